@@ -1,0 +1,24 @@
+/** Growing typed arrays on shared memory. Pages that are never written cost no memory, so spare room is cheap. */
+
+import { historyTooLarge, MAX_COLUMN_LENGTH } from "./limits.ts";
+
+type Column = Uint8Array | Int32Array | Float64Array;
+
+interface ColumnType<T extends Column> {
+  new (buffer: SharedArrayBuffer): T;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+export function sharedColumn<T extends Column>(type: ColumnType<T>, length: number): T {
+  return new type(new SharedArrayBuffer(length * type.BYTES_PER_ELEMENT));
+}
+
+/** Returns `column` if it has room for `needed` entries, or else a larger one with its first `used` entries. */
+export function withRoom<T extends Column>(column: T, used: number, needed: number): T {
+  if (needed <= column.length) return column;
+  if (needed > MAX_COLUMN_LENGTH) throw historyTooLarge();
+  const length = Math.min(MAX_COLUMN_LENGTH, Math.max(needed, column.length * 3));
+  const larger = sharedColumn(column.constructor as ColumnType<T>, length);
+  larger.set(column.subarray(0, used));
+  return larger;
+}

@@ -1,0 +1,34 @@
+/** What a reader and a writer of one format must do. */
+
+import type { HistoryBuilder } from "../builder.ts";
+import type { History } from "../history.ts";
+
+/** Zero bytes follow the input in a scanner's buffer, so that its loops need no bounds checks. */
+export const PADDING_BYTES = 16;
+
+export interface Scanner {
+  /** The line that the next unread byte is on. */
+  line: number;
+  /** All else that the scanner knows between two events. It starts at 0. */
+  state: number;
+  /** Adds the whole events among the first `end` bytes, and returns how many bytes it is done with. */
+  scan(bytes: Buffer, end: number): number;
+  /** Takes what `scan` left at the end of the input, and returns whether the input was cut short. */
+  finish(rest: Buffer): boolean;
+}
+
+export interface Writer {
+  readonly head: string;
+  /** The next events of the output. */
+  write(events: History): string | Uint8Array;
+  readonly tail: string;
+  /** What the format had no way to say, in the events so far. */
+  readonly losses: ReadonlySet<string>;
+}
+
+export interface Codec {
+  /** Whether a new scanner can take over between two events, given only `line` and `state`. */
+  readonly resumable: boolean;
+  scanner(out: HistoryBuilder): Scanner;
+  writer?(): Writer;
+}

@@ -1,0 +1,39 @@
+/** The formats, by name and by extension. Each one's code loads on first use. */
+
+import { AlibiError } from "../errors.ts";
+import type { Codec } from "./format.ts";
+
+interface Format {
+  readonly extensions: readonly string[];
+  /** Whether it is resumable text, so that pieces cut at line ends can be read in parallel. */
+  readonly splits: boolean;
+  load(): Promise<Codec>;
+}
+
+export const FORMATS = {
+  jsonl: { extensions: ["jsonl", "ndjson"], splits: true, load: async () => (await import("./json.ts")).jsonLines },
+  json: { extensions: ["json"], splits: true, load: async () => (await import("./json.ts")).jsonArray },
+  edn: { extensions: ["edn"], splits: true, load: async () => (await import("./edn.ts")).edn },
+  msgpack: { extensions: ["msgpack"], splits: false, load: async () => (await import("./msgpack.ts")).msgpack },
+} as const satisfies Record<string, Format>;
+
+export type FormatName = keyof typeof FORMATS;
+
+export interface Encoding {
+  readonly format: FormatName;
+  readonly gzip: boolean;
+}
+
+/** The path that stands for standard input or output. */
+export const STANDARD_STREAM = "-";
+
+/** How a file is encoded: as `asked` says, such as "edn" or "edn.gz", or else as its extension does. */
+export function encodingOf(path: string, asked?: string): Encoding {
+  const spelt = (asked ?? (path === STANDARD_STREAM ? "jsonl" : path)).toLowerCase();
+  const extension = spelt.replace(/\.gz$/, "").split(".").at(-1)!;
+  const names = Object.keys(FORMATS) as FormatName[];
+  const format = names.find((name) => (FORMATS[name].extensions as readonly string[]).includes(extension));
+  if (format) return { format, gzip: /\.gz$/i.test(path) || spelt.endsWith(".gz") };
+  const problem = asked === undefined ? "the extension does not tell the format" : `there is no format "${asked}"`;
+  throw new AlibiError("usage", `${problem}; name one of ${names.join(", ")}`);
+}

@@ -1,0 +1,241 @@
+/** Reads JSON objects (RFC 8259), bare or in an array, from bytes straight into columns. */
+
+import { TIME } from "../builder.ts";
+import { MAX_NESTING_DEPTH, nestedTooDeep } from "../limits.ts";
+import { FALSE, listToken, mapToken, NULL, TRUE } from "../tokens.ts";
+import { isDigit, isSpace, TextScanner, Unexpected } from "./text-scanner.ts";
+
+const NEWLINE = 0x0a;
+const SPACE = 0x20;
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const ZERO = 0x30;
+const COLON = 0x3a;
+const OPEN_LIST = 0x5b;
+const BACKSLASH = 0x5c;
+const CLOSE_LIST = 0x5d;
+const OPEN_MAP = 0x7b;
+const CLOSE_MAP = 0x7d;
+/** The bytes of `null`, as a little-endian word. */
+const NULL_WORD = 0x6c6c756e;
+const CACHE_BITS = 10;
+
+const NUMBER_SYNTAX = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+
+export class JsonScanner extends TextScanner {
+  /** For each open list or map: where its token goes on the tape, and the byte that closes the one around it. */
+  private readonly open = new Int32Array(2 * MAX_NESTING_DEPTH);
+  /** Strings of up to 7 bytes seen lately: two words that hold the bytes and the closing quote, then the token. */
+  private readonly shortStrings = new Int32Array(4 << CACHE_BITS);
+
+  protected skipBetweenEvents(start: number): number {
+    const at = this.skipSpace(start);
+    return this.bytes[at] === COMMA ? this.skipSpace(at + 1) : at;
+  }
+
+  protected closerOf(opener: number): number {
+    return opener === OPEN_LIST ? CLOSE_LIST : 0;
+  }
+
+  protected scanEvent(start: number): number {
+    const { bytes, out } = this;
+    if (bytes[start] !== OPEN_MAP) throw new Unexpected(start, "an event, which starts with {");
+    out.beginEvent(this.line);
+    let at = this.skipSpace(start + 1);
+    if (bytes[at] !== CLOSE_MAP) {
+      for (;;) {
+        const code = out.openField(this.scanName(at));
+        at = code === TIME ? this.scanTime(this.next) : -1;
+        if (at < 0) {
+          const valueAt = out.tapeLength;
+          at = this.scanValue(this.next);
+          out.closeField(code, valueAt);
+        }
+        if (bytes[at]! <= SPACE) at = this.skipSpace(at);
+        if (bytes[at] !== COMMA) break;
+        at++;
+      }
+      if (bytes[at] !== CLOSE_MAP) throw new Unexpected(at, "a comma or }");
+    }
+    out.endEvent();
+    return at + 1;
+  }
+
+  /** Puts the value at `start` on the tape, and returns where it ends. */
+  private scanValue(start: number): number {
+    const { bytes, open, out } = this;
+    const { tape } = out;
+    let top = out.tapeLength;
+    let at = start;
+    let depth = 0;
+    let closer = 0;
+    for (;;) {
+      let byte = bytes[at]!;
+      if (byte <= SPACE) {
+        at = this.skipSpace(at);
+        byte = bytes[at]!;
+      }
+      if (isDigit(byte)) {
+        const first = at;
+        let value = byte - ZERO;
+        for (byte = bytes[++at]!; isDigit(byte); byte = bytes[++at]!) value = (value * 10 + byte - ZERO) | 0;
+        // The commonest case of all: the next item of a list of small integers.
+        const small = at - first === 1 || (at - first < 10 && bytes[first] !== ZERO);
+        if (small && byte === COMMA && closer === CLOSE_LIST) {
+          tape[top++] = value;
+          at++;
+          continue;
+        }
+        if (small && !isWordByte(byte)) tape[top++] = value;
+        else {
+          tape[top++] = this.scanWord(first);
+          at = this.next;
+        }
+      } else if (byte === QUOTE) {
+        tape[top++] = this.scanString(at);
+        at = this.next;
+      } else if (byte === OPEN_LIST || byte === OPEN_MAP) {
+        if (depth === MAX_NESTING_DEPTH) throw nestedTooDeep(this.line);
+        open[2 * depth] = top++;
+        open[2 * depth++ + 1] = closer;
+        closer = byte + 2;
+        if (bytes[++at]! <= SPACE) at = this.skipSpace(at);
+        if (bytes[at] !== closer) {
+          if (closer === CLOSE_MAP) {
+            tape[top++] = this.scanName(at);
+            at = this.next;
+          }
+          continue;
+        }
+      } else if (this.view.getInt32(at, true) === NULL_WORD) {
+        tape[top++] = NULL;
+        at += 4;
+      } else {
+        tape[top++] = this.scanWord(at);
+        at = this.next;
+      }
+
+      // A value has ended. Close what ends with it, then pass the comma before the next.
+      for (;;) {
+        if (depth === 0) {
+          out.tapeLength = top;
+          return at;
+        }
+        if (bytes[at]! <= SPACE) at = this.skipSpace(at);
+        byte = bytes[at++]!;
+        if (byte === COMMA) break;
+        if (byte !== closer) throw new Unexpected(at - 1, `a comma or ${String.fromCharCode(closer)}`);
+        const head = open[2 * --depth]!;
+        tape[head] = closer === CLOSE_LIST ? listToken(top - head - 1) : mapToken(top - head - 1);
+        closer = open[2 * depth + 1]!;
+      }
+      if (closer === CLOSE_MAP) {
+        tape[top++] = this.scanName(at);
+        at = this.next;
+      }
+    }
+  }
+
+  /** Reads a name and its colon, with the space around them. */
+  private scanName(start: number): number {
+    const { bytes } = this;
+    let at = bytes[start]! <= SPACE ? this.skipSpace(start) : start;
+    if (bytes[at] !== QUOTE) throw new Unexpected(at, "a name in double quotes");
+    const token = this.scanString(at);
+    at = this.next;
+    if (bytes[at] !== COLON) {
+      at = this.skipSpace(at);
+      if (bytes[at] !== COLON) throw new Unexpected(at, "a colon");
+    }
+    this.next = bytes[at + 1] === SPACE ? at + 2 : at + 1;
+    return token;
+  }
+
+  /** Most strings are short and come again, so look four bytes at a time for the quote, then in the cache. */
+  private scanString(quote: number): number {
+    let low = this.view.getInt32(quote + 1, true);
+    let high = 0;
+    let length = 1;
+    let found = quotesIn(low);
+    if (found !== 0) low &= found ^ (found - 1);
+    else {
+      high = this.view.getInt32(quote + 5, true);
+      found = quotesIn(high);
+      if (found === 0) return this.scanAnyString(quote);
+      high &= found ^ (found - 1);
+      length = 5;
+    }
+    const stop = quote + length + 4 - (Math.clz32(found & -found) >> 3);
+    const cache = this.shortStrings;
+    const slot = (Math.imul(low ^ Math.imul(high, 0x2c1b3c6d), 0x9e3779b1) >>> (32 - CACHE_BITS)) << 2;
+    if (cache[slot] === low && cache[slot + 1] === high) {
+      this.next = stop;
+      return cache[slot + 2]!;
+    }
+    const token = this.scanAnyString(quote);
+    // The first quote may have been an escaped one.
+    if (this.next === stop) {
+      cache[slot] = low;
+      cache[slot + 1] = high;
+      cache[slot + 2] = token;
+    }
+    return token;
+  }
+
+  private scanAnyString(quote: number): number {
+    const { bytes } = this;
+    let at = quote + 1;
+    let bits = 0;
+    let escaped = false;
+    for (let byte = bytes[at]!; byte !== QUOTE; byte = bytes[++at]!) {
+      if (byte < SPACE) throw new Unexpected(at, "the quote that closes a string");
+      if (byte === BACKSLASH && bytes[at + 1]! >= SPACE) {
+        escaped = true;
+        at++;
+      }
+      bits |= byte;
+    }
+    this.next = at + 1;
+    if (!escaped) return this.textToken(quote + 1, at, bits);
+    this.requireUtf8(quote, at);
+    let text: string;
+    try {
+      text = JSON.parse(bytes.toString("utf8", quote, at + 1)) as string;
+    } catch {
+      throw new Unexpected(quote, "a string with valid escapes");
+    }
+    return this.out.atoms.string(text);
+  }
+
+  /** Reads `true`, `false` or any number. */
+  private scanWord(start: number): number {
+    let stop = start;
+    while (isWordByte(this.bytes[stop]!)) stop++;
+    this.next = stop;
+    const integer = this.integerToken(start, stop);
+    if (integer !== undefined) return integer;
+    const word = this.bytes.toString("latin1", start, stop);
+    if (word === "true") return TRUE;
+    if (word === "false") return FALSE;
+    if (NUMBER_SYNTAX.test(word)) return this.out.atoms.number(Number(word));
+    throw this.badWord(start, stop, "a value");
+  }
+
+  private skipSpace(start: number): number {
+    const { bytes } = this;
+    let at = start;
+    for (let byte = bytes[at]!; isSpace(byte); byte = bytes[++at]!) if (byte === NEWLINE) this.line++;
+    return at;
+  }
+}
+
+/** The lowest set bit of the result is the top bit of the first byte of `word` that is a quote. */
+function quotesIn(word: number): number {
+  const zeroAtQuotes = word ^ 0x22222222;
+  return (zeroAtQuotes - 0x01010101) & ~zeroAtQuotes & 0x80808080;
+}
+
+/** A letter, a digit, or one of + - and the point. */
+function isWordByte(byte: number): boolean {
+  return ((byte | 0x20) - 0x61) >>> 0 < 26 || isDigit(byte) || byte === 0x2e || byte === 0x2d || byte === 0x2b;
+}

@@ -1,0 +1,23 @@
+/** JSON text for values and reports, which `JSON.stringify` cannot give once they hold a `bigint`. */
+
+/** As `JSON.stringify`, with big integers in full. */
+export function toJson(value: unknown): string {
+  if (typeof value !== "object" || value === null) return scalarJson(value);
+  if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
+  const fields = Object.entries(value).filter(([, item]) => item !== undefined);
+  return `{${fields.map(([name, item]) => `${JSON.stringify(name)}:${toJson(item)}`).join(",")}}`;
+}
+
+/** A value as it is quoted in a message: JSON, cut in the middle if it is long. */
+export function brief(value: unknown, maxLength = 80): string {
+  const text = toJson(value);
+  if (text.length <= maxLength) return text;
+  return `${text.slice(0, maxLength / 2)} … ${text.slice(-maxLength / 2)}`.toWellFormed();
+}
+
+function scalarJson(value: unknown): string {
+  if (typeof value === "bigint") return value.toString();
+  if (typeof value !== "number" || Number.isFinite(value)) return JSON.stringify(value) ?? "null";
+  // Too large for a double, so every parser reads it back as infinity. NaN has no spelling at all.
+  return Number.isNaN(value) ? '"NaN"' : `${Math.sign(value)}e999`;
+}

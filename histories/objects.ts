@@ -1,0 +1,72 @@
+/** Turns JavaScript objects into events of a History. */
+
+import { isUtf8 } from "node:buffer";
+import { TEXT } from "./atoms.ts";
+import { HistoryBuilder } from "./builder.ts";
+import type { Event, History } from "./history.ts";
+import { MAX_NESTING_DEPTH, nestedTooDeep } from "./limits.ts";
+import { FALSE, listToken, mapToken, NULL, TRUE } from "./tokens.ts";
+
+/** Says that operations may be missing from here on. */
+export const GAP: Event = { process: "recorder", type: "info", f: "gap" };
+
+export function historyOf(events: Iterable<Event>): History {
+  const out = new HistoryBuilder();
+  for (const event of events) addEvent(out, event, out.length + 1);
+  return out.snapshot();
+}
+
+/** Adds an event that is a plain object or a `Map`. */
+export function addEvent(out: HistoryBuilder, event: unknown, line: number): void {
+  out.beginEvent(line);
+  const fields = entriesOf(event);
+  if (!fields) throw out.badEvent("an event must be a map with fields such as type, process, f and value");
+  for (const [name, value] of fields) {
+    if (value === undefined) continue;
+    out.reserveTape(1);
+    const code = out.openField(out.atoms.string(String(name)));
+    const at = out.tapeLength;
+    addValue(out, value, 0);
+    out.closeField(code, at);
+  }
+  out.endEvent();
+}
+
+function addValue(out: HistoryBuilder, value: unknown, depth: number): void {
+  out.reserveTape(1);
+  const at = out.tapeLength++;
+  let token = scalarToken(out, value);
+  if (token === undefined) {
+    if (depth === MAX_NESTING_DEPTH) throw nestedTooDeep(out.line[out.length]!);
+    if (Array.isArray(value)) {
+      for (const item of value) addValue(out, item, depth + 1);
+      token = listToken(out.tapeLength - at - 1);
+    } else {
+      const entries = entriesOf(value);
+      if (!entries) throw out.badEvent(`a value of the kind ${Object.prototype.toString.call(value)} cannot be stored`);
+      for (const [key, item] of entries) {
+        if (item === undefined) continue;
+        addValue(out, key, depth + 1);
+        addValue(out, item, depth + 1);
+      }
+      token = mapToken(out.tapeLength - at - 1);
+    }
+  }
+  out.tape[at] = token;
+}
+
+function scalarToken(out: HistoryBuilder, value: unknown): number | undefined {
+  if (typeof value === "number" || typeof value === "bigint") return out.atoms.number(value);
+  if (typeof value === "string") return out.atoms.string(value);
+  if (typeof value === "boolean") return value ? TRUE : FALSE;
+  if (value === null || value === undefined) return NULL;
+  if (value instanceof Date && !Number.isNaN(value.getTime())) return out.atoms.string(value.toISOString());
+  if (!(value instanceof Uint8Array)) return undefined;
+  if (!isUtf8(value)) throw out.badEvent("a binary value is not UTF-8 text; record it as hex or base64");
+  return out.atoms.intern(TEXT, value, 0, value.length);
+}
+
+function entriesOf(value: unknown): Iterable<[unknown, unknown]> | undefined {
+  if (value instanceof Map) return value;
+  return Object.prototype.toString.call(value) === "[object Object]" ? Object.entries(value as object) : undefined;
+}

@@ -1,0 +1,156 @@
+/** Pairs each invocation with its completion, and sets faults and gaps aside. */
+
+import { sharedColumn } from "./columns.ts";
+import { AlibiError, type ErrorCode } from "./errors.ts";
+import { type History, INFO, INVOKE, OK } from "./history.ts";
+import { brief } from "./json.ts";
+import { ABSENT, NULL } from "./tokens.ts";
+import type { Values } from "./values.ts";
+
+/** The client operations of a history, numbered in the order of their first events. Workers can share it. */
+export interface Operations {
+  readonly count: number;
+  /** The event that says what was asked: the invocation, or the completion where there is none. */
+  readonly call: Int32Array;
+  /** The completion, or -1 if it never came. */
+  readonly completion: Int32Array;
+  /** `OK`, `FAIL` or `INFO`. An operation that never completes is `INFO`. */
+  readonly outcome: Uint8Array;
+  /** Counts from 0. An operation with no process is a session of its own. */
+  readonly session: Int32Array;
+  readonly sessionCount: number;
+  /** False for a history of completions only. */
+  readonly hasRealTime: boolean;
+  /** The first event from which operations may be missing, or -1. */
+  readonly gap: number;
+  /** The events of the nemesis. */
+  readonly faults: readonly number[];
+}
+
+/**
+ * The event before which the operation cannot have taken effect, in a history with real time.
+ * An invocation can be missing only after the gap, so the gap bounds it.
+ */
+export function startOf(history: History, operations: Operations, operation: number): number {
+  const call = operations.call[operation]!;
+  return history.type[call] === INVOKE ? call : operations.gap;
+}
+
+/** The event that holds all that is known of the operation: its `ok`, or else its call. */
+export function resultOf({ outcome, completion, call }: Operations, operation: number): number {
+  return outcome[operation] === OK ? completion[operation]! : call[operation]!;
+}
+
+/** The event that stands for the operation in reports: its completion, if it has one. */
+export function lastEventOf({ completion, call }: Operations, operation: number): number {
+  return completion[operation]! < 0 ? call[operation]! : completion[operation]!;
+}
+
+interface Client {
+  readonly role: "client" | "nemesis" | "recorder";
+  /** -1 until its first operation, and for good if the events name no process. */
+  session: number;
+  /** The operation that awaits its completion, or -1. */
+  open: number;
+}
+
+/** Whether the values of an `ok` fit its invocation is for each model to say. */
+export function pairOperations(values: Values): Operations {
+  const { history } = values;
+  const { length, type } = history;
+  const call = sharedColumn(Int32Array, length);
+  const completion = sharedColumn(Int32Array, length);
+  const outcome = sharedColumn(Uint8Array, length);
+  const session = sharedColumn(Int32Array, length);
+  const clients = new Map<number, Client>();
+  const faults: number[] = [];
+  let count = 0;
+  let sessionCount = 0;
+  let gap = -1;
+  let hasRealTime = false;
+  let firstUnpaired = -1;
+
+  for (let event = 0; event < length; event++) {
+    const process = history.process[event] === NULL ? ABSENT : history.process[event]!;
+    let client = clients.get(process);
+    if (!client) {
+      const name = values.name(process);
+      client = { role: name === "nemesis" || name === "recorder" ? name : "client", session: -1, open: -1 };
+      clients.set(process, client);
+    }
+    if (client.role === "nemesis") {
+      faults.push(event);
+      continue;
+    }
+    if (client.role === "recorder" && values.name(history.f[event]!) === "gap") {
+      if (gap < 0) gap = event;
+      continue;
+    }
+
+    const open = client.open;
+    if (type[event] !== INVOKE && open >= 0) {
+      if (type[event] === OK) requireSameCall(values, call[open]!, event);
+      completion[open] = event;
+      outcome[open] = type[event]!;
+      client.open = -1;
+      continue;
+    }
+    if (type[event] === INVOKE) {
+      // After a gap, the earlier invocation's completion may be among what is missing.
+      if (open >= 0 && gap < 0) throw doubleInvocation(values, call[open]!, event);
+      hasRealTime = true;
+      client.open = count;
+    } else if (gap < 0 && firstUnpaired < 0) firstUnpaired = event;
+    if (hasRealTime && firstUnpaired >= 0) throw unpairedCompletion(values, firstUnpaired);
+
+    if (process !== ABSENT && client.session < 0) client.session = sessionCount++;
+    call[count] = event;
+    completion[count] = type[event] === INVOKE ? -1 : event;
+    outcome[count] = type[event] === INVOKE ? INFO : type[event]!;
+    session[count++] = process === ABSENT ? sessionCount++ : client.session;
+  }
+  return { count, call, completion, outcome, session, sessionCount, hasRealTime, gap, faults };
+}
+
+/** An error that points at an event's line. */
+export function errorAt(history: History, event: number, code: ErrorCode, message: string): AlibiError {
+  return new AlibiError(code, message, history.line[event]);
+}
+
+export function mismatchedCompletion(history: History, call: number, completion: number, how: string): AlibiError {
+  const message = `this ok does not match its invocation on line ${history.line[call]}: ${how}`;
+  return errorAt(history, completion, "mismatched-completion", message);
+}
+
+/** A completion may leave out `f` and `key`, but not change them. */
+function requireSameCall(values: Values, call: number, completion: number): void {
+  const { history } = values;
+  const { f, keyAt } = history;
+  if (f[call] !== f[completion] && f[completion] !== ABSENT && f[call] !== ABSENT) {
+    if (values.name(f[call]!) !== values.name(f[completion]!)) {
+      const [asked, answered] = [call, completion].map((event) => brief(values.scalar(f[event]!)));
+      throw mismatchedCompletion(history, call, completion, `f was ${asked} and is now ${answered}`);
+    }
+  }
+  if (keyAt[completion] !== 0 && !values.equal(keyAt[call]!, keyAt[completion]!)) {
+    const [asked, answered] = [call, completion].map((event) => brief(values.decode(keyAt[event]!)));
+    throw mismatchedCompletion(history, call, completion, `the key was ${asked} and is now ${answered}`);
+  }
+}
+
+function doubleInvocation(values: Values, first: number, second: number): AlibiError {
+  const { history } = values;
+  const process = values.scalar(history.process[second]!);
+  const open = `the invocation on line ${history.line[first]} is still open`;
+  const message =
+    process === null
+      ? `${open}; with no "process" field, invocations and completions must alternate`
+      : `process ${brief(process)} invokes again while ${open}; after a timeout, record an info or use a new process`;
+  return errorAt(history, second, "double-invocation", message);
+}
+
+function unpairedCompletion(values: Values, event: number): AlibiError {
+  const process = values.scalar(values.history.process[event]!);
+  const whose = process === null ? "" : ` by process ${brief(process)}`;
+  return errorAt(values.history, event, "unpaired-completion", `this completion has no open invocation${whose}`);
+}

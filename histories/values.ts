@@ -1,0 +1,124 @@
+/** Reads the tokens of a history: as JavaScript values, as names, and as identities to compare. */
+
+import { type Atoms, atomText, NUMBER, TEXT } from "./atoms.ts";
+import { type History, plainName, type Scalar, type Value } from "./history.ts";
+import { toJson } from "./json.ts";
+import { after, compoundToken, FALSE, FIRST_FREE_ATOM, isList, isScalar, payloadOf, TRUE } from "./tokens.ts";
+
+/** The scalar that a token stands for. `ABSENT` reads as null. */
+export function scalarOf(atoms: Atoms, token: number): Scalar {
+  if (token >= 0) return token;
+  const id = payloadOf(token);
+  if (id < FIRST_FREE_ATOM) return token === TRUE ? true : token === FALSE ? false : null;
+  const text = atomText(atoms, id);
+  if (atoms.kinds[id] === TEXT) return text;
+  if (atoms.kinds[id] !== NUMBER) return JSON.parse(text) as string;
+  const number = Number(text);
+  return Number.isSafeInteger(number) || !/^-?\d+$/.test(text) ? number : BigInt(text);
+}
+
+/** Text that is equal for two values exactly when they are equal by type and content. */
+export function canonicalText(tape: Int32Array, atoms: Atoms, at: number): string {
+  const token = tape[at]!;
+  if (isScalar(token)) {
+    const scalar = scalarOf(atoms, token);
+    return typeof scalar === "string" ? JSON.stringify(scalar) : String(scalar);
+  }
+  const items = itemsAt(tape, at).map((item) => canonicalText(tape, atoms, item));
+  if (isList(token)) return `[${items.join(",")}]`;
+  const entries = Array.from({ length: items.length / 2 }, (_, i) => `${items[2 * i]}:${items[2 * i + 1]}`);
+  return `{${entries.sort().join(",")}}`;
+}
+
+/** Where the items of the list at `at` start; for a map, its keys and values in turn. */
+export function itemsAt(tape: Int32Array, at: number): number[] {
+  const items: number[] = [];
+  for (let item = at + 1, end = after(tape, at); item < end; item = after(tape, item)) items.push(item);
+  return items;
+}
+
+const CACHE_SLOTS = 1 << 12;
+
+export class Values {
+  readonly history: History;
+  /** Direct-mapped, so that names and hot keys are decoded once while memory stays bounded. */
+  private readonly cachedTokens = new Int32Array(CACHE_SLOTS);
+  private readonly cachedScalars: Scalar[] = new Array(CACHE_SLOTS).fill(null);
+  private readonly cachedNames: (string | undefined)[] = new Array(CACHE_SLOTS).fill(undefined);
+  private readonly compounds = new Map<string, number>();
+
+  constructor(history: History) {
+    this.history = history;
+  }
+
+  scalar(token: number): Scalar {
+    return token >= 0 ? token : this.cachedScalars[this.cacheSlot(token)]!;
+  }
+
+  /** The token's string as `plainName` spells it, or "" if it is not a string. */
+  name(token: number): string {
+    if (token >= 0 || !isScalar(token)) return "";
+    const slot = this.cacheSlot(token);
+    const scalar = this.cachedScalars[slot];
+    this.cachedNames[slot] ??= typeof scalar === "string" ? plainName(scalar) : "";
+    return this.cachedNames[slot];
+  }
+
+  /** The value at a position on the tape. A map key that is not a string becomes its JSON text. */
+  decode(at: number): Value {
+    const { tape } = this.history;
+    const token = tape[at]!;
+    if (isScalar(token)) return this.scalar(token);
+    const items: Value[] = [];
+    for (let item = at + 1, end = after(tape, at); item < end; item = after(tape, item)) items.push(this.decode(item));
+    if (isList(token)) return items;
+    const entries: [string, Value][] = [];
+    for (let i = 0; i < items.length; i += 2) {
+      const key = items[i];
+      entries.push([typeof key === "string" ? key : toJson(key), items[i + 1]!]);
+    }
+    return Object.fromEntries(entries);
+  }
+
+  /**
+   * A number that is equal for two values exactly when they are equal by type and content. For a scalar it is the
+   * token. For a list or map it has a meaning only within this `Values`.
+   */
+  identity(at: number): number {
+    const { tape, atoms } = this.history;
+    const token = tape[at]!;
+    if (isScalar(token)) return token;
+    const text = canonicalText(tape, atoms, at);
+    if (!this.compounds.has(text)) this.compounds.set(text, compoundToken(this.compounds.size));
+    return this.compounds.get(text)!;
+  }
+
+  equal(a: number, b: number): boolean {
+    const { tape, atoms } = this.history;
+    if (tape[a] !== tape[b]) return false;
+    const span = after(tape, a) - a;
+    let same = 1;
+    while (same < span && tape[a + same] === tape[b + same]) same++;
+    // Equal maps may list their keys in different orders.
+    return same === span || canonicalText(tape, atoms, a) === canonicalText(tape, atoms, b);
+  }
+
+  /** Where a field with no column of its own, such as `error`, is on the tape; 0 if the event lacks it. */
+  fieldAt(event: number, name: string): number {
+    const { tape, fieldsAt } = this.history;
+    for (let at = fieldsAt[event]!; at < fieldsAt[event + 1]!; at = after(tape, at + 1)) {
+      if (this.name(tape[at]!) === name) return at + 1;
+    }
+    return 0;
+  }
+
+  private cacheSlot(token: number): number {
+    const slot = payloadOf(token) & (CACHE_SLOTS - 1);
+    if (this.cachedTokens[slot] !== token) {
+      this.cachedTokens[slot] = token;
+      this.cachedScalars[slot] = scalarOf(this.history.atoms, token);
+      this.cachedNames[slot] = undefined;
+    }
+    return slot;
+  }
+}
