@@ -1,0 +1,117 @@
+/** The steps that every check shares: choose the model, pair the events, and turn a judgement into a report. */
+
+import { AlibiError } from "../histories/errors.ts";
+import { eventName, FAIL, type History, INFO, OK } from "../histories/history.ts";
+import { type Operations, pairOperations } from "../histories/operations.ts";
+import { Values } from "../histories/values.ts";
+import type { Checker, CheckInput, Judgement, ModelEntry } from "./model.ts";
+import { type CheckOptions, flagOf, givenOptions, validateOptionTypes } from "./options.ts";
+import { modelNamed, recogniseModel, requireModelFits } from "./registry.ts";
+import type { Coverage, Report, Verdict } from "./report.ts";
+
+export interface PreparedCheck {
+  readonly model: ModelEntry;
+  readonly checker: Checker;
+  readonly input: CheckInput;
+}
+
+/** Checks a history on this thread. */
+export async function checkHistory(
+  history: History,
+  options: CheckOptions = {},
+  progress?: CheckInput["progress"],
+): Promise<Report> {
+  const prepared = await prepareCheck(history, options, progress);
+  return buildReport(prepared, prepared.checker.check(prepared.input));
+}
+
+/** Refuses what can be refused without a history, so that a typing mistake does not wait for a long read. */
+export async function validateOptions(options: CheckOptions): Promise<void> {
+  validateOptionTypes(options);
+  if (options.model !== undefined) await loadChecker(modelNamed(options.model), options);
+}
+
+export async function prepareCheck(
+  history: History,
+  options: CheckOptions,
+  progress: CheckInput["progress"] = () => {},
+): Promise<PreparedCheck> {
+  validateOptionTypes(options);
+  progress("pairing events");
+  const values = new Values(history);
+  const operations = pairOperations(values);
+  const model = options.model === undefined ? recogniseModel(values, operations) : modelNamed(options.model);
+  requireModelFits(model, values, operations);
+  const checker = await loadChecker(model, options);
+  return { model, checker, input: { history, values, operations, options, progress } };
+}
+
+export function buildReport({ model, input }: PreparedCheck, judgement: Judgement): Report {
+  const coverage = { ...countOutcomes(input.history, input.operations), ...judgement.coverage };
+  const doubt = reasonToDoubt(input, judgement.observations ?? coverage.ok);
+  const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);
+  const verdict = doubted(judgement.verdict);
+  return {
+    model: model.name,
+    consistencyModels: judgement.consistencyModels,
+    verdict,
+    ...(verdict === "unknown" && { reason: [judgement.reason, doubt].filter(Boolean).join("; ") }),
+    options: Object.fromEntries(ownOptions(input.options)),
+    anomalyTypes: judgement.anomalyTypes,
+    anomalies: judgement.anomalies,
+    anomalyCounts: judgement.anomalyCounts,
+    levels: Object.fromEntries(Object.entries(judgement.levels).map(([level, held]) => [level, doubted(held)])),
+    warnings: [
+      ...(doubt && verdict === "invalid" ? [doubt] : []),
+      ...recordingWarnings(input.values),
+      ...(judgement.warnings ?? []),
+    ],
+    coverage,
+  };
+}
+
+async function loadChecker(model: ModelEntry, options: CheckOptions): Promise<Checker> {
+  const [stranger] = ownOptions(options).find(([name]) => !model.options.includes(name)) ?? [];
+  if (stranger) throw new AlibiError("usage", `${flagOf(stranger)} does not apply to the ${model.name} model`);
+  const checker = await model.load();
+  checker.validate(options);
+  return checker;
+}
+
+function ownOptions(options: CheckOptions): ReturnType<typeof givenOptions> {
+  return givenOptions(options).filter(([name]) => name !== "model" && name !== "consistencyModels");
+}
+
+/** Why finding nothing wrong would still be no pass. */
+function reasonToDoubt({ history, operations }: CheckInput, observations: number): string | undefined {
+  if (operations.gap >= 0) {
+    const from = eventName(history, operations.gap);
+    return `operations may be missing from event ${from} on: the recorder reported a gap there, or the file is cut short`;
+  }
+  return observations === 0 ? "no operation was acknowledged, so nothing was tested" : undefined;
+}
+
+function countOutcomes(history: History, { count, outcome, faults }: Operations): Coverage {
+  const counts = new Int32Array(4);
+  for (let operation = 0; operation < count; operation++) counts[outcome[operation]!]!++;
+  const [ok, fail, info] = [counts[OK]!, counts[FAIL]!, counts[INFO]!];
+  return { events: history.length, operations: count, ok, fail, info, faults: faults.length };
+}
+
+function recordingWarnings(values: Values): string[] {
+  const { length, index, nanos, tape } = values.history;
+  const warnings: string[] = [];
+  for (let event = 1; event < length; event++) {
+    if (index[event]! < 0 || index[event]! > index[event - 1]!) continue;
+    warnings.push(`index ${index[event]} follows index ${index[event - 1]}; the order in the file is the one checked`);
+    break;
+  }
+  for (let event = 0; event < length; event++) {
+    if (nanos[event]! >= 0) continue;
+    const at = values.fieldAt(event, "time");
+    if (!values.name(tape[at]!)) continue;
+    warnings.push(`the time of event ${eventName(values.history, event)} is neither nanoseconds nor an ISO date`);
+    break;
+  }
+  return warnings;
+}

@@ -1,0 +1,58 @@
+/** What the registry knows of a model, and what its checker is given and gives back. */
+
+import type { History, Value } from "../histories/history.ts";
+import type { Operations } from "../histories/operations.ts";
+import type { Values } from "../histories/values.ts";
+import type { CheckOptions } from "./options.ts";
+import type { Report } from "./report.ts";
+
+/** One operation, as far as it is known, for telling which model a history belongs to. */
+export interface SampledOperation {
+  /** In lower case; "" if there is none. */
+  readonly f: string;
+  readonly value: Value;
+  readonly ok: boolean;
+}
+
+export interface ModelEntry {
+  readonly name: string;
+  readonly aliases?: readonly string[];
+  /** One line for `--help`. */
+  readonly summary: string;
+  /** The options that bear on this model, besides `consistencyModels`. Any other is refused. */
+  readonly options: readonly (keyof CheckOptions)[];
+  /** Whether the operation could be one of this model's. */
+  recognises(operation: SampledOperation): boolean;
+  /** Loads the checker, which start-up should not pay for. */
+  load(): Promise<Checker>;
+}
+
+export interface Checker {
+  /** Throws a usage error for options that make no sense. It runs before a history is read. */
+  validate(options: CheckOptions): void;
+  check(input: CheckInput): Judgement;
+}
+
+export interface CheckInput {
+  readonly history: History;
+  readonly values: Values;
+  readonly operations: Operations;
+  readonly options: CheckOptions;
+  /** Names the stage that is starting. It has no effect on the result. */
+  readonly progress: (stage: string) => void;
+}
+
+/**
+ * A checker's part of the report. It must not call anything an anomaly that an operation lost in a gap could explain.
+ * It need not mind that a gap, or a run that observed nothing, is no pass: `buildReport` sees to that.
+ */
+export interface Judgement
+  extends Pick<
+    Report,
+    "consistencyModels" | "verdict" | "reason" | "anomalyTypes" | "anomalies" | "anomalyCounts" | "levels"
+  > {
+  readonly warnings?: readonly string[];
+  readonly coverage?: { readonly [measure: string]: Value };
+  /** How many answers were checked, where that is not simply the number of `ok` operations. */
+  readonly observations?: number;
+}

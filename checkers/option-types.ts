@@ -1,0 +1,37 @@
+/** How an option is declared. */
+
+import type { Value } from "../histories/history.ts";
+
+/** What an option's value is: how to read it from a command line, and how to tell a wrong one. */
+export interface OptionType {
+  readonly description: string;
+  /** Absent for a switch. It returns the text itself if that cannot be read, for `accepts` to refuse. */
+  parse?(text: string): Value;
+  accepts(value: unknown): boolean;
+}
+
+export interface OptionSpec {
+  /** As `--help` shows them. The long flag is the option's name in lower case with hyphens. */
+  readonly flags: string;
+  readonly help: string;
+  readonly type: OptionType;
+}
+
+export const SWITCH: OptionType = { description: "true or false", accepts: (value) => typeof value === "boolean" };
+export const NAME: OptionType = {
+  description: "a name",
+  parse: (text) => text,
+  accepts: (value) => typeof value === "string",
+};
+export const NAMES: OptionType = {
+  description: "a list of names",
+  parse: (text) => text.split(/[\s,]+/).filter(Boolean),
+  accepts: (value) => Array.isArray(value) && value.every(NAME.accepts),
+};
+export const COUNT: OptionType = {
+  description: "a whole number",
+  parse: (text) => (/^\d[\d_]*(e\d+)?$/i.test(text) ? Number(text.replaceAll("_", "")) : text),
+  accepts: (value) => Number.isSafeInteger(value) && (value as number) >= 0,
+};
+
+export type OptionSpecs<Options> = { readonly [Name in keyof Options]-?: OptionSpec };

@@ -1,0 +1,69 @@
+/** The models. Every way into Alibi takes them from here. */
+
+import { AlibiError } from "../histories/errors.ts";
+import { OK, plainName } from "../histories/history.ts";
+import { brief } from "../histories/json.ts";
+import { errorAt, type Operations, resultOf } from "../histories/operations.ts";
+import type { Values } from "../histories/values.ts";
+import type { ModelEntry, SampledOperation } from "./model.ts";
+
+/** Where a history fits several, as one of reads alone does, the user must choose. */
+export const MODELS: readonly ModelEntry[] = [];
+
+const SAMPLED_OPERATIONS = 200;
+
+export function modelNamed(name: string): ModelEntry {
+  const plain = plainName(name);
+  const model = MODELS.find((entry) => entry.name === plain || entry.aliases?.includes(plain));
+  if (model) return model;
+  throw new AlibiError("usage", `there is no model ${brief(name)}; the models are ${namesOf(MODELS, ", ")}`);
+}
+
+/** The one model that the operations fit. */
+export function recogniseModel(values: Values, operations: Operations): ModelEntry {
+  if (operations.count === 0)
+    throw new AlibiError("usage", "the history has no operations, so there is nothing to check");
+  let candidates = MODELS;
+  for (let operation = 0; operation < operations.count && candidates.length > 1; operation++) {
+    const sample = sampleOf(values, operations, operation);
+    const fitting = candidates.filter((model) => model.recognises(sample));
+    if (fitting.length === 0) {
+      const others =
+        operation === 0 ? "any model" : `the models that fit those before it (${namesOf(candidates, ", ")})`;
+      const message = `${describe(sample)} is not an operation of ${others}; name one with --model`;
+      throw errorAt(values.history, operations.call[operation]!, "wrong-model", message);
+    }
+    candidates = fitting;
+  }
+  if (candidates.length === 1) return candidates[0]!;
+  throw new AlibiError("usage", `the operations fit ${namesOf(candidates, " and ")}; choose one with --model`);
+}
+
+/** Refuses a history that is plainly of another model, and names that one. Checkers find the odd bad operation. */
+export function requireModelFits(model: ModelEntry, values: Values, operations: Operations): void {
+  const count = Math.min(operations.count, SAMPLED_OPERATIONS);
+  const samples = Array.from({ length: count }, (_, operation) => sampleOf(values, operations, operation));
+  const misfit = samples.findIndex((sample) => !model.recognises(sample));
+  if (misfit < 0) return;
+  const others = MODELS.filter((other) => samples.every((sample) => other.recognises(sample)));
+  if (others.length === 0) return;
+  const message = `${describe(samples[misfit]!)} is not a ${model.name} operation; try --model ${namesOf(others, " or ")}`;
+  throw errorAt(values.history, operations.call[misfit]!, "wrong-model", message);
+}
+
+function sampleOf(values: Values, operations: Operations, operation: number): SampledOperation {
+  const { f, valueAt } = values.history;
+  return {
+    f: values.name(f[operations.call[operation]!]!),
+    value: values.decode(valueAt[resultOf(operations, operation)]!),
+    ok: operations.outcome[operation] === OK,
+  };
+}
+
+function describe({ f, value }: SampledOperation): string {
+  return f ? `${brief(f)} with the value ${brief(value)}` : brief(value);
+}
+
+function namesOf(models: readonly ModelEntry[], separator: string): string {
+  return models.map((model) => model.name).join(separator);
+}

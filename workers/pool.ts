@@ -1,0 +1,48 @@
+/** The thread pool. It starts on first use, so that small histories never pay for it. */
+
+import { availableParallelism } from "node:os";
+import type { Piscina } from "piscina";
+import type { ResultOf, TaskKind, TaskOf } from "./tasks.ts";
+
+/** More threads than this only wait for the one that joins their results. */
+const MAX_DEFAULT_THREADS = 8;
+
+export class Pool {
+  /** With 0, callers do all the work on their own thread. */
+  readonly threads: number;
+  private piscina: Promise<Piscina> | undefined;
+
+  constructor(threads = defaultThreads()) {
+    this.threads = threads;
+  }
+
+  /** An error thrown in a thread loses its class, so tasks return the failures that they expect as data. */
+  async run<Kind extends TaskKind>(kind: Kind, task: TaskOf<Kind>): Promise<ResultOf<Kind>> {
+    this.piscina ??= start(this.threads);
+    return (await this.piscina).run({ kind, task });
+  }
+
+  async close(): Promise<void> {
+    await (await this.piscina)?.destroy();
+    this.piscina = undefined;
+  }
+}
+
+function defaultThreads(): number {
+  const cores = availableParallelism();
+  return cores > 1 ? Math.min(cores, MAX_DEFAULT_THREADS) : 0;
+}
+
+async function start(threads: number): Promise<Piscina> {
+  const { Piscina } = await import("piscina");
+  const fromSource = import.meta.url.endsWith(".ts");
+  return new Piscina({
+    filename: new URL(fromSource ? "./worker.ts" : "./worker.js", import.meta.url).href,
+    execArgv: fromSource ? ["--import", "tsx"] : [],
+    // With no minimum, a worker that cannot load would leave its task pending for ever.
+    minThreads: threads,
+    maxThreads: threads,
+    // A thread has its next task at hand while the main thread is busy.
+    concurrentTasksPerWorker: 2,
+  });
+}

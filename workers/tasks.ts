@@ -1,0 +1,43 @@
+/** The work that can be sent to another thread. A task and its result are plain data. */
+
+import { HistoryBuilder } from "../histories/builder.ts";
+import { AlibiError } from "../histories/errors.ts";
+import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
+import type { History } from "../histories/history.ts";
+import { HistoryReader } from "../histories/reader.ts";
+
+export interface ReadTask {
+  readonly format: FormatName;
+  readonly bytes: Uint8Array;
+  /** The scanner's state at the first byte. */
+  readonly state: number;
+  /** An earlier result whose memory may be used again. */
+  readonly spent: History | undefined;
+}
+
+export interface Piece {
+  readonly history: History;
+  readonly newlines: number;
+  /** The scanner's state after the last byte. */
+  readonly state: number;
+}
+
+/** Reads part of a file. It gives nothing unless that part is a run of whole, well-formed events. */
+async function read({ format, bytes, state, spent }: ReadTask): Promise<Piece | undefined> {
+  const reader = new HistoryReader(await FORMATS[format].load(), new HistoryBuilder(spent));
+  reader.scanner.state = state;
+  try {
+    reader.push(bytes);
+  } catch (error) {
+    if (error instanceof AlibiError) return undefined;
+    throw error;
+  }
+  if (!reader.settled || reader.out.length === 0) return undefined;
+  return { history: reader.out.snapshot(), newlines: reader.scanner.line - 1, state: reader.scanner.state };
+}
+
+export const TASKS = { read };
+
+export type TaskKind = keyof typeof TASKS;
+export type TaskOf<Kind extends TaskKind> = Parameters<(typeof TASKS)[Kind]>[0];
+export type ResultOf<Kind extends TaskKind> = Awaited<ReturnType<(typeof TASKS)[Kind]>>;
