@@ -1,0 +1,60 @@
+/** The flags of `alibi check`. */
+
+import type { Command } from "commander";
+import { type CheckOptions, givenOptions, OPTIONS } from "../../checkers/options.ts";
+import { MODELS } from "../../checkers/registry.ts";
+import { FORMATS } from "../../histories/formats/formats.ts";
+import { countFlag } from "./flags.ts";
+
+interface CheckFlags extends CheckOptions {
+  readonly format?: string;
+  readonly json?: boolean;
+  readonly verbose?: boolean;
+  readonly output?: string;
+  readonly workers?: number;
+  readonly directory?: string;
+}
+
+/** elle-cli's flags for its search timeout and its plots. Alibi has neither, and takes them so that scripts run on. */
+const IDLE_FLAGS = [
+  "-s, --cycle-search-timeout <ms>",
+  "-p, --plot-format <format>",
+  "-t, --plot-timeout <ms>",
+  "-b, --max-plot-bytes <bytes>",
+];
+const MAX_WORKERS = 64;
+
+export function addCheckCommand(program: Command): void {
+  const command = program
+    .command("check")
+    .description("say whether saved histories could be true, and if not, why")
+    .argument("<files...>", "histories; - is standard input");
+  for (const { flags, help, type } of Object.values(OPTIONS)) {
+    const option = command.createOption(flags, help);
+    command.addOption(type.parse ? option.argParser(type.parse) : option);
+  }
+  command
+    .option("-f, --format <name>", `${Object.keys(FORMATS).join(", ")}, with .gz or not (default: by extension)`)
+    .option("--json", "print one line of JSON for each file")
+    .option("-d, --directory <folder>", "also save each report there, as text and as JSON")
+    .option(
+      "--workers <count>",
+      "threads for large files (default: one a core)",
+      countFlag("--workers", 0, MAX_WORKERS),
+    );
+  for (const flags of [...IDLE_FLAGS, "--verbose"]) command.addOption(command.createOption(flags).hideHelp());
+  command.addOption(command.createOption("-v, --output <format>").choices(["text", "json"]).hideHelp());
+  command.addHelpText("after", modelsHelp).action(async (files: string[], flags: CheckFlags) => {
+    const { checkFiles } = await import("./check.ts");
+    const { format, workers, directory } = flags;
+    const options = Object.fromEntries(givenOptions(flags));
+    const json = Boolean(flags.json || flags.verbose || flags.output === "json");
+    process.exitCode = await checkFiles(files, { options, format, workers, directory, json });
+  });
+}
+
+function modelsHelp(): string {
+  const width = Math.max(...MODELS.map(({ name }) => name.length));
+  const models = MODELS.map(({ name, summary }) => `  ${name.padEnd(width)}  ${summary}`);
+  return ["", "Models:", ...models, "", "Exit status: 0 valid, 1 invalid, 2 bad input or usage, 3 unknown"].join("\n");
+}

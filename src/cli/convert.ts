@@ -1,0 +1,26 @@
+/** The work of `alibi convert`. */
+
+import { encodingOf, FORMATS } from "../../histories/formats/formats.ts";
+import { readBatches } from "../../histories/reader.ts";
+import { writeHistory } from "../../histories/sink.ts";
+import { openSource } from "../../histories/source.ts";
+import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
+
+/** Returns the exit status. */
+export async function convertFile(
+  input: string,
+  output: string,
+  flags: { readonly format?: string; readonly to?: string },
+): Promise<number> {
+  const from = encodingOf(input, flags.format);
+  const to = encodingOf(output, flags.to);
+  const codec = await FORMATS[from.format].load();
+  try {
+    const losses = await writeHistory(output, to, readBatches(codec, openSource(input, from.gzip).chunks));
+    for (const loss of losses) console.error(`alibi: warning: ${loss}`);
+    return 0;
+  } catch (error) {
+    console.error(errorLine(input, describeError(error)));
+    return EXIT_STATUS.error;
+  }
+}

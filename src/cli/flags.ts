@@ -1,0 +1,15 @@
+/** Readers for flags that several commands have. */
+
+import { COUNT } from "../../checkers/option-types.ts";
+import { AlibiError } from "../../histories/errors.ts";
+import { brief } from "../../histories/json.ts";
+
+/** A parser for a flag whose value is a whole number from `least` to `most`. */
+export function countFlag(flag: string, least = 0, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const value = COUNT.parse!(text) as number;
+    if (COUNT.accepts(value) && value >= least && value <= most) return value;
+    const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
+    throw new AlibiError("usage", `${flag} must be a whole number ${range}, not ${brief(text)}`);
+  };
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+/** The `alibi` command. Each subcommand declares its flags at once and loads its work only when it is run. */
+
+import { createRequire } from "node:module";
+import type * as Commander from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { addCheckCommand } from "./check-command.ts";
+import { addConvertCommand } from "./convert-command.ts";
+import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
+
+// Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
+const { Command, CommanderError } = createRequire(import.meta.url)("commander") as typeof Commander;
+
+const program = new Command("alibi").description(manifest.description).version(manifest.version).exitOverride();
+addCheckCommand(program);
+addConvertCommand(program);
+
+// A reader such as `head` may leave early. That is no fault, and must not change the status.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code === "EPIPE") return;
+  console.error(`alibi: cannot write the output: ${error.message}`);
+  process.exit(EXIT_STATUS.error);
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  // Commander has printed its own message, or the help.
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_STATUS.error;
+  else {
+    console.error(errorLine("alibi", describeError(error)));
+    process.exitCode = EXIT_STATUS.error;
+  }
+}
