@@ -1,0 +1,163 @@
+/**
+ * What a model gives the linearizability engine. A model is pure and knows nothing of the search: it reads one
+ * operation from its events, and says what that operation does to one state. `linearizableChecker` in checker.ts
+ * makes a registry `Checker` of it.
+ */
+
+import type { FAIL, INFO, OK, Value } from "../../histories/history.ts";
+import type { Values } from "../../histories/values.ts";
+
+/** The operation cannot have had its recorded outcome in this state. */
+export const ILLEGAL: unique symbol = Symbol.for("alibi.illegal");
+
+/** Several states may follow. Put the likeliest first. */
+export class OneOf<State> {
+  readonly states: readonly State[];
+
+  constructor(states: readonly State[]) {
+    this.states = states;
+  }
+}
+
+export type Next<State> = State | OneOf<State> | typeof ILLEGAL;
+
+/** A sequential specification. States are never changed, so large ones should share their structure. */
+export interface Machine<State, Op> {
+  readonly initial: State;
+  /** Return `state` itself where nothing changes. */
+  step(state: State, op: Op): Next<State>;
+  /** A 32-bit integer, the same for equal states. It is asked for at most steps, so keep it in a large state. */
+  hash(state: State): number;
+  /** Exact. It is asked only of distinct objects whose hashes match. */
+  equal(a: State, b: State): boolean;
+
+  // The rest only makes the search faster. Each is a promise: a false one can cause a wrong verdict.
+
+  /**
+   * The operation changes the real object in no state. It is then taken as soon as `step` returns the same state.
+   * `step` may still return another, to note what the read revealed, such as a version.
+   */
+  isReadOnly?(op: Op): boolean;
+  /** The operation is legal in every state, and always leaves the same one, as a register's write does. */
+  overwrites?(op: Op): boolean;
+  /**
+   * The one state that the operation leaves wherever it is legal, as a write or a whole read does; else undefined.
+   * With it, a violation can be proved from the last few operations alone, starting in any state.
+   */
+  stateAfter?(op: Op): State | undefined;
+  /** Equal for operations that `step` cannot tell apart, which the search then counts instead of permuting. */
+  identify?(op: Op): string | number | undefined;
+}
+
+/** One operation as it was recorded. The object is reused: do not keep it. */
+export interface Recorded {
+  readonly values: Values;
+  /** As `plainName` spells it. */
+  readonly f: string;
+  /**
+   * `INFO` also stands for an operation that is still open in the prefix being checked, so one operation may be parsed
+   * more than once, and with different outcomes.
+   */
+  readonly outcome: typeof OK | typeof FAIL | typeof INFO;
+  /** The invocation, or the completion where there is none. */
+  readonly call: number;
+  /** -1 where the outcome is `INFO`. */
+  readonly completion: number;
+  /** Where the value of `call` is on the tape, without the key of `--independent`. */
+  readonly argumentAt: number;
+  /** The same for the completion of an `OK`; otherwise `argumentAt`. */
+  readonly resultAt: number;
+}
+
+/** A parsed operation. Events are positions: `eventName` gives the numbers that reports show. */
+export interface Call<Op> {
+  readonly op: Op;
+  /** Its number in `Operations`. */
+  readonly operation: number;
+  readonly outcome: Recorded["outcome"];
+  readonly start: number;
+  /** The completion, or -1 where the outcome is `INFO`. */
+  readonly end: number;
+}
+
+export interface Model<State, Op> extends Machine<State, Op> {
+  /**
+   * Reads an operation, and throws an `AlibiError` (`errorAt`, `mismatchedCompletion`) if it is malformed or its `ok`
+   * does not match its invocation. It returns undefined for one that neither changes nor observes anything.
+   *
+   * - `OK`: it happened once between its events, with this result.
+   * - `FAIL`: undefined, unless the error is an observation. Then `step` checks it as it would a read.
+   * - `INFO`: the effect alone, with no result to check; undefined for a read. `step` must give every state that any
+   *   outcome could have left, and may call it illegal where it would have no effect. That it may never happen, or
+   *   happen late, is the engine's business.
+   */
+  parse(recorded: Recorded): Op | undefined;
+  /** Whether an operation with this `f` and no key is part of every key's history, as a pool snapshot is. */
+  appliesToEveryKey?(f: string): boolean;
+
+  /** A short phrase, such as `write 3` or `read → 4`. Quote users' text with `brief`. */
+  describe(op: Op): string;
+  /** The state for a report. Summarise a large one. */
+  show(state: State): Value;
+  /** Why `step` is illegal here, in a few words. */
+  whyIllegal?(state: State, op: Op): string;
+  /** Replaces the engine's own account of a violation. It is called only for the few that a report shows. */
+  explain?(violation: Violation<State, Op>): Explanation | undefined;
+
+  /**
+   * Coarser models in which `stuck` may be just as impossible, best first. `states` are some of those in which it was
+   * illegal. To prove a violation in the full model, the search must try every subset of the timed-out writes, which
+   * is hopeless past a dozen or so. In a view of one cell, such as an omap key that was read wrongly, few of them count.
+   */
+  views?(stuck: Op, states: readonly State[]): Iterable<View<Op>>;
+  /** Decides a key without a search where it can, and otherwise returns undefined. `calls` are in order of `start`. */
+  decide?(calls: Iterable<Call<Op>>): Decision<Op> | undefined;
+}
+
+/** Every order that is legal in the model must be legal in the view, once projected. The reverse need not hold. */
+export interface View<Op, ViewState = unknown, ViewOp = unknown> {
+  /** What the view keeps, as a phrase for the report, such as `omap key "k03"`. */
+  readonly name: string;
+  readonly machine: Machine<ViewState, ViewOp>;
+  /** Undefined for an operation that neither changes nor observes what the view keeps. */
+  project(op: Op): ViewOp | undefined;
+}
+
+export type Decision<Op> =
+  | { readonly linearizable: true; order(): Call<Op>[] }
+  /** The prefix that ends with the event `by` already cannot be explained. A shorter one may not be either. */
+  | { readonly linearizable: false; readonly by: number };
+
+/** The shortest prefix of a key's history that cannot be explained. */
+export interface Violation<State, Op> {
+  readonly values: Values;
+  /** Undefined in a history without keys. */
+  readonly key: Value | undefined;
+  /** The completion that ends the prefix. */
+  readonly at: number;
+  /**
+   * The operation that completes at `at`. If that is a `fail` that observes nothing, the others needed its effect, and
+   * `op` is that effect, as parsed for `INFO`.
+   */
+  readonly culprit: Call<Op>;
+  /** Distinct states that were possible while the culprit was open: at least one, and at most a few dozen. */
+  readonly states: readonly State[];
+  /** The operations of the prefix, in order of `start`. Those still open at `at` are `INFO`. It parses them again. */
+  calls(): Iterable<Call<Op>>;
+  /**
+   * One legal order of the prefix just before `at`, with the state after each operation. It searches the key again.
+   * The culprit is in it, as `INFO`, only if another operation needed its effect.
+   */
+  trace(): Iterable<{ readonly call: Call<Op>; readonly state: State }>;
+}
+
+export interface Explanation {
+  /** The anomaly's type. The default is `nonlinearizable`. */
+  readonly type?: string;
+  /** Lines of plain text. */
+  readonly text: string;
+  /** The positions of the events that it names, besides `at`. */
+  readonly events: readonly number[];
+  /** The same argument as data. It becomes the `detail` of the engine's witness. */
+  readonly detail?: Value;
+}
