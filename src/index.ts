@@ -13,6 +13,8 @@ export type { Anomaly, Coverage, Report, Verdict } from "../checkers/report.ts";
 export { AlibiError, type ErrorCode } from "../histories/errors.ts";
 export type { Event, EventType, Value } from "../histories/history.ts";
 export { toJson } from "../histories/json.ts";
+export type { SimulateOptions } from "./simulator/options.ts";
+export { simulate } from "./simulator/simulate.ts";
 
 export interface FileOptions extends CheckOptions {
   /** Such as "edn" or "jsonl.gz". Without it, the extension tells the format. */

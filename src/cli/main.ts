@@ -6,6 +6,7 @@ import type * as Commander from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addCheckCommand } from "./check-command.ts";
 import { addConvertCommand } from "./convert-command.ts";
+import { addSimulateCommand } from "./simulate-command.ts";
 import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
 
 // Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
@@ -14,6 +15,7 @@ const { Command, CommanderError } = createRequire(import.meta.url)("commander") 
 const program = new Command("alibi").description(manifest.description).version(manifest.version).exitOverride();
 addCheckCommand(program);
 addConvertCommand(program);
+addSimulateCommand(program);
 
 // A reader such as `head` may leave early. That is no fault, and must not change the status.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

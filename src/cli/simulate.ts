@@ -1,0 +1,47 @@
+/** The work of `alibi simulate`. */
+
+import { flagOf } from "../../checkers/options.ts";
+import { HistoryBuilder } from "../../histories/builder.ts";
+import { encodingOf } from "../../histories/formats/formats.ts";
+import type { Event, History } from "../../histories/history.ts";
+import { addEvent } from "../../histories/objects.ts";
+import { writeHistory } from "../../histories/sink.ts";
+import type { SimulatedModel } from "../simulator/model.ts";
+import { SIMULATED_MODELS } from "../simulator/models.ts";
+import type { SimulateOptions } from "../simulator/options.ts";
+import { simulate } from "../simulator/simulate.ts";
+
+export interface SimulateFlags extends SimulateOptions {
+  readonly out: string;
+  readonly format?: string;
+  readonly list?: boolean;
+}
+
+const BATCH_TOKENS = 1 << 14;
+
+export async function runSimulate({ out, format, list, ...options }: SimulateFlags): Promise<void> {
+  if (list) console.log(SIMULATED_MODELS.map(modelText).join("\n\n"));
+  else await writeHistory(out, encodingOf(out, format), inBatches(simulate(options)));
+}
+
+/** Each batch is overwritten once the next is asked for. */
+function* inBatches(events: Iterable<Event>): Generator<History> {
+  let out = new HistoryBuilder();
+  for (const event of events) {
+    addEvent(out, event, out.length + 1);
+    if (out.tapeLength < BATCH_TOKENS) continue;
+    const batch = out.snapshot();
+    yield batch;
+    out = new HistoryBuilder(batch);
+  }
+  yield out.snapshot();
+}
+
+function modelText({ name, options, isolations, bugs }: SimulatedModel): string {
+  return [
+    name,
+    `  shaped by ${options.map(flagOf).join(", ")}`,
+    ...isolations.map((isolation) => `  --isolation ${isolation}`),
+    ...Object.entries(bugs).map(([bug, effect]) => `  --bug ${bug.padEnd(18)} ${effect}`),
+  ].join("\n");
+}

@@ -1,0 +1,101 @@
+/** Histories from a seeded store in virtual time. docs/simulator.md describes them. */
+
+import { flagOf } from "../../checkers/options.ts";
+import { AlibiError } from "../../histories/errors.ts";
+import { type Event, plainName } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import type { SimulatedModel } from "./model.ts";
+import { SIMULATED_MODELS } from "./models.ts";
+import { type Settings, SIMULATE_OPTIONS, type SimulateOptions } from "./options.ts";
+import { Scheduler } from "./scheduler.ts";
+
+const SHARED_DEFAULTS = {
+  model: "list-append",
+  ops: 1000,
+  clients: 10,
+  seed: 1,
+  isolation: "",
+  timeouts: 0.001,
+  bug: "",
+  bugRate: 0.05,
+  bugAfter: 0,
+  bySession: false,
+};
+const WORKLOAD_DEFAULTS = {
+  keys: 10,
+  distribution: "uniform",
+  reads: 0.5,
+  minLength: 1,
+  maxLength: 4,
+  writesPerKey: 32,
+  values: 5,
+} as const;
+
+/**
+ * The events of a simulated run, made as they are asked for. The same options give the same events, each time the
+ * result is iterated. Wrong options throw an `AlibiError` at once.
+ */
+export function simulate(options: SimulateOptions = {}): Iterable<Event> {
+  const given = givenOptions(options);
+  const model = modelNamed(given.model ?? SHARED_DEFAULTS.model);
+  const settings = settingsOf(model, given);
+  return {
+    [Symbol.iterator]() {
+      const events = new Scheduler(model, settings).events();
+      return settings.bySession ? completionsBySession(events) : events;
+    },
+  };
+}
+
+function givenOptions(options: SimulateOptions): SimulateOptions {
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) {
+    if (!Object.hasOwn(SIMULATE_OPTIONS, name)) throw new AlibiError("usage", `there is no option ${brief(name)}`);
+    const { type } = SIMULATE_OPTIONS[name as keyof Settings];
+    if (type.accepts(value)) continue;
+    throw new AlibiError("usage", `${flagOf(name)} must be ${type.description}, not ${brief(value)}`);
+  }
+  return Object.fromEntries(given);
+}
+
+function modelNamed(name: string): SimulatedModel {
+  const plain = plainName(name);
+  const model = SIMULATED_MODELS.find((entry) => entry.name === plain || entry.aliases?.includes(plain));
+  if (model) return model;
+  const names = SIMULATED_MODELS.map((entry) => entry.name).join(", ");
+  throw new AlibiError("usage", `the simulator has no model ${brief(name)}; it has ${names}`);
+}
+
+function settingsOf(model: SimulatedModel, given: SimulateOptions): Settings {
+  for (const name of Object.keys(given) as (keyof Settings)[]) {
+    if (name in SHARED_DEFAULTS || model.options.includes(name)) continue;
+    throw new AlibiError("usage", `${flagOf(name)} does not apply to the ${model.name} workload`);
+  }
+  const choose = (what: string, name: string, names: readonly string[]): string => {
+    if (names.includes(plainName(name))) return plainName(name);
+    throw new AlibiError("usage", `the ${model.name} store has no ${what} ${brief(name)}; it has ${names.join(", ")}`);
+  };
+  const settings = { ...SHARED_DEFAULTS, ...WORKLOAD_DEFAULTS, ...model.defaults, ...given };
+  settings.model = model.name;
+  settings.isolation = choose("isolation", given.isolation ?? model.isolations[0]!, model.isolations);
+  if (given.bug !== undefined) settings.bug = choose("bug", given.bug, Object.keys(model.bugs));
+  else if (given.bugRate !== undefined || given.bugAfter !== undefined) {
+    throw new AlibiError("usage", "--bug-rate and --bug-after need a --bug");
+  }
+  settings.maxLength = given.maxLength ?? Math.max(settings.maxLength, settings.minLength);
+  if (settings.minLength > settings.maxLength) throw new AlibiError("usage", "--min-length is above --max-length");
+  model.validate?.(settings);
+  return settings;
+}
+
+/** Nothing is left that would give away the order between sessions. The whole history is held in memory. */
+function* completionsBySession(events: Iterable<Event>): Generator<Event> {
+  const sessions = new Map<number, Event[]>();
+  for (const { index: _index, time: _time, ...event } of events) {
+    const { type, process } = event;
+    if (type === "invoke" || typeof process !== "number") continue;
+    if (!sessions.has(process)) sessions.set(process, []);
+    sessions.get(process)!.push(event);
+  }
+  for (const process of [...sessions.keys()].sort((a, b) => a - b)) yield* sessions.get(process)!;
+}

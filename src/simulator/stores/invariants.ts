@@ -1,0 +1,84 @@
+/** A set, a counter and a bank, on which each operation takes effect at one instant. */
+
+import { AlibiError } from "../../../histories/errors.ts";
+import type { Reply, SimulatedModel, Store, Task, World } from "../model.ts";
+import { type AddCall, type BankCall, bankWorkload, counterWorkload, setWorkload } from "../workloads/invariants.ts";
+
+const OPENING_BALANCE = 10;
+
+export const SET: SimulatedModel = {
+  name: "set",
+  aliases: ["set-full"],
+  isolations: ["linearizable"],
+  bugs: { "lost-write": "an add is acknowledged and dropped" },
+  options: ["reads"],
+  // Every read lists the whole set, so reads make the file grow with the square of its operations.
+  defaults: { reads: 0 },
+  create: (world) => ({ workload: setWorkload(world.random, world.settings.reads), store: setStore(world) }),
+};
+
+export const COUNTER: SimulatedModel = {
+  name: "counter",
+  isolations: ["linearizable"],
+  bugs: { "lost-write": "an add is acknowledged and dropped", "duplicate-write": "an add is applied twice" },
+  options: ["reads"],
+  create: (world) => ({ workload: counterWorkload(world.random, world.settings.reads), store: counterStore(world) }),
+};
+
+export const BANK: SimulatedModel = {
+  name: "bank",
+  isolations: ["strict-serializable"],
+  bugs: {
+    "torn-transfer": "a transfer's debit is seen before its credit",
+    overdraft: "a transfer does not check the balance",
+  },
+  options: ["keys", "reads"],
+  validate({ keys }) {
+    if (keys < 2) throw new AlibiError("usage", "a bank needs at least two accounts, which --keys counts");
+  },
+  create(world) {
+    const { reads, keys } = world.settings;
+    return { workload: bankWorkload(world.random, reads, keys), store: bankStore(world) };
+  },
+};
+
+function setStore(world: World): Store<AddCall> {
+  const elements: number[] = [];
+  return {
+    *perform(call): Task<Reply> {
+      yield world.latency();
+      if (call.f === "read") return { type: "ok", value: [...elements] };
+      if (!world.strikes("lost-write")) elements.push(call.value);
+      return { type: "ok" };
+    },
+  };
+}
+
+function counterStore(world: World): Store<AddCall> {
+  let total = 0;
+  return {
+    *perform(call): Task<Reply> {
+      yield world.latency();
+      if (call.f === "read") return { type: "ok", value: total };
+      if (!world.strikes("lost-write")) total += call.value;
+      if (world.strikes("duplicate-write")) total += call.value;
+      return { type: "ok" };
+    },
+  };
+}
+
+function bankStore(world: World): Store<BankCall> {
+  const balances = new Array<number>(world.settings.keys).fill(OPENING_BALANCE);
+  return {
+    *perform(call): Task<Reply> {
+      yield world.latency();
+      if (call.f === "read") return { type: "ok", value: Object.fromEntries(balances.entries()) };
+      const { from, to, amount } = call.value;
+      if (balances[from]! < amount && !world.strikes("overdraft")) return { type: "fail", error: "insufficient funds" };
+      balances[from]! -= amount;
+      if (world.strikes("torn-transfer")) yield world.latency();
+      balances[to]! += amount;
+      return { type: "ok" };
+    },
+  };
+}

@@ -1,0 +1,185 @@
+/** A multi-version store of lists or registers, with a choice of isolation and of bugs. */
+
+import type { Reply, SimulatedModel, Store, Task, World } from "../model.ts";
+import { type Step, type TransactionCall, transactionWorkload, type WriteName } from "../workloads/transactions.ts";
+import { ISOLATIONS, type Isolation } from "./isolations.ts";
+import { CommitLog, type Content, Row, type Version, type View } from "./versions.ts";
+
+const BUGS = {
+  "aborted-read": "a transaction is reported as aborted, but its writes stay",
+  "intermediate-read": "a read sees the first of another transaction's two writes to a key",
+  "lost-write": "a commit is acknowledged, but its write to a key is dropped",
+  "stale-read": "a read-only transaction sees an earlier state",
+  "garbage-read": "a read returns a value that nobody wrote",
+  "invisible-write": "a read misses its own transaction's write",
+};
+const LIST_BUGS = {
+  "duplicate-append": "an append is applied twice",
+  "reordered-appends": "a read returns the last two elements in the wrong order",
+};
+
+export const LIST_APPEND = transactionalModel("list-append", "append", { ...BUGS, ...LIST_BUGS });
+export const RW_REGISTER = transactionalModel("rw-register", "w", BUGS);
+
+/** The share of transactions that abort for no conflict, as real ones do. */
+const ABORT_SHARE = 0.01;
+/** The share of views that lag, where the level lets them. */
+const LAG_SHARE = 0.3;
+/** Workloads write only positive numbers. */
+const GARBAGE = -1;
+
+function transactionalModel(name: string, write: WriteName, bugs: SimulatedModel["bugs"]): SimulatedModel {
+  return {
+    name,
+    isolations: Object.keys(ISOLATIONS),
+    bugs,
+    options: ["keys", "distribution", "reads", "minLength", "maxLength", "writesPerKey"],
+    create(world) {
+      const store = new TransactionStore(world, write);
+      return { store, workload: transactionWorkload(world.random, write, world.settings, (key) => store.retire(key)) };
+    },
+  };
+}
+
+/** One transaction's dealings with one key. */
+interface Access {
+  readonly row: Row;
+  readonly writes: number[];
+  /** The version in its view. With no view, the one under its own writes once it has read them back. */
+  base: Version | undefined;
+  /** Whether the commit must come straight after `base`. */
+  pinned: boolean;
+}
+
+class TransactionStore implements Store<TransactionCall> {
+  private readonly world: World;
+  private readonly holdsLists: boolean;
+  private readonly isolation: Isolation;
+  private readonly rows = new Map<number, Row>();
+  private readonly retired: number[] = [];
+  private readonly log = new CommitLog();
+  /** By client. */
+  private readonly lastCommit: Float64Array;
+
+  constructor(world: World, write: WriteName) {
+    this.world = world;
+    this.holdsLists = write === "append";
+    this.isolation = ISOLATIONS[world.settings.isolation]!;
+    this.lastCommit = new Float64Array(world.settings.clients);
+  }
+
+  /** Forgets a key after the next call, so that memory stays bounded. Transactions in flight keep its row. */
+  retire(key: number): void {
+    this.retired.push(key);
+  }
+
+  perform({ value: steps }: TransactionCall, client: number): Task<Reply> {
+    const accesses = new Map<number, Access>();
+    for (const [, key] of steps) {
+      if (!this.rows.has(key)) this.rows.set(key, new Row());
+      accesses.set(key, { row: this.rows.get(key)!, writes: [], base: undefined, pinned: false });
+    }
+    while (this.retired.length > 0) this.rows.delete(this.retired.pop()!);
+    return this.run(steps, accesses, client);
+  }
+
+  private *run(steps: readonly Step[], accesses: Map<number, Access>, client: number): Task<Reply> {
+    const { world } = this;
+    const { runs } = this.isolation;
+    const view = this.viewFor(steps, client);
+    if (view) for (const access of accesses.values()) access.base = access.row.seenIn(view);
+
+    const results: Step[] = [];
+    for (const step of steps) {
+      const access = accesses.get(step[1])!;
+      if (step[0] !== "r" && !this.write(access, step[2] as number)) return this.abort(accesses, "locked");
+      results.push(step[0] === "r" ? ["r", step[1], this.garbled(this.read(access))] : step);
+      if (runs !== "instant") yield world.latency();
+    }
+
+    for (const { pinned, base, row } of accesses.values()) {
+      if (pinned && base !== row.latest) return this.abort(accesses, "conflict");
+    }
+    if (runs !== "none" && world.random.chance(ABORT_SHARE)) return this.abort(accesses, "aborted");
+    this.commit(accesses, client);
+    return world.strikes("aborted-read") ? { type: "fail", error: "aborted" } : { type: "ok", value: results };
+  }
+
+  private viewFor(steps: readonly Step[], client: number): View | undefined {
+    const { world, log } = this;
+    const { runs, lag, sessions } = this.isolation;
+    const readOnly = steps.every(([f]) => f === "r");
+    if (readOnly && world.strikes("stale-read")) return log.staleView(world.random, 0);
+    if (lag && (readOnly || runs === "snapshot") && world.random.chance(LAG_SHARE)) {
+      const own = sessions ? this.lastCommit[client]! : 0;
+      return lag === "stale" ? log.staleView(world.random, own) : log.partialView(world.random, own);
+    }
+    return runs === "snapshot" ? { upTo: log.latest } : undefined;
+  }
+
+  private read(access: Access): Content {
+    const { row, writes } = access;
+    if (writes.length === 0) {
+      const { content, intermediate } = access.base ?? row.latest;
+      if (intermediate !== undefined && this.world.strikes("intermediate-read")) return intermediate;
+      return row.dirty ?? content;
+    }
+    if (this.world.strikes("invisible-write")) return (access.base ?? row.latest).content;
+    // A list shows what its own appends follow, so nothing may come between them any more.
+    if (this.holdsLists) {
+      access.base ??= row.latest;
+      access.pinned = true;
+    }
+    return this.applied((access.base ?? row.latest).content, writes);
+  }
+
+  private garbled(content: Content): Content {
+    if (this.world.strikes("garbage-read")) return this.applied(content, [GARBAGE]);
+    if (!Array.isArray(content) || content.length < 2 || !this.world.strikes("reordered-appends")) return content;
+    return [...content.slice(0, -2), content.at(-1), content.at(-2)];
+  }
+
+  /** Returns false if another transaction holds the key's lock. */
+  private write(access: Access, value: number): boolean {
+    const { row, writes } = access;
+    const { runs, firstCommitterWins } = this.isolation;
+    if (runs === "dirty" && writes.length === 0 && row.dirty !== undefined) return false;
+    writes.push(value);
+    if (this.world.strikes("duplicate-append")) writes.push(value);
+    if (firstCommitterWins) access.pinned = true;
+    if (runs === "dirty") row.dirty = this.applied(row.latest.content, writes);
+    if (runs === "none") this.install(row, writes.splice(0), this.log.add([]));
+    return true;
+  }
+
+  private commit(accesses: Map<number, Access>, client: number): void {
+    const { lag, sessions } = this.isolation;
+    const needs = sessions ? [this.lastCommit[client]!] : [];
+    const commit = this.log.add(needs);
+    this.lastCommit[client] = commit;
+    for (const { row, writes, base } of accesses.values()) {
+      if (lag === "causal") needs.push(base!.commit);
+      if (writes.length === 0) continue;
+      // A list holds every earlier append, so to see this version is to see the one before.
+      needs.push(row.latest.commit);
+      row.dirty = undefined;
+      this.install(row, writes, commit);
+    }
+  }
+
+  private install(row: Row, writes: readonly number[], commit: number): void {
+    if (this.world.strikes("lost-write")) return;
+    const before = row.latest.content;
+    const intermediate = writes.length > 1 ? this.applied(before, writes.slice(0, 1)) : undefined;
+    row.install({ commit, content: this.applied(before, writes), intermediate });
+  }
+
+  private abort(accesses: Map<number, Access>, error: string): Reply {
+    for (const { row, writes } of accesses.values()) if (writes.length > 0) row.dirty = undefined;
+    return { type: "fail", error };
+  }
+
+  private applied(content: Content, writes: readonly number[]): Content {
+    return this.holdsLists ? ((content ?? []) as readonly number[]).concat(writes) : writes.at(-1)!;
+  }
+}

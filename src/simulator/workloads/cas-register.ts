@@ -1,0 +1,36 @@
+/** Reads, writes and compare-and-sets of independent registers. */
+
+import type { Random } from "../random.ts";
+import { type KeySettings, keyChooser } from "./keys.ts";
+import type { Workload } from "./workload.ts";
+
+export type RegisterCall = { readonly key: number } & (
+  | { readonly f: "read"; readonly value: null }
+  | { readonly f: "write"; readonly value: number }
+  | { readonly f: "cas"; readonly value: readonly [expected: number, next: number] }
+);
+
+export interface RegisterSettings extends KeySettings {
+  /** The share of calls that read. */
+  readonly reads: number;
+  /** How many different values are written. With 0, every value is new. */
+  readonly values: number;
+}
+
+export function casRegisterWorkload(random: Random, settings: RegisterSettings): Workload<RegisterCall> {
+  const { keys, reads, values } = settings;
+  const chooseKey = keyChooser(random, settings);
+  // With unique values a blind guess would never match, so a cas expects what was last sent to its key.
+  const lastSent = new Float64Array(keys);
+  let unique = 0;
+  return {
+    next() {
+      const key = chooseKey();
+      if (random.chance(reads)) return { f: "read", key, value: null };
+      const expected = values > 0 ? random.below(values) : lastSent[key]!;
+      const value = values > 0 ? random.below(values) : ++unique;
+      lastSent[key] = value;
+      return random.chance(0.5) ? { f: "write", key, value } : { f: "cas", key, value: [expected, value] };
+    },
+  };
+}

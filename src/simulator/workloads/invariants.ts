@@ -1,0 +1,36 @@
+/** Jepsen's set, counter and bank workloads. Each ends with a read. */
+
+import type { Random } from "../random.ts";
+import type { Call, Workload } from "./workload.ts";
+
+const READ = { f: "read", value: null } as const;
+
+export type AddCall = typeof READ | { readonly f: "add"; readonly value: number };
+export type BankCall =
+  | typeof READ
+  | { readonly f: "transfer"; readonly value: { readonly from: number; readonly to: number; readonly amount: number } };
+
+const MAX_AMOUNT = 5;
+
+/** Adds 0, 1, 2 and so on. `reads` is the share of calls that read. */
+export function setWorkload(random: Random, reads: number): Workload<AddCall> {
+  let element = 0;
+  return withReads<AddCall>(random, reads, () => ({ f: "add", value: element++ }));
+}
+
+export function counterWorkload(random: Random, reads: number): Workload<AddCall> {
+  return withReads<AddCall>(random, reads, () => ({ f: "add", value: random.between(1, MAX_AMOUNT) }));
+}
+
+/** Moves money between two different accounts, of which there must be at least two. */
+export function bankWorkload(random: Random, reads: number, accounts: number): Workload<BankCall> {
+  return withReads<BankCall>(random, reads, () => {
+    const from = random.below(accounts);
+    const to = (from + random.between(1, accounts - 1)) % accounts;
+    return { f: "transfer", value: { from, to, amount: random.between(1, MAX_AMOUNT) } };
+  });
+}
+
+function withReads<C extends Call>(random: Random, reads: number, update: () => C): Workload<C | typeof READ> {
+  return { next: () => (random.chance(reads) ? READ : update()), finalCalls: () => [READ] };
+}
