@@ -15,6 +15,8 @@ export const FORMATS = {
   json: { extensions: ["json"], splits: true, load: async () => (await import("./json.ts")).jsonArray },
   edn: { extensions: ["edn"], splits: true, load: async () => (await import("./edn.ts")).edn },
   msgpack: { extensions: ["msgpack"], splits: false, load: async () => (await import("./msgpack.ts")).msgpack },
+  log: { extensions: ["log"], splits: true, load: async () => (await import("./jepsen-log.ts")).jepsenLog },
+  plume: { extensions: ["plume"], splits: false, load: async () => (await import("./plume.ts")).plume },
 } as const satisfies Record<string, Format>;
 
 export type FormatName = keyof typeof FORMATS;
