@@ -8,6 +8,8 @@ import type { Checker, CheckInput, Judgement, ModelEntry } from "./model.ts";
 import { type CheckOptions, flagOf, givenOptions, validateOptionTypes } from "./options.ts";
 import { modelNamed, recogniseModel, requireModelFits } from "./registry.ts";
 import type { Coverage, Report, Verdict } from "./report.ts";
+import { SERVICE_LEVEL_OPTIONS } from "./service-levels/options.ts";
+import { validateServiceLevels, withServiceLevels } from "./service-levels/service-levels.ts";
 
 export interface PreparedCheck {
   readonly model: ModelEntry;
@@ -46,7 +48,8 @@ export async function prepareCheck(
   return { model, checker, input: { history, values, operations, options, progress } };
 }
 
-export function buildReport({ model, input }: PreparedCheck, judgement: Judgement): Report {
+export function buildReport({ model, input }: PreparedCheck, ofModel: Judgement): Report {
+  const judgement = withServiceLevels(input, ofModel);
   const coverage = { ...countOutcomes(input.history, input.operations), ...judgement.coverage };
   const doubt = reasonToDoubt(input, judgement.observations ?? coverage.ok);
   const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);
@@ -71,8 +74,10 @@ export function buildReport({ model, input }: PreparedCheck, judgement: Judgemen
 }
 
 async function loadChecker(model: ModelEntry, options: CheckOptions): Promise<Checker> {
-  const [stranger] = ownOptions(options).find(([name]) => !model.options.includes(name)) ?? [];
+  const [stranger] =
+    ownOptions(options).find(([name]) => !model.options.includes(name) && !(name in SERVICE_LEVEL_OPTIONS)) ?? [];
   if (stranger) throw new AlibiError("usage", `${flagOf(stranger)} does not apply to the ${model.name} model`);
+  validateServiceLevels(options);
   const checker = await model.load();
   checker.validate(options);
   return checker;

@@ -5,10 +5,11 @@ import { OK, plainName } from "../histories/history.ts";
 import { brief } from "../histories/json.ts";
 import { errorAt, type Operations, resultOf } from "../histories/operations.ts";
 import type { Values } from "../histories/values.ts";
+import { INVARIANT_MODELS } from "./invariants/entries.ts";
 import type { ModelEntry, SampledOperation } from "./model.ts";
 
 /** Where a history fits several, as one of reads alone does, the user must choose. */
-export const MODELS: readonly ModelEntry[] = [];
+export const MODELS: readonly ModelEntry[] = [...INVARIANT_MODELS];
 
 const SAMPLED_OPERATIONS = 200;
 

@@ -1,6 +1,7 @@
 /** The options of a simulation. The command line and the library both take them from here. */
 
 import { COUNT, NAME, type OptionSpecs, type OptionType, SWITCH } from "../../checkers/option-types.ts";
+import { SHARE } from "../../checkers/service-levels/options.ts";
 import { DISTRIBUTIONS, type Distribution } from "./workloads/keys.ts";
 
 /** docs/simulator.md gives the defaults, some of which depend on the model. */
@@ -36,15 +37,6 @@ export interface SimulateOptions {
 
 /** The options with every default filled in. With no bug, `bug` is "". */
 export type Settings = Required<SimulateOptions>;
-
-const SHARE: OptionType = {
-  description: "a share from 0 to 1, such as 0.02 or 2%",
-  parse(text) {
-    const [, number, percent] = /^(\d*\.?\d+(?:e-\d+)?) ?(%)?$/i.exec(text.trim()) ?? [];
-    return number ? Number(number) / (percent ? 100 : 1) : text;
-  },
-  accepts: (value) => typeof value === "number" && value >= 0 && value <= 1,
-};
 
 const DISTRIBUTION: OptionType = {
   description: `one of ${DISTRIBUTIONS.join(", ")}`,

@@ -1,0 +1,128 @@
+/**
+ * Jepsen's `bank`: transfers only move money, so every read of all the accounts has the same total. It does not ask
+ * whether the transfers explain the balances. A read has at most one anomaly, the first in Jepsen's order.
+ */
+
+import type { Value } from "../../histories/history.ts";
+import { brief, toJson } from "../../histories/json.ts";
+import { isMap, isScalar, NULL } from "../../histories/tokens.ts";
+import { itemsAt } from "../../histories/values.ts";
+import { type Findings, invariantChecker } from "./invariant.ts";
+import { type Integer, plus, type Subject } from "./subject.ts";
+
+/** An account is named by text, since JSON can only say "0" where EDN says 0. */
+type Balance = readonly [account: string, balance: Integer | null];
+
+const TRANSFER_FIELDS = ["from", "to", "amount"];
+
+export const bank = invariantChecker({ name: "bank", functions: ["transfer", "read"], measures: ["reads"], judge });
+
+function judge(subject: Subject, findings: Findings): void {
+  const { totalAmount, allowNegativeBalances } = subject.input.options;
+  const accounts = accountsInTransfers(subject, findings);
+  const reads = subject.acknowledged("read");
+  findings.count("reads", reads.length);
+  if (reads.length === 0) {
+    findings.doubt("the balances were never read");
+    return;
+  }
+  const first = reads.find((read) => isWhole(balancesOf(subject, read))) ?? reads[0]!;
+  const baseline = subject.name(first);
+  const opening = balancesOf(subject, first);
+  for (const [account] of opening) accounts.add(account);
+  const expected = totalAmount ?? totalOf(opening);
+  if (opening.length === 0) findings.doubt("no read holds a balance for each of its accounts");
+  else if (totalAmount === undefined && reads.length === 1) {
+    findings.doubt("there is only one read, and no --total-amount to compare it with");
+  }
+
+  for (const operation of reads) {
+    const balances = balancesOf(subject, operation);
+    const read = subject.name(operation);
+    const blame = (type: string, [account, balance]: Balance, why: string, more?: { baseline: number }): void =>
+      findings.anomaly(type, () => ({
+        ops: more ? [baseline, read] : [read],
+        lines: [`The read at event ${read} gives account ${brief(account)} the balance ${balance}.`, why],
+        witness: { kind: "bank-account", read, account, balance, ...more },
+      }));
+    const stranger = balances.find(([account]) => !accounts.has(account));
+    const blank = balances.find(([, balance]) => balance === null);
+    const overdrawn = balances.find(([, balance]) => balance! < 0);
+    const total = totalOf(balances);
+    if (stranger && !subject.maySeeMissing(operation)) {
+      const why = `No transfer names that account, and the read at event ${baseline} does not have it.`;
+      blame("unexpected-key", stranger, why, { baseline });
+    } else if (blank) blame("nil-balance", blank, "Every account must have a balance.");
+    else if (total !== expected) {
+      const inferred = totalAmount === undefined;
+      findings.anomaly("wrong-total", () => ({
+        ops: inferred ? [baseline, read] : [read],
+        lines: [
+          `The balances at event ${read} add up to ${total}: ${brief(Object.fromEntries(balances), 200)}.`,
+          inferred
+            ? `Those at event ${baseline} add up to ${expected}, and a transfer cannot change the total.`
+            : `The bank holds ${expected}, and a transfer cannot change that.`,
+        ],
+        witness: { kind: "bank-total", read, total, expected, ...(inferred && { baseline }) },
+      }));
+    } else if (overdrawn && !allowNegativeBalances) {
+      blame("negative-value", overdrawn, "No balance may be negative, unless --allow-negative-balances is given.");
+    }
+  }
+}
+
+function accountsInTransfers(subject: Subject, findings: Findings): Set<string> {
+  const { history, values, options } = subject.input;
+  const accounts = new Set<string>();
+  for (const operation of subject.operations) {
+    if (subject.f(operation) !== "transfer") continue;
+    const asked = transferAt(subject, subject.argumentAt(operation));
+    if (asked.includes(0)) throw subject.malformed(operation, subject.argumentAt(operation), "from, to and amount");
+    const answerAt = subject.resultAt(operation);
+    const changed = transferAt(subject, answerAt).some((at, field) => !values.equal(at, asked[field]!));
+    if (changed && history.tape[answerAt] !== NULL) throw subject.mismatch(operation);
+    accounts.add(accountOf(values.decode(asked[0]!))).add(accountOf(values.decode(asked[1]!)));
+    if (subject.integerAt(operation, asked[2]!) > (options.maxTransfer ?? Infinity)) {
+      findings.warn("a transfer is larger than --max-transfer", () => `event ${subject.name(operation)}`);
+    }
+  }
+  return accounts;
+}
+
+/** Where each of `TRANSFER_FIELDS` is on the tape, or 0. A completion may add others, such as a timestamp. */
+function transferAt({ input: { history, values } }: Subject, at: number): number[] {
+  const fields = [0, 0, 0];
+  const items = isMap(history.tape[at]!) ? itemsAt(history.tape, at) : [];
+  for (let i = 0; i < items.length; i += 2) {
+    const field = TRANSFER_FIELDS.indexOf(values.name(history.tape[items[i]!]!));
+    if (field >= 0) fields[field] = items[i + 1]!;
+  }
+  return fields;
+}
+
+/** A read is a map from accounts to balances, or a list of the balances of accounts 0, 1 and so on. */
+function balancesOf(subject: Subject, read: number): Balance[] {
+  const { history, values } = subject.input;
+  const { tape } = history;
+  const at = subject.resultAt(read);
+  if (isScalar(tape[at]!) && tape[at] !== NULL) throw subject.malformed(read, at, "a map from accounts to balances");
+  const items = itemsAt(tape, at);
+  const balanceAt = (item: number): Integer | null => (tape[item] === NULL ? null : subject.integerAt(read, item));
+  if (!isMap(tape[at]!)) return items.map((item, account) => [String(account), balanceAt(item)]);
+  const balances: Balance[] = [];
+  for (let i = 0; i < items.length; i += 2)
+    balances.push([accountOf(values.decode(items[i]!)), balanceAt(items[i + 1]!)]);
+  return balances;
+}
+
+function accountOf(name: Value): string {
+  return typeof name === "object" ? toJson(name) : String(name);
+}
+
+function isWhole(balances: readonly Balance[]): boolean {
+  return balances.length > 0 && balances.every(([, balance]) => balance !== null);
+}
+
+function totalOf(balances: readonly Balance[]): Integer {
+  return balances.reduce<Integer>((sum, [, balance]) => plus(sum, balance ?? 0), 0);
+}

@@ -1,0 +1,97 @@
+/**
+ * Jepsen's `counter`: it starts at 0, and a read counts every add that was acknowledged before it began, and at most
+ * those attempted before it ended. Unlike Jepsen's, it takes negative adds. It does not ask whether some set of adds
+ * has exactly the sum that was read, nor whether reads agree with each other.
+ */
+
+import { FAIL, OK } from "../../histories/history.ts";
+import { NULL } from "../../histories/tokens.ts";
+import { type Evidence, type Findings, invariantChecker } from "./invariant.ts";
+import { type Integer, plus, type Subject } from "./subject.ts";
+
+/** Sums of the positive and of the negative adds. */
+interface Sums {
+  readonly up: Integer;
+  readonly down: Integer;
+}
+
+const NOTHING: Sums = { up: 0, down: 0 };
+
+export const counter = invariantChecker({ name: "counter", functions: ["add", "read"], measures: ["reads"], judge });
+
+function judge(subject: Subject, findings: Findings): void {
+  const { history, operations } = subject.input;
+  const { call, completion, hasRealTime, gap } = operations;
+  const amountOf = (add: number): Integer => subject.integerAt(add, subject.echoedAt(add));
+  let total = NOTHING;
+  for (const add of subject.operations) {
+    if (subject.f(add) === "add" && subject.outcome(add) !== FAIL) total = including(total, amountOf(add));
+  }
+
+  let acknowledged = NOTHING;
+  let acknowledgedAtGap = NOTHING;
+  let attempted = NOTHING;
+  /** For each open read, the sums that were acknowledged when it began. */
+  const openReads = new Map<number, Sums>();
+  let reads = 0;
+  for (const event of subject.events) {
+    const operation = subject.operationOf[event]!;
+    const outcome = subject.outcome(operation);
+    if (outcome === FAIL) continue;
+    if (subject.f(operation) === "add") {
+      const amount = amountOf(operation);
+      if (event === call[operation]) attempted = including(attempted, amount);
+      if (event === completion[operation] && outcome === OK) acknowledged = including(acknowledged, amount);
+      if (event < gap) acknowledgedAtGap = acknowledged;
+      continue;
+    }
+    if (outcome !== OK) continue;
+    if (event !== completion[operation]) {
+      openReads.set(operation, acknowledged);
+      continue;
+    }
+
+    reads++;
+    const sure = hasRealTime ? (openReads.get(operation) ?? acknowledgedAtGap) : NOTHING;
+    const possible = hasRealTime ? attempted : total;
+    openReads.delete(operation);
+    // A missing add may be of any size, but is taken to be negative only if the workload has such adds.
+    const blind = subject.maySeeMissing(operation);
+    const lower = blind && total.down < 0 ? null : plus(sure.up, possible.down);
+    const upper = blind ? null : plus(possible.up, sure.down);
+    const at = subject.resultAt(operation);
+    const value = history.tape[at] === NULL ? 0 : subject.integerAt(operation, at);
+    const tooLow = lower !== null && value < lower;
+    if (tooLow || (upper !== null && value > upper)) {
+      findings.anomaly(tooLow ? "counter-too-low" : "counter-too-high", () =>
+        outOfBounds(subject.name(operation), { value, lower, upper }, tooLow, sure, possible),
+      );
+    }
+  }
+
+  findings.count("reads", reads);
+  if (reads === 0) findings.warn("the counter was never read, so no bound was put to the test");
+  else if (!hasRealTime) findings.doubt("without invocations, nothing shows which reads came after which adds");
+}
+
+function including({ up, down }: Sums, amount: Integer): Sums {
+  return amount < 0 ? { up, down: plus(down, amount) } : { up: plus(up, amount), down };
+}
+
+function outOfBounds(
+  read: number,
+  bounds: { value: Integer; lower: Integer | null; upper: Integer | null },
+  tooLow: boolean,
+  sure: Sums,
+  possible: Sums,
+): Evidence {
+  const [surely, possibly] = ["were acknowledged before it began", "began before it ended, and did not fail,"];
+  const down = tooLow ? possible.down : sure.down;
+  const lines = [
+    `The read at event ${read} returned ${bounds.value}.`,
+    `The increments that ${tooLow ? surely : possibly} come to ${tooLow ? sure.up : possible.up}.`,
+    ...(down < 0 ? [`The decrements that ${tooLow ? possibly : surely} come to ${down}.`] : []),
+    tooLow ? `So it must be at least ${bounds.lower}.` : `So it can be at most ${bounds.upper}.`,
+  ];
+  return { ops: [read], lines, witness: { kind: "counter-bounds", read, ...bounds } };
+}

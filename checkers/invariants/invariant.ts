@@ -1,0 +1,136 @@
+/** What the invariants share: each object is judged on its own, and the findings make one judgement. */
+
+import { AlibiError } from "../../histories/errors.ts";
+import { plainName } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { errorAt } from "../../histories/operations.ts";
+import type { Checker, CheckInput, Judgement } from "../model.ts";
+import type { CheckOptions } from "../options.ts";
+import { Anomalies } from "../report.ts";
+import { type Subject, subjectsOf } from "./subject.ts";
+import type { InvariantWitness } from "./witness.ts";
+
+export interface Invariant {
+  readonly name: string;
+  /** Every `f` that it knows. Any other might change the object in a way that it cannot see, so it is refused. */
+  readonly functions: readonly string[];
+  /** Anomalies that are only warned of, unless `--anomalies` names them. */
+  readonly tolerated?: readonly string[];
+  /** The measures of its coverage. */
+  readonly measures: readonly string[];
+  judge(subject: Subject, findings: Findings): void;
+}
+
+export interface Evidence {
+  readonly ops: readonly number[];
+  readonly lines: readonly string[];
+  readonly witness: InvariantWitness;
+}
+
+export function invariantChecker(invariant: Invariant): Checker {
+  return { validate: (options) => validate(invariant, options), check: (input) => check(invariant, input) };
+}
+
+function validate({ name, tolerated = [] }: Invariant, { consistencyModels = [], anomalies = [] }: CheckOptions): void {
+  const stricter = tolerated.length > 0 ? `; to be stricter, use --anomalies ${tolerated.join(",")}` : "";
+  if (consistencyModels.length > 0) {
+    throw new AlibiError("usage", `the ${name} model has no level ${brief(consistencyModels[0])}${stricter}`);
+  }
+  const stranger = anomalies.find((type) => !tolerated.includes(plainName(type)));
+  if (stranger !== undefined) {
+    throw new AlibiError("usage", `${brief(stranger)} is not an anomaly that the ${name} model allows${stricter}`);
+  }
+}
+
+function check(invariant: Invariant, input: CheckInput): Judgement {
+  const findings = new Findings(invariant.measures);
+  input.progress(`checking the ${invariant.name}`);
+  for (const subject of subjectsOf(input)) {
+    const stranger = subject.operations.find((operation) => !invariant.functions.includes(subject.f(operation)));
+    if (stranger !== undefined) {
+      const known = invariant.functions.join(", ");
+      const message = `${brief(subject.f(stranger))} is not an operation of the ${invariant.name} model, which has ${known}`;
+      throw errorAt(input.history, input.operations.call[stranger]!, "bad-operation", message);
+    }
+    findings.subject = subject;
+    invariant.judge(subject, findings);
+  }
+
+  const { anomalies, coverage } = findings;
+  const asked = input.options.anomalies?.map(plainName) ?? [];
+  const allowed = anomalies.types.filter((type) => invariant.tolerated?.includes(type) && !asked.includes(type));
+  const forbidden = anomalies.types.filter((type) => !allowed.includes(type));
+  const doubts = findings.doubts.lines();
+  return {
+    consistencyModels: [],
+    verdict: forbidden.length > 0 ? "invalid" : doubts.length > 0 ? "unknown" : "valid",
+    reason: doubts.join("; "),
+    ...anomalies.summary(forbidden),
+    levels: {},
+    warnings: [
+      ...(forbidden.length > 0 ? doubts : []),
+      ...allowed.map(
+        (type) => `${anomalies.count(type)} of ${type} found, and allowed; --anomalies ${type} forbids it`,
+      ),
+      ...findings.warnings.lines(),
+    ],
+    coverage,
+  };
+}
+
+/** Where an invariant puts what it finds in the subject at hand. */
+export class Findings {
+  readonly anomalies = new Anomalies();
+  readonly doubts = new Remarks();
+  readonly warnings = new Remarks();
+  readonly coverage: Record<string, number>;
+  subject: Subject | undefined;
+
+  constructor(measures: readonly string[]) {
+    this.coverage = Object.fromEntries(measures.map((measure) => [measure, 0]));
+  }
+
+  anomaly(type: string, describe: () => Evidence): void {
+    this.anomalies.add(type, () => {
+      const { ops, lines, witness } = describe();
+      const key = this.subject?.key;
+      if (key === undefined) return { ops, explanation: lines.join("\n"), witness };
+      return { key, ops, explanation: [`On key ${brief(key)}:`, ...lines].join("\n"), witness };
+    });
+  }
+
+  /** Makes the verdict `unknown`, unless there is an anomaly. */
+  doubt(why: string, example?: () => string): void {
+    this.doubts.add(why, this.subject, example);
+  }
+
+  warn(what: string, example?: () => string): void {
+    this.warnings.add(what, this.subject, example);
+  }
+
+  count(measure: string, more = 1): void {
+    this.coverage[measure]! += more;
+  }
+}
+
+/** Says each thing once, with its first example, however often it comes up. */
+class Remarks {
+  private readonly byText = new Map<string, { count: number; readonly example: string }>();
+
+  add(text: string, subject: Subject | undefined, example?: () => string): void {
+    const remark = this.byText.get(text);
+    if (remark) {
+      remark.count++;
+      return;
+    }
+    const key = subject?.key;
+    const parts = [example?.(), key === undefined ? undefined : `on key ${brief(key)}`];
+    this.byText.set(text, { count: 1, example: parts.filter(Boolean).join(" ") });
+  }
+
+  lines(): string[] {
+    return [...this.byText].map(([text, { count, example }]) =>
+      example ? `${text} (${example}${count > 1 ? `, and ${count - 1} more` : ""})` : text,
+    );
+  }
+}

@@ -1,0 +1,150 @@
+/**
+ * Jepsen's `set` and `set-full`. Elements are only added, so one that is known to be in must be in later reads.
+ * Neither checks that concurrent reads agree with each other.
+ */
+
+import { Elements } from "./elements.ts";
+import { type Evidence, type Findings, invariantChecker } from "./invariant.ts";
+import type { Subject } from "./subject.ts";
+
+const NEVER_READ = "the set was never read";
+
+/** Only the last read must be complete. */
+export const set = invariantChecker({
+  name: "set",
+  functions: ["add", "read"],
+  measures: ["reads", "elements", "present", "recovered"],
+  judge(subject, findings) {
+    const elements = new Elements(subject, "add");
+    const reads = subject.acknowledged("read");
+    findings.count("reads", reads.length);
+    findings.count("elements", elements.count);
+    const final = reads.at(-1);
+    if (final === undefined) return findings.doubt(NEVER_READ);
+
+    const present = new Uint8Array(elements.count);
+    for (const read of reads) {
+      for (const at of subject.itemsAt(read, subject.resultAt(read))) {
+        const element = elements.returned(read, at, findings);
+        if (element >= 0 && read === final) present[element] = 1;
+      }
+    }
+    // A history that breaks off after its last read may have lost the final one.
+    const cutShort = subject.input.operations.gap >= 0 && !subject.maySeeMissing(final);
+    for (let element = 0; element < elements.count; element++) {
+      const add = elements.acknowledged[element]!;
+      const example = (): string => elements.text(element);
+      if (present[element]) {
+        findings.count("present");
+        if (add < 0) findings.count("recovered");
+      } else if (add < 0) continue;
+      else if (!subject.precedes(add, final)) {
+        findings.doubt("an acknowledged element is not in the last read, which may have begun too early", example);
+      } else if (cutShort) findings.doubt("an acknowledged element is not in the last read before the gap", example);
+      else findings.anomaly("lost-element", () => missing(subject, elements, element, add, final));
+    }
+  },
+});
+
+/** Every read counts. An element is lost if the read that began last lacks it, and stale if only earlier ones do. */
+export const setFull = invariantChecker({
+  name: "set-full",
+  functions: ["add", "read"],
+  tolerated: ["stale-element"],
+  measures: ["reads", "elements", "stable", "stale", "neverRead"],
+  judge(subject, findings) {
+    const elements = new Elements(subject, "add");
+    const reads = subject.acknowledged("read").sort((a, b) => subject.start(b) - subject.start(a) || b - a);
+    findings.count("reads", reads.length);
+    findings.count("elements", elements.count);
+    if (reads.length === 0) return findings.doubt(NEVER_READ);
+    const { known, streak } = sightings(subject, elements, reads, findings);
+    const { hasRealTime, gap } = subject.input.operations;
+    if (!hasRealTime) return findings.doubt("without invocations, nothing shows which reads came after which adds");
+
+    let stable = 0;
+    for (let element = 0; element < elements.count; element++) {
+      const lastAbsent = reads[streak[element]!];
+      const seenAgain = reads[streak[element]! - 1];
+      if (seenAgain !== undefined) stable++;
+      if (known[element]! < 0 || lastAbsent === undefined || !subject.precedes(known[element]!, lastAbsent)) {
+        if (seenAgain === undefined) findings.count("neverRead");
+        if (seenAgain === undefined && known[element]! >= 0) {
+          findings.warn("no read began after an element was known to be in", () => elements.text(element));
+        }
+        continue;
+      }
+      // A read that is missing could have seen it again, but could not undo that this one was stale.
+      const isStale = seenAgain !== undefined || gap >= 0;
+      if (isStale) findings.count("stale");
+      findings.anomaly(isStale ? "stale-element" : "lost-element", () =>
+        missing(subject, elements, element, known[element]!, lastAbsent, seenAgain),
+      );
+    }
+    findings.count("stable", stable);
+    if (stable === 0) findings.doubt("the last read holds no element that was added, so nothing was shown to last");
+  },
+});
+
+/**
+ * Goes through `reads`, which have the latest start first. For each element, `streak` counts the first reads that all
+ * hold it, which finds the last to lack it without visiting every pair of a read and an element. `known` is the first
+ * operation to end that added or saw it, or -1.
+ */
+function sightings(
+  subject: Subject,
+  elements: Elements,
+  reads: readonly number[],
+  findings: Findings,
+): { known: Int32Array; streak: Int32Array } {
+  const { completion } = subject.input.operations;
+  const known = elements.acknowledged.slice(0, elements.count);
+  const streak = new Int32Array(elements.count);
+  const times = new Int32Array(elements.count);
+  const repeated = new Uint8Array(elements.count);
+  for (const [rank, read] of reads.entries()) {
+    const seen = subject.itemsAt(read, subject.resultAt(read)).map((at) => elements.returned(read, at, findings));
+    for (const element of seen) if (element >= 0) times[element]!++;
+    for (const element of seen) {
+      if (element < 0) continue;
+      if (streak[element] === rank) streak[element]++;
+      if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
+      if (times[element]! > elements.attempts[element]! && !repeated[element] && !subject.maySeeMissing(read)) {
+        repeated[element] = 1;
+        findings.anomaly("duplicate-element", () => elements.repeated(element, [read], times[element]!));
+      }
+      times[element] = 0;
+    }
+  }
+  return { known, streak };
+}
+
+function missing(
+  subject: Subject,
+  elements: Elements,
+  element: number,
+  knownBy: number,
+  absentFrom: number,
+  seenAgainBy?: number,
+): Evidence {
+  const [known, read] = [subject.name(knownBy), subject.name(absentFrom)];
+  const seenAgain = seenAgainBy === undefined ? undefined : subject.name(seenAgainBy);
+  const text = elements.text(element);
+  return {
+    ops: seenAgain === undefined ? [known, read] : [known, read, seenAgain],
+    lines: [
+      subject.f(knownBy) === "add"
+        ? `The add of ${text} was acknowledged at event ${known}.`
+        : `The read at event ${known} holds ${text}.`,
+      `The read at event ${read} began after that, and lacks it, though nothing removes an element.`,
+      seenAgain === undefined ? "No later read is recorded." : `A later read, at event ${seenAgain}, holds it.`,
+    ],
+    witness: {
+      kind: "missing-element",
+      element: elements.value(element),
+      known,
+      read,
+      ...(seenAgain !== undefined && { seenAgain }),
+    },
+  };
+}

@@ -1,0 +1,157 @@
+/** One object of a history, such as the set under one key, as an invariant reads it. */
+
+import type { AlibiError } from "../../histories/errors.ts";
+import { eventName, OK, type Value } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { errorAt, lastEventOf, mismatchedCompletion, resultOf, startOf } from "../../histories/operations.ts";
+import { isList, isScalar, NULL } from "../../histories/tokens.ts";
+import { itemsAt } from "../../histories/values.ts";
+import type { CheckInput } from "../model.ts";
+import { Numbering } from "./numbering.ts";
+
+/** An integer, as a `bigint` only where a `number` could not hold it. */
+export type Integer = number | bigint;
+
+export function plus(a: Integer, b: Integer): Integer {
+  if (typeof a === "number" && typeof b === "number" && Number.isSafeInteger(a + b)) return a + b;
+  const sum = BigInt(a) + BigInt(b);
+  return Number.isSafeInteger(Number(sum)) ? Number(sum) : sum;
+}
+
+/** The objects of a history, in the order of their first operations. */
+export function* subjectsOf(input: CheckInput): Generator<Subject> {
+  const { history, values, operations } = input;
+  const { count, call, completion } = operations;
+  const keys = new Numbering();
+  const keyOf = new Int32Array(count);
+  const operationOf = new Int32Array(history.length).fill(-1);
+  const starts = new Int32Array(count + 2);
+  for (let operation = 0; operation < count; operation++) {
+    const key = keys.add(values.identity(history.keyAt[call[operation]!]!));
+    keyOf[operation] = key;
+    operationOf[call[operation]!] = operation;
+    operationOf[lastEventOf(operations, operation)] = operation;
+    starts[key + 2]! += completion[operation]! > call[operation]! ? 2 : 1;
+  }
+  // A counting sort. Filling moves each key's cursor from its start to the next key's.
+  for (let key = 2; key <= keys.count; key++) starts[key]! += starts[key - 1]!;
+  const events = new Int32Array(history.length);
+  for (let event = 0; event < history.length; event++) {
+    if (operationOf[event]! >= 0) events[starts[keyOf[operationOf[event]!]! + 1]!++] = event;
+  }
+  for (let key = 0; key < keys.count; key++) {
+    yield new Subject(input, events.subarray(starts[key], starts[key + 1]), operationOf);
+  }
+}
+
+export class Subject {
+  readonly input: CheckInput;
+  /** Its events, in the order of the history. */
+  readonly events: Int32Array;
+  /** By event. */
+  readonly operationOf: Int32Array;
+  /** Its operations, in the order of their last events. */
+  readonly operations: number[] = [];
+
+  constructor(input: CheckInput, events: Int32Array, operationOf: Int32Array) {
+    this.input = input;
+    this.events = events;
+    this.operationOf = operationOf;
+    for (const event of events) {
+      const operation = operationOf[event]!;
+      if (event === lastEventOf(input.operations, operation)) this.operations.push(operation);
+    }
+  }
+
+  /** Undefined if its operations have no key. */
+  get key(): Value | undefined {
+    return this.input.values.decode(this.input.history.keyAt[this.events[0]!]!) ?? undefined;
+  }
+
+  f(operation: number): string {
+    const { history, values, operations } = this.input;
+    const asked = values.name(history.f[operations.call[operation]!]!);
+    return asked || values.name(history.f[lastEventOf(operations, operation)]!);
+  }
+
+  outcome(operation: number): number {
+    return this.input.operations.outcome[operation]!;
+  }
+
+  /** Those with this `f` that ended in `ok`, in that order. */
+  acknowledged(f: string): number[] {
+    return this.operations.filter((operation) => this.outcome(operation) === OK && this.f(operation) === f);
+  }
+
+  /** The number by which a report names the operation. */
+  name(operation: number): number {
+    return eventName(this.input.history, lastEventOf(this.input.operations, operation));
+  }
+
+  start(operation: number): number {
+    return startOf(this.input.history, this.input.operations, operation);
+  }
+
+  /** Whether `earlier` is known to have ended before `later` began. Without real time, only a session shows that. */
+  precedes(earlier: number, later: number): boolean {
+    const { completion, hasRealTime, session } = this.input.operations;
+    if (!hasRealTime) return session[earlier] === session[later] && earlier < later;
+    return completion[earlier]! >= 0 && completion[earlier]! < this.start(later);
+  }
+
+  /** Whether an operation that is missing from the history could have taken effect before this one ended. */
+  maySeeMissing(operation: number): boolean {
+    const { gap, hasRealTime, completion } = this.input.operations;
+    return gap >= 0 && (!hasRealTime || completion[operation]! > gap);
+  }
+
+  /** Where the value that was asked for is on the tape. */
+  argumentAt(operation: number): number {
+    return this.input.history.valueAt[this.input.operations.call[operation]!]!;
+  }
+
+  /** Where the value of its `ok` is on the tape; with no `ok`, its argument. */
+  resultAt(operation: number): number {
+    return this.input.history.valueAt[resultOf(this.input.operations, operation)]!;
+  }
+
+  /** `argumentAt`, for an operation whose `ok` may only repeat its value or leave it out. */
+  echoedAt(operation: number): number {
+    const { history, values } = this.input;
+    const asked = this.argumentAt(operation);
+    const answered = this.resultAt(operation);
+    if (history.tape[answered] === NULL || values.equal(asked, answered)) return asked;
+    throw this.mismatch(operation);
+  }
+
+  /** Where the items of the list at `at` are. Null is an empty list. */
+  itemsAt(operation: number, at: number): number[] {
+    const { tape } = this.input.history;
+    if (tape[at] === NULL || isList(tape[at]!)) return itemsAt(tape, at);
+    throw this.malformed(operation, at, "a list");
+  }
+
+  integerAt(operation: number, at: number): Integer {
+    const token = this.input.history.tape[at]!;
+    const value = isScalar(token) ? this.input.values.scalar(token) : null;
+    if (typeof value === "bigint" || Number.isInteger(value)) return value as Integer;
+    throw this.malformed(operation, at, "an integer");
+  }
+
+  malformed(operation: number, at: number, expected: string): AlibiError {
+    const { history, values, operations } = this.input;
+    const message = `this ${this.f(operation)} has ${brief(values.decode(at))} where it needs ${expected}`;
+    const result = resultOf(operations, operation);
+    const inResult = at === 0 ? history.valueAt[result] === 0 : at >= history.fieldsAt[result]!;
+    return errorAt(history, inResult ? result : operations.call[operation]!, "bad-operation", message);
+  }
+
+  mismatch(operation: number): AlibiError {
+    const { history, values, operations } = this.input;
+    const [asked, answered] = [this.argumentAt(operation), this.resultAt(operation)].map((at) =>
+      brief(values.decode(at)),
+    );
+    const how = `the value was ${asked} and is now ${answered}`;
+    return mismatchedCompletion(history, operations.call[operation]!, operations.completion[operation]!, how);
+  }
+}

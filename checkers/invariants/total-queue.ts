@@ -1,0 +1,117 @@
+/**
+ * Jepsen's `total-queue`: what goes in must come out, in any order. An element that did not come out is lost only if
+ * the queue was later found empty, and no operation with an unknown outcome can have taken it.
+ */
+
+import { FAIL, INFO, OK } from "../../histories/history.ts";
+import { NULL } from "../../histories/tokens.ts";
+import { Elements } from "./elements.ts";
+import { type Evidence, invariantChecker } from "./invariant.ts";
+import type { Subject } from "./subject.ts";
+
+/** What Jepsen's clients give as the value or error of a dequeue that failed for want of an element. */
+const EMPTY = ["empty", "exhausted"];
+
+export const totalQueue = invariantChecker({
+  name: "total-queue",
+  functions: ["enqueue", "dequeue", "drain"],
+  tolerated: ["duplicate-element"],
+  measures: ["elements", "dequeued", "recovered"],
+  judge(subject, findings) {
+    const elements = new Elements(subject, "enqueue");
+    const { tape } = subject.input.history;
+    const { gap } = subject.input.operations;
+    const dequeued = new Int32Array(elements.count);
+    const firstTaker = new Int32Array(elements.count);
+    const lastTaker = new Int32Array(elements.count);
+    let emptied = -1;
+    /** How many elements may have been taken out unseen. */
+    let unseen = gap >= 0 ? Infinity : 0;
+    let answered = false;
+    for (const operation of subject.operations) {
+      const f = subject.f(operation);
+      const outcome = subject.outcome(operation);
+      if (f === "enqueue") continue;
+      if (outcome === INFO) unseen += f === "drain" ? Infinity : 1;
+      const at = subject.resultAt(operation);
+      const empties = outcome === OK ? f === "drain" || tape[at] === NULL : failedAsEmpty(subject, operation);
+      if (empties && (emptied < 0 || subject.start(operation) >= subject.start(emptied))) emptied = operation;
+      answered ||= empties || outcome === OK;
+      if (outcome !== OK) continue;
+      for (const item of empties ? subject.itemsAt(operation, at) : [at]) {
+        findings.count("dequeued");
+        const element = elements.returned(operation, item, findings);
+        if (element < 0) continue;
+        if (dequeued[element]!++ === 0) firstTaker[element] = operation;
+        lastTaker[element] = operation;
+      }
+    }
+
+    const acknowledged = new Int32Array(elements.count);
+    const due = new Int32Array(elements.count);
+    for (const [i, enqueue] of elements.puts.entries()) {
+      if (subject.outcome(enqueue) !== OK) continue;
+      if (tape[subject.argumentAt(enqueue)] === NULL) {
+        throw subject.malformed(enqueue, subject.argumentAt(enqueue), "an element; null stands for an empty queue");
+      }
+      acknowledged[elements.elementOf[i]!]!++;
+      if (emptied >= 0 && subject.precedes(enqueue, emptied)) due[elements.elementOf[i]!]!++;
+    }
+    const overdue = due.reduce((sum, copies, element) => sum + Math.max(0, copies - dequeued[element]!), 0);
+
+    findings.count("elements", elements.count);
+    if (!answered) return findings.doubt("nothing was dequeued or drained");
+    for (let element = 0; element < elements.count; element++) {
+      const times = dequeued[element]!;
+      const example = (): string => elements.text(element);
+      if (times > acknowledged[element]! && times <= elements.attempts[element]!) findings.count("recovered");
+      if (times > elements.attempts[element]! && !subject.maySeeMissing(lastTaker[element]!)) {
+        const takers = [firstTaker[element]!, lastTaker[element]!];
+        findings.anomaly("duplicate-element", () => elements.repeated(element, takers, times));
+      }
+      if (times >= acknowledged[element]!) continue;
+      if (times >= due[element]!) {
+        findings.doubt("an element never came out, and may still be queued, as no drain followed it", example);
+      } else if (overdue <= unseen) {
+        findings.doubt("an element never came out, but an operation with no known outcome may have taken it", example);
+      } else {
+        const tally = { enqueued: due[element]!, dequeued: times };
+        findings.anomaly("lost-element", () => lost(subject, elements, element, emptied, tally, { overdue, unseen }));
+      }
+    }
+  },
+});
+
+function failedAsEmpty(subject: Subject, operation: number): boolean {
+  if (subject.outcome(operation) !== FAIL) return false;
+  const { history, values, operations } = subject.input;
+  const event = operations.completion[operation]!;
+  return [history.valueAt[event]!, values.fieldAt(event, "error")].some((at) =>
+    EMPTY.includes(values.name(history.tape[at]!)),
+  );
+}
+
+function lost(
+  subject: Subject,
+  elements: Elements,
+  element: number,
+  emptiedBy: number,
+  { enqueued, dequeued }: { enqueued: number; dequeued: number },
+  { overdue, unseen }: { overdue: number; unseen: number },
+): Evidence {
+  const [enqueue, emptied] = [subject.name(elements.acknowledged[element]!), subject.name(emptiedBy)];
+  const lines = [
+    `The enqueue of ${elements.text(element)} was acknowledged at event ${enqueue}.`,
+    `The ${subject.f(emptiedBy)} at event ${emptied} began after that, and left the queue empty.`,
+    dequeued === 0 ? "Yet the element never came out." : `Of ${enqueued} copies, only ${dequeued} ever came out.`,
+  ];
+  if (unseen > 0) lines.push(`${overdue} elements are missing, and dequeues that timed out explain at most ${unseen}.`);
+  const witness = {
+    kind: "undelivered-element",
+    element: elements.value(element),
+    emptied,
+    enqueued,
+    dequeued,
+  } as const;
+  return { ops: [enqueue, emptied], lines, witness };
+}

@@ -1,0 +1,33 @@
+/** Jepsen's `unique-ids`: no two acknowledged `generate` operations return the same value. */
+
+import { brief } from "../../histories/json.ts";
+import { NULL } from "../../histories/tokens.ts";
+import { invariantChecker } from "./invariant.ts";
+import { Numbering } from "./numbering.ts";
+
+export const uniqueIds = invariantChecker({
+  name: "unique-ids",
+  functions: ["generate"],
+  measures: ["ids"],
+  judge(subject, findings) {
+    const { history, values } = subject.input;
+    const ids = new Numbering();
+    const owners: number[] = [];
+    for (const operation of subject.acknowledged("generate")) {
+      const at = subject.resultAt(operation);
+      if (history.tape[at] === NULL) throw subject.malformed(operation, at, "an id");
+      const owner = owners[ids.add(values.identity(at))];
+      if (owner === undefined) {
+        owners.push(operation);
+        continue;
+      }
+      findings.anomaly("duplicate-id", () => {
+        const id = values.decode(at);
+        const events: [number, number] = [subject.name(owner), subject.name(operation)];
+        const lines = [`The id ${brief(id)} was given out at event ${events[0]}, and again at event ${events[1]}.`];
+        return { ops: events, lines, witness: { kind: "repeated-id", id, events } };
+      });
+    }
+    findings.count("ids", ids.count);
+  },
+});

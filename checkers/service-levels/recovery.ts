@@ -1,0 +1,103 @@
+/** A bound on the time from the healing of the last fault to the first success of an operation that began after it. */
+
+import { eventName, FAIL, INVOKE, nanosBetween, OK } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { isMap } from "../../histories/tokens.ts";
+import type { CheckInput } from "../model.ts";
+import type { Finding } from "./finding.ts";
+import { lastTimedEvent } from "./latency.ts";
+import { durationText } from "./options.ts";
+
+export function judgeRecovery(input: CheckInput, limit: number): Finding {
+  const { history, operations } = input;
+  const { count, call, completion, outcome, gap } = operations;
+  const heal = lastHeal(input);
+  if (typeof heal === "string") return { doubt: `recovery cannot be judged: ${heal}` };
+
+  const sinceHeal = (event: number): number => nanosBetween(history, heal, event);
+  let untimed = history.nanos[heal]! < 0 || !operations.hasRealTime;
+  let success = -1;
+  /** An operation that shows the system unavailable in time: one begun after the heal, or stuck throughout. */
+  let attempt = -1;
+  for (let operation = 0; operation < count; operation++) {
+    const [start, end] = [call[operation]!, completion[operation]!];
+    if (history.type[start] !== INVOKE || (end >= 0 && end < heal)) continue;
+    if (history.nanos[start]! < 0 || (end >= 0 && !(sinceHeal(end) >= 0))) untimed = true;
+    else if (start > heal && outcome[operation] === OK && (success < 0 || end < success)) success = end;
+    const tried = start > heal ? sinceHeal(start) <= limit : end < 0 || sinceHeal(end) > limit;
+    if (tried && attempt < 0) attempt = start;
+  }
+
+  const recoveryNanos = success < 0 ? null : sinceHeal(success);
+  const coverage = recoveryNanos === null ? undefined : { recoveryNanos };
+  if (recoveryNanos !== null && recoveryNanos <= limit) return { coverage };
+  const unproved = (why: string): Finding => ({ doubt: `recovery cannot be judged: ${why}`, coverage });
+  if (untimed) return unproved("invocations or times are missing, or the times run backwards");
+  if (gap >= 0) return unproved("a missing operation may have succeeded in time");
+  const [healed, bound] = [eventName(history, heal), durationText(limit)];
+  if (!(sinceHeal(lastTimedEvent(history, history.length)) > limit)) {
+    return unproved(`the history ends within ${bound} of the heal at event ${healed}`);
+  }
+  if (attempt < 0) return unproved(`no client tried within ${bound} of the heal at event ${healed}`);
+
+  const tried = eventName(history, attempt);
+  const succeeded = success < 0 ? null : eventName(history, success);
+  const explanation = [
+    `The last fault was healed at event ${healed}, so a new operation had to succeed within ${bound}.`,
+    `Clients were trying, as event ${tried} shows.`,
+    recoveryNanos === null
+      ? "No operation that began after the heal was ever acknowledged."
+      : `The first success is event ${succeeded}, ${durationText(recoveryNanos)} after the heal.`,
+  ].join("\n");
+  const witness = { kind: "recovery", limitNanos: limit, heal: healed, attempt: tried, success: succeeded };
+  const ops = [healed, tried, ...(succeeded === null ? [] : [succeeded])];
+  return { anomaly: { type: "slow-recovery", ops, explanation, witness }, coverage };
+}
+
+/** By the `f` of a heal, the faults that it ends. */
+const HEALS = new Map([
+  ["start", ["kill", "stop"]],
+  ["restart", ["kill", "stop"]],
+  ["resume", ["pause"]],
+  ["stop", ["start"]],
+]);
+const HEALS_ALL = /^(heal|recover)(-|$)/;
+const LASTING = /^(kill|pause|partition|start|stop|start-.*)$/;
+const EVERY_TARGET = "";
+
+/** The event that leaves no fault in force, if it is the last of the nemesis; otherwise, why there is none. */
+function lastHeal({ history, values, operations }: CheckInput): number | string {
+  /** By `f`, the targets on which that fault is in force. */
+  const inForce = new Map<string, Set<string>>();
+  /** `start` ends a `kill`, and in Jepsen's first nemeses begins what `stop` ends. Its first use tells which. */
+  const healers = new Map<string, boolean>();
+  let last = -1;
+  let healing = false;
+  for (const event of operations.faults) {
+    if (history.type[event] === FAIL) continue;
+    last = event;
+    const f = values.name(history.f[event]!);
+    const at = history.valueAt[event]!;
+    const named = isMap(history.tape[at]!) ? (values.decode(at) as { target?: unknown }).target : undefined;
+    const target = typeof named === "string" || typeof named === "number" ? String(named) : EVERY_TARGET;
+    const ends = HEALS.get(f) ?? (f.startsWith("stop-") ? [f.replace("stop", "start"), f.slice("stop-".length)] : []);
+    if (f === "start" || f === "stop") {
+      if (!healers.get(f)) healers.set(f, !inForce.has(f) && ends.some((fault) => inForce.has(fault)));
+    }
+    healing = HEALS_ALL.test(f) || (healers.get(f) ?? ends.length > 0);
+    if (HEALS_ALL.test(f)) for (const targets of inForce.values()) targets.clear();
+    else if (healing) {
+      for (const targets of ends.flatMap((fault) => inForce.get(fault) ?? [])) {
+        if (target === EVERY_TARGET) targets.clear();
+        else if (!targets.delete(target)) targets.delete(EVERY_TARGET);
+      }
+    } else if (LASTING.test(f)) inForce.set(f, (inForce.get(f) ?? new Set<string>()).add(target));
+  }
+
+  if (last < 0) return "the history has no fault";
+  const [unhealed] = [...inForce].find(([, targets]) => targets.size > 0) ?? [];
+  if (unhealed) return `the fault ${brief(unhealed)} is never healed`;
+  if (healing && history.type[last] !== INVOKE) return last;
+  const f = brief(values.scalar(history.f[last]!));
+  return `the last event of the nemesis, ${f}, is not a finished heal, resume, restart, start or stop`;
+}
