@@ -1,0 +1,1 @@
+// Start-up is measured against this script, which does nothing.

@@ -1,0 +1,68 @@
+/** The histories that the benchmark checks, each with the verdict that its store guarantees. */
+
+import type { SimulateOptions } from "../src/simulator/options.ts";
+import { DISTRIBUTIONS } from "../src/simulator/workloads/keys.ts";
+
+export interface Shape {
+  /** At scale 1. `ops` and `bugAfter` grow with the scale. */
+  readonly history: SimulateOptions & { readonly model: string; readonly ops: number };
+  /** Without it, the model's default. */
+  readonly level?: string;
+  readonly verdict: "valid" | "invalid";
+  /** What to run unless flags say otherwise. The defaults are JSON Lines, at scale 1. */
+  readonly formats?: readonly string[];
+  readonly scales?: readonly number[];
+}
+
+const BUSY = { clients: 20, keys: 20 };
+const SNAPSHOTS = { model: "rw-register", ops: 50_000, isolation: "snapshot-isolation", ...BUSY };
+const ONE_REGISTER = { model: "cas-register", ops: 100_000, keys: 1 };
+
+/** 20 sessions of 100 transactions of 15 steps over 10,000 keys, with nothing that tells the order between sessions. */
+const RESEARCH = {
+  model: "rw-register",
+  ops: 2000,
+  clients: 20,
+  keys: 10_000,
+  minLength: 15,
+  writesPerKey: 0,
+  timeouts: 0,
+  bySession: true,
+};
+const RESEARCH_LEVELS = { snapshot: "strong-session-snapshot-isolation", serializable: "strong-session-serializable" };
+
+export const SHAPES: { readonly [name: string]: Shape } = {
+  append: {
+    history: { model: "list-append", ops: 200_000, ...BUSY },
+    verdict: "valid",
+    formats: ["jsonl", "edn", "msgpack", "jsonl.gz"],
+    scales: [0.1, 1],
+  },
+  "append-broken": { history: { model: "list-append", ops: 50_000, isolation: "none", ...BUSY }, verdict: "invalid" },
+  register: { history: { model: "rw-register", ops: 200_000, ...BUSY }, verdict: "valid" },
+  "register-snapshot": { history: SNAPSHOTS, level: "snapshot-isolation", verdict: "valid" },
+  "register-skew": { history: SNAPSHOTS, level: "serializable", verdict: "invalid" },
+  "cas-keys": { history: { model: "cas-register", ops: 200_000, keys: 100, clients: 100 }, verdict: "valid" },
+  "cas-long": { history: { ...ONE_REGISTER, timeouts: 0 }, verdict: "valid", scales: [0.1, 1] },
+  "cas-unique": {
+    history: { ...ONE_REGISTER, clients: 100, values: 0, timeouts: 0.01, bug: "stale-read", bugAfter: 90_000 },
+    verdict: "invalid",
+  },
+  "cas-timeouts": { history: { ...ONE_REGISTER, ops: 5000, clients: 20, timeouts: 0.02 }, verdict: "valid" },
+  set: { history: { model: "set", ops: 100_000 }, verdict: "valid" },
+  counter: { history: { model: "counter", ops: 100_000 }, verdict: "valid" },
+  bank: { history: { model: "bank", ops: 100_000, bug: "torn-transfer", bugAfter: 90_000 }, verdict: "invalid" },
+  ...Object.fromEntries(
+    Object.entries(RESEARCH_LEVELS).flatMap(([name, level]) =>
+      DISTRIBUTIONS.map((distribution): [string, Shape] => [
+        `research-${name}-${distribution}`,
+        { history: { ...RESEARCH, distribution, isolation: level }, level, verdict: "valid" },
+      ]),
+    ),
+  ),
+};
+
+export function scaled({ history }: Shape, scale: number): Shape["history"] {
+  const ops = Math.ceil(history.ops * scale);
+  return history.bugAfter ? { ...history, ops, bugAfter: Math.floor(history.bugAfter * scale) } : { ...history, ops };
+}
