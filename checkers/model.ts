@@ -23,6 +23,8 @@ export interface ModelEntry {
   readonly options: readonly (keyof CheckOptions)[];
   /** Whether the operation could be one of this model's. */
   recognises(operation: SampledOperation): boolean;
+  /** Models that are chosen instead of this one where the operations fit both. */
+  readonly yieldsTo?: readonly string[];
   /** Loads the checker, which start-up should not pay for. */
   load(): Promise<Checker>;
 }
@@ -31,6 +33,17 @@ export interface Checker {
   /** Throws a usage error for options that make no sense. It runs before a history is read. */
   validate(options: CheckOptions): void;
   check(input: CheckInput): Judgement;
+  /** The same check in parts, for a pool to run side by side. */
+  readonly sharding?: Sharding;
+}
+
+/** Shards and their results are plain data. The judgement is that of `check`, however the work was split. */
+export interface Sharding {
+  /** At most `count` shards. */
+  split(input: CheckInput, count: number): readonly unknown[];
+  check(input: CheckInput, shard: unknown): unknown;
+  /** The results come in the order of their shards. */
+  join(input: CheckInput, results: readonly unknown[]): Judgement;
 }
 
 export interface CheckInput {

@@ -6,10 +6,11 @@ import { brief } from "../histories/json.ts";
 import { errorAt, type Operations, resultOf } from "../histories/operations.ts";
 import type { Values } from "../histories/values.ts";
 import { INVARIANT_MODELS } from "./invariants/entries.ts";
+import { LINEARIZABLE_MODELS } from "./linearizable/entries.ts";
 import type { ModelEntry, SampledOperation } from "./model.ts";
 
 /** Where a history fits several, as one of reads alone does, the user must choose. */
-export const MODELS: readonly ModelEntry[] = [...INVARIANT_MODELS];
+export const MODELS: readonly ModelEntry[] = [...LINEARIZABLE_MODELS, ...INVARIANT_MODELS];
 
 const SAMPLED_OPERATIONS = 200;
 
@@ -36,8 +37,9 @@ export function recogniseModel(values: Values, operations: Operations): ModelEnt
     }
     candidates = fitting;
   }
-  if (candidates.length === 1) return candidates[0]!;
-  throw new AlibiError("usage", `the operations fit ${namesOf(candidates, " and ")}; choose one with --model`);
+  const best = preferred(candidates);
+  if (best.length === 1) return best[0]!;
+  throw new AlibiError("usage", `the operations fit ${namesOf(best, " and ")}; choose one with --model`);
 }
 
 /** Refuses a history that is plainly of another model, and names that one. Checkers find the odd bad operation. */
@@ -48,8 +50,12 @@ export function requireModelFits(model: ModelEntry, values: Values, operations: 
   if (misfit < 0) return;
   const others = MODELS.filter((other) => samples.every((sample) => other.recognises(sample)));
   if (others.length === 0) return;
-  const message = `${describe(samples[misfit]!)} is not a ${model.name} operation; try --model ${namesOf(others, " or ")}`;
+  const message = `${describe(samples[misfit]!)} is not a ${model.name} operation; try --model ${namesOf(preferred(others), " or ")}`;
   throw errorAt(values.history, operations.call[misfit]!, "wrong-model", message);
+}
+
+function preferred(fitting: readonly ModelEntry[]): ModelEntry[] {
+  return fitting.filter(({ yieldsTo }) => !fitting.some(({ name }) => yieldsTo?.includes(name)));
 }
 
 function sampleOf(values: Values, operations: Operations, operation: number): SampledOperation {

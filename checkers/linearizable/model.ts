@@ -21,6 +21,11 @@ export class OneOf<State> {
 
 export type Next<State> = State | OneOf<State> | typeof ILLEGAL;
 
+export function statesOf<State>(next: Next<State>): readonly State[] {
+  if (next === ILLEGAL) return [];
+  return next instanceof OneOf ? next.states : [next];
+}
+
 /** A sequential specification. States are never changed, so large ones should share their structure. */
 export interface Machine<State, Op> {
   readonly initial: State;
@@ -101,7 +106,9 @@ export interface Model<State, Op> extends Machine<State, Op> {
   show(state: State): Value;
   /** Why `step` is illegal here, in a few words. */
   whyIllegal?(state: State, op: Op): string;
-  /** Replaces the engine's own account of a violation. It is called only for the few that a report shows. */
+  /** Names the cause, where the model can tell it, in place of the engine's list of the operations nearby. */
+  cause?(violation: Violation<State, Op>): Explanation | undefined;
+  /** Replaces the engine's own account of a violation. It is called once for each key that has one. */
   explain?(violation: Violation<State, Op>): Explanation | undefined;
 
   /**
@@ -125,8 +132,8 @@ export interface View<Op, ViewState = unknown, ViewOp = unknown> {
 
 export type Decision<Op> =
   | { readonly linearizable: true; order(): Call<Op>[] }
-  /** The prefix that ends with the event `by` already cannot be explained. A shorter one may not be either. */
-  | { readonly linearizable: false; readonly by: number };
+  /** `near` guesses the event that ends the shortest bad prefix. A wrong guess costs only time. */
+  | { readonly linearizable: false; readonly near: number };
 
 /** The shortest prefix of a key's history that cannot be explained. */
 export interface Violation<State, Op> {
@@ -140,10 +147,14 @@ export interface Violation<State, Op> {
    * `op` is that effect, as parsed for `INFO`.
    */
   readonly culprit: Call<Op>;
-  /** Distinct states that were possible while the culprit was open: at least one, and at most a few dozen. */
+  /** The operation that no order gets past. It is the culprit, or an earlier one that the culprit's outcome strands. */
+  readonly stuck: Call<Op>;
+  /** Distinct states that were possible while `stuck` was open, in which it is illegal: at most a few dozen. */
   readonly states: readonly State[];
   /** The operations of the prefix, in order of `start`. Those still open at `at` are `INFO`. It parses them again. */
   calls(): Iterable<Call<Op>>;
+  /** The operations of the prefix that failed, each with the effect that it would have had, as parsed for `INFO`. */
+  failures(): Iterable<Call<Op>>;
   /**
    * One legal order of the prefix just before `at`, with the state after each operation. It searches the key again.
    * The culprit is in it, as `INFO`, only if another operation needed its effect.

@@ -1,0 +1,195 @@
+/**
+ * Makes a registry `Checker` of a model. It decides linearizability (Herlihy and Wing, 1990) exactly, key by key,
+ * unless a key's budget runs out. It takes the order of the file for real time, and checks nothing after a gap.
+ */
+
+import { AlibiError } from "../../histories/errors.ts";
+import { eventName, plainName, type Value } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import type { Checker, CheckInput, Judgement } from "../model.ts";
+import type { CheckOptions } from "../options.ts";
+import { Anomalies, type Anomaly, EXAMPLES_PER_TYPE } from "../report.ts";
+import { describeViolation, NONLINEARIZABLE, onKey } from "./explain.ts";
+import { budgetFor, checkKey, findOrder } from "./key-check.ts";
+import { CallReader, KeyHistory } from "./key-history.ts";
+import type { Undecided } from "./key-search.ts";
+import { type KeyRule, type Keys, keyRanges, keyValue, membersOf, splitByKey } from "./keys.ts";
+import { LiveCheck } from "./live.ts";
+import type { Model } from "./model.ts";
+import { checkSessions } from "./sessions.ts";
+
+export interface LinearizableChecker<State = unknown, Op = unknown> extends Checker {
+  /** The model that a check of this input uses, for re-checking a witness or an order. */
+  modelFor(input: ModelInput): Model<State, Op>;
+  /** For each key that has one, a legal order: the operations that took effect, by the names of their invocations. */
+  orders(input: CheckInput): { readonly key?: Value; readonly order: readonly number[] }[];
+  /** Starts a check of a history that is still growing. */
+  live(): LiveCheck<State, Op>;
+}
+
+export type ModelInput = Pick<CheckInput, "values" | "options">;
+
+/** What a run of keys came to. It is plain data. */
+interface Findings {
+  keys: number;
+  observed: boolean;
+  /** With the position that orders them. Those that no report would show are cut down to their type. */
+  readonly violations: { readonly position: number; readonly type: string; anomaly?: Anomaly }[];
+  readonly undecided: { readonly key: Value | undefined; readonly outcome: Undecided; readonly budget: number }[];
+  error?: Pick<AlibiError, "code" | "message" | "line">;
+}
+
+const LEVEL = "linearizable";
+/** On single objects these mean the same. */
+const LEVEL_NAMES = [LEVEL, "strict-serializable", "strong-serializable"];
+const UNDECIDED_KEYS_NAMED = 3;
+
+/**
+ * `modelFor` is called once for each check on each thread. `validate` throws a usage error for options that the model
+ * cannot take; the levels are seen to here.
+ */
+export function linearizableChecker<State, Op>(
+  modelFor: (input: ModelInput) => Model<State, Op>,
+  validate: (options: CheckOptions) => void = () => {},
+): LinearizableChecker<State, Op> {
+  const keysOf = (input: CheckInput): Keys =>
+    splitByKey(input.values, input.operations, keyRuleOf(modelFor(input), input.options));
+  return {
+    modelFor,
+    validate(options) {
+      validateLevels(options);
+      validate(options);
+    },
+    check: (input) => judge(input, [checkKeys(modelFor(input), input, keysOf(input))]),
+    sharding: {
+      split: (input, count) => keyRanges(keysOf(input), count),
+      check: (input, shard) => checkKeys(modelFor(input), input, shard as Keys),
+      join: (input, results) => judge(input, results as Findings[]),
+    },
+    orders(input) {
+      const model = modelFor(input);
+      return [...historiesOf(model, input, keysOf(input))].flatMap(({ key, history, budget }) => {
+        const placed = input.operations.hasRealTime ? findOrder(model, history, budget) : undefined;
+        const order = placed?.map(({ call }) => eventName(input.history, call.start));
+        return order ? [{ ...(key !== undefined && { key }), order }] : [];
+      });
+    },
+    live: () => new LiveCheck(modelFor, keyRuleOf),
+  };
+}
+
+function keyRuleOf<State, Op>(model: Model<State, Op>, options: CheckOptions): KeyRule {
+  return { independent: options.independent ?? false, appliesToEveryKey: (f) => model.appliesToEveryKey?.(f) ?? false };
+}
+
+function validateLevels({ consistencyModels }: CheckOptions): void {
+  const stranger = consistencyModels?.find((level) => !LEVEL_NAMES.includes(plainName(level)));
+  if (stranger === undefined && consistencyModels?.length !== 0) return;
+  throw new AlibiError("usage", `this model is checked for the level ${LEVEL} only, not ${brief(stranger ?? "")}`);
+}
+
+function* historiesOf<State, Op>(model: Model<State, Op>, input: CheckInput, keys: Keys) {
+  const { values, operations, options } = input;
+  const reader = new CallReader(model, values, operations, options.independent ?? false);
+  // What is missing could explain anything that follows, and a later completion may not even be its invocation's.
+  const limit = (operations.gap < 0 ? input.history.length : operations.gap) - 1;
+  for (const [index, keyAt] of keys.keyAt.entries()) {
+    const history = new KeyHistory(reader, membersOf(keys, index), limit);
+    yield { key: keyValue(values, keyAt), history, budget: budgetFor(history.length, options.maxSteps) };
+  }
+}
+
+function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: Keys): Findings {
+  input.progress("searching for a legal order");
+  const findings: Findings = { keys: keys.keyAt.length, observed: false, violations: [], undecided: [] };
+  for (const { key, history, budget } of historiesOf(model, input, keys)) {
+    try {
+      const whole = history.prefix(input.history.length);
+      const { hasRealTime, gap } = input.operations;
+      // A search that succeeds has parsed every operation. Bad input must be refused whatever the verdict.
+      if (gap >= 0 || findings.error) whole.parseAll();
+      if (findings.error) continue;
+      findings.observed ||= whole.observesAnything();
+      if (!hasRealTime) {
+        const anomaly = gap < 0 ? sessionAnomaly(model, history, key, budget) : undefined;
+        if (anomaly) findings.violations.push({ position: history.members[0]!, type: anomaly.type, anomaly });
+        continue;
+      }
+      const outcome = checkKey(model, history, budget);
+      if (outcome.verdict === "valid") continue;
+      whole.parseAll();
+      if (outcome.verdict === "unknown") findings.undecided.push({ key, outcome, budget });
+      else {
+        const anomaly = describeViolation(model, history, key, outcome, budget);
+        findings.violations.push({ position: outcome.at, type: anomaly.type, anomaly });
+      }
+    } catch (error) {
+      if (!(error instanceof AlibiError)) throw error;
+      const { code, message, line } = error;
+      findings.error = earlier(findings.error, { code, message, line });
+    }
+  }
+  const shown = new Map<string, number>();
+  for (const violation of findings.violations.sort((a, b) => a.position - b.position)) {
+    shown.set(violation.type, (shown.get(violation.type) ?? 0) + 1);
+    if (shown.get(violation.type)! > EXAMPLES_PER_TYPE) violation.anomaly = undefined;
+  }
+  return findings;
+}
+
+function earlier(a: Findings["error"], b: Findings["error"]): Findings["error"] {
+  return !a || (b && (b.line ?? 0) < (a.line ?? 0)) ? b : a;
+}
+
+function sessionAnomaly<State, Op>(
+  model: Model<State, Op>,
+  history: KeyHistory<Op>,
+  key: Value | undefined,
+  budget: number,
+): Anomaly | undefined {
+  const outcome = checkSessions(model, history, budget);
+  if (outcome.verdict === "unknown") return undefined;
+  const ops = outcome.waiting.map(({ end }) => eventName(history.reader.values.history, end));
+  const lines = [
+    `No order of the operations${onKey(key)} keeps each process's own order, so none keeps real time either.`,
+    "The order that gets furthest cannot go on with any of these:",
+    ...outcome.waiting.map(({ op }, i) => `  ${model.describe(op)} (event ${ops[i]})`),
+  ];
+  const witness = { kind: "session-order", waiting: ops };
+  return { type: NONLINEARIZABLE, ...(key !== undefined && { key }), ops, explanation: lines.join("\n"), witness };
+}
+
+function judge(input: CheckInput, parts: readonly Findings[]): Judgement {
+  const error = parts.map((part) => part.error).reduce(earlier, undefined);
+  if (error) throw new AlibiError(error.code, error.message, error.line);
+  const anomalies = new Anomalies();
+  const violations = parts.flatMap((part) => part.violations).sort((a, b) => a.position - b.position);
+  for (const { type, anomaly } of violations) anomalies.add(type, () => anomaly!);
+  const undecided = parts.flatMap((part) => part.undecided);
+  const doubt =
+    input.operations.hasRealTime || input.operations.count === 0
+      ? undecidedReason(input, undecided)
+      : "the history has no invocations, so the real-time order that linearizability needs is not known";
+  const verdict = violations.length > 0 ? "invalid" : doubt ? "unknown" : "valid";
+  return {
+    consistencyModels: [LEVEL],
+    verdict,
+    reason: doubt,
+    ...anomalies.summary(),
+    levels: { [LEVEL]: verdict },
+    warnings: doubt && verdict === "invalid" ? [doubt] : [],
+    coverage: { keys: parts.reduce((sum, part) => sum + part.keys, 0), undecidedKeys: undecided.length },
+    observations: parts.some((part) => part.observed) ? 1 : 0,
+  };
+}
+
+function undecidedReason({ history }: CheckInput, undecided: Findings["undecided"]): string | undefined {
+  if (undecided.length === 0) return undefined;
+  const named = undecided.slice(0, UNDECIDED_KEYS_NAMED).map(({ key, outcome, budget }) => {
+    const limit = outcome.ranOutOf === "steps" ? `spent its ${budget} steps` : "reached its memory limit";
+    return `the search${onKey(key)} ${limit} at event ${eventName(history, outcome.at)}`;
+  });
+  const rest = undecided.length - named.length;
+  const advice = undecided.some(({ outcome }) => outcome.ranOutOf === "steps") ? "raise --max-steps, or " : "";
+  return `${named.join(", ")}${rest > 0 ? `, and likewise on ${rest} more` : ""}; ${advice}use fewer clients on each key`;
+}

@@ -1,0 +1,68 @@
+/** The registry's entries for the models that are checked for linearizability. */
+
+import { plainName, type Value } from "../../histories/history.ts";
+import type { ModelEntry, SampledOperation } from "../model.ts";
+
+/** The options that bear on every such model. */
+export const KEYED_OPTIONS: ModelEntry["options"] = ["initial", "independent", "maxSteps"];
+
+const oneOf =
+  (...names: string[]) =>
+  ({ f }: SampledOperation): boolean =>
+    names.includes(f);
+
+export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
+  {
+    name: "register",
+    summary: "read and write of one value a key; linearizable",
+    options: KEYED_OPTIONS,
+    recognises: oneOf("read", "write"),
+    load: async () => (await import("./models/register.ts")).registerChecker,
+  },
+  {
+    name: "cas-register",
+    summary: "read, write and cas [expected, new]; linearizable",
+    options: KEYED_OPTIONS,
+    recognises: oneOf("read", "write", "cas"),
+    yieldsTo: ["register"],
+    load: async () => (await import("./models/register.ts")).casRegisterChecker,
+  },
+  {
+    name: "multi-register",
+    summary: "txn of reads and writes of several registers, whose values may repeat; linearizable",
+    options: KEYED_OPTIONS,
+    // With --independent, the steps are the second of a pair.
+    recognises: ({ f, value }) =>
+      (f === "txn" || f === "") && Array.isArray(value) && (isAccesses(value) || (value.length === 2 && isAccesses(value[1]))),
+    yieldsTo: ["rw-register", "list-append"],
+    load: async () => (await import("./models/multi-register.ts")).multiRegisterChecker,
+  },
+  {
+    name: "kv",
+    summary: "get, put and append on strings; linearizable",
+    options: KEYED_OPTIONS,
+    recognises: oneOf("get", "put", "append"),
+    load: async () => (await import("./models/kv.ts")).kvChecker,
+  },
+  {
+    name: "mutex",
+    summary: "acquire and release of a lock; linearizable",
+    options: KEYED_OPTIONS,
+    recognises: oneOf("acquire", "release"),
+    load: async () => (await import("./models/mutex.ts")).mutexChecker,
+  },
+  {
+    name: "fifo-queue",
+    aliases: ["queue"],
+    summary: "enqueue and dequeue, first in, first out; linearizable",
+    options: KEYED_OPTIONS,
+    recognises: oneOf("enqueue", "dequeue"),
+    load: async () => (await import("./models/queue.ts")).queueChecker,
+  },
+];
+
+function isAccesses(value: Value): boolean {
+  const isAccess = (step: Value): boolean =>
+    Array.isArray(step) && typeof step[0] === "string" && ["read", "write", "r", "w"].includes(plainName(step[0]));
+  return Array.isArray(value) && value.every(isAccess);
+}

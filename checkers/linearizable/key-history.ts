@@ -1,0 +1,154 @@
+/** One key's operations, parsed as they are needed, as far as a prefix of the history knows them. */
+
+import { FAIL, INFO, OK } from "../../histories/history.ts";
+import type { Operations } from "../../histories/operations.ts";
+import { after, isList } from "../../histories/tokens.ts";
+import type { Values } from "../../histories/values.ts";
+import type { Call, Model, Recorded } from "./model.ts";
+import type { Source } from "./search.ts";
+
+/** Parses operations for a model. A live check replaces `values` and `operations` as the history grows. */
+export class CallReader<Op> implements Recorded {
+  values: Values;
+  operations: Operations;
+  f = "";
+  outcome: Recorded["outcome"] = OK;
+  call = 0;
+  completion = 0;
+  argumentAt = 0;
+  resultAt = 0;
+  private readonly model: Pick<Model<unknown, Op>, "parse">;
+  private readonly independent: boolean;
+
+  constructor(model: Pick<Model<unknown, Op>, "parse">, values: Values, operations: Operations, independent: boolean) {
+    this.model = model;
+    this.values = values;
+    this.operations = operations;
+    this.independent = independent;
+  }
+
+  /** The operation as the prefix that ends with the event `limit` knows it. */
+  read(operation: number, limit: number): Call<Op> | undefined {
+    const { values, operations } = this;
+    const start = operations.call[operation]!;
+    const completion = operations.completion[operation]!;
+    const outcome = completion > limit ? INFO : (operations.outcome[operation] as Recorded["outcome"]);
+    const end = outcome === INFO ? -1 : completion;
+    this.f = values.name(values.history.f[start]!);
+    this.outcome = outcome;
+    this.call = start;
+    this.completion = end;
+    this.argumentAt = this.valueOf(start);
+    this.resultAt = outcome === OK ? this.valueOf(end) : this.argumentAt;
+    const op = this.model.parse(this);
+    return op === undefined ? undefined : { op, operation, outcome, start, end };
+  }
+
+  private valueOf(event: number): number {
+    const { tape, valueAt } = this.values.history;
+    const at = valueAt[event]!;
+    return this.independent && isList(tape[at]!) ? after(tape, at + 1) : at;
+  }
+}
+
+export class KeyHistory<Op> implements Source<Op> {
+  readonly reader: CallReader<Op>;
+  /** The key's operations, by their numbers in `Operations`, ascending. */
+  readonly members: ArrayLike<number>;
+  /** The last event of the prefix, and how many of the operations begin within it. */
+  limit = -1;
+  length = 0;
+
+  constructor(reader: CallReader<Op>, members: ArrayLike<number>, limit: number) {
+    this.reader = reader;
+    this.members = members;
+    this.setLimit(limit);
+  }
+
+  setLimit(limit: number): void {
+    const { call } = this.reader.operations;
+    let [low, high] = [0, this.members.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (call[this.members[middle]!]! <= limit) low = middle + 1;
+      else high = middle;
+    }
+    this.limit = limit;
+    this.length = low;
+  }
+
+  prefix(limit: number): KeyHistory<Op> {
+    return new KeyHistory(this.reader, this.members, limit);
+  }
+
+  callAt(index: number): Call<Op> | undefined {
+    return this.reader.read(this.members[index]!, this.limit);
+  }
+
+  *calls(): Generator<Call<Op>> {
+    for (let index = 0; index < this.length; index++) {
+      const call = this.callAt(index);
+      if (call) yield call;
+    }
+  }
+
+  /** Throws for the first malformed operation. */
+  parseAll(): void {
+    for (let index = 0; index < this.length; index++) this.callAt(index);
+  }
+
+  /** Whether any operation was acknowledged, or failed in a way that the model checks. */
+  observesAnything(): boolean {
+    for (let index = 0; index < this.length; index++) {
+      const outcome = this.reader.operations.outcome[this.members[index]!];
+      if ((this.callAt(index) && outcome === FAIL) || outcome === OK) return true;
+    }
+    return false;
+  }
+
+  /** The operations that failed, each as the effect that it lacked. */
+  *failures(): Generator<Call<Op>> {
+    const { reader } = this;
+    for (let index = 0; index < this.length; index++) {
+      const [operation, end] = [this.members[index]!, this.endAt(index)];
+      if (reader.operations.outcome[operation] !== FAIL || end > this.limit) continue;
+      const effect = reader.read(operation, end - 1);
+      if (effect) yield { ...effect, outcome: FAIL, end };
+    }
+  }
+
+  /** The event at which the operation's outcome became known, or -1 if it has not, within the prefix or after. */
+  endAt(index: number): number {
+    const { outcome, completion } = this.reader.operations;
+    const operation = this.members[index]!;
+    return outcome[operation] === INFO ? -1 : completion[operation]!;
+  }
+
+  /** The events from `from` to `to` at which an outcome became known, ascending. */
+  endsWithin(from: number, to: number): Int32Array {
+    const ends: number[] = [];
+    for (let index = 0; index < this.members.length; index++) {
+      const end = this.endAt(index);
+      if (end >= from && end <= to) ends.push(end);
+    }
+    return Int32Array.from(ends).sort();
+  }
+
+  /** The first operation whose outcome became known after the event `from`, or else the first to begin after it. */
+  firstOpenAt(from: number): number {
+    const { length } = this.prefix(from);
+    let index = 0;
+    while (index < length && this.endAt(index) <= from) index++;
+    return index;
+  }
+
+  /** The operation that completes at the event. A failure that observes nothing is given as the effect it lacked. */
+  callEndingAt(event: number): Call<Op> {
+    let index = this.prefix(event).length - 1;
+    while (this.endAt(index) !== event) index--;
+    const operation = this.members[index]!;
+    const { reader } = this;
+    const outcome = reader.operations.outcome[operation] === FAIL ? FAIL : OK;
+    return reader.read(operation, event) ?? { ...reader.read(operation, event - 1)!, outcome, end: event };
+  }
+}

@@ -1,0 +1,175 @@
+/** Decides prefixes of one key's history: it runs the search and, whenever that is stuck, the attempts at a proof. */
+
+import type { KeyHistory } from "./key-history.ts";
+import { HIDDEN, type Layer, type Trail } from "./layer.ts";
+import type { Call, Model, View } from "./model.ts";
+import { type Proof, Refutation } from "./refutation.ts";
+import { Search, type Status } from "./search.ts";
+
+/** No order gets past `stuck`. Every prefix that ends before it completes can be explained. */
+export interface Impasse<State, Op> {
+  readonly verdict: "invalid";
+  readonly stuck: Call<Op>;
+  /** States in which it was tried. */
+  readonly states: readonly State[];
+  /** There were no others. */
+  readonly allStates: boolean;
+  readonly proof: Proof;
+}
+
+export interface Undecided {
+  readonly verdict: "unknown";
+  readonly ranOutOf: "steps" | "memory";
+  /** The completion that the search had not got past. */
+  readonly at: number;
+}
+
+export type Outcome<State, Op> = { readonly verdict: "valid" } | Impasse<State, Op> | Undecided;
+
+/** An operation in an order, and which of its step's next states follows. */
+export interface Placed<Op> {
+  readonly call: Call<Op>;
+  readonly choice: number;
+}
+
+export const MAX_STATES = 32;
+const MAX_VIEWS = 8;
+/** The search is left alone until it has been stuck for this long. */
+const PATIENCE_STEPS = 2000;
+
+export class KeySearch<State, Op> {
+  readonly history: KeyHistory<Op>;
+  steps = 0;
+  private readonly model: Model<State, Op>;
+  private readonly tracing: boolean;
+  private search: Search<State, Op> | undefined;
+  private pins: readonly number[] = [];
+
+  constructor(model: Model<State, Op>, history: KeyHistory<Op>, tracing = false) {
+    this.model = model;
+    this.history = history;
+    this.tracing = tracing;
+  }
+
+  /** Moves the end of the prefix. No operation before `firstChanged` differs; those at `pins` may change next. */
+  moveTo(limit: number, firstChanged: number, pins: readonly number[] = []): void {
+    this.history.setLimit(limit);
+    this.pins = pins;
+    if (!this.search?.rewind(firstChanged)) this.search = undefined;
+  }
+
+  /** Searches until `steps` reaches `maxSteps` at the latest. */
+  decide(maxSteps: number): Outcome<State, Op> {
+    this.search ??= new Search(this.model, this.history, { tracing: this.tracing });
+    for (;;) {
+      const { search } = this;
+      const status = this.run(search, PATIENCE_STEPS, maxSteps);
+      if (status === "explained") return { verdict: "valid" };
+      if (status === "paused" && search.steps - search.progressedAt < PATIENCE_STEPS && this.steps < maxSteps) continue;
+      const outcome = this.getPast(search, status, maxSteps);
+      if (outcome) return outcome;
+    }
+  }
+
+  /** The order that was found, once `decide` has said `valid` while tracing. */
+  order(): Placed<Op>[] {
+    const trail: Trail<Op>[] = [];
+    for (let link = this.search!.front.nodes[0]!.trail; link; link = link.earlier) trail.push(link);
+    // Going backwards, a hidden operation waits for the overwrite that hid it.
+    const order: Placed<Op>[] = [];
+    let hidden: Placed<Op>[] = [];
+    for (const { call, choice } of trail) {
+      if (choice === HIDDEN) hidden.push({ call, choice: 0 });
+      else {
+        order.push({ call, choice });
+        if (hidden.length === 0 || !this.model.overwrites?.(call.op)) continue;
+        for (const placed of hidden) order.push(placed);
+        hidden = [];
+      }
+    }
+    return order.reverse();
+  }
+
+  /**
+   * Shares the work, in doubling turns, between the stuck search, the attempts at a proof, and a search that starts
+   * over and forgets nothing. It returns nothing once `this.search` has got past the completion.
+   */
+  private getPast(search: Search<State, Op>, first: Status, maxSteps: number): Outcome<State, Op> | undefined {
+    const { front } = search;
+    let status = first;
+    let refutations: Refutation<State, Op>[] | undefined;
+    let thorough: Search<State, Op> | undefined;
+    let thoroughIsFull = false;
+    for (let turn = PATIENCE_STEPS; status !== "explained"; turn *= 2) {
+      if (status === "exhausted" && !search.forgot) return this.impasse(front, {}, true);
+      if (this.steps >= maxSteps) return { verdict: "unknown", ranOutOf: "steps", at: front.at };
+
+      refutations = (refutations ?? this.refutations(search)).filter(({ over }) => !over);
+      for (const refutation of refutations) {
+        const { steps, proof } = refutation.run(Math.min(turn / refutations.length, maxSteps - this.steps));
+        this.steps += steps;
+        if (proof) return this.impasse(front, proof, false);
+      }
+
+      // Starting over must read the whole key again, so it waits until that is a small part of the work.
+      if (!thoroughIsFull && (status !== "paused" || (search.forgot && turn > 16 * front.taken))) {
+        thorough ??= new Search(this.model, this.history, { tracing: this.tracing, thoroughUntil: front.at });
+        const result = this.run(thorough, turn, maxSteps, front.at);
+        if (result === "exhausted") return this.impasse(thorough.front, {}, true);
+        if (result === "explained") {
+          this.search = thorough;
+          return undefined;
+        }
+        thoroughIsFull = result === "full";
+      }
+
+      if (status === "paused") status = this.run(search, turn, maxSteps, front.at);
+      else if (thoroughIsFull && refutations.length === 0)
+        return { verdict: "unknown", ranOutOf: "memory", at: front.at };
+    }
+    return undefined;
+  }
+
+  private run(search: Search<State, Op>, steps: number, maxSteps: number, until?: number): Status {
+    const before = search.steps;
+    search.pins = this.pins;
+    const status = search.run(Math.min(steps, maxSteps - this.steps), until);
+    this.steps += search.steps - before;
+    return status;
+  }
+
+  private refutations(search: Search<State, Op>): Refutation<State, Op>[] {
+    const { model, history } = this;
+    const { front } = search;
+    const refutations: Refutation<State, Op>[] = [];
+    for (const view of model.views?.(front.open[0]!.op, this.statesIn(front)) ?? []) {
+      if (refutations.push(new Refutation(search, history, view, false)) === MAX_VIEWS) break;
+    }
+    const whole: View<Op> = { name: "", machine: model, project: (op) => op };
+    return [...refutations, new Refutation(search, history, whole, true)];
+  }
+
+  private impasse(layer: Layer<State, Op>, proof: Proof, exhaustive: boolean): Impasse<State, Op> {
+    const states = this.statesIn(layer);
+    const allStates = exhaustive && states.length < MAX_STATES;
+    return { verdict: "invalid", stuck: layer.open[0]!.call, states, allStates, proof };
+  }
+
+  private statesIn(layer: Layer<State, Op>): State[] {
+    return distinctStates(
+      this.model,
+      layer.nodes.map(({ state }) => state),
+    );
+  }
+}
+
+/** The first `MAX_STATES` that differ. */
+export function distinctStates<State, Op>(model: Model<State, Op>, states: readonly State[]): State[] {
+  const distinct: State[] = [];
+  for (const state of states) {
+    const same = (other: State): boolean =>
+      other === state || (model.hash(other) === model.hash(state) && model.equal(other, state));
+    if (!distinct.some(same) && distinct.push(state) === MAX_STATES) break;
+  }
+  return distinct;
+}

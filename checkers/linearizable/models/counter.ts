@@ -1,0 +1,78 @@
+/** A counter with `add` and `read`, from 0. Unlike a check of bounds, it refuses a sum that no set of adds makes. */
+
+import { AlibiError } from "../../../histories/errors.ts";
+import { FAIL, INFO, OK } from "../../../histories/history.ts";
+import { linearizableChecker } from "../checker.ts";
+import { ILLEGAL, type Model, type View } from "../model.ts";
+import { badArgument, badResult, cellAt, hashCell, requireSameValue, unknownOperation } from "./cells.ts";
+
+/** A `bigint` only where a `number` would not be exact. */
+type Integer = number | bigint;
+
+interface CounterOp {
+  readonly f: "add" | "read";
+  readonly value: Integer;
+  readonly uncertain: boolean;
+}
+
+export const counterChecker = linearizableChecker(
+  ({ options }) => counter(sum(0, (options.initial ?? 0) as Integer)),
+  ({ initial = 0 }) => {
+    if (!isInteger(initial)) throw new AlibiError("usage", "--initial must be an integer for a counter");
+  },
+);
+
+export function counter(initial: Integer): Model<Integer, CounterOp> {
+  const model: Model<Integer, CounterOp> = {
+    initial,
+    parse(recorded) {
+      const { f, values, outcome } = recorded;
+      if (f === "read") {
+        if (outcome !== OK) return undefined;
+        // A counter that was never touched does not exist yet in most stores.
+        const value = cellAt(values, recorded.resultAt) ?? 0;
+        if (!isInteger(value)) throw badResult(recorded, "an integer");
+        return { f: "read", value, uncertain: false };
+      }
+      if (f !== "add") throw unknownOperation(recorded, "counter", "add and read");
+      const value = cellAt(values, recorded.argumentAt);
+      if (!isInteger(value)) throw badArgument(recorded, "an integer");
+      requireSameValue(recorded);
+      return outcome === FAIL ? undefined : { f: "add", value, uncertain: outcome === INFO };
+    },
+    step: (state, { f, value }) => (f === "add" ? sum(state, value) : state === value ? state : ILLEGAL),
+    hash: hashCell,
+    equal: (a, b) => a === b,
+    isReadOnly: ({ f }) => f === "read",
+    stateAfter: ({ f, value }) => (f === "read" ? value : undefined),
+    identify: ({ f, value }) => (f === "read" ? undefined : typeof value === "number" ? value : String(value)),
+    describe: ({ f, value }) => (f === "add" ? `add ${value}` : `read → ${value}`),
+    show: (state) => state,
+    whyIllegal: (_, { value }) => `the read returned ${value} instead`,
+    views: () => [boundView(model, "least"), boundView(model, "most")],
+  };
+  return model;
+}
+
+/** Keeps a bound on the counter, which the uncertain adds that move away from it cannot change. */
+function boundView(model: Model<Integer, CounterOp>, side: "least" | "most"): View<CounterOp, Integer, CounterOp> {
+  const isWithin = (bound: Integer, value: Integer): boolean => (side === "least" ? value >= bound : value <= bound);
+  const { initial, hash, equal, stateAfter, identify } = model;
+  const step = (bound: Integer, { f, value }: CounterOp): Integer | typeof ILLEGAL =>
+    f === "add" ? sum(bound, value) : isWithin(bound, value) ? value : ILLEGAL;
+  return {
+    name: `the ${side} that the counter can be`,
+    machine: { initial, step, hash, equal, stateAfter, identify },
+    project: (op) => (op.uncertain && isWithin(0, op.value) ? undefined : op),
+  };
+}
+
+function isInteger(value: unknown): value is Integer {
+  return typeof value === "bigint" || Number.isSafeInteger(value);
+}
+
+function sum(a: Integer, b: Integer): Integer {
+  if (typeof a === "number" && typeof b === "number" && Number.isSafeInteger(a + b)) return a + b;
+  const exact = BigInt(a) + BigInt(b);
+  return Number.isSafeInteger(Number(exact)) ? Number(exact) : exact;
+}

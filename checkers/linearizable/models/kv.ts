@@ -1,0 +1,101 @@
+/** A string under each key, empty at first, with `get`, `put` and `append`. */
+
+import { AlibiError } from "../../../histories/errors.ts";
+import { FAIL, OK } from "../../../histories/history.ts";
+import { brief } from "../../../histories/json.ts";
+import { linearizableChecker } from "../checker.ts";
+import { ILLEGAL, type Model, type Recorded, type View } from "../model.ts";
+import { badArgument, badResult, hashText, requireSameValue, unknownOperation } from "./cells.ts";
+
+/** With its hash, so that an append costs only its own length. */
+interface Text {
+  readonly text: string;
+  readonly hash: number;
+}
+
+interface KvOp extends Text {
+  readonly f: "get" | "put" | "append";
+}
+
+const SHOWN_CHARACTERS = 200;
+const QUOTED_CHARACTERS = 40;
+
+export const kvChecker = linearizableChecker(
+  ({ options }) => kv((options.initial ?? "") as string),
+  ({ initial = "" }) => {
+    if (typeof initial !== "string") throw new AlibiError("usage", `--initial must be a string, such as '"0"'`);
+  },
+);
+
+export function kv(initial: string): Model<Text, KvOp> {
+  return {
+    initial: { text: initial, hash: hashText(initial) },
+    parse,
+    step(state, op) {
+      if (op.f === "get") return state.hash === op.hash && state.text === op.text ? state : ILLEGAL;
+      return op.f === "put" ? op : { text: state.text + op.text, hash: hashText(op.text, state.hash) };
+    },
+    hash: (state) => state.hash,
+    equal: (a, b) => a.text === b.text,
+    isReadOnly: ({ f }) => f === "get",
+    overwrites: ({ f }) => f === "put",
+    stateAfter: (op) => (op.f === "append" ? undefined : op),
+    identify: ({ f, text }) => (f === "get" ? undefined : `${f} ${text}`),
+    describe: ({ f, text }) => `${f} ${f === "get" ? "→ " : ""}${brief(text)}`,
+    show: ({ text }) => (text.length > SHOWN_CHARACTERS ? `…${text.slice(-SHOWN_CHARACTERS)}`.toWellFormed() : text),
+    whyIllegal: (state, op) => difference(state.text, op.text),
+    views: ({ f, text }) => (f === "get" ? [prefixView(initial, text)] : []),
+  };
+}
+
+function parse(recorded: Recorded): KvOp | undefined {
+  const { f, values, outcome } = recorded;
+  if (f === "get") {
+    if (outcome !== OK) return undefined;
+    const text = values.decode(recorded.resultAt) ?? "";
+    if (typeof text !== "string") throw badResult(recorded, "a string");
+    return { f, text, hash: hashText(text) };
+  }
+  if (f !== "put" && f !== "append") throw unknownOperation(recorded, "kv", "get, put and append");
+  const text = values.decode(recorded.argumentAt);
+  if (typeof text !== "string") throw badArgument(recorded, "a string");
+  requireSameValue(recorded);
+  return outcome === FAIL ? undefined : { f, text, hash: hashText(text) };
+}
+
+/** The string is not the beginning of the one in view. */
+const ASTRAY = -1;
+
+/** Keeps only how much of one string has been built, so that all the wrong orders of appends are one state. */
+function prefixView(initial: string, goal: string): View<KvOp, number, { f: KvOp["f"]; text: string; length: number }> {
+  const lengthOf = (text: string): number => (goal.startsWith(text) ? text.length : ASTRAY);
+  return {
+    name: `how much of ${brief(goal)} has been built`,
+    machine: {
+      initial: lengthOf(initial),
+      step(built, { f, text, length }) {
+        if (f === "get") return built === length ? built : ILLEGAL;
+        if (f === "put") return length;
+        return built !== ASTRAY && length !== ASTRAY && goal.startsWith(text, built) ? built + length : ASTRAY;
+      },
+      hash: (built) => built,
+      equal: (a, b) => a === b,
+      isReadOnly: ({ f }) => f === "get",
+      overwrites: ({ f }) => f === "put",
+      stateAfter: ({ f, length }) => (f === "append" ? undefined : length),
+      identify: ({ f, text, length }) => (f === "append" ? text : f === "put" ? length : undefined),
+    },
+    project({ f, text }) {
+      if (f !== "append") return { f, text, length: lengthOf(text) };
+      return goal.includes(text) ? { f, text, length: text.length } : { f: "put", text, length: ASTRAY };
+    },
+  };
+}
+
+function difference(held: string, returned: string): string {
+  let same = 0;
+  while (same < held.length && held[same] === returned[same]) same++;
+  const rest = (text: string): string =>
+    same === text.length ? "ends" : `has ${brief(text.slice(same, same + QUOTED_CHARACTERS).toWellFormed())}`;
+  return `${same === 0 ? "at the start" : `after ${same} characters`} it ${rest(held)}, where the get ${rest(returned)}`;
+}

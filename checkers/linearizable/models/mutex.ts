@@ -1,0 +1,38 @@
+/** A lock with `acquire` and `release`, free at first. As in Knossos, any process may release it. */
+
+import { AlibiError } from "../../../histories/errors.ts";
+import { FAIL } from "../../../histories/history.ts";
+import { linearizableChecker } from "../checker.ts";
+import { ILLEGAL, type Model } from "../model.ts";
+import { unknownOperation } from "./cells.ts";
+
+type Lock = "free" | "held";
+type MutexOp = "acquire" | "release";
+
+const LEAVES = { acquire: "held", release: "free" } as const;
+
+export const mutexChecker = linearizableChecker(
+  ({ options }) => mutex(options.initial === "held" ? "held" : "free"),
+  ({ initial = "free" }) => {
+    if (initial !== "free" && initial !== "held") throw new AlibiError("usage", "--initial must be free or held");
+  },
+);
+
+export function mutex(initial: Lock): Model<Lock, MutexOp> {
+  return {
+    initial,
+    parse(recorded) {
+      const { f, outcome } = recorded;
+      if (f !== "acquire" && f !== "release") throw unknownOperation(recorded, "mutex", "acquire and release");
+      return outcome === FAIL ? undefined : f;
+    },
+    step: (state, op) => (state === LEAVES[op] ? ILLEGAL : LEAVES[op]),
+    hash: (state) => (state === "held" ? 1 : 0),
+    equal: (a, b) => a === b,
+    stateAfter: (op) => LEAVES[op],
+    identify: (op) => op,
+    describe: (op) => op,
+    show: (state) => state,
+    whyIllegal: (state) => (state === "held" ? "a held lock cannot be acquired" : "a free lock cannot be released"),
+  };
+}

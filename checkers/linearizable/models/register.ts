@@ -1,0 +1,127 @@
+/** One cell, null until written, with `read`, `write` and `cas`. A read of null is a value like any other. */
+
+import { FAIL, INFO, OK } from "../../../histories/history.ts";
+import { after } from "../../../histories/tokens.ts";
+import { linearizableChecker } from "../checker.ts";
+import { mention } from "../explain.ts";
+import { isPair } from "../keys.ts";
+import { type Call, type Explanation, ILLEGAL, type Machine, type Model, type Recorded, type View, type Violation } from "../model.ts";
+import { badArgument, type Cell, cellAt, cellOf, hashCell, quoteCell, requireSameValue, showCell, spellCell, unknownOperation } from "./cells.ts";
+import { decideByZones } from "./zones.ts";
+
+/** A read needs the value that it leaves, and a write needs nothing. */
+export interface RegisterOp {
+  readonly f: "read" | "write" | "cas";
+  readonly needs: Cell | undefined;
+  readonly leaves: Cell;
+}
+
+export const registerChecker = linearizableChecker(({ options }) => register(cellOf(options.initial ?? null), false));
+export const casRegisterChecker = linearizableChecker(({ options }) => register(cellOf(options.initial ?? null), true));
+
+const MACHINE: Omit<Machine<Cell, RegisterOp>, "initial"> = {
+  step: (state, op) => (op.needs === undefined || op.needs === state ? op.leaves : ILLEGAL),
+  hash: hashCell,
+  equal: (a, b) => a === b,
+  isReadOnly: (op) => op.needs === op.leaves,
+  overwrites: (op) => op.needs === undefined,
+  stateAfter: (op) => op.leaves,
+  identify({ needs, leaves }) {
+    if (needs !== undefined) return `${spellCell(needs)} ${spellCell(leaves)}`;
+    return typeof leaves === "number" ? leaves : spellCell(leaves);
+  },
+};
+
+export function registerMachine(initial: Cell): Machine<Cell, RegisterOp> {
+  return { initial, ...MACHINE };
+}
+
+export function register(initial: Cell, hasCas: boolean): Model<Cell, RegisterOp> {
+  const model: Model<Cell, RegisterOp> = {
+    ...registerMachine(initial),
+    parse: hasCas ? parseWithCas : parseWithoutCas,
+    describe({ f, needs, leaves }) {
+      if (f === "cas") return `cas ${quoteCell(needs!)} to ${quoteCell(leaves)}`;
+      return `${f} ${f === "read" ? "→ " : ""}${quoteCell(leaves)}`;
+    },
+    show: showCell,
+    whyIllegal: (_, { f, needs }) => `the ${f} ${f === "read" ? "returned" : "found"} ${quoteCell(needs!)} instead`,
+    cause: (violation) => causeOf(model, violation),
+    views: ({ needs }) => (needs === undefined ? [] : [holdsView(initial, needs)]),
+    decide: (calls) => decideByZones(initial, calls),
+  };
+  return model;
+}
+
+function parseWithoutCas(recorded: Recorded): RegisterOp | undefined {
+  const { f } = recorded;
+  if (f === "read" || f === "write") return parseWithCas(recorded);
+  throw unknownOperation(recorded, "register", `read and write${f === "cas" ? " (try --model cas-register)" : ""}`);
+}
+
+function parseWithCas(recorded: Recorded): RegisterOp | undefined {
+  const { f, values, outcome, argumentAt } = recorded;
+  if (f === "read") {
+    if (outcome !== OK) return undefined;
+    const value = cellAt(values, recorded.resultAt);
+    return { f: "read", needs: value, leaves: value };
+  }
+  if (f !== "write" && f !== "cas") throw unknownOperation(recorded, "cas-register", "read, write and cas");
+  const { tape } = values.history;
+  if (f === "cas" && !isPair(tape, argumentAt)) throw badArgument(recorded, "[expected, new]");
+  if (outcome === FAIL) return undefined;
+  requireSameValue(recorded);
+  if (f === "write") return { f: "write", needs: undefined, leaves: cellAt(values, argumentAt) };
+  return { f: "cas", needs: cellAt(values, argumentAt + 1), leaves: cellAt(values, after(tape, argumentAt + 1)) };
+}
+
+/** Keeps only whether the register holds one value, which makes most of the other operations interchangeable. */
+function holdsView(initial: Cell, value: Cell): View<RegisterOp, Cell, RegisterOp> {
+  return {
+    name: `whether the register holds ${quoteCell(value)}`,
+    machine: registerMachine(initial === value),
+    project: ({ f, needs, leaves }) => ({
+      f,
+      needs: needs === undefined ? undefined : needs === value,
+      leaves: leaves === value,
+    }),
+  };
+}
+
+/** The two commonest causes: nothing wrote the value, or it had been replaced before the operation began. */
+function causeOf(model: Model<Cell, RegisterOp>, violation: Violation<Cell, RegisterOp>): Explanation | undefined {
+  const { stuck, values } = violation;
+  const value = stuck.op.needs!;
+  const say = (call: Call<RegisterOp>): string => mention(model, values, call);
+  const writers: Call<RegisterOp>[] = [];
+  let firstSeen: Call<RegisterOp> | undefined;
+  for (const call of violation.calls()) {
+    if (call.start > stuck.end) break;
+    const { needs, leaves } = call.op;
+    if (leaves === value && needs !== value) writers.push(call);
+    if (needs === value && call.outcome === OK && call.end < (firstSeen?.end ?? stuck.start)) firstSeen = call;
+  }
+  if (writers.length === 0 && value !== model.initial) {
+    return { text: `Nothing had written ${quoteCell(value)}.`, events: [], detail: { cause: "unwritten" } };
+  }
+  // A write that timed out has no end of its own, but a sole writer was done once its value had been seen.
+  const isSole = writers.length === 1 && value !== model.initial;
+  const uncertain = writers.some(({ outcome }) => outcome === INFO);
+  if (uncertain && !(isSole && firstSeen)) return undefined;
+  const writer = writers.reduce<Call<RegisterOp> | undefined>((a, b) => (a && a.end > b.end ? a : b), undefined);
+  const placed = isSole && firstSeen && (uncertain || firstSeen.end < writer!.end) ? firstSeen : writer;
+  for (const call of violation.calls()) {
+    if (call.start > stuck.start) break;
+    if (call.start < (placed?.end ?? -1) || call.outcome !== OK || call.end > stuck.start) continue;
+    if (call.op.leaves === value) continue;
+    const source = writer ? `was last written by ${say(writer)}` : "is the initial value, and nothing wrote it again";
+    const lines = [
+      `${quoteCell(value)} ${source}.`,
+      ...(placed === writer ? [] : [`That had taken effect by the end of ${say(placed!)}.`]),
+      `It was gone by the end of ${say(call)}, before this ${stuck.op.f} began.`,
+    ];
+    const events = [writer, placed, call].flatMap((named) => (named ? [named.end < 0 ? named.start : named.end] : []));
+    return { text: lines.join("\n"), events, detail: { cause: "stale" } };
+  }
+  return undefined;
+}

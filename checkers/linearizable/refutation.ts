@@ -1,0 +1,119 @@
+/**
+ * Proves that no order gets past a completion, without trying every order of the whole key. Each attempt searches a
+ * looser problem: a model's coarser view, or only the last few operations from any state at all. What cannot be
+ * explained even so cannot be explained; if it can, the attempt says nothing and a tighter one follows.
+ */
+
+import { INFO } from "../../histories/history.ts";
+import type { Layer } from "./layer.ts";
+import type { Call, Machine, View } from "./model.ts";
+import { Search, type Source, WINDOW_LAYERS } from "./search.ts";
+
+/** What had to be searched to show that there is no order. */
+export interface Proof {
+  /** The name of the view, if it was not the full model. */
+  readonly view?: string;
+  /** The state at this event does not matter. Without it, the search began at the initial state. */
+  readonly from?: number;
+}
+
+/** How many completions back the attempts begin, before the one that begins at the initial state. */
+const DISTANCES = [4, 16, 64, WINDOW_LAYERS / 2, WINDOW_LAYERS];
+
+const ANY = Symbol("any state");
+
+/** The attempts with one view, or with the full model. */
+export class Refutation<State, Op> {
+  /** No attempt is left. */
+  over = false;
+  private readonly view: View<Op>;
+  private readonly stuck: Search<State, Op>;
+  private readonly source: Source<Op>;
+  private readonly isFullModel: boolean;
+  private readonly starts: Layer<State, Op>[] = [];
+  private attempt: Search<unknown, unknown> | undefined;
+  private from: number | undefined;
+
+  constructor(stuck: Search<State, Op>, source: Source<Op>, view: View<Op>, isFullModel: boolean) {
+    this.stuck = stuck;
+    this.source = source;
+    this.view = view;
+    this.isFullModel = isFullModel;
+    const { front } = stuck;
+    const { start } = front.open[0]!.call;
+    // Distances count from where the stuck operation began, since it may have taken effect anywhere after that.
+    let distance = 0;
+    for (let layer = front.previous; layer && view.machine.stateAfter; layer = layer.previous) {
+      if (layer.at < start && (DISTANCES.includes(++distance) || (!layer.previous && layer.depth > 0))) {
+        this.starts.push(layer);
+      }
+    }
+    this.over = isFullModel && this.starts.length === 0;
+  }
+
+  /** Works for about this many steps, and returns those it took. An attempt is not begun on too few to read its input. */
+  run(steps: number): { readonly steps: number; readonly proof?: Proof } {
+    const { front } = this.stuck;
+    let taken = 0;
+    while (!this.over && taken < steps) {
+      if (!this.attempt && this.starts.length === 0 && steps < front.taken / 8) break;
+      const before = this.attempt?.steps ?? 0;
+      this.attempt ??= this.begin(this.starts.shift());
+      const status = this.attempt.run(steps - taken, front.at);
+      taken += this.attempt.steps - before;
+      if (status === "paused") break;
+      if (status === "exhausted" && !this.attempt.forgot) {
+        const view = this.isFullModel ? undefined : this.view.name;
+        return { steps: taken, proof: { view, from: this.from } };
+      }
+      this.attempt = undefined;
+      // The full model from its initial state is no looser than the search that is stuck.
+      this.over = this.from === undefined || status === "full" || (this.isFullModel && this.starts.length === 0);
+    }
+    return { steps: taken };
+  }
+
+  private begin(start: Layer<State, Op> | undefined): Search<unknown, unknown> {
+    const { view, source } = this;
+    const { front, uncertain } = this.stuck;
+    this.from = start?.at;
+    const carried: Call<Op>[] = [];
+    if (start) {
+      for (const { members } of uncertain.groups)
+        for (const call of members) if (call.start < start.at) carried.push(call);
+      for (const { call, readOnly } of start.open.slice(1)) if (!readOnly) carried.push(call);
+      carried.sort((a, b) => a.start - b.start);
+    }
+    const offset = (start?.taken ?? 0) - carried.length;
+    const projected: Source<unknown> = {
+      length: front.taken - offset,
+      callAt(index) {
+        const call = index < carried.length ? carried[index] : source.callAt(index + offset);
+        const op = call && view.project(call.op);
+        if (!call || op === undefined) return undefined;
+        if (call.outcome === INFO && view.machine.isReadOnly?.(op)) return undefined;
+        return { op, operation: call.operation, outcome: call.outcome, start: call.start, end: call.end };
+      },
+    };
+    if (!start) return new Search(view.machine, projected, { thoroughUntil: front.at });
+    return new Search(fromAnyState(view.machine), projected, { optionalBefore: start.at, repeating: true });
+  }
+}
+
+/** The machine, started in a state that allows everything until an operation settles what it is. */
+function fromAnyState(machine: Machine<unknown, unknown>): Machine<unknown, unknown> {
+  return {
+    initial: ANY,
+    step(state, op) {
+      if (state !== ANY) return machine.step(state, op);
+      const settled = machine.stateAfter!(op);
+      return settled === undefined ? ANY : settled;
+    },
+    hash: (state) => (state === ANY ? 0 : machine.hash(state)),
+    equal: (a, b) => a !== ANY && b !== ANY && machine.equal(a, b),
+    isReadOnly: machine.isReadOnly?.bind(machine),
+    overwrites: machine.overwrites?.bind(machine),
+    stateAfter: machine.stateAfter?.bind(machine),
+    identify: machine.identify?.bind(machine),
+  };
+}

@@ -1,0 +1,474 @@
+/**
+ * The search for a legal order of one key's operations. It is Lowe's just-in-time linearization ("Testing for
+ * linearizability", 2017): an operation takes effect only when a completion forces the question, so a node holds just
+ * a state and the open operations that are already done.
+ *
+ * It follows the likeliest choice for as long as that works. When it is stuck, it tries the choices that it passed
+ * over, the nearest and likeliest first, and in the end all of them. Only the last `WINDOW_LAYERS` completions are
+ * remembered, so memory is flat; `forgot` tells whether an untried choice was lost that way.
+ *
+ * These rules shrink the search and lose no order:
+ * - A read is taken as soon as it is legal.
+ * - Of operations that the model cannot tell apart, the one that completes first goes first.
+ * - An overwrite that nobody saw is not placed at all: it is excused if another overwrite happened while it was open.
+ * - A node that has spent fewer uncertain operations, or done more reads, replaces one that is otherwise the same.
+ */
+
+import { INFO } from "../../histories/history.ts";
+import { type Done, type Entry, HIDDEN, Layer, NEVER, type Node, type Trail, withDone } from "./layer.ts";
+import { type Call, ILLEGAL, type Machine, type Next, OneOf } from "./model.ts";
+import { NOTHING_SPENT, type Spent, spend, Uncertain } from "./uncertain.ts";
+
+/** Operations in order of `start`. */
+export interface Source<Op> {
+  readonly length: number;
+  /** Undefined for one that does not count. */
+  callAt(index: number): Call<Op> | undefined;
+}
+
+export interface SearchSettings {
+  /** Keeps the trail, which takes memory for every operation. */
+  readonly tracing?: boolean;
+  /** Up to this event, every choice is tried before moving on, so nothing is forgotten. */
+  readonly thoroughUntil?: number;
+  /** Operations that began before this event may have taken effect before the search begins. */
+  readonly optionalBefore?: number;
+  /** Uncertain operations with a `stateAfter` may happen many times. That allows more orders, with fewer nodes. */
+  readonly repeating?: boolean;
+}
+
+/** `exhausted` proves that there is no order only if the search `forgot` nothing. */
+export type Status = "explained" | "exhausted" | "paused" | "full";
+
+export const WINDOW_LAYERS = 512;
+const MAX_NODES = 600_000;
+/** Past this many nodes, layers with nothing left to try are dropped early. */
+const ROOMY_NODES = 50_000;
+
+// A node's stages. Stage `UNCERTAIN + n` tries the uncertain operations from the 2^n-th latest on.
+const FRESH = 0;
+const REORDER = 1;
+const UNCERTAIN = 2;
+
+// Costs. An operation that timed out usually took effect soon or never, so older ones cost more.
+const REORDER_COST = 2;
+const UNCERTAIN_COST = 7;
+const DOUBLING_COST = 2;
+
+export class Search<State, Op> {
+  steps = 0;
+  /** `steps` when the front last moved. */
+  progressedAt = 0;
+  forgot = false;
+  /** The furthest layer that any order has reached. */
+  front: Layer<State, Op>;
+  readonly uncertain = new Uncertain<Op>();
+  /** Indexes in the source to which `rewind` should stay cheap. */
+  pins: readonly number[] = [];
+
+  private readonly machine: Machine<State, Op>;
+  private readonly source: Source<Op>;
+  private readonly tracing: boolean;
+  private readonly repeating: boolean;
+  private readonly optionalBefore: number;
+  private thoroughUntil: number;
+  private oldest: Layer<State, Op>;
+  private pinned: Layer<State, Op>[] = [];
+  private nodeCount = 0;
+  /** The cost up to which choices are being tried. */
+  private threshold = 0;
+  private stopAt = 0;
+  private until = NEVER;
+  /** The operation at the front's `taken`, if it has been parsed. */
+  private peeked: Call<Op> | undefined = undefined;
+
+  constructor(machine: Machine<State, Op>, source: Source<Op>, settings: SearchSettings = {}) {
+    this.machine = machine;
+    this.source = source;
+    this.tracing = settings.tracing ?? false;
+    this.repeating = settings.repeating ?? false;
+    this.optionalBefore = settings.optionalBefore ?? -1;
+    this.thoroughUntil = settings.thoroughUntil ?? -1;
+    this.front = this.addLayer(undefined, newNode(machine.initial, undefined, NOTHING_SPENT, -1, true, undefined, 0));
+    this.oldest = this.front;
+  }
+
+  /** Goes on for about this many steps, or until an order explains every completion up to the event `until`. */
+  run(steps: number, until = NEVER - 1): Status {
+    this.stopAt = this.steps + steps;
+    this.until = until;
+    while (this.front.at <= until) {
+      if (this.steps >= this.stopAt) return "paused";
+      if (this.nodeCount > MAX_NODES) return "full";
+      if (!this.sweep()) return "exhausted";
+    }
+    return "explained";
+  }
+
+  /**
+   * Undoes all that depends on the source from `index` on, which has changed or grown. It returns false, and the
+   * search is of no more use, if it does not remember that far back.
+   */
+  rewind(index: number): boolean {
+    let layer = this.front.at === NEVER ? this.front.previous : this.front;
+    while (layer && layer.taken > index) layer = layer.previous;
+    if (layer) for (let later = layer.next; later; later = later.next) this.nodeCount -= later.nodes.length;
+    else {
+      layer = this.pinned.findLast(({ taken }) => taken <= index);
+      if (!layer) return false;
+      this.pinned = this.pinned.slice(0, this.pinned.indexOf(layer));
+      this.oldest = layer;
+      this.nodeCount = layer.nodes.length;
+    }
+    layer.next = undefined;
+    this.front = layer;
+    this.uncertain.truncate(layer.uncertain, layer.nodes[0]!.spent);
+    for (const node of layer.nodes) if (!node.dominated) schedule(layer, node, FRESH, node.cost);
+    this.peeked = undefined;
+    this.threshold = 0;
+    this.thoroughUntil = -1;
+    this.progressedAt = this.steps;
+    return true;
+  }
+
+  /** Tries what the threshold allows, from the far layers to the near. It returns false if nothing is left at all. */
+  private sweep(): boolean {
+    const { front, threshold } = this;
+    const thorough = front.at <= this.thoroughUntil || front.previous?.at === this.thoroughUntil;
+    let layer = front;
+    while (
+      layer.previous &&
+      (thorough ? layer.previous.due < NEVER : distanceCost(front, layer.previous) <= threshold)
+    ) {
+      layer = layer.previous;
+    }
+    if (layer.at <= this.thoroughUntil) {
+      this.drain(layer, NEVER - 1);
+      return this.front.due < NEVER;
+    }
+    let untried = layer.previous !== undefined;
+    for (let next: typeof front.next = layer; next; next = next.next) {
+      if (!this.drain(next, threshold - distanceCost(front, next))) return true;
+      untried ||= next.due < NEVER;
+    }
+    this.threshold += 1 + (threshold >> 4);
+    return untried;
+  }
+
+  /** Tries the layer's choices up to a cost, cheapest first. It returns false if the sweep must stop. */
+  private drain(layer: Layer<State, Op>, maxCost: number): boolean {
+    const { front } = this;
+    const { nodes } = layer;
+    const thorough = layer.at <= this.thoroughUntil;
+    while (layer.due <= maxCost) {
+      const cost = layer.due;
+      let due = NEVER;
+      this.steps += nodes.length >> 4;
+      for (let i = 0; i < nodes.length; i++) {
+        const node = nodes[i]!;
+        if (node.due <= cost) {
+          if (node.stage === REORDER) this.reorder(layer, node);
+          else if (node.stage !== FRESH) this.applyUncertain(layer, node);
+          else if (thorough) this.complete(layer, node);
+          else this.dive(layer, node);
+          if (this.steps >= this.stopAt || this.nodeCount > MAX_NODES) return false;
+          if (this.front !== front && !thorough) return false;
+        }
+        if (node.due < due) due = node.due;
+      }
+      layer.due = due;
+    }
+    return true;
+  }
+
+  /** Follows the likeliest choice from layer to layer. */
+  private dive(from: Layer<State, Op>, start: Node<State, Op>): void {
+    const { front } = this;
+    const path: Node<State, Op>[] = [];
+    let layer = from;
+    let node: Node<State, Op> | undefined = start;
+    while (node && layer.at <= this.until && this.steps < this.stopAt) {
+      if (layer.depth <= front.depth) path.push(node);
+      const next = this.complete(layer, node);
+      if (next && layer === front) {
+        // These choices have proved right, so what follows from them starts afresh.
+        const { cost } = next;
+        for (const passed of path) refund(passed, cost);
+        refund(next, cost);
+        for (let on: typeof from.next = from; on; on = on.next) on.due = 0;
+      }
+      node = next;
+      layer = layer.next!;
+    }
+  }
+
+  /** Gets the node past its layer's completion in the likeliest way, if there is one that is new to the next layer. */
+  private complete(layer: Layer<State, Op>, node: Node<State, Op>): Node<State, Op> | undefined {
+    const target = layer.open[0]!;
+    const { state } = node;
+    this.steps++;
+    node.due = NEVER;
+    if (node.done?.entry === target) return this.pass(layer, node, state, node.done.later, node.covered, node.trail);
+    if (isExcused(target, node)) {
+      this.defer(layer, node, REORDER, REORDER_COST);
+      return this.pass(layer, node, state, node.done, node.covered, this.extend(node.trail, target.call, HIDDEN));
+    }
+    const next = this.machine.step(state, target.op);
+    if (target.readOnly && next === state) {
+      return this.pass(layer, node, state, node.done, node.covered, this.extend(node.trail, target.call, 0));
+    }
+    if (layer.open.length > 1) {
+      this.takeReads(layer, node);
+      // Applying one other operation first, because the completing one needs it, is no surprise.
+      this.defer(layer, node, REORDER, next === ILLEGAL && node.arrived ? 0 : REORDER_COST);
+    } else if (layer.groups > 0) this.defer(layer, node, UNCERTAIN, UNCERTAIN_COST);
+    return this.passWith(layer, node, next);
+  }
+
+  private passWith(layer: Layer<State, Op>, node: Node<State, Op>, next: Next<State>): Node<State, Op> | undefined {
+    const target = layer.open[0]!;
+    if (next === ILLEGAL || (target.overwrites && node.unread)) return undefined;
+    const covered = target.overwrites ? layer.at : node.covered;
+    if (!(next instanceof OneOf)) {
+      return this.pass(layer, node, next, node.done, covered, this.extend(node.trail, target.call, 0));
+    }
+    let first: Node<State, Op> | undefined;
+    for (const [choice, state] of next.states.entries()) {
+      const passed = this.pass(layer, node, state, node.done, covered, this.extend(node.trail, target.call, choice));
+      first ??= passed;
+    }
+    return first;
+  }
+
+  private pass(
+    layer: Layer<State, Op>,
+    from: Node<State, Op>,
+    state: State,
+    done: Done<Op> | undefined,
+    covered: number,
+    trail: Trail<Op> | undefined,
+  ): Node<State, Op> | undefined {
+    const node = newNode(state, done, from.spent, covered, true, trail, from.cost);
+    if (layer.next) return this.add(layer.next, node) ? node : undefined;
+    layer.next = this.addLayer(layer, node);
+    this.front = layer.next;
+    this.progressedAt = this.steps;
+    this.threshold = 0;
+    this.forgetOldLayers();
+    return node;
+  }
+
+  /** Does the open reads that are legal now, before the state is left. */
+  private takeReads(layer: Layer<State, Op>, node: Node<State, Op>): void {
+    const { open } = layer;
+    let done = node.done;
+    for (let i = 1; i < open.length; i++) {
+      const entry = open[i]!;
+      if (entry === done?.entry) done = done.later;
+      else if (entry.readOnly) {
+        this.steps++;
+        if (this.machine.step(node.state, entry.op) !== node.state) continue;
+        node.done = withDone(node.done, entry);
+        node.trail = this.extend(node.trail, entry.call, 0);
+        node.unread = false;
+      }
+    }
+  }
+
+  /** Applies each other open operation before the completing one. */
+  private reorder(layer: Layer<State, Op>, node: Node<State, Op>): void {
+    const { machine } = this;
+    const { open } = layer;
+    const cost = node.due;
+    const excused = isExcused(open[0]!, node);
+    if (excused) this.takeReads(layer, node);
+    const seen: (string | number)[] = [];
+    let done = node.done;
+    for (const entry of open) {
+      if (entry === done?.entry) {
+        done = done.later;
+        continue;
+      }
+      if (entry.overwrites && node.unread) continue;
+      const next = entry === open[0] && !excused ? ILLEGAL : machine.step(node.state, entry.op);
+      this.steps++;
+      if (next === ILLEGAL) continue;
+      const identity = entry.optional ? undefined : machine.identify?.(entry.op);
+      if (identity !== undefined) {
+        if (seen.includes(identity)) continue;
+        seen.push(identity);
+      }
+      this.branch(layer, node, entry.call, next, withDone(node.done, entry), node.spent, entry.overwrites, cost);
+    }
+    node.due = NEVER;
+    if (layer.groups > 0) this.defer(layer, node, UNCERTAIN, UNCERTAIN_COST);
+  }
+
+  /** Applies each of the next batch of uncertain operations, going from the latest back. */
+  private applyUncertain(layer: Layer<State, Op>, node: Node<State, Op>): void {
+    const { machine, uncertain } = this;
+    const doublings = node.stage - UNCERTAIN;
+    const first = 2 ** doublings;
+    const end = layer.at <= this.thoroughUntil ? NEVER : 2 * first;
+    const cost = node.due;
+    let rank = 0;
+    node.due = NEVER;
+    for (let id = layer.groups - 1; id >= 0; id--) {
+      const call = uncertain.next(uncertain.groups[id]!, node.spent, layer.at);
+      if (!call || ++rank < first) continue;
+      if (rank === end) {
+        if (!node.dominated) this.defer(layer, node, node.stage + 1, UNCERTAIN_COST + (doublings + 1) * DOUBLING_COST);
+        return;
+      }
+      this.steps++;
+      const overwrites = machine.overwrites?.(call.op) ?? false;
+      const next = overwrites && node.unread ? ILLEGAL : machine.step(node.state, call.op);
+      if (next === ILLEGAL || (next === node.state && !overwrites)) continue;
+      const free = this.repeating && machine.stateAfter?.(call.op) !== undefined;
+      this.branch(layer, node, call, next, node.done, free ? node.spent : spend(node.spent, id), overwrites, cost);
+    }
+  }
+
+  private branch(
+    layer: Layer<State, Op>,
+    from: Node<State, Op>,
+    call: Call<Op>,
+    next: State | OneOf<State>,
+    done: Done<Op> | undefined,
+    spent: Spent,
+    overwrites: boolean,
+    cost: number,
+  ): void {
+    const count = next instanceof OneOf ? next.states.length : 1;
+    for (let choice = 0; choice < count; choice++) {
+      const state = next instanceof OneOf ? next.states[choice]! : next;
+      const trail = this.extend(from.trail, call, choice);
+      const node = newNode(state, done, spent, overwrites ? layer.at : from.covered, false, trail, cost);
+      node.unread = overwrites;
+      this.add(layer, node);
+    }
+  }
+
+  private add(layer: Layer<State, Op>, node: Node<State, Op>): boolean {
+    const comparisons = layer.add(node, this.machine, this.uncertain);
+    this.steps += 1 + (Math.abs(comparisons) >> 2);
+    if (comparisons < 0) return false;
+    this.nodeCount++;
+    this.defer(layer, node, FRESH, 0);
+    return true;
+  }
+
+  /** A thorough search goes by what has been spent alone, so that a node comes before those that it dominates. */
+  private defer(layer: Layer<State, Op>, node: Node<State, Op>, stage: number, cost: number): void {
+    if (layer.at > this.thoroughUntil) schedule(layer, node, stage, node.cost + cost);
+    else {
+      node.cost = 0;
+      schedule(layer, node, stage, 3 * node.spent.size + stage);
+    }
+  }
+
+  private extend(earlier: Trail<Op> | undefined, call: Call<Op>, choice: number): Trail<Op> | undefined {
+    return this.tracing ? { call, choice, earlier } : undefined;
+  }
+
+  /** Takes in the operations that begin before the next completion. */
+  private addLayer(previous: Layer<State, Op> | undefined, first: Node<State, Op>): Layer<State, Op> {
+    const { machine, source } = this;
+    const open = previous ? previous.open.slice(1) : [];
+    let taken = previous ? previous.taken : 0;
+    for (; taken < source.length; taken++) {
+      const call = this.peeked ?? source.callAt(taken);
+      this.peeked = undefined;
+      this.steps++;
+      if (!call) continue;
+      if (open.length > 0 && call.start > open[0]!.end) {
+        this.peeked = call;
+        break;
+      }
+      const { op, end } = call;
+      if (call.outcome === INFO) {
+        this.uncertain.add(call, machine.identify?.(op));
+        continue;
+      }
+      const readOnly = machine.isReadOnly?.(op) ?? false;
+      const overwrites = machine.overwrites?.(op) ?? false;
+      const entry = { call, op, end, readOnly, overwrites, optional: call.start < this.optionalBefore };
+      let place = open.length;
+      for (; place > 0 && open[place - 1]!.end > end; place--) open[place] = open[place - 1]!;
+      open[place] = entry;
+    }
+    const layer = new Layer(previous, open, taken, this.uncertain, first);
+    this.nodeCount++;
+    this.defer(layer, first, FRESH, 0);
+    return layer;
+  }
+
+  private forgetOldLayers(): void {
+    for (let layer = this.oldest; layer.next && layer.next !== this.front; layer = this.oldest) {
+      const crowded = this.nodeCount > ROOMY_NODES && layer.due === NEVER;
+      if (this.front.depth - layer.depth <= WINDOW_LAYERS && !crowded) return;
+      this.forgot ||= layer.nodes.some((node) => node.due < NEVER);
+      this.nodeCount -= layer.nodes.length;
+      this.oldest = layer.next;
+      this.oldest.previous = undefined;
+      layer.next = undefined;
+      if (this.pins.length > 0) this.pin(layer);
+    }
+  }
+
+  /** Keeps a forgotten layer if it is the last before a pin, and lets go of those whose pins are gone. */
+  private pin(layer: Layer<State, Op>): void {
+    if (!this.pins.some((pin) => layer.taken <= pin && pin < this.oldest.taken)) return;
+    const all = [...this.pinned, layer];
+    const needed = new Set(this.pins.map((pin) => all.findLast(({ taken }) => taken <= pin)));
+    this.pinned = all.filter((kept) => needed.has(kept));
+  }
+}
+
+function newNode<State, Op>(
+  state: State,
+  done: Done<Op> | undefined,
+  spent: Spent,
+  covered: number,
+  arrived: boolean,
+  trail: Trail<Op> | undefined,
+  cost: number,
+): Node<State, Op> {
+  return {
+    state,
+    done,
+    spent,
+    covered,
+    unread: false,
+    arrived,
+    trail,
+    cost,
+    stage: FRESH,
+    due: cost,
+    dominated: false,
+    hash: 0,
+    sameHash: undefined,
+  };
+}
+
+function schedule<State, Op>(layer: Layer<State, Op>, node: Node<State, Op>, stage: number, due: number): void {
+  node.stage = stage;
+  node.due = due;
+  if (due < layer.due) layer.due = due;
+}
+
+function refund<State, Op>(node: Node<State, Op>, cost: number): void {
+  node.cost -= cost;
+  if (node.due < NEVER) node.due -= cost;
+}
+
+/** Whether the operation may complete without being applied now. */
+function isExcused<State, Op>(entry: Entry<Op>, node: Node<State, Op>): boolean {
+  return entry.optional || (entry.overwrites && entry.call.start < node.covered);
+}
+
+/** Twice the logarithm, so that a choice far back comes up long before every combination of the near ones has. */
+function distanceCost<State, Op>(front: Layer<State, Op>, layer: Layer<State, Op>): number {
+  const distance = front.depth - layer.depth + 1;
+  return 31 - Math.clz32(distance * distance);
+}

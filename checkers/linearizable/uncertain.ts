@@ -1,0 +1,103 @@
+/** The operations whose outcome is unknown. They never close, so the search counts them apart from the open ones. */
+
+import type { Call } from "./model.ts";
+
+/** Operations that a model cannot tell apart. Which of them took effect does not matter, so the earliest go first. */
+export interface Group<Op> {
+  readonly id: number;
+  readonly identity: string | number | undefined;
+  readonly members: Call<Op>[];
+}
+
+/** The groups that a path has drawn on, latest first. Paths share their common past. */
+export interface Spent {
+  readonly group: number;
+  readonly size: number;
+  readonly earlier: Spent | undefined;
+}
+
+export const NOTHING_SPENT: Spent = { group: -1, size: 0, earlier: undefined };
+
+export function spend(earlier: Spent, group: number): Spent {
+  return { group, size: earlier.size + 1, earlier };
+}
+
+export class Uncertain<Op> {
+  readonly groups: Group<Op>[] = [];
+  /** The group of each operation, in the order added. */
+  private readonly added: Group<Op>[] = [];
+  private readonly byIdentity = new Map<string | number, Group<Op>>();
+  /** By group, how many `counted` has spent. Moving it to a nearby path costs only their difference. */
+  private readonly counts: number[] = [];
+  private counted = NOTHING_SPENT;
+  /** By group; all zero between calls of `isWithin`. */
+  private readonly balance: number[] = [];
+
+  get size(): number {
+    return this.added.length;
+  }
+
+  add(call: Call<Op>, identity: string | number | undefined): void {
+    let group = identity === undefined ? undefined : this.byIdentity.get(identity);
+    if (!group) {
+      group = { id: this.groups.length, identity, members: [] };
+      this.counts[group.id] = 0;
+      this.balance[group.id] = 0;
+      this.groups.push(group);
+      if (identity !== undefined) this.byIdentity.set(identity, group);
+    }
+    group.members.push(call);
+    this.added.push(group);
+  }
+
+  /** Forgets all but the first `size` operations. `kept` is a path that spent none of the others. */
+  truncate(size: number, kept: Spent): void {
+    this.count(kept);
+    while (this.added.length > size) {
+      const group = this.added.pop()!;
+      group.members.pop();
+      if (group.members.length > 0) continue;
+      this.groups.pop();
+      if (group.identity !== undefined) this.byIdentity.delete(group.identity);
+    }
+  }
+
+  /** The member that a path would use next, if it has one left that began before the event. */
+  next(group: Group<Op>, spent: Spent, before: number): Call<Op> | undefined {
+    if (spent !== this.counted) this.count(spent);
+    const call = group.members[this.counts[group.id]!];
+    return call && call.start < before ? call : undefined;
+  }
+
+  /** Whether `b` has spent all that `a` has. */
+  isWithin(a: Spent, b: Spent): boolean {
+    if (a === b) return true;
+    if (a.size > b.size) return false;
+    const { balance } = this;
+    const shared = shift(balance, a, b);
+    let within = true;
+    for (let link = a; link !== shared; link = link.earlier!) within &&= balance[link.group]! >= 0;
+    shift(balance, b, a);
+    return within;
+  }
+
+  private count(spent: Spent): void {
+    shift(this.counts, this.counted, spent);
+    this.counted = spent;
+  }
+}
+
+/** Takes `from` out of the counts and puts `to` in. It returns the past that they share. */
+function shift(counts: number[], from: Spent, to: Spent): Spent {
+  let [a, b] = [from, to];
+  while (a !== b) {
+    if (a.size >= b.size) {
+      counts[a.group]!--;
+      a = a.earlier!;
+    } else {
+      counts[b.group]!++;
+      b = b.earlier!;
+    }
+  }
+  return a;
+}
