@@ -33,7 +33,9 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     options: KEYED_OPTIONS,
     // With --independent, the steps are the second of a pair.
     recognises: ({ f, value }) =>
-      (f === "txn" || f === "") && Array.isArray(value) && (isAccesses(value) || (value.length === 2 && isAccesses(value[1]))),
+      (f === "txn" || f === "") &&
+      Array.isArray(value) &&
+      (isAccesses(value) || (value.length === 2 && isAccesses(value[1]))),
     yieldsTo: ["rw-register", "list-append"],
     load: async () => (await import("./models/multi-register.ts")).multiRegisterChecker,
   },

@@ -7,6 +7,14 @@ import { INFO } from "../../histories/history.ts";
 import type { KeyHistory } from "./key-history.ts";
 import { type Call, type Model, statesOf } from "./model.ts";
 
+/** A session's operations in order, or one uncertain operation, which may land after its session has moved on. */
+interface Chain<Op> {
+  readonly calls: Call<Op>[];
+  /** It cannot begin until the chain `follows` has applied `after` operations. */
+  readonly follows: number;
+  readonly after: number;
+}
+
 interface Position<State> {
   readonly state: State;
   /** By chain, how many of its operations have been applied. */
@@ -33,11 +41,13 @@ export function checkSessions<State, Op>(
   let [steps, cells] = [0, 0];
   for (let position = stack.pop(); position; position = stack.pop()) {
     const { state, applied } = position;
-    const heads = chains.flatMap((chain, i) => (applied[i]! < chain.length ? [{ i, call: chain[applied[i]!]! }] : []));
+    const heads = chains.flatMap(({ calls, follows, after }, i) =>
+      applied[i]! < calls.length && applied[follows]! >= after ? [{ i, call: calls[applied[i]!]! }] : [],
+    );
     const waiting = heads.map(({ call }) => call).filter(({ outcome }) => outcome !== INFO);
     steps += chains.length;
     if (waiting.length === 0 || steps > maxSteps || cells > MAX_CELLS) return { verdict: "unknown" };
-    const placed = applied.reduce((sum, count, i) => (chains[i]![0]!.outcome === INFO ? sum : sum + count), 0);
+    const placed = applied.reduce((sum, count, i) => (chains[i]!.calls[0]!.outcome === INFO ? sum : sum + count), 0);
     if (placed > best.placed) best = { placed, waiting };
 
     // A legal read spoils nothing. Otherwise the order of the file is the likeliest, so it goes on the stack last.
@@ -58,14 +68,16 @@ export function checkSessions<State, Op>(
   return { verdict: "invalid", waiting: best.waiting.sort((a, b) => a.start - b.start) };
 }
 
-/** Each session's operations in order. An uncertain one may land after its session has moved on, so it stands alone. */
-function chainsOf<Op>(history: KeyHistory<Op>): Call<Op>[][] {
+function chainsOf<Op>(history: KeyHistory<Op>): Chain<Op>[] {
   const { session } = history.reader.operations;
-  const chains = new Map<number, Call<Op>[]>();
+  const chains: Chain<Op>[] = [];
+  const bySession = new Map<number, number>();
   for (const call of history.calls()) {
-    const id = call.outcome === INFO ? ~call.operation : session[call.operation]!;
-    if (!chains.has(id)) chains.set(id, []);
-    chains.get(id)!.push(call);
+    const own = bySession.get(session[call.operation]!);
+    if (call.outcome === INFO) {
+      chains.push({ calls: [call], follows: own ?? 0, after: own === undefined ? 0 : chains[own]!.calls.length });
+    } else if (own !== undefined) chains[own]!.calls.push(call);
+    else bySession.set(session[call.operation]!, chains.push({ calls: [call], follows: 0, after: 0 }) - 1);
   }
-  return [...chains.values()];
+  return chains;
 }

@@ -8,7 +8,18 @@ import { isList } from "../../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../../histories/values.ts";
 import { linearizableChecker } from "../checker.ts";
 import { ILLEGAL, type Model, type Recorded, type View } from "../model.ts";
-import { badArgument, badResult, type Cell, cellAt, cellOf, hashCell, quoteCell, scramble, showCell, spellCell } from "./cells.ts";
+import {
+  badArgument,
+  badResult,
+  type Cell,
+  cellAt,
+  cellOf,
+  hashCell,
+  quoteCell,
+  scramble,
+  showCell,
+  spellCell,
+} from "./cells.ts";
 import { type RegisterOp, registerMachine } from "./register.ts";
 
 interface Register {
@@ -42,7 +53,12 @@ type Initial = { readonly [name: string]: Value };
 
 const FAN_OUT = 8;
 const SHOWN_REGISTERS = 20;
-const STEP_NAMES = new Map<string, Access["f"]>([["read", "read"], ["r", "read"], ["write", "write"], ["w", "write"]]);
+const STEP_NAMES = new Map<string, Access["f"]>([
+  ["read", "read"],
+  ["r", "read"],
+  ["write", "write"],
+  ["w", "write"],
+]);
 
 export const multiRegisterChecker = linearizableChecker(
   ({ options }) => multiRegister((options.initial ?? {}) as Initial),
@@ -72,7 +88,8 @@ export function multiRegister(initial: Initial): Model<Registers, Txn> {
     equal: (a, b) => sameTree(a.tree, b.tree),
     isReadOnly: (txn) => txn.every(({ f }) => f === "read"),
     identify: (txn) => txn.map(({ f, register, value }) => `${f} ${register.id} ${spellCell(value)}`).join(),
-    describe: (txn) => `txn ${brief(txn.map(({ f, register, value }) => [f, showCell(register.name), showCell(value)]))}`,
+    describe: (txn) =>
+      `txn ${brief(txn.map(({ f, register, value }) => [f, showCell(register.name), showCell(value)]))}`,
     show(state) {
       // Which registers have been met depends on how keys were shared out, so only the changed ones are listed.
       const changed = [...registers.values()].filter((register) => valueIn(state, register) !== register.initial);
@@ -151,7 +168,8 @@ function viewOf(register: Register): View<Txn, Cell, RegisterOp> {
 
 function valueIn({ tree }: Registers, { id, initial }: Register): Cell {
   let node = tree;
-  for (let rest = id; node && rest > 0; rest = Math.floor((rest - 1) / FAN_OUT)) node = node.branches[(rest - 1) % FAN_OUT];
+  for (let rest = id; node && rest > 0; rest = Math.floor((rest - 1) / FAN_OUT))
+    node = node.branches[(rest - 1) % FAN_OUT];
   return node?.value === undefined ? initial : node.value;
 }
 

@@ -59,17 +59,26 @@ export function decideDistinct(initial: readonly Cell[], calls: Iterable<QueueCa
   // An uncertain enqueue that nothing returned may as well not have happened.
   const elements = [...byValue.values()].filter(({ enqueue, dequeue }) => dequeue || enqueue?.outcome !== INFO);
   // The uncertain dequeues do the most good if the earliest takes the unclaimed element that was inside first.
-  const unclaimed = sortedBy(elements.filter(({ dequeue }) => !dequeue), "entersBy");
+  const unclaimed = sortedBy(
+    elements.filter(({ dequeue }) => !dequeue),
+    "entersBy",
+  );
   const uncertain = dequeues.filter(({ outcome }) => outcome === INFO).slice(0, unclaimed.length);
   for (const [i, call] of uncertain.entries()) setDequeue(unclaimed[i]!, call);
 
-  const empties = emptyMoments(elements, dequeues.filter(({ op }) => op.value === null));
+  const empties = emptyMoments(
+    elements,
+    dequeues.filter(({ op }) => op.value === null),
+  );
   const overdue = empties.filter(({ call, time }) => time > endOf(call));
   if (overdue.length > 0) return { linearizable: false, near: overdue[0]!.call.end };
   keepClearOf(elements, empties);
   const order = orderOf(elements);
   if (order.length === elements.length) return { linearizable: true, order: () => callsIn(order, empties) };
-  const blocked = sortedBy(elements.filter(({ placed }) => !placed), "leavesBy")[0]!;
+  const blocked = sortedBy(
+    elements.filter(({ placed }) => !placed),
+    "leavesBy",
+  )[0]!;
   return { linearizable: false, near: blocked.leavesBy / TICKS };
 }
 
@@ -116,7 +125,12 @@ function keepClearOf(elements: readonly Element[], empties: readonly Timed[]): v
 
 /** Places any element that no other must enter or leave before. It stops short if there is none. */
 function orderOf(elements: readonly Element[]): Element[] {
-  const sides = ([["entersFrom", "entersBy"], ["leavesFrom", "leavesBy"]] as const).map(([from, by]) => ({
+  const sides = (
+    [
+      ["entersFrom", "entersBy"],
+      ["leavesFrom", "leavesBy"],
+    ] as const
+  ).map(([from, by]) => ({
     from,
     by,
     byStart: sortedBy(elements, from),

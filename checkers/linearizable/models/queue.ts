@@ -5,7 +5,20 @@ import { FAIL, OK, type Value } from "../../../histories/history.ts";
 import { linearizableChecker } from "../checker.ts";
 import { mention } from "../explain.ts";
 import { type Call, type Explanation, ILLEGAL, type Model, type Recorded, type Violation } from "../model.ts";
-import { badArgument, type Cell, cellAt, cellOf, HASH_BASE, hashCell, quoteCell, requireSameValue, scramble, showCell, spellCell, unknownOperation } from "./cells.ts";
+import {
+  badArgument,
+  type Cell,
+  cellAt,
+  cellOf,
+  HASH_BASE,
+  hashCell,
+  quoteCell,
+  requireSameValue,
+  scramble,
+  showCell,
+  spellCell,
+  unknownOperation,
+} from "./cells.ts";
 import { decideDistinct } from "./queue-order.ts";
 
 export interface QueueOp {
@@ -101,7 +114,8 @@ function dequeue({ front, back, hash, power }: Queue): Queue {
   const { value, next } = front!;
   const lower = Math.imul(power, INVERSE_BASE);
   if (!next && back && !back.reversed) {
-    for (let link: Link | undefined = back; link; link = link.next) back.reversed = { value: link.value, next: back.reversed };
+    for (let link: Link | undefined = back; link; link = link.next)
+      back.reversed = { value: link.value, next: back.reversed };
   }
   return {
     front: next ?? back?.reversed,
@@ -121,7 +135,10 @@ function elementsOf({ front, back }: Queue): Cell[] {
 }
 
 /** An element that was never enqueued, or is taken twice, or one that was passed over. */
-function causeOf(model: Model<Queue, QueueOp>, { stuck, values, calls }: Violation<Queue, QueueOp>): Explanation | undefined {
+function causeOf(
+  model: Model<Queue, QueueOp>,
+  { stuck, values, calls }: Violation<Queue, QueueOp>,
+): Explanation | undefined {
   const say = (call: Call<QueueOp>): string => mention(model, values, call);
   const { value } = stuck.op;
   const all = [...calls()];
@@ -133,17 +150,25 @@ function causeOf(model: Model<Queue, QueueOp>, { stuck, values, calls }: Violati
   const dequeues = all.filter(({ op, operation }) => op.f === "dequeue" && operation !== stuck.operation);
   const twin = value === null ? undefined : dequeues.find(({ op }) => op.value === value);
   if (twin) {
-    return { text: `It was enqueued once, and ${say(twin)} took it too.`, events: [twin.end], detail: { cause: "duplicate" } };
+    return {
+      text: `It was enqueued once, and ${say(twin)} took it too.`,
+      events: [twin.end],
+      detail: { cause: "duplicate" },
+    };
   }
   const taken = new Set(dequeues.map(({ op }) => op.value));
   const since = own[0]?.start ?? stuck.start;
-  const ahead = all.filter(({ op, outcome, end }) => op.f === "enqueue" && outcome === OK && end < since && !taken.has(op.value));
+  const ahead = all.filter(
+    ({ op, outcome, end }) => op.f === "enqueue" && outcome === OK && end < since && !taken.has(op.value),
+  );
   const unknown = dequeues.filter(({ op }) => op.value === undefined).length;
   if (ahead.length <= unknown) return undefined;
   const last = ahead.at(-1)!;
   const text = [
     `${say(last)} finished before ${own[0] ? say(own[0]) : "it"} began, and no dequeue had returned that element.`,
-    ...(unknown > 0 ? [`There are ${ahead.length} such elements, and only ${unknown} dequeues with an unknown result.`] : []),
+    ...(unknown > 0
+      ? [`There are ${ahead.length} such elements, and only ${unknown} dequeues with an unknown result.`]
+      : []),
   ];
   return { text: text.join("\n"), events: [last.end, ...own.map(({ start }) => start)], detail: { cause: "skipped" } };
 }

@@ -5,8 +5,28 @@ import { after } from "../../../histories/tokens.ts";
 import { linearizableChecker } from "../checker.ts";
 import { mention } from "../explain.ts";
 import { isPair } from "../keys.ts";
-import { type Call, type Explanation, ILLEGAL, type Machine, type Model, type Recorded, type View, type Violation } from "../model.ts";
-import { badArgument, type Cell, cellAt, cellOf, hashCell, quoteCell, requireSameValue, showCell, spellCell, unknownOperation } from "./cells.ts";
+import {
+  type Call,
+  type Explanation,
+  ILLEGAL,
+  type Machine,
+  type Model,
+  type Recorded,
+  type View,
+  type Violation,
+} from "../model.ts";
+import {
+  badArgument,
+  type Cell,
+  cellAt,
+  cellOf,
+  hashCell,
+  quoteCell,
+  requireSameValue,
+  showCell,
+  spellCell,
+  unknownOperation,
+} from "./cells.ts";
 import { decideByZones } from "./zones.ts";
 
 /** A read needs the value that it leaves, and a write needs nothing. */

@@ -108,7 +108,8 @@ function zoneFrom(first: Version, isInitial: boolean, blame: (event: number) => 
     version.placed = true;
     if (writer && latest && endOf(writer) < latest.start) blame(endOf(latest));
     if (writer && (!latest || writer.start > latest.start)) latest = writer;
-    for (const read of reads) if (latest && read.end < latest.start) blame(latest === writer ? read.end : endOf(latest));
+    for (const read of reads)
+      if (latest && read.end < latest.start) blame(latest === writer ? read.end : endOf(latest));
     const lastRead = reads.at(-1);
     if (lastRead && (!latest || lastRead.start > latest.start)) latest = lastRead;
     firstEnd = Math.min(firstEnd, firstEndOf(version));

@@ -1,0 +1,149 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { checkKey } from "../../../checkers/linearizable/key-check.ts";
+import { KeySearch } from "../../../checkers/linearizable/key-search.ts";
+import { Refutation } from "../../../checkers/linearizable/refutation.ts";
+import { Search } from "../../../checkers/linearizable/search.ts";
+import { HistoryBuilder } from "../../../histories/builder.ts";
+import { addEvent } from "../../../histories/objects.ts";
+import { pairOperations } from "../../../histories/operations.ts";
+import { Values } from "../../../histories/values.ts";
+import { CHECKERS, forSeeds, inputOf, keyOf, SMALL_SHAPES } from "./harness.ts";
+import { firstBadEvent, isLegalOrder, isLinearizable, randomFrom, SPECS, simulate } from "./oracle.ts";
+
+const PLENTY = 1e8;
+
+/** Feeds the events to a live check in batches, and gives each anomaly with the batch that showed it. */
+function watch(name, events, nextSize) {
+  const live = CHECKERS[name].live();
+  const out = new HistoryBuilder();
+  const found = [];
+  while (out.length < events.length) {
+    const from = out.length;
+    for (const event of events.slice(from, from + nextSize())) addEvent(out, event, out.length + 1);
+    const values = new Values(out.snapshot());
+    for (const { key, at } of live.advance({ values, operations: pairOperations(values), options: {} })) {
+      found.push({ key, at, onTime: at >= from });
+    }
+  }
+  expect(live.undecidedKeys).toBe(0);
+  return found;
+}
+
+describe.each(Object.keys(SPECS))("%s", (name) => {
+  const spec = SPECS[name];
+  const checker = CHECKERS[name];
+
+  test("the verdict and `at` are those of an exhaustive search, and a valid history has a legal order", () => {
+    const verdicts = new Set();
+    forSeeds(250, SMALL_SHAPES, (seed, shape) => {
+      const events = simulate(spec, seed, shape);
+      const at = firstBadEvent(spec, events);
+      const input = inputOf(events);
+      const { verdict, anomalies } = checker.check(input);
+      verdicts.add(verdict);
+      expect([verdict, anomalies[0]?.at]).toEqual([at === undefined ? "valid" : "invalid", at]);
+      if (at === undefined) expect(isLegalOrder(spec, events, checker.orders(input)[0].order)).toBe(true);
+
+      const { model, history } = keyOf(name, events);
+      expect(checkKey({ ...model, decide: undefined }, history, PLENTY).at).toBe(at);
+      const thorough = new Search(model, history, { thoroughUntil: events.length });
+      expect(thorough.run(PLENTY)).toBe(at === undefined ? "explained" : "exhausted");
+    });
+    expect(verdicts.size).toBe(2);
+  });
+
+  test("no view or suffix refutes a history that has an order", () => {
+    const shapes = {
+      ...SMALL_SHAPES,
+      operations: fc.constant(30),
+      timeouts: fc.constantFrom(0, 0.1),
+      faults: fc.constant(0),
+    };
+    forSeeds(25, shapes, (seed, shape) => {
+      const { model, history } = keyOf(name, simulate(spec, seed, shape));
+      const search = new Search(model, history);
+      while (search.front.open.length > 0) {
+        const { at, open, nodes } = search.front;
+        const views = model.views?.(open[0].op, [model.initial, nodes[0].state]) ?? [];
+        for (const view of [...views, { name: "all", machine: model, project: (op) => op }]) {
+          expect(new Refutation(search, history, view, false).run(20_000).proof).toBeUndefined();
+        }
+        expect(search.run(PLENTY, at)).toBe("explained");
+      }
+    });
+  });
+
+  test("event by event, each key turns invalid at the event that an offline check names", () => {
+    const shapes = {
+      ...SMALL_SHAPES,
+      operations: fc.constant(24),
+      faults: fc.constantFrom(0, 0.15),
+      keys: fc.constant(2),
+    };
+    forSeeds(50, shapes, (seed, shape) => {
+      const events = simulate(spec, seed, shape);
+      const offline = checker.check(inputOf(events)).anomalies.map(({ key, at }) => ({ key, at, onTime: true }));
+      const random = randomFrom(seed);
+      expect(watch(name, events, () => 1)).toEqual(offline);
+      expect(watch(name, events, () => 1 + Math.floor(random() * 12))).toEqual(offline);
+    });
+  });
+
+  test("with completions only, it is invalid exactly if no order keeps each session's", () => {
+    forSeeds(60, { ...SMALL_SHAPES, operations: fc.integer({ min: 3, max: 8 }) }, (seed, shape) => {
+      const all = simulate(spec, seed, shape);
+      const events = all.filter(
+        ({ type, process }, at) => type !== "invoke" || all.slice(at + 1).some((later) => later.process === process),
+      );
+      const inSession = (a, b) => a.op.process === b.op.process && a.end < b.start;
+      const completions = events.filter(({ type }) => type !== "invoke");
+      fc.pre(completions.length > 0);
+      expect(checker.check(inputOf(completions)).verdict).toBe(
+        isLinearizable(spec, events, inSession) ? "unknown" : "invalid",
+      );
+    });
+  });
+
+  test("on histories longer than its window, the search agrees with one that forgets nothing, and with a live check", () => {
+    const shapes = {
+      operations: fc.constant(1500),
+      clients: fc.constantFrom(2, 3),
+      values: fc.constant(name === "fifo-queue" ? 0 : 3),
+      timeouts: fc.constantFrom(0, 0.004),
+      faults: fc.constantFrom(0, 0.003),
+    };
+    forSeeds(4, shapes, (seed, shape) => {
+      const events = simulate(spec, seed, shape);
+      const input = inputOf(events);
+      const { verdict, anomalies } = checker.check(input);
+      if (verdict === "valid") expect(isLegalOrder(spec, events, checker.orders(input)[0].order)).toBe(true);
+      else {
+        const { at } = anomalies[0];
+        const before = events.slice(0, at);
+        expect(isLegalOrder(spec, before, checker.orders(inputOf(before))[0].order)).toBe(true);
+        const { model, history } = keyOf(name, events.slice(0, at + 1));
+        expect(new Search(model, history, { thoroughUntil: at }).run(300_000)).not.toBe("explained");
+      }
+      expect(watch(name, events, () => 100).map(({ at }) => at)).toEqual(anomalies.map(({ at }) => at));
+    });
+  });
+});
+
+test.each(["register", "cas-register", "fifo-queue"])(
+  "with distinct values, %s needs no search, and agrees with one",
+  (name) => {
+    const shapes = {
+      ...SMALL_SHAPES,
+      operations: fc.integer({ min: 5, max: name === "fifo-queue" ? 13 : 60 }),
+      values: fc.constant(0),
+      faults: fc.constantFrom(0, 0.05, 0.2),
+    };
+    forSeeds(300, shapes, (seed, shape) => {
+      const { model, history } = keyOf(name, simulate(SPECS[name], seed, shape));
+      const searched = new KeySearch({ ...model, decide: undefined }, history).decide(PLENTY);
+      expect(model.decide(history.calls()).linearizable).toBe(searched.verdict === "valid");
+      expect(checkKey(model, history, 0).at).toBe(checkKey({ ...model, decide: undefined }, history, PLENTY).at);
+    });
+  },
+);
