@@ -1,11 +1,15 @@
 /**
- * Jepsen's `counter`: it starts at 0, and a read counts every add that was acknowledged before it began, and at most
+ * Jepsen's `counter`: a read counts every add that was acknowledged before it began, and at most
  * those attempted before it ended. Unlike Jepsen's, it takes negative adds. It does not ask whether some set of adds
  * has exactly the sum that was read, nor whether reads agree with each other.
  */
 
+import { AlibiError } from "../../histories/errors.ts";
 import { FAIL, OK } from "../../histories/history.ts";
 import { NULL } from "../../histories/tokens.ts";
+import { counterChecker } from "../linearizable/models/counter.ts";
+import type { Checker } from "../model.ts";
+import type { CheckOptions } from "../options.ts";
 import { type Evidence, type Findings, invariantChecker } from "./invariant.ts";
 import { type Integer, plus, type Subject } from "./subject.ts";
 
@@ -17,10 +21,30 @@ interface Sums {
 
 const NOTHING: Sums = { up: 0, down: 0 };
 
-export const counter = invariantChecker({ name: "counter", functions: ["add", "read"], measures: ["reads"], judge });
+const bounds = invariantChecker({ name: "counter", functions: ["add", "read"], measures: ["reads"], judge });
+const search = counterChecker.sharding!;
+const asksForLevel = ({ consistencyModels }: CheckOptions): boolean => Boolean(consistencyModels?.length);
+
+/** Checks the bounds, unless a level is asked for. That is a search, which the linearizable counter does. */
+export const counter: Checker = {
+  validate(options) {
+    counterChecker.validate(asksForLevel(options) ? options : { initial: options.initial });
+    if (options.maxSteps !== undefined && !asksForLevel(options)) {
+      throw new AlibiError("usage", "--max-steps applies to a counter only with --consistency-models linearizable");
+    }
+  },
+  check: (input) => (asksForLevel(input.options) ? counterChecker : bounds).check(input),
+  // The bounds cost too little to share out, so they have no shards.
+  sharding: {
+    split: (input, count) => (asksForLevel(input.options) ? search.split(input, count) : []),
+    check: search.check,
+    join: (input, results) => (asksForLevel(input.options) ? search.join(input, results) : bounds.check(input)),
+  },
+};
 
 function judge(subject: Subject, findings: Findings): void {
-  const { history, operations } = subject.input;
+  const { history, operations, options } = subject.input;
+  const initial = (options.initial ?? 0) as Integer;
   const { call, completion, hasRealTime, gap } = operations;
   const amountOf = (add: number): Integer => subject.integerAt(add, subject.echoedAt(add));
   let total = NOTHING;
@@ -57,14 +81,14 @@ function judge(subject: Subject, findings: Findings): void {
     openReads.delete(operation);
     // A missing add may be of any size, but is taken to be negative only if the workload has such adds.
     const blind = subject.maySeeMissing(operation);
-    const lower = blind && total.down < 0 ? null : plus(sure.up, possible.down);
-    const upper = blind ? null : plus(possible.up, sure.down);
+    const lower = blind && total.down < 0 ? null : plus(initial, plus(sure.up, possible.down));
+    const upper = blind ? null : plus(initial, plus(possible.up, sure.down));
     const at = subject.resultAt(operation);
     const value = history.tape[at] === NULL ? 0 : subject.integerAt(operation, at);
     const tooLow = lower !== null && value < lower;
     if (tooLow || (upper !== null && value > upper)) {
       findings.anomaly(tooLow ? "counter-too-low" : "counter-too-high", () =>
-        outOfBounds(subject.name(operation), { value, lower, upper }, tooLow, sure, possible),
+        outOfBounds(subject.name(operation), { value, lower, upper }, tooLow, { initial, sure, possible }),
       );
     }
   }
@@ -80,18 +104,18 @@ function including({ up, down }: Sums, amount: Integer): Sums {
 
 function outOfBounds(
   read: number,
-  bounds: { value: Integer; lower: Integer | null; upper: Integer | null },
+  range: { value: Integer; lower: Integer | null; upper: Integer | null },
   tooLow: boolean,
-  sure: Sums,
-  possible: Sums,
+  { initial, sure, possible }: { initial: Integer; sure: Sums; possible: Sums },
 ): Evidence {
   const [surely, possibly] = ["were acknowledged before it began", "began before it ended, and did not fail,"];
   const down = tooLow ? possible.down : sure.down;
   const lines = [
-    `The read at event ${read} returned ${bounds.value}.`,
+    `The read at event ${read} returned ${range.value}.`,
+    ...(initial === 0 ? [] : [`The counter started at ${initial}.`]),
     `The increments that ${tooLow ? surely : possibly} come to ${tooLow ? sure.up : possible.up}.`,
     ...(down < 0 ? [`The decrements that ${tooLow ? possibly : surely} come to ${down}.`] : []),
-    tooLow ? `So it must be at least ${bounds.lower}.` : `So it can be at most ${bounds.upper}.`,
+    tooLow ? `So it must be at least ${range.lower}.` : `So it can be at most ${range.upper}.`,
   ];
-  return { ops: [read], lines, witness: { kind: "counter-bounds", read, ...bounds } };
+  return { ops: [read], lines, witness: { kind: "counter-bounds", read, ...range } };
 }

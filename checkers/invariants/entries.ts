@@ -1,6 +1,7 @@
 /** The invariants, as the registry sees them. */
 
 import { plainName, type Value } from "../../histories/history.ts";
+import { KEYED_OPTIONS } from "../linearizable/entries.ts";
 import type { ModelEntry, SampledOperation } from "../model.ts";
 
 const isInteger = (value: Value): boolean => typeof value === "bigint" || Number.isInteger(value);
@@ -9,53 +10,66 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
   {
     name: "set",
     summary: "a final read holds every acknowledged add, and nothing that was not added",
-    options: [],
+    options: ["independent"],
     recognises: isSetOperation,
     load: async () => (await import("./sets.ts")).set,
   },
   {
     name: "set-full",
     summary: "a set that is read throughout: lost, stale and never-read elements",
-    options: ["anomalies"],
+    options: ["independent", "anomalies"],
     recognises: isSetOperation,
     load: async () => (await import("./sets.ts")).setFull,
   },
   {
     name: "counter",
-    summary: "each read lies between the acknowledged and the attempted adds",
-    options: [],
-    recognises: ({ f, value }) => (f === "add" && isInteger(value)) || (f === "read" && isInteger(value ?? 0)),
+    summary: "each read lies between the acknowledged and the attempted adds; or, on request, linearizable",
+    options: KEYED_OPTIONS,
+    recognises: orPair(({ f, value }) => (f === "add" && isInteger(value)) || (f === "read" && isInteger(value ?? 0))),
     load: async () => (await import("./counter.ts")).counter,
   },
   {
     name: "bank",
     summary: "transfers keep the total of the balances, and none is negative",
-    options: ["allowNegativeBalances", "totalAmount", "maxTransfer"],
-    recognises: ({ f, value }) => f === "transfer" || (f === "read" && isBalances(value)),
+    options: ["independent", "allowNegativeBalances", "totalAmount", "maxTransfer"],
+    recognises: orPair(({ f, value }) => f === "transfer" || (f === "read" && isBalances(value))),
     load: async () => (await import("./bank.ts")).bank,
   },
   {
     name: "long-fork",
     summary: "reads of keys that are written once agree on the order of the writes",
-    options: ["groupSize"],
-    recognises: ({ f, value }) => (f === "read" && hasOnly("r", value ?? [])) || (f === "write" && hasOnly("w", value)),
+    options: ["independent", "groupSize"],
+    recognises: orPair(({ f, value }) =>
+      f === "read" ? hasOnly("r", value ?? []) : f === "write" && hasOnly("w", value),
+    ),
     load: async () => (await import("./long-fork.ts")).longFork,
   },
   {
     name: "total-queue",
     summary: "what goes into a queue comes out, in any order",
-    options: ["anomalies"],
+    options: ["independent", "anomalies"],
     recognises: ({ f }) => f === "enqueue" || f === "dequeue" || f === "drain",
     load: async () => (await import("./total-queue.ts")).totalQueue,
   },
   {
     name: "unique-ids",
     summary: "no id is generated twice",
-    options: [],
+    options: ["independent"],
     recognises: ({ f }) => f === "generate",
     load: async () => (await import("./unique-ids.ts")).uniqueIds,
   },
 ];
+
+/** With `--independent`, the value is the second of a pair. */
+function orPair(recognises: ModelEntry["recognises"]): ModelEntry["recognises"] {
+  return (operation) => {
+    const { value } = operation;
+    return (
+      recognises(operation) ||
+      (Array.isArray(value) && value.length === 2 && recognises({ ...operation, value: value[1] }))
+    );
+  };
+}
 
 function isSetOperation({ f, value }: SampledOperation): boolean {
   return f === "add" || (f === "read" && Array.isArray(value ?? []));

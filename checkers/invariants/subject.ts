@@ -4,8 +4,9 @@ import type { AlibiError } from "../../histories/errors.ts";
 import { eventName, OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, lastEventOf, mismatchedCompletion, resultOf, startOf } from "../../histories/operations.ts";
-import { isList, isScalar, NULL } from "../../histories/tokens.ts";
+import { after, isList, isScalar, NULL } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
+import { isPair, type KeyRule, keyAtOf, keyValue } from "../linearizable/keys.ts";
 import type { CheckInput } from "../model.ts";
 import { Numbering } from "./numbering.ts";
 
@@ -22,12 +23,13 @@ export function plus(a: Integer, b: Integer): Integer {
 export function* subjectsOf(input: CheckInput): Generator<Subject> {
   const { history, values, operations } = input;
   const { count, call, completion } = operations;
+  const rule = keyRuleOf(input);
   const keys = new Numbering();
   const keyOf = new Int32Array(count);
   const operationOf = new Int32Array(history.length).fill(-1);
   const starts = new Int32Array(count + 2);
   for (let operation = 0; operation < count; operation++) {
-    const key = keys.add(values.identity(history.keyAt[call[operation]!]!));
+    const key = keys.add(values.identity(keyAtOf(values, operations, operation, rule)));
     keyOf[operation] = key;
     operationOf[call[operation]!] = operation;
     operationOf[lastEventOf(operations, operation)] = operation;
@@ -42,6 +44,10 @@ export function* subjectsOf(input: CheckInput): Generator<Subject> {
   for (let key = 0; key < keys.count; key++) {
     yield new Subject(input, events.subarray(starts[key], starts[key + 1]), operationOf);
   }
+}
+
+function keyRuleOf({ options }: CheckInput): KeyRule {
+  return { independent: options.independent ?? false, appliesToEveryKey: () => false };
 }
 
 export class Subject {
@@ -65,7 +71,8 @@ export class Subject {
 
   /** Undefined if its operations have no key. */
   get key(): Value | undefined {
-    return this.input.values.decode(this.input.history.keyAt[this.events[0]!]!) ?? undefined;
+    const { values, operations } = this.input;
+    return keyValue(values, keyAtOf(values, operations, this.operations[0]!, keyRuleOf(this.input)));
   }
 
   f(operation: number): string {
@@ -105,14 +112,21 @@ export class Subject {
     return gap >= 0 && (!hasRealTime || completion[operation]! > gap);
   }
 
+  /** Where the event's value is on the tape, without the key of `--independent`. */
+  valueAt(event: number): number {
+    const { tape, valueAt } = this.input.history;
+    const at = valueAt[event]!;
+    return this.input.options.independent && isPair(tape, at) ? after(tape, at + 1) : at;
+  }
+
   /** Where the value that was asked for is on the tape. */
   argumentAt(operation: number): number {
-    return this.input.history.valueAt[this.input.operations.call[operation]!]!;
+    return this.valueAt(this.input.operations.call[operation]!);
   }
 
   /** Where the value of its `ok` is on the tape; with no `ok`, its argument. */
   resultAt(operation: number): number {
-    return this.input.history.valueAt[resultOf(this.input.operations, operation)]!;
+    return this.valueAt(resultOf(this.input.operations, operation));
   }
 
   /** `argumentAt`, for an operation whose `ok` may only repeat its value or leave it out. */

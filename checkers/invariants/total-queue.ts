@@ -86,7 +86,7 @@ function failedAsEmpty(subject: Subject, operation: number): boolean {
   if (subject.outcome(operation) !== FAIL) return false;
   const { history, values, operations } = subject.input;
   const event = operations.completion[operation]!;
-  return [history.valueAt[event]!, values.fieldAt(event, "error")].some((at) =>
+  return [subject.valueAt(event), values.fieldAt(event, "error")].some((at) =>
     EMPTY.includes(values.name(history.tape[at]!)),
   );
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { check, simulate } from "../../../src/index.ts";
+import { check, type Event, simulate } from "../../../src/index.ts";
 import { sequence } from "./histories.ts";
 
 const TRANSFER = 'transfer:{"from":0,"to":1,"amount":9}';
@@ -39,6 +39,9 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
   counter: [
     ["an unwritten counter is 0", "read add:1 read:1", "valid"],
     ["a failed add does not count", "add:2 add:5! read:7", "counter-too-high"],
+    ["it may start elsewhere", "add:1 read:1", "counter-too-low", { initial: 5 }],
+    ["bounds pass a sum that no adds make", "add:4? add:10? read:7", "valid"],
+    ["a search does not", "add:4? add:10? read:7", "nonlinearizable", { consistencyModels: ["linearizable"] }],
     ["a gap may hide an add", "add:2 gap read:7", "unknown"],
     ["but cannot undo one", "add:2 gap read:1", "counter-too-low"],
     ["unless adds can be negative", "add:3 add:-1 gap read:1", "unknown"],
@@ -80,6 +83,15 @@ describe.each(Object.entries(CASES))("%s", (model, cases) => {
   test.for(cases)("%s", async ([, text, outcome, options]) => {
     const { verdict, anomalyTypes } = await check(sequence(text), { model, ...options });
     expect(verdict === "invalid" ? anomalyTypes.join() : verdict).toBe(outcome);
+  });
+
+  test("--independent pairs mean what keys do", async () => {
+    for (const [, text, , options] of cases) {
+      const keyed = sequence(text).map((event) => (event.f === "gap" ? event : { ...event, key: event.key ?? "k" }));
+      const paired = keyed.map(({ key, ...event }) => (key ? { ...event, value: [key, event.value] } : event) as Event);
+      const report = await check(paired, { model, ...options, independent: true });
+      expect({ ...report, options: {} }).toEqual({ ...(await check(keyed, { model, ...options })), options: {} });
+    }
   });
 });
 
@@ -129,6 +141,8 @@ test.each([
   ["long-fork", group(1, null), { groupSize: 3 }, "bad-operation", 2],
   ["unique-ids", "generate", {}, "bad-operation", 2],
   ["set", "add:1", { consistencyModels: ["serializable"] }, "usage", undefined],
+  ["counter", "add:1", { consistencyModels: ["causal"] }, "usage", undefined],
+  ["counter", "add:1", { maxSteps: 5 }, "usage", undefined],
   ["set-full", "add:1", { anomalies: ["G1"] }, "usage", undefined],
 ])("%s refuses %s %j", async (model, text, options, code, line) => {
   await expect(check(sequence(text), { model, ...options })).rejects.toMatchObject({ code, line });
