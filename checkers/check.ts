@@ -5,7 +5,7 @@ import { eventName, FAIL, type History, INFO, OK } from "../histories/history.ts
 import { type Operations, pairOperations } from "../histories/operations.ts";
 import { Values } from "../histories/values.ts";
 import type { Checker, CheckInput, Judgement, ModelEntry } from "./model.ts";
-import { type CheckOptions, flagOf, givenOptions, validateOptionTypes } from "./options.ts";
+import { type CheckOptions, flagOf, givenOptions, OPTIONS, validateOptionTypes } from "./options.ts";
 import { modelNamed, recogniseModel, requireModelFits } from "./registry.ts";
 import type { Coverage, Report, Verdict } from "./report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "./service-levels/options.ts";
@@ -59,7 +59,7 @@ export function buildReport({ model, input }: PreparedCheck, ofModel: Judgement)
     consistencyModels: judgement.consistencyModels,
     verdict,
     ...(verdict === "unknown" && { reason: [judgement.reason, doubt].filter(Boolean).join("; ") }),
-    options: Object.fromEntries(ownOptions(input.options)),
+    options: Object.fromEntries(ownOptions(input.options).filter(([name]) => !OPTIONS[name].type.inFile)),
     anomalyTypes: judgement.anomalyTypes,
     anomalies: judgement.anomalies,
     anomalyCounts: judgement.anomalyCounts,

@@ -7,6 +7,8 @@ export interface OptionType {
   readonly description: string;
   /** Absent for a switch. It returns the text itself if that cannot be read, for `accepts` to refuse. */
   parse?(text: string): Value;
+  /** Bulk data, which a command line gives as the name of a JSON file and a report does not repeat. */
+  readonly inFile?: boolean;
   accepts(value: unknown): boolean;
 }
 

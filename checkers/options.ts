@@ -4,11 +4,12 @@ import { AlibiError } from "../histories/errors.ts";
 import type { Value } from "../histories/history.ts";
 import { brief } from "../histories/json.ts";
 import { INVARIANT_OPTIONS, type InvariantOptions } from "./invariants/options.ts";
+import { ISOLATION_OPTIONS, type IsolationOptions } from "./isolation/options.ts";
 import { LINEARIZABLE_OPTIONS, type LinearizableOptions } from "./linearizable/options.ts";
 import { COUNT, NAME, NAMES, type OptionSpecs, SWITCH } from "./option-types.ts";
 import { SERVICE_LEVEL_OPTIONS, type ServiceLevelOptions } from "./service-levels/options.ts";
 
-export interface CheckOptions extends LinearizableOptions, InvariantOptions, ServiceLevelOptions {
+export interface CheckOptions extends IsolationOptions, LinearizableOptions, InvariantOptions, ServiceLevelOptions {
   /** Without it, the operations tell the model. */
   readonly model?: string;
   /** The levels that the history must meet. An empty list looks only for `anomalies`. */
@@ -31,6 +32,7 @@ export const OPTIONS: OptionSpecs<CheckOptions> = {
   anomalies: { flags: "-a, --anomalies <names>", help: "further anomalies to forbid, such as G1", type: NAMES },
   allLevels: { flags: "--all-levels", help: "decide every isolation level", type: SWITCH },
   maxSteps: { flags: "--max-steps <count>", help: "the budget of a search, past which it says unknown", type: COUNT },
+  ...ISOLATION_OPTIONS,
   ...LINEARIZABLE_OPTIONS,
   ...INVARIANT_OPTIONS,
   ...SERVICE_LEVEL_OPTIONS,

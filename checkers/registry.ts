@@ -6,11 +6,12 @@ import { brief } from "../histories/json.ts";
 import { errorAt, type Operations, resultOf } from "../histories/operations.ts";
 import type { Values } from "../histories/values.ts";
 import { INVARIANT_MODELS } from "./invariants/entries.ts";
+import { TRANSACTION_MODELS } from "./isolation/entries.ts";
 import { LINEARIZABLE_MODELS } from "./linearizable/entries.ts";
 import type { ModelEntry, SampledOperation } from "./model.ts";
 
 /** Where a history fits several, as one of reads alone does, the user must choose. */
-export const MODELS: readonly ModelEntry[] = [...LINEARIZABLE_MODELS, ...INVARIANT_MODELS];
+export const MODELS: readonly ModelEntry[] = [...TRANSACTION_MODELS, ...LINEARIZABLE_MODELS, ...INVARIANT_MODELS];
 
 const SAMPLED_OPERATIONS = 200;
 

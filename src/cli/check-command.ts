@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { type CheckOptions, givenOptions, OPTIONS } from "../../checkers/options.ts";
 import { MODELS } from "../../checkers/registry.ts";
 import { FORMATS } from "../../histories/formats/formats.ts";
-import { countFlag } from "./flags.ts";
+import { countFlag, jsonFileFlag } from "./flags.ts";
 
 interface CheckFlags extends CheckOptions {
   readonly format?: string;
@@ -31,7 +31,8 @@ export function addCheckCommand(program: Command): void {
     .argument("<files...>", "histories; - is standard input");
   for (const { flags, help, type } of Object.values(OPTIONS)) {
     const option = command.createOption(flags, help);
-    command.addOption(type.parse ? option.argParser(type.parse) : option);
+    const parse = type.inFile ? jsonFileFlag : type.parse;
+    command.addOption(parse ? option.argParser(parse) : option);
   }
   command
     .option("-f, --format <name>", `${Object.keys(FORMATS).join(", ")}, with .gz or not (default: by extension)`)

@@ -1,0 +1,235 @@
+/** Decides levels, sharing the work among them. A level is broken by an anomaly that it forbids, or else proved. */
+
+import { invariant } from "../../histories/errors.ts";
+import type { CheckInput } from "../model.ts";
+import { Anomalies, type Verdict } from "../report.ts";
+import {
+  type AnomalyType,
+  DATA_ORDER,
+  ORDERS,
+  type Order,
+  parseType,
+  REAL_TIME_ORDER,
+  SESSION_ORDER,
+} from "./anomaly-types.ts";
+import { addPrefixes, Causality } from "./causal.ts";
+import type { CycleKind } from "./cycle.ts";
+import { CycleSearch } from "./cycle-search.ts";
+import { Evidence } from "./evidence.ts";
+import { hintedPairs } from "./hints.ts";
+import { exactLevel, type Family, forbids, LEVELS, type Level, strongestOf, weakestOf } from "./levels.ts";
+import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
+import type { DataType } from "./transactions.ts";
+import { type Answer, WriteOrders } from "./write-orders.ts";
+
+/** The mildest cycle that each family forbids. */
+const MILDEST_CYCLE: Record<Family, CycleKind> = {
+  "read-uncommitted": "G0",
+  "read-committed": "G1c",
+  "read-atomic": "G1c",
+  "causal-cerone": "G1c",
+  "snapshot-isolation": "G-nonadjacent-item",
+  "repeatable-read": "G2-item",
+  serializable: "G2-item",
+};
+
+/** The default budget of a search: this much, and more for each read and write. */
+const BASE_STEPS = 1e9;
+const STEPS_PER_OPERATION = 1000;
+/** A try at a stronger level, which would prove the one asked for, gets this share of the budget. */
+const SHORTCUT_SHARE = 0.25;
+/** With more chains than this, vector clocks cost more than a try at a stronger level. */
+const MAX_CHEAP_CHAINS = 64;
+
+export class Analysis {
+  readonly anomalies = new Anomalies();
+  readonly evidence: Evidence;
+  readonly cycles: CycleSearch;
+  readonly warnings = new Set<string>();
+  /** The levels that were worked on and are still open, each with why. */
+  readonly reasons = new Map<Level, string>();
+  private readonly input: CheckInput;
+  private readonly maxSteps: number;
+  private readonly proved = new Set<Level>();
+  private readonly tried = new Set<Level>();
+  private readonly answers = new Map<string, Answer>();
+  private writeOrders: WriteOrders | undefined;
+  private hasPrefixes = false;
+
+  constructor(input: CheckInput, dataType: DataType) {
+    this.input = input;
+    this.evidence = new Evidence(input, dataType, this.anomalies);
+    this.cycles = new CycleSearch(this.evidence, this.anomalies);
+    this.maxSteps = input.options.maxSteps ?? BASE_STEPS + STEPS_PER_OPERATION * this.evidence.txns.key.length;
+  }
+
+  /** With a gap, a value that nobody wrote is reported only where real time rules out a lost write. */
+  typeOf(name: string): AnomalyType {
+    const type = parseType(name);
+    return name === "garbage-read" && this.input.operations.gap >= 0 ? { ...type, order: REAL_TIME_ORDER } : type;
+  }
+
+  verdict(level: Level): Verdict {
+    if (this.anomalies.types.some((name) => forbids(level, this.typeOf(name)))) return "invalid";
+    return this.proved.has(level) ? "valid" : "unknown";
+  }
+
+  decide(level: Level): void {
+    if (this.tried.has(level) || this.proved.has(level)) return;
+    this.tried.add(level);
+    if (!level.family) this.decideByNeighbours(level);
+    else if (level.order <= this.strongestOrder) this.decideExactly(level, level.family);
+    else {
+      this.decide(exactLevel(level.family, SESSION_ORDER));
+      this.reasons.set(level, "the history has completions only, so it has no real-time order to check");
+    }
+  }
+
+  /** Decides the weaker levels that components alone, or nearly so, can. The cycle search has been done for them. */
+  decideCheapLevelsBelow(level: Level): void {
+    const cheap: (Family | undefined)[] = ["read-uncommitted", "read-committed"];
+    if (this.evidence.versions.lists) cheap.push("snapshot-isolation", "repeatable-read", "serializable");
+    for (const weaker of LEVELS) {
+      const worthIt = level.implies.has(weaker) && cheap.includes(weaker.family) && weaker.order <= this.strongestOrder;
+      if (worthIt && this.verdict(weaker) === "unknown") this.decide(weaker);
+    }
+  }
+
+  private get strongestOrder(): Order {
+    return this.input.operations.hasRealTime ? REAL_TIME_ORDER : SESSION_ORDER;
+  }
+
+  private decideByNeighbours(level: Level): void {
+    const exact = LEVELS.filter(({ family }) => family);
+    const above = weakestOf(exact.filter((other) => other.implies.has(level)));
+    for (const other of [...above, ...strongestOf(exact.filter((other) => level.implies.has(other)))])
+      this.decide(other);
+    const names = above.map(({ name }) => name).join(" or ");
+    this.reasons.set(
+      level,
+      `no anomaly that it forbids was found, but only ${names} would prove it, and that was not shown`,
+    );
+  }
+
+  private decideExactly(level: Level, family: Family): void {
+    this.input.progress(`deciding ${level.name}`);
+    this.cycles.search(MILDEST_CYCLE[family], level.order);
+    if (this.verdict(level) === "invalid") return;
+    if (family === "read-atomic") this.decideReadAtomic(level);
+    else if (family === "causal-cerone") this.decideCausal(level);
+    else if (family === "read-uncommitted" || family === "read-committed") this.prove(level);
+    // Unread appends can follow any serial order. Only snapshots can be at odds with them.
+    else if (this.evidence.versions.lists && family !== "snapshot-isolation") this.prove(level);
+    else this.decideWriteOrders(level, family);
+  }
+
+  private decideReadAtomic(level: Level): void {
+    if (!this.holdsWithoutSessions(level)) return;
+    const { evidence, anomalies } = this;
+    const path = (writer: number, reader: number) => atomicPathOfSight(evidence.versions, writer, reader);
+    if (!atomicSightings(evidence, level.order).report("fractured-read", level.order, path, anomalies))
+      this.prove(level);
+  }
+
+  private decideCausal(level: Level): void {
+    const { evidence, anomalies } = this;
+    const { lists } = evidence.versions;
+    this.decide(exactLevel("read-atomic", level.order));
+    if (this.verdict(level) === "invalid") return;
+    if (lists && !this.hasPrefixes) addPrefixes(evidence.versions, lists, evidence.graphWith(DATA_ORDER));
+    this.hasPrefixes = true;
+    const causality = new Causality(evidence, level.order);
+    if (causality.chainCount > MAX_CHEAP_CHAINS) {
+      this.tryStrongerOrders("snapshot-isolation", level.order);
+      if (!this.proved.has(level) && level.order === DATA_ORDER)
+        this.decide(exactLevel("causal-cerone", SESSION_ORDER));
+      if (this.proved.has(level)) return;
+    }
+    const { sightings, chainsDone } = causality.sightings(this.maxSteps);
+    if (sightings.report("causality-violation", level.order, causality.pathOfSight, anomalies)) return;
+    if (chainsDone === causality.chainCount) this.prove(level);
+    else this.giveUp(level, `${chainsDone} of ${causality.chainCount} chains of transactions showed no violation`);
+  }
+
+  /** Settles the plain form first, so that an anomaly is not blamed on sessions when it needs none. */
+  private holdsWithoutSessions(level: Level): boolean {
+    this.decide(exactLevel(level.family!, DATA_ORDER));
+    return this.verdict(level) !== "invalid";
+  }
+
+  private decideWriteOrders(level: Level, family: Family): void {
+    const { versions } = this.evidence;
+    if (!versions.lists) {
+      if (this.hintsHold(level, family)) this.prove(level);
+      else this.tryStrongerOrders(family, level.order + 1);
+      if (this.proved.has(level)) return;
+    }
+    const answer = this.ask(family, level.order, this.maxSteps);
+    invariant(answer.outcome !== "cyclic", "a cycle of known dependencies is reported before write orders are sought");
+    if (answer.outcome === "found") this.prove(level);
+    else if (answer.outcome === "impossible") {
+      const { type, ...anomaly } = answer.explain();
+      this.anomalies.add(type, () => anomaly);
+    } else {
+      const share = Math.floor(100 * answer.settledShare);
+      this.giveUp(
+        level,
+        `the known dependencies have no forbidden cycle, and the writes of about ${share}% of the history were ordered`,
+      );
+    }
+  }
+
+  /** Real time and sessions narrow the search, and real histories nearly always respect them. */
+  private tryStrongerOrders(family: Family, leastOrder: number): void {
+    const plain = exactLevel(family, DATA_ORDER);
+    for (const order of ORDERS.slice(leastOrder, this.strongestOrder + 1).reverse()) {
+      if (this.verdict(plain) === "invalid") return;
+      if (this.ask(family, order, SHORTCUT_SHARE * this.maxSteps).outcome !== "found") continue;
+      this.prove(exactLevel(family, order));
+      return;
+    }
+  }
+
+  private hintsHold(level: Level, family: Family): boolean {
+    const supposing = hintedPairs(this.evidence.versions, this.input.options);
+    if (!supposing) return false;
+    if (supposing.length === 0) {
+      this.warnings.add("the supplied version order or commit times do not order any two writes of the history");
+      return false;
+    }
+    const question = {
+      snapshots: family === "snapshot-isolation",
+      order: level.order,
+      maxSteps: this.maxSteps,
+      supposing,
+    };
+    const { outcome } = this.orders().ask(question);
+    if (outcome === "cyclic" || outcome === "impossible") {
+      this.warnings.add(`the supplied version order or commit times are not ${level.name}, so they were set aside`);
+    }
+    return outcome === "found";
+  }
+
+  private ask(family: Family, order: Order, maxSteps: number): Answer {
+    const snapshots = family === "snapshot-isolation";
+    const id = `${snapshots} ${order}`;
+    const known = this.answers.get(id);
+    if (known && (known.outcome !== "budget spent" || maxSteps < this.maxSteps)) return known;
+    this.input.progress(`ordering writes for ${exactLevel(family, order).name}`);
+    this.answers.set(id, this.orders().ask({ snapshots, order, maxSteps }));
+    return this.answers.get(id)!;
+  }
+
+  private orders(): WriteOrders {
+    this.writeOrders ??= new WriteOrders(this.evidence, this.evidence.graphWith(DATA_ORDER));
+    return this.writeOrders;
+  }
+
+  private prove(level: Level): void {
+    for (const implied of level.implies) this.proved.add(implied);
+  }
+
+  private giveUp(level: Level, established: string): void {
+    this.reasons.set(level, `the budget of ${this.maxSteps} steps (--max-steps) was spent; ${established}`);
+  }
+}

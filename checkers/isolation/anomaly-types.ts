@@ -1,0 +1,75 @@
+/** The names of transactional anomalies, from Adya's thesis (1999) and Elle, and which are cases of which. */
+
+import { AlibiError } from "../../histories/errors.ts";
+import { plainName } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+
+/** What orders transactions besides their data. Each includes the one before. */
+export const DATA_ORDER = 0;
+export const SESSION_ORDER = 1;
+export const REAL_TIME_ORDER = 2;
+export type Order = typeof DATA_ORDER | typeof SESSION_ORDER | typeof REAL_TIME_ORDER;
+export const ORDERS: readonly Order[] = [DATA_ORDER, SESSION_ORDER, REAL_TIME_ORDER];
+
+const SUFFIXES = ["", "-process", "-realtime"];
+
+/** Each name, with the wider names that it is directly a case of. */
+const WIDER: Readonly<Record<string, readonly string[]>> = {
+  "duplicate-elements": [],
+  G0: ["G1c"],
+  "garbage-read": ["G1"],
+  G1a: ["G1"],
+  "dirty-update": ["G1a"],
+  "incompatible-order": ["G1a"],
+  G1b: ["G1"],
+  "future-read": ["G1c"],
+  G1c: ["G1"],
+  internal: [],
+  "fractured-read": [],
+  "causality-violation": [],
+  "lost-update": ["G2-item", "write-skew"],
+  "G-single-item": ["G-single", "G-nonadjacent-item"],
+  "G-nonadjacent-item": ["G-nonadjacent", "G2-item"],
+  "concurrent-writers": [],
+  "G2-item": ["G2"],
+  // These are never reported, but may be asked for.
+  G1: [],
+  "G-single": ["G-nonadjacent", "GSIb"],
+  "G-nonadjacent": ["G2"],
+  "write-skew": ["G2"],
+  G2: [],
+  GSIb: ["GSI"],
+  GSI: [],
+};
+const NAMES = Object.keys(WIDER);
+
+/** An anomaly's name without its suffix, and the order that the suffix says it needs. */
+export interface AnomalyType {
+  readonly base: string;
+  readonly order: Order;
+}
+
+export function typeName(base: string, order: Order): string {
+  return base + SUFFIXES[order];
+}
+
+export function parseType(name: string): AnomalyType {
+  const plain = plainName(name);
+  for (const order of ORDERS) {
+    const base = NAMES.find((candidate) => typeName(candidate, order).toLowerCase() === plain);
+    if (base) return { base, order };
+  }
+  const known = `${NAMES.join(", ")}, and cycles with -process or -realtime`;
+  throw new AlibiError("usage", `Alibi does not look for an anomaly named ${brief(name)}; it knows ${known}`);
+}
+
+export function isCaseOf(type: AnomalyType, wider: AnomalyType): boolean {
+  if (type.order > wider.order) return false;
+  return type.base === wider.base || WIDER[type.base]!.some((base) => isCaseOf({ base, order: type.order }, wider));
+}
+
+/** Sorts names so that the gravest come first, and those that need no further order before their other forms. */
+export function byGravity(a: string, b: string): number {
+  const [first, second] = [parseType(a), parseType(b)];
+  return first.order - second.order || NAMES.indexOf(first.base) - NAMES.indexOf(second.base);
+}

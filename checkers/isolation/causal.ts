@@ -1,0 +1,186 @@
+/**
+ * Causal: a transaction has seen all that reaches it through reads and, with session order, through sessions.
+ *
+ * The transactions are covered by chains, such as sessions, and a vector clock says how far along each chain a
+ * transaction has seen. Only the last seen write of a key on each chain matters. That takes O(n × chains) time, and a
+ * few chains at a time keep the memory linear.
+ */
+
+import { invariant } from "../../histories/errors.ts";
+import { OK } from "../../histories/history.ts";
+import { type Graph, positionsIn, topologicalOrder } from "../graph/graph.ts";
+import { PathFinder } from "../graph/paths.ts";
+import type { Order } from "./anomaly-types.ts";
+import { shortened } from "./cycle.ts";
+import { type DependencyGraph, FOR_VISIBILITY, orderMask, PROCESS, WR } from "./dependency-graph.ts";
+import type { Evidence } from "./evidence.ts";
+import { FINAL_WRITE, READ } from "./transactions.ts";
+import type { ListOrders, Versions } from "./versions.ts";
+import { type PathOfSight, Sightings } from "./visibility.ts";
+
+const CHAINS_AT_ONCE = 16;
+
+/** A junction for each prefix of a list leads from all its appends to all its readers. */
+export function addPrefixes({ txns }: Versions, lists: ListOrders, graph: DependencyGraph): void {
+  const { owner, role, key } = txns;
+  const first = graph.vertexCount;
+  for (let list = 0; list < txns.keyAt.length; list++) {
+    for (let at = lists.starts[list]!; at < lists.starts[list + 1]!; at++) {
+      const prefix = graph.addJunction();
+      if (at > lists.starts[list]!) graph.add(prefix - 1, prefix, WR | FOR_VISIBILITY);
+      if (lists.appends[at]! >= 0)
+        graph.add(owner[lists.appends[at]!]!, prefix, WR | FOR_VISIBILITY, lists.appends[at]!);
+    }
+  }
+  for (let read = 0; read < role.length; read++) {
+    if (role[read] !== READ) continue;
+    const start = lists.starts[key[read]!]!;
+    let end = start + lists.place[read]!;
+    while (end > start && owner[lists.appends[end - 1]!] === owner[read]) end--;
+    if (end > start) graph.add(first + end - 1, owner[read]!, WR | FOR_VISIBILITY, read);
+  }
+}
+
+/** The history must be read atomic, with the same order. */
+export class Causality {
+  private readonly evidence: Evidence;
+  private readonly dependencies: DependencyGraph;
+  private readonly graph: Graph;
+  private readonly order: Int32Array;
+  private readonly position: Int32Array;
+  /** By transaction, its chain, or -1 if it writes nothing. Chains are numbered in the order of their first writers. */
+  private readonly chainOf: Int32Array;
+  /** By chain, the position of its first writer. */
+  private readonly chainStarts: number[] = [];
+
+  constructor(evidence: Evidence, order: Order) {
+    this.evidence = evidence;
+    this.dependencies = evidence.graphWith(order);
+    this.graph = this.dependencies.select(WR | FOR_VISIBILITY | orderMask(order));
+    const sorted = topologicalOrder(this.graph);
+    invariant(sorted, "a read committed history has no cycle of reads");
+    this.order = sorted;
+    this.position = positionsIn(sorted);
+    this.chainOf = this.coverByChains();
+  }
+
+  get chainCount(): number {
+    return this.chainStarts.length;
+  }
+
+  readonly pathOfSight: PathOfSight = (writer, reader) => {
+    const { position } = this;
+    const labels = new PathFinder(this.graph).find(
+      writer,
+      (at) => at === reader,
+      (_, at) => position[at]! <= position[reader]!,
+    );
+    return shortened(this.evidence.txns, this.dependencies.dependenciesOn(labels!));
+  };
+
+  /** It stops early at a read that missed a write, since that settles the matter, or once the budget is spent. */
+  sightings(maxSteps: number): { sightings: Sightings; chainsDone: number } {
+    const sightings = new Sightings(this.evidence);
+    const clocks = new Int32Array(this.graph.vertexCount * CHAINS_AT_ONCE);
+    const reachedIn = new Int32Array(this.graph.vertexCount).fill(-1);
+    let chainsDone = 0;
+    for (let steps = 0; chainsDone < this.chainCount && steps <= maxSteps && !sightings.anyMissed; ) {
+      steps += this.sweep(chainsDone, clocks, reachedIn, sightings);
+      chainsDone = Math.min(chainsDone + CHAINS_AT_ONCE, this.chainCount);
+    }
+    return { sightings, chainsDone };
+  }
+
+  /** Carries clocks for the chains from `firstChain` on. A clock holds a position plus one. Returns the steps taken. */
+  private sweep(firstChain: number, clocks: Int32Array, reachedIn: Int32Array, sightings: Sightings): number {
+    const { order, position, chainOf } = this;
+    const { starts, targets } = this.graph;
+    const { txns, source } = this.evidence.versions;
+    const { firstStep, role, key, owner } = txns;
+    /** By key and chain, the writes so far. */
+    const writesOf = new Map<number, number[][]>();
+    const reach = (vertex: number): void => {
+      if (reachedIn[vertex] === firstChain) return;
+      reachedIn[vertex] = firstChain;
+      clocks.fill(0, vertex * CHAINS_AT_ONCE, (vertex + 1) * CHAINS_AT_ONCE);
+    };
+    let steps = 0;
+    for (let at = this.chainStarts[firstChain]!; at < order.length; at++, steps++) {
+      const vertex = order[at]!;
+      const isTxn = vertex < txns.count;
+      const ownLane = isTxn ? chainOf[vertex]! - firstChain : -1;
+      const inSweep = ownLane >= 0 && ownLane < CHAINS_AT_ONCE;
+      if (inSweep) reach(vertex);
+      if (reachedIn[vertex] !== firstChain) continue;
+      const clock = vertex * CHAINS_AT_ONCE;
+
+      for (let step = isTxn ? firstStep[vertex]! : 0; isTxn && step < firstStep[vertex + 1]!; step++) {
+        let lanes = writesOf.get(key[step]!);
+        if (role[step] === FINAL_WRITE && inSweep) {
+          lanes ??= [];
+          writesOf.set(key[step]!, lanes);
+          lanes[ownLane] ??= [];
+          lanes[ownLane].push(step);
+        }
+        if (role[step] !== READ || !lanes) continue;
+        const author = source[step]! >= 0 ? owner[source[step]!]! : -1;
+        for (let lane = 0; lane < lanes.length; lane++, steps++) {
+          const write = lanes[lane] ? this.lastBefore(lanes[lane]!, clocks[clock + lane]!) : -1;
+          if (write < 0) continue;
+          // What the version's own writer had seen is before that version already.
+          const known = author >= 0 && author !== vertex && reachedIn[author] === firstChain;
+          if (!known || clocks[author * CHAINS_AT_ONCE + lane]! <= position[owner[write]!]!) sightings.add(step, write);
+        }
+      }
+
+      if (inSweep) clocks[clock + ownLane] = at + 1;
+      for (let slot = starts[vertex]!; slot < starts[vertex + 1]!; slot++, steps += CHAINS_AT_ONCE) {
+        reach(targets[slot]!);
+        const theirs = targets[slot]! * CHAINS_AT_ONCE;
+        for (let lane = 0; lane < CHAINS_AT_ONCE; lane++) {
+          if (clocks[theirs + lane]! < clocks[clock + lane]!) clocks[theirs + lane] = clocks[clock + lane]!;
+        }
+      }
+    }
+    return steps;
+  }
+
+  /** The last of a chain's writes whose transaction is before `limit` in the order, or -1. */
+  private lastBefore(writes: readonly number[], limit: number): number {
+    const { owner } = this.evidence.txns;
+    let low = 0;
+    for (let high = writes.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (this.position[owner[writes[middle]!]!]! < limit) low = middle + 1;
+      else high = middle;
+    }
+    return low > 0 ? writes[low - 1]! : -1;
+  }
+
+  /** Greedy: sessions first, then any read that can join the end of one chain to the start of another. */
+  private coverByChains(): Int32Array {
+    const { txns, committed } = this.evidence.versions;
+    const { kind, from, to } = this.dependencies;
+    const previous = new Int32Array(txns.count).fill(-1);
+    const continued = new Uint8Array(txns.count);
+    const isSession = (edge: number): boolean => kind[edge] === PROCESS && txns.operations.outcome[to[edge]!] === OK;
+    for (const joins of [isSession, (edge: number) => !(kind[edge]! & FOR_VISIBILITY)]) {
+      for (const edge of this.graph.labels) {
+        if (!joins(edge) || continued[from[edge]!] || previous[to[edge]!]! >= 0) continue;
+        continued[from[edge]!] = 1;
+        previous[to[edge]!] = from[edge]!;
+      }
+    }
+
+    const inherited = new Int32Array(txns.count).fill(-1);
+    const chainOf = new Int32Array(txns.count).fill(-1);
+    for (const txn of this.order) {
+      if (txn >= txns.count || !committed[txn]) continue;
+      if (previous[txn]! >= 0) inherited[txn] = inherited[previous[txn]!]!;
+      if (!txns.role.subarray(txns.firstStep[txn], txns.firstStep[txn + 1]).includes(FINAL_WRITE)) continue;
+      if (inherited[txn]! < 0) inherited[txn] = this.chainStarts.push(this.position[txn]!) - 1;
+      chainOf[txn] = inherited[txn]!;
+    }
+    return chainOf;
+  }
+}

@@ -1,0 +1,115 @@
+/**
+ * The list-append and rw-register checkers.
+ *
+ * They assume that every write to a key has its own value, that `fail` means no effect, and that lists only grow at
+ * the end. They know nothing of predicates, so they cannot see phantoms. An append that is acknowledged and then lost
+ * shows only if a later read contradicts an order that the level promises.
+ */
+
+import { AlibiError } from "../../histories/errors.ts";
+import type { Checker, CheckInput, Judgement } from "../model.ts";
+import type { CheckOptions } from "../options.ts";
+import type { Verdict } from "../report.ts";
+import { Analysis } from "./analysis.ts";
+import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, typeName } from "./anomaly-types.ts";
+import { exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "./levels.ts";
+import { type DataType, READ } from "./transactions.ts";
+import type { Versions } from "./versions.ts";
+
+export const listAppend: Checker = { validate, check: (input) => checkTransactions(input, "list") };
+export const rwRegister: Checker = { validate, check: (input) => checkTransactions(input, "register") };
+
+/** The anomalies that take more than the reads to find, each with the family whose work finds it. */
+const FOUND_BY: Readonly<Record<string, Family>> = {
+  G0: "read-uncommitted",
+  G1c: "read-committed",
+  "fractured-read": "read-atomic",
+  "causality-violation": "causal-cerone",
+  "G-single-item": "snapshot-isolation",
+  "G-nonadjacent-item": "snapshot-isolation",
+  "concurrent-writers": "snapshot-isolation",
+  "G2-item": "serializable",
+};
+
+function validate({ consistencyModels, anomalies = [] }: CheckOptions): void {
+  consistencyModels?.forEach(levelNamed);
+  anomalies.forEach(parseType);
+  if (consistencyModels?.length === 0 && anomalies.length === 0) {
+    throw new AlibiError("usage", "with no consistency model and no anomaly, there is nothing to check");
+  }
+}
+
+function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
+  const { options, operations } = input;
+  const fallback =
+    operations.hasRealTime || operations.count === 0 ? "strict-serializable" : "strong-session-serializable";
+  const asked = new Map(
+    (options.consistencyModels ?? [fallback]).map(levelNamed).map(({ level, spelling }) => [level, spelling]),
+  );
+  const alsoForbidden = (options.anomalies ?? []).map(parseType);
+
+  const analysis = new Analysis(input, dataType);
+  for (const level of asked.keys()) analysis.decide(level);
+  const doubts = alsoForbidden.flatMap((type) => lookFor(analysis, type));
+  for (const level of asked.keys()) analysis.decideCheapLevelsBelow(level);
+  if (options.allLevels) for (const level of LEVELS) if (analysis.verdict(level) === "unknown") analysis.decide(level);
+
+  const isForbidden = (type: AnomalyType): boolean =>
+    [...asked.keys()].some((level) => forbids(level, type)) || alsoForbidden.some((wider) => isCaseOf(type, wider));
+  const types = analysis.anomalies.types.filter((name) => isForbidden(analysis.typeOf(name))).sort(byGravity);
+  for (const [level, spelling] of asked) {
+    if (analysis.verdict(level) === "unknown") doubts.push(`${spelling}: ${analysis.reasons.get(level)}`);
+  }
+  const levels = LEVELS.map((level): [Level, Verdict] => [level, analysis.verdict(level)])
+    .filter(([level, verdict]) => verdict !== "unknown" || asked.has(level) || options.allLevels)
+    .map(([level, verdict]) => [asked.get(level) ?? level.name, verdict]);
+  const coverage = coverageOf(analysis.evidence.versions);
+  return {
+    consistencyModels: [...asked.values()],
+    verdict: types.length > 0 ? "invalid" : doubts.length > 0 ? "unknown" : "valid",
+    reason: [...new Set(doubts)].join("; "),
+    ...analysis.anomalies.summary(types),
+    levels: Object.fromEntries(levels),
+    warnings: [
+      ...analysis.warnings,
+      ...(coverage.writesRead === 0 ? ["no read showed any write, so little was tested"] : []),
+    ],
+    coverage,
+  };
+}
+
+/** Does the work that would find a named anomaly. Returns why its absence is not certain, if it is not. */
+function lookFor(analysis: Analysis, named: AnomalyType): string[] {
+  const { lists, txns } = analysis.evidence.versions;
+  const sought = Object.entries(FOUND_BY).filter(([base]) => isCaseOf({ base, order: named.order }, named));
+  return sought.flatMap(([base, family]) => {
+    const level = exactLevel(family, named.order);
+    analysis.decide(level);
+    if (analysis.verdict(level) === "valid") return [];
+    const hasOrder = txns.operations.hasRealTime || level.order < REAL_TIME_ORDER;
+    // Known dependencies show these cycles whatever else is wrong. The others are sought only in a history that is sound so far.
+    const isKnownCycle = base === "G0" || base === "G1c" || (lists !== undefined && base.endsWith("-item"));
+    if (isKnownCycle && hasOrder && !analysis.cycles.inconclusive) return [];
+    const why = analysis.reasons.get(level) ?? "other anomalies keep it from being ruled out";
+    return [`${typeName(named.base, named.order)}: ${why}`];
+  });
+}
+
+function coverageOf({ txns, source, lists }: Versions): {
+  keys: number;
+  reads: number;
+  writes: number;
+  writesRead: number;
+} {
+  const isRead = new Uint8Array(source.length);
+  let reads = 0;
+  for (let step = 0; step < source.length; step++) {
+    if (txns.role[step] === READ) {
+      reads++;
+      if (source[step]! >= 0) isRead[source[step]!] = 1;
+    } else if (lists && lists.place[step]! >= 0) isRead[step] = 1;
+  }
+  let writesRead = 0;
+  for (let step = 0; step < source.length; step++) writesRead += isRead[step]!;
+  return { keys: txns.keyAt.length, reads, writes: source.length - reads, writesRead };
+}

@@ -1,0 +1,177 @@
+/** The dependencies that hold whatever the unobserved write orders are. Only committed transactions have any. */
+
+import { OK } from "../../histories/history.ts";
+import { startOf } from "../../histories/operations.ts";
+import { IntList } from "../graph/int-list.ts";
+import { DependencyGraph, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
+import { FINAL_WRITE, READ } from "./transactions.ts";
+import { INITIAL, type ListOrders, type Versions } from "./versions.ts";
+
+export function dataDependencies(versions: Versions): DependencyGraph {
+  const { txns, lists, overwriter } = versions;
+  const graph = new DependencyGraph(txns.count, 3 * txns.key.length + 4 * txns.count);
+  const inference = new Inference(versions, graph);
+  for (let key = 0; key < txns.keyAt.length; key++) {
+    if (lists) inference.addList(key, lists);
+    else inference.addRegister(key, overwriter!);
+  }
+  return graph;
+}
+
+/** An `info` transaction follows its session's earlier ones, but nothing follows it: it may take effect at any time. */
+export function addSessionOrder({ txns, committed }: Versions, graph: DependencyGraph): void {
+  const { session, sessionCount, outcome } = txns.operations;
+  const latest = new Int32Array(sessionCount).fill(-1);
+  for (let txn = 0; txn < txns.count; txn++) {
+    if (!committed[txn]) continue;
+    if (latest[session[txn]!]! >= 0) graph.add(latest[session[txn]!]!, txn, PROCESS);
+    if (outcome[txn] === OK) latest[session[txn]!] = txn;
+  }
+}
+
+/** Real time is a chain of junctions, one for each run of completions, so it takes a linear number of edges. */
+export function addRealTimeOrder({ txns, committed }: Versions, graph: DependencyGraph): void {
+  const { history, operations } = txns;
+  /** By event: the transaction that it invokes, plus one, or the complement of the one that it acknowledges. */
+  const marks = new Int32Array(history.length);
+  for (let txn = 0; txn < txns.count; txn++) {
+    if (!committed[txn]) continue;
+    // One whose invocation was lost in a gap is left with no predecessors, which can only hide an anomaly.
+    if (startOf(history, operations, txn) === operations.call[txn]) marks[operations.call[txn]!] = txn + 1;
+    if (operations.outcome[txn] === OK) marks[operations.completion[txn]!] = ~txn;
+  }
+  let now = -1;
+  let invokedSince = true;
+  for (let event = 0; event < marks.length; event++) {
+    const mark = marks[event]!;
+    if (mark > 0) {
+      if (now >= 0) graph.add(now, mark - 1, REALTIME);
+      invokedSince = true;
+    } else if (mark < 0) {
+      if (invokedSince) {
+        const next = graph.addJunction();
+        if (now >= 0) graph.add(now, next, REALTIME);
+        now = next;
+        invokedSince = false;
+      }
+      graph.add(~mark, now, REALTIME);
+    }
+  }
+}
+
+/** Whether the step is a read of another committed transaction's write, or of the initial version. */
+export function isExternalRead({ txns, source, committed }: Versions, step: number): boolean {
+  if (txns.role[step] !== READ) return false;
+  const write = source[step]!;
+  return (
+    write === INITIAL || (write >= 0 && txns.owner[write] !== txns.owner[step] && committed[txns.owner[write]!] === 1)
+  );
+}
+
+/** Whether the step is a committed transaction's final append to its list, and no read shows it. */
+export function isUnreadAppend({ txns, committed }: Versions, lists: ListOrders, step: number): boolean {
+  if (txns.role[step] !== FINAL_WRITE || lists.place[step]! >= 0) return false;
+  return committed[txns.owner[step]!] === 1 && lists.agreed[txns.key[step]!] === 1;
+}
+
+class Inference {
+  private readonly versions: Versions;
+  private readonly graph: DependencyGraph;
+  /** Reads of one version, and writes that must come after it in an order that nobody observed. */
+  private readonly reads = new IntList();
+  private readonly laterWrites = new IntList();
+  /** For a list, by place: the first committed append from there on. */
+  private readonly nextAppend = new IntList();
+
+  constructor(versions: Versions, graph: DependencyGraph) {
+    this.versions = versions;
+    this.graph = graph;
+  }
+
+  addList(key: number, lists: ListOrders): void {
+    const { versions, graph, reads, laterWrites, nextAppend } = this;
+    const { owner, stepsOfKey } = versions.txns;
+    const lastAppend = this.addObservedOrder(key, lists);
+    reads.length = 0;
+    laterWrites.length = 0;
+    for (let at = stepsOfKey.starts[key]!; at < stepsOfKey.starts[key + 1]!; at++) {
+      const step = stepsOfKey.members[at]!;
+      if (isExternalRead(versions, step)) {
+        if (versions.source[step]! >= 0) graph.add(owner[versions.source[step]!]!, owner[step]!, WR, step);
+        const seen = lists.place[step]!;
+        if (seen >= nextAppend.length) reads.push(step);
+        else if (seen >= 0) graph.add(owner[step]!, owner[nextAppend.items[seen]!]!, RW, step);
+      } else if (isUnreadAppend(versions, lists, step)) {
+        if (lastAppend >= 0) graph.add(owner[lastAppend]!, owner[step]!, WW, step);
+        laterWrites.push(step);
+      }
+    }
+    this.addMissedWrites();
+  }
+
+  /** Every write overwrites the initial version. Of any other version, only an overwriter that read it is known. */
+  addRegister(key: number, overwriter: Int32Array): void {
+    const { versions, graph, reads, laterWrites } = this;
+    const { source, committed } = versions;
+    const { owner, role, stepsOfKey } = versions.txns;
+    reads.length = 0;
+    laterWrites.length = 0;
+    for (let at = stepsOfKey.starts[key]!; at < stepsOfKey.starts[key + 1]!; at++) {
+      const step = stepsOfKey.members[at]!;
+      if (!isExternalRead(versions, step)) {
+        if (role[step] === FINAL_WRITE && committed[owner[step]!]) laterWrites.push(step);
+      } else if (source[step] === INITIAL) reads.push(step);
+      else {
+        graph.add(owner[source[step]!]!, owner[step]!, WR, step);
+        if (overwriter[source[step]!]! >= 0) graph.add(owner[step]!, overwriter[source[step]!]!, RW, step);
+      }
+    }
+    this.addMissedWrites();
+  }
+
+  /** Adds the ww edges along a list, passing over aborted and unwritten elements. Returns its last append, or -1. */
+  private addObservedOrder(key: number, { starts, appends }: ListOrders): number {
+    const { owner } = this.versions.txns;
+    const { nextAppend } = this;
+    let previous = -1;
+    nextAppend.length = 0;
+    for (let at = starts[key]!; at < starts[key + 1]!; at++) {
+      const append = appends[at]!;
+      if (append < 0 || !this.versions.committed[owner[append]!]) continue;
+      if (previous >= 0) this.graph.add(owner[previous]!, owner[append]!, WW, append);
+      while (nextAppend.length <= at - starts[key]!) nextAppend.push(append);
+      previous = append;
+    }
+    return previous;
+  }
+
+  /**
+   * Each of `reads` missed each of `laterWrites`. A junction keeps that linear, but would lead a reader that is also a
+   * writer back to itself. So the first such reader gets edges of its own, and any others, which are lost updates,
+   * reach the writers through it.
+   */
+  private addMissedWrites(): void {
+    const { graph } = this;
+    const { owner } = this.versions.txns;
+    if (this.reads.length === 0 || this.laterWrites.length === 0) return;
+    const writes = this.laterWrites.view();
+    let junction = -1;
+    let updater = -1;
+    let next = 0;
+    for (const read of this.reads.view()) {
+      const reader = owner[read]!;
+      while (next < writes.length && owner[writes[next]!]! < reader) next++;
+      if (next === writes.length || owner[writes[next]!] !== reader) {
+        if (junction < 0) {
+          junction = graph.addJunction();
+          for (const write of writes) graph.add(junction, owner[write]!, RW, write);
+        }
+        graph.add(reader, junction, RW, read);
+      } else if (updater >= 0) graph.add(reader, updater, RW, read);
+      else {
+        updater = reader;
+        for (const write of writes) graph.add(reader, owner[write]!, RW, read);
+      }
+    }
+  }
+}

@@ -1,0 +1,36 @@
+/** All that is known of a transactional history before any level is decided. */
+
+import type { CheckInput } from "../model.ts";
+import type { Anomalies } from "../report.ts";
+import { DATA_ORDER, type Order, SESSION_ORDER } from "./anomaly-types.ts";
+import { addRealTimeOrder, addSessionOrder, dataDependencies } from "./dependencies.ts";
+import type { DependencyGraph } from "./dependency-graph.ts";
+import { traceLists } from "./list-versions.ts";
+import { traceRegisters } from "./register-versions.ts";
+import { type DataType, readTransactions, type Transactions } from "./transactions.ts";
+import type { Versions } from "./versions.ts";
+
+export class Evidence {
+  readonly txns: Transactions;
+  readonly versions: Versions;
+  private readonly graph: DependencyGraph;
+  private readonly orders = new Set<Order>([DATA_ORDER]);
+
+  /** Reports the anomalies that single reads show. */
+  constructor({ values, operations, progress }: CheckInput, dataType: DataType, anomalies: Anomalies) {
+    progress("reading transactions");
+    this.txns = readTransactions(values, operations, dataType);
+    progress("tracing reads to writes");
+    this.versions = (dataType === "list" ? traceLists : traceRegisters)(this.txns, anomalies);
+    progress("inferring dependencies");
+    this.graph = dataDependencies(this.versions);
+  }
+
+  /** The one graph, which gains the edges of an order when they are first needed. */
+  graphWith(order: Order): DependencyGraph {
+    if (!this.orders.has(order))
+      (order === SESSION_ORDER ? addSessionOrder : addRealTimeOrder)(this.versions, this.graph);
+    this.orders.add(order);
+    return this.graph;
+  }
+}

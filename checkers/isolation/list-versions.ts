@@ -1,0 +1,249 @@
+/**
+ * Recovers each list's order of appends from its longest read, as in Elle (Kingsbury and Alvaro, VLDB 2020).
+ * Only the longest read is traced element by element. Any other is compared with it as a run of tokens.
+ */
+
+import { OK } from "../../histories/history.ts";
+import { after, isList, payloadOf } from "../../histories/tokens.ts";
+import { itemsAt } from "../../histories/values.ts";
+import { IntList } from "../graph/int-list.ts";
+import { IntMap } from "../graph/int-map.ts";
+import type { Anomalies } from "../report.ts";
+import type { ReadFault } from "./explain-reads.ts";
+import { indexWrites, READ, type Transactions } from "./transactions.ts";
+import { INITIAL, type ListOrders, ReadTracer, UNWRITTEN, type Versions } from "./versions.ts";
+
+/** The first fault of some kind in a list. Every read that is longer than `position` has it. */
+interface Flaw {
+  readonly position: number;
+  readonly type: ReadFault["type"];
+  readonly faultOf: (read: number) => ReadFault;
+}
+
+export function traceLists(txns: Transactions, anomalies: Anomalies): Versions {
+  const tracer = new ListTracer(txns, anomalies);
+  for (let key = 0; key < txns.keyAt.length; key++) tracer.traceKey(key);
+  tracer.findLostUpdates((read, other) => tracer.sameList(read, other));
+  return { txns, source: tracer.source, committed: tracer.committed, lists: tracer.orders(), overwriter: undefined };
+}
+
+class ListTracer extends ReadTracer {
+  private readonly longestRead = new Int32Array(this.txns.keyAt.length).fill(-1);
+  private readonly starts = new Int32Array(this.txns.keyAt.length + 1);
+  private readonly agreed = new Uint8Array(this.txns.keyAt.length).fill(1);
+  private readonly appends = new IntList(this.txns.key.length);
+  private readonly place = new Int32Array(this.txns.key.length).fill(-1);
+  /** By append, the same transaction's append to the key before it, or -1. */
+  private readonly earlierAppend = new Int32Array(this.txns.key.length);
+  /** By append, the last read that was found to hold it, plus one. */
+  private readonly seenBy = new Int32Array(this.txns.key.length);
+  private readonly writers = new IntMap();
+  /** The appends of the longest read, and of a read that disagrees with it. */
+  private readonly longest = new IntList();
+  private readonly stray = new IntList();
+
+  orders(): ListOrders {
+    const { longestRead, starts, place, agreed } = this;
+    return { longestRead, starts, appends: this.appends.view(), place, agreed };
+  }
+
+  traceKey(key: number): void {
+    const { txns, longest, place } = this;
+    const { owner, role } = txns;
+    const { starts, members } = txns.stepsOfKey;
+    indexWrites(txns, key, this.writers);
+    const longestRead = this.survey(key);
+    this.longestRead[key] = longestRead;
+    longest.length = 0;
+    const flaws = longestRead < 0 ? [] : this.resolve(longestRead, longest);
+    const ordered = this.recordOrder(key, flaws);
+
+    // `first` is where the transaction's steps on this key start, or its last read of the key.
+    for (let at = starts[key]!, first = at, ownLongest = -1; at < starts[key + 1]!; at++) {
+      const step = members[at]!;
+      if (owner[members[first]!] !== owner[step]) {
+        first = at;
+        ownLongest = -1;
+      }
+      if (role[step] !== READ) {
+        if (ownLongest >= 0 && place[step]! >= 0 && place[step]! < place[ownLongest]!) {
+          this.report({ type: "future-read", read: ownLongest, write: step });
+        }
+        continue;
+      }
+      const length = this.prefixLength(step, longestRead);
+      if (length < 0) this.traceStray(key, step);
+      else {
+        this.trace(step, length === 0 ? INITIAL : longest.items[length - 1]!);
+        for (const flaw of flaws) if (flaw.position < length) this.report(flaw.faultOf(step));
+        if (length <= ordered) place[step] = length;
+        if (ownLongest < 0 || place[step]! > place[ownLongest]!) ownLongest = step;
+      }
+      if (at > first) this.checkInternal(step, first, at);
+      first = at;
+    }
+  }
+
+  sameList(read: number, other: number): boolean {
+    return this.commonLength(read, other) === this.elementsOf(read).length && this.span(read) === this.span(other);
+  }
+
+  /** Links each append to its transaction's previous one, and returns the key's first longest read, or -1. */
+  private survey(key: number): number {
+    const { owner, role, stepsOfKey } = this.txns;
+    const { starts, members } = stepsOfKey;
+    let longestRead = -1;
+    for (let at = starts[key]!, lastAppend = -1, longestSpan = -1; at < starts[key + 1]!; at++) {
+      const step = members[at]!;
+      if (role[step] !== READ) {
+        this.earlierAppend[step] = lastAppend >= 0 && owner[lastAppend] === owner[step] ? lastAppend : -1;
+        lastAppend = step;
+      } else if (this.span(step) > longestSpan) {
+        longestSpan = this.span(step);
+        longestRead = step;
+      }
+    }
+    return longestRead;
+  }
+
+  /** Fills `appends` with the append of each of the read's elements, and returns the flaws among them. */
+  private resolve(read: number, appends: IntList): Flaw[] {
+    const { values, valueAt, owner, operations, history } = this.txns;
+    const flaws: Flaw[] = [];
+    const note = (type: Flaw["type"], faultOf: Flaw["faultOf"]): void => {
+      if (!flaws.some((flaw) => flaw.type === type)) flaws.push({ position: appends.length, type, faultOf });
+    };
+    const start = valueAt[read]! + 1;
+    let aborted = -1;
+    appends.length = 0;
+    for (let at = start, end = start + this.span(read); at < end; at = after(history.tape, at)) {
+      const write = this.writers.get(values.identity(at));
+      if (write < 0) this.noteGarbage(note, at);
+      else {
+        const earlier = this.earlierAppend[write]!;
+        const repeated = this.seenBy[write] === read + 1;
+        const misplaced = earlier >= 0 && this.seenBy[earlier] !== read + 1;
+        const failed = this.observe(write);
+        const dirty = aborted >= 0 && operations.outcome[owner[write]!] === OK;
+        this.seenBy[write] = read + 1;
+        if (repeated || misplaced || failed || dirty) {
+          this.noteFlaws(note, write, { repeated, misplaced, failed, after: dirty ? aborted : -1 });
+        }
+        if (failed || dirty) aborted = failed ? write : -1;
+      }
+      appends.push(write < 0 ? UNWRITTEN : write);
+    }
+    return flaws;
+  }
+
+  /** These are apart from `resolve` so that its loop makes no closures. */
+  private noteGarbage(note: (type: Flaw["type"], faultOf: Flaw["faultOf"]) => void, elementAt: number): void {
+    note("garbage-read", (read) => ({ type: "garbage-read", read, elementAt }));
+  }
+
+  private noteFlaws(
+    note: (type: Flaw["type"], faultOf: Flaw["faultOf"]) => void,
+    write: number,
+    found: { repeated: boolean; misplaced: boolean; failed: boolean; after: number },
+  ): void {
+    const earlier = this.earlierAppend[write]!;
+    if (found.repeated) note("duplicate-elements", (read) => ({ type: "duplicate-elements", read, write }));
+    if (found.failed) note("G1a", (read) => ({ type: "G1a", read, write }));
+    if (found.misplaced) note("incompatible-order", (read) => ({ type: "incompatible-order", read, write, earlier }));
+    if (found.after >= 0) note("dirty-update", (read) => ({ type: "dirty-update", read, write, earlier: found.after }));
+  }
+
+  /** Keeps the longest read as the key's order, up to any repeated element. Returns the order's length. */
+  private recordOrder(key: number, flaws: readonly Flaw[]): number {
+    const { longest } = this;
+    const length = flaws.find((flaw) => flaw.type === "duplicate-elements")?.position ?? longest.length;
+    if (length < longest.length) this.agreed[key] = 0;
+    for (let position = 0; position < length; position++) {
+      const write = longest.items[position]!;
+      this.appends.push(write);
+      if (write >= 0) this.place[write] = position;
+    }
+    this.starts[key + 1] = this.appends.length;
+    return length;
+  }
+
+  /** How many elements the read has, if it is a prefix of the longest. Otherwise -1. */
+  private prefixLength(read: number, longestRead: number): number {
+    const { valueAt, history } = this.txns;
+    const span = this.span(read);
+    if (this.longest.length !== this.span(longestRead)) {
+      // Some elements are lists or maps, so tokens and elements differ in number.
+      const { length } = this.elementsOf(read);
+      return this.commonLength(read, longestRead) === length ? length : -1;
+    }
+    const { tape } = history;
+    const mine = valueAt[read]!;
+    const theirs = valueAt[longestRead]!;
+    for (let i = 1; i <= span; i++) if (tape[mine + i] !== tape[theirs + i]) return -1;
+    return span;
+  }
+
+  /** Traces a read that is no prefix of the longest. */
+  private traceStray(key: number, read: number): void {
+    const { stray } = this;
+    const { owner } = this.txns;
+    const other = this.longestRead[key]!;
+    this.agreed[key] = 0;
+    this.report({ type: "incompatible-order", read, other });
+    for (const flaw of this.resolve(read, stray))
+      if (flaw.type !== "incompatible-order") this.report(flaw.faultOf(read));
+    this.trace(read, stray.items[stray.length - 1]!);
+    const write = stray.view().find((append) => append > read && owner[append] === owner[read]);
+    if (write !== undefined) this.report({ type: "future-read", read, write });
+  }
+
+  /**
+   * A read must be the transaction's previous read of the key and then its appends since. With no previous read, it
+   * must end with its appends so far. Those steps are the key's from `first` up to `end`.
+   */
+  private checkInternal(read: number, first: number, end: number): void {
+    const { role, valueAt, values, stepsOfKey } = this.txns;
+    const { members } = stepsOfKey;
+    const previous = role[members[first]!] === READ ? members[first]! : -1;
+    const appended = end - first - Number(previous >= 0);
+    let agrees: boolean;
+    if (this.place[read]! >= 0 && (previous < 0 || this.place[previous]! >= 0)) {
+      // Both are prefixes of the key's order, so their places tell all.
+      const before = this.place[read]! - appended;
+      agrees = previous < 0 ? before >= 0 : before === this.place[previous];
+      for (let i = 0; agrees && i < appended; i++) agrees = this.place[members[end - appended + i]!] === before + i;
+    } else {
+      const elements = this.elementsOf(read);
+      const before = elements.length - appended;
+      agrees = previous < 0 ? before >= 0 : before === this.elementsOf(previous).length;
+      agrees &&= previous < 0 || this.commonLength(read, previous) === before;
+      for (let i = 0; agrees && i < appended; i++) {
+        agrees = values.equal(elements[before + i]!, valueAt[members[end - appended + i]!]!);
+      }
+    }
+    if (!agrees) this.report({ type: "internal", read, since: [...members.subarray(first, end)] });
+  }
+
+  private commonLength(read: number, other: number): number {
+    const { values, valueAt, history } = this.txns;
+    let mine = valueAt[read]! + 1;
+    let theirs = valueAt[other]! + 1;
+    let length = 0;
+    for (const end = mine + Math.min(this.span(read), this.span(other)); mine < end; length++) {
+      if (!values.equal(mine, theirs)) break;
+      mine = after(history.tape, mine);
+      theirs = after(history.tape, theirs);
+    }
+    return length;
+  }
+
+  private elementsOf(read: number): number[] {
+    return itemsAt(this.txns.history.tape, this.txns.valueAt[read]!);
+  }
+
+  /** The number of tokens in the list that a read saw. */
+  private span(read: number): number {
+    const token = this.txns.history.tape[this.txns.valueAt[read]!]!;
+    return isList(token) ? payloadOf(token) : 0;
+  }
+}

@@ -1,0 +1,105 @@
+/** What reads reveal about versions, for lists and registers alike. A version is the step that wrote it. */
+
+import { FAIL, OK } from "../../histories/history.ts";
+import { IntMap } from "../graph/int-map.ts";
+import type { Anomalies } from "../report.ts";
+import { describeRead, type ReadFault } from "./explain-reads.ts";
+import { FINAL_WRITE, READ, type Transactions } from "./transactions.ts";
+
+/** The version before any write: null, or the empty list. */
+export const INITIAL = -1;
+/** No write in the history made what was read. */
+export const UNWRITTEN = -2;
+
+export interface Versions {
+  readonly txns: Transactions;
+  /** By read, the version that it saw. For a list, that is the append of its last element. */
+  readonly source: Int32Array;
+  /**
+   * By transaction, whether it took effect: it is `ok`, or it is `info` and one of its writes was read. Any other
+   * `info` is taken to have had no effect, since leaving a transaction out never makes a history harder to explain.
+   */
+  readonly committed: Uint8Array;
+  readonly lists: ListOrders | undefined;
+  /** For registers, by version: a transaction that read it and also wrote the key, and so overwrote it; or -1. */
+  readonly overwriter: Int32Array | undefined;
+}
+
+/** A list shows the order of its appends, as far as its longest read goes. */
+export interface ListOrders {
+  /** By key, its longest read, or -1. */
+  readonly longestRead: Int32Array;
+  /** The appends of key `k` that its longest read shows fill `appends` from `starts[k]` up to `starts[k + 1]`. */
+  readonly starts: Int32Array;
+  /** `UNWRITTEN` stands for an element that nobody appended. */
+  readonly appends: Int32Array;
+  /** By append, its place in that order. By read, how many elements of that order it saw. Otherwise -1. */
+  readonly place: Int32Array;
+  /** By key, whether every read is a prefix of one order. Only then must an unread append come after it. */
+  readonly agreed: Uint8Array;
+}
+
+/** Follows reads to the writes that made them, and reports the faults that need no graph. */
+export class ReadTracer {
+  readonly txns: Transactions;
+  readonly source: Int32Array;
+  readonly committed: Uint8Array;
+  private readonly anomalies: Anomalies;
+
+  constructor(txns: Transactions, anomalies: Anomalies) {
+    this.txns = txns;
+    this.anomalies = anomalies;
+    this.source = new Int32Array(txns.key.length);
+    this.committed = new Uint8Array(txns.count);
+    for (let txn = 0; txn < txns.count; txn++) this.committed[txn] = Number(txns.operations.outcome[txn] === OK);
+  }
+
+  report(fault: ReadFault): void {
+    const { gap, hasRealTime, completion } = this.txns.operations;
+    // An operation lost in a gap may have written the value, unless the read ended before the gap began.
+    const excused = gap >= 0 && !(hasRealTime && completion[this.txns.owner[fault.read]!]! < gap);
+    if (fault.type === "garbage-read" && excused) return;
+    this.anomalies.add(fault.type, () => describeRead(this.txns, fault));
+  }
+
+  /** Notes that a write was read, and returns whether its transaction had failed. */
+  observe(write: number): boolean {
+    const txn = this.txns.owner[write]!;
+    const failed = this.txns.operations.outcome[txn] === FAIL;
+    if (!failed) this.committed[txn] = 1;
+    return failed;
+  }
+
+  trace(read: number, write: number): void {
+    const { owner, role } = this.txns;
+    this.source[read] = write;
+    if (write >= 0 && role[write] !== FINAL_WRITE && owner[write] !== owner[read]) {
+      this.report({ type: "G1b", read, write });
+    }
+  }
+
+  /** Finds transactions that each began with the same value of a key, then wrote the key. */
+  findLostUpdates(sameValue: (read: number, other: number) => boolean): void {
+    const { owner, role, stepsOfKey, keyAt, values, valueAt } = this.txns;
+    const { starts, members } = stepsOfKey;
+    /** By version, the first read that an update was based on. */
+    const updates = new IntMap();
+    const updatesOfUnwritten = new IntMap();
+    for (let key = 0; key < keyAt.length; key++) {
+      updates.clear(0);
+      updatesOfUnwritten.clear(0);
+      for (let at = starts[key]!, read = -1; at < starts[key + 1]!; at++) {
+        const step = members[at]!;
+        if (read < 0 || owner[read] !== owner[step]) read = step;
+        if (role[step] !== FINAL_WRITE || role[read] !== READ) continue;
+        const version = this.source[read]!;
+        if (version >= 0 && owner[version] === owner[read]) continue;
+        const other =
+          version === UNWRITTEN
+            ? updatesOfUnwritten.claim(values.identity(valueAt[read]!), read)
+            : updates.claim(version, read);
+        if (other !== read && sameValue(read, other)) this.report({ type: "lost-update", read, other });
+      }
+    }
+  }
+}

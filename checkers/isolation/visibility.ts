@@ -1,0 +1,125 @@
+/**
+ * What read atomic and causal share (Biswas and Enea, OOPSLA 2019; AWDIT, PLDI 2025).
+ *
+ * A transaction that has seen another must not read an earlier version of anything that the other wrote. The levels
+ * differ only in what counts as seen. For a list, or the initial version, that is checked at once. Otherwise it orders
+ * two writes, and the level holds exactly if those orders and the known dependencies have no cycle.
+ */
+
+import { findComponents } from "../graph/components.ts";
+import { groupBy, membersOf } from "../graph/groups.ts";
+import { IntList } from "../graph/int-list.ts";
+import { PathFinder } from "../graph/paths.ts";
+import type { Anomalies } from "../report.ts";
+import { type Order, typeName } from "./anomaly-types.ts";
+import { shortened } from "./cycle.ts";
+import { type Dependency, type DependencyGraph, INFERRED, orderMask, RW, WR, WW } from "./dependency-graph.ts";
+import type { Evidence } from "./evidence.ts";
+import { describeCycle } from "./explain-cycles.ts";
+import { INITIAL, UNWRITTEN, type Versions } from "./versions.ts";
+
+/** How the reader came to see the writer. It is asked only for the few that a report shows. */
+export type PathOfSight = (writer: number, reader: number) => Dependency[];
+
+const CANDIDATES_PER_TANGLE = 8;
+
+export class Sightings {
+  private readonly evidence: Evidence;
+  private readonly versions: Versions;
+  /** Pairs of a read and a write that it should have shown. */
+  private readonly missed = new IntList();
+  /** Pairs of a read and a write that must be earlier than the one it shows. */
+  private readonly overwritten = new IntList();
+  private lastMissed = -1;
+
+  constructor(evidence: Evidence) {
+    this.evidence = evidence;
+    this.versions = evidence.versions;
+  }
+
+  get anyMissed(): boolean {
+    return this.missed.length > 0;
+  }
+
+  /** The transaction of `read` has seen the one whose final write of the same key is `write`. */
+  add(read: number, write: number): void {
+    const { txns, source, lists } = this.versions;
+    const version = source[read]!;
+    if (version === write || read === this.lastMissed) return;
+    if (lists) {
+      if (lists.place[write]! >= 0 && lists.place[write]! < lists.place[read]!) return;
+    } else if (version !== INITIAL) {
+      if (version === UNWRITTEN || txns.owner[version] === txns.owner[read]) return;
+      this.overwritten.push(read);
+      this.overwritten.push(write);
+      return;
+    }
+    this.lastMissed = read;
+    this.missed.push(read);
+    this.missed.push(write);
+  }
+
+  /** Reports what contradicts the sightings as `base`, and returns whether anything does. */
+  report(base: string, order: Order, pathOfSight: PathOfSight, anomalies: Anomalies): boolean {
+    const { versions } = this;
+    const { owner } = versions.txns;
+    const missed = this.missed.view();
+    const add = (cycleOf: () => Dependency[]): void =>
+      anomalies.add(typeName(base, order), () => describeCycle(versions, cycleOf()));
+    for (let at = 0; at < missed.length; at += 2) {
+      const [read, reader, writer] = [missed[at]!, owner[missed[at]!]!, owner[missed[at + 1]!]!];
+      add(() => [...pathOfSight(writer, reader), { from: reader, to: writer, kind: RW, cause: read, lastCause: read }]);
+    }
+    if (missed.length > 0 || this.overwritten.length === 0) return missed.length > 0;
+
+    const dependencies = this.evidence.graphWith(order);
+    const { edgeCount } = dependencies;
+    const overwritten = this.overwritten.view();
+    for (let at = 0; at < overwritten.length; at += 2) {
+      const read = overwritten[at]!;
+      dependencies.add(owner[overwritten[at + 1]!]!, owner[versions.source[read]!]!, WW | INFERRED, read);
+    }
+    const cycles = cyclesOf(dependencies, order);
+    for (const cycleOf of cycles) add(() => this.withReasons(cycleOf(), pathOfSight));
+    dependencies.edgeCount = edgeCount;
+    return cycles.length > 0;
+  }
+
+  /** An inferred edge has the read for its cause. A ww edge must have the later write. */
+  private withReasons(cycle: readonly Dependency[], pathOfSight: PathOfSight): Dependency[] {
+    const { txns, source } = this.versions;
+    return shortened(txns, cycle).map((dependency) => {
+      if (!(dependency.kind & INFERRED)) return dependency;
+      const read = dependency.cause;
+      const because = { read, path: pathOfSight(dependency.from, txns.owner[read]!) };
+      return { ...dependency, cause: source[read]!, lastCause: source[read]!, because };
+    });
+  }
+}
+
+/** For each tangle, a way to find a short cycle in it. */
+function cyclesOf(dependencies: DependencyGraph, order: Order): (() => Dependency[])[] {
+  const graph = dependencies.select(WW | WR | INFERRED | orderMask(order));
+  const { tangleOf, tangleCount } = findComponents(graph, dependencies.txnCount - 1);
+  const tangles = groupBy(tangleOf, tangleCount);
+  const finder = new PathFinder(graph);
+  return Array.from({ length: tangleCount }, (_, tangle) => () => {
+    const cycles: number[][] = [];
+    for (const vertex of membersOf(tangles, tangle)) {
+      for (let slot = graph.starts[vertex]!; slot < graph.starts[vertex + 1]!; slot++) {
+        const [seed, target] = [graph.labels[slot]!, graph.targets[slot]!];
+        if (cycles.length === CANDIDATES_PER_TANGLE) break;
+        if (!(dependencies.kind[seed]! & INFERRED) || tangleOf[target] !== tangle) continue;
+        cycles.push([
+          seed,
+          ...finder.find(
+            target,
+            (at) => at === vertex,
+            (_, at) => tangleOf[at] === tangle,
+          )!,
+        ]);
+      }
+    }
+    return dependencies.dependenciesOn(cycles.sort((a, b) => a.length - b.length)[0]!);
+  });
+}

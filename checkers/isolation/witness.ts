@@ -1,0 +1,82 @@
+/** The witnesses of transactional anomalies, as reports hold them. docs/reports.md describes each. */
+
+import type { Value } from "../../histories/history.ts";
+import type { Shape } from "./cycle.ts";
+
+/** A read: its transaction's event, and its place among that event's steps, from 0. */
+export interface ReadAt {
+  readonly op: number;
+  readonly step: number;
+}
+
+/** A write: its transaction's event, and the value, which is unique within the key. */
+export interface WriteAt {
+  readonly op: number;
+  readonly value: Value;
+}
+
+export interface ReadWitness {
+  readonly kind: "read";
+  readonly key: Value;
+  readonly read: ReadAt;
+  /** The write that the read should not show. */
+  readonly write?: WriteAt;
+  /** A write that should have come before `write`, or that did and was aborted. */
+  readonly earlier?: WriteAt;
+  /** What was read that nobody wrote. */
+  readonly value?: Value;
+  /** The read that it conflicts with. */
+  readonly other?: ReadAt;
+}
+
+/** `from` must come before `to`. */
+export type Edge = { readonly from: number; readonly to: number } & (
+  | { readonly type: "process" | "realtime" }
+  /** A read of `to` shows `value`, which `from` wrote. */
+  | { readonly type: "wr"; readonly key: Value; readonly value: Value; readonly read: ReadAt }
+  /** A read of `from` is of an earlier version than `value`, which `to` wrote. */
+  | { readonly type: "rw"; readonly key: Value; readonly value: Value; readonly read: ReadAt }
+  /**
+   * `earlier` was written before `value`. Either a list `read` shows that; or `read` returned `value` although its
+   * transaction had `seen` the writer of `earlier`; or, with no read, a refutation has supposed or derived it.
+   */
+  | {
+      readonly type: "ww";
+      readonly key: Value;
+      readonly earlier: Value;
+      readonly value: Value;
+      readonly read?: ReadAt;
+      readonly seen?: readonly Edge[];
+    }
+);
+
+export interface CycleWitness {
+  readonly kind: "cycle";
+  readonly shape?: Shape;
+  readonly cycle: readonly Edge[];
+}
+
+export interface WriteOrder {
+  readonly key: Value;
+  readonly first: WriteAt;
+  readonly second: WriteAt;
+}
+
+/** Each `forced` order holds because its opposite gives a cycle. Then neither order of one pair is possible. */
+export interface Refutation {
+  readonly forced: readonly { readonly order: WriteOrder; readonly otherwise: readonly Edge[] }[];
+  readonly cases: readonly ({ readonly order: WriteOrder } & ({ readonly cycle: readonly Edge[] } | Refutation))[];
+}
+
+export interface RefutationWitness extends Refutation {
+  readonly kind: "refutation";
+  readonly shape?: Shape;
+}
+
+/** For a refutation too large to spell out: no choice among these pairs of writes works for the anomaly's `ops`. */
+export interface CoreWitness {
+  readonly kind: "core";
+  readonly pairs: readonly WriteOrder[];
+}
+
+export type IsolationWitness = ReadWitness | CycleWitness | RefutationWitness | CoreWitness;

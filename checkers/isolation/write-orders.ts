@@ -1,0 +1,189 @@
+/**
+ * Decides serializability and snapshot isolation where the order of some writes was not observed: every register write,
+ * and the appends that nobody read.
+ *
+ * A version lasts from its write to its last read, and the versions of a key may not overlap. Under snapshot isolation
+ * its writers, from begin to commit, may not overlap either. Both are spans for the scheduler. This is the polygraph
+ * of Papadimitriou (1979), as Cobra (OSDI 2020) and PolySI (VLDB 2023) use it, with its constraints left implicit.
+ */
+
+import { invariant } from "../../histories/errors.ts";
+import { IntList } from "../graph/int-list.ts";
+import { findSchedule, type Schedule, type Spans } from "../graph/schedule.ts";
+import type { Anomaly } from "../report.ts";
+import type { Order } from "./anomaly-types.ts";
+import { isExternalRead, isUnreadAppend } from "./dependencies.ts";
+import { type DependencyGraph, FOR_SCHEDULE, INFERRED, orderMask, RW, WR, WW } from "./dependency-graph.ts";
+import type { Evidence } from "./evidence.ts";
+import { describeCore, describeRefutation } from "./explain-refutations.ts";
+import { firstGuess } from "./first-guess.ts";
+import { refute, type WritePair } from "./refutation.ts";
+import { replays } from "./replay.ts";
+import { FINAL_WRITE } from "./transactions.ts";
+import type { Versions } from "./versions.ts";
+
+export interface Question {
+  /** Snapshot isolation, rather than serializability. */
+  readonly snapshots: boolean;
+  readonly order: Order;
+  readonly maxSteps: number;
+  /** Orders to take for granted. */
+  readonly supposing?: readonly WritePair[];
+}
+
+export type Answer =
+  | { readonly outcome: "found" }
+  /** The known dependencies have a cycle already. */
+  | { readonly outcome: "cyclic" }
+  | { readonly outcome: "impossible"; explain(): Anomaly }
+  | { readonly outcome: "budget spent"; readonly settledShare: number };
+
+const UNREAD = -1;
+
+export class WriteOrders {
+  private readonly evidence: Evidence;
+  private readonly versions: Versions;
+  /** The writes whose order is open: those of keys that have at least two. */
+  private readonly writes: Int32Array;
+  /** For registers, by write: its one reader, a junction that all its readers lead to, or `UNREAD`. */
+  private readonly lastReader: Int32Array | undefined;
+
+  constructor(evidence: Evidence, graph: DependencyGraph) {
+    this.evidence = evidence;
+    this.versions = evidence.versions;
+    this.writes = openWrites(this.versions);
+    this.lastReader = this.versions.lists ? undefined : joinReaders(this.versions, graph);
+  }
+
+  ask(question: Question): Answer {
+    const { snapshots, order, maxSteps, supposing = [] } = question;
+    const { versions } = this;
+    const dependencies = this.evidence.graphWith(order);
+    const { edgeCount } = dependencies;
+    for (const pair of supposing) this.suppose(dependencies, pair);
+    const graph = dependencies.select(WW | WR | RW | FOR_SCHEDULE | INFERRED | orderMask(order), snapshots);
+    dependencies.edgeCount = edgeCount;
+
+    const guess = firstGuess(versions, dependencies, graph);
+    if (!guess) return { outcome: "cyclic" };
+    const schedule = findSchedule(graph, this.spans(dependencies, snapshots), guess, maxSteps);
+    if (schedule.outcome === "budget spent")
+      return { outcome: "budget spent", settledShare: schedule.settled / guess.length };
+    if (schedule.outcome === "impossible") {
+      // A split graph's numbering changes as junctions are added, so take it back to the plain one now.
+      const vertices = new Set([...schedule.vertices].map((vertex) => dependencies.unsplit(vertex)));
+      return { outcome: "impossible", explain: () => this.explain({ ...schedule, vertices }, question) };
+    }
+    if (!versions.lists) {
+      invariant(
+        replays(versions, movesOf(versions, dependencies, schedule.order, snapshots), order),
+        "a found order replays",
+      );
+    }
+    return { outcome: "found" };
+  }
+
+  /** Span `i` and, for registers under snapshot isolation, span `i + writes.length` belong to `writes[i]`. */
+  private spans(dependencies: DependencyGraph, snapshots: boolean): Spans {
+    const { writes, lastReader } = this;
+    const { txns, overwriter } = this.versions;
+    const keyCount = txns.keyAt.length;
+    const [resource, start, end] = [0, 1, 2].map(() => new IntList(2 * writes.length)) as [IntList, IntList, IntList];
+    for (let i = 0; snapshots && i < writes.length; i++) {
+      const txn = txns.owner[writes[i]!]!;
+      resource.push(keyCount + txns.key[writes[i]!]!);
+      start.push(dependencies.beginOf(txn));
+      end.push(txn);
+    }
+    for (let i = 0; lastReader && overwriter && i < writes.length; i++) {
+      const write = writes[i]!;
+      const reader = lastReader[write]!;
+      resource.push(txns.key[write]!);
+      start.push(txns.owner[write]!);
+      if (reader === UNREAD) end.push(txns.owner[write]!);
+      else if (snapshots) end.push(dependencies.beginOf(reader));
+      // The overwriter follows the other readers, and its own version starts where this one ends.
+      else end.push(overwriter[write]! >= 0 ? overwriter[write]! : reader);
+    }
+    return { resourceCount: 2 * keyCount, resource: resource.view(), start: start.view(), end: end.view() };
+  }
+
+  private suppose(dependencies: DependencyGraph, [first, second]: WritePair): void {
+    const { txns, overwriter } = this.versions;
+    const reader = this.lastReader![first]!;
+    dependencies.add(txns.owner[first]!, txns.owner[second]!, WW | INFERRED);
+    if (reader !== UNREAD && overwriter![first]! < 0) dependencies.add(reader, txns.owner[second]!, RW | INFERRED);
+  }
+
+  private explain(schedule: Extract<Schedule, { outcome: "impossible" }>, { snapshots, order }: Question): Anomaly {
+    const { versions, writes } = this;
+    const dependencies = this.evidence.graphWith(order);
+    const distinct = new Map<string, WritePair>();
+    for (const spans of schedule.pairs) {
+      const pair = spans.map((span) => writes[span % writes.length]!).sort((a, b) => a - b) as [number, number];
+      distinct.set(pair.join(), pair);
+    }
+    const pairs = [...distinct.values()];
+    const kept = new Uint8Array(dependencies.vertexCount);
+    for (const vertex of schedule.vertices) kept[vertex] = 1;
+    for (const write of pairs.flat()) kept[versions.txns.owner[write]!] = 1;
+
+    const core = dependencies.part(kept, WW | WR | RW | orderMask(order));
+    const proof = refute(versions, core, pairs, snapshots);
+    if (proof) return describeRefutation(versions, proof, snapshots);
+    const txns = Array.from({ length: core.txnCount }, (_, vertex) => core.txnOf(vertex));
+    return describeCore(versions, { txns, pairs }, snapshots, order);
+  }
+}
+
+function openWrites(versions: Versions): Int32Array {
+  const { txns, lists, committed } = versions;
+  const isOpen = (step: number): boolean =>
+    lists
+      ? isUnreadAppend(versions, lists, step)
+      : txns.role[step] === FINAL_WRITE && committed[txns.owner[step]!] === 1;
+  const openInKey = new Int32Array(txns.keyAt.length);
+  for (let step = 0; step < txns.key.length; step++) if (isOpen(step)) openInKey[txns.key[step]!]!++;
+  const writes = new IntList(txns.key.length);
+  for (let step = 0; step < txns.key.length; step++)
+    if (isOpen(step) && openInKey[txns.key[step]!]! > 1) writes.push(step);
+  return writes.view();
+}
+
+function joinReaders(versions: Versions, graph: DependencyGraph): Int32Array {
+  const { txns, source } = versions;
+  const lastReader = new Int32Array(source.length).fill(UNREAD);
+  for (let read = 0; read < source.length; read++) {
+    const write = source[read]!;
+    if (write < 0 || !isExternalRead(versions, read)) continue;
+    const known = lastReader[write]!;
+    if (known === UNREAD || known === txns.owner[read]) {
+      lastReader[write] = txns.owner[read]!;
+      continue;
+    }
+    if (known < txns.count) {
+      lastReader[write] = graph.addJunction();
+      graph.add(known, lastReader[write], RW | FOR_SCHEDULE);
+    }
+    graph.add(txns.owner[read]!, lastReader[write]!, RW | FOR_SCHEDULE);
+  }
+  return lastReader;
+}
+
+/** The order's begins and commits, as `replays` takes them. */
+function movesOf(
+  { committed }: Versions,
+  dependencies: DependencyGraph,
+  order: Int32Array,
+  split: boolean,
+): Int32Array {
+  const moves = new IntList(2 * committed.length);
+  for (let position = 0; position < order.length; position++) {
+    const vertex = order[position]!;
+    const txn = dependencies.unsplit(vertex);
+    if (txn >= committed.length || !committed[txn]) continue;
+    if (!split || vertex !== txn) moves.push(~txn);
+    if (vertex === txn) moves.push(txn);
+  }
+  return moves.view();
+}
