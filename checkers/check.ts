@@ -28,21 +28,24 @@ export async function checkHistory(
 }
 
 /** Refuses what can be refused without a history, so that a typing mistake does not wait for a long read. */
-export async function validateOptions(options: CheckOptions): Promise<void> {
+export async function validateOptions(options: CheckOptions, own?: ModelEntry): Promise<void> {
   validateOptionTypes(options);
-  if (options.model !== undefined) await loadChecker(modelNamed(options.model), options);
+  const model = own ?? (options.model === undefined ? undefined : modelNamed(options.model));
+  if (model) await loadChecker(model, options);
 }
 
+/** `own` is a model that is not in the registry. It takes the place of `options.model`. */
 export async function prepareCheck(
   history: History,
   options: CheckOptions,
   progress: CheckInput["progress"] = () => {},
+  own?: ModelEntry,
 ): Promise<PreparedCheck> {
   validateOptionTypes(options);
   progress("pairing events");
   const values = new Values(history);
   const operations = pairOperations(values);
-  const model = options.model === undefined ? recogniseModel(values, operations) : modelNamed(options.model);
+  const model = own ?? (options.model === undefined ? recogniseModel(values, operations) : modelNamed(options.model));
   requireModelFits(model, values, operations);
   const checker = await loadChecker(model, options);
   return { model, checker, input: { history, values, operations, options, progress } };

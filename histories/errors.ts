@@ -12,6 +12,7 @@ export type ErrorCode =
   | "bad-operation"
   | "duplicate-write"
   | "wrong-model"
+  | "bad-model"
   | "internal";
 
 /** A fault in what the user supplied, as opposed to a bug in Alibi. */

@@ -1,20 +1,29 @@
 /** The library. docs/library.md describes it. */
 
-import { checkHistory } from "../checkers/check.ts";
-import type { CheckOptions } from "../checkers/options.ts";
+import type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
+import type { CheckOptions as NamedOptions } from "../checkers/options.ts";
 import type { Report } from "../checkers/report.ts";
 import type { Event } from "../histories/history.ts";
 import { historyOf } from "../histories/objects.ts";
-import { checkFileOn } from "../workers/check.ts";
+import { checkFileOn, checkHistoryOn, type HistoryCheck } from "../workers/check.ts";
+import { localModel } from "../workers/custom-model.ts";
 import { Pool } from "../workers/pool.ts";
 
-export type { CheckOptions } from "../checkers/options.ts";
+export type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
 export type { Anomaly, Coverage, Report, Verdict } from "../checkers/report.ts";
 export { AlibiError, type ErrorCode } from "../histories/errors.ts";
 export type { Event, EventType, Value } from "../histories/history.ts";
 export { toJson } from "../histories/json.ts";
 export type { SimulateOptions } from "./simulator/options.ts";
 export { simulate } from "./simulator/simulate.ts";
+
+export interface CheckOptions extends Omit<NamedOptions, "model"> {
+  /**
+   * The name of a model, your own model, or the `file:` URL of a module whose default export it is. A string is never
+   * taken for a path. Without it, the operations tell the model.
+   */
+  readonly model?: string | CustomModel<unknown, CustomOperation<string, unknown, unknown>> | URL;
+}
 
 export interface FileOptions extends CheckOptions {
   /** Such as "edn" or "jsonl.gz". Without it, the extension tells the format. */
@@ -25,15 +34,20 @@ export interface FileOptions extends CheckOptions {
 
 /** Checks events that are in memory, in real-time order. Bad input rejects with an `AlibiError`. */
 export async function check(events: Iterable<Event>, options: CheckOptions = {}): Promise<Report> {
-  return checkHistory(historyOf(events), options);
+  return checkHistoryOn(new Pool(0), historyOf(events), await checkOf(options));
 }
 
 /** Checks a saved history. Bad input rejects with an `AlibiError`. */
 export async function checkFile(path: string, { format, workers, ...options }: FileOptions = {}): Promise<Report> {
   const pool = new Pool(workers);
   try {
-    return await checkFileOn(pool, { path, format, options });
+    return await checkFileOn(pool, { path, format, ...(await checkOf(options)) });
   } finally {
     await pool.close();
   }
+}
+
+async function checkOf({ model, ...options }: CheckOptions): Promise<HistoryCheck> {
+  if (typeof model === "object" && model !== null) return { options, local: await localModel(model) };
+  return { options: { ...options, model } };
 }

@@ -1,28 +1,65 @@
 /** A whole check: bytes to History to Report, on the pool where that pays. */
 
-import { checkHistory, validateOptions } from "../checkers/check.ts";
+import { buildReport, type PreparedCheck, prepareCheck, validateOptions } from "../checkers/check.ts";
+import type { Judgement } from "../checkers/model.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { Report } from "../checkers/report.ts";
 import { encodingOf } from "../histories/formats/formats.ts";
+import type { History } from "../histories/history.ts";
 import { openSource } from "../histories/source.ts";
+import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
 import { readHistory } from "./read.ts";
 
 /** Told the stage of a check and, where it is known, the share of that stage that is done. */
 export type Progress = (stage: string, share?: number) => void;
 
-export interface FileCheck {
-  readonly path: string;
-  readonly format: string | undefined;
+export interface HistoryCheck {
   readonly options: CheckOptions;
+  /** A user's own model, in place of `options.model`. */
+  readonly local?: LocalModel;
   readonly progress?: Progress;
 }
 
-export async function checkFileOn(pool: Pool, { path, format, options, progress }: FileCheck): Promise<Report> {
+export interface FileCheck extends HistoryCheck {
+  readonly path: string;
+  readonly format: string | undefined;
+}
+
+/** A smaller history is checked before a thread has started and warmed up. */
+export const MIN_SHARDED_OPERATIONS = 50_000;
+/** Keys differ in difficulty, so a thread gets several shards. */
+const SHARDS_PER_THREAD = 4;
+
+export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report> {
+  const { path, format, options, local, progress } = check;
   const encoding = encodingOf(path, format);
-  await validateOptions(options);
+  await validateOptions(options, local?.entry);
   const source = openSource(path, encoding.gzip);
   const onProgress = (bytes: number): void =>
     progress?.(`reading, ${Math.round(bytes / 1e6)} MB`, source.size && bytes / source.size);
-  return checkHistory(await readHistory(source, encoding.format, pool, { onProgress }), options, progress);
+  return checkHistoryOn(pool, await readHistory(source, encoding.format, pool, { onProgress }), check);
+}
+
+export async function checkHistoryOn(pool: Pool, history: History, check: HistoryCheck): Promise<Report> {
+  const prepared = await prepareCheck(history, check.options, check.progress, check.local?.entry);
+  return buildReport(prepared, await judgeOn(pool, prepared, check));
+}
+
+async function judgeOn(pool: Pool, { model, checker, input }: PreparedCheck, check: HistoryCheck): Promise<Judgement> {
+  const { local, progress } = check;
+  const { history, operations, options } = input;
+  const { sharding } = checker;
+  const canTravel = pool.threads > 0 && (!local || local.url !== undefined);
+  if (!sharding || !canTravel || operations.count < MIN_SHARDED_OPERATIONS) return checker.check(input);
+  const shards = sharding.split(input, pool.threads * SHARDS_PER_THREAD);
+  if (shards.length === 1) return sharding.join(input, [sharding.check(input, shards[0])]);
+  let done = 0;
+  const run = async (shard: unknown): Promise<unknown> => {
+    const task = { model: local?.url ?? model.name, history, operations, options, shard };
+    const result = await pool.run(local ? "checkLocal" : "check", task);
+    progress?.("checking keys", ++done / shards.length);
+    return result;
+  };
+  return sharding.join(input, await Promise.all(shards.map(run)));
 }

@@ -1,10 +1,14 @@
 /** The work that can be sent to another thread. A task and its result are plain data. */
 
+import type { ModelEntry } from "../checkers/model.ts";
+import type { CheckOptions } from "../checkers/options.ts";
 import { HistoryBuilder } from "../histories/builder.ts";
 import { AlibiError } from "../histories/errors.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
+import type { Operations } from "../histories/operations.ts";
 import { HistoryReader } from "../histories/reader.ts";
+import { Values } from "../histories/values.ts";
 
 export interface ReadTask {
   readonly format: FormatName;
@@ -36,7 +40,33 @@ async function read({ format, bytes, state, spent }: ReadTask): Promise<Piece | 
   return { history: reader.out.snapshot(), newlines: reader.scanner.line - 1, state: reader.scanner.state };
 }
 
-export const TASKS = { read };
+export interface CheckTask {
+  /** A name in the registry. */
+  readonly model: string;
+  readonly history: History;
+  readonly operations: Operations;
+  readonly options: CheckOptions;
+  /** One of those that the model's `Sharding` gave. */
+  readonly shard: unknown;
+}
+
+async function check(task: CheckTask): Promise<unknown> {
+  const { modelNamed } = await import("../checkers/registry.ts");
+  return checkShard(modelNamed(task.model), task);
+}
+
+/** The same, where `model` is the URL of a user's module. It runs that code, so it must never be taken from a queue. */
+async function checkLocal(task: CheckTask): Promise<unknown> {
+  const { localModel } = await import("./custom-model.ts");
+  return checkShard((await localModel(new URL(task.model))).entry, task);
+}
+
+async function checkShard(model: ModelEntry, { history, operations, options, shard }: CheckTask): Promise<unknown> {
+  const { sharding } = await model.load();
+  return sharding!.check({ history, values: new Values(history), operations, options, progress() {} }, shard);
+}
+
+export const TASKS = { read, check, checkLocal };
 
 export type TaskKind = keyof typeof TASKS;
 export type TaskOf<Kind extends TaskKind> = Parameters<(typeof TASKS)[Kind]>[0];

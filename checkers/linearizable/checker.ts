@@ -107,8 +107,7 @@ function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: 
       const whole = history.prefix(input.history.length);
       const { hasRealTime, gap } = input.operations;
       // A search that succeeds has parsed every operation. Bad input must be refused whatever the verdict.
-      if (gap >= 0 || findings.error) whole.parseAll();
-      if (findings.error) continue;
+      if (gap >= 0) whole.parseAll();
       findings.observed ||= whole.observesAnything();
       if (!hasRealTime) {
         const anomaly = gap < 0 ? sessionAnomaly(model, history, key, budget) : undefined;

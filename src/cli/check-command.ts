@@ -57,5 +57,6 @@ export function addCheckCommand(program: Command): void {
 function modelsHelp(): string {
   const width = Math.max(...MODELS.map(({ name }) => name.length));
   const models = MODELS.map(({ name, summary }) => `  ${name.padEnd(width)}  ${summary}`);
+  models.push(`  ${"./FILE.js".padEnd(width)}  your own model; see docs/custom-models.md`);
   return ["", "Models:", ...models, "", "Exit status: 0 valid, 1 invalid, 2 bad input or usage, 3 unknown"].join("\n");
 }

@@ -2,11 +2,13 @@
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { toJson } from "../../histories/json.ts";
 import { checkFileOn } from "../../workers/check.ts";
+import { type LocalModel, localModel } from "../../workers/custom-model.ts";
 import { Pool } from "../../workers/pool.ts";
 import { reportText } from "../report/text.ts";
 import { ProgressLine } from "./progress.ts";
@@ -28,7 +30,8 @@ export async function checkFiles(files: readonly string[], settings: CheckSettin
   for (const [ordinal, file] of files.entries()) {
     const line = new ProgressLine(file, process.stderr);
     try {
-      const report = await checkFileOn(pool, { path: file, format, options, progress: line.show }).finally(line.clear);
+      const check = { path: file, format, options, local: await modelAtPath(options.model), progress: line.show };
+      const report = await checkFileOn(pool, check).finally(line.clear);
       const asJson = (): string => `${toJson({ file, ...report })}\n`;
       if (directory !== undefined) {
         save(directory, reportName(files, ordinal), { json: asJson(), txt: reportText(file, report) });
@@ -44,6 +47,11 @@ export async function checkFiles(files: readonly string[], settings: CheckSettin
   }
   await pool.close();
   return worstStatus(outcomes);
+}
+
+/** Loads what `--model` names if that is a file. No model in the registry has a slash or a dot in its name. */
+export async function modelAtPath(name: string | undefined): Promise<LocalModel | undefined> {
+  return name !== undefined && /[/\\]|\.[cm]?[jt]s$/i.test(name) ? localModel(pathToFileURL(name)) : undefined;
 }
 
 /** Jepsen calls every history `history.edn`, so files that share a name are told apart by their place. */

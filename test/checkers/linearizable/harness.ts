@@ -48,3 +48,21 @@ export function forSeeds(runs, shapes, property) {
   const numRuns = runs * Number(process.env.PROPERTY_SCALE ?? 1);
   fc.assert(fc.property(fc.noBias(fc.integer()), fc.noBias(fc.record(shapes)), property), { seed: 3, numRuns });
 }
+
+export function samples(numRuns, shapes) {
+  return fc.sample(fc.noBias(fc.tuple(fc.integer(), fc.record(shapes))), { seed: 3, numRuns });
+}
+
+/** Events as `process f value` for an invocation and `process type value` for its completion; `f@key` has a key. */
+export function story(text) {
+  const open = new Map();
+  return text.split(/\s*;\s*/).map((line) => {
+    if (line === "gap") return { process: "recorder", type: "info", f: "gap" };
+    const [, process, word, key, json] = /^(\d+) ([\w-]+)(?:@(\w+))? ?(.*)$/.exec(line);
+    const value = json ? { value: JSON.parse(json) } : {};
+    if (["ok", "fail", "info"].includes(word))
+      return { process: Number(process), type: word, ...open.get(process), ...value };
+    open.set(process, { f: word, key });
+    return { process: Number(process), type: "invoke", f: word, key, ...value };
+  });
+}
