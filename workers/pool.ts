@@ -1,6 +1,8 @@
 /** The thread pool. It starts on first use, so that small histories never pay for it. */
 
+import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
+import { pathToFileURL } from "node:url";
 import type { Piscina } from "piscina";
 import type { ResultOf, TaskKind, TaskOf } from "./tasks.ts";
 
@@ -38,11 +40,20 @@ async function start(threads: number): Promise<Piscina> {
   const fromSource = import.meta.url.endsWith(".ts");
   return new Piscina({
     filename: new URL(fromSource ? "./worker.ts" : "./worker.js", import.meta.url).href,
-    execArgv: fromSource ? ["--import", "tsx"] : [],
+    execArgv: fromSource ? ["--import", typeScriptLoader()] : [],
     // With no minimum, a worker that cannot load would leave its task pending for ever.
     minThreads: threads,
     maxThreads: threads,
     // A thread has its next task at hand while the main thread is busy.
     concurrentTasksPerWorker: 2,
   });
+}
+
+/** `--import tsx` takes effect on the main thread only, so a thread that runs from source registers it by hand. */
+function typeScriptLoader(): string {
+  const api = new URL(
+    "dist/esm/api/index.mjs",
+    pathToFileURL(createRequire(import.meta.url).resolve("tsx/package.json")),
+  );
+  return `data:text/javascript,${encodeURIComponent(`import { register } from ${JSON.stringify(api)}; register();`)}`;
 }
