@@ -161,7 +161,7 @@ class TransactionStore implements Store<TransactionCall> {
       if (lag === "causal") needs.push(base!.commit);
       if (writes.length === 0) continue;
       // A list holds every earlier append, so to see this version is to see the one before.
-      needs.push(row.latest.commit);
+      if (this.holdsLists) needs.push(row.latest.commit);
       row.dirty = undefined;
       this.install(row, writes, commit);
     }
