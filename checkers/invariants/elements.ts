@@ -2,8 +2,8 @@
 
 import { FAIL, OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
+import { IntMap } from "../graph/int-map.ts";
 import type { Evidence, Findings } from "./invariant.ts";
-import { Numbering } from "./numbering.ts";
 import type { Subject } from "./subject.ts";
 
 export class Elements {
@@ -18,8 +18,8 @@ export class Elements {
   readonly acknowledged: Int32Array;
   /** The earliest attempt that did not fail, or else one that did. */
   private readonly earliest: Int32Array;
-  private readonly numbering = new Numbering();
-  private readonly strangers = new Numbering();
+  private readonly numbering = new IntMap();
+  private readonly strangers = new IntMap();
   private readonly subject: Subject;
   private readonly put: string;
 
@@ -37,7 +37,7 @@ export class Elements {
     for (let i = 0; i < length; i++) {
       const operation = this.puts[i]!;
       const at = subject.echoedAt(operation);
-      const element = this.numbering.add(subject.input.values.identity(at));
+      const element = this.numbering.claim(subject.input.values.identity(at), this.numbering.size);
       const failed = subject.outcome(operation) === FAIL;
       this.elementOf[i] = element;
       this.at[element] = at;
@@ -53,7 +53,7 @@ export class Elements {
   }
 
   get count(): number {
-    return this.numbering.count;
+    return this.numbering.size;
   }
 
   value(element: number): Value {
@@ -86,14 +86,14 @@ export class Elements {
     const { subject, strangers, put } = this;
     const { values, operations } = subject.input;
     const identity = values.identity(at);
-    const element = this.numbering.find(identity);
+    const element = this.numbering.get(identity);
     const attempt = element < 0 ? -1 : this.earliest[element]!;
     if (element >= 0 && this.attempts[element]! > 0) {
       const tooLate = (operations.hasRealTime || this.attempts[element] === 1) && subject.precedes(read, attempt);
       if (!tooLate) return element;
     }
-    if (subject.maySeeMissing(read) || strangers.find(identity) >= 0) return -1;
-    strangers.add(identity);
+    if (subject.maySeeMissing(read) || strangers.get(identity) >= 0) return -1;
+    strangers.claim(identity, strangers.size);
     findings.anomaly("unexpected-element", () => {
       const value = values.decode(at);
       const ops = attempt < 0 ? [subject.name(read)] : [subject.name(read), subject.name(attempt)];

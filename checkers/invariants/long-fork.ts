@@ -7,8 +7,8 @@ import { FAIL, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { isList, NULL } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
+import { IntMap } from "../graph/int-map.ts";
 import { type Findings, invariantChecker } from "./invariant.ts";
-import { Numbering } from "./numbering.ts";
 import type { Subject } from "./subject.ts";
 
 interface Step {
@@ -34,12 +34,12 @@ export const longFork = invariantChecker({
 
 function judge(subject: Subject, findings: Findings): void {
   const { history, values, options } = subject.input;
-  const keys = new Numbering();
+  const keys = new IntMap();
   /** By key: its group, whether it was written, and where a value of it is on the tape. */
   const facts: { group?: Group; written?: boolean; valueAt?: number }[] = [];
   const groups: Group[] = [];
   const note = ({ key, keyAt, valueAt }: Step, writes: boolean): (typeof facts)[number] => {
-    const number = keys.add(key);
+    const number = keys.claim(key, keys.size);
     facts[number] ??= {};
     const fact = facts[number];
     if (history.tape[valueAt] === NULL) return fact;

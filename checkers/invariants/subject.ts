@@ -6,9 +6,9 @@ import { brief } from "../../histories/json.ts";
 import { errorAt, lastEventOf, mismatchedCompletion, resultOf, startOf } from "../../histories/operations.ts";
 import { after, isList, isScalar, NULL } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
+import { IntMap } from "../graph/int-map.ts";
 import { isPair, type KeyRule, keyAtOf, keyValue } from "../linearizable/keys.ts";
 import type { CheckInput } from "../model.ts";
-import { Numbering } from "./numbering.ts";
 
 /** An integer, as a `bigint` only where a `number` could not hold it. */
 export type Integer = number | bigint;
@@ -24,24 +24,24 @@ export function* subjectsOf(input: CheckInput): Generator<Subject> {
   const { history, values, operations } = input;
   const { count, call, completion } = operations;
   const rule = keyRuleOf(input);
-  const keys = new Numbering();
+  const keys = new IntMap();
   const keyOf = new Int32Array(count);
   const operationOf = new Int32Array(history.length).fill(-1);
   const starts = new Int32Array(count + 2);
   for (let operation = 0; operation < count; operation++) {
-    const key = keys.add(values.identity(keyAtOf(values, operations, operation, rule)));
+    const key = keys.claim(values.identity(keyAtOf(values, operations, operation, rule)), keys.size);
     keyOf[operation] = key;
     operationOf[call[operation]!] = operation;
     operationOf[lastEventOf(operations, operation)] = operation;
     starts[key + 2]! += completion[operation]! > call[operation]! ? 2 : 1;
   }
   // A counting sort. Filling moves each key's cursor from its start to the next key's.
-  for (let key = 2; key <= keys.count; key++) starts[key]! += starts[key - 1]!;
+  for (let key = 2; key <= keys.size; key++) starts[key]! += starts[key - 1]!;
   const events = new Int32Array(history.length);
   for (let event = 0; event < history.length; event++) {
     if (operationOf[event]! >= 0) events[starts[keyOf[operationOf[event]!]! + 1]!++] = event;
   }
-  for (let key = 0; key < keys.count; key++) {
+  for (let key = 0; key < keys.size; key++) {
     yield new Subject(input, events.subarray(starts[key], starts[key + 1]), operationOf);
   }
 }

@@ -2,8 +2,8 @@
 
 import { brief } from "../../histories/json.ts";
 import { NULL } from "../../histories/tokens.ts";
+import { IntMap } from "../graph/int-map.ts";
 import { invariantChecker } from "./invariant.ts";
-import { Numbering } from "./numbering.ts";
 
 export const uniqueIds = invariantChecker({
   name: "unique-ids",
@@ -11,12 +11,12 @@ export const uniqueIds = invariantChecker({
   measures: ["ids"],
   judge(subject, findings) {
     const { history, values } = subject.input;
-    const ids = new Numbering();
+    const ids = new IntMap();
     const owners: number[] = [];
     for (const operation of subject.acknowledged("generate")) {
       const at = subject.resultAt(operation);
       if (history.tape[at] === NULL) throw subject.malformed(operation, at, "an id");
-      const owner = owners[ids.add(values.identity(at))];
+      const owner = owners[ids.claim(values.identity(at), ids.size)];
       if (owner === undefined) {
         owners.push(operation);
         continue;
@@ -28,6 +28,6 @@ export const uniqueIds = invariantChecker({
         return { ops: events, lines, witness: { kind: "repeated-id", id, events } };
       });
     }
-    findings.count("ids", ids.count);
+    findings.count("ids", ids.size);
   },
 });
