@@ -1,7 +1,11 @@
 /** The simulator and the checkers were written apart, so each tests the other. */
 
 import { describe, expect, test } from "vitest";
+import { checkHistory } from "../../checkers/check.ts";
+import { historyOf } from "../../histories/objects.ts";
 import { check, simulate } from "../../src/index.ts";
+import { LIST_APPEND, RW_REGISTER } from "../../src/simulator/stores/transactions.ts";
+import { DISTRIBUTIONS } from "../../src/simulator/workloads/keys.ts";
 
 const SEEDS = [1, 2, 3];
 
@@ -17,6 +21,79 @@ describe.each([5, 0])("cas-register with --values %d", (values) => {
     for (const seed of SEEDS) {
       const report = await check(simulate({ ...shape, seed, bug, bugRate: 0.3 }), { model });
       expect(report.anomalyTypes).toEqual(["nonlinearizable"]);
+    }
+  });
+});
+
+/** Each isolation, with the nearest levels that it does not imply, which it must break. */
+const BROKEN_BY: Record<string, string[]> = {
+  "strict-serializable": [],
+  "strong-session-serializable": ["strong-snapshot-isolation"],
+  serializable: ["strong-session-causal"],
+  "strong-snapshot-isolation": ["serializable"],
+  "strong-session-snapshot-isolation": ["strong-snapshot-isolation", "serializable"],
+  "snapshot-isolation": ["strong-session-causal", "serializable"],
+  "strong-session-causal": ["snapshot-isolation"],
+  causal: ["strong-session-causal", "snapshot-isolation"],
+  "read-atomic": ["causal"],
+  "read-committed": ["read-atomic"],
+  "read-uncommitted": ["read-committed"],
+  none: ["read-committed"],
+};
+
+const ANOMALY_OF: Record<string, RegExp> = {
+  "aborted-read": /^G1a$/,
+  "intermediate-read": /^G1b$/,
+  "lost-write": /^G-single-item/,
+  "stale-read": /^G-single-item-(process|realtime)$/,
+  "garbage-read": /^garbage-read$/,
+  "invisible-write": /^internal$/,
+  "duplicate-append": /^duplicate-elements$/,
+  "reordered-appends": /^incompatible-order$/,
+};
+
+describe.each([LIST_APPEND, RW_REGISTER])("$name", { timeout: 30_000 }, ({ name: model, isolations, bugs }) => {
+  const shape = { model, ops: 600, keys: 5, timeouts: 0.02 };
+
+  test.each(isolations)("the %s store keeps its level, and no stronger one", async (isolation) => {
+    const stronger = BROKEN_BY[isolation]!;
+    // It takes a chain of three transactions to break causality with no fractured read.
+    const longer = isolation === "read-atomic" && { keys: 10, minLength: 3, maxLength: 6 };
+    const broken = new Set<string>();
+    for (const seed of SEEDS) {
+      const history = historyOf(simulate({ ...shape, ...longer, isolation, seed }));
+      const verdictAt = async (level: string) =>
+        (await checkHistory(history, { model, consistencyModels: [level] })).verdict;
+      if (isolation !== "none") expect(await verdictAt(isolation)).toBe("valid");
+      for (const level of stronger) if (!broken.has(level) && (await verdictAt(level)) === "invalid") broken.add(level);
+    }
+    expect(broken).toEqual(new Set(stronger));
+  });
+
+  test.each(["serializable", "snapshot-isolation"])(
+    "stored by session, strong-session-%s still holds",
+    async (name) => {
+      const isolation = `strong-session-${name}`;
+      for (const [seed, distribution] of DISTRIBUTIONS.entries()) {
+        const events = simulate({
+          model,
+          isolation,
+          seed,
+          distribution,
+          ops: 100,
+          keys: 50,
+          timeouts: 0.02,
+          bySession: true,
+        });
+        expect((await check(events, { model, consistencyModels: [isolation] })).verdict).toBe("valid");
+      }
+    },
+  );
+
+  test.each(Object.keys(bugs))("the bug %s is found", async (bug) => {
+    for (const seed of SEEDS) {
+      const { anomalyTypes } = await check(simulate({ ...shape, bug, bugRate: 0.1, seed }), { model });
+      expect(anomalyTypes).toContainEqual(expect.stringMatching(ANOMALY_OF[bug]!));
     }
   });
 });
