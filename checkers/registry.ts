@@ -28,6 +28,7 @@ export function recogniseModel(values: Values, operations: Operations): ModelEnt
     throw new AlibiError("usage", "the history has no operations, so there is nothing to check");
   let candidates = MODELS;
   for (let operation = 0; operation < operations.count && candidates.length > 1; operation++) {
+    if (operation >= SAMPLED_OPERATIONS && preferred(candidates).length === 1) break;
     const sample = sampleOf(values, operations, operation);
     const fitting = candidates.filter((model) => model.recognises(sample));
     if (fitting.length === 0) {

@@ -51,6 +51,9 @@ export class Analysis {
   private readonly input: CheckInput;
   private readonly maxSteps: number;
   private readonly proved = new Set<Level>();
+  /** The levels that the first `typesWeighed` anomaly types break. */
+  private readonly broken = new Set<Level>();
+  private typesWeighed = 0;
   private readonly tried = new Set<Level>();
   private readonly answers = new Map<string, Answer>();
   private writeOrders: WriteOrders | undefined;
@@ -70,7 +73,12 @@ export class Analysis {
   }
 
   verdict(level: Level): Verdict {
-    if (this.anomalies.types.some((name) => forbids(level, this.typeOf(name)))) return "invalid";
+    for (const name of this.anomalies.types.slice(this.typesWeighed)) {
+      const type = this.typeOf(name);
+      for (const other of LEVELS) if (!this.broken.has(other) && forbids(other, type)) this.broken.add(other);
+      this.typesWeighed++;
+    }
+    if (this.broken.has(level)) return "invalid";
     return this.proved.has(level) ? "valid" : "unknown";
   }
 

@@ -5,7 +5,7 @@ import { startOf } from "../../histories/operations.ts";
 import { IntList } from "../graph/int-list.ts";
 import { DependencyGraph, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
 import { FINAL_WRITE, READ } from "./transactions.ts";
-import { INITIAL, type ListOrders, type Versions } from "./versions.ts";
+import { INITIAL, type ListOrders, UNWRITTEN, type Versions } from "./versions.ts";
 
 export function dataDependencies(versions: Versions): DependencyGraph {
   const { txns, lists, overwriter } = versions;
@@ -82,6 +82,8 @@ class Inference {
   private readonly laterWrites = new IntList();
   /** For a list, by place: the first committed append from there on. */
   private readonly nextAppend = new IntList();
+  /** For a list, by place: the last committed append before there, or -1. */
+  private readonly previousAppend = new IntList();
 
   constructor(versions: Versions, graph: DependencyGraph) {
     this.versions = versions;
@@ -90,15 +92,18 @@ class Inference {
 
   addList(key: number, lists: ListOrders): void {
     const { versions, graph, reads, laterWrites, nextAppend } = this;
-    const { owner, stepsOfKey } = versions.txns;
+    const { source } = versions;
+    const { owner, role, stepsOfKey } = versions.txns;
     const lastAppend = this.addObservedOrder(key, lists);
     reads.length = 0;
     laterWrites.length = 0;
     for (let at = stepsOfKey.starts[key]!; at < stepsOfKey.starts[key + 1]!; at++) {
       const step = stepsOfKey.members[at]!;
-      if (isExternalRead(versions, step)) {
-        if (versions.source[step]! >= 0) graph.add(owner[versions.source[step]!]!, owner[step]!, WR, step);
+      if (isExternalRead(versions, step) || (role[step] === READ && source[step] === UNWRITTEN)) {
         const seen = lists.place[step]!;
+        // A list that ends in an element whose append was lost in a gap still shows the appends before it.
+        const shown = source[step] === UNWRITTEN && seen >= 0 ? this.previousAppend.items[seen]! : source[step]!;
+        if (shown >= 0) graph.add(owner[shown]!, owner[step]!, WR, step);
         if (seen >= nextAppend.length) reads.push(step);
         else if (seen >= 0) graph.add(owner[step]!, owner[nextAppend.items[seen]!]!, RW, step);
       } else if (isUnreadAppend(versions, lists, step)) {
@@ -132,16 +137,19 @@ class Inference {
   /** Adds the ww edges along a list, passing over aborted and unwritten elements. Returns its last append, or -1. */
   private addObservedOrder(key: number, { starts, appends }: ListOrders): number {
     const { owner } = this.versions.txns;
-    const { nextAppend } = this;
+    const { nextAppend, previousAppend } = this;
     let previous = -1;
     nextAppend.length = 0;
+    previousAppend.length = 0;
     for (let at = starts[key]!; at < starts[key + 1]!; at++) {
       const append = appends[at]!;
+      previousAppend.push(previous);
       if (append < 0 || !this.versions.committed[owner[append]!]) continue;
       if (previous >= 0) this.graph.add(owner[previous]!, owner[append]!, WW, append);
       while (nextAppend.length <= at - starts[key]!) nextAppend.push(append);
       previous = append;
     }
+    previousAppend.push(previous);
     return previous;
   }
 

@@ -1,11 +1,12 @@
 /** Explains a cycle of dependencies, one step at a time. */
 
 import { eventName } from "../../histories/history.ts";
+import { membersOf } from "../graph/groups.ts";
 import type { Anomaly } from "../report.ts";
 import { type Cycle, type CycleKind, fromEarliest, kindOf, type Shape, shapeOf } from "./cycle.ts";
 import { type Dependency, INFERRED, PROCESS, REALTIME, RW, WR } from "./dependency-graph.ts";
-import { finalWriteOf, READ, transactionName } from "./transactions.ts";
-import { INITIAL, type Versions } from "./versions.ts";
+import { finalWriteOf, READ, type Transactions, transactionName } from "./transactions.ts";
+import { INITIAL, type ListOrders, type Versions } from "./versions.ts";
 import type { CycleWitness, Edge } from "./witness.ts";
 import { Words } from "./words.ts";
 
@@ -83,7 +84,7 @@ function tell(versions: Versions, words: Words, dependency: Dependency): Told {
   }
   const key = words.keyOf(cause);
   if (kind & WR) {
-    const write = cause === lastCause ? versions.source[cause]! : cause;
+    const write = cause === lastCause ? writeShown(versions, dependency) : cause;
     const what = words.isList ? `${from} appended ${words.value(write)}` : `${from} wrote that`;
     return {
       edge: { type: "wr", ...ends, key, value: words.valueOf(write), read: words.readAt(lastCause) },
@@ -115,7 +116,9 @@ function tellWriteOrder(
   const { cause: later, because } = dependency;
   const [from, to] = [words.txn(dependency.from), words.txn(dependency.to)];
   const observed = lists && !(dependency.kind & INFERRED);
-  const earlier = observed ? appendBefore(versions, dependency) : finalWriteOf(txns, dependency.from, txns.key[later]!);
+  const earlier = observed
+    ? appendBefore(versions, dependency.from, later)
+    : finalWriteOf(txns, dependency.from, txns.key[later]!);
   const [first, second] = [words.value(earlier), words.value(later)];
   const edge = {
     type: "ww",
@@ -134,12 +137,28 @@ function tellWriteOrder(
     };
   }
   if (!observed) return { edge, why: `in ${words.key(later)}, ${to}'s ${second} follows ${from}'s ${first}.` };
-  const read = lists.longestRead[txns.key[later]!]!;
-  const shows = lists.place[later]! >= 0 ? `before ${to}'s ${second}` : `but not yet ${to}'s ${second}`;
+  const isRead = lists.place[later]! >= 0;
+  const read = shortestReadOf(txns, lists, isRead ? later : earlier);
+  // The reader only bears witness, so it is not introduced as one of the transactions at fault.
+  const seen = `T${words.readAt(read).op} read ${words.key(later)} as ${words.value(read)}`;
   return {
     edge: { ...edge, read: words.readAt(read) },
-    why: `${words.who(read)} read ${words.key(later)} with ${from}'s ${first} ${shows}.`,
+    why: `${seen}, with ${from}'s ${first} ${isRead ? "before" : "but not yet"} ${to}'s ${second}.`,
   };
+}
+
+function shortestReadOf({ stepsOfKey, key, role }: Transactions, lists: ListOrders, append: number): number {
+  const { place, longestRead } = lists;
+  const reads = membersOf(stepsOfKey, key[append]!).filter(
+    (step) => role[step] === READ && place[step]! > place[append]!,
+  );
+  // The longest read has no place if it repeats an element.
+  if (reads.length === 0) return longestRead[key[append]!]!;
+  return reads.reduce((shortest, read) => (place[read]! < place[shortest]! ? read : shortest));
+}
+
+function writeShown(versions: Versions, { from, cause: read }: Dependency): number {
+  return versions.source[read]! >= 0 ? versions.source[read]! : appendBefore(versions, from, read);
 }
 
 /** The first write of `to` that the read does not show. */
@@ -149,14 +168,14 @@ function missedWrite({ txns, lists }: Versions, { to, cause: read }: Dependency)
   return writesOf(txns, to, txns.key[read]!).find((write) => place[write]! < 0 || place[write]! >= place[read]!)!;
 }
 
-/** The last append of `from` that the list shows before the later one. */
-function appendBefore({ txns, lists }: Versions, { from, cause: later }: Dependency): number {
+/** The transaction's last append that the list shows before a later append, or within a read. */
+function appendBefore({ txns, lists }: Versions, from: number, later: number): number {
   const { place } = lists!;
   const limit = place[later]! < 0 ? Infinity : place[later]!;
   return writesOf(txns, from, txns.key[later]!).findLast((write) => place[write]! >= 0 && place[write]! < limit)!;
 }
 
-function writesOf(txns: Versions["txns"], txn: number, key: number): number[] {
+function writesOf(txns: Transactions, txn: number, key: number): number[] {
   const writes: number[] = [];
   for (let step = txns.firstStep[txn]!; step < txns.firstStep[txn + 1]!; step++) {
     if (txns.key[step] === key && txns.role[step] !== READ) writes.push(step);

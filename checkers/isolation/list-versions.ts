@@ -72,7 +72,7 @@ class ListTracer extends ReadTracer {
         continue;
       }
       const length = this.prefixLength(step, longestRead);
-      if (length < 0) this.traceStray(key, step);
+      if (length < 0) this.traceStray(key, step, longestRead);
       else {
         this.trace(step, length === 0 ? INITIAL : longest.items[length - 1]!);
         for (const flaw of flaws) if (flaw.position < length) this.report(flaw.faultOf(step));
@@ -184,10 +184,9 @@ class ListTracer extends ReadTracer {
   }
 
   /** Traces a read that is no prefix of the longest. */
-  private traceStray(key: number, read: number): void {
+  private traceStray(key: number, read: number, other: number): void {
     const { stray } = this;
     const { owner } = this.txns;
-    const other = this.longestRead[key]!;
     this.agreed[key] = 0;
     this.report({ type: "incompatible-order", read, other });
     for (const flaw of this.resolve(read, stray))

@@ -9,8 +9,8 @@ import { READ, type Transactions, transactionName } from "./transactions.ts";
 /** A longer transaction is shown with only the steps that touch the keys in question. */
 const MAX_STEPS_SHOWN = 8;
 const MAX_TRANSACTIONS_SHOWN = 40;
-const LIST_HEAD = 2;
-const LIST_TAIL = 5;
+const LIST_HEAD = 1;
+const LIST_TAIL = 4;
 
 export class Words {
   readonly txns: Transactions;
@@ -56,8 +56,7 @@ export class Words {
     if (!Array.isArray(value) || !this.isList || this.txns.role[step] !== READ) return brief(value);
     const shown = (items: Value[]): string => items.map((item) => brief(item)).join(", ");
     if (value.length <= LIST_HEAD + LIST_TAIL + 3) return `[${shown(value)}]`;
-    const skipped = value.length - LIST_HEAD - LIST_TAIL;
-    return `[${shown(value.slice(0, LIST_HEAD))}, … ${skipped} more …, ${shown(value.slice(-LIST_TAIL))}]`;
+    return `[${shown(value.slice(0, LIST_HEAD))}, …, ${shown(value.slice(-LIST_TAIL))}]`;
   }
 
   keyOf(step: number): Value {

@@ -1,10 +1,8 @@
 /** A report for people to read. */
 
+import { LEVELS, type Level, strongestOf, weakestOf } from "../../checkers/isolation/levels.ts";
 import type { Report, Verdict } from "../../checkers/report.ts";
 import { printable } from "./printable.ts";
-
-const LINE_WIDTH = 110;
-const LEVEL_HEADINGS: Record<Verdict, string> = { invalid: "Breaks", valid: "Holds", unknown: "Unknown" };
 
 export function reportText(file: string, report: Report): string {
   const { coverage, verdict } = report;
@@ -17,8 +15,8 @@ export function reportText(file: string, report: Report): string {
       ...(report.reason ? [`Why: ${report.reason}`] : []),
       ...report.warnings.map((warning) => `Warning: ${warning}`),
     ],
-    ...report.anomalyTypes.map((type) => anomalyLines(report, type)),
     levelLines(report),
+    ...report.anomalyTypes.map((type) => anomalyLines(report, type)),
   ];
   const text = paragraphs.filter((lines) => lines.length > 0).map((lines) => `${lines.join("\n")}\n`);
   return printable(text.join("\n"));
@@ -32,29 +30,23 @@ function anomalyLines({ anomalies, anomalyCounts }: Report, type: string): strin
   return [count > 1 ? `${type} (${grouped(count)} found; one is shown)` : type, ...lines];
 }
 
-function levelLines({ levels, options, consistencyModels }: Report): string[] {
+/** A table with --all-levels. Otherwise just the border between the exact levels that hold and those that do not. */
+function levelLines({ levels, options }: Report): string[] {
   const names = Object.keys(levels);
   if (options.allLevels) {
     const width = Math.max(...names.map((name) => name.length));
     return names.map((name) => `${name.padEnd(width)}  ${levels[name]}`);
   }
-  if (names.length <= 1 && consistencyModels.length === names.length) return [];
-  return (Object.keys(LEVEL_HEADINGS) as Verdict[]).flatMap((verdict) =>
-    wrapped(
-      `${LEVEL_HEADINGS[verdict]}:`.padEnd(9),
-      names.filter((name) => levels[name] === verdict),
-    ),
-  );
-}
-
-function wrapped(heading: string, words: readonly string[]): string[] {
-  const lines: string[] = [];
-  for (const [i, word] of words.entries()) {
-    const item = i < words.length - 1 ? `${word},` : word;
-    if (i > 0 && lines.at(-1)!.length + item.length < LINE_WIDTH) lines[lines.length - 1] += ` ${item}`;
-    else lines.push(`${i === 0 ? heading : " ".repeat(heading.length)}${item}`);
-  }
-  return lines;
+  const exact = (verdict: Verdict): Level[] =>
+    LEVELS.filter(({ family, name, aliases }) => family && [name, ...aliases].some((one) => levels[one] === verdict));
+  const line = (heading: string, border: readonly Level[], rest: string): string[] =>
+    border.length > 0 ? [`${heading} ${border.map(({ name }) => name).join(", ")}${rest}`] : [];
+  const broken = exact("invalid");
+  if (broken.length === 0) return [];
+  return [
+    ...line("Breaks:", weakestOf(broken), ", and every stronger level"),
+    ...line("Holds: ", strongestOf(exact("valid")), ", and every weaker level"),
+  ];
 }
 
 /** 1234567 as 1,234,567, without loading locale data. */
