@@ -9,9 +9,15 @@ import { INVARIANT_MODELS } from "./invariants/entries.ts";
 import { TRANSACTION_MODELS } from "./isolation/entries.ts";
 import { LINEARIZABLE_MODELS } from "./linearizable/entries.ts";
 import type { ModelEntry, SampledOperation } from "./model.ts";
+import { RADOS } from "./rados/entry.ts";
 
 /** Where a history fits several, as one of reads alone does, the user must choose. */
-export const MODELS: readonly ModelEntry[] = [...TRANSACTION_MODELS, ...LINEARIZABLE_MODELS, ...INVARIANT_MODELS];
+export const MODELS: readonly ModelEntry[] = [
+  ...TRANSACTION_MODELS,
+  ...LINEARIZABLE_MODELS,
+  ...INVARIANT_MODELS,
+  RADOS,
+];
 
 const SAMPLED_OPERATIONS = 200;
 

@@ -1,0 +1,112 @@
+/** Reads the arguments and results of steps off a history's tape, and refuses what has the wrong shape. */
+
+import { ESCAPED_TEXT, TEXT } from "../../histories/atoms.ts";
+import type { AlibiError } from "../../histories/errors.ts";
+import { brief } from "../../histories/json.ts";
+import { errorAt } from "../../histories/operations.ts";
+import { after, FALSE, FIRST_FREE_ATOM, isAtom, isList, isMap, NULL, payloadOf, TRUE } from "../../histories/tokens.ts";
+import { itemsAt, type Values } from "../../histories/values.ts";
+import type { Bytes } from "./bytes.ts";
+
+const CACHE_SLOTS = 1 << 14;
+
+/** Positions are on the tape, where 0 holds null and so stands for anything that is left out. */
+export class Fields {
+  readonly values: Values;
+  readonly tape: Int32Array;
+  /** What an error points at: the event, and the name of the step if it is known. */
+  event = 0;
+  step = "";
+
+  private readonly atomBytes: Buffer;
+  /** Direct-mapped. A value that is written and read back is then one string, which compares at once. */
+  private readonly cachedTokens = new Int32Array(CACHE_SLOTS);
+  private readonly cachedBytes: Bytes[] = new Array(CACHE_SLOTS).fill("");
+
+  constructor(values: Values) {
+    const { bytes } = values.history.atoms;
+    this.values = values;
+    this.tape = values.history.tape;
+    this.atomBytes = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  isNull(at: number): boolean {
+    return this.tape[at] === NULL;
+  }
+
+  bytes(at: number, what: string): Bytes {
+    const token = this.tape[at]!;
+    const id = payloadOf(token);
+    const slot = id & (CACHE_SLOTS - 1);
+    if (token < 0 && this.cachedTokens[slot] === token) return this.cachedBytes[slot]!;
+    const { kinds, starts } = this.values.history.atoms;
+    const kind = isAtom(token) && id >= FIRST_FREE_ATOM ? kinds[id] : undefined;
+    if (kind !== TEXT) throw this.wrong(at, what, kind === ESCAPED_TEXT ? "text that UTF-8 can hold" : "a string");
+    this.cachedTokens[slot] = token;
+    this.cachedBytes[slot] = this.atomBytes.toString("latin1", starts[id], starts[id + 1]);
+    return this.cachedBytes[slot];
+  }
+
+  /** Above 2^53 it is rounded, which does no harm to a limit such as 2^64 - 1. */
+  count(at: number, what: string): number {
+    const token = this.tape[at]!;
+    if (token >= 0) return token;
+    const value = this.values.decode(at);
+    if ((typeof value === "bigint" || Number.isInteger(value)) && Number(value) >= 0) return Number(value);
+    throw this.wrong(at, what, "a whole number");
+  }
+
+  flag(at: number, what: string): boolean {
+    if (this.tape[at] !== TRUE && this.tape[at] !== FALSE) throw this.wrong(at, what, "true or false");
+    return this.tape[at] === TRUE;
+  }
+
+  /** Where the list at `at` ends. Its items start at `at + 1`. */
+  listEnd(at: number, what: string): number {
+    if (!isList(this.tape[at]!)) throw this.wrong(at, what, "a list");
+    return after(this.tape, at);
+  }
+
+  mapEnd(at: number, what: string): number {
+    if (!isMap(this.tape[at]!)) throw this.wrong(at, what, "a map");
+    return after(this.tape, at);
+  }
+
+  strings(at: number, what: string): Bytes[] {
+    const strings: Bytes[] = [];
+    for (let item = at + 1, end = this.listEnd(at, what); item < end; item++) strings.push(this.bytes(item, "a key"));
+    return strings;
+  }
+
+  /** Where each of `names` is in a map. Any other name is refused, since ignoring it would change the meaning. */
+  named<const Names extends readonly string[]>(at: number, what: string, names: Names): { [N in keyof Names]: number } {
+    const found = names.map(() => 0);
+    const end = this.isNull(at) ? at : this.mapEnd(at, what);
+    for (let item = at + 1; item < end; item = after(this.tape, item + 1)) {
+      const which = names.indexOf(this.values.name(this.tape[item]!));
+      if (which < 0) {
+        const known = names.length > 0 ? `its fields are ${names.join(", ")}` : "it has none";
+        throw this.error(`${what} has no field ${brief(this.values.decode(item))}; ${known}`);
+      }
+      found[which] = item + 1;
+    }
+    return found as { [N in keyof Names]: number };
+  }
+
+  /** Where the name, argument and result of the step at `at` are. */
+  parts(at: number): number[] {
+    const parts = isList(this.tape[at]!) ? itemsAt(this.tape, at) : [];
+    if (parts.length >= 1 && parts.length <= 3) return parts;
+    throw this.wrong(at, "a step", "[name], [name, argument] or [name, argument, result]");
+  }
+
+  wrong(at: number, what: string, shape: string): AlibiError {
+    return this.error(
+      `${what} must be ${shape}, ${at === 0 ? "and is missing" : `not ${brief(this.values.decode(at))}`}`,
+    );
+  }
+
+  error(message: string): AlibiError {
+    return errorAt(this.values.history, this.event, "bad-operation", this.step ? `${this.step}: ${message}` : message);
+  }
+}

@@ -1,0 +1,71 @@
+/**
+ * The RADOS object model, for the linearizability engine. docs/rados.md is its specification.
+ *
+ * It assumes that every object starts missing, that reads go to the primary, and that a pool snapshot takes effect
+ * between its invocation and its ok. It can miss a wrong version where a write reported none: it then keeps only a
+ * lower bound, does not narrow that by a failed `assert-version`, and keeps a snapshot's apart from the head's.
+ */
+
+import type { Value } from "../../histories/history.ts";
+import { ILLEGAL, type Model, OneOf } from "../linearizable/model.ts";
+import { textOf } from "./bytes.ts";
+import { cellName, quoted } from "./cells.ts";
+import { diffOf } from "./diff.ts";
+import { explain } from "./explain.ts";
+import type { RadosOp } from "./operation.ts";
+import { parseOperation } from "./parse.ts";
+import { EXACTLY, equalStates, hashState, INITIAL, type RadosState } from "./state.ts";
+import { successors } from "./step.ts";
+import { type Entries, everyFrom, get } from "./tree.ts";
+import { viewsOf } from "./views.ts";
+
+const SHOWN_KEYS = 8;
+const SHOWN_VALUE_BYTES = 40;
+
+export const rados: Model<RadosState, RadosOp> = {
+  initial: INITIAL,
+  step(state, op) {
+    const next = successors(state, op);
+    return next.length === 1 ? next[0]! : next.length === 0 ? ILLEGAL : new OneOf(next);
+  },
+  hash: hashState,
+  equal: equalStates,
+  isReadOnly: (op) => op.ending !== "ok" || (op.f === "op" && !op.writes),
+  parse: parseOperation,
+  appliesToEveryKey: (f) => f === "snap-create" || f === "snap-remove",
+  describe(op) {
+    const asked = op.f === "op" ? op.steps.map(({ name }) => name).join(" + ") : op.f;
+    const snap = op.snap === undefined ? "" : ` ${op.f === "op" ? "in " : ""}${quoted(op.snap)}`;
+    const version = op.f === "op" && op.version !== undefined ? ` → version ${op.version}` : "";
+    return `${asked}${snap}${op.ending === "ok" ? version : ` → ${op.ending}`}`;
+  },
+  show({ head }) {
+    if (!head.exists) return "missing";
+    const header = get(head.header, "");
+    return {
+      size: head.data.size,
+      xattrs: firstEntries(head.xattrs),
+      omap: firstEntries(head.omap),
+      ...(header !== undefined && { header: textOf(header.slice(0, SHOWN_VALUE_BYTES)) }),
+      ...(head.bound === EXACTLY && { version: head.version }),
+    };
+  },
+  whyIllegal(state, op) {
+    const { endings, differences, remarks } = diffOf(state, op);
+    if (endings) return `it would end with ${endings.join(" or ")}`;
+    return differences[0] ? `the answer differs in ${cellName(differences[0].cell)}` : remarks.join(" ");
+  },
+  explain,
+  views: viewsOf,
+};
+
+function firstEntries(entries: Entries): Value[] {
+  const pairs: Value[] = [];
+  const whole = everyFrom(
+    entries,
+    "",
+    (key, value) =>
+      pairs.length < SHOWN_KEYS && pairs.push([textOf(key), textOf(value.slice(0, SHOWN_VALUE_BYTES))]) > 0,
+  );
+  return whole ? pairs : [...pairs, "…"];
+}

@@ -1,0 +1,145 @@
+/** Reads the argument of one step, and the result of one read. */
+
+import { after } from "../../histories/tokens.ts";
+import type { Bytes } from "./bytes.ts";
+import { Payload } from "./data.ts";
+import type { Fields } from "./fields.ts";
+import type { Step, StepName } from "./operation.ts";
+import { COMPARISONS, type Comparison, type Listing, type Page, type Read, type Result } from "./operation.ts";
+import { type Entries, entry, merge } from "./tree.ts";
+
+const ARGUMENT = "the argument";
+const RESULT = "the result";
+const NO_LIMIT = Number.POSITIVE_INFINITY;
+
+export function parseStep(fields: Fields, name: StepName, at: number): Step {
+  switch (name) {
+    case "omap-set":
+    case "setxattr":
+      return { name, entries: entriesAt(fields, at) };
+    case "omap-rm":
+      return { name, keys: fields.strings(at, ARGUMENT) };
+    case "omap-get-by-keys":
+      return { name, keys: sortedSet(fields.strings(at, ARGUMENT)) };
+    case "omap-get":
+    case "omap-get-keys":
+      return listingAt(fields, name, at);
+    case "omap-set-header": {
+      const header = fields.bytes(at, ARGUMENT);
+      return { name, entries: header === "" ? null : entry("", header) };
+    }
+    case "omap-rm-range": {
+      const [from, to] = fields.named(at, ARGUMENT, ["from", "to"]);
+      return { name, from: fields.bytes(from, "from"), to: fields.bytes(to, "to") };
+    }
+    case "getxattr":
+    case "rmxattr":
+      return { name, key: fields.bytes(at, ARGUMENT) };
+    case "create": {
+      const [exclusive] = fields.named(at, ARGUMENT, ["exclusive"]);
+      return { name, exclusive: !fields.isNull(exclusive) && fields.flag(exclusive, "exclusive") };
+    }
+    case "write-full":
+    case "append":
+      return { name, payload: new Payload(fields.bytes(at, ARGUMENT)) };
+    case "write": {
+      const [off, data] = fields.named(at, ARGUMENT, ["off", "data"]);
+      return { name, off: fields.count(off, "off"), payload: new Payload(fields.bytes(data, "data")) };
+    }
+    case "truncate":
+      return { name, size: fields.count(at, ARGUMENT) };
+    case "zero": {
+      const [off, len] = fields.named(at, ARGUMENT, ["off", "len"]);
+      return { name, off: fields.count(off, "off"), len: fields.count(len, "len") };
+    }
+    case "read": {
+      const [off, len] = fields.named(at, ARGUMENT, ["off", "len"]);
+      return { name, off: countOr(fields, off, "off", 0), len: countOr(fields, len, "len", NO_LIMIT) };
+    }
+    case "rollback":
+      return { name, snap: fields.bytes(at, ARGUMENT) };
+    case "assert-version":
+      return { name, version: fields.count(at, ARGUMENT) };
+    case "cmpxattr":
+    case "omap-cmp": {
+      const keyField = name === "cmpxattr" ? "name" : "key";
+      const [key, opAt, value] = fields.named(at, ARGUMENT, [keyField, "op", "value"]);
+      const op = fields.values.name(fields.tape[opAt]!) as Comparison;
+      if (!COMPARISONS.includes(op)) throw fields.wrong(opAt, "op", `one of ${COMPARISONS.join(", ")}`);
+      return { name, key: fields.bytes(key, keyField), op, value: fields.bytes(value, "value") };
+    }
+    default:
+      fields.named(at, ARGUMENT, []);
+      return { name };
+  }
+}
+
+export function parseResult(fields: Fields, { name }: Read, at: number): Result {
+  switch (name) {
+    case "omap-get-by-keys":
+    case "getxattrs":
+      return foundAt(fields, at);
+    case "omap-get": {
+      const [entries, more] = fields.named(at, RESULT, ["entries", "more"]);
+      const keys: Bytes[] = [];
+      const values: Bytes[] = [];
+      for (let pair = entries + 1, end = fields.listEnd(entries, "entries"); pair < end; pair += 3) {
+        if (fields.listEnd(pair, "an entry") !== pair + 3) throw fields.wrong(pair, "an entry", "[key, value]");
+        keys.push(fields.bytes(pair + 1, "a key"));
+        values.push(fields.bytes(pair + 2, "a value"));
+      }
+      return { keys, values, more: fields.flag(more, "more") };
+    }
+    case "omap-get-keys": {
+      const [keys, more] = fields.named(at, RESULT, ["keys", "more"]);
+      return { keys: fields.strings(keys, "keys"), values: [], more: fields.flag(more, "more") };
+    }
+    case "stat":
+      return sizeAt(fields, at);
+    default:
+      return fields.bytes(at, RESULT);
+  }
+}
+
+function listingAt(fields: Fields, name: Listing["name"], at: number): Listing {
+  const [afterAt, prefixAt, max] = fields.named(at, ARGUMENT, ["after", "prefix", "max"]);
+  let from = fields.isNull(afterAt) ? "\0" : `${fields.bytes(afterAt, "after")}\0`;
+  const prefix = fields.isNull(prefixAt) ? "" : fields.bytes(prefixAt, "prefix");
+  if (prefix > from) from = prefix;
+  return { name, from, prefix, max: countOr(fields, max, "max", NO_LIMIT) };
+}
+
+function entriesAt(fields: Fields, at: number): Entries {
+  let entries: Entries = null;
+  for (let key = at + 1, end = fields.mapEnd(at, ARGUMENT); key < end; key += 2) {
+    entries = merge(entries, entry(fields.bytes(key, "a key"), fields.bytes(key + 1, "a value")));
+  }
+  return entries;
+}
+
+/** A map has no order of its own, so its keys are sorted. */
+function foundAt(fields: Fields, at: number): Page {
+  const pairs: [Bytes, Bytes][] = [];
+  for (let key = at + 1, end = fields.mapEnd(at, RESULT); key < end; key += 2) {
+    pairs.push([fields.bytes(key, "a key"), fields.bytes(key + 1, "a value")]);
+  }
+  pairs.sort((a, b) => (a[0] < b[0] ? -1 : 1));
+  return { keys: pairs.map((pair) => pair[0]), values: pairs.map((pair) => pair[1]), more: false };
+}
+
+/** A stat has other fields, such as a time, which the model does not judge. */
+function sizeAt(fields: Fields, at: number): number {
+  const { tape, values } = fields;
+  for (let key = at + 1, end = fields.mapEnd(at, RESULT); key < end; key = after(tape, after(tape, key))) {
+    if (values.name(tape[key]!) === "size") return fields.count(key + 1, "size");
+  }
+  throw fields.wrong(0, "size", "a whole number");
+}
+
+function countOr(fields: Fields, at: number, what: string, otherwise: number): number {
+  return fields.isNull(at) ? otherwise : fields.count(at, what);
+}
+
+function sortedSet(keys: Bytes[]): Bytes[] {
+  return keys.sort().filter((key, at) => at === 0 || key !== keys[at - 1]);
+}

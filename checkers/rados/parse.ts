@@ -1,0 +1,176 @@
+/** Reads a RADOS operation from its events. */
+
+import { FAIL, INFO, OK } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { errorAt, mismatchedCompletion } from "../../histories/operations.ts";
+import { after } from "../../histories/tokens.ts";
+import type { Values } from "../../histories/values.ts";
+import type { Recorded } from "../linearizable/model.ts";
+import type { Bytes } from "./bytes.ts";
+import { Fields } from "./fields.ts";
+import {
+  ENDINGS,
+  type Ending,
+  type ObjectOp,
+  type PoolOp,
+  type RadosOp,
+  type Read,
+  type Result,
+  STEP_KINDS,
+  type Step,
+  type StepName,
+} from "./operation.ts";
+import { parseResult, parseStep } from "./parse-step.ts";
+
+/** Far above any OSD's limit, and low enough that sizes stay exact as numbers. */
+const MAX_OBJECT_BYTES = 2 ** 52;
+const NO_RESULTS: readonly undefined[] = [];
+/** The model's own spelling of each name, which a `switch` compares by address. */
+const STEP_NAMES = new Map(Object.keys(STEP_KINDS).map((name) => [name, name as StepName]));
+const fieldsOfValues = new WeakMap<Values, Fields>();
+
+/** Undefined for an operation that neither changes nor observes anything. */
+export function parseOperation(recorded: Recorded): RadosOp | undefined {
+  const { values, f, call } = recorded;
+  let fields = fieldsOfValues.get(values);
+  if (!fields) {
+    fields = new Fields(values);
+    fieldsOfValues.set(values, fields);
+  }
+  fields.event = call;
+  fields.step = "";
+  if (f === "op") return parseObjectOp(fields, recorded);
+  if (f === "snap-create" || f === "snap-remove") return parsePoolOp(fields, f, recorded);
+  throw fields.error(`f must be op, snap-create or snap-remove, not ${brief(f)}`);
+}
+
+/** The error of a `fail` as the model spells it, or "" if it has none. */
+export function errorOf(values: Values, completion: number): string {
+  const at = values.fieldAt(completion, "error");
+  const name = values.name(values.history.tape[at]!);
+  if (name) return name.replace(/^-/, "").toUpperCase();
+  return values.decode(at) === null ? "" : brief(values.decode(at));
+}
+
+function parsePoolOp(fields: Fields, f: PoolOp["f"], recorded: Recorded): PoolOp | undefined {
+  const { values, outcome, call, completion, argumentAt, resultAt } = recorded;
+  fields.step = f;
+  if (!fields.isNull(values.history.keyAt[call]!)) throw fields.error("it acts on the whole pool, so it takes no key");
+  const snap = fields.bytes(argumentAt, "the value");
+  if (!fields.isNull(resultAt) && !values.equal(argumentAt, resultAt)) {
+    throw changed(recorded, "the snapshot", argumentAt, resultAt);
+  }
+  if (outcome !== FAIL) return { f, snap, ending: "ok" };
+  const error = errorOf(values, completion);
+  return error === "EEXIST" || error === "ENOENT" ? { f, snap, ending: error } : undefined;
+}
+
+function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined {
+  const { values, outcome, call, completion, argumentAt } = recorded;
+  const snapAt = values.fieldAt(call, "snap");
+  const snap: Bytes | undefined = fields.isNull(snapAt) ? undefined : fields.bytes(snapAt, "snap");
+  const steps = stepsAt(fields, argumentAt);
+  const writes = steps.some((step) => STEP_KINDS[step.name] === "mutation");
+  if (steps.some(isTooLarge)) {
+    if (outcome !== OK) return undefined;
+    throw errorAt(values.history, completion, "limit", "this makes an object of more than 2^52 bytes, the limit");
+  }
+  if (outcome !== OK) {
+    const ending = outcome === INFO ? "ok" : judgedError(errorOf(values, completion), steps);
+    if (!ending || (outcome === INFO && (!writes || snap !== undefined))) return undefined;
+    return { f: "op", steps, writes, snap, ending, results: NO_RESULTS, version: undefined };
+  }
+
+  fields.event = completion;
+  fields.step = "";
+  const answeredSnapAt = values.fieldAt(completion, "snap");
+  if (!fields.isNull(answeredSnapAt) && !values.equal(snapAt, answeredSnapAt)) {
+    throw changed(recorded, "the snapshot", snapAt, answeredSnapAt);
+  }
+  const versionAt = values.fieldAt(completion, "version");
+  const version = fields.isNull(versionAt) ? undefined : fields.count(versionAt, "version");
+  if (version !== undefined && !Number.isSafeInteger(version)) throw fields.wrong(versionAt, "version", "below 2^53");
+  return { f: "op", steps, writes, snap, ending: "ok", results: resultsOf(fields, recorded, steps, writes), version };
+}
+
+function stepsAt(fields: Fields, at: number): Step[] {
+  const { tape, values } = fields;
+  const steps: Step[] = [];
+  for (let item = at + 1, end = fields.listEnd(at, "the value"); item < end; item = after(tape, item)) {
+    fields.step = "";
+    const [nameAt = 0, argumentAt = 0, resultAt = 0] = fields.parts(item);
+    const name = STEP_NAMES.get(values.name(tape[nameAt]!));
+    if (!name) throw fields.error(`there is no step ${brief(values.decode(nameAt))}; docs/rados.md lists them`);
+    fields.step = name;
+    if (!fields.isNull(resultAt) && STEP_KINDS[name] !== "read") throw fields.error("only a read has a result");
+    steps.push(parseStep(fields, name, argumentAt));
+  }
+  if (steps.length === 0) throw fields.error("an operation needs at least one step");
+  return steps;
+}
+
+/** It also holds the `ok` to the steps that were asked for, so that a reply cannot drop or alter one unnoticed. */
+function resultsOf(
+  fields: Fields,
+  recorded: Recorded,
+  steps: Step[],
+  writes: boolean,
+): readonly (Result | undefined)[] {
+  const { tape, values } = fields;
+  const { argumentAt, resultAt } = recorded;
+  const end = fields.isNull(resultAt) ? resultAt : fields.listEnd(resultAt, "the value");
+  let results: (Result | undefined)[] | undefined;
+  let asked = argumentAt + 1;
+  let answered = resultAt + 1;
+  for (let index = 0; index < steps.length; index++) {
+    const step = steps[index]!;
+    if (answered >= end) throw changed(recorded, "the list of steps", argumentAt, resultAt);
+    fields.step = step.name;
+    const [nameAt = 0, answeredArgumentAt = 0, at = 0] = fields.parts(answered);
+    const askedArgumentAt = after(tape, asked) > asked + 2 ? asked + 2 : 0;
+    if (values.name(tape[nameAt]!) !== step.name || !sameArgument(fields, askedArgumentAt, answeredArgumentAt)) {
+      throw changed(recorded, `step ${index + 1}`, asked, answered);
+    }
+    if (STEP_KINDS[step.name] !== "read") {
+      if (!fields.isNull(at)) throw fields.error("only a read has a result");
+    } else if (!fields.isNull(at)) {
+      results ??= steps.map(() => undefined);
+      results[index] = parseResult(fields, step as Read, at);
+    } else if (!writes) throw fields.error("the ok of a read must hold its result: [name, argument, result]");
+    asked = after(tape, asked);
+    answered = after(tape, answered);
+  }
+  if (answered < end) throw changed(recorded, "the list of steps", argumentAt, resultAt);
+  return results ?? NO_RESULTS;
+}
+
+/** No argument, null and {} all mean the same. */
+function sameArgument(fields: Fields, a: number, b: number): boolean {
+  if (fields.values.equal(a, b)) return true;
+  return [a, b].every((at) => fields.isNull(at) || brief(fields.values.decode(at)) === "{}");
+}
+
+function changed({ values, call, completion }: Recorded, what: string, askedAt: number, answeredAt: number): Error {
+  const [asked, answered] = [askedAt, answeredAt].map((at) => brief(values.decode(at)));
+  return mismatchedCompletion(values.history, call, completion, `${what} was ${asked} and is now ${answered}`);
+}
+
+function isTooLarge(step: Step): boolean {
+  if (step.name === "write") return step.off + step.payload.bytes.length > MAX_OBJECT_BYTES;
+  return step.name === "truncate" && step.size > MAX_OBJECT_BYTES;
+}
+
+/** The error, if the state of the object decides it. Any other says only that nothing changed. */
+function judgedError(error: string, steps: readonly Step[]): Ending | undefined {
+  if (!Object.hasOwn(ENDINGS, error)) return undefined;
+  // librados also gives ERANGE for a buffer that is too small, and EINVAL for arguments that a pool will not take.
+  const has = (name: StepName): boolean => steps.some((step) => step.name === name);
+  if (error === "ERANGE" && !has("assert-version") && (has("read") || has("getxattr"))) return undefined;
+  if (error === "EINVAL" && !steps.some(isInvalid)) return undefined;
+  return error as Ending;
+}
+
+function isInvalid(step: Step): boolean {
+  if (step.name === "omap-cmp") return step.op === "ne" || step.op === "gte" || step.op === "lte";
+  return step.name === "assert-version" && step.version === 0;
+}
