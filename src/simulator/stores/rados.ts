@@ -1,0 +1,158 @@
+/**
+ * A pool with three copies of each object, on OSDs that are killed and restarted one at a time.
+ *
+ * A write is logged on every running OSD at one instant. The primary applies it at once, and the others later, in
+ * batches. Reads go to the primary. A restarted OSD copies what it missed from a replica before it serves again.
+ */
+
+import type { Value } from "../../../histories/history.ts";
+import type { Reply, SimulatedModel, Store, Task, World } from "../model.ts";
+import { type RadosCall, type ReadStep, radosWorkload, type WriteStep } from "../workloads/rados.ts";
+import { absentCopy, answer, apply, type Copy, duplicate, refusal } from "./rados-object.ts";
+
+export const RADOS: SimulatedModel = {
+  name: "rados",
+  aliases: ["omap"],
+  isolations: ["linearizable"],
+  bugs: { "stale-omap": "recovery copies a replica's omap before a logged removal is applied" },
+  options: ["keys", "distribution", "reads", "maxLength"],
+  // A short run has only a few recoveries, so the bug takes them all.
+  defaults: { keys: 4, maxLength: 3, bugRate: 1 },
+  create: (world) => ({ workload: radosWorkload(world.random, world.settings), store: new Pool(world) }),
+};
+
+const OSDS = 3;
+const BATCH_ENTRIES = 8;
+const PEERING_NANOS = 1_000_000;
+const MIN_PHASE_NANOS = 4_000_000;
+const MAX_PHASE_NANOS = 12_000_000;
+const OMAP_REMOVALS = new Set(["omap-rm", "omap-rm-range"]);
+
+interface LogEntry {
+  readonly steps: readonly WriteStep[];
+  readonly version: number;
+}
+
+/** What one OSD has of one object. */
+interface Replica {
+  copy: Copy;
+  /** Logged and not yet applied, oldest first. */
+  backlog: LogEntry[];
+  /** It missed a write while its OSD was down. */
+  behind: boolean;
+}
+
+interface Placement {
+  /** The OSD that is the primary whenever it is running. */
+  readonly home: number;
+  /** By OSD. */
+  readonly replicas: readonly Replica[];
+}
+
+class Pool implements Store<RadosCall> {
+  private readonly world: World;
+  private readonly objects = new Map<string, Placement>();
+  /** The OSD that is down, or -1. */
+  private down = -1;
+  private peeringUntil = 0;
+  /** Shared by all objects, so that the versions of each have gaps. */
+  private lastVersion = 0;
+
+  constructor(world: World) {
+    this.world = world;
+    world.spawn(this.nemesis());
+  }
+
+  *perform({ key, value }: RadosCall): Task<Reply> {
+    const { world } = this;
+    yield world.latency();
+    // librados sends a request again when the map changes, so a fault delays it but leaves no doubt.
+    while (world.now() < this.peeringUntil) yield this.peeringUntil - world.now() + world.latency();
+    const object = this.placementOf(key);
+    const primary = object.home === this.down ? (object.home + 1) % OSDS : object.home;
+    const copy = catchUp(object.replicas[primary]!);
+    const reply = isRead(value) ? read(copy, value) : this.write(object, copy, value);
+    return { ...reply, node: `osd.${primary}` };
+  }
+
+  private write({ replicas }: Placement, copy: Copy, steps: readonly WriteStep[]): Reply {
+    const trial = duplicate(copy);
+    let changed = false;
+    for (const step of steps) {
+      const error = refusal(trial, step);
+      if (error) return { type: "fail", error };
+      changed = apply(trial, step) || changed;
+    }
+    if (!copy.exists && !trial.exists) return { type: "ok", version: 0 };
+    if (!changed) return { type: "ok", version: copy.version };
+    const entry = { steps, version: ++this.lastVersion };
+    for (const [osd, replica] of replicas.entries()) {
+      if (osd === this.down) replica.behind = true;
+      else if (replica.backlog.push(entry) >= BATCH_ENTRIES || replica.copy === copy) catchUp(replica);
+    }
+    return { type: "ok", version: entry.version };
+  }
+
+  private *nemesis(): Task {
+    const { world } = this;
+    for (;;) {
+      yield world.random.between(MIN_PHASE_NANOS, MAX_PHASE_NANOS);
+      const osd = world.random.below(OSDS);
+      this.changeMap(osd, "kill", osd);
+      yield world.random.between(MIN_PHASE_NANOS, MAX_PHASE_NANOS);
+      for (const object of this.objects.values()) this.recover(object, osd);
+      this.changeMap(-1, "start", osd);
+    }
+  }
+
+  private changeMap(down: number, fault: string, osd: number): void {
+    this.down = down;
+    this.peeringUntil = this.world.now() + PEERING_NANOS;
+    this.world.fault(fault, { target: `osd.${osd}` });
+  }
+
+  private recover({ replicas }: Placement, osd: number): void {
+    const replica = replicas[osd]!;
+    if (!replica.behind) return;
+    const donor = replicas[(osd + OSDS - 1) % OSDS]!;
+    const removal = donor.backlog.findLast(({ steps }) => steps.some(([name]) => OMAP_REMOVALS.has(name)));
+    const overlooked = removal && this.world.strikes("stale-omap") ? removal : undefined;
+    // With the bug, the keys are copied while the removal still waits in the donor's log, and it is taken as done.
+    replica.copy = duplicate(donor.copy);
+    replica.backlog = donor.backlog.map((entry) =>
+      entry === overlooked ? { ...entry, steps: entry.steps.filter(([name]) => !OMAP_REMOVALS.has(name)) } : entry,
+    );
+    replica.behind = false;
+  }
+
+  private placementOf(key: string): Placement {
+    if (!this.objects.has(key)) {
+      const replicas = Array.from({ length: OSDS }, () => ({ copy: absentCopy(), backlog: [], behind: false }));
+      this.objects.set(key, { home: this.objects.size % OSDS, replicas });
+    }
+    return this.objects.get(key)!;
+  }
+}
+
+function catchUp({ copy, backlog }: Replica): Copy {
+  for (const { steps, version } of backlog.splice(0)) {
+    for (const step of steps) apply(copy, step);
+    copy.version = version;
+  }
+  return copy;
+}
+
+function isRead(steps: RadosCall["value"]): steps is readonly ReadStep[] {
+  return steps[0]?.length === 3;
+}
+
+function read(copy: Copy, steps: readonly ReadStep[]): Reply {
+  if (!copy.exists) return { type: "fail", error: "ENOENT" };
+  const value: Value[] = [];
+  for (const step of steps) {
+    const result = answer(copy, step);
+    if (result === undefined) return { type: "fail", error: "ENODATA" };
+    value.push([step[0], step[1], result]);
+  }
+  return { type: "ok", value, version: copy.version };
+}
