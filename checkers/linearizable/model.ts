@@ -52,6 +52,8 @@ export interface Machine<State, Op> {
   stateAfter?(op: Op): State | undefined;
   /** Equal for operations that `step` cannot tell apart, which the search then counts instead of permuting. */
   identify?(op: Op): string | number | undefined;
+  /** Of two operations that have one, the lower goes first in every legal order, as with versions that writes report. */
+  rank?(op: Op): number | undefined;
 }
 
 /** One operation as it was recorded. The object is reused: do not keep it. */

@@ -10,6 +10,7 @@
  * These rules shrink the search and lose no order:
  * - A read is taken as soon as it is legal.
  * - Of operations that the model cannot tell apart, the one that completes first goes first.
+ * - No operation is moved ahead of an open one with a lower rank.
  * - An overwrite that nobody saw is not placed at all: it is excused if another overwrite happened while it was open.
  * - A node that has spent fewer uncertain operations, or done more reads, replaces one that is otherwise the same.
  */
@@ -283,6 +284,7 @@ export class Search<State, Op> {
     const excused = isExcused(open[0]!, node);
     if (excused) this.takeReads(layer, node);
     const seen: (string | number)[] = [];
+    const lowest = machine.rank ? lowestRank(machine, open, node) : undefined;
     let done = node.done;
     for (const entry of open) {
       if (entry === done?.entry) {
@@ -290,6 +292,7 @@ export class Search<State, Op> {
         continue;
       }
       if (entry.overwrites && node.unread) continue;
+      if (lowest !== undefined && (machine.rank!(entry.op) ?? lowest) > lowest) continue;
       const next = entry === open[0] && !excused ? ILLEGAL : machine.step(node.state, entry.op);
       this.steps++;
       if (next === ILLEGAL) continue;
@@ -460,6 +463,24 @@ function schedule<State, Op>(layer: Layer<State, Op>, node: Node<State, Op>, sta
 function refund<State, Op>(node: Node<State, Op>, cost: number): void {
   node.cost -= cost;
   if (node.due < NEVER) node.due -= cost;
+}
+
+/** Among the open operations that the node has yet to apply. */
+function lowestRank<State, Op>(
+  machine: Machine<State, Op>,
+  open: readonly Entry<Op>[],
+  node: Node<State, Op>,
+): number | undefined {
+  let lowest: number | undefined;
+  let done = node.done;
+  for (const entry of open) {
+    if (entry === done?.entry) done = done.later;
+    else if (!entry.optional && !entry.overwrites) {
+      const rank = machine.rank!(entry.op);
+      if (rank !== undefined && (lowest === undefined || rank < lowest)) lowest = rank;
+    }
+  }
+  return lowest;
 }
 
 /** Whether the operation may complete without being applied now. */
