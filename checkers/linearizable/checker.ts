@@ -107,7 +107,7 @@ function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: 
       const whole = history.prefix(input.history.length);
       const { hasRealTime, gap } = input.operations;
       // A search that succeeds has parsed every operation. Bad input must be refused whatever the verdict.
-      if (gap >= 0) whole.parseAll();
+      if (gap >= 0 || !hasRealTime) whole.parseAll();
       findings.observed ||= whole.observesAnything();
       if (!hasRealTime) {
         const anomaly = gap < 0 ? sessionAnomaly(model, history, key, budget) : undefined;
@@ -116,7 +116,7 @@ function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: 
       }
       const outcome = checkKey(model, history, budget);
       if (outcome.verdict === "valid") continue;
-      whole.parseAll();
+      history.parseAll();
       if (outcome.verdict === "unknown") findings.undecided.push({ key, outcome, budget });
       else {
         const anomaly = describeViolation(model, history, key, outcome, budget);

@@ -3,7 +3,7 @@
 import { INFO } from "../../histories/history.ts";
 import type { KeyHistory } from "./key-history.ts";
 import { distinctStates, type Impasse, KeySearch, type Placed, type Undecided } from "./key-search.ts";
-import { type Call, ILLEGAL, type Model, OneOf } from "./model.ts";
+import { type Call, ILLEGAL, type Model, OneOf, statesOf } from "./model.ts";
 
 export interface KeyViolation<State, Op> extends Impasse<State, Op> {
   readonly at: number;
@@ -17,6 +17,10 @@ export type KeyOutcome<State, Op> = { readonly verdict: "valid" } | KeyViolation
 const BASE_STEPS = 20_000_000;
 const STEPS_PER_OPERATION = 1000;
 
+/** The limits of a search that only serves an explanation. */
+const EXPLAINING_OPERATIONS = 1000;
+const EXPLAINING_STEPS = 20_000;
+
 export function budgetFor(operationCount: number, maxSteps: number | undefined): number {
   return maxSteps ?? BASE_STEPS + STEPS_PER_OPERATION * operationCount;
 }
@@ -26,13 +30,20 @@ export function checkKey<State, Op>(
   history: KeyHistory<Op>,
   maxSteps: number,
 ): KeyOutcome<State, Op> {
-  const decision = model.decide?.(history.calls());
-  if (decision?.linearizable) return { verdict: "valid" };
-  const violation = decision && locateByDeciding(model, history, decision.near);
-  if (violation) return violation;
+  const decided = checkWithoutSearch(model, history);
+  if (decided) return decided;
   const search = new KeySearch(model, history.prefix(history.limit));
   const outcome = search.decide(maxSteps);
   return outcome.verdict === "invalid" ? locate(search, outcome, maxSteps) : outcome;
+}
+
+export function checkWithoutSearch<State, Op>(
+  model: Model<State, Op>,
+  history: KeyHistory<Op>,
+): KeyOutcome<State, Op> | undefined {
+  const decision = model.decide?.(() => history.calls());
+  if (!decision) return undefined;
+  return decision.linearizable ? { verdict: "valid" } : locateByDeciding(model, history, decision.near);
 }
 
 /**
@@ -73,29 +84,45 @@ function locateByDeciding<State, Op>(
   let probe = ends.findLastIndex((end) => end <= near);
   for (let stride = 1; low < high; stride *= 2) {
     if (probe < low || probe >= high) probe = stride === 1 ? Math.max(low, probe - 1) : (low + high) >>> 1;
-    const decision = model.decide!(history.prefix(ends[probe]!).calls());
+    const prefix = history.prefix(ends[probe]!);
+    const decision = model.decide!(() => prefix.calls());
     if (!decision) return undefined;
     if (decision.linearizable) [low, order] = [probe + 1, () => decision.order()];
     else high = probe;
     probe += decision.linearizable ? stride : -stride;
   }
   const at = ends[high]!;
+  // A search can tell every state that was possible, so it explains better where it is quick.
+  const prefix = history.prefix(at);
+  const searched = prefix.length <= EXPLAINING_OPERATIONS && new KeySearch(model, prefix).decide(EXPLAINING_STEPS);
+  if (searched && searched.verdict === "invalid") return { ...searched, at, shortest: true };
+  const { stuck, states } = impasseIn(model, history, at, order());
+  return { verdict: "invalid", at, shortest: true, stuck, states, allStates: false, proof: {} };
+}
+
+/** Reads what is stuck, and some states in which it is, off a legal order of the prefix that ends before `at`. */
+function impasseIn<State, Op>(
+  model: Model<State, Op>,
+  history: KeyHistory<Op>,
+  at: number,
+  order: readonly Call<Op>[],
+): Pick<Impasse<State, Op>, "stuck" | "states"> {
   const culprit = history.callEndingAt(at);
-  const steps = [...replay(model, order().map(firstChoice))];
-  const needed = steps.findIndex(({ call }) => call.operation === culprit.operation);
-  const failed = history.reader.read(culprit.operation, at) === undefined;
-  // If the culprit's effect was needed and has now failed, the next to have finished is left with nothing to go on.
-  const stranded = failed ? steps.findIndex(({ call }, i) => i > needed && call.outcome !== INFO) : -1;
-  const stuck = stranded < 0 ? culprit : steps[stranded]!.call;
-  const before = stranded < 0 ? steps : steps.slice(0, needed);
-  const states: State[] = [];
-  for (let i = before.length - 1; i >= -1; i--) {
-    const state = i < 0 ? model.initial : before[i]!.state;
-    if (model.step(state, stuck.op) === ILLEGAL) states.push(state);
-    if (i >= 0 && before[i]!.call.outcome !== INFO && before[i]!.call.end < stuck.start) break;
+  const needed = order.findIndex(({ operation }) => operation === culprit.operation);
+  // If the culprit's effect was needed and has now failed, an operation that finished after it has nothing to go on.
+  const lacksEffect = needed >= 0 && history.reader.read(culprit.operation, at) === undefined;
+  const rest = lacksEffect ? order.toSpliced(needed, 1) : order;
+  let state = model.initial;
+  let states = [state];
+  for (const call of rest) {
+    const next = statesOf(model.step(state, call.op));
+    if (next.length === 0 && call.outcome !== INFO) return { stuck: call, states: [state] };
+    if (next.length > 0) state = next[0]!;
+    if (call.outcome !== INFO && call.end < culprit.start) states = [];
+    states.push(state);
   }
-  const distinct = distinctStates(model, states);
-  return { verdict: "invalid", at, shortest: true, stuck, states: distinct, allStates: false, proof: {} };
+  const wrong = states.reverse().filter((state) => model.step(state, culprit.op) === ILLEGAL);
+  return { stuck: culprit, states: distinctStates(model, wrong) };
 }
 
 /** A legal order of the prefix, or undefined if none is found. It leaves out uncertain operations that it can spare. */
@@ -104,7 +131,7 @@ export function findOrder<State, Op>(
   history: KeyHistory<Op>,
   maxSteps: number,
 ): Placed<Op>[] | undefined {
-  const decision = model.decide?.(history.calls());
+  const decision = model.decide?.(() => history.calls());
   if (decision) return decision.linearizable ? decision.order().map(firstChoice) : undefined;
   const search = new KeySearch(model, history, true);
   return search.decide(maxSteps).verdict === "valid" ? search.order() : undefined;

@@ -58,6 +58,8 @@ export class KeyHistory<Op> implements Source<Op> {
   /** The last event of the prefix, and how many of the operations begin within it. */
   limit = -1;
   length = 0;
+  /** How many are known to parse. */
+  private parsed = 0;
 
   constructor(reader: CallReader<Op>, members: ArrayLike<number>, limit: number) {
     this.reader = reader;
@@ -75,6 +77,7 @@ export class KeyHistory<Op> implements Source<Op> {
     }
     this.limit = limit;
     this.length = low;
+    this.parsed = 0;
   }
 
   prefix(limit: number): KeyHistory<Op> {
@@ -90,11 +93,12 @@ export class KeyHistory<Op> implements Source<Op> {
       const call = this.callAt(index);
       if (call) yield call;
     }
+    this.parsed = this.length;
   }
 
   /** Throws for the first malformed operation. */
   parseAll(): void {
-    for (let index = 0; index < this.length; index++) this.callAt(index);
+    for (let index = this.parsed; index < this.length; index++) this.callAt(index);
   }
 
   /** Whether any operation was acknowledged, or failed in a way that the model checks. */

@@ -5,7 +5,7 @@ import type { CheckInput } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import type { Anomaly } from "../report.ts";
 import { describeViolation } from "./explain.ts";
-import { budgetFor, locate } from "./key-check.ts";
+import { budgetFor, checkWithoutSearch, type KeyOutcome, locate } from "./key-check.ts";
 import { CallReader, KeyHistory } from "./key-history.ts";
 import { KeySearch } from "./key-search.ts";
 import { EVERY_KEY, identityAt, type KeyRule, keyAtOf, keyValue } from "./keys.ts";
@@ -23,6 +23,9 @@ interface LiveKey<State, Op> {
   /** How many of `members` the search has been given. */
   known: number;
 }
+
+/** Before a model is asked to decide the whole key, the search may take this many steps, and one for each operation. */
+const STEPS_BEFORE_DECIDING = 20_000;
 
 export class LiveCheck<State, Op> {
   /** One for each key that cannot be explained, in the order found. None is ever taken back. */
@@ -67,14 +70,13 @@ export class LiveCheck<State, Op> {
       const { search, members } = key;
       if (!search || !this.moveOn(key, search, limit)) continue;
       const budget = budgetFor(members.length, options.maxSteps);
-      const outcome = search.decide(budget);
+      const outcome = judge(model, search, budget);
       if (outcome.verdict === "valid") continue;
       key.search = undefined;
       if (outcome.verdict === "unknown") this.undecidedKeys++;
       else {
-        const violation = locate(search, outcome, budget);
-        const anomaly = describeViolation(model, search.history, keyValue(values, key.keyAt), violation, budget);
-        found.push({ at: violation.at, anomaly });
+        const anomaly = describeViolation(model, search.history, keyValue(values, key.keyAt), outcome, budget);
+        found.push({ at: outcome.at, anomaly });
       }
     }
     const anomalies = found.sort((a, b) => a.at - b.at).map(({ anomaly }) => anomaly);
@@ -120,4 +122,23 @@ export class LiveCheck<State, Op> {
     key.known = members.length;
     return true;
   }
+}
+
+/** A model that needs no search must read the whole key, so it is asked only when the search costs as much. */
+function judge<State, Op>(
+  model: Model<State, Op>,
+  search: KeySearch<State, Op>,
+  budget: number,
+): KeyOutcome<State, Op> {
+  const { history, steps } = search;
+  let outcome = search.decide(Math.min(budget, steps + STEPS_BEFORE_DECIDING + history.length));
+  if (outcome.verdict === "valid") return outcome;
+  const decided = checkWithoutSearch(model, history);
+  if (decided) {
+    // Those steps decided nothing, and must not use up the budget of a key that may need a search later.
+    search.steps = steps;
+    return decided;
+  }
+  if (outcome.verdict === "unknown") outcome = search.decide(budget);
+  return outcome.verdict === "invalid" ? locate(search, outcome, budget) : outcome;
 }

@@ -120,7 +120,7 @@ export interface Model<State, Op> extends Machine<State, Op> {
    */
   views?(stuck: Op, states: readonly State[]): Iterable<View<Op>>;
   /** Decides a key without a search where it can, and otherwise returns undefined. `calls` are in order of `start`. */
-  decide?(calls: Iterable<Call<Op>>): Decision<Op> | undefined;
+  decide?(calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
 }
 
 /** Every order that is legal in the model must be legal in the view, once projected. The reverse need not hold. */

@@ -6,6 +6,7 @@ import { brief } from "../../../histories/json.ts";
 import { linearizableChecker } from "../checker.ts";
 import { ILLEGAL, type Model, type Recorded, type View } from "../model.ts";
 import { badArgument, badResult, hashText, requireSameValue, unknownOperation } from "./cells.ts";
+import { decideDistinctAppends } from "./kv-order.ts";
 
 /** With its hash, so that an append costs only its own length. */
 interface Text {
@@ -13,7 +14,7 @@ interface Text {
   readonly hash: number;
 }
 
-interface KvOp extends Text {
+export interface KvOp extends Text {
   readonly f: "get" | "put" | "append";
 }
 
@@ -44,6 +45,7 @@ export function kv(initial: string): Model<Text, KvOp> {
     describe: ({ f, text }) => `${f} ${f === "get" ? "→ " : ""}${brief(text)}`,
     show: ({ text }) => (text.length > SHOWN_CHARACTERS ? `…${text.slice(-SHOWN_CHARACTERS)}`.toWellFormed() : text),
     whyIllegal: (state, op) => difference(state.text, op.text),
+    decide: (calls) => decideDistinctAppends(initial, calls),
     views: ({ f, text }) => (f === "get" ? [prefixView(initial, text)] : []),
   };
 }

@@ -84,7 +84,7 @@ export function queue(initial: readonly Cell[]): Model<Queue, QueueOp> {
     },
     whyIllegal: ({ front }) => (front ? `the head is ${quoteCell(front.value)}` : "the queue is empty"),
     cause: (violation) => (initial.length === 0 ? causeOf(model, violation) : undefined),
-    decide: (calls) => decideDistinct(initial, calls),
+    decide: (calls) => decideDistinct(initial, calls()),
   };
   return model;
 }

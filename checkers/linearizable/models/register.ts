@@ -68,7 +68,7 @@ export function register(initial: Cell, hasCas: boolean): Model<Cell, RegisterOp
     whyIllegal: (_, { f, needs }) => `the ${f} ${f === "read" ? "returned" : "found"} ${quoteCell(needs!)} instead`,
     cause: (violation) => causeOf(model, violation),
     views: ({ needs }) => (needs === undefined ? [] : [holdsView(initial, needs)]),
-    decide: (calls) => decideByZones(initial, calls),
+    decide: (calls) => decideByZones(initial, calls, ({ op }) => op),
   };
   return model;
 }

@@ -7,133 +7,177 @@
 import { INFO } from "../../../histories/history.ts";
 import { NEVER } from "../layer.ts";
 import type { Call, Decision } from "../model.ts";
-import type { Cell } from "./cells.ts";
-import type { RegisterOp } from "./register.ts";
 
-type RegisterCall = Call<RegisterOp>;
-
-interface Version {
-  /** Undefined for the initial value, and for one that nothing wrote. */
-  writer: RegisterCall | undefined;
-  /** In order of `start`. */
-  readonly reads: RegisterCall[];
-  /** What the cas that replaced it wrote. */
-  next: Version | undefined;
-  /** It was certainly written: that was acknowledged, or something certain depends on it. */
-  certain: boolean;
-  placed: boolean;
+/** A read needs the value that it leaves, and a write needs nothing. Values are compared with `===`. */
+export interface Transition {
+  readonly needs: unknown;
+  readonly leaves: unknown;
 }
 
-interface Zone {
-  readonly first: Version;
-  readonly firstEnd: number;
-  /** The operation that began last. */
-  readonly latest: RegisterCall | undefined;
-  readonly lastStart: number;
-}
+// A version is one value and all that is known of it: this many cells of a table, named by the index of the first.
+const CELLS = 9;
+const WRITE_START = 0;
+const WRITE_END = 1;
+/** The version that its cas expected, and the one whose cas replaced it. */
+const PREVIOUS = 2;
+const NEXT = 3;
+const FIRST_READ_END = 4;
+const LAST_READ_START = 5;
+const LAST_READ_END = 6;
+/** 1 if it was certainly written: that was acknowledged, or something certain depends on it. */
+const CERTAIN = 7;
+/** Its place in the order of the values. */
+const RANK = 8;
 
+const NONE = -1;
+const INITIAL = 0;
+const BLANK = [NONE, NEVER, NONE, NONE, NEVER, NONE, NONE, 0, NONE];
 /** Half of what a `Map` can hold. */
 const MAX_VERSIONS = 2 ** 23;
 
-/** Undefined if a value is written twice. */
-export function decideByZones(initial: Cell, calls: Iterable<RegisterCall>): Decision<RegisterOp> | undefined {
-  const origin = newVersion();
-  origin.certain = true;
-  const versions = new Map<Cell, Version>([[initial, origin]]);
-  const versionOf = (value: Cell): Version => {
-    let version = versions.get(value);
-    if (!version) {
-      version = newVersion();
-      versions.set(value, version);
+interface Zone {
+  readonly first: number;
+  readonly firstEnd: number;
+  /** The start and the end of the operation that began last. */
+  readonly lastStart: number;
+  readonly lastEnd: number;
+}
+
+class Versions {
+  table = new Int32Array(16 * CELLS);
+  readonly byValue = new Map<unknown, number>();
+  /** A guess at the first event that shows a violation; infinite while none is known. */
+  near = Number.POSITIVE_INFINITY;
+
+  get end(): number {
+    return this.byValue.size * CELLS;
+  }
+
+  of(value: unknown): number {
+    const known = this.byValue.get(value);
+    if (known !== undefined) return known;
+    const version = this.end;
+    if (version === this.table.length) {
+      const larger = new Int32Array(2 * version);
+      larger.set(this.table);
+      this.table = larger;
     }
+    for (let cell = 0; cell < CELLS; cell++) this.table[version + cell] = BLANK[cell]!;
+    this.byValue.set(value, version);
     return version;
-  };
-  for (const call of calls) {
-    const { needs, leaves } = call.op;
-    if (needs === leaves && call.outcome === INFO) continue;
-    const version = versionOf(leaves);
-    if (needs === leaves) version.reads.push(call);
-    else if (version.writer || version === origin || versions.size > MAX_VERSIONS) return undefined;
-    else version.writer = call;
   }
 
-  let near = Number.POSITIVE_INFINITY;
-  const blame = (event: number): void => {
-    near = Math.min(near, event);
-  };
-  // An uncertain write that nothing depends on may as well not have happened.
-  for (const start of versions.values()) {
-    if (start.reads.length === 0 && (!start.writer || start.writer.outcome === INFO)) continue;
-    for (let version = start; !version.certain; ) {
-      version.certain = true;
-      const expected = version.writer?.op.needs;
-      if (expected === undefined) break;
-      const previous = versionOf(expected);
-      if (previous.next) blame(Math.max(firstEndOf(previous.next), firstEndOf(version)));
-      else previous.next = version;
-      version = previous;
-    }
+  firstEnd(version: number): number {
+    return Math.min(this.table[version + WRITE_END]!, this.table[version + FIRST_READ_END]!);
   }
 
+  blame(event: number): void {
+    this.near = Math.min(this.near, event);
+  }
+}
+
+/** Undefined if a value is written twice. */
+export function decideByZones<Op>(
+  initial: unknown,
+  calls: () => Iterable<Call<Op>>,
+  transitionOf: (call: Call<Op>) => Transition,
+): Decision<Op> | undefined {
+  const versions = new Versions();
+  versions.of(initial);
+  for (const call of calls()) if (!note(versions, call, transitionOf(call))) return undefined;
+  linkCertainVersions(versions);
+
+  const { table, end } = versions;
   const zones: Zone[] = [];
-  for (const version of versions.values()) {
-    const startsZone = version === origin || (version.writer && version.writer.op.needs === undefined);
-    if (version.certain && startsZone) zones.push(zoneFrom(version, version === origin, blame));
+  for (let version = 0; version < end; version += CELLS) {
+    const isWrite = table[version + WRITE_START] !== NONE && table[version + PREVIOUS] === NONE;
+    if (version === INITIAL || (isWrite && table[version + CERTAIN])) zones.push(zoneFrom(versions, version));
   }
-  // What is left hangs on a value that nothing wrote, or on a ring of cas operations.
-  for (const version of versions.values()) if (version.certain && !version.placed) blame(firstEndOf(version));
-
   // If one zone must precede another and not also follow it, its midpoint is the earlier.
   zones.sort((a, b) => a.firstEnd + a.lastStart - (b.firstEnd + b.lastStart));
   let latest = zones[0]!;
-  for (const zone of zones.slice(1)) {
-    if (zone.firstEnd < latest.lastStart) blame(endOf(latest.latest!));
+  let ranks = 0;
+  for (const zone of zones) {
+    if (zone !== latest && zone.firstEnd < latest.lastStart) versions.blame(Math.max(latest.lastEnd, zone.lastEnd));
     if (zone.lastStart > latest.lastStart) latest = zone;
+    for (let version = zone.first; version !== NONE; version = table[version + NEXT]!) table[version + RANK] = ranks++;
   }
-  if (near < Number.POSITIVE_INFINITY) return { linearizable: false, near };
-  return { linearizable: true, order: () => orderOf(zones) };
+  // What is left hangs on a value that nothing wrote, or on a ring of cas operations.
+  for (let version = 0; version < end; version += CELLS) {
+    if (table[version + CERTAIN] && table[version + RANK] === NONE) versions.blame(versions.firstEnd(version));
+  }
+  if (versions.near < Number.POSITIVE_INFINITY) return { linearizable: false, near: versions.near };
+
+  const order = (): Call<Op>[] => {
+    // Each value has a place for its write, and then one for its reads.
+    const places: Call<Op>[][] = new Array(2 * ranks);
+    for (const call of calls()) {
+      const { needs, leaves } = transitionOf(call);
+      if (needs === leaves && call.outcome === INFO) continue;
+      const rank = table[versions.of(leaves) + RANK]!;
+      if (rank === NONE) continue;
+      const place = 2 * rank + (needs === leaves ? 1 : 0);
+      if (places[place]) places[place].push(call);
+      else places[place] = [call];
+    }
+    return places.flat();
+  };
+  return { linearizable: true, order };
 }
 
-function newVersion(): Version {
-  return { writer: undefined, reads: [], next: undefined, certain: false, placed: false };
+/** It returns false if the operation writes a value that is not new. */
+function note(versions: Versions, { start, end, outcome }: Call<unknown>, { needs, leaves }: Transition): boolean {
+  if (needs === leaves && outcome === INFO) return true;
+  const previous = needs === undefined || needs === leaves ? NONE : versions.of(needs);
+  const version = versions.of(leaves);
+  const { table } = versions;
+  if (needs === leaves) {
+    table[version + FIRST_READ_END] = Math.min(table[version + FIRST_READ_END]!, end);
+    table[version + LAST_READ_START] = start;
+    table[version + LAST_READ_END] = end;
+  } else {
+    if (version === INITIAL || table[version + WRITE_START] !== NONE) return false;
+    table[version + WRITE_START] = start;
+    table[version + WRITE_END] = outcome === INFO ? NEVER : end;
+    table[version + PREVIOUS] = previous;
+  }
+  return versions.byValue.size < MAX_VERSIONS;
+}
+
+/** An uncertain write that nothing depends on may as well not have happened, so it is left out of the chains. */
+function linkCertainVersions(versions: Versions): void {
+  const { table, end } = versions;
+  for (let start = 0; start < end; start += CELLS) {
+    if (versions.firstEnd(start) === NEVER) continue;
+    for (let version = start; version !== NONE && !table[version + CERTAIN]; version = table[version + PREVIOUS]!) {
+      table[version + CERTAIN] = 1;
+      const previous = table[version + PREVIOUS]!;
+      if (previous === NONE) break;
+      const rival = table[previous + NEXT]!;
+      if (rival === NONE) table[previous + NEXT] = version;
+      else versions.blame(Math.max(versions.firstEnd(rival), versions.firstEnd(version)));
+    }
+  }
 }
 
 /** Walks a chain of versions, in which nothing may end before something earlier in the chain began. */
-function zoneFrom(first: Version, isInitial: boolean, blame: (event: number) => void): Zone {
+function zoneFrom(versions: Versions, first: number): Zone {
+  const { table } = versions;
   // The initial value was there before any event, which also sorts its zone first.
-  let firstEnd = isInitial ? -2 * NEVER : NEVER;
-  let latest: RegisterCall | undefined;
-  for (let version: Version | undefined = first; version; version = version.next) {
-    const { writer, reads } = version;
-    version.placed = true;
-    if (writer && latest && endOf(writer) < latest.start) blame(endOf(latest));
-    if (writer && (!latest || writer.start > latest.start)) latest = writer;
-    for (const read of reads)
-      if (latest && read.end < latest.start) blame(latest === writer ? read.end : endOf(latest));
-    const lastRead = reads.at(-1);
-    if (lastRead && (!latest || lastRead.start > latest.start)) latest = lastRead;
-    firstEnd = Math.min(firstEnd, firstEndOf(version));
-  }
-  return { first, firstEnd, latest, lastStart: latest?.start ?? -1 };
-}
-
-function orderOf(zones: readonly Zone[]): RegisterCall[] {
-  const order: RegisterCall[] = [];
-  for (const { first } of zones) {
-    for (let version: Version | undefined = first; version; version = version.next) {
-      if (version.writer) order.push(version.writer);
-      for (const read of version.reads) order.push(read);
+  let firstEnd = first === INITIAL ? -2 * NEVER : NEVER;
+  let lastStart = NONE;
+  let lastEnd = NONE;
+  for (let version = first; version !== NONE; version = table[version + NEXT]!) {
+    if (versions.firstEnd(version) < lastStart) versions.blame(lastEnd);
+    if (table[version + FIRST_READ_END]! < table[version + WRITE_START]!)
+      versions.blame(table[version + FIRST_READ_END]!);
+    const readIsLater = table[version + LAST_READ_START]! > table[version + WRITE_START]!;
+    const start = table[version + (readIsLater ? LAST_READ_START : WRITE_START)]!;
+    if (start > lastStart) {
+      lastStart = start;
+      lastEnd = table[version + (readIsLater ? LAST_READ_END : WRITE_END)]!;
     }
+    firstEnd = Math.min(firstEnd, versions.firstEnd(version));
   }
-  return order;
-}
-
-function firstEndOf({ writer, reads }: Version): number {
-  let end = writer ? endOf(writer) : NEVER;
-  for (const read of reads) end = Math.min(end, read.end);
-  return end;
-}
-
-function endOf({ end }: RegisterCall): number {
-  return end < 0 ? NEVER : end;
+  return { first, firstEnd, lastStart, lastEnd };
 }

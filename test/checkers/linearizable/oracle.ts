@@ -16,6 +16,9 @@ const registerSpec = (fs) => ({
   },
 });
 
+/** Small numbers run together, so that a string can be built in several ways. */
+const spell = (n) => ["0", "1", "01"][n] ?? `<${n}>`;
+
 export const SPECS = {
   register: registerSpec(["read", "write"]),
   "cas-register": registerSpec(["read", "write", "cas"]),
@@ -40,7 +43,7 @@ export const SPECS = {
     initial: "",
     invent(random, fresh) {
       const f = pick(random, ["get", "get", "put", "append", "append"]);
-      return { f, value: f === "get" ? null : String(fresh()) };
+      return { f, value: f === "get" ? null : spell(fresh()) };
     },
     apply: (state, { f, value }) => (f === "get" ? [state, state] : [f === "put" ? value : state + value, value]),
   },
@@ -77,7 +80,7 @@ export function randomFrom(seed) {
  */
 export function simulate(spec, seed, { operations, clients, values, timeouts, faults, keys = 0 }) {
   const random = randomFrom(seed);
-  let unique = 0;
+  let unique = 2;
   const fresh = () => (values ? Math.floor(random() * values) : ++unique);
   const recent = () => (values ? fresh() : unique - Math.floor(random() * 3) || null);
   const pasts = Array.from({ length: keys || 1 }, () => [spec.initial]);

@@ -130,19 +130,19 @@ describe.each(Object.keys(SPECS))("%s", (name) => {
   });
 });
 
-test.each(["register", "cas-register", "fifo-queue"])(
+test.each(["register", "cas-register", "fifo-queue", "kv"])(
   "with distinct values, %s needs no search, and agrees with one",
   (name) => {
     const shapes = {
       ...SMALL_SHAPES,
-      operations: fc.integer({ min: 5, max: name === "fifo-queue" ? 13 : 60 }),
+      operations: fc.integer({ min: 5, max: name.includes("register") ? 60 : 13 }),
       values: fc.constant(0),
       faults: fc.constantFrom(0, 0.05, 0.2),
     };
     forSeeds(300, shapes, (seed, shape) => {
       const { model, history } = keyOf(name, simulate(SPECS[name], seed, shape));
       const searched = new KeySearch({ ...model, decide: undefined }, history).decide(PLENTY);
-      expect(model.decide(history.calls()).linearizable).toBe(searched.verdict === "valid");
+      expect(model.decide(() => history.calls()).linearizable).toBe(searched.verdict === "valid");
       expect(checkKey(model, history, 0).at).toBe(checkKey({ ...model, decide: undefined }, history, PLENTY).at);
     });
   },
