@@ -167,12 +167,14 @@ const TIMEOUT_HINT = "If it only timed out, record it as info, not as fail.";
 
 /** The last failed operation whose effect would have made the stuck one legal. */
 function failedExplainer<State, Op>(model: Model<State, Op>, violation: Violation<State, Op>): Call<Op> | undefined {
-  const { stuck, states } = violation;
+  const { stuck, states, values } = violation;
   let last: Call<Op> | undefined;
   for (const call of violation.failures()) {
     const enables = (state: State): boolean =>
       statesOf(model.step(state, call.op)).some((next) => model.step(next, stuck.op) !== ILLEGAL);
-    if (call.start < stuck.end && states.slice(0, SHOWN_STATES).some(enables)) last = call;
+    // An operation with a condition, such as a cas, fails in the ordinary course of things.
+    const isSuspect = model.step(model.initial, call.op) !== ILLEGAL || values.fieldAt(call.end, "error") !== 0;
+    if (isSuspect && call.start < stuck.end && states.slice(0, SHOWN_STATES).some(enables)) last = call;
   }
   return last;
 }

@@ -5,7 +5,7 @@ import type { Operations } from "../../histories/operations.ts";
 import { after, isList } from "../../histories/tokens.ts";
 import type { Values } from "../../histories/values.ts";
 import type { Call, Model, Recorded } from "./model.ts";
-import type { Source } from "./search.ts";
+import type { Source } from "./window.ts";
 
 /** Parses operations for a model. A live check replaces `values` and `operations` as the history grows. */
 export class CallReader<Op> implements Recorded {

@@ -101,7 +101,7 @@ export class KeySearch<State, Op> {
     let thorough: Search<State, Op> | undefined;
     let thoroughIsFull = false;
     for (let turn = PATIENCE_STEPS; status !== "explained"; turn *= 2) {
-      if (status === "exhausted" && !search.forgot) return this.impasse(front, {}, true);
+      if (status === "exhausted" && !search.window.forgot) return this.impasse(front, {}, true);
       if (this.steps >= maxSteps) return { verdict: "unknown", ranOutOf: "steps", at: front.at };
 
       refutations = (refutations ?? this.refutations(search)).filter(({ over }) => !over);
@@ -112,7 +112,7 @@ export class KeySearch<State, Op> {
       }
 
       // Starting over must read the whole key again, so it waits until that is a small part of the work.
-      if (!thoroughIsFull && (status !== "paused" || (search.forgot && turn > 16 * front.taken))) {
+      if (!thoroughIsFull && (status !== "paused" || (search.window.forgot && turn > 16 * front.taken))) {
         thorough ??= new Search(this.model, this.history, { tracing: this.tracing, thoroughUntil: front.at });
         const result = this.run(thorough, turn, maxSteps, front.at);
         if (result === "exhausted") return this.impasse(thorough.front, {}, true);
@@ -132,7 +132,7 @@ export class KeySearch<State, Op> {
 
   private run(search: Search<State, Op>, steps: number, maxSteps: number, until?: number): Status {
     const before = search.steps;
-    search.pins = this.pins;
+    search.window.pins = this.pins;
     const status = search.run(Math.min(steps, maxSteps - this.steps), until);
     this.steps += search.steps - before;
     return status;

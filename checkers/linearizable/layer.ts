@@ -12,6 +12,8 @@ export interface Entry<Op> {
   readonly overwrites: boolean;
   /** It may have taken effect before the search's first event. */
   readonly optional: boolean;
+  /** What `identify` gives; null until it is asked. */
+  identity: string | number | undefined | null;
 }
 
 /** Open operations that have already taken effect, in order of `end`. */
@@ -53,6 +55,32 @@ export interface Node<State, Op> {
   dominated: boolean;
   hash: number;
   sameHash: Node<State, Op> | undefined;
+}
+
+export function newNode<State, Op>(
+  state: State,
+  done: Done<Op> | undefined,
+  spent: Spent,
+  covered: number,
+  arrived: boolean,
+  trail: Trail<Op> | undefined,
+  cost: number,
+): Node<State, Op> {
+  return {
+    state,
+    done,
+    spent,
+    covered,
+    unread: false,
+    arrived,
+    trail,
+    cost,
+    stage: 0,
+    due: cost,
+    dominated: false,
+    hash: 0,
+    sameHash: undefined,
+  };
 }
 
 /** Up to this many nodes, a list is searched faster than a table is built. */
@@ -161,6 +189,51 @@ function dominates<State, Op>(
     }
   }
   return uncertain.isWithin(a.spent, b.spent);
+}
+
+/** Whether the operation may complete without being applied now. */
+export function isExcused<State, Op>(entry: Entry<Op>, node: Node<State, Op>): boolean {
+  return entry.optional || (entry.overwrites && entry.call.start < node.covered);
+}
+
+/** An optional operation cannot stand in for one that must happen, so it is like no other. */
+export function identityOf<Op>(entry: Entry<Op>, machine: Machine<unknown, Op>): string | number | undefined {
+  if (entry.identity === null) entry.identity = entry.optional ? undefined : machine.identify?.(entry.op);
+  return entry.identity;
+}
+
+/** Whether an open operation with this identity is still to be done. */
+export function hasOpenTwin<State, Op>(
+  { open }: Layer<State, Op>,
+  node: Node<State, Op>,
+  identity: string | number | undefined,
+  machine: Machine<State, Op>,
+): boolean {
+  if (identity === undefined) return false;
+  let done = node.done;
+  for (const entry of open) {
+    if (entry === done?.entry) done = done.later;
+    else if (!entry.readOnly && identityOf(entry, machine) === identity) return true;
+  }
+  return false;
+}
+
+/** Among the open operations that the node has yet to apply. */
+export function lowestRank<State, Op>(
+  machine: Machine<State, Op>,
+  open: readonly Entry<Op>[],
+  node: Node<State, Op>,
+): number | undefined {
+  let lowest: number | undefined;
+  let done = node.done;
+  for (const entry of open) {
+    if (entry === done?.entry) done = done.later;
+    else if (!entry.optional && !entry.overwrites) {
+      const rank = machine.rank!(entry.op);
+      if (rank !== undefined && (lowest === undefined || rank < lowest)) lowest = rank;
+    }
+  }
+  return lowest;
 }
 
 export function withDone<Op>(done: Done<Op> | undefined, entry: Entry<Op>): Done<Op> {

@@ -7,7 +7,8 @@
 import { INFO } from "../../histories/history.ts";
 import type { Layer } from "./layer.ts";
 import type { Call, Machine, View } from "./model.ts";
-import { Search, type Source, WINDOW_LAYERS } from "./search.ts";
+import { Search } from "./search.ts";
+import { type Source, WINDOW_LAYERS } from "./window.ts";
 
 /** What had to be searched to show that there is no order. */
 export interface Proof {
@@ -18,7 +19,7 @@ export interface Proof {
 }
 
 /** How many completions back the attempts begin, before the one that begins at the initial state. */
-const DISTANCES = [4, 16, 64, WINDOW_LAYERS / 2, WINDOW_LAYERS];
+const DISTANCES = [4, 16, 64, WINDOW_LAYERS / 2];
 
 const ANY = Symbol("any state");
 
@@ -62,7 +63,7 @@ export class Refutation<State, Op> {
       const status = this.attempt.run(steps - taken, front.at);
       taken += this.attempt.steps - before;
       if (status === "paused") break;
-      if (status === "exhausted" && !this.attempt.forgot) {
+      if (status === "exhausted" && !this.attempt.window.forgot) {
         const view = this.isFullModel ? undefined : this.view.name;
         return { steps: taken, proof: { view, from: this.from } };
       }
@@ -75,7 +76,7 @@ export class Refutation<State, Op> {
 
   private begin(start: Layer<State, Op> | undefined): Search<unknown, unknown> {
     const { view, source } = this;
-    const { front, uncertain } = this.stuck;
+    const { front, uncertain } = this.stuck.window;
     this.from = start?.at;
     const carried: Call<Op>[] = [];
     if (start) {

@@ -5,27 +5,33 @@
  *
  * It follows the likeliest choice for as long as that works. When it is stuck, it tries the choices that it passed
  * over, the nearest and likeliest first, and in the end all of them. Only the last `WINDOW_LAYERS` completions are
- * remembered, so memory is flat; `forgot` tells whether an untried choice was lost that way.
+ * remembered, so memory is flat; the window tells whether an untried choice was lost that way.
  *
  * These rules shrink the search and lose no order:
  * - A read is taken as soon as it is legal.
- * - Of operations that the model cannot tell apart, the one that completes first goes first.
+ * - Of operations that the model cannot tell apart, the one that completes first goes first, and an uncertain one last.
  * - No operation is moved ahead of an open one with a lower rank.
  * - An overwrite that nobody saw is not placed at all: it is excused if another overwrite happened while it was open.
  * - A node that has spent fewer uncertain operations, or done more reads, replaces one that is otherwise the same.
  */
 
-import { INFO } from "../../histories/history.ts";
-import { type Done, type Entry, HIDDEN, Layer, NEVER, type Node, type Trail, withDone } from "./layer.ts";
+import {
+  type Done,
+  HIDDEN,
+  hasOpenTwin,
+  identityOf,
+  isExcused,
+  type Layer,
+  lowestRank,
+  NEVER,
+  type Node,
+  newNode,
+  type Trail,
+  withDone,
+} from "./layer.ts";
 import { type Call, ILLEGAL, type Machine, type Next, OneOf } from "./model.ts";
-import { NOTHING_SPENT, type Spent, spend, Uncertain } from "./uncertain.ts";
-
-/** Operations in order of `start`. */
-export interface Source<Op> {
-  readonly length: number;
-  /** Undefined for one that does not count. */
-  callAt(index: number): Call<Op> | undefined;
-}
+import { NOTHING_SPENT, type Spent, spend } from "./uncertain.ts";
+import { type Source, Window } from "./window.ts";
 
 export interface SearchSettings {
   /** Keeps the trail, which takes memory for every operation. */
@@ -38,13 +44,10 @@ export interface SearchSettings {
   readonly repeating?: boolean;
 }
 
-/** `exhausted` proves that there is no order only if the search `forgot` nothing. */
+/** `exhausted` proves that there is no order only if the window `forgot` nothing. */
 export type Status = "explained" | "exhausted" | "paused" | "full";
 
-export const WINDOW_LAYERS = 512;
 const MAX_NODES = 600_000;
-/** Past this many nodes, layers with nothing left to try are dropped early. */
-const ROOMY_NODES = 50_000;
 
 // A node's stages. Stage `UNCERTAIN + n` tries the uncertain operations from the 2^n-th latest on.
 const FRESH = 0;
@@ -60,38 +63,29 @@ export class Search<State, Op> {
   steps = 0;
   /** `steps` when the front last moved. */
   progressedAt = 0;
-  forgot = false;
-  /** The furthest layer that any order has reached. */
-  front: Layer<State, Op>;
-  readonly uncertain = new Uncertain<Op>();
-  /** Indexes in the source to which `rewind` should stay cheap. */
-  pins: readonly number[] = [];
+  readonly window: Window<State, Op>;
 
   private readonly machine: Machine<State, Op>;
-  private readonly source: Source<Op>;
   private readonly tracing: boolean;
   private readonly repeating: boolean;
-  private readonly optionalBefore: number;
   private thoroughUntil: number;
-  private oldest: Layer<State, Op>;
-  private pinned: Layer<State, Op>[] = [];
-  private nodeCount = 0;
   /** The cost up to which choices are being tried. */
   private threshold = 0;
   private stopAt = 0;
   private until = NEVER;
-  /** The operation at the front's `taken`, if it has been parsed. */
-  private peeked: Call<Op> | undefined = undefined;
 
   constructor(machine: Machine<State, Op>, source: Source<Op>, settings: SearchSettings = {}) {
     this.machine = machine;
-    this.source = source;
     this.tracing = settings.tracing ?? false;
     this.repeating = settings.repeating ?? false;
-    this.optionalBefore = settings.optionalBefore ?? -1;
     this.thoroughUntil = settings.thoroughUntil ?? -1;
-    this.front = this.addLayer(undefined, newNode(machine.initial, undefined, NOTHING_SPENT, -1, true, undefined, 0));
-    this.oldest = this.front;
+    const first = newNode<State, Op>(machine.initial, undefined, NOTHING_SPENT, -1, true, undefined, 0);
+    this.window = new Window(machine, source, settings.optionalBefore ?? -1, first);
+    this.defer(this.front, first, FRESH, 0);
+  }
+
+  get front(): Layer<State, Op> {
+    return this.window.front;
   }
 
   /** Goes on for about this many steps, or until an order explains every completion up to the event `until`. */
@@ -100,7 +94,7 @@ export class Search<State, Op> {
     this.until = until;
     while (this.front.at <= until) {
       if (this.steps >= this.stopAt) return "paused";
-      if (this.nodeCount > MAX_NODES) return "full";
+      if (this.window.nodeCount > MAX_NODES) return "full";
       if (!this.sweep()) return "exhausted";
     }
     return "explained";
@@ -111,21 +105,9 @@ export class Search<State, Op> {
    * search is of no more use, if it does not remember that far back.
    */
   rewind(index: number): boolean {
-    let layer = this.front.at === NEVER ? this.front.previous : this.front;
-    while (layer && layer.taken > index) layer = layer.previous;
-    if (layer) for (let later = layer.next; later; later = later.next) this.nodeCount -= later.nodes.length;
-    else {
-      layer = this.pinned.findLast(({ taken }) => taken <= index);
-      if (!layer) return false;
-      this.pinned = this.pinned.slice(0, this.pinned.indexOf(layer));
-      this.oldest = layer;
-      this.nodeCount = layer.nodes.length;
-    }
-    layer.next = undefined;
-    this.front = layer;
-    this.uncertain.truncate(layer.uncertain, layer.nodes[0]!.spent);
-    for (const node of layer.nodes) if (!node.dominated) schedule(layer, node, FRESH, node.cost);
-    this.peeked = undefined;
+    if (!this.window.rewind(index)) return false;
+    const { front } = this;
+    for (const node of front.nodes) if (!node.dominated) schedule(front, node, FRESH, node.cost);
     this.threshold = 0;
     this.thoroughUntil = -1;
     this.progressedAt = this.steps;
@@ -135,18 +117,15 @@ export class Search<State, Op> {
   /** Tries what the threshold allows, from the far layers to the near. It returns false if nothing is left at all. */
   private sweep(): boolean {
     const { front, threshold } = this;
-    const thorough = front.at <= this.thoroughUntil || front.previous?.at === this.thoroughUntil;
     let layer = front;
-    while (
-      layer.previous &&
-      (thorough ? layer.previous.due < NEVER : distanceCost(front, layer.previous) <= threshold)
-    ) {
-      layer = layer.previous;
-    }
-    if (layer.at <= this.thoroughUntil) {
+    if (front.at <= this.thoroughUntil) {
+      // The layer before is unfinished if the search paused in it.
+      if (front.previous && front.previous.due < NEVER) layer = front.previous;
       this.drain(layer, NEVER - 1);
       return this.front.due < NEVER;
     }
+    this.thoroughUntil = -1;
+    while (layer.previous && distanceCost(front, layer.previous) <= threshold) layer = layer.previous;
     let untried = layer.previous !== undefined;
     for (let next: typeof front.next = layer; next; next = next.next) {
       if (!this.drain(next, threshold - distanceCost(front, next))) return true;
@@ -172,7 +151,7 @@ export class Search<State, Op> {
           else if (node.stage !== FRESH) this.applyUncertain(layer, node);
           else if (thorough) this.complete(layer, node);
           else this.dive(layer, node);
-          if (this.steps >= this.stopAt || this.nodeCount > MAX_NODES) return false;
+          if (this.steps >= this.stopAt || this.window.nodeCount > MAX_NODES) return false;
           if (this.front !== front && !thorough) return false;
         }
         if (node.due < due) due = node.due;
@@ -251,11 +230,11 @@ export class Search<State, Op> {
   ): Node<State, Op> | undefined {
     const node = newNode(state, done, from.spent, covered, true, trail, from.cost);
     if (layer.next) return this.add(layer.next, node) ? node : undefined;
-    layer.next = this.addLayer(layer, node);
-    this.front = layer.next;
+    const front = this.window.advance(node);
+    this.defer(front, node, FRESH, 0);
+    this.steps += front.taken - layer.taken;
     this.progressedAt = this.steps;
     this.threshold = 0;
-    this.forgetOldLayers();
     return node;
   }
 
@@ -293,14 +272,14 @@ export class Search<State, Op> {
       }
       if (entry.overwrites && node.unread) continue;
       if (lowest !== undefined && (machine.rank!(entry.op) ?? lowest) > lowest) continue;
-      const next = entry === open[0] && !excused ? ILLEGAL : machine.step(node.state, entry.op);
       this.steps++;
-      if (next === ILLEGAL) continue;
-      const identity = entry.optional ? undefined : machine.identify?.(entry.op);
+      const identity = entry.readOnly ? undefined : identityOf(entry, machine);
       if (identity !== undefined) {
         if (seen.includes(identity)) continue;
         seen.push(identity);
       }
+      const next = entry === open[0] && !excused ? ILLEGAL : machine.step(node.state, entry.op);
+      if (next === ILLEGAL) continue;
       this.branch(layer, node, entry.call, next, withDone(node.done, entry), node.spent, entry.overwrites, cost);
     }
     node.due = NEVER;
@@ -309,7 +288,8 @@ export class Search<State, Op> {
 
   /** Applies each of the next batch of uncertain operations, going from the latest back. */
   private applyUncertain(layer: Layer<State, Op>, node: Node<State, Op>): void {
-    const { machine, uncertain } = this;
+    const { machine } = this;
+    const { uncertain } = this.window;
     const doublings = node.stage - UNCERTAIN;
     const first = 2 ** doublings;
     const end = layer.at <= this.thoroughUntil ? NEVER : 2 * first;
@@ -324,6 +304,7 @@ export class Search<State, Op> {
         return;
       }
       this.steps++;
+      if (hasOpenTwin(layer, node, uncertain.groups[id]!.identity, machine)) continue;
       const overwrites = machine.overwrites?.(call.op) ?? false;
       const next = overwrites && node.unread ? ILLEGAL : machine.step(node.state, call.op);
       if (next === ILLEGAL || (next === node.state && !overwrites)) continue;
@@ -353,10 +334,10 @@ export class Search<State, Op> {
   }
 
   private add(layer: Layer<State, Op>, node: Node<State, Op>): boolean {
-    const comparisons = layer.add(node, this.machine, this.uncertain);
+    const comparisons = layer.add(node, this.machine, this.window.uncertain);
     this.steps += 1 + (Math.abs(comparisons) >> 2);
     if (comparisons < 0) return false;
-    this.nodeCount++;
+    this.window.nodeCount++;
     this.defer(layer, node, FRESH, 0);
     return true;
   }
@@ -373,85 +354,6 @@ export class Search<State, Op> {
   private extend(earlier: Trail<Op> | undefined, call: Call<Op>, choice: number): Trail<Op> | undefined {
     return this.tracing ? { call, choice, earlier } : undefined;
   }
-
-  /** Takes in the operations that begin before the next completion. */
-  private addLayer(previous: Layer<State, Op> | undefined, first: Node<State, Op>): Layer<State, Op> {
-    const { machine, source } = this;
-    const open = previous ? previous.open.slice(1) : [];
-    let taken = previous ? previous.taken : 0;
-    for (; taken < source.length; taken++) {
-      const call = this.peeked ?? source.callAt(taken);
-      this.peeked = undefined;
-      this.steps++;
-      if (!call) continue;
-      if (open.length > 0 && call.start > open[0]!.end) {
-        this.peeked = call;
-        break;
-      }
-      const { op, end } = call;
-      if (call.outcome === INFO) {
-        this.uncertain.add(call, machine.identify?.(op));
-        continue;
-      }
-      const readOnly = machine.isReadOnly?.(op) ?? false;
-      const overwrites = machine.overwrites?.(op) ?? false;
-      const entry = { call, op, end, readOnly, overwrites, optional: call.start < this.optionalBefore };
-      let place = open.length;
-      for (; place > 0 && open[place - 1]!.end > end; place--) open[place] = open[place - 1]!;
-      open[place] = entry;
-    }
-    const layer = new Layer(previous, open, taken, this.uncertain, first);
-    this.nodeCount++;
-    this.defer(layer, first, FRESH, 0);
-    return layer;
-  }
-
-  private forgetOldLayers(): void {
-    for (let layer = this.oldest; layer.next && layer.next !== this.front; layer = this.oldest) {
-      const crowded = this.nodeCount > ROOMY_NODES && layer.due === NEVER;
-      if (this.front.depth - layer.depth <= WINDOW_LAYERS && !crowded) return;
-      this.forgot ||= layer.nodes.some((node) => node.due < NEVER);
-      this.nodeCount -= layer.nodes.length;
-      this.oldest = layer.next;
-      this.oldest.previous = undefined;
-      layer.next = undefined;
-      if (this.pins.length > 0) this.pin(layer);
-    }
-  }
-
-  /** Keeps a forgotten layer if it is the last before a pin, and lets go of those whose pins are gone. */
-  private pin(layer: Layer<State, Op>): void {
-    if (!this.pins.some((pin) => layer.taken <= pin && pin < this.oldest.taken)) return;
-    const all = [...this.pinned, layer];
-    const needed = new Set(this.pins.map((pin) => all.findLast(({ taken }) => taken <= pin)));
-    this.pinned = all.filter((kept) => needed.has(kept));
-  }
-}
-
-function newNode<State, Op>(
-  state: State,
-  done: Done<Op> | undefined,
-  spent: Spent,
-  covered: number,
-  arrived: boolean,
-  trail: Trail<Op> | undefined,
-  cost: number,
-): Node<State, Op> {
-  return {
-    state,
-    done,
-    spent,
-    covered,
-    unread: false,
-    arrived,
-    trail,
-    cost,
-    stage: FRESH,
-    due: cost,
-    dominated: false,
-    hash: 0,
-    sameHash: undefined,
-  };
 }
 
 function schedule<State, Op>(layer: Layer<State, Op>, node: Node<State, Op>, stage: number, due: number): void {
@@ -461,31 +363,9 @@ function schedule<State, Op>(layer: Layer<State, Op>, node: Node<State, Op>, sta
 }
 
 function refund<State, Op>(node: Node<State, Op>, cost: number): void {
-  node.cost -= cost;
-  if (node.due < NEVER) node.due -= cost;
-}
-
-/** Among the open operations that the node has yet to apply. */
-function lowestRank<State, Op>(
-  machine: Machine<State, Op>,
-  open: readonly Entry<Op>[],
-  node: Node<State, Op>,
-): number | undefined {
-  let lowest: number | undefined;
-  let done = node.done;
-  for (const entry of open) {
-    if (entry === done?.entry) done = done.later;
-    else if (!entry.optional && !entry.overwrites) {
-      const rank = machine.rank!(entry.op);
-      if (rank !== undefined && (lowest === undefined || rank < lowest)) lowest = rank;
-    }
-  }
-  return lowest;
-}
-
-/** Whether the operation may complete without being applied now. */
-function isExcused<State, Op>(entry: Entry<Op>, node: Node<State, Op>): boolean {
-  return entry.optional || (entry.overwrites && entry.call.start < node.covered);
+  const refunded = Math.min(cost, node.cost);
+  node.cost -= refunded;
+  if (node.due < NEVER) node.due -= refunded;
 }
 
 /** Twice the logarithm, so that a choice far back comes up long before every combination of the near ones has. */

@@ -1,0 +1,123 @@
+/** The layers that a search remembers. New ones are made from the source as they are reached, and old ones let go. */
+
+import { INFO } from "../../histories/history.ts";
+import { Layer, NEVER, type Node } from "./layer.ts";
+import type { Call, Machine } from "./model.ts";
+import { Uncertain } from "./uncertain.ts";
+
+/** Operations in order of `start`. */
+export interface Source<Op> {
+  readonly length: number;
+  /** Undefined for one that does not count. */
+  callAt(index: number): Call<Op> | undefined;
+}
+
+export const WINDOW_LAYERS = 512;
+/** Past this many nodes, layers with nothing left to try are dropped early. */
+const ROOMY_NODES = 50_000;
+
+export class Window<State, Op> {
+  /** The furthest layer that any order has reached. */
+  front: Layer<State, Op>;
+  /** A choice that had not been tried was lost with its layer. */
+  forgot = false;
+  nodeCount = 1;
+  readonly uncertain = new Uncertain<Op>();
+  /** Indexes in the source to which `rewind` must stay possible. */
+  pins: readonly number[] = [];
+
+  private readonly machine: Machine<State, Op>;
+  private readonly source: Source<Op>;
+  private readonly optionalBefore: number;
+  private oldest: Layer<State, Op>;
+  private pinned: Layer<State, Op>[] = [];
+  /** The operation at the front's `taken`, if it has been parsed. */
+  private peeked: Call<Op> | undefined = undefined;
+
+  constructor(machine: Machine<State, Op>, source: Source<Op>, optionalBefore: number, first: Node<State, Op>) {
+    this.machine = machine;
+    this.source = source;
+    this.optionalBefore = optionalBefore;
+    this.front = this.layerAfter(undefined, first);
+    this.oldest = this.front;
+  }
+
+  /** Makes a new front, for the first node to get past the old one. */
+  advance(first: Node<State, Op>): Layer<State, Op> {
+    const front = this.layerAfter(this.front, first);
+    this.front.next = front;
+    this.front = front;
+    this.nodeCount++;
+    this.forgetOldLayers();
+    return front;
+  }
+
+  /** Drops the layers that depend on the source from `index` on. It returns false if that would leave none. */
+  rewind(index: number): boolean {
+    let layer = this.front.at === NEVER ? this.front.previous : this.front;
+    while (layer && layer.taken > index) layer = layer.previous;
+    if (layer) for (let later = layer.next; later; later = later.next) this.nodeCount -= later.nodes.length;
+    else {
+      layer = this.pinned.findLast(({ taken }) => taken <= index);
+      if (!layer) return false;
+      this.pinned = this.pinned.slice(0, this.pinned.indexOf(layer));
+      this.oldest = layer;
+      this.nodeCount = layer.nodes.length;
+    }
+    layer.next = undefined;
+    this.front = layer;
+    this.uncertain.truncate(layer.uncertain, layer.nodes[0]!.spent);
+    this.peeked = undefined;
+    return true;
+  }
+
+  /** Takes in the operations that begin before the next completion. */
+  private layerAfter(previous: Layer<State, Op> | undefined, first: Node<State, Op>): Layer<State, Op> {
+    const { machine, source } = this;
+    const open = previous ? previous.open.slice(1) : [];
+    let taken = previous ? previous.taken : 0;
+    for (; taken < source.length; taken++) {
+      const call = this.peeked ?? source.callAt(taken);
+      this.peeked = undefined;
+      if (!call) continue;
+      if (open.length > 0 && call.start > open[0]!.end) {
+        this.peeked = call;
+        break;
+      }
+      const { op, end } = call;
+      if (call.outcome === INFO) {
+        this.uncertain.add(call, machine.identify?.(op));
+        continue;
+      }
+      const readOnly = machine.isReadOnly?.(op) ?? false;
+      const overwrites = machine.overwrites?.(op) ?? false;
+      const optional = call.start < this.optionalBefore;
+      const entry = { call, op, end, readOnly, overwrites, optional, identity: null };
+      let place = open.length;
+      for (; place > 0 && open[place - 1]!.end > end; place--) open[place] = open[place - 1]!;
+      open[place] = entry;
+    }
+    return new Layer(previous, open, taken, this.uncertain, first);
+  }
+
+  private forgetOldLayers(): void {
+    for (let layer = this.oldest; layer.next && layer.next !== this.front; layer = this.oldest) {
+      const crowded = this.nodeCount > ROOMY_NODES && layer.due === NEVER;
+      if (this.front.depth - layer.depth <= WINDOW_LAYERS && !crowded) return;
+      this.forgot ||= layer.nodes.some((node) => node.due < NEVER);
+      this.nodeCount -= layer.nodes.length;
+      this.oldest = layer.next;
+      this.oldest.previous = undefined;
+      layer.next = undefined;
+      if (this.pins.length > 0) this.pin(layer);
+    }
+  }
+
+  /** Keeps a forgotten layer if it is the last before a pin, and lets go of those whose pins are gone. */
+  private pin(layer: Layer<State, Op>): void {
+    if (!this.pins.some((pin) => layer.taken <= pin && pin < this.oldest.taken)) return;
+    const all = [...this.pinned, layer];
+    const needed = new Set(this.pins.map((pin) => all.findLast(({ taken }) => taken <= pin)));
+    this.pinned = all.filter((kept) => needed.has(kept));
+  }
+}
