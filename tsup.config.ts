@@ -6,6 +6,13 @@ export default defineConfig({
   format: "esm",
   target: "node20",
   clean: true,
-  // Bundling turns top-level constants into variables, which V8 cannot fold. This inlines the numeric ones.
-  minifySyntax: true,
+  plugins: [{ name: "restore-constants", renderChunk: (code) => ({ code: restoreConstants(code) }) }],
 });
+
+/** Bundling turns top-level constants into variables, which V8 cannot fold. That slows the scanners by a fifth. */
+function restoreConstants(code: string): string {
+  return code.replace(/^var (\w+) = /gm, (declaration, name: string) => {
+    const assignments = code.match(new RegExp(`\\b${name}\\s*([-+*|&?]*=(?![=>])|\\+\\+|--)|(\\+\\+|--)${name}\\b`, "g"));
+    return assignments?.length === 1 ? `const ${name} = ` : declaration;
+  });
+}
