@@ -8,7 +8,7 @@ import { closest, type Diff, type Difference } from "./diff.ts";
 import type { RadosOp } from "./operation.ts";
 import { INITIAL, type RadosState } from "./state.ts";
 import { successors } from "./step.ts";
-import { contentSetBy } from "./views.ts";
+import { contentSetBy, mayLeave } from "./views.ts";
 
 type RadosCall = Call<RadosOp>;
 
@@ -94,9 +94,10 @@ export class Lineage {
 /** Undefined if the culprit's answer fits a possible state, so that only its clash with other answers is wrong. */
 export function blame(violation: Violation<RadosState, RadosOp>): Blame | undefined {
   const { op } = violation.culprit;
-  const { states, firstPlace, placed } = windowOf(violation);
+  const { states, firstPlace, placed, spent } = windowOf(violation);
   const diff = closest(placed ? states : [...states, ...violation.states], op);
   if (diff.distance === 0) return undefined;
+  if (!diff.hasItsVersion && op.f === "op" && op.snap === undefined) excuseWritesInFlight(violation, diff, spent);
 
   const lineages = diff.differences.map((difference) => new Lineage(difference, op.f === "op" ? op.snap : undefined));
   // Corruption leaves the version alone, so old content need not come with its old version.
@@ -127,6 +128,20 @@ export function blame(violation: Violation<RadosState, RadosOp>): Blame | undefi
   return { diff, lineages, past: fitting ? undefined : past };
 }
 
+/** With many writes in flight, even the closest state that was tried has some of them in the wrong order. */
+function excuseWritesInFlight(violation: Violation<RadosState, RadosOp>, diff: Diff, spent: Window["spent"]): void {
+  if (diff.differences.length < 2) return;
+  const { culprit } = violation;
+  const inFlight: RadosOp[] = [];
+  for (const { op, operation, end } of violation.calls()) {
+    if (end < 0 ? !spent.has(operation) : end > culprit.start && operation !== culprit.operation) inFlight.push(op);
+  }
+  diff.excuse(({ cell, expected, observed }) => {
+    if (observed === undefined || (cell.part === "version" && Number(observed) < Number(expected))) return false;
+    return inFlight.some((op) => mayLeave(op, cell, observed));
+  });
+}
+
 /** A value that the traced order never holds may come from a write that it leaves out, or from one that failed. */
 function findOtherSources(violation: Violation<RadosState, RadosOp>, lineages: readonly Lineage[]): void {
   const orphans = lineages.filter(({ held, difference: { cell, observed } }) => {
@@ -148,17 +163,23 @@ interface Window {
   readonly firstPlace: number;
   /** Others needed the culprit's effect, so it has a place in the order, and `states` is the one before it. */
   readonly placed: boolean;
+  /** The operations without an answer that the order applies before those states. */
+  readonly spent: ReadonlySet<number>;
 }
 
 function windowOf(violation: Violation<RadosState, RadosOp>): Window {
   const { culprit } = violation;
   let states = [INITIAL];
   let firstPlace = 0;
+  const spent = new Set<number>();
+  const unanswered: number[] = [];
   for (const { call, state } of violation.trace()) {
     if (call.operation === culprit.operation) {
-      return { states: states.slice(-1), firstPlace: firstPlace + states.length - 1, placed: true };
+      return { states: states.slice(-1), firstPlace: firstPlace + states.length - 1, placed: true, spent };
     }
+    if (call.end < 0) unanswered.push(call.operation);
     if (call.end >= 0 && call.end < culprit.start) {
+      for (const operation of unanswered.splice(0)) spent.add(operation);
       firstPlace += states.length;
       states = [state];
     } else if (states.push(state) > MAX_WINDOW_STATES) {
@@ -166,5 +187,5 @@ function windowOf(violation: Violation<RadosState, RadosOp>): Window {
       firstPlace++;
     }
   }
-  return { states, firstPlace, placed: false };
+  return { states, firstPlace, placed: false, spent };
 }

@@ -27,7 +27,7 @@ export interface Difference {
 
 export class Diff {
   readonly state: RadosState;
-  readonly differences: Difference[] = [];
+  differences: Difference[] = [];
   /** With those that were not kept. */
   count = 0;
   /** Faults of the answer that belong to no cell, as sentences. */
@@ -38,6 +38,8 @@ export class Diff {
   listed: { readonly part: "omap" | "xattr"; readonly observed: number; readonly expected: number } | undefined;
   /** The version had to be at least `expected`, not exactly that. */
   versionIsBound = false;
+  /** The state has the very version that a read reported. */
+  hasItsVersion = false;
   step = 0;
 
   constructor(state: RadosState) {
@@ -48,9 +50,19 @@ export class Diff {
     if (this.count++ < MAX_DIFFERENCES) this.differences.push({ cell, step: this.step, expected, observed });
   }
 
-  /** A state in which the operation cannot even run is farther than any in which it reads something else. */
+  /** Drops the differences that have an excuse, unless they all have one. The counts of keys then no longer add up. */
+  excuse(hasExcuse: (difference: Difference) => boolean): void {
+    const left = this.differences.filter((difference) => !hasExcuse(difference));
+    if (left.length === 0 || left.length === this.differences.length) return;
+    this.count -= this.differences.length - left.length;
+    this.differences = left;
+    this.listed = undefined;
+  }
+
+  /** A wrong ending outweighs any content. So does a version, which tells what state the answer was meant to show. */
   get distance(): number {
-    return this.count + this.remarks.length + (this.endings ? 2 ** 32 : 0);
+    const faults = this.count + this.remarks.length + (this.endings ? 2 ** 33 : 0);
+    return faults > 0 && !this.hasItsVersion ? faults + 2 ** 32 : faults;
   }
 }
 
@@ -90,6 +102,7 @@ function compareSteps(diff: Diff, op: ObjectOp): void {
     execution.take(step);
   }
   const versions = execution.versions();
+  diff.hasItsVersion = versions !== undefined && versions.least === op.version && versions.most === op.version;
   if (op.ending !== "ok") blameEnding(diff, op, ENDINGS.ok);
   else if (versions && op.version !== undefined && (op.version < versions.least || op.version > versions.most)) {
     diff.versionIsBound = versions.least !== versions.most;

@@ -2,7 +2,15 @@
 
 import { type Bytes, compareSigned } from "./bytes.ts";
 import { type Data, NO_DATA, truncate, write, zero } from "./data.ts";
-import { type Comparison, ENDINGS, type Mutation, type ObjectOp, type Read, type Step } from "./operation.ts";
+import {
+  type Compare,
+  type Comparison,
+  ENDINGS,
+  type Mutation,
+  type ObjectOp,
+  type Read,
+  type Step,
+} from "./operation.ts";
 import {
   ABOVE,
   AT_LEAST,
@@ -86,15 +94,13 @@ export class Execution implements StoredObject {
         return get(state.snapshots, step.snap) ? OK : ENOENT;
       case "assert-version":
         return this.versionEndings(step.version);
-      case "cmpxattr": {
-        const endings = compared(step.op, compare(step.value, get(this.before.xattrs, step.key) ?? ""));
-        if (this.irregular) return endings | compared(step.op, compare(step.value, "")) | ENOENT;
-        return exists ? endings : state.tombstone ? endings | ENOENT : ENOENT;
-      }
+      case "cmpxattr":
       case "omap-cmp": {
-        if (!exists && !this.irregular) return ENOENT;
-        const endings = omapCompared(step.op, get(this.before.omap, step.key) ?? "", step.value);
-        return this.irregular ? endings | omapCompared(step.op, "", step.value) | ENOENT : endings;
+        const { xattrs, omap } = this.before;
+        const endings = comparisonEndings(step, get(step.name === "cmpxattr" ? xattrs : omap, step.key) ?? "");
+        if (this.irregular) return endings | comparisonEndings(step, "") | ENOENT;
+        if (exists) return endings;
+        return state.tombstone && step.name === "cmpxattr" ? endings | ENOENT : ENOENT;
       }
       case "getxattr":
         if (!exists || this.irregular) return OK | ENODATA | ENOENT;
@@ -251,6 +257,14 @@ export class Execution implements StoredObject {
   }
 }
 
+/** The `ENDINGS` that a comparison can have with the stored value. */
+export function comparisonEndings({ name, op, value }: Compare, stored: Bytes): number {
+  if (name === "cmpxattr") return compared(op, compare(value, stored));
+  if (op !== "eq" && op !== "gt" && op !== "lt") return EINVAL;
+  // The OSD compares omap values as `char`, which is signed on some processors and unsigned on others.
+  return compared(op, compare(stored, value)) | compared(op, compareSigned(stored, value));
+}
+
 function compare(a: Bytes, b: Bytes): number {
   return a === b ? 0 : a < b ? -1 : 1;
 }
@@ -258,10 +272,4 @@ function compare(a: Bytes, b: Bytes): number {
 function compared(op: Comparison, order: number): number {
   const holds = { eq: order === 0, ne: order !== 0, gt: order > 0, gte: order >= 0, lt: order < 0, lte: order <= 0 };
   return holds[op] ? OK : ECANCELED;
-}
-
-/** The OSD compares these as `char`, which is signed on some processors and unsigned on others. */
-function omapCompared(op: Comparison, stored: Bytes, given: Bytes): number {
-  if (op !== "eq" && op !== "gt" && op !== "lt") return EINVAL;
-  return compared(op, compare(stored, given)) | compared(op, compareSigned(stored, given));
 }

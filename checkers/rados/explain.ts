@@ -132,9 +132,10 @@ function legend(values: Values, call: Call<RadosOp>): string {
   const { op, outcome, start } = call;
   const process = values.scalar(history.process[start]!);
   const result = outcome === INFO ? "no answer" : outcome === FAIL ? errorOf(values, call.end) || "failed" : "ok";
+  const version = op.f === "op" && op.version !== undefined ? `, version ${op.version}` : "";
   const value = values.decode(history.valueAt[start]!);
   const asked = op.f === "op" ? stepsInBrief(value as Value[][]) : `${op.f} ${brief(value)}`;
-  return `event ${eventName(history, eventOf(call))}${process === null ? "" : ` by process ${brief(process)}`}, ${result}: ${asked}`;
+  return `event ${eventName(history, eventOf(call))}${process === null ? "" : ` by process ${brief(process)}`}, ${result}${version}: ${asked}`;
 }
 
 /** Such as `omap-rm ["a"]; stat`. The steps share one line, and so a long argument is cut. */

@@ -17,7 +17,7 @@ import { parseOperation } from "./parse.ts";
 import { EXACTLY, equalStates, hashState, INITIAL, type RadosState } from "./state.ts";
 import { successors } from "./step.ts";
 import { type Entries, everyFrom, get } from "./tree.ts";
-import { viewsOf } from "./views.ts";
+import { raisedVersion, viewsOf } from "./views.ts";
 
 const SHOWN_KEYS = 8;
 const SHOWN_VALUE_BYTES = 40;
@@ -31,6 +31,7 @@ export const rados: Model<RadosState, RadosOp> = {
   hash: hashState,
   equal: equalStates,
   isReadOnly: (op) => op.ending !== "ok" || (op.f === "op" && !op.writes),
+  rank: raisedVersion,
   parse: parseOperation,
   appliesToEveryKey: (f) => f === "snap-create" || f === "snap-remove",
   describe(op) {

@@ -20,10 +20,15 @@ export type Mutation =
   | { readonly name: "omap-rm-range"; readonly from: Bytes; readonly to: Bytes }
   | { readonly name: "rollback"; readonly snap: Bytes };
 
+export interface Compare {
+  readonly name: "cmpxattr" | "omap-cmp";
+  readonly key: Bytes;
+  readonly op: Comparison;
+  readonly value: Bytes;
+}
+
 export type Guard =
-  | { readonly name: "assert-exists" }
-  | { readonly name: "assert-version"; readonly version: number }
-  | { readonly name: "cmpxattr" | "omap-cmp"; readonly key: Bytes; readonly op: Comparison; readonly value: Bytes };
+  { readonly name: "assert-exists" } | { readonly name: "assert-version"; readonly version: number } | Compare;
 
 export interface Listing {
   readonly name: "omap-get" | "omap-get-keys";

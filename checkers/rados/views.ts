@@ -4,23 +4,41 @@
  */
 
 import { ILLEGAL, type Machine, type View } from "../linearizable/model.ts";
-import { hashBytes } from "./bytes.ts";
+import { type Bytes, hashBytes, mix } from "./bytes.ts";
 import { type Cell, type Content, cellName, observationOf } from "./cells.ts";
 import { closest } from "./diff.ts";
-import { type RadosOp, STEP_KINDS, type Step } from "./operation.ts";
+import { comparisonEndings } from "./execution.ts";
+import { type Compare, ENDINGS, type ObjectOp, type RadosOp, STEP_KINDS, type Step } from "./operation.ts";
 import type { RadosState } from "./state.ts";
 import { get } from "./tree.ts";
 
-const MAX_VIEWS = 8;
+const MAX_CELLS = 8;
+const MAY_DO_NOTHING = new Set(["truncate", "zero", "omap-clear"]);
 
 /** The view has lost track, as after a rollback. The next read settles it. */
 const ANY = false;
 type Held = Content | typeof ANY;
 
-interface CellOp {
+interface Effect {
   /** `fill` sets the cell only if it is absent, as a write further on does to a byte. */
-  readonly f: "see" | "set" | "fill";
+  readonly f: "set" | "fill";
   readonly value: Held;
+}
+
+interface CellState {
+  readonly held: Held;
+  /** The highest version that an operation on the cell has reported. It tells the order of concurrent writes. */
+  readonly version: number;
+}
+
+interface CellOp {
+  readonly seen: Content | undefined;
+  /** A comparison with the cell, and whether it held. */
+  readonly test: { readonly step: Compare; readonly passed: boolean } | undefined;
+  readonly effect: Effect | undefined;
+  readonly version: number | undefined;
+  /** Its version must be above all before it, and not just as high. */
+  readonly raises: boolean;
 }
 
 export function* viewsOf(stuck: RadosOp, states: readonly RadosState[]): Iterable<View<RadosOp>> {
@@ -34,68 +52,116 @@ export function* viewsOf(stuck: RadosOp, states: readonly RadosState[]): Iterabl
       votes.set(name, { cell, count: (votes.get(name)?.count ?? 0) + 1 });
     }
   }
-  const best = [...votes.values()].sort((a, b) => b.count - a.count).slice(0, MAX_VIEWS);
+  const best = [...votes.values()].sort((a, b) => b.count - a.count).slice(0, MAX_CELLS);
+  const versioned = stuck.version !== undefined || states.some(({ head }) => head.version > 0);
   for (const { cell } of best) {
-    const view = viewOf(cell);
-    if (view) yield view;
+    const views = [cell.part !== "version" && viewOf(cell, false), versioned && viewOf(cell, true)];
+    for (const view of views) if (view) yield view;
   }
 }
 
-export function viewOf(cell: Cell): View<RadosOp> | undefined {
+/** Without versions, a view is quicker to search, since every write of the cell then leaves one state. */
+export function viewOf(cell: Cell, versioned: boolean): View<RadosOp> | undefined {
   if (cell.part === "size" || cell.part === "snapshot") return undefined;
-  if (cell.part === "version") return { name: "the version", machine: RISING, project: versionOf };
-  const machine = { ...CELL, initial: cell.part === "header" ? "" : null };
+  const machine = { ...CELL, initial: { held: cell.part === "header" ? "" : null, version: 0 } };
   const name = cell.part === "object" ? "whether the object exists" : cellName(cell);
-  return { name, machine, project: (op) => project(op, cell) };
+  const unversioned = (op: RadosOp): CellOp | undefined => {
+    const projected = project(op, cell);
+    return projected && { ...projected, version: 0, raises: false };
+  };
+  return { name, machine, project: versioned ? (op) => project(op, cell) : unversioned };
 }
 
 /** What the operation leaves in the cell if it takes effect, where that does not depend on the state. */
 export function contentSetBy(op: RadosOp, cell: Cell): Content | undefined {
-  const effect = project(op, cell);
+  const effect = project(op, cell)?.effect;
   return effect?.f === "set" && effect.value !== ANY ? effect.value : undefined;
 }
 
-const CELL: Machine<Held, CellOp> = {
-  initial: null,
-  step(held, { f, value }) {
-    if (f === "set") return value;
-    if (f === "fill") return held === null ? value : held;
-    if (value === true) return held === null ? ILLEGAL : held;
-    return held === ANY || held === value ? value : ILLEGAL;
-  },
-  hash: (held) => hashBytes(String(held)),
-  equal: (a, b) => a === b,
-  isReadOnly: ({ f }) => f === "see",
-  overwrites: ({ f }) => f === "set",
-  stateAfter: ({ f, value }) => (f === "set" || (f === "see" && value !== true) ? value : undefined),
-  identify: ({ f, value }) => `${f} ${typeof value} ${value}`,
-};
-
-/** Reported versions never fall. */
-const RISING: Machine<number, number> = {
-  initial: 0,
-  step: (highest, version) => (version >= highest ? version : ILLEGAL),
-  hash: (highest) => highest | 0,
-  equal: (a, b) => a === b,
-  stateAfter: (version) => version,
-  identify: (version) => version,
-};
-
-/** A write that may have left a missing object missing reports no version of the object's. */
-function versionOf(op: RadosOp): number | undefined {
-  if (op.f !== "op" || op.snap !== undefined || op.steps.some(({ name }) => name === "rollback")) return undefined;
-  return !op.writes || project(op, { part: "object" })?.value === true ? op.version : undefined;
+/** Whether the operation, if it takes effect, could leave that content in the cell. Data is judged by its first byte. */
+export function mayLeave(op: RadosOp, cell: Cell, content: Content): boolean {
+  if (cell.part === "version") return op.f === "op" && op.writes;
+  // A change of size makes the last byte appear, or the next one vanish.
+  if (cell.part === "size") {
+    const byte = (off: number): Cell => ({ part: "data", off, len: 1 });
+    return mayLeave(op, byte(Number(content)), null) || mayLeave(op, byte(Math.max(0, Number(content) - 1)), true);
+  }
+  const value = project(op, cell)?.effect?.value;
+  if (value === undefined || value === ANY) return value === ANY;
+  if (content === true) return value !== null;
+  return value === (cell.part === "data" && content !== null ? (content as Bytes)[0] : content);
 }
+
+/** The version that a write reported, if the model holds it to be above that of every write before it. */
+export function raisedVersion(op: RadosOp): number | undefined {
+  if (op.f !== "op" || !op.writes || op.version === undefined || op.snap !== undefined) return undefined;
+  // The model ignores what a rollback reports, and a write that may leave a missing object missing.
+  if (op.steps.some(({ name }) => name === "rollback" || name === "remove")) return undefined;
+  return op.steps.some(({ name }) => STEP_KINDS[name] === "mutation" && !MAY_DO_NOTHING.has(name))
+    ? op.version
+    : undefined;
+}
+
+const CELL: Omit<Machine<CellState, CellOp>, "initial"> = {
+  step(state, { seen, test, effect, version, raises }) {
+    let { held } = state;
+    if (version !== undefined && version < state.version + (raises ? 1 : 0)) return ILLEGAL;
+    if (seen !== undefined && held !== ANY && (seen === true ? held === null : held !== seen)) return ILLEGAL;
+    if (test && held !== ANY) {
+      const endings = comparisonEndings(test.step, (held as Bytes | null) ?? "");
+      if (!(endings & (test.passed ? ENDINGS.ok : ENDINGS.ECANCELED))) return ILLEGAL;
+    }
+    if (seen !== undefined && seen !== true) held = seen;
+    if (effect && (effect.f === "set" || held === null)) held = effect.value;
+    const next = version ?? state.version;
+    return held === state.held && next === state.version ? state : { held, version: next };
+  },
+  hash: ({ held, version }) => mix(hashBytes(String(held)), version | 0),
+  equal: (a, b) => a.held === b.held && a.version === b.version,
+  isReadOnly: ({ effect }) => !effect,
+  overwrites: ({ test, effect, version, raises }) => effect?.f === "set" && !test && version === 0 && !raises,
+  stateAfter({ seen, effect, version }) {
+    if (version === undefined) return undefined;
+    if (effect) return effect.f === "set" ? { held: effect.value, version } : undefined;
+    return seen === undefined || seen === true ? undefined : { held: seen, version };
+  },
+  identify({ seen, test, effect, version, raises }) {
+    return test ? undefined : JSON.stringify({ seen, effect, version, raises });
+  },
+};
 
 function project(op: RadosOp, cell: Cell): CellOp | undefined {
   if (op.f !== "op" || op.snap !== undefined) return undefined;
-  if (!op.writes) {
-    const value = observationOf(op, cell);
-    return value === undefined ? undefined : { f: "see", value };
+  const seen = observationOf(op, cell);
+  const test = testOf(op, cell);
+  const effect = op.writes && op.ending === "ok" ? effectOfAll(op.steps, cell) : undefined;
+  const version = op.writes ? raisedVersion(op) : op.version;
+  if (cell.part === "version") {
+    // The cell itself stays empty. A write sets it, so that it does not pass for a read.
+    const [nothing, kept] = op.writes ? [undefined, set(null)] : [null, undefined];
+    return version === undefined ? undefined : { seen: nothing, test, effect: kept, version, raises: op.writes };
   }
-  if (op.ending !== "ok") return undefined;
-  let total: CellOp | undefined;
-  for (const step of op.steps) {
+  if (seen === undefined && !test && !effect) return undefined;
+  // A write that only tests the cell is a read of it, and a read may share its version with the one before.
+  return { seen, test, effect, version, raises: effect !== undefined };
+}
+
+/** A comparison after a mutation may be irregular, and an ECANCELED among several could be that of any. */
+function testOf({ steps, ending }: ObjectOp, cell: Cell): CellOp["test"] {
+  if (cell.part !== "omap" && cell.part !== "xattr") return undefined;
+  const isCompare = (step: Step): step is Compare => step.name === "omap-cmp" || step.name === "cmpxattr";
+  if (ending !== "ok" && (ending !== "ECANCELED" || steps.filter(isCompare).length !== 1)) return undefined;
+  for (const step of steps) {
+    if (STEP_KINDS[step.name] === "mutation") break;
+    if (!isCompare(step) || step.key !== cell.key || (step.name === "omap-cmp") !== (cell.part === "omap")) continue;
+    return { step, passed: ending === "ok" };
+  }
+  return undefined;
+}
+
+function effectOfAll(steps: readonly Step[], cell: Cell): Effect | undefined {
+  let total: Effect | undefined;
+  for (const step of steps) {
     const effect = STEP_KINDS[step.name] === "mutation" ? effectOf(step, cell) : undefined;
     if (!effect) continue;
     // A range may miss a key that the same operation set.
@@ -106,7 +172,7 @@ function project(op: RadosOp, cell: Cell): CellOp | undefined {
   return total;
 }
 
-function effectOf(step: Step, cell: Cell): CellOp | undefined {
+function effectOf(step: Step, cell: Cell): Effect | undefined {
   if (step.name === "rollback") return set(ANY);
   if (step.name === "remove") return set(cell.part === "header" ? "" : null);
   switch (cell.part) {
@@ -130,7 +196,7 @@ function effectOf(step: Step, cell: Cell): CellOp | undefined {
   }
 }
 
-function effectOnByte(step: Step, at: number): CellOp | undefined {
+function effectOnByte(step: Step, at: number): Effect | undefined {
   switch (step.name) {
     case "write-full":
       return set(step.payload.bytes[at] ?? null);
@@ -147,10 +213,10 @@ function effectOnByte(step: Step, at: number): CellOp | undefined {
   }
 }
 
-function set(value: Held): CellOp {
+function set(value: Held): Effect {
   return { f: "set", value };
 }
 
-function setIfGiven(value: Held | undefined): CellOp | undefined {
+function setIfGiven(value: Held | undefined): Effect | undefined {
   return value === undefined ? undefined : set(value);
 }

@@ -32,3 +32,8 @@ test("the workload keeps to the parts that a cluster has, and to what is safe on
   );
   expect(new Set(shapes.flatMap((shape) => shape.split(" "))).size).toBe(15);
 });
+
+test("versions order the writes, so 32 clients on one object take few steps", async () => {
+  const events = simulate({ model: "rados", clients: 32, keys: 1 });
+  expect((await checkHistory(historyOf(events), { maxSteps: 200_000 })).verdict).toBe("valid");
+});

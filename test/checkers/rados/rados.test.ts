@@ -188,10 +188,10 @@ describe("the diff", () => {
       Event 7 still read this correctly.
 
       The operations:
-        event 1 by process 0, ok: omap-set {"key00":"v0","key01":"v1","key02": … :"v17","key18":"v18","key19":"v19"}
-        event 5 by process 0, ok: omap-rm ["key03","key07","key11","key18"]
-        event 7 by process 2, ok: omap-get
-        event 11 by process 2, ok: omap-get"
+        event 1 by process 0, ok, version 1: omap-set {"key00":"v0","key01":"v1","key02": … :"v17","key18":"v18","key19":"v19"}
+        event 5 by process 0, ok, version 2: omap-rm ["key03","key07","key11","key18"]
+        event 7 by process 2, ok, version 2: omap-get
+        event 11 by process 2, ok, version 2: omap-get"
     `);
   });
 
@@ -255,11 +255,35 @@ describe("the diff", () => {
     expect((await told(...rows)).explanation).toMatch(words);
   });
 
+  test("leaves out what a write in flight accounts for", async () => {
+    const doubts = Array.from({ length: 40 }, (_, i) => timesOut(set({ [`t${i}`]: "1" })));
+    const seen = Object.fromEntries(["a", ...doubts.map((_, i) => `t${i}`)].sort().map((key) => [key, "1"]));
+    const { witness } = await told([set({ a: "1" })], [["omap-rm", ["a"]]], ...doubts, [lists(seen)]);
+    expect(witness.detail.differences).toMatchObject([{ key: "a", contradicts: 3 }]);
+  });
+
   test("is found among many timed-out writes, which no search could try in every order", async () => {
     const doubts = Array.from({ length: 60 }, (_, i) => timesOut(set({ [`t${i}`]: "1" })));
     const { at, witness } = await told([set({ a: "1" })], ...doubts, [["omap-rm", ["a"]]], [lists({ a: "1" })]);
     expect(at).toBe(125);
     expect(witness.detail.differences).toMatchObject([{ key: "a", contradicts: 123 }]);
+  });
+});
+
+describe("among many timed-out writes, a violation is proved", () => {
+  const doubts = Array.from({ length: 40 }, (_, i) => timesOut(set({ a: `t${i}`, [`t${i}`]: "1" })));
+  const firstBad = async (events) => (await checkHistory(historyOf(events), { maxSteps: 200_000 })).anomalies[0]?.at;
+
+  test("by a guard alone", async () => {
+    const guard = ["omap-cmp", { key: "a", op: "eq", value: "1" }];
+    expect(await firstBad(eventsOf([[set({ a: "1" })], ...doubts, [set({ a: "2" })], [guard]]))).toBe(85);
+  });
+
+  test("by the version of a read that overlaps the removal", async () => {
+    const rows = [versioned(1, set({ a: "1" })), versioned(50, ["omap-rm", ["a"]]), versioned(50, lists({ a: "1" }))];
+    const events = eventsOf([...doubts, ...rows]);
+    events.splice(-4, 0, ...events.splice(-2, 1));
+    expect(await firstBad(events)).toBe(85);
   });
 });
 

@@ -64,7 +64,7 @@ test("a diff is empty exactly where the step is legal", () => {
   fc.assert(fc.property(seeds, agrees), { seed: 3, numRuns: 300 });
 });
 
-test("every view allows whatever the model does", () => {
+test("every view allows whatever the model does, and keeps its promises to the search", () => {
   const cells = [
     ...["", "a", "ab", "b"].map((key) => ({ part: "omap", key })),
     ...[0, 1, 3].map((off) => ({ part: "data", off, len: 1 })),
@@ -72,11 +72,18 @@ test("every view allows whatever the model does", () => {
     { part: "xattr", key: "x" },
   ];
   const allows = (seed) => {
-    const views = cells.map(viewOf);
+    const views = cells.flatMap((cell) => [viewOf(cell, true), viewOf(cell, false)]);
     const held = views.map(({ machine }) => machine.initial);
     walk(seed, (_state, op, legal) => {
       for (const [at, { machine, project }] of views.entries()) {
-        if (legal && project(op) !== undefined) held[at] = machine.step(held[at], project(op));
+        const projected = project(op);
+        if (projected === undefined) continue;
+        const next = machine.step(held[at], projected);
+        const promised = machine.stateAfter(projected);
+        if (next === ILLEGAL ? machine.overwrites(projected) : promised && !machine.equal(next, promised)) {
+          expect.fail(`the view of ${views[at].name} breaks a promise`);
+        }
+        if (legal) held[at] = next;
       }
       expect(views[held.indexOf(ILLEGAL)]?.name).toBeUndefined();
     });
