@@ -12,7 +12,9 @@ export default defineConfig({
 /** Bundling turns top-level constants into variables, which V8 cannot fold. That slows the scanners by a fifth. */
 function restoreConstants(code: string): string {
   return code.replace(/^var (\w+) = /gm, (declaration, name: string) => {
-    const assignments = code.match(new RegExp(`\\b${name}\\s*([-+*|&?]*=(?![=>])|\\+\\+|--)|(\\+\\+|--)${name}\\b`, "g"));
+    const assignments = code.match(
+      new RegExp(`\\b${name}\\s*([-+*|&?]*=(?![=>])|\\+\\+|--)|(\\+\\+|--)${name}\\b`, "g"),
+    );
     return assignments?.length === 1 ? `const ${name} = ` : declaration;
   });
 }

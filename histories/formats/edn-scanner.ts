@@ -10,6 +10,7 @@ import { TIME } from "../builder.ts";
 import { MAX_NESTING_DEPTH, nestedTooDeep } from "../limits.ts";
 import { after, FALSE, isScalar, listToken, mapToken, NULL, TRUE } from "../tokens.ts";
 import { canonicalText, itemsAt } from "../values.ts";
+import { PADDING_BYTES } from "./format.ts";
 import { isDigit, isSpace, TextScanner, Unexpected } from "./text-scanner.ts";
 
 const NEWLINE = 0x0a;
@@ -48,7 +49,9 @@ export class EdnScanner extends TextScanner {
 
   /** A comment on the last line needs no line end. */
   override finish(rest: Buffer): boolean {
-    return super.finish(/^[\s,]*(;.*\s*)*$/.test(rest.toString()) ? rest.subarray(0, 0) : rest);
+    const end = rest.length + 1;
+    const bytes = Buffer.concat([rest, Buffer.from("\n")], end + PADDING_BYTES);
+    return super.finish(bytes.subarray(this.scan(bytes, end), end));
   }
 
   protected scanEvent(start: number): number {

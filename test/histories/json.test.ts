@@ -1,0 +1,134 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { AlibiError } from "../../histories/errors.ts";
+import { GAP, historyOf } from "../../histories/objects.ts";
+import { eventsOf, read, write } from "./reading.ts";
+
+// Integers past 2^53 stay exact here and not in JSON.parse, and -0 is 0, so those have tests of their own.
+const number = fc
+  .oneof(fc.nat(), fc.maxSafeInteger(), fc.double({ min: -1e15, max: 1e15, noNaN: true }))
+  .map((n) => n + 0);
+const text = fc.oneof(
+  fc.string(),
+  fc.string({ unit: "binary" }),
+  fc.constantFrom('a"', '\\"', "__proto__", "type", "\\"),
+);
+const { value } = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 3 },
+    fc.oneof(number, text, fc.boolean(), fc.constant(null)),
+    fc.array(tie("value"), { maxLength: 5 }),
+    fc.dictionary(text, tie("value"), { maxKeys: 3, noNullPrototype: true }),
+  ),
+}));
+const event = fc
+  .record(
+    {
+      type: fc.constantFrom("invoke", "ok", "fail", "info"),
+      process: fc.oneof(fc.nat(), text),
+      index: fc.integer(),
+      time: fc.oneof(fc.maxSafeInteger(), text),
+      f: text,
+      key: value,
+      value,
+      "an extra field": value,
+    },
+    { requiredKeys: ["type"], noNullPrototype: true },
+  )
+  .chain((fields) => fc.shuffledSubarray(Object.entries(fields), { minLength: Object.keys(fields).length }))
+  .map(Object.fromEntries);
+const events = fc.array(event, { minLength: 1, maxLength: 5 });
+
+/** JSON with random space between its tokens. */
+function spaced(json, spaces) {
+  let next = 0;
+  return json.replace(/"(?:[^"\\]|\\.)*"|[[\]{},:]/g, (token) => token + spaces[next++ % spaces.length]);
+}
+const spaces = fc.array(fc.constantFrom("", "", " ", "\t", "\r\n", "  "), { minLength: 1, maxLength: 7 });
+
+test("the scanner reads what JSON.parse does, in any field order, spacing and chunking", async () => {
+  await fc.assert(
+    fc.asyncProperty(
+      events,
+      spaces,
+      fc.boolean(),
+      fc.integer({ min: 1, max: 200 }),
+      async (list, gaps, inArray, chunk) => {
+        const lines = list.map((one) => spaced(JSON.stringify(one), gaps));
+        const input = inArray ? `[${lines.join(",\n")}]` : lines.join("\n");
+        expect(eventsOf(await read("jsonl", input, chunk))).toEqual(lines.map((line) => JSON.parse(line)));
+      },
+    ),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test("a line with one byte changed is accepted only if JSON.parse accepts it", async () => {
+  const last = '\n{"type":"ok"}';
+  await fc.assert(
+    fc.asyncProperty(value, fc.nat(), fc.constantFrom("", ...'"\\,:[]{}0-.eE nx\t'), async (item, at, byte) => {
+      const characters = [...JSON.stringify(item)];
+      characters[at % characters.length] = byte;
+      const line = `{"type":"ok","value":[${characters.join("")}]}`;
+      const ours = await read("jsonl", line + last).catch((error) => error);
+      try {
+        JSON.parse(line);
+      } catch {
+        return void expect(ours).toBeInstanceOf(AlibiError);
+      }
+      expect(ours.length).toBe(2);
+    }),
+    { seed: 2, numRuns: 3000 },
+  );
+});
+
+test.each(["jsonl", "json", "edn", "msgpack"])(
+  "%s gives back what was written, however it is chunked",
+  async (format) => {
+    await fc.assert(
+      fc.asyncProperty(events, fc.integer({ min: 1, max: 200 }), async (list, chunk) => {
+        expect(eventsOf(await read(format, await write(format, historyOf(list)), chunk))).toEqual(list);
+      }),
+      { seed: 3, numRuns: 300 },
+    );
+  },
+);
+
+test.each(["jsonl", "json", "edn", "msgpack"])(
+  "%s cut at any byte is its whole events, then a gap if torn",
+  async (format) => {
+    const list = [
+      { index: 0, time: 12, process: "é", type: "invoke", f: "txn", value: [["r", 'a"\n', null], true, -1.5e-7] },
+      { index: 1, process: 10, type: "ok", value: { k: [123456789012, false] } },
+    ];
+    const bytes = await write(format, historyOf(list));
+    let gaps = 0;
+    for (let length = 0; length <= bytes.length; length++) {
+      const got = eventsOf(await read(format, bytes.subarray(0, length)));
+      const torn = got.at(-1)?.f === "gap";
+      expect(got).toEqual([...list.slice(0, got.length - Number(torn)), ...(torn ? [GAP] : [])]);
+      gaps += Number(torn);
+    }
+    // All but the cuts that fall between events: before, between and after the two, with or without a line end.
+    expect(bytes.length + 1 - gaps).toBe({ jsonl: 5, json: 3, edn: 5, msgpack: 3 }[format]);
+  },
+);
+
+test.each(["jsonl", "edn", "msgpack"])("%s keeps large integers and times exact", async (format) => {
+  const list = [
+    { time: 1798214400000000001n, type: "ok", value: [2n ** 53n + 1n, -(2n ** 63n), 10n ** 30n, 2 ** 31, Infinity] },
+  ];
+  expect(eventsOf(await read(format, await write(format, historyOf(list))))).toEqual(list);
+});
+
+test("one number or string has one token, however it is spelt", async () => {
+  const { tape, valueAt } = await read("jsonl", '{"type":"ok","value":[1,1.0,0,-0,3e9,3000000000,"é","\\u00e9","1"]}');
+  const [one, oneAgain, zero, minusZero, large, largeAgain, plain, escaped, digit] = tape.subarray(valueAt[0] + 1);
+  expect([oneAgain, minusZero, largeAgain, escaped]).toEqual([one, zero, large, plain]);
+  expect(digit).not.toBe(one);
+});
+
+test("lone surrogates stay distinct", async () => {
+  const line = '{"type":"ok","value":["\\ud800","\\ud801"]}';
+  expect(eventsOf(await read("jsonl", line))).toEqual([JSON.parse(line)]);
+});

@@ -1,0 +1,78 @@
+import fc from "fast-check";
+import { afterAll, expect, test } from "vitest";
+import { checkHistory } from "../../checkers/check.ts";
+import { toJson } from "../../histories/json.ts";
+import { historyOf } from "../../histories/objects.ts";
+import { simulate } from "../../src/index.ts";
+import { Pool } from "../../workers/pool.ts";
+import { readHistory } from "../../workers/read.ts";
+import { eventsOf, write } from "../histories/reading.ts";
+
+const pools = [0, 1, 3].map((threads) => new Pool(threads));
+afterAll(() => Promise.all(pools.map((pool) => pool.close())));
+
+function readOn(pool, format, bytes, pieceBytes) {
+  const chunks = (async function* () {
+    for (let at = 0; at < bytes.length; at += 700) yield bytes.subarray(at, at + 700);
+  })();
+  return readHistory({ size: bytes.length, chunks }, format, pool, { inlineBytes: 0, pieceBytes });
+}
+
+/** Strings make each piece intern atoms in an order of its own. */
+function withStrings(event) {
+  const text = (item) => (Array.isArray(item) ? item.map(text) : typeof item === "number" ? `é${item}` : item);
+  return { ...event, process: `c${event.process}`, value: text(event.value) };
+}
+
+test("reports are byte-identical across formats and worker counts", async () => {
+  const cases = fc.record({
+    seed: fc.nat(),
+    model: fc.constantFrom("list-append", "rw-register"),
+    isolation: fc.constantFrom("snapshot-isolation", "read-committed", "strict-serializable"),
+    pieceBytes: fc.integer({ min: 200, max: 9000 }),
+  });
+  await fc.assert(
+    fc.asyncProperty(cases, async ({ pieceBytes, ...options }) => {
+      const history = historyOf([...simulate({ ...options, ops: 150, timeouts: 0.05 })].map(withStrings));
+      const expected = toJson(await checkHistory(history));
+      for (const format of ["jsonl", "json", "edn", "msgpack"]) {
+        const bytes = await write(format, history);
+        for (const pool of pools)
+          expect(toJson(await checkHistory(await readOn(pool, format, bytes, pieceBytes)))).toBe(expected);
+      }
+    }),
+    { seed: 5, numRuns: 12 },
+  );
+});
+
+test("the pool really takes part", async () => {
+  const pool = new Pool(1);
+  const history = historyOf(simulate({ ops: 100 }));
+  const pieces = [];
+  const watched = { threads: 1, run: (...task) => pool.run(...task).then((piece) => pieces.push(piece) && piece) };
+  expect(eventsOf(await readOn(watched, "jsonl", await write("jsonl", history), 2000))).toEqual(eventsOf(history));
+  await pool.close();
+  expect(pieces.length).toBeGreaterThan(5);
+  expect(pieces).not.toContain(undefined);
+});
+
+test("events that span lines, errors and torn ends come out as they do on one thread", async () => {
+  const events = [...simulate({ ops: 100 })];
+  const lines = events.map((event) => JSON.stringify(event));
+  const inputs = [
+    ["json", JSON.stringify(events, null, 1)],
+    ["json", JSON.stringify(events)],
+    ["jsonl", lines.join("\r\n\r\n").slice(0, -9)],
+    ["jsonl", lines.with(150, lines[150].slice(0, -1)).with(170, "nonsense").join("\n")],
+    // Lines that look like events, but are inside a string.
+    ["edn", `{:type :info :process :nemesis :value "${"\n{:type :ok}".repeat(900)}"}\n{:type :fail}`],
+  ];
+  for (const [format, text] of inputs) {
+    const outcome = (pool) =>
+      readOn(pool, format, Buffer.from(text), 1500).then(
+        (history) => [eventsOf(history), history.line.slice(0, history.length)],
+        ({ code, line, message }) => [code, line, message],
+      );
+    expect(await outcome(pools[2])).toEqual(await outcome(pools[0]));
+  }
+});
