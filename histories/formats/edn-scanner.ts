@@ -49,9 +49,16 @@ export class EdnScanner extends TextScanner {
 
   /** A comment on the last line needs no line end. */
   override finish(rest: Buffer): boolean {
-    const end = rest.length + 1;
-    const bytes = Buffer.concat([rest, Buffer.from("\n")], end + PADDING_BYTES);
-    return super.finish(bytes.subarray(this.scan(bytes, end), end));
+    const { line } = this;
+    this.aimAt(Buffer.concat([rest, Buffer.from("\n")], rest.length + 1 + PADDING_BYTES), rest.length + 1);
+    let skipped = 0;
+    try {
+      skipped = this.skip(0, 0);
+    } catch (error) {
+      if (!(error instanceof Unexpected)) throw error;
+    }
+    this.line = line;
+    return super.finish(rest.subarray(skipped));
   }
 
   protected scanEvent(start: number): number {

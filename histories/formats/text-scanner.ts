@@ -46,11 +46,7 @@ export abstract class TextScanner implements Scanner {
   protected abstract scanEvent(start: number): number;
 
   scan(bytes: Buffer, end: number): number {
-    this.bytes = bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.end = end;
-    // No token is spelt with less than a byte.
-    this.out.reserveTape(end + PADDING_BYTES);
+    this.aimAt(bytes, end);
     let done = 0;
     let doneLine = this.line;
     try {
@@ -77,6 +73,14 @@ export abstract class TextScanner implements Scanner {
       throw new AlibiError("syntax", "the event that starts here is still open at the end of the file", this.line);
     }
     return text !== "" || this.state !== 0;
+  }
+
+  protected aimAt(bytes: Buffer, end: number): void {
+    this.bytes = bytes;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.end = end;
+    // No token is spelt with less than a byte.
+    this.out.reserveTape(end + PADDING_BYTES);
   }
 
   /** Closes the `time` field if it is a plain integer, and returns where it ends; otherwise returns -1. */
