@@ -1,6 +1,6 @@
 /** Pairs each invocation with its completion, and sets faults and gaps aside. */
 
-import { sharedColumn } from "./columns.ts";
+import { withRoom } from "./columns.ts";
 import { AlibiError, type ErrorCode } from "./errors.ts";
 import { type History, INFO, INVOKE, OK } from "./history.ts";
 import { brief } from "./json.ts";
@@ -56,60 +56,89 @@ interface Client {
 
 /** Whether the values of an `ok` fit its invocation is for each model to say. */
 export function pairOperations(values: Values): Operations {
-  const { history } = values;
-  const { length, type } = history;
-  const call = sharedColumn(Int32Array, length);
-  const completion = sharedColumn(Int32Array, length);
-  const outcome = sharedColumn(Uint8Array, length);
-  const session = sharedColumn(Int32Array, length);
-  const clients = new Map<number, Client>();
-  const faults: number[] = [];
-  let count = 0;
-  let sessionCount = 0;
-  let gap = -1;
-  let hasRealTime = false;
-  let firstUnpaired = -1;
+  return new Pairing().advance(values);
+}
 
-  for (let event = 0; event < length; event++) {
-    const process = history.process[event] === NULL ? ABSENT : history.process[event]!;
-    let client = clients.get(process);
-    if (!client) {
-      const name = values.name(process);
-      client = { role: name === "nemesis" || name === "recorder" ? name : "client", session: -1, open: -1 };
-      clients.set(process, client);
-    }
-    if (client.role === "nemesis") {
-      faults.push(event);
-      continue;
-    }
-    if (client.role === "recorder" && values.name(history.f[event]!) === "gap") {
-      if (gap < 0) gap = event;
-      continue;
-    }
+/** Pairs the events of a history that may still grow. */
+export class Pairing {
+  private readonly clients = new Map<number, Client>();
+  private readonly faults: number[] = [];
+  private paired = 0;
+  private firstUnpaired = -1;
+  private operations: Operations = {
+    count: 0,
+    call: new Int32Array(0),
+    completion: new Int32Array(0),
+    outcome: new Uint8Array(0),
+    session: new Int32Array(0),
+    sessionCount: 0,
+    hasRealTime: false,
+    gap: -1,
+    faults: this.faults,
+  };
 
-    const open = client.open;
-    if (type[event] !== INVOKE && open >= 0) {
-      if (type[event] === OK) requireSameCall(values, call[open]!, event);
-      completion[open] = event;
-      outcome[open] = type[event]!;
-      client.open = -1;
-      continue;
-    }
-    if (type[event] === INVOKE) {
-      // After a gap, the earlier invocation's completion may be among what is missing.
-      if (open >= 0 && gap < 0) throw doubleInvocation(values, call[open]!, event);
-      hasRealTime = true;
-      client.open = count;
-    } else if (gap < 0 && firstUnpaired < 0) firstUnpaired = event;
-    if (hasRealTime && firstUnpaired >= 0) throw unpairedCompletion(values, firstUnpaired);
+  /**
+   * Takes a later snapshot of the history, after which earlier results are out of date. The operations that its new
+   * events complete are added to `completed`, in that order.
+   */
+  advance(values: Values, completed?: number[]): Operations {
+    const { history } = values;
+    const { length, type } = history;
+    const { clients, faults, operations: before } = this;
+    let { count, sessionCount, gap, hasRealTime } = before;
+    let { firstUnpaired } = this;
+    const most = count + length - this.paired;
+    const call = withRoom(before.call, count, most);
+    const completion = withRoom(before.completion, count, most);
+    const outcome = withRoom(before.outcome, count, most);
+    const session = withRoom(before.session, count, most);
 
-    if (process !== ABSENT && client.session < 0) client.session = sessionCount++;
-    call[count] = event;
-    completion[count] = type[event] === INVOKE ? -1 : event;
-    outcome[count] = type[event] === INVOKE ? INFO : type[event]!;
-    session[count++] = process === ABSENT ? sessionCount++ : client.session;
+    for (let event = this.paired; event < length; event++) {
+      const process = history.process[event] === NULL ? ABSENT : history.process[event]!;
+      let client = clients.get(process);
+      if (!client) {
+        const name = values.name(process);
+        client = { role: name === "nemesis" || name === "recorder" ? name : "client", session: -1, open: -1 };
+        clients.set(process, client);
+      }
+      if (client.role === "nemesis") {
+        faults.push(event);
+        continue;
+      }
+      if (client.role === "recorder" && values.name(history.f[event]!) === "gap") {
+        if (gap < 0) gap = event;
+        continue;
+      }
+
+      const open = client.open;
+      if (type[event] !== INVOKE && open >= 0) {
+        if (type[event] === OK) requireSameCall(values, call[open]!, event);
+        completion[open] = event;
+        outcome[open] = type[event]!;
+        client.open = -1;
+        completed?.push(open);
+        continue;
+      }
+      if (type[event] === INVOKE) {
+        // After a gap, the earlier invocation's completion may be among what is missing.
+        if (open >= 0 && gap < 0) throw doubleInvocation(values, call[open]!, event);
+        hasRealTime = true;
+        client.open = count;
+      } else if (gap < 0 && firstUnpaired < 0) firstUnpaired = event;
+      if (hasRealTime && firstUnpaired >= 0) throw unpairedCompletion(values, firstUnpaired);
+
+      if (process !== ABSENT && client.session < 0) client.session = sessionCount++;
+      if (type[event] !== INVOKE) completed?.push(count);
+      call[count] = event;
+      completion[count] = type[event] === INVOKE ? -1 : event;
+      outcome[count] = type[event] === INVOKE ? INFO : type[event]!;
+      session[count++] = process === ABSENT ? sessionCount++ : client.session;
+    }
+    this.paired = length;
+    this.firstUnpaired = firstUnpaired;
+    this.operations = { count, call, completion, outcome, session, sessionCount, hasRealTime, gap, faults };
+    return this.operations;
   }
-  return { count, call, completion, outcome, session, sessionCount, hasRealTime, gap, faults };
 }
 
 /** An error that points at an event's line. */
