@@ -62,7 +62,7 @@ export function buildReport({ model, input }: PreparedCheck, ofModel: Judgement)
     consistencyModels: judgement.consistencyModels,
     verdict,
     ...(verdict === "unknown" && { reason: [judgement.reason, doubt].filter(Boolean).join("; ") }),
-    options: Object.fromEntries(ownOptions(input.options).filter(([name]) => !OPTIONS[name].type.inFile)),
+    options: reportedOptions(input.options),
     anomalyTypes: judgement.anomalyTypes,
     anomalies: judgement.anomalies,
     anomalyCounts: judgement.anomalyCounts,
@@ -74,6 +74,10 @@ export function buildReport({ model, input }: PreparedCheck, ofModel: Judgement)
     ],
     coverage,
   };
+}
+
+export function reportedOptions(options: CheckOptions): Report["options"] {
+  return Object.fromEntries(ownOptions(options).filter(([name]) => !OPTIONS[name].type.inFile));
 }
 
 async function loadChecker(model: ModelEntry, options: CheckOptions): Promise<Checker> {
