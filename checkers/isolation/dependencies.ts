@@ -34,17 +34,22 @@ export function addRealTimeOrder({ txns, committed }: Versions, graph: Dependenc
   const { history, operations } = txns;
   /** By event: the transaction that it invokes, plus one, or the complement of the one that it acknowledges. */
   const marks = new Int32Array(history.length);
+  /** The transactions whose invocations were lost. They began after the gap did. */
+  const afterGap: number[] = [];
   for (let txn = 0; txn < txns.count; txn++) {
     if (!committed[txn]) continue;
-    // One whose invocation was lost in a gap is left with no predecessors, which can only hide an anomaly.
     if (startOf(history, operations, txn) === operations.call[txn]) marks[operations.call[txn]!] = txn + 1;
+    else afterGap.push(txn);
     if (operations.outcome[txn] === OK) marks[operations.completion[txn]!] = ~txn;
   }
   let now = -1;
   let invokedSince = true;
   for (let event = 0; event < marks.length; event++) {
     const mark = marks[event]!;
-    if (mark > 0) {
+    if (event === operations.gap) {
+      if (now >= 0) for (const txn of afterGap) graph.add(now, txn, REALTIME);
+      invokedSince = true;
+    } else if (mark > 0) {
       if (now >= 0) graph.add(now, mark - 1, REALTIME);
       invokedSince = true;
     } else if (mark < 0) {

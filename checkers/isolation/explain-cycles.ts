@@ -1,6 +1,7 @@
 /** Explains a cycle of dependencies, one step at a time. */
 
 import { eventName } from "../../histories/history.ts";
+import { startOf } from "../../histories/operations.ts";
 import { membersOf } from "../graph/groups.ts";
 import type { Anomaly } from "../report.ts";
 import { type Cycle, type CycleKind, fromEarliest, kindOf, type Shape, shapeOf } from "./cycle.ts";
@@ -76,10 +77,11 @@ function tell(versions: Versions, words: Words, dependency: Dependency): Told {
   const [from, to] = [words.txn(dependency.from), words.txn(dependency.to)];
   if (kind & PROCESS) return { edge: { type: "process", ...ends }, why: "the same process ran them in that order." };
   if (kind & REALTIME) {
-    const invocation = eventName(txns.history, txns.operations.call[dependency.to]!);
+    const start = startOf(txns.history, txns.operations, dependency.to);
+    const when = `${start === txns.operations.gap ? "in the gap from" : "at"} event ${eventName(txns.history, start)}`;
     return {
       edge: { type: "realtime", ...ends },
-      why: `${from} had finished before ${to} began, at event ${invocation}.`,
+      why: `${from} had finished before ${to} began, ${when}.`,
     };
   }
   const key = words.keyOf(cause);
