@@ -92,7 +92,7 @@ export function mention<Op>(model: Pick<Model<unknown, Op>, "describe">, values:
   const process = values.scalar(history.process[call.start]!);
   const start = eventName(history, call.start);
   const when =
-    call.end < 0 ? `from event ${start}, outcome unknown` : `events ${start} to ${eventName(history, call.end)}`;
+    call.end < 0 ? `from event ${start}, no outcome by then` : `events ${start} to ${eventName(history, call.end)}`;
   return `${model.describe(call.op)} (${process === null ? "" : `process ${brief(process)}, `}${when})`;
 }
 

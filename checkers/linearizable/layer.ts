@@ -202,36 +202,28 @@ export function identityOf<Op>(entry: Entry<Op>, machine: Machine<unknown, Op>):
   return entry.identity;
 }
 
-/** Whether an open operation with this identity is still to be done. */
-export function hasOpenTwin<State, Op>(
-  { open }: Layer<State, Op>,
-  node: Node<State, Op>,
-  identity: string | number | undefined,
-  machine: Machine<State, Op>,
-): boolean {
-  if (identity === undefined) return false;
+/** The open operations that the node has yet to apply. */
+export function undone<State, Op>({ open }: Layer<State, Op>, node: Node<State, Op>): readonly Entry<Op>[] {
   let done = node.done;
+  if (!done) return open;
+  const entries: Entry<Op>[] = [];
   for (const entry of open) {
     if (entry === done?.entry) done = done.later;
-    else if (!entry.readOnly && identityOf(entry, machine) === identity) return true;
+    else entries.push(entry);
   }
-  return false;
+  return entries;
 }
 
-/** Among the open operations that the node has yet to apply. */
+/** Among the open operations that the node must still apply. */
 export function lowestRank<State, Op>(
   machine: Machine<State, Op>,
-  open: readonly Entry<Op>[],
+  layer: Layer<State, Op>,
   node: Node<State, Op>,
 ): number | undefined {
   let lowest: number | undefined;
-  let done = node.done;
-  for (const entry of open) {
-    if (entry === done?.entry) done = done.later;
-    else if (!entry.optional && !entry.overwrites) {
-      const rank = machine.rank!(entry.op);
-      if (rank !== undefined && (lowest === undefined || rank < lowest)) lowest = rank;
-    }
+  for (const entry of undone(layer, node)) {
+    const rank = entry.optional || entry.overwrites ? undefined : machine.rank!(entry.op);
+    if (rank !== undefined && (lowest === undefined || rank < lowest)) lowest = rank;
   }
   return lowest;
 }

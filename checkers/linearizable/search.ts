@@ -18,7 +18,6 @@
 import {
   type Done,
   HIDDEN,
-  hasOpenTwin,
   identityOf,
   isExcused,
   type Layer,
@@ -27,6 +26,7 @@ import {
   type Node,
   newNode,
   type Trail,
+  undone,
   withDone,
 } from "./layer.ts";
 import { type Call, ILLEGAL, type Machine, type Next, OneOf } from "./model.ts";
@@ -263,13 +263,8 @@ export class Search<State, Op> {
     const excused = isExcused(open[0]!, node);
     if (excused) this.takeReads(layer, node);
     const seen: (string | number)[] = [];
-    const lowest = machine.rank ? lowestRank(machine, open, node) : undefined;
-    let done = node.done;
-    for (const entry of open) {
-      if (entry === done?.entry) {
-        done = done.later;
-        continue;
-      }
+    const lowest = machine.rank ? lowestRank(machine, layer, node) : undefined;
+    for (const entry of undone(layer, node)) {
       if (entry.overwrites && node.unread) continue;
       if (lowest !== undefined && (machine.rank!(entry.op) ?? lowest) > lowest) continue;
       this.steps++;
@@ -294,6 +289,7 @@ export class Search<State, Op> {
     const first = 2 ** doublings;
     const end = layer.at <= this.thoroughUntil ? NEVER : 2 * first;
     const cost = node.due;
+    const open = undone(layer, node);
     let rank = 0;
     node.due = NEVER;
     for (let id = layer.groups - 1; id >= 0; id--) {
@@ -304,7 +300,10 @@ export class Search<State, Op> {
         return;
       }
       this.steps++;
-      if (hasOpenTwin(layer, node, uncertain.groups[id]!.identity, machine)) continue;
+      // An open twin must happen anyway, so it goes first.
+      const { identity } = uncertain.groups[id]!;
+      if (identity !== undefined && open.some((entry) => !entry.readOnly && identityOf(entry, machine) === identity))
+        continue;
       const overwrites = machine.overwrites?.(call.op) ?? false;
       const next = overwrites && node.unread ? ILLEGAL : machine.step(node.state, call.op);
       if (next === ILLEGAL || (next === node.state && !overwrites)) continue;
