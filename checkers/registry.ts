@@ -33,8 +33,13 @@ export function recogniseModel(values: Values, operations: Operations): ModelEnt
   if (operations.count === 0)
     throw new AlibiError("usage", "the history has no operations, so there is nothing to check");
   let candidates = MODELS;
+  let settled = false;
+  const seen = new Set<number>();
   for (let operation = 0; operation < operations.count && candidates.length > 1; operation++) {
-    if (operation >= SAMPLED_OPERATIONS && preferred(candidates).length === 1) break;
+    // Once one model is preferred, only a new kind of operation, such as a first cas, is worth a look.
+    const f = values.history.f[operations.call[operation]!]!;
+    if (settled && seen.has(f)) continue;
+    seen.add(f);
     const sample = sampleOf(values, operations, operation);
     const fitting = candidates.filter((model) => model.recognises(sample));
     if (fitting.length === 0) {
@@ -44,6 +49,7 @@ export function recogniseModel(values: Values, operations: Operations): ModelEnt
       throw errorAt(values.history, operations.call[operation]!, "wrong-model", message);
     }
     candidates = fitting;
+    settled = operation >= SAMPLED_OPERATIONS && preferred(candidates).length === 1;
   }
   const best = preferred(candidates);
   if (best.length === 1) return best[0]!;

@@ -75,6 +75,10 @@ describe("without a model's name", () => {
     expect((await check(story(text))).model).toBe(model);
   });
 
+  test("a late first cas still makes a cas-register", async () => {
+    expect((await check(story(`${"0 write 1; 0 ok; ".repeat(500)}0 cas [1,2]; 0 ok`))).model).toBe("cas-register");
+  });
+
   test("a queue may be of either kind", async () => {
     await expect(check(story("0 enqueue 1; 0 ok"))).rejects.toThrow("fifo-queue and total-queue");
   });

@@ -6,7 +6,7 @@ import { Refutation } from "../../../checkers/linearizable/refutation.ts";
 import { Search } from "../../../checkers/linearizable/search.ts";
 import { HistoryBuilder } from "../../../histories/builder.ts";
 import { addEvent } from "../../../histories/objects.ts";
-import { pairOperations } from "../../../histories/operations.ts";
+import { Pairing } from "../../../histories/operations.ts";
 import { Values } from "../../../histories/values.ts";
 import { CHECKERS, forSeeds, inputOf, keyOf, SMALL_SHAPES } from "./harness.ts";
 import { firstBadEvent, isLegalOrder, isLinearizable, randomFrom, SPECS, simulate } from "./oracle.ts";
@@ -17,12 +17,13 @@ const PLENTY = 1e8;
 function watch(name, events, nextSize) {
   const live = CHECKERS[name].live();
   const out = new HistoryBuilder();
+  const pairing = new Pairing();
   const found = [];
   while (out.length < events.length) {
     const from = out.length;
     for (const event of events.slice(from, from + nextSize())) addEvent(out, event, out.length + 1);
     const values = new Values(out.snapshot());
-    for (const { key, at } of live.advance({ values, operations: pairOperations(values), options: {} })) {
+    for (const { key, at } of live.advance({ values, operations: pairing.advance(values), options: {} })) {
       found.push({ key, at, onTime: at >= from });
     }
   }
