@@ -102,7 +102,9 @@ export class KeySearch<State, Op> {
     let thoroughIsFull = false;
     for (let turn = PATIENCE_STEPS; status !== "explained"; turn *= 2) {
       if (status === "exhausted" && !search.window.forgot) return this.impasse(front, {}, true);
-      if (this.steps >= maxSteps) return { verdict: "unknown", ranOutOf: "steps", at: front.at };
+      // A turn grows without end only if the steps that are left are too few for any attempt to begin.
+      if (this.steps >= maxSteps || turn > Number.MAX_SAFE_INTEGER)
+        return { verdict: "unknown", ranOutOf: "steps", at: front.at };
 
       refutations = (refutations ?? this.refutations(search)).filter(({ over }) => !over);
       for (const refutation of refutations) {

@@ -167,7 +167,8 @@ export class Search<State, Op> {
     const path: Node<State, Op>[] = [];
     let layer = from;
     let node: Node<State, Op> | undefined = start;
-    while (node && layer.at <= this.until && this.steps < this.stopAt) {
+    // The first node is always tried, so that even the shortest run gets somewhere.
+    while (node && layer.at <= this.until && (node === start || this.steps < this.stopAt)) {
       if (layer.depth <= front.depth) path.push(node);
       const next = this.complete(layer, node);
       if (next && layer === front) {
