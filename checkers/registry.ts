@@ -19,7 +19,7 @@ export const MODELS: readonly ModelEntry[] = [
   RADOS,
 ];
 
-const SAMPLED_OPERATIONS = 200;
+export const SAMPLED_OPERATIONS = 200;
 
 export function modelNamed(name: string): ModelEntry {
   const plain = plainName(name);

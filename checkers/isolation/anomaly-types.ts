@@ -53,6 +53,11 @@ export function typeName(base: string, order: Order): string {
   return base + SUFFIXES[order];
 }
 
+/** False for the other anomalies that a report may have, such as those of service levels. */
+export function isTransactional(name: string): boolean {
+  return ORDERS.some((order) => NAMES.some((base) => typeName(base, order) === name));
+}
+
 export function parseType(name: string): AnomalyType {
   const plain = plainName(name);
   for (const order of ORDERS) {
