@@ -2,15 +2,21 @@
  * Checks a run while it is still going, batch by batch.
  *
  * A live `invalid` is never taken back, so it is given only where the offline check of every well-formed continuation
- * is invalid too. That is what the offline check says of the events so far followed by `GAP`, which is also how to
- * check a run periodically where there is no live check, or where it asks for that.
+ * is invalid too. Where there is no live check, or it asks for rechecks, the offline check can stand in: give it the
+ * events so far followed by `GAP`, and ask `provesInvalid` of its report.
  */
 
 import type { History } from "../../histories/history.ts";
 import { validateOptions } from "../check.ts";
+import { isTransactional, parseType } from "../isolation/anomaly-types.ts";
+import { TRANSACTION_MODELS } from "../isolation/entries.ts";
+import { levelNamed } from "../isolation/levels.ts";
+import type { ModelEntry } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import { modelNamed } from "../registry.ts";
 import type { Report } from "../report.ts";
+import { isLasting } from "./lasting.ts";
+import { LiveRun, type Watcher } from "./run.ts";
 
 /** Pure and synchronous. Its state cannot be saved or sent to another thread: to resume, push the run again. */
 export interface LiveCheck {
@@ -28,16 +34,32 @@ export interface LiveCheck {
   push(batch: History): Report | undefined;
   /**
    * Whether the offline check could prove the run invalid where `push` does not, so that it should be run
-   * periodically as well. Read it after each push: it may turn true, as when a search spends its budget.
+   * periodically as well. Read it after each push: it may change, as when a search spends its budget.
    */
   readonly needsRechecks: boolean;
 }
 
-/** By the model's name. Loaded on demand, like the checkers. */
-const STARTERS: Readonly<Record<string, (options: CheckOptions) => Promise<LiveCheck>>> = {};
-
 /** Undefined if no model is named, or it has no incremental checker. Bad options get the offline check's error. */
 export async function startLiveCheck(options: CheckOptions): Promise<LiveCheck | undefined> {
   await validateOptions(options);
-  return options.model === undefined ? undefined : STARTERS[modelNamed(options.model).name]?.(options);
+  if (options.model === undefined) return undefined;
+  const model = modelNamed(options.model);
+  const watcher = await watcherFor(model, options);
+  return watcher && new LiveRun(model, options, watcher);
+}
+
+/**
+ * Whether the offline report on an unfinished run, which ended in `GAP`, stands whatever comes next. Not every
+ * `invalid` does: at read uncommitted, for one, a write cycle goes away if one of its open transactions fails.
+ */
+export function provesInvalid({ model, verdict, consistencyModels, options, anomalyTypes }: Report): boolean {
+  if (verdict !== "invalid" || !TRANSACTION_MODELS.some(({ name }) => name === model)) return verdict === "invalid";
+  const levels = consistencyModels.map((name) => levelNamed(name).level);
+  const named = ((options.anomalies ?? []) as string[]).map(parseType);
+  return anomalyTypes.some((type) => !isTransactional(type) || isLasting(type, levels, named));
+}
+
+async function watcherFor(model: ModelEntry, options: CheckOptions): Promise<Watcher | undefined> {
+  if (model.name === "list-append") return new (await import("./list-append/watcher.ts")).ListWatcher(options);
+  return undefined;
 }

@@ -1,0 +1,83 @@
+/** What the live checks of all models share: taking batches in, refusing bad input, and ending with a report. */
+
+import type { History } from "../../histories/history.ts";
+import { reportedOptions } from "../check.ts";
+import type { Judgement, ModelEntry } from "../model.ts";
+import { type CheckOptions, givenOptions } from "../options.ts";
+import { requireModelFits, SAMPLED_OPERATIONS } from "../registry.ts";
+import type { Report } from "../report.ts";
+import { SERVICE_LEVEL_OPTIONS } from "../service-levels/options.ts";
+import { RecentEvents } from "./recent-events.ts";
+
+/** A model's part of a live check. */
+export interface Watcher {
+  /**
+   * Judges the latest batch, as far as any gap, and returns a judgement only if it is `invalid`. It throws for a bad
+   * operation anywhere in the batch, whatever else it finds.
+   */
+  judge(events: RecentEvents): Judgement | undefined;
+  /** Lets go of the events that it no longer needs, if it is time to. */
+  trim(events: RecentEvents): void;
+  readonly needsRechecks: boolean;
+}
+
+export class LiveRun {
+  private readonly model: ModelEntry;
+  private readonly options: CheckOptions;
+  private readonly hasServiceLevels: boolean;
+  /** Undefined once nothing more can be proved, which frees its memory. */
+  private going: { readonly events: RecentEvents; readonly watcher: Watcher } | undefined;
+  private ending: { readonly report?: Report; readonly error?: unknown } = {};
+  private mayMiss: boolean;
+
+  constructor(model: ModelEntry, options: CheckOptions, watcher: Watcher) {
+    this.model = model;
+    this.options = options;
+    this.hasServiceLevels = givenOptions(options).some(([name]) => name in SERVICE_LEVEL_OPTIONS);
+    this.going = { events: new RecentEvents(), watcher };
+    this.mayMiss = watcher.needsRechecks;
+  }
+
+  get needsRechecks(): boolean {
+    return this.mayMiss || this.hasServiceLevels;
+  }
+
+  push(batch: History): Report | undefined {
+    try {
+      if (this.going && batch.length > 0) this.take(batch, this.going.events, this.going.watcher);
+    } catch (error) {
+      this.going = undefined;
+      this.ending = { error };
+    }
+    if (this.ending.error) throw this.ending.error;
+    return this.ending.report;
+  }
+
+  private take(batch: History, events: RecentEvents, watcher: Watcher): void {
+    const isSampling = events.coverage.operations <= SAMPLED_OPERATIONS;
+    events.add(batch);
+    if (isSampling) requireModelFits(this.model, events.values, events.operations);
+    const judgement = watcher.judge(events);
+    this.mayMiss = watcher.needsRechecks;
+    if (judgement) this.ending = { report: this.reportOf(judgement, events) };
+    if (judgement || events.operations.gap >= 0) this.going = undefined;
+    else if (events.coverage.operations > SAMPLED_OPERATIONS) watcher.trim(events);
+  }
+
+  private reportOf(judgement: Judgement, { coverage }: RecentEvents): Report {
+    const { consistencyModels, anomalyTypes, anomalies, anomalyCounts, levels } = judgement;
+    return {
+      model: this.model.name,
+      consistencyModels,
+      verdict: "invalid",
+      options: reportedOptions(this.options),
+      anomalyTypes,
+      anomalies,
+      anomalyCounts,
+      // That a level holds in a part of the run says nothing of the run.
+      levels: Object.fromEntries(Object.entries(levels).filter(([, verdict]) => verdict === "invalid")),
+      warnings: [],
+      coverage,
+    };
+  }
+}
