@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { LINEARIZABLE_OPTIONS } from "../../../checkers/linearizable/options.ts";
 import { check } from "../../../src/index.ts";
 import { CHECKERS, inputOf, story } from "./harness.ts";
 import { SPECS, simulate } from "./oracle.ts";
@@ -36,6 +37,19 @@ test.each([
 ])("%s starts from --initial", async (model, initial, text) => {
   expect(await outcomeOf(text, { model, initial })).toBe("valid");
   expect(await outcomeOf(text, { model })).toBeTypeOf("number");
+});
+
+test("--initial is JSON or a bare word, and is never guessed at", () => {
+  const { parse } = LINEARIZABLE_OPTIONS.initial.type;
+  expect(["0", '"0"', "held", "nil", "[1]", "9007199254740993"].map(parse)).toEqual([
+    0,
+    "0",
+    "held",
+    null,
+    [1],
+    9007199254740993n,
+  ]);
+  for (const text of ["{x:0}", "[9007199254740993]"]) expect(() => parse(text)).toThrow("--initial must be JSON");
 });
 
 test("--independent reads [key, value] pairs", async () => {
