@@ -2,7 +2,14 @@ import { defineConfig } from "tsup";
 
 // One flat folder, so that every chunk finds worker.js beside itself.
 export default defineConfig({
-  entry: { cli: "src/cli/main.ts", index: "src/index.ts", worker: "workers/worker.ts" },
+  entry: {
+    cli: "src/cli/main.ts",
+    index: "src/index.ts",
+    worker: "workers/worker.ts",
+    "store-thread": "src/store/store-thread.ts",
+    "task-thread": "src/server/threads/task-thread.ts",
+    "follow-thread": "src/server/threads/follow-thread.ts",
+  },
   format: "esm",
   target: "node20",
   clean: true,

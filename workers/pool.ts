@@ -37,16 +37,23 @@ function defaultThreads(): number {
 
 async function start(threads: number): Promise<Piscina> {
   const { Piscina } = await import("piscina");
-  const fromSource = import.meta.url.endsWith(".ts");
   return new Piscina({
-    filename: new URL(fromSource ? "./worker.ts" : "./worker.js", import.meta.url).href,
-    execArgv: fromSource ? ["--import", typeScriptLoader()] : [],
+    ...threadEntry("workers/worker"),
     // With no minimum, a worker that cannot load would leave its task pending for ever.
     minThreads: threads,
     maxThreads: threads,
     // A thread has its next task at hand while the main thread is busy.
     concurrentTasksPerWorker: 2,
   });
+}
+
+/** How to start a thread on a source file, given from the project's root. The build has it under its last name. */
+export function threadEntry(path: string): { filename: string; execArgv: string[] } {
+  const fromSource = import.meta.url.endsWith(".ts");
+  return {
+    filename: new URL(fromSource ? `../${path}.ts` : `./${path.split("/").at(-1)}.js`, import.meta.url).href,
+    execArgv: fromSource ? ["--import", typeScriptLoader()] : [],
+  };
 }
 
 /** `--import tsx` takes effect on the main thread only, so a thread that runs from source registers it by hand. */

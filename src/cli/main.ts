@@ -6,6 +6,7 @@ import type * as Commander from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addCheckCommand } from "./check-command.ts";
 import { addConvertCommand } from "./convert-command.ts";
+import { addServeCommand } from "./serve-command.ts";
 import { addSimulateCommand } from "./simulate-command.ts";
 import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
 
@@ -16,6 +17,7 @@ const program = new Command("alibi").description(manifest.description).version(m
 addCheckCommand(program);
 addConvertCommand(program);
 addSimulateCommand(program);
+addServeCommand(program);
 
 // A reader such as `head` may leave early. That is no fault, and must not change the status.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -1,0 +1,41 @@
+/** The work of `alibi serve`. */
+
+import { printable } from "../report/printable.ts";
+import { startService } from "../server/service.ts";
+import { parseGrants } from "../server/tokens.ts";
+import type { ServeFlags } from "./serve-command.ts";
+import { EXIT_STATUS } from "./status.ts";
+
+const SIGNALS = ["SIGTERM", "SIGINT"] as const;
+
+/** Returns the exit status, once the service has stopped. */
+export async function serve(flags: ServeFlags): Promise<number> {
+  // A log that cannot be written, as on a full disk, must not end the service.
+  process.stderr.on("error", () => {});
+  const log = (line: string): void => console.error(`${new Date().toISOString()} ${printable(line)}`);
+  const signalled = new Promise<void>((resolve) => {
+    for (const signal of SIGNALS) process.on(signal, () => resolve());
+  });
+  const service = await startService({
+    host: flags.host,
+    port: flags.port,
+    folder: flags.data,
+    grants: flags.tokens === undefined ? undefined : parseGrants(flags.tokens),
+    stallMillis: flags.stallAfter,
+    retentionMillis: flags.retention,
+    minFreeBytes: flags.minFree,
+    maxBodyBytes: flags.maxBody,
+    maxExpandedBytes: flags.maxExpanded,
+    maxQueuedBytes: flags.maxQueued,
+    maxStreams: flags.maxStreams,
+    maxRuns: flags.maxRuns,
+    workers: flags.workers,
+    checkHeapBytes: flags.checkHeap,
+    log,
+  });
+  console.log(`listening on ${service.url}`);
+  const cause = await Promise.race([signalled, service.broken]);
+  if (cause) log(`the store has failed: ${cause.message}`);
+  await service.close();
+  return cause ? EXIT_STATUS.error : 0;
+}

@@ -1,0 +1,154 @@
+/** Decides whether a run can take a batch that is sound in itself, and what the run then becomes. It is pure. */
+
+import { AlibiError } from "../../histories/errors.ts";
+import { brief } from "../../histories/json.ts";
+import { historyTooLarge, MAX_HISTORY_BYTES } from "../../histories/limits.ts";
+import { BEGINNING, type NewBatch, type RunRecord, type StreamRecord } from "../store/records.ts";
+import { Refusal } from "./errors.ts";
+import { MAX_STREAMS_IN_ALL } from "./settings.ts";
+import type { Intake } from "./threads/intake.ts";
+
+export interface Offer {
+  readonly stream: string;
+  readonly last: boolean;
+  readonly clockError: bigint;
+  readonly intake: Intake;
+}
+
+export interface Admission {
+  readonly run: RunRecord;
+  readonly stream: StreamRecord;
+  readonly batch: NewBatch;
+}
+
+type Streams = ReadonlyMap<string, StreamRecord>;
+
+export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams: number, now: number): Admission {
+  const { stream: name, last, clockError, intake } = offer;
+  requireOpen(run);
+  if (run.bytes + intake.lines.length > MAX_HISTORY_BYTES) throw historyTooLarge();
+  const known = streams.get(name);
+  const others = [...streams.values()].filter((stream) => stream !== known);
+  if (!known) requireRoomForStream(others, maxStreams);
+  const hasRealTime = realTimeOf(run, intake);
+
+  // What proved the run invalid must stay as it was checked, so a second stream can only come after all of it.
+  const solo = !known && others.length === 1 && run.verdict === "invalid";
+  const frontier = solo ? run.frontier + 2n * run.maxClockError : run.frontier;
+  const maxClockError = max(run.maxClockError, clockError);
+  const floor = others.length > 0 ? frontier : BEGINNING;
+  if (others.length > 0) {
+    // An open stream's events truly follow its last batch, so the clocks' errors alone may put them this far back.
+    requireInTime(intake, frontier, known ? clockError + 2n * maxClockError : -clockError);
+  }
+
+  const before = known?.earliest ?? floor;
+  const stream: StreamRecord = {
+    name,
+    nextSeq: (known?.nextSeq ?? 0) + 1,
+    events: (known?.events ?? 0) + intake.events,
+    ended: last,
+    hasGap: intake.hasGap,
+    timed: (known?.timed ?? true) && intake.firstUntimed === undefined,
+    earliest: max(max(before, floor), intake.latest ? intake.latest.time - clockError : floor),
+    heardAt: now,
+  };
+  const record = {
+    ordinal: run.batches,
+    stream: name,
+    seq: stream.nextSeq - 1,
+    digest: markedDigest(intake.digest, last),
+    events: intake.events,
+    clockError,
+    floor,
+    earliest: max(floor, min(before, intake.earliest ? intake.earliest.time - clockError : before)),
+  };
+  return {
+    run: {
+      ...run,
+      state: "open",
+      updatedAt: now,
+      batches: run.batches + 1,
+      events: run.events + intake.events,
+      bytes: run.bytes + intake.lines.length,
+      hasRealTime,
+      frontier: max(frontier, frontierOf([...others, stream], maxClockError)),
+      soloBatches: solo ? run.batches : run.soloBatches,
+      maxClockError,
+    },
+    stream,
+    batch: { record, lines: intake.lines, openCalls: intake.openCalls },
+  };
+}
+
+export function requireOpen({ state }: RunRecord): void {
+  if (state === "judging" || state === "sealed")
+    throw new Refusal("sealed", "the run is sealed, and takes no more events");
+}
+
+/** The same bytes are another batch if only one of the two ends the stream. */
+export function markedDigest(digest: string, last: boolean): string {
+  return last ? `${digest}.last` : digest;
+}
+
+/** The open stream that holds live checking back. */
+export function slowest(streams: Iterable<StreamRecord>): StreamRecord | undefined {
+  let found: StreamRecord | undefined;
+  for (const stream of streams) if (!stream.ended && (!found || stream.earliest < found.earliest)) found = stream;
+  return found;
+}
+
+function frontierOf(streams: readonly StreamRecord[], maxClockError: bigint): bigint {
+  const held = slowest(streams) ?? (streams.length === 1 ? streams[0] : undefined);
+  if (held) return held.earliest;
+  // All have ended, so it passes the latest place that any of their events has.
+  const latest = streams.map(({ earliest }) => earliest).reduce(max);
+  return latest === BEGINNING ? latest : latest + 2n * maxClockError + 1n;
+}
+
+function requireRoomForStream(others: readonly StreamRecord[], maxStreams: number): void {
+  if (others.length >= MAX_STREAMS_IN_ALL) {
+    throw new Refusal("limit", `a run may have ${MAX_STREAMS_IN_ALL} streams in all`);
+  }
+  if (others.filter(({ ended }) => !ended).length >= maxStreams) {
+    throw new Refusal("busy", `the run has ${maxStreams} open streams, the limit; end one with last=true`);
+  }
+  const untimed = others.find(({ timed }) => !timed);
+  if (untimed) {
+    const why = `streams are merged by time, and ${describeStream(untimed.name)} has operations with none`;
+    throw new Refusal("unmergeable", `the run cannot take a second stream: ${why}`);
+  }
+}
+
+function realTimeOf({ hasRealTime }: RunRecord, { firstInvocation, firstUnpaired }: Intake): boolean | null {
+  if (hasRealTime === true && firstUnpaired !== undefined) {
+    throw new AlibiError("unpaired-completion", "this completion has no open invocation", firstUnpaired);
+  }
+  if (hasRealTime === false && firstInvocation !== undefined) {
+    const message = "the run so far has completions with no invocations, so it cannot take an invocation";
+    throw new AlibiError("unpaired-completion", message, firstInvocation);
+  }
+  return firstInvocation !== undefined ? true : firstUnpaired !== undefined ? false : hasRealTime;
+}
+
+function requireInTime({ firstUntimed, earliest }: Intake, frontier: bigint, allowance: bigint): void {
+  if (firstUntimed !== undefined) {
+    throw new AlibiError("bad-event", 'the event has no "time", by which several streams are merged', firstUntimed);
+  }
+  if (!earliest || earliest.time + allowance >= frontier) return;
+  const cure = "open every stream before its first operation, and keep each in the order of its times";
+  const message = `the event's time, ${earliest.time}, is before ${frontier}, up to which the run is checked; ${cure}`;
+  throw new Refusal("too-late", message, { line: earliest.line });
+}
+
+export function describeStream(name: string): string {
+  return name === "" ? "the unnamed stream" : `stream ${brief(name)}`;
+}
+
+function max(a: bigint, b: bigint): bigint {
+  return a > b ? a : b;
+}
+
+function min(a: bigint, b: bigint): bigint {
+  return a < b ? a : b;
+}

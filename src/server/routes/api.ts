@@ -1,0 +1,36 @@
+/** What a group of routes is given. */
+
+import type {
+  FastifyBaseLogger,
+  FastifyInstance,
+  FastifyReply,
+  RawReplyDefaultExpression,
+  RawRequestDefaultExpression,
+  RawServerDefault,
+} from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import type { Context } from "../context.ts";
+import type { Runs } from "../runs.ts";
+import type { Waiters } from "../waiters.ts";
+
+export type App = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>;
+
+export interface Api {
+  readonly app: App;
+  readonly context: Context;
+  readonly runs: Runs;
+  readonly waiters: Waiters;
+  /** Aborted when the service stops taking requests. */
+  readonly draining: AbortSignal;
+}
+
+/** Sends JSON that is text already, as one line. */
+export function sendJson(reply: FastifyReply, json: string): FastifyReply {
+  return reply.type("application/json; charset=utf-8").send(`${json}\n`);
+}

@@ -1,0 +1,315 @@
+/** One run: its batches, its verdict and its end. What it shows of its batches is always what is on disk. */
+
+import { EventEmitter } from "node:events";
+import type { CheckOptions } from "../../checkers/options.ts";
+import type { Report } from "../../checkers/report.ts";
+import { messageOf } from "../../histories/errors.ts";
+import { moving } from "../../workers/calls.ts";
+import type { NewBatch, OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
+import { admit, describeStream, markedDigest, type Offer, requireOpen } from "./admission.ts";
+import { type Outcome, outcomeOf, outcomeOfFailure } from "./checks.ts";
+import type { Context } from "./context.ts";
+import { Refusal } from "./errors.ts";
+import { parseOptions } from "./exact-json.ts";
+import { MAX_OPEN_CALLS } from "./settings.ts";
+import type { Extent } from "./threads/feed.ts";
+import type { Body } from "./threads/intake.ts";
+import { Turns } from "./turns.ts";
+import { Watch } from "./watch.ts";
+
+export interface Append {
+  /** "" for a plain append. */
+  readonly stream: string;
+  /** Without it, the batch is the stream's next. */
+  readonly seq: number | undefined;
+  readonly last: boolean;
+  readonly clockError: bigint;
+  readonly body: Body;
+}
+
+interface Waiting {
+  readonly offer: Offer;
+  readonly resolve: () => void;
+  readonly reject: (error: unknown) => void;
+}
+
+/** No stream can have this name. */
+const WHOLE_RUN = "/";
+
+/** Emits "change" whenever what it shows may have changed. */
+export class Run extends EventEmitter<{ change: [] }> {
+  record: RunRecord;
+  streams: ReadonlyMap<string, StreamRecord>;
+  /** As JSON: the final report, or the one that proved the run invalid. */
+  report: string | undefined;
+  /** Why it is no longer checked live. */
+  problem: string | undefined;
+  /** It has a state or a verdict that the disk had no room for. */
+  unsaved = false;
+  readonly options: CheckOptions;
+  private readonly context: Context;
+  private readonly openCalls: Map<string, OpenCalls>;
+  private readonly turns = new Turns();
+  private readonly waiting: Waiting[] = [];
+  private readonly removal = new AbortController();
+  private watch: Watch | undefined;
+  /** On the monotonic clock. A restart sets it afresh, since nobody could be heard while the service was down. */
+  private heardAt = performance.now();
+
+  constructor(context: Context, { run, streams, openCalls, report }: StoredRun) {
+    super();
+    this.setMaxListeners(0);
+    this.context = context;
+    this.record = run;
+    this.streams = new Map(streams.map((stream) => [stream.name, stream]));
+    this.openCalls = openCalls;
+    this.report = report;
+    this.options = parseOptions(run.options);
+  }
+
+  get id(): string {
+    return this.record.id;
+  }
+
+  /** The name of its download, which its reports give as their file. */
+  get file(): string {
+    return `${this.id}.jsonl`;
+  }
+
+  get deleted(): boolean {
+    return this.removal.signal.aborted;
+  }
+
+  get checked(): number {
+    const { state, events } = this.record;
+    return state === "sealed" ? events : Math.min(events, this.watch?.checked ?? 0);
+  }
+
+  /** Takes up the checks that the last server left unfinished. */
+  resume(): void {
+    if (this.record.state === "judging") void this.judge();
+    else if (this.record.state === "open" && this.record.events > 0) this.checkLive();
+  }
+
+  /** Resolves once the batch is on disk, with its `seq` and whether it was there already. */
+  append({ stream, seq: asked, last, clockError, body }: Append): Promise<{ seq: number; repeated: boolean }> {
+    return this.turns.take(stream, async () => {
+      const known = this.streams.get(stream);
+      const expectedSeq = known?.nextSeq ?? 0;
+      const seq = asked ?? expectedSeq;
+      this.requirePresent();
+      if (seq < expectedSeq && (await this.isRepeat(stream, seq, last, body))) return { seq, repeated: true };
+      requireOpen(this.record);
+      if (seq !== expectedSeq) {
+        const what = seq < expectedSeq ? "was another batch" : "would leave a gap";
+        const message = `seq ${seq} of ${describeStream(stream)} ${what}; expected seq ${expectedSeq}`;
+        throw new Refusal("wrong-seq", message, { expectedSeq });
+      }
+      if (known?.ended) throw new Refusal("stream-ended", `${describeStream(stream)} has had its last batch`);
+
+      const openCalls = this.openCalls.get(stream) ?? new Map();
+      const task = { body, options: this.record.options, openCalls, afterGap: known?.hasGap ?? false };
+      const intake = await this.context.intake.run("takeIn", moving(task, body.bytes));
+      let open = openCalls.size;
+      for (const [process, line] of intake.openCalls) open += Number(line !== null) - Number(openCalls.has(process));
+      if (open > MAX_OPEN_CALLS) {
+        throw new Refusal(
+          "limit",
+          `a stream may have ${MAX_OPEN_CALLS} operations open; end each timeout with an info`,
+        );
+      }
+
+      await this.watch?.pace();
+      await new Promise<void>((resolve, reject) => {
+        this.waiting.push({ offer: { stream, last, clockError, intake }, resolve, reject });
+        void this.turns.take(WHOLE_RUN, () => this.commitWaiting());
+      });
+      for (const [process, line] of intake.openCalls) {
+        if (line === null) openCalls.delete(process);
+        else openCalls.set(process, line);
+      }
+      this.openCalls.set(stream, openCalls);
+      return { seq, repeated: false };
+    });
+  }
+
+  /** Resolves once the seal is on disk. The verdict follows. */
+  seal(): Promise<void> {
+    return this.turns.take(WHOLE_RUN, async () => {
+      this.requirePresent();
+      if (!this.isOpen) return;
+      await this.save({ ...this.record, state: "judging", updatedAt: Date.now() });
+      this.watch?.stop();
+      this.emit("change");
+      void this.judge();
+    });
+  }
+
+  delete(): Promise<void> {
+    return this.turns.take(WHOLE_RUN, async () => {
+      await this.context.store.call("delete", this.id);
+      this.removal.abort();
+      this.watch?.stop();
+      this.emit("change");
+    });
+  }
+
+  /** Everything acknowledged. Streams that never ended count as cut short only once the run is sealed. */
+  extent(): Extent {
+    const { id, batches, events, soloBatches, keepsSessions } = this.record;
+    const cutShort = this.isOpen ? [] : [...this.streams.values()].filter(({ name, ended }) => name !== "" && !ended);
+    return { run: id, batches, events, several: this.streams.size > 1, soloBatches, keepsSessions, cutShort };
+  }
+
+  /** Notices silence, and tries again to save what the disk refused. */
+  async tend(): Promise<void> {
+    const isSilent = (): boolean =>
+      this.record.state === "open" && performance.now() - this.heardAt >= this.record.stallMillis;
+    if (this.record.state === "stalled" && !this.watch?.busy) this.watch?.rest();
+    // A stalled run's checks are not resumed after a restart, so they must have caught up first.
+    if (this.turns.busy || !(this.unsaved || (isSilent() && !this.watch?.busy))) return;
+    await this.turns.take(WHOLE_RUN, async () => {
+      if (isSilent()) this.context.log(`run ${this.id} has stalled`);
+      await this.announce(isSilent() ? { state: "stalled" } : {}, this.report);
+    });
+  }
+
+  private get isOpen(): boolean {
+    return this.record.state === "open" || this.record.state === "stalled";
+  }
+
+  requirePresent(): void {
+    if (this.deleted) throw new Refusal("not-found", "the run has been deleted");
+  }
+
+  private async isRepeat(stream: string, seq: number, last: boolean, body: Body): Promise<boolean> {
+    const [stored, sent] = await Promise.all([
+      this.context.store.call("digest", { run: this.id, stream, seq }),
+      this.context.intake.run("digestOf", moving(body, body.bytes)),
+    ]);
+    return stored === markedDigest(sent, last);
+  }
+
+  /** The batches of all streams that have come since the last commit share one. */
+  private async commitWaiting(): Promise<void> {
+    if (this.waiting.length === 0) return;
+    const { settings, metrics, store } = this.context;
+    const streams = new Map(this.streams);
+    const taken: Waiting[] = [];
+    const batches: NewBatch[] = [];
+    let run = this.record;
+    for (const waiting of this.waiting.splice(0)) {
+      try {
+        this.requirePresent();
+        const admission = admit(run, streams, waiting.offer, settings.maxStreams, Date.now());
+        run = admission.run;
+        streams.set(admission.stream.name, admission.stream);
+        batches.push(admission.batch);
+        taken.push(waiting);
+      } catch (error) {
+        waiting.reject(error);
+      }
+    }
+    if (taken.length === 0) return;
+    try {
+      const changed = batches.map(({ record }) => streams.get(record.stream)!);
+      const change = { run, streams: changed, batches, report: this.unsaved ? this.report : undefined };
+      await store.call("change", moving(change, ...batches.map(({ lines }) => lines)));
+    } catch (error) {
+      for (const { reject } of taken) reject(error);
+      return;
+    }
+    metrics.events.inc(run.events - this.record.events);
+    metrics.bytes.inc(run.bytes - this.record.bytes);
+    [this.record, this.streams, this.unsaved, this.heardAt] = [run, streams, false, performance.now()];
+    this.checkLive();
+    for (const { resolve } of taken) resolve();
+    this.emit("change");
+  }
+
+  private checkLive(): void {
+    if (this.record.verdict !== "pending") return;
+    this.watch ??= new Watch(this.context, {
+      options: this.options,
+      settled: () => ({ ...this.extent(), before: this.record.frontier, cutShort: [] }),
+      proved: (report, by) => this.proved(report, by),
+      failed: (problem) => {
+        this.problem = problem;
+        this.context.log(`run ${this.id}: ${problem}`);
+        this.emit("change");
+      },
+      progressed: () => this.emit("change"),
+    });
+    this.watch.notify();
+  }
+
+  private proved(report: Report, by: Extent): Promise<void> {
+    return this.turns.take(WHOLE_RUN, async () => {
+      // A second stream may have opened meanwhile, and merging can excuse what one stream's own order does not.
+      const isStale = by.several !== this.streams.size > 1;
+      if (isStale || !this.isOpen || this.record.verdict !== "pending") return;
+      this.watch!.stop();
+      this.context.log(`run ${this.id} is invalid: ${report.anomalyTypes.join(", ")}`);
+      await this.announce({ verdict: "invalid" }, outcomeOf(this.file, report).json);
+    });
+  }
+
+  private async judge(): Promise<void> {
+    const { settings, checks, metrics, stopped } = this.context;
+    const { id, options, file } = this;
+    const { events } = this.record;
+    const { signal } = this.removal;
+    const stopTimer = metrics.checkSeconds.startTimer();
+    const checking = async (): Promise<Report> =>
+      settings.executor?.check({ run: id, options, events, signal: AbortSignal.any([signal, stopped]) }) ??
+      checks.ofStored(this.extent(), options, false, signal);
+    const [outcome, hash] = await Promise.all([
+      checking().then(
+        (report) => outcomeOf(file, report),
+        (error) => outcomeOfFailure(file, options, events, error),
+      ),
+      this.hash(),
+    ]);
+    // A check that the service's own end cut short is run again after the restart.
+    if (stopped.aborted || this.deleted) return;
+    stopTimer();
+    await this.turns.take(WHOLE_RUN, () => this.conclude(outcome, hash));
+  }
+
+  private async conclude(outcome: Outcome, hash: string | null): Promise<void> {
+    // A proof stands, even if the last check has crashed, spent its budget or met a bad operation further on.
+    const stands = this.record.verdict === "invalid" && outcome.verdict !== "invalid";
+    const verdict = stands ? "invalid" : outcome.verdict;
+    this.context.metrics.verdicts.inc({ verdict });
+    this.context.log(`run ${this.id} is sealed: ${verdict}`);
+    this.openCalls.clear();
+    await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : outcome.json);
+  }
+
+  private async hash(): Promise<string | null> {
+    try {
+      const cursor = this.context.readers.open();
+      return await cursor.hash(this.extent()).finally(cursor.close);
+    } catch (error) {
+      if (!this.deleted) this.context.log(`run ${this.id} could not be hashed: ${messageOf(error)}`);
+      return null;
+    }
+  }
+
+  /** What follows from the stored batches is shown even if it cannot be saved, since a restart would find it again. */
+  private async announce(change: Partial<RunRecord>, report: string | undefined): Promise<void> {
+    if (this.deleted) return;
+    const run = { ...this.record, ...change };
+    try {
+      await this.save(run, report);
+    } catch {
+      [this.record, this.report, this.unsaved] = [run, report, true];
+    }
+    this.emit("change");
+  }
+
+  private async save(run: RunRecord, report = this.report): Promise<void> {
+    await this.context.store.call("change", { run, report });
+    [this.record, this.report, this.unsaved] = [run, report, false];
+  }
+}

@@ -1,0 +1,133 @@
+/** All the runs of a service. Those that are unfinished are in memory; the rest are read from the store when asked for. */
+
+import { randomBytes } from "node:crypto";
+import { EventEmitter } from "node:events";
+import type { CheckOptions } from "../../checkers/options.ts";
+import { messageOf } from "../../histories/errors.ts";
+import { brief, toJson } from "../../histories/json.ts";
+import { BEGINNING, type RunFilter, type RunRecord, type RunState, type StoredRun } from "../store/records.ts";
+import type { Context } from "./context.ts";
+import { Refusal } from "./errors.ts";
+import { Run } from "./run.ts";
+
+export interface NewRun {
+  readonly options: CheckOptions;
+  readonly name: string | undefined;
+  readonly labels: RunRecord["labels"];
+  readonly stallMillis: number | undefined;
+}
+
+const TEND_MILLIS = 250;
+const MAX_SWEEP_MILLIS = 60_000;
+
+/** Emits "outcome" when a run stalls, turns invalid or gets its final verdict. */
+export class Runs extends EventEmitter<{ outcome: [run: Run] }> {
+  private readonly context: Context;
+  private readonly unfinished = new Map<string, Run>();
+  private readonly timers: NodeJS.Timeout[] = [];
+  private creating = 0;
+
+  constructor(context: Context) {
+    super();
+    this.context = context;
+  }
+
+  async start(): Promise<void> {
+    const { store, settings } = this.context;
+    for (const id of await store.call("unfinished", undefined)) this.keep((await store.call("load", id))!).resume();
+    this.every(TEND_MILLIS, () => Promise.all([...this.unfinished.values()].map((run) => run.tend())));
+    if (Number.isFinite(settings.retentionMillis)) {
+      this.every(Math.min(MAX_SWEEP_MILLIS, settings.retentionMillis / 2), () => this.deleteExpired());
+    }
+  }
+
+  stop(): void {
+    for (const timer of this.timers) clearInterval(timer);
+  }
+
+  count(state: RunState): number {
+    return [...this.unfinished.values()].filter(({ record }) => record.state === state).length;
+  }
+
+  async create({ options: given, name, labels, stallMillis }: NewRun): Promise<Run> {
+    const { settings, intake, store } = this.context;
+    const options = toJson(given);
+    const { keepsSessions } = await intake.run("vetOptions", options);
+    if (this.count("open") + this.creating >= settings.maxRuns) {
+      throw new Refusal("busy", `${settings.maxRuns} runs are open, the limit; seal or delete one`);
+    }
+    const now = Date.now();
+    const run: RunRecord = {
+      id: randomBytes(10).toString("hex"),
+      name: name ?? null,
+      labels,
+      options,
+      stallMillis: Math.ceil(stallMillis ?? settings.stallMillis),
+      keepsSessions,
+      createdAt: now,
+      updatedAt: now,
+      state: "open",
+      verdict: "pending",
+      batches: 0,
+      events: 0,
+      bytes: 0,
+      hasRealTime: null,
+      frontier: BEGINNING,
+      soloBatches: 0,
+      maxClockError: 0n,
+      hash: null,
+    };
+    this.creating++;
+    await store.call("create", run).finally(() => this.creating--);
+    return this.keep({ run, streams: [], openCalls: new Map(), report: undefined });
+  }
+
+  async get(id: string): Promise<Run> {
+    const held = this.unfinished.get(id);
+    if (held) return held;
+    const stored = /^[0-9a-f]+$/.test(id) ? await this.context.store.call("load", id) : undefined;
+    if (!stored) throw new Refusal("not-found", `there is no run ${brief(id)}`);
+    return this.unfinished.get(id) ?? new Run(this.context, stored);
+  }
+
+  list(filter: RunFilter): Promise<{ runs: RunRecord[]; next?: number }> {
+    return this.context.store.call("list", filter);
+  }
+
+  private keep(stored: StoredRun): Run {
+    const run = new Run(this.context, stored);
+    let told = stored.run;
+    this.unfinished.set(run.id, run);
+    return run.on("change", () => {
+      const { state, verdict } = run.record;
+      if (run.deleted || (state === "sealed" && !run.unsaved)) this.unfinished.delete(run.id);
+      const ended = state !== told.state && (state === "stalled" || state === "sealed");
+      const isNews = ended || verdict !== told.verdict;
+      told = run.record;
+      if (isNews) this.emit("outcome", run);
+    });
+  }
+
+  private async deleteExpired(): Promise<void> {
+    const { store, settings, log } = this.context;
+    const before = Date.now() - settings.retentionMillis;
+    for (const id of await store.call("expired", before)) {
+      const run = await this.get(id);
+      if (run.record.updatedAt >= before) continue;
+      await run.delete();
+      log(`run ${id} is past the retention time, and is deleted`);
+    }
+  }
+
+  /** A round is skipped while the last is still going. */
+  private every(millis: number, work: () => Promise<unknown>): void {
+    let busy = false;
+    const begin = async (): Promise<void> => {
+      if (busy) return;
+      busy = true;
+      await work().catch((error) => this.context.log(`upkeep failed: ${messageOf(error)}`));
+      busy = false;
+    };
+    this.timers.push(setInterval(begin, millis));
+  }
+}

@@ -1,0 +1,127 @@
+/** Starts and stops a service. It installs no signal handlers and prints nothing, so it can run inside another command. */
+
+import type { AddressInfo } from "node:net";
+import { availableParallelism, totalmem } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { Store } from "../store/store.ts";
+import { buildApp } from "./app.ts";
+import { Checks } from "./checks.ts";
+import type { Context } from "./context.ts";
+import { Followers } from "./followers.ts";
+import { isLoopback } from "./guards.ts";
+import { Metrics } from "./metrics.ts";
+import { Rechecks } from "./rechecks.ts";
+import type { App } from "./routes/api.ts";
+import { Runs } from "./runs.ts";
+import { DEFAULTS, type Settings } from "./settings.ts";
+import { TaskPool } from "./task-pool.ts";
+import { Waiters } from "./waiters.ts";
+
+export interface Service {
+  /** With the real port, where 0 was asked for. */
+  readonly url: string;
+  readonly runs: Runs;
+  /** Resolves with the cause if the store is lost, after which the service is of no use. */
+  readonly broken: Promise<Error>;
+  /** Finishes the requests in hand and stops. What is left unjudged is taken up at the next start. */
+  close(): Promise<void>;
+}
+
+const MAX_THREADS = 8;
+const DRAIN_MILLIS = 10_000;
+const LAST_WORD_MILLIS = 500;
+/** Histories are outside the heap, so no thread's limit binds them. Past this share of all memory, a check must go. */
+const MAX_MEMORY_SHARE = 0.85;
+const MEMORY_WATCH_MILLIS = 500;
+
+export async function startService(given: Partial<Settings> = {}): Promise<Service> {
+  const settings: Settings = {
+    ...DEFAULTS,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+  const { host, port, checkHeapBytes } = settings;
+  if (!isLoopback(host) && !settings.grants?.length) {
+    throw new AlibiError("usage", `${host} is not a loopback address, so it needs --tokens`);
+  }
+  const store = await Store.open(settings);
+  const cores = Math.min(availableParallelism(), MAX_THREADS);
+  const [draining, stopped] = [new AbortController(), new AbortController()];
+  const context: Context = {
+    settings,
+    store,
+    intake: new TaskPool(cores, DEFAULTS.checkHeapBytes),
+    // With two, one long check does not hold up all others.
+    checks: new Checks(store, settings.workers ?? Math.max(2, cores), checkHeapBytes),
+    rechecks: new Rechecks(),
+    checkers: new Followers(store, cores, checkHeapBytes),
+    readers: new Followers(store, cores, DEFAULTS.checkHeapBytes),
+    metrics: new Metrics(),
+    stopped: stopped.signal,
+    log(line) {
+      if (!stopped.signal.aborted) settings.log?.(line);
+    },
+  };
+  const runs = new Runs(context);
+  const waiters = new Waiters();
+  const memoryWatch = watchMemory(context);
+  addGauges(context, runs, waiters);
+  let app: App | undefined;
+
+  const stop = async (): Promise<void> => {
+    draining.abort();
+    waiters.wake();
+    runs.stop();
+    const closed = Promise.resolve(app?.close());
+    // A connection whose answer began before the drain was not told to close.
+    const sweeping = setInterval(() => app?.server.closeIdleConnections(), 50);
+    await Promise.race([closed, sleep(DRAIN_MILLIS, undefined, { ref: false })]);
+    stopped.abort();
+    waiters.wake();
+    const { intake, checks, checkers, readers } = context;
+    await Promise.all([intake, checks, checkers, readers, settings.executor].map((part) => part?.close()));
+    await Promise.race([closed, sleep(LAST_WORD_MILLIS, undefined, { ref: false })]);
+    app?.server.closeAllConnections();
+    for (const timer of [sweeping, memoryWatch]) clearInterval(timer);
+    await store.close();
+  };
+
+  try {
+    context.checkers.warm();
+    app = await buildApp({ context, runs, waiters, draining: draining.signal });
+    await runs.start();
+    await app.listen({ host, port }).catch((error: unknown) => {
+      throw new AlibiError("usage", `cannot listen on ${host} port ${port}: ${messageOf(error)}`);
+    });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  let closing: Promise<void> | undefined;
+  return {
+    url: `http://${host.includes(":") ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`,
+    runs,
+    broken: store.gone.then((cause) => (closing ? new Promise(() => {}) : cause)),
+    close() {
+      closing ??= stop();
+      return closing;
+    },
+  };
+}
+
+function watchMemory({ checks, checkers, log }: Context): NodeJS.Timeout {
+  const limit = MAX_MEMORY_SHARE * Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return setInterval(async () => {
+    if (process.memoryUsage.rss() < limit) return;
+    if (checks.shed() || (await checkers.shed())) log("memory is running out, so a check was stopped");
+  }, MEMORY_WATCH_MILLIS);
+}
+
+function addGauges({ metrics, checks, store }: Context, runs: Runs, waiters: Waiters): void {
+  for (const state of ["open", "stalled", "judging"] as const) {
+    metrics.gauge(`alibi_${state}_runs`, `Runs that are ${state}`, () => runs.count(state));
+  }
+  metrics.gauge("alibi_checks", "Whole checks that are running or queued here", () => checks.count);
+  metrics.gauge("alibi_waiters", "Requests that wait for a run", () => waiters.count);
+  metrics.gauge("alibi_disk_free_bytes", "Free space on the store's disk", () => store.call("freeBytes", undefined));
+}

@@ -1,0 +1,156 @@
+/** Reads a run from the store in the order checked. Live checks, whole checks and downloads all read it here. */
+
+import type { MessagePort } from "node:worker_threads";
+import { jsonLines } from "../../../histories/formats/json.ts";
+import type { History } from "../../../histories/history.ts";
+import { HistoryReader } from "../../../histories/reader.ts";
+import { Caller } from "../../../workers/calls.ts";
+import { type BatchRecord, BEGINNING } from "../../store/records.ts";
+import type { StoreReads } from "../../store/store-thread.ts";
+import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
+import { Merger } from "./merge.ts";
+
+/** How much of a run to read. A feed may be given a larger one later, if `several` stays the same. */
+export interface Extent {
+  readonly run: string;
+  readonly batches: number;
+  /** In those batches. */
+  readonly events: number;
+  readonly several: boolean;
+  readonly soloBatches: number;
+  readonly keepsSessions: boolean;
+  /** With several streams: only the events that are merged before this time. */
+  readonly before?: bigint;
+  /** The streams that never ended, each with the time from which it may have lost operations. */
+  readonly cutShort: readonly { readonly name: string; readonly earliest: bigint }[];
+}
+
+/** A stream's batches that are not yet loaded. Each `bound` is the least of its own and those after it. */
+interface Backlog {
+  readonly batches: { readonly record: BatchRecord; bound: bigint }[];
+  next: number;
+}
+
+const EVENTS_A_PART = 4096;
+
+export class Feed {
+  private readonly port: MessagePort;
+  private readonly store: Caller<StoreReads>;
+  private readonly backlogs = new Map<string, Backlog>();
+  private merger: Merger | undefined;
+  /** The first batch that has not been asked for. */
+  private ordinal = 0;
+  private readonly closed = new Set<string>();
+  private spent: History | undefined;
+
+  constructor(port: MessagePort) {
+    this.port = port;
+    this.store = new Caller(port);
+  }
+
+  /** The next part as JSON Lines, or undefined at the end of the extent. */
+  async nextLines(extent: Extent): Promise<Uint8Array | undefined> {
+    if (extent.several) {
+      const events = await this.nextMerged(extent);
+      return events && linesOf(events);
+    }
+    if (this.ordinal < extent.batches) {
+      const { lines, next } = await this.store.call("lines", {
+        run: extent.run,
+        from: this.ordinal,
+        to: extent.batches,
+      });
+      this.ordinal = next;
+      return lines;
+    }
+    if (this.closed.size === extent.cutShort.length) return undefined;
+    this.closed.add(extent.cutShort[0]!.name);
+    return bytesOf(GAP_LINE);
+  }
+
+  /** The next part, which the one after may overwrite, or undefined at the end of the extent. */
+  async nextEvents(extent: Extent): Promise<History | undefined> {
+    if (extent.several) return this.nextMerged(extent);
+    const lines = await this.nextLines(extent);
+    if (lines) this.spent = parseLines(lines, this.spent);
+    return lines && this.spent;
+  }
+
+  /** The whole extent, in a reader that can take more. */
+  async readAll(extent: Extent): Promise<HistoryReader> {
+    const reader = new HistoryReader(jsonLines);
+    const { out } = reader;
+    out.reserveEvents(extent.events + 2 * extent.cutShort.length + 2);
+    if (extent.several) {
+      for (let part = await this.nextMerged(extent); part; part = await this.nextMerged(extent)) out.append(part, 1);
+      return reader;
+    }
+    let reserved = false;
+    for (let next = this.nextLines(extent), lines = await next; lines; lines = await next) {
+      // The store reads the next part while this one is parsed.
+      next = this.nextLines(extent);
+      next.catch(() => {});
+      reader.push(lines);
+      if (reserved || out.length < EVENTS_A_PART) continue;
+      // Growing the tape copies it, so guess high: room that is never written costs nothing.
+      out.reserveTape(Math.min(Math.ceil((2 * out.tapeLength * extent.events) / out.length), 2 ** 30));
+      reserved = true;
+    }
+    return reader;
+  }
+
+  close(): void {
+    this.port.close();
+  }
+
+  /** A batch is loaded only once the merge reaches it, so memory holds about one for each stream. */
+  private async nextMerged(extent: Extent): Promise<History | undefined> {
+    this.merger ??= new Merger(extent.keepsSessions);
+    const { merger } = this;
+    const { run, before, soloBatches } = extent;
+    await this.listBatches(extent);
+    for (;;) {
+      for (const { name, earliest } of extent.cutShort) {
+        if (this.backlogs.has(name) || this.closed.has(name)) continue;
+        this.closed.add(name);
+        merger.cutShort(name, earliest);
+      }
+      let first: Backlog["batches"][number] | undefined;
+      for (const { batches, next } of this.backlogs.values()) {
+        if (!first || batches[next]!.bound < first.bound) first = batches[next];
+      }
+      if (first && before !== undefined && first.bound >= before) first = undefined;
+      merger.release(first?.bound ?? before);
+      if (!first || merger.ready >= EVENTS_A_PART) return merger.ready > 0 ? merger.take() : undefined;
+
+      const { ordinal, stream } = first.record;
+      const { lines } = await this.store.call("lines", { run, from: ordinal, to: ordinal + 1 });
+      merger.add(first.record, parseLines(lines, merger.spentBatch()), soloPlace(ordinal, soloBatches));
+      const backlog = this.backlogs.get(stream)!;
+      if (++backlog.next === backlog.batches.length) this.backlogs.delete(stream);
+      else if (2 * backlog.next > backlog.batches.length) {
+        backlog.batches.splice(0, backlog.next);
+        backlog.next = 0;
+      }
+    }
+  }
+
+  private async listBatches({ run, batches: to, soloBatches }: Extent): Promise<void> {
+    while (this.ordinal < to) {
+      for (const record of await this.store.call("batchRecords", { run, from: this.ordinal, to })) {
+        this.ordinal++;
+        if (record.events === 0) continue;
+        if (!this.backlogs.has(record.stream)) this.backlogs.set(record.stream, { batches: [], next: 0 });
+        const { batches } = this.backlogs.get(record.stream)!;
+        const bound = soloPlace(record.ordinal, soloBatches) ?? record.earliest;
+        for (let i = batches.length - 1; i >= 0 && batches[i]!.bound > bound; i--) batches[i]!.bound = bound;
+        batches.push({ record, bound });
+      }
+    }
+  }
+}
+
+/** Batches that were checked alone come before every time. */
+function soloPlace(ordinal: number, soloBatches: number): bigint | undefined {
+  return ordinal < soloBatches ? 2n * BEGINNING + BigInt(ordinal) : undefined;
+}

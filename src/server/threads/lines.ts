@@ -1,0 +1,28 @@
+/** Reads the JSON Lines that the store holds, a part at a time, in the same memory. */
+
+import { HistoryBuilder } from "../../../histories/builder.ts";
+import { jsonLines } from "../../../histories/formats/json.ts";
+import type { History } from "../../../histories/history.ts";
+import { toJson } from "../../../histories/json.ts";
+import { GAP } from "../../../histories/objects.ts";
+import { HistoryReader } from "../../../histories/reader.ts";
+
+export const GAP_LINE = `${toJson(GAP)}\n`;
+
+const encoder = new TextEncoder();
+
+/** Takes over the memory of `spent`, which must not be used again. */
+export function parseLines(lines: Uint8Array, spent?: History): History {
+  const reader = new HistoryReader(jsonLines, new HistoryBuilder(spent));
+  reader.push(lines);
+  return reader.finish();
+}
+
+/** The result has a buffer to itself, so it can be moved to another thread. */
+export function bytesOf(text: string): Uint8Array {
+  return encoder.encode(text);
+}
+
+export function linesOf(events: History): Uint8Array {
+  return bytesOf(jsonLines.writer!().write(events) as string);
+}

@@ -1,0 +1,50 @@
+/** A run as clients see it. */
+
+import type { z } from "zod";
+import { modelNamed } from "../../checkers/registry.ts";
+import type { RunRecord } from "../store/records.ts";
+import { slowest } from "./admission.ts";
+import { parseOptions } from "./exact-json.ts";
+import type { Run } from "./run.ts";
+import type { RUN_STATUS, RUN_SUMMARY } from "./schemas.ts";
+
+export type RunSummary = z.infer<typeof RUN_SUMMARY>;
+export type RunStatus = z.infer<typeof RUN_STATUS>;
+
+export function summaryOf(record: RunRecord, { model, consistencyModels } = parseOptions(record.options)): RunSummary {
+  const { id, state, verdict, events, name, labels, createdAt, updatedAt, hash } = record;
+  return {
+    id,
+    state,
+    verdict,
+    events,
+    name: name ?? undefined,
+    labels,
+    model: modelNamed(model!).name,
+    consistencyModels,
+    createdAt: dateOf(createdAt),
+    updatedAt: dateOf(updatedAt),
+    hash: hash ?? undefined,
+  };
+}
+
+/** The report is spliced in as it is stored, so that its large integers stay exact. */
+export function statusJson(run: Run): string {
+  const { record, streams, checked, problem, report } = run;
+  const isMerging = streams.size > 1 && (record.state === "open" || record.state === "stalled");
+  const status: RunStatus = {
+    ...summaryOf(record, run.options),
+    checked,
+    streams: [...streams.values()]
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .map(({ name, nextSeq, events, ended, heardAt }) => ({ name, nextSeq, events, ended, heardAt: dateOf(heardAt) })),
+    waitingFor: isMerging ? slowest(streams.values())?.name : undefined,
+    problem: record.state === "sealed" ? undefined : problem,
+  };
+  const json = JSON.stringify(status);
+  return report === undefined ? json : `${json.slice(0, -1)},"report":${report}}`;
+}
+
+function dateOf(millis: number): string {
+  return new Date(millis).toISOString();
+}

@@ -1,0 +1,168 @@
+/** The one thread that touches the database. A write is answered only once its commit is on disk. */
+
+import { mkdirSync, statfsSync } from "node:fs";
+import { join } from "node:path";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import Database from "libsql";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { answerCalls, moving } from "../../workers/calls.ts";
+import type { BatchRange, RunChange, RunFilter, RunRecord } from "./records.ts";
+import { inTransaction, migrate } from "./schema.ts";
+import { Tables } from "./tables.ts";
+
+export interface StoreSettings {
+  readonly folder: string;
+  /** New runs and batches are refused where they would leave less than this on the disk. */
+  readonly minFreeBytes: number;
+}
+
+interface Write {
+  readonly work: () => void;
+  readonly resolve: () => void;
+  readonly reject: (error: unknown) => void;
+}
+
+const READ_BYTES = 1 << 20;
+const PURGE_BYTES = 4 << 20;
+/** SQLite would checkpoint inside a commit, before its answer. Getting there first lets the client go on meanwhile. */
+const CHECKPOINT_BYTES = 8 << 20;
+const MAX_LOG_BYTES = 64 << 20;
+
+const { folder, minFreeBytes } = workerData as StoreSettings;
+let lock: Database.Database;
+let db: Database.Database;
+let tables: Tables;
+const waiting: Write[] = [];
+let bytesSinceCheckpoint = 0;
+let purging: NodeJS.Timeout | undefined;
+
+/** What other threads may ask, each on a port of its own. */
+const reads = {
+  batchRecords: (range: BatchRange) => tables.batchRecords(range),
+  lines(range: BatchRange) {
+    const part = tables.lines(range, READ_BYTES);
+    return moving(part, part.lines);
+  },
+};
+
+const api = {
+  ...reads,
+  open(_: undefined): void {
+    try {
+      mkdirSync(folder, { recursive: true });
+      // The system frees this lock however the process ends. It has its own file so that backups can read the store.
+      lock = new Database(join(folder, "lock"));
+      lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
+      db = new Database(join(folder, "alibi.db"), { timeout: 5000 });
+      migrate(db);
+      db.exec(`PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = ${MAX_LOG_BYTES}`);
+      tables = new Tables(db);
+    } catch (error) {
+      const why = /^SQLITE_BUSY/.test(codeOf(error)) ? "another server is using it" : messageOf(error);
+      throw new AlibiError("unreadable", `cannot open the store in ${folder}: ${why}`);
+    }
+    purgeSoon();
+  },
+  close(_: undefined): void {
+    commitWaiting();
+    clearTimeout(purging);
+    checkpoint("TRUNCATE");
+    db.close();
+    lock.exec("ROLLBACK");
+    lock.close();
+  },
+  connect: ({ port }: { port: MessagePort }) => answerCalls(port, reads),
+  create(run: RunRecord): Promise<void> {
+    requireRoom(0);
+    return write(() => tables.create(run));
+  },
+  change(change: RunChange): Promise<void> {
+    const bytes = change.batches?.reduce((sum, { lines }) => sum + lines.length, 0);
+    // Sealing and judging take little room, and are what a run still needs when the floor is reached.
+    if (bytes !== undefined) requireRoom(bytes);
+    bytesSinceCheckpoint += bytes ?? 0;
+    return write(() => tables.change(change));
+  },
+  delete: (id: string) => write(() => tables.delete(id)).then(() => purgeSoon()),
+  load: (id: string) => tables.load(id),
+  unfinished: (_: undefined) => tables.unfinished(),
+  expired: (before: number) => tables.expired(before),
+  list: (filter: RunFilter) => tables.list(filter),
+  digest: ({ run, stream, seq }: { run: string; stream: string; seq: number }) => tables.digest(run, stream, seq),
+  freeBytes: (_: undefined) => freeBytes(),
+};
+
+export type StoreApi = typeof api;
+export type StoreReads = typeof reads;
+
+/** Group commit: the writes that arrive during one sync share the next. */
+function write(work: () => void): Promise<void> {
+  if (waiting.length === 0) setImmediate(commitWaiting);
+  return new Promise((resolve, reject) => waiting.push({ work, resolve, reject }));
+}
+
+function commitWaiting(): void {
+  if (waiting.length > 0) commit(waiting.splice(0));
+  if (bytesSinceCheckpoint >= CHECKPOINT_BYTES) setImmediate(checkpoint, "PASSIVE");
+}
+
+function commit(group: readonly Write[], again = true): void {
+  try {
+    inTransaction(db, () => {
+      for (const { work } of group) work();
+    });
+    for (const { resolve } of group) resolve();
+  } catch (error) {
+    const noRoom = /^SQLITE_(FULL|IOERR)/.test(codeOf(error));
+    // One write must not fail another, and emptying the log may make the room that is needed.
+    if (group.length > 1) for (const one of group) commit([one]);
+    else if (noRoom && again && checkpoint("TRUNCATE")) commit(group, false);
+    else if (!noRoom) group[0]!.reject(error);
+    else group[0]!.reject(new AlibiError("unwritable", `the disk is full or failing: ${messageOf(error)}`));
+  }
+}
+
+/** One that fails loses nothing: the log keeps what it holds. */
+function checkpoint(mode: "PASSIVE" | "TRUNCATE"): boolean {
+  bytesSinceCheckpoint = 0;
+  try {
+    if (db.open) db.exec(`PRAGMA wal_checkpoint(${mode})`);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function purgeSoon(delayMillis = 0): void {
+  if (purging || !tables.needsPurge) return;
+  purging = setTimeout(async () => {
+    const failed = await write(() => tables.purge(PURGE_BYTES)).then(
+      () => false,
+      () => true,
+    );
+    purging = undefined;
+    if (!db.open) return;
+    if (!tables.needsPurge) checkpoint("TRUNCATE");
+    purgeSoon(failed ? 10_000 : 0);
+  }, delayMillis);
+}
+
+function requireRoom(bytes: number): void {
+  if (freeBytes() - bytes >= minFreeBytes) return;
+  const floor = `${Math.round(minFreeBytes / 2 ** 20)} MiB`;
+  throw new AlibiError(
+    "unwritable",
+    `the disk is down to the ${floor} that --min-free keeps; delete runs or free space`,
+  );
+}
+
+function freeBytes(): number {
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize;
+}
+
+function codeOf(error: unknown): string {
+  return String((error as { code?: unknown }).code);
+}
+
+answerCalls(parentPort!, api);

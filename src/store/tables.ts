@@ -1,0 +1,213 @@
+/** The store's queries. They block, so only the store's thread runs them. */
+
+import type Database from "libsql";
+import { AlibiError } from "../../histories/errors.ts";
+import type {
+  BatchRange,
+  BatchRecord,
+  OpenCalls,
+  RunChange,
+  RunFilter,
+  RunRecord,
+  StoredRun,
+  StreamRecord,
+} from "./records.ts";
+
+type Cell = string | number | null | Uint8Array;
+type Row = Record<string, Cell>;
+
+/** Columns are named as the records' fields. These are the ones that SQLite has no type for. */
+const DECODERS: Readonly<Record<string, (cell: never) => unknown>> = {
+  ...Object.fromEntries(["keepsSessions", "hasRealTime", "ended", "hasGap", "timed"].map((name) => [name, Boolean])),
+  ...Object.fromEntries(["frontier", "maxClockError", "clockError", "floor", "earliest"].map((name) => [name, BigInt])),
+  labels: JSON.parse,
+  name: JSON.parse,
+};
+const RUN_CHANGES = [
+  "updatedAt",
+  "state",
+  "verdict",
+  "batches",
+  "events",
+  "bytes",
+  "hasRealTime",
+  "frontier",
+  "soloBatches",
+  "maxClockError",
+  "hash",
+] as const;
+const RECORDS_A_PAGE = 1000;
+
+export class Tables {
+  private readonly db: Database.Database;
+  private readonly statements = new Map<string, Database.Statement<[Cell[]]>>();
+
+  constructor(db: Database.Database) {
+    this.db = db;
+  }
+
+  create(run: RunRecord): void {
+    this.insert("INSERT INTO runs", run);
+  }
+
+  change({ run, streams = [], batches = [], report }: RunChange): void {
+    const assignments = RUN_CHANGES.map((name) => `${name} = ?`).join();
+    const cells = RUN_CHANGES.map((name) => encode(name, run[name]));
+    if (this.run(`UPDATE runs SET ${assignments} WHERE id = ?`, ...cells, run.id) === 0) throw deleted();
+    for (const stream of streams) this.insert("REPLACE INTO streams", { run: run.id, ...stream });
+    for (const { record, lines, openCalls } of batches) {
+      this.insert("INSERT INTO batches", { run: run.id, ...record, lines });
+      for (const [process, line] of openCalls) {
+        const key = [run.id, record.stream, process];
+        if (line === null) this.run("DELETE FROM openCalls WHERE run = ? AND stream = ? AND process = ?", ...key);
+        else this.run("REPLACE INTO openCalls VALUES (?, ?, ?, ?)", ...key, line);
+      }
+    }
+    if (run.state === "sealed") this.run("DELETE FROM openCalls WHERE run = ?", run.id);
+    if (report !== undefined) this.insert("REPLACE INTO reports", { run: run.id, report });
+  }
+
+  /** The batches are left to `purge`, so that deleting a large run does not hold up other writes. */
+  delete(id: string): void {
+    this.run("DELETE FROM runs WHERE id = ?", id);
+    for (const table of ["reports", "streams", "openCalls"]) this.run(`DELETE FROM ${table} WHERE run = ?`, id);
+    this.run("REPLACE INTO deletedRuns VALUES (?)", id);
+  }
+
+  get needsPurge(): boolean {
+    return this.all("SELECT run FROM deletedRuns LIMIT 1").length > 0;
+  }
+
+  /** Gives about `maxBytes` of a deleted run back to the file system. */
+  purge(maxBytes: number): void {
+    const id = this.all("SELECT run FROM deletedRuns LIMIT 1")[0]!.run!;
+    const sql = "SELECT ordinal, length(lines) AS bytes FROM batches WHERE run = ? ORDER BY ordinal DESC LIMIT ?";
+    const last = upToBytes(this.all(sql, id, RECORDS_A_PAGE), maxBytes).at(-1);
+    if (last) this.run("DELETE FROM batches WHERE run = ? AND ordinal >= ?", id, last.ordinal!);
+    else this.run("DELETE FROM deletedRuns WHERE run = ?", id);
+    this.all("PRAGMA incremental_vacuum");
+  }
+
+  load(id: string): StoredRun | undefined {
+    const [row] = this.all("SELECT * FROM runs WHERE id = ?", id);
+    if (!row) return undefined;
+    const openCalls = new Map<string, OpenCalls>();
+    for (const call of this.all("SELECT stream, process, line FROM openCalls WHERE run = ?", id)) {
+      const [stream, process, line] = [call.stream, call.process, call.line] as [string, string, string];
+      openCalls.set(stream, (openCalls.get(stream) ?? new Map()).set(process, line));
+    }
+    return {
+      run: decode(row),
+      streams: this.all("SELECT * FROM streams WHERE run = ?", id).map(decode<StreamRecord>),
+      openCalls,
+      report: this.all("SELECT report FROM reports WHERE run = ?", id)[0]?.report as string | undefined,
+    };
+  }
+
+  unfinished(): string[] {
+    const sql = "SELECT id FROM runs WHERE state IN ('open', 'stalled', 'judging') ORDER BY serial";
+    return this.all(sql).map(({ id }) => id as string);
+  }
+
+  expired(before: number): string[] {
+    const sql = "SELECT id FROM runs WHERE state IN ('sealed', 'stalled') AND updatedAt < ? LIMIT ?";
+    return this.all(sql, before, RECORDS_A_PAGE).map(({ id }) => id as string);
+  }
+
+  /** Newest first. */
+  list({ state, verdict, labels, before, limit }: RunFilter): { runs: RunRecord[]; next?: number } {
+    const rows = this.all(
+      `SELECT * FROM runs WHERE serial < ?1 AND state = coalesce(?2, state) AND verdict = coalesce(?3, verdict)
+       AND NOT EXISTS (SELECT 1 FROM json_each(?4) AS asked WHERE NOT EXISTS (
+         SELECT 1 FROM json_each(labels) AS held
+         WHERE held.key = asked.value ->> 0 AND held.value = coalesce(asked.value ->> 1, held.value)))
+       ORDER BY serial DESC LIMIT ?5`,
+      before ?? Number.MAX_SAFE_INTEGER,
+      state ?? null,
+      verdict ?? null,
+      JSON.stringify(labels),
+      limit + 1,
+    );
+    const next = rows.length > limit ? (rows[limit - 1]!.serial as number) : undefined;
+    return { runs: rows.slice(0, limit).map(decode<RunRecord>), next };
+  }
+
+  digest(run: string, stream: string, seq: number): string | undefined {
+    const sql = "SELECT digest FROM batches WHERE run = ? AND stream = ? AND seq = ?";
+    return this.all(sql, run, stream, seq)[0]?.digest as string | undefined;
+  }
+
+  /** The first of the range's batches: at least one. */
+  batchRecords(range: BatchRange): BatchRecord[] {
+    return this.page("stream, seq, digest, events, clockError, floor, earliest", range).map(decode<BatchRecord>);
+  }
+
+  /** The lines of the range's first batches: at least one, and no more once they have `maxBytes`. */
+  lines(range: BatchRange, maxBytes: number): { lines: Uint8Array; next: number } {
+    const sizes = upToBytes(this.page("length(lines) AS bytes", range), maxBytes);
+    const next = range.from + sizes.length;
+    const lines = new Uint8Array(sizes.reduce((sum, { bytes }) => sum + (bytes as number), 0));
+    let at = 0;
+    for (const row of this.page("lines", { ...range, to: next })) {
+      const part = new Uint8Array(row.lines as Uint8Array);
+      lines.set(part, at);
+      at += part.length;
+    }
+    return { lines, next };
+  }
+
+  private page(columns: string, { run, from, to }: BatchRange): Row[] {
+    const sql = `SELECT ordinal, ${columns} FROM batches WHERE run = ? AND ordinal >= ? AND ordinal < ? ORDER BY ordinal`;
+    const end = Math.min(to, from + RECORDS_A_PAGE);
+    const rows = this.all(sql, run, from, end);
+    if (rows.length !== end - from) throw deleted();
+    return rows;
+  }
+
+  private insert(into: string, record: object): void {
+    const fields = Object.entries(record);
+    const sql = `${into} (${fields.map(([name]) => name).join()}) VALUES (${fields.map(() => "?").join()})`;
+    this.run(sql, ...fields.map(([name, value]) => encode(name, value)));
+  }
+
+  /** Returns how many rows changed. */
+  private run(sql: string, ...cells: Cell[]): number {
+    return this.statement(sql).run(cells).changes;
+  }
+
+  private all(sql: string, ...cells: Cell[]): Row[] {
+    return this.statement(sql).all(cells) as Row[];
+  }
+
+  private statement(sql: string): Database.Statement<[Cell[]]> {
+    if (!this.statements.has(sql)) this.statements.set(sql, this.db.prepare<[Cell[]]>(sql));
+    return this.statements.get(sql)!;
+  }
+}
+
+/** Names are JSON, because libsql would cut one short at a zero byte. */
+function encode(column: string, value: unknown): Cell {
+  if (value === null) return null;
+  if (DECODERS[column] === JSON.parse) return JSON.stringify(value);
+  if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.length);
+  return typeof value === "boolean" ? Number(value) : typeof value === "bigint" ? String(value) : (value as Cell);
+}
+
+function decode<T>({ serial: _serial, run: _run, ...row }: Row): T {
+  const fields = Object.entries(row).map(([name, cell]) => {
+    const decoder = cell === null ? undefined : DECODERS[name];
+    return [name, decoder ? decoder(cell as never) : cell];
+  });
+  return Object.fromEntries(fields) as T;
+}
+
+function upToBytes(rows: readonly Row[], maxBytes: number): Row[] {
+  let count = 0;
+  for (let bytes = 0; count < rows.length && (count === 0 || bytes < maxBytes); )
+    bytes += rows[count++]!.bytes as number;
+  return rows.slice(0, count);
+}
+
+function deleted(): AlibiError {
+  return new AlibiError("unreadable", "the run has been deleted");
+}

@@ -1,0 +1,93 @@
+/** Calls between threads, for those that keep state and so cannot be part of a pool. */
+
+import type { MessagePort, Transferable, Worker } from "node:worker_threads";
+import { AlibiError, type ErrorCode, messageOf } from "../histories/errors.ts";
+
+/** An error as data, since one that crosses threads loses its class. Only an `AlibiError` has a code. */
+export interface Failure {
+  readonly code?: ErrorCode;
+  readonly message: string;
+  readonly line?: number;
+}
+
+type Methods<Api> = { readonly [Name in keyof Api]: (argument: never) => unknown };
+type Answer = { readonly id: number; readonly result?: unknown; readonly failure?: Failure };
+
+const transfers = new WeakMap<object, readonly Transferable[]>();
+
+/** Marks an argument or a result, so that `parts` of it change threads without a copy. This side loses them. */
+export function moving<T extends object>(value: T, ...parts: (Uint8Array | MessagePort)[]): T {
+  transfers.set(
+    value,
+    parts.map((part) => (part instanceof Uint8Array ? (part.buffer as ArrayBuffer) : part)),
+  );
+  return value;
+}
+
+export function transfersOf(value: unknown): Transferable[] {
+  return [...(transfers.get(value as object) ?? [])];
+}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof AlibiError) return { code: error.code, message: error.message, line: error.line };
+  if (process.env.ALIBI_DEBUG) console.error(error);
+  return { message: messageOf(error) };
+}
+
+export function errorOf({ code, message, line }: Failure): Error {
+  return code ? new AlibiError(code, message, line) : new Error(message);
+}
+
+export function answerCalls<Api extends Methods<Api>>(port: MessagePort, api: Api): void {
+  port.on("message", async ({ id, name, argument }: { id: number; name: keyof Api; argument: never }) => {
+    try {
+      const result = await api[name](argument);
+      port.postMessage({ id, result }, transfersOf(result));
+    } catch (error) {
+      port.postMessage({ id, failure: failureOf(error) });
+    }
+  });
+}
+
+export class Caller<Api extends Methods<Api>> {
+  /** Resolves once the other side is gone, with the reason. Every call then rejects with it. */
+  readonly gone: Promise<Error>;
+  private readonly port: MessagePort | Worker;
+  private readonly waiting = new Map<number, (answer: Answer) => void>();
+  private nextId = 0;
+  private cause: Error | undefined;
+
+  constructor(port: MessagePort | Worker) {
+    this.port = port;
+    port.on("message", (answer: Answer) => {
+      this.waiting.get(answer.id)?.(answer);
+      this.waiting.delete(answer.id);
+    });
+    this.gone = new Promise((resolve) => {
+      const end = (cause: Error): void => {
+        this.cause ??= cause;
+        resolve(this.cause);
+        for (const [id, settle] of this.waiting) settle({ id, failure: { message: this.cause.message } });
+        this.waiting.clear();
+      };
+      port.on("error", (error) => end(new Error(messageOf(error))));
+      for (const event of ["exit", "close"]) port.on(event, () => end(new Error("the thread has ended")));
+    });
+  }
+
+  get alive(): boolean {
+    return this.cause === undefined;
+  }
+
+  async call<Name extends keyof Api>(
+    name: Name,
+    argument: Parameters<Api[Name]>[0],
+  ): Promise<Awaited<ReturnType<Api[Name]>>> {
+    if (this.cause) throw this.cause;
+    const id = this.nextId++;
+    this.port.postMessage({ id, name, argument }, transfersOf(argument));
+    const { result, failure } = await new Promise<Answer>((resolve) => this.waiting.set(id, resolve));
+    if (failure) throw errorOf(failure);
+    return result as Awaited<ReturnType<Api[Name]>>;
+  }
+}
