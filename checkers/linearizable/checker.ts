@@ -39,7 +39,7 @@ interface Findings {
   error?: Pick<AlibiError, "code" | "message" | "line">;
 }
 
-const LEVEL = "linearizable";
+export const LEVEL = "linearizable";
 /** On single objects these mean the same. */
 const LEVEL_NAMES = [LEVEL, "strict-serializable", "strong-serializable"];
 const UNDECIDED_KEYS_NAMED = 3;
@@ -78,7 +78,7 @@ export function linearizableChecker<State, Op>(
   };
 }
 
-function keyRuleOf<State, Op>(model: Model<State, Op>, options: CheckOptions): KeyRule {
+export function keyRuleOf<State, Op>(model: Model<State, Op>, options: CheckOptions): KeyRule {
   return { independent: options.independent ?? false, appliesToEveryKey: (f) => model.appliesToEveryKey?.(f) ?? false };
 }
 

@@ -58,6 +58,8 @@ export class KeyHistory<Op> implements Source<Op> {
   /** The last event of the prefix, and how many of the operations begin within it. */
   limit = -1;
   length = 0;
+  /** As for a `Source`. Only a live check drops operations. */
+  horizon = -1;
   /** How many are known to parse. */
   private parsed = 0;
 

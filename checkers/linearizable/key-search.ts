@@ -58,8 +58,20 @@ export class KeySearch<State, Op> {
     if (!this.search?.rewind(firstChanged)) this.search = undefined;
   }
 
+  /**
+   * Gives up rewinding to before `index`, and starting over. It returns how many operations the history must drop from
+   * its start, and set its `horizon` for. The last `decide` must have said `valid`.
+   */
+  forgetBefore(index: number): number {
+    const count = this.search!.window.forgetBefore(index);
+    this.pins = this.pins.filter((pin) => pin >= index).map((pin) => pin - count);
+    return count;
+  }
+
   /** Searches until `steps` reaches `maxSteps` at the latest. */
   decide(maxSteps: number): Outcome<State, Op> {
+    if (!this.search && this.history.horizon >= 0)
+      return { verdict: "unknown", ranOutOf: "memory", at: this.history.limit };
     this.search ??= new Search(this.model, this.history, { tracing: this.tracing });
     for (;;) {
       const { search } = this;
@@ -99,7 +111,8 @@ export class KeySearch<State, Op> {
     let status = first;
     let refutations: Refutation<State, Op>[] | undefined;
     let thorough: Search<State, Op> | undefined;
-    let thoroughIsFull = false;
+    // Without its first operations, a search cannot start over.
+    let thoroughIsFull = this.history.horizon >= 0;
     for (let turn = PATIENCE_STEPS; status !== "explained"; turn *= 2) {
       if (status === "exhausted" && !search.window.forgot) return this.impasse(front, {}, true);
       // A turn grows without end only if the steps that are left are too few for any attempt to begin.

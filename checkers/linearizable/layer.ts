@@ -93,7 +93,7 @@ export class Layer<State, Op> {
   readonly at: number;
   readonly depth: number;
   /** How many operations of the source, and how many uncertain ones and groups of them, have been taken in. */
-  readonly taken: number;
+  taken: number;
   readonly uncertain: number;
   readonly groups: number;
   previous: Layer<State, Op> | undefined;

@@ -23,6 +23,9 @@ const DISTANCES = [4, 16, 64, WINDOW_LAYERS / 2];
 
 const ANY = Symbol("any state");
 
+/** Where an attempt from any state begins. */
+type Start<State, Op> = Pick<Layer<State, Op>, "at" | "taken" | "open">;
+
 /** The attempts with one view, or with the full model. */
 export class Refutation<State, Op> {
   /** No attempt is left. */
@@ -30,8 +33,10 @@ export class Refutation<State, Op> {
   private readonly view: View<Op>;
   private readonly stuck: Search<State, Op>;
   private readonly source: Source<Op>;
+  /** Whether an attempt from the initial state comes last. For the full model, that is the search that is stuck. */
+  private readonly triesInitial: boolean;
   private readonly isFullModel: boolean;
-  private readonly starts: Layer<State, Op>[] = [];
+  private readonly starts: Start<State, Op>[] = [];
   private attempt: Search<unknown, unknown> | undefined;
   private from: number | undefined;
 
@@ -49,7 +54,10 @@ export class Refutation<State, Op> {
         this.starts.push(layer);
       }
     }
-    this.over = isFullModel && this.starts.length === 0;
+    const { horizon = -1 } = source;
+    if (horizon >= 0 && view.machine.stateAfter) this.starts.push({ at: horizon, taken: 0, open: [] });
+    this.triesInitial = !isFullModel && horizon < 0;
+    this.over = !this.triesInitial && this.starts.length === 0;
   }
 
   /** Works for about this many steps, and returns those it took. An attempt is not begun on too few to read its input. */
@@ -68,13 +76,12 @@ export class Refutation<State, Op> {
         return { steps: taken, proof: { view, from: this.from } };
       }
       this.attempt = undefined;
-      // The full model from its initial state is no looser than the search that is stuck.
-      this.over = this.from === undefined || status === "full" || (this.isFullModel && this.starts.length === 0);
+      this.over = this.from === undefined || status === "full" || (!this.triesInitial && this.starts.length === 0);
     }
     return { steps: taken };
   }
 
-  private begin(start: Layer<State, Op> | undefined): Search<unknown, unknown> {
+  private begin(start: Start<State, Op> | undefined): Search<unknown, unknown> {
     const { view, source } = this;
     const { front, uncertain } = this.stuck.window;
     this.from = start?.at;

@@ -8,6 +8,8 @@ import { Uncertain } from "./uncertain.ts";
 /** Operations in order of `start`. */
 export interface Source<Op> {
   readonly length: number;
+  /** If not negative, earlier operations were dropped. Those with an outcome had all ended by this event. */
+  readonly horizon?: number;
   /** Undefined for one that does not count. */
   callAt(index: number): Call<Op> | undefined;
 }
@@ -71,6 +73,22 @@ export class Window<State, Op> {
     return true;
   }
 
+  /**
+   * Lets go of all that is needed only to rewind to before `index`. It returns how many operations the source must now
+   * drop from its start: at most `index`. The pins must be renumbered likewise.
+   */
+  forgetBefore(index: number): number {
+    for (let next = this.oldest.next; next && next !== this.front && next.taken <= index; next = next.next) {
+      this.dropOldest();
+    }
+    const pins = this.pins.filter((pin) => index <= pin && pin < this.oldest.taken);
+    this.keepPinned(this.pinned, pins);
+    const count = Math.min(index, (this.pinned[0] ?? this.oldest).taken);
+    for (const layer of this.pinned) layer.taken -= count;
+    for (let layer: Layer<State, Op> | undefined = this.oldest; layer; layer = layer.next) layer.taken -= count;
+    return count;
+  }
+
   /** Takes in the operations that begin before the next completion. */
   private layerAfter(previous: Layer<State, Op> | undefined, first: Node<State, Op>): Layer<State, Op> {
     const { machine, source } = this;
@@ -104,20 +122,28 @@ export class Window<State, Op> {
     for (let layer = this.oldest; layer.next && layer.next !== this.front; layer = this.oldest) {
       const crowded = this.nodeCount > ROOMY_NODES && layer.due === NEVER;
       if (this.front.depth - layer.depth <= WINDOW_LAYERS && !crowded) return;
-      this.forgot ||= layer.nodes.some((node) => node.due < NEVER);
-      this.nodeCount -= layer.nodes.length;
-      this.oldest = layer.next;
-      this.oldest.previous = undefined;
-      layer.next = undefined;
+      this.dropOldest();
       if (this.pins.length > 0) this.pin(layer);
     }
+  }
+
+  private dropOldest(): void {
+    const layer = this.oldest;
+    this.forgot ||= layer.nodes.some((node) => node.due < NEVER);
+    this.nodeCount -= layer.nodes.length;
+    this.oldest = layer.next!;
+    this.oldest.previous = undefined;
+    layer.next = undefined;
   }
 
   /** Keeps a forgotten layer if it is the last before a pin, and lets go of those whose pins are gone. */
   private pin(layer: Layer<State, Op>): void {
     if (!this.pins.some((pin) => layer.taken <= pin && pin < this.oldest.taken)) return;
-    const all = [...this.pinned, layer];
-    const needed = new Set(this.pins.map((pin) => all.findLast(({ taken }) => taken <= pin)));
+    this.keepPinned([...this.pinned, layer], this.pins);
+  }
+
+  private keepPinned(all: readonly Layer<State, Op>[], pins: readonly number[]): void {
+    const needed = new Set(pins.map((pin) => all.findLast(({ taken }) => taken <= pin)));
     this.pinned = all.filter((kept) => needed.has(kept));
   }
 }
