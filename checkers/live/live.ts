@@ -11,6 +11,7 @@ import { validateOptions } from "../check.ts";
 import { isTransactional, parseType } from "../isolation/anomaly-types.ts";
 import { TRANSACTION_MODELS } from "../isolation/entries.ts";
 import { levelNamed } from "../isolation/levels.ts";
+import type { LinearizableChecker } from "../linearizable/checker.ts";
 import type { ModelEntry } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import { modelNamed } from "../registry.ts";
@@ -26,7 +27,8 @@ export interface LiveCheck {
    * with no `index` is named by its position in the run, from 0.
    *
    * Returns a report, whose verdict is `invalid`, once the run is proved so. It has the anomaly's explanation and
-   * witness, but may show less than the offline report, which sees the whole history.
+   * witness, but only the offline report counts every anomaly. If the report has a warning, its explanation was made
+   * from recent events alone, and the offline check of the run so far would give a fuller one.
    *
    * Throws the `AlibiError` with which the offline check would refuse these events. Either ends the check: later
    * calls return the same report or throw the same error, and do no work.
@@ -61,5 +63,10 @@ export function provesInvalid({ model, verdict, consistencyModels, options, anom
 
 async function watcherFor(model: ModelEntry, options: CheckOptions): Promise<Watcher | undefined> {
   if (model.name === "list-append") return new (await import("./list-append/watcher.ts")).ListWatcher(options);
-  return undefined;
+  const isLinearizableCounter = model.name === "counter" && Boolean(options.consistencyModels?.length);
+  const checker = isLinearizableCounter
+    ? (await import("../linearizable/models/counter.ts")).counterChecker
+    : await model.load();
+  if (!("modelFor" in checker)) return undefined;
+  return new (await import("./linearizable/watcher.ts")).KeyWatcher(checker as LinearizableChecker, options);
 }

@@ -45,6 +45,11 @@ export class RecentEvents {
     return this.builder.line[event]! - 1;
   }
 
+  /** The last event kept that is not after the position. */
+  eventAt(position: number): number {
+    return this.builder.line.subarray(0, this.builder.length).findLastIndex((line) => line <= position + 1);
+  }
+
   add(batch: History): void {
     const { builder, totals } = this;
     const first = builder.length;

@@ -76,7 +76,7 @@ export class LiveRun {
       anomalyCounts,
       // That a level holds in a part of the run says nothing of the run.
       levels: Object.fromEntries(Object.entries(levels).filter(([, verdict]) => verdict === "invalid")),
-      warnings: [],
+      warnings: judgement.warnings ?? [],
       coverage,
     };
   }

@@ -60,7 +60,7 @@ export class ListWatcher implements Watcher {
     if (tracer.suspicion) return undefined;
     const suspicion = this.replay(events, batch, tracer);
     const judgement = suspicion && this.checkOffline(suspicion, events.limit);
-    if (judgement?.verdict === "invalid") return judgement;
+    if (judgement?.verdict === "invalid") return { ...judgement, warnings: [] };
     this.needsRechecks = !this.rules.areComplete || !tracer.seesAll || gap >= 0 || suspicion !== undefined;
     return undefined;
   }

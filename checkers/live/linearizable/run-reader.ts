@@ -1,0 +1,46 @@
+/** Parses recent operations for a search that outlives them. */
+
+import { withRoom } from "../../../histories/columns.ts";
+import { CallReader } from "../../linearizable/key-history.ts";
+import type { Call, Model } from "../../linearizable/model.ts";
+import type { RecentEvents } from "../recent-events.ts";
+
+/**
+ * A trim renumbers events, so this reader gives each by its position in the run instead. `local` gives them as they
+ * are numbered now, which is what an explanation needs.
+ */
+export class RunReader<Op> extends CallReader<Op> {
+  readonly local: CallReader<Op>;
+  private calls: Int32Array = new Int32Array(0);
+  private completions: Int32Array = new Int32Array(0);
+
+  constructor(model: Pick<Model<unknown, Op>, "parse">, { values, operations }: RecentEvents, independent: boolean) {
+    super(model, values, operations, independent);
+    this.local = new CallReader(model, values, operations, independent);
+  }
+
+  /** Takes in the operations from `first` on, and the completions of earlier ones. */
+  update(events: RecentEvents, first: number, completed: readonly number[]): void {
+    const { values, operations } = events;
+    const { count, call, completion } = operations;
+    this.calls = withRoom(this.calls, first, count);
+    this.completions = withRoom(this.completions, first, count);
+    for (let operation = first; operation < count; operation++) {
+      this.calls[operation] = events.positionOf(call[operation]!);
+      this.completions[operation] = completion[operation]! < 0 ? -1 : events.positionOf(completion[operation]!);
+    }
+    for (const operation of completed) this.completions[operation] = events.positionOf(completion[operation]!);
+    this.values = values;
+    this.operations = { ...operations, call: this.calls, completion: this.completions };
+    this.local.values = values;
+    this.local.operations = operations;
+  }
+
+  override read(operation: number, limit: number): Call<Op> | undefined {
+    const completion = this.completions[operation]!;
+    const call = this.local.read(operation, completion > limit ? -1 : this.local.operations.completion[operation]!);
+    if (!call) return undefined;
+    const { op, outcome } = call;
+    return { op, operation, outcome, start: this.calls[operation]!, end: call.end < 0 ? -1 : completion };
+  }
+}

@@ -1,0 +1,160 @@
+/** One key of a live check: its recent operations, and a search that has explained all before them. */
+
+import { INFO, type Value } from "../../../histories/history.ts";
+import { describeViolation } from "../../linearizable/explain.ts";
+import {
+  budgetFor,
+  checkWithoutSearch,
+  type KeyOutcome,
+  type KeyViolation,
+  locate,
+} from "../../linearizable/key-check.ts";
+import { KeyHistory } from "../../linearizable/key-history.ts";
+import { KeySearch } from "../../linearizable/key-search.ts";
+import type { Model } from "../../linearizable/model.ts";
+import type { Cell } from "../../linearizable/models/cells.ts";
+import type { Anomaly } from "../../report.ts";
+import type { RecentEvents } from "../recent-events.ts";
+import type { RunReader } from "./run-reader.ts";
+
+/** One batch may take this many steps on a key, and more for each operation that it adds, so that none stalls a run. */
+const STEPS_PER_BATCH = 5_000_000;
+const STEPS_PER_NEW_OPERATION = 1000;
+/** Before a model is asked to decide the whole key, the search may take this many steps, and one for each operation. */
+const STEPS_BEFORE_DECIDING = 20_000;
+/** A key that only its model can decide must stay whole. It may, up to this many operations. */
+const MAX_DECIDED_OPERATIONS = 1 << 18;
+/** However long ago a key was last used, it keeps this many operations. */
+const MIN_KEPT_OPERATIONS = 8;
+/** An operation that stays open through this many others on its key may be given up for one that timed out. */
+const MAX_OVERTAKING_OPERATIONS = 1024;
+
+interface KeyName {
+  readonly identity: Cell;
+  /** As a report gives it. */
+  readonly value: Value | undefined;
+}
+
+export class WatchedKey<State, Op> {
+  readonly name: KeyName;
+  /** False while only the model's own way of deciding has explained the latest operations. */
+  isCaughtUp = true;
+  private readonly model: Model<State, Op>;
+  private readonly reader: RunReader<Op>;
+  private readonly members: number[];
+  private readonly history: KeyHistory<Op>;
+  private readonly search: KeySearch<State, Op>;
+  /** How many of `members` the search has been given, and the places of those that had not completed. */
+  private known = 0;
+  private open: number[] = [];
+  private dropped = 0;
+
+  constructor(model: Model<State, Op>, reader: RunReader<Op>, name: KeyName, first: readonly number[]) {
+    this.model = model;
+    this.reader = reader;
+    this.name = name;
+    this.members = [...first];
+    this.history = new KeyHistory(reader, this.members, -1);
+    this.search = new KeySearch(model, this.history);
+  }
+
+  /** Whether it still has all its operations. */
+  get isWhole(): boolean {
+    return this.dropped === 0;
+  }
+
+  add(operation: number): void {
+    this.members.push(operation);
+  }
+
+  /** False for an operation that was open so long that its outcome will be ignored. */
+  awaits(operation: number): boolean {
+    return this.open.some((place) => this.members[place] === operation);
+  }
+
+  /** Judges the key up to a position in the run. After anything but `valid`, it can only describe a violation. */
+  judge(limit: number, maxSteps: number | undefined): KeyOutcome<State, Op> {
+    const { model, search, history, members } = this;
+    const { steps } = search;
+    const allowance = STEPS_PER_BATCH + STEPS_PER_NEW_OPERATION * (members.length - this.known);
+    const budget = Math.min(budgetFor(this.dropped + members.length, maxSteps), steps + allowance);
+    const trial = steps + STEPS_BEFORE_DECIDING + members.length;
+    this.moveTo(limit);
+
+    // A model that needs no search must read the whole key, so it is asked only when the search costs as much.
+    const mayDecide = this.isWhole && model.decide !== undefined && steps < budget;
+    let outcome = search.decide(mayDecide ? Math.min(budget, trial) : budget);
+    const decided = mayDecide && outcome.verdict !== "valid" ? checkWithoutSearch(model, history) : undefined;
+    this.isCaughtUp = !decided;
+    if (decided) {
+      // Reading the key is what counts. The search's steps decided nothing, and it may need them later.
+      search.steps = steps + members.length;
+      return decided;
+    }
+    if (mayDecide && outcome.verdict === "unknown") outcome = search.decide(budget);
+    return outcome.verdict === "invalid" ? locate(search, outcome, allowance) : outcome;
+  }
+
+  /** Undefined if the operation that is stuck is no longer among the recent ones. */
+  describe(events: RecentEvents, found: KeyViolation<State, Op>): Anomaly | undefined {
+    const { reader, members } = this;
+    const operation = members.find((member) => reader.operations.call[member] === found.stuck.start);
+    if (operation === undefined) return undefined;
+    const [start, end, at] = [found.stuck.start, found.stuck.end, found.at].map((position) => events.eventAt(position));
+    // What no state at some event allows, no state at an earlier one does.
+    const from = found.proof.from === undefined ? undefined : events.eventAt(found.proof.from);
+    const stuck = { ...found.stuck, operation, start: start!, end: end! };
+    const violation = { ...found, at: at!, stuck, proof: { ...found.proof, from } };
+    // A model's own account looks back to the start, to say such things as that nobody wrote a value.
+    const model = this.isWhole ? this.model : { ...this.model, explain: undefined, cause: undefined };
+    return describeViolation(
+      model,
+      new KeyHistory(reader.local, members, at!),
+      this.name.value,
+      violation,
+      STEPS_PER_BATCH,
+    );
+  }
+
+  /**
+   * Drops the operations that ended before a position in the run, and marks the others in `kept`. It returns false,
+   * and is of no more use, if it would have to keep too many.
+   */
+  forgetBefore(position: number, kept: Uint8Array): boolean {
+    const { members, history } = this;
+    const { call } = this.reader.operations;
+    const awaited = this.open.find((place) => members.length - place <= MAX_OVERTAKING_OPERATIONS) ?? Infinity;
+    const most = Math.min(members.length - MIN_KEPT_OPERATIONS, awaited);
+    let old = 0;
+    while (old < most && call[members[old]!]! < position && history.endAt(old) < position) old++;
+    if (!this.isCaughtUp) old = 0;
+    if (!this.isCaughtUp && members.length > MAX_DECIDED_OPERATIONS) return false;
+
+    const count = old > 0 ? this.search.forgetBefore(old) : 0;
+    if (count > 0) history.horizon = Math.max(history.horizon, call[members[count]!]!);
+    for (let place = 0; place < count; place++) history.horizon = Math.max(history.horizon, history.endAt(place));
+    members.splice(0, count);
+    this.dropped += count;
+    this.known -= count;
+    this.open = this.open.filter((place) => place >= old).map((place) => place - count);
+    for (const operation of members) kept[operation] = 1;
+    return true;
+  }
+
+  renumber(numbers: Int32Array): void {
+    const { members } = this;
+    for (let place = 0; place < members.length; place++) members[place] = numbers[members[place]!]!;
+  }
+
+  private moveTo(limit: number): void {
+    const { members, open, known } = this;
+    const { completion, outcome } = this.reader.operations;
+    // An operation that timed out stays what it was while open: uncertain.
+    const settled = open.find((place) => outcome[members[place]!] !== INFO);
+    this.open = open.filter((place) => completion[members[place]!]! < 0);
+    for (let place = known; place < members.length; place++)
+      if (completion[members[place]!]! < 0) this.open.push(place);
+    this.known = members.length;
+    this.search.moveTo(limit, settled ?? known, this.open);
+  }
+}

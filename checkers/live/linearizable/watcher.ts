@@ -1,0 +1,139 @@
+/**
+ * The live check of the linearizable models. Each key's search goes on from batch to batch, and only recent events are
+ * kept. So where a search would have to start over, or a proof reach further back, the key is left to rechecks.
+ */
+
+import { INFO } from "../../../histories/history.ts";
+import { keyRuleOf, LEVEL, type LinearizableChecker } from "../../linearizable/checker.ts";
+import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../linearizable/keys.ts";
+import type { Model } from "../../linearizable/model.ts";
+import { type Cell, cellAt } from "../../linearizable/models/cells.ts";
+import type { Judgement } from "../../model.ts";
+import type { CheckOptions } from "../../options.ts";
+import { Anomalies, type Anomaly } from "../../report.ts";
+import type { RecentEvents } from "../recent-events.ts";
+import type { Watcher } from "../run.ts";
+import { RunReader } from "./run-reader.ts";
+import { WatchedKey } from "./watched-key.ts";
+
+/** At least this many of the latest events are kept, and about three times as many at most. */
+const KEPT_EVENTS = 1 << 16;
+const NO_KEY = { identity: null, value: undefined };
+const ABRIDGED = "this was explained from recent operations only; the check of the whole history may say more";
+
+export class KeyWatcher<State, Op> implements Watcher {
+  needsRechecks = false;
+  private readonly checker: LinearizableChecker<State, Op>;
+  private readonly options: CheckOptions;
+  private readonly keptEvents: number;
+  private started: { model: Model<State, Op>; reader: RunReader<Op>; rule: KeyRule } | undefined;
+  /** Null stands for a key that is left to rechecks. */
+  private readonly keys = new Map<Cell, WatchedKey<State, Op> | null>();
+  /** The operations that belong to every key. They can contradict each other, so they are a key until there is one. */
+  private shared: number[] = [];
+  private keyless: WatchedKey<State, Op> | undefined;
+
+  constructor(checker: LinearizableChecker<State, Op>, options: CheckOptions, keptEvents = KEPT_EVENTS) {
+    this.checker = checker;
+    this.options = options;
+    this.keptEvents = keptEvents;
+  }
+
+  judge(events: RecentEvents): Judgement | undefined {
+    const { values, operations, firstNew, completed, limit } = events;
+    const { reader } = this.start(events);
+    reader.update(events, firstNew, completed);
+    const touched = this.sortIn(events);
+
+    // A search that explains a key has parsed all its operations. Bad input must be refused whatever else happens.
+    const parseBatch = (): void => {
+      for (const operation of completed) if (operation < firstNew) reader.local.read(operation, values.history.length);
+      for (let operation = firstNew; operation < operations.count; operation++) {
+        reader.local.read(operation, values.history.length);
+      }
+    };
+    const found: { at: number; isWhole: boolean; anomaly: Anomaly }[] = [];
+    for (const key of operations.hasRealTime ? touched : []) {
+      const outcome = key.judge(limit, this.options.maxSteps);
+      if (outcome.verdict === "valid") continue;
+      const anomaly = outcome.verdict === "invalid" ? key.describe(events, outcome) : undefined;
+      if (anomaly) found.push({ at: outcome.at, isWhole: key.isWhole, anomaly });
+      else this.giveUp(key);
+    }
+    const isPartial = !operations.hasRealTime || operations.gap >= 0 || [...touched].some((key) => !key.isCaughtUp);
+    if (found.length > 0 || this.needsRechecks || isPartial) parseBatch();
+    if (found.length === 0) return undefined;
+
+    const anomalies = new Anomalies();
+    for (const { anomaly } of found.sort((a, b) => a.at - b.at)) anomalies.add(anomaly.type, () => anomaly);
+    const warnings = found.every(({ isWhole }) => isWhole) ? [] : [ABRIDGED];
+    const levels = { [LEVEL]: "invalid" } as const;
+    return { consistencyModels: [LEVEL], verdict: "invalid", ...anomalies.summary(), levels, warnings };
+  }
+
+  trim(events: RecentEvents): void {
+    if (!this.started || !events.isDueForTrim(2 * this.keptEvents)) return;
+    const kept = new Uint8Array(events.operations.count);
+    for (const operation of this.shared) kept[operation] = 1;
+    for (const key of this.watched()) if (!key.forgetBefore(events.limit - this.keptEvents, kept)) this.giveUp(key);
+    const numbers = events.trim(kept);
+    for (const key of this.watched()) key.renumber(numbers);
+    this.shared = this.shared.map((operation) => numbers[operation]!);
+    this.started.reader.update(events, 0, []);
+  }
+
+  private start(events: RecentEvents): NonNullable<KeyWatcher<State, Op>["started"]> {
+    if (!this.started) {
+      const model = this.checker.modelFor({ values: events.values, options: this.options });
+      const rule = keyRuleOf(model, this.options);
+      this.started = { model, rule, reader: new RunReader(model, events, rule.independent) };
+      this.keyless = new WatchedKey(model, this.started.reader, NO_KEY, []);
+    }
+    return this.started;
+  }
+
+  /** Gives the batch's operations to their keys, and returns the keys on which something has changed. */
+  private sortIn({ values, operations, firstNew, completed }: RecentEvents): Set<WatchedKey<State, Op>> {
+    const { model, reader, rule } = this.started!;
+    const touched = new Set<WatchedKey<State, Op>>();
+    const take = (key: WatchedKey<State, Op> | null, operation: number): void => {
+      if (!key) return;
+      if (operation >= firstNew) key.add(operation);
+      else if (!key.awaits(operation)) this.needsRechecks ||= operations.outcome[operation] !== INFO;
+      touched.add(key);
+    };
+    const sort = (operation: number): void => {
+      const keyAt = keyAtOf(values, operations, operation, rule);
+      if (!operations.hasRealTime) return;
+      if (keyAt === EVERY_KEY) {
+        if (operation >= firstNew) this.shared.push(operation);
+        for (const key of this.watched()) take(key, operation);
+        return;
+      }
+      const identity = cellAt(values, keyAt);
+      if (!this.keys.has(identity)) {
+        this.keys.set(
+          identity,
+          new WatchedKey(model, reader, { identity, value: keyValue(values, keyAt) }, this.shared),
+        );
+        if (this.keyless) touched.delete(this.keyless);
+        this.keyless = undefined;
+      }
+      take(this.keys.get(identity)!, operation);
+    };
+    for (const operation of completed) if (operation < firstNew) sort(operation);
+    for (let operation = firstNew; operation < operations.count; operation++) sort(operation);
+    return touched;
+  }
+
+  private *watched(): Generator<WatchedKey<State, Op>> {
+    if (this.keyless) yield this.keyless;
+    for (const key of this.keys.values()) if (key) yield key;
+  }
+
+  private giveUp(key: WatchedKey<State, Op>): void {
+    this.needsRechecks = true;
+    if (key === this.keyless) this.keyless = undefined;
+    else this.keys.set(key.name.identity, null);
+  }
+}

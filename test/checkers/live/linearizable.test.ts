@@ -1,0 +1,162 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { KeyWatcher } from "../../../checkers/live/linearizable/watcher.ts";
+import { startLiveCheck } from "../../../checkers/live/live.ts";
+import { LiveRun } from "../../../checkers/live/run.ts";
+import { modelNamed } from "../../../checkers/registry.ts";
+import { GAP, historyOf } from "../../../histories/objects.ts";
+import { SIMULATED_MODELS } from "../../../src/simulator/models.ts";
+import { simulate } from "../../../src/simulator/simulate.ts";
+import { CHECKERS, SMALL_SHAPES, story } from "../linearizable/harness.ts";
+import { SPECS, simulate as simulateSpec } from "../linearizable/oracle.ts";
+import { generate } from "../rados/generate.ts";
+import { dieOf, errorOf, expectAgreement, follow, offline } from "./harness.ts";
+
+const seed = Number(process.env.SEED ?? 5);
+const scale = Number(process.env.PROPERTY_SCALE ?? 1);
+const one = () => 1;
+
+const optionsOf = (model) => ({ model, consistencyModels: ["linearizable"] });
+const casesOf = (count, shapes) =>
+  fc.sample(fc.noBias(fc.tuple(fc.nat(), fc.record(shapes))), { seed, numRuns: count * scale });
+
+/** A live check that keeps very few events, as if the run were long. */
+async function forgetful(options, keptEvents) {
+  const model = modelNamed(options.model);
+  return new LiveRun(model, options, new KeyWatcher(CHECKERS[model.name] ?? (await model.load()), options, keptEvents));
+}
+
+/** A short run is forgotten nowhere, so the live check must be on time and name the event that the offline one does. */
+async function expectExactness(events, options, roll) {
+  const { report, neededRechecks } = await expectAgreement(events, options, () => 1 + roll(roll(2) ? 2 : 12));
+  expect(neededRechecks).toBe(false);
+  const [first] = (await offline(events, options)).anomalies;
+  expect([report?.anomalies[0].key, report?.anomalies[0].at]).toEqual([first?.key, first?.at]);
+  return report;
+}
+
+describe.each(Object.keys(SPECS))("%s", (model) => {
+  test("a small history turns invalid at the first batch that proves it, before any gap", async () => {
+    const outcomes = new Set();
+    for (const [seed, shape] of casesOf(60, { ...SMALL_SHAPES, keys: fc.constantFrom(0, 2) })) {
+      const roll = dieOf(seed);
+      const events = simulateSpec(SPECS[model], seed, shape);
+      if (roll(4) === 0) events.splice(roll(events.length), 0, GAP);
+      outcomes.add(Boolean(await expectExactness(events, optionsOf(model), roll)));
+    }
+    expect(outcomes.size).toBe(2);
+  });
+
+  test("having forgotten, it raises no false alarm, and is on time unless it asks for rechecks", async () => {
+    const shapes = {
+      operations: fc.constant(600),
+      clients: fc.constantFrom(2, 4),
+      values: fc.constantFrom(0, model === "fifo-queue" ? 0 : 3),
+      timeouts: fc.constantFrom(0, 0.01),
+      faults: fc.constantFrom(0, 0.003),
+      keys: fc.constantFrom(0, 3),
+    };
+    for (const [seed, shape] of casesOf(4, shapes)) {
+      const roll = dieOf(seed);
+      const options = optionsOf(model);
+      const live = await forgetful(options, 4 + roll(30));
+      await expectAgreement(simulateSpec(SPECS[model], seed, shape), options, () => 1 + roll(12), live);
+    }
+  });
+});
+
+test("a small RADOS history, with pool snapshots, turns invalid at the first batch that proves it", async () => {
+  const outcomes = new Set();
+  for (const [seed] of casesOf(150, {})) {
+    outcomes.add(Boolean(await expectExactness(generate(seed, { tamper: 0.2 }), { model: "rados" }, dieOf(seed))));
+  }
+  expect(outcomes.size).toBe(2);
+});
+
+describe.each(["cas-register", "rados"])("on simulated runs of %s", (model) => {
+  const { bugs } = SIMULATED_MODELS.find(({ name }) => name === model);
+  const shape = { model, ops: 900, clients: 6, keys: 3, timeouts: 0.005, seed };
+
+  test.each(Object.keys(bugs))("the bug %s is caught at once, from recent events alone", async (bug) => {
+    const events = [...simulate({ ...shape, bug, bugAfter: 600, bugRate: 0.5 })];
+    const roll = dieOf(seed);
+    const live = await forgetful({ model }, 200);
+    const { report, neededRechecks } = await expectAgreement(events, { model }, () => 1 + roll(40), live);
+    const whole = await offline(events, { model });
+    expect([neededRechecks, whole.verdict]).toEqual([false, "invalid"]);
+    expect(report.anomalies[0]).toMatchObject({ key: whole.anomalies[0].key, at: whole.anomalies[0].at });
+    expect(report.warnings).toEqual([expect.stringContaining("recent operations")]);
+  });
+
+  test("a sound store raises no alarm and needs no recheck", async () => {
+    const result = follow(await forgetful({ model }, 200), [...simulate({ ...shape, ops: 3000 })], () => 50);
+    expect(result).toMatchObject({ report: undefined, neededRechecks: false });
+  });
+});
+
+/** Sequential writes of 1 and 2, which a read of either one follows. */
+const filler = (count, key = "") =>
+  Array.from({ length: count }, (_, i) =>
+    story(`9 write${key} ${1 + (i % 2)}; 9 ok; 9 read${key}; 9 ok ${1 + (i % 2)}`),
+  ).flat();
+
+test("a key that has long been idle still knows its value", async () => {
+  const options = { model: "register" };
+  const events = [...filler(20, "@idle"), ...filler(300, "@busy"), ...story("0 read@idle; 0 ok 1")];
+  const { from, report } = await expectAgreement(events, options, one, await forgetful(options, 8));
+  expect([from, report.anomalies[0].key]).toEqual([events.length - 1, "idle"]);
+  expect(report.anomalies[0].explanation).toContain(`events ${from - 1} to ${from}`);
+});
+
+test("a write that timed out long ago may still take effect", async () => {
+  const options = { model: "register" };
+  const events = [...story("0 write 7; 0 info"), ...filler(300), ...story("1 read; 1 ok 7; 1 read; 1 ok 8")];
+  expect(await expectAgreement(events, options, one, await forgetful(options, 8))).toMatchObject({
+    from: events.length - 1,
+    neededRechecks: false,
+  });
+});
+
+test("an operation may stay open for long, and past a limit its outcome is left to rechecks", async () => {
+  const options = { model: "register" };
+  const [invocation, failure] = story("0 write 7; 0 fail");
+  const run = async (length) => {
+    const events = [...filler(150), invocation, ...filler(length), ...story("1 read; 1 ok 7"), failure];
+    const { report, neededRechecks } = await expectAgreement(events, options, () => 7, await forgetful(options, 8));
+    return [Boolean(report), neededRechecks];
+  };
+  expect(await run(400)).toEqual([true, false]);
+  expect(await run(1500)).toEqual([false, true]);
+});
+
+test("--independent and --initial mean what they do offline", async () => {
+  const options = { model: "register", independent: true, initial: 0 };
+  const events = story('0 read ["a",null]; 0 ok ["a",0]; 0 write ["b",1]; 0 ok; 0 read ["a",null]; 0 ok ["a",1]');
+  const { from, report } = await expectAgreement(events, options, one);
+  expect([from, report.options]).toEqual([5, { independent: true, initial: 0 }]);
+  expect(report.anomalies).toEqual((await offline(events, options)).anomalies);
+});
+
+test("a spent budget and a service level ask for rechecks, and other models have no live check", async () => {
+  expect(follow(await startLiveCheck({ model: "register", maxSteps: 3 }), filler(9), one).neededRechecks).toBe(true);
+  expect((await startLiveCheck({ model: "register", maxLatency: "1s" })).needsRechecks).toBe(true);
+  for (const model of [undefined, "counter", "bank", "rw-register"])
+    expect(await startLiveCheck({ model })).toBeUndefined();
+});
+
+describe("bad input gets the offline error, even in a batch that has an anomaly", () => {
+  const stale = story("1 read; 1 ok 5");
+  test.each([
+    ["double-invocation", story("0 read")],
+    ["mismatched-completion", [{ process: 0, type: "ok", value: 4 }]],
+    ["bad-operation", story("2 cas@other 1")],
+    ["bad-operation", story("gap; 2 enqueue 1")],
+  ])("%s", async (code, bad) => {
+    const options = { model: "cas-register" };
+    const head = [...story("0 write 3"), ...filler(300)];
+    const live = await forgetful(options, 8);
+    follow(live, head, () => 50);
+    const error = await errorOf(() => live.push(historyOf([...stale, ...bad])));
+    expect(error).toEqual({ ...(await errorOf(() => offline([...head, ...stale, ...bad], options))), code });
+  });
+});
