@@ -14,7 +14,6 @@ import { budgetFor, checkKey, findOrder } from "./key-check.ts";
 import { CallReader, KeyHistory } from "./key-history.ts";
 import type { Undecided } from "./key-search.ts";
 import { type KeyRule, type Keys, keyRanges, keyValue, membersOf, splitByKey } from "./keys.ts";
-import { LiveCheck } from "./live.ts";
 import type { Model } from "./model.ts";
 import { checkSessions } from "./sessions.ts";
 
@@ -23,8 +22,6 @@ export interface LinearizableChecker<State = unknown, Op = unknown> extends Chec
   modelFor(input: ModelInput): Model<State, Op>;
   /** For each key that has one, a legal order: the operations that took effect, by the names of their invocations. */
   orders(input: CheckInput): { readonly key?: Value; readonly order: readonly number[] }[];
-  /** Starts a check of a history that is still growing. */
-  live(): LiveCheck<State, Op>;
 }
 
 export type ModelInput = Pick<CheckInput, "values" | "options">;
@@ -74,7 +71,6 @@ export function linearizableChecker<State, Op>(
         return order ? [{ ...(key !== undefined && { key }), order }] : [];
       });
     },
-    live: () => new LiveCheck(modelFor, keyRuleOf),
   };
 }
 

@@ -35,8 +35,8 @@ export function keyAtOf(values: Values, operations: Operations, operation: numbe
   return rule.independent ? pairKeyAt(values, operations, operation) : at;
 }
 
-/** The same for two values exactly when they are equal, in every snapshot of a history. */
-export function identityAt({ history }: Values, at: number): number | string {
+/** The same for two values exactly when they are equal. */
+function identityAt({ history }: Values, at: number): number | string {
   const token = history.tape[at]!;
   return isScalar(token) ? token : canonicalText(history.tape, history.atoms, at);
 }

@@ -4,32 +4,10 @@ import { checkKey } from "../../../checkers/linearizable/key-check.ts";
 import { KeySearch } from "../../../checkers/linearizable/key-search.ts";
 import { Refutation } from "../../../checkers/linearizable/refutation.ts";
 import { Search } from "../../../checkers/linearizable/search.ts";
-import { HistoryBuilder } from "../../../histories/builder.ts";
-import { addEvent } from "../../../histories/objects.ts";
-import { Pairing } from "../../../histories/operations.ts";
-import { Values } from "../../../histories/values.ts";
 import { CHECKERS, forSeeds, inputOf, keyOf, SMALL_SHAPES } from "./harness.ts";
-import { firstBadEvent, isLegalOrder, isLinearizable, randomFrom, SPECS, simulate } from "./oracle.ts";
+import { firstBadEvent, isLegalOrder, isLinearizable, SPECS, simulate } from "./oracle.ts";
 
 const PLENTY = 1e8;
-
-/** Feeds the events to a live check in batches, and gives each anomaly with the batch that showed it. */
-function watch(name, events, nextSize) {
-  const live = CHECKERS[name].live();
-  const out = new HistoryBuilder();
-  const pairing = new Pairing();
-  const found = [];
-  while (out.length < events.length) {
-    const from = out.length;
-    for (const event of events.slice(from, from + nextSize())) addEvent(out, event, out.length + 1);
-    const values = new Values(out.snapshot());
-    for (const { key, at } of live.advance({ values, operations: pairing.advance(values), options: {} })) {
-      found.push({ key, at, onTime: at >= from });
-    }
-  }
-  expect(live.undecidedKeys).toBe(0);
-  return found;
-}
 
 describe.each(Object.keys(SPECS))("%s", (name) => {
   const spec = SPECS[name];
@@ -75,22 +53,6 @@ describe.each(Object.keys(SPECS))("%s", (name) => {
     });
   });
 
-  test("event by event, each key turns invalid at the event that an offline check names", () => {
-    const shapes = {
-      ...SMALL_SHAPES,
-      operations: fc.constant(24),
-      faults: fc.constantFrom(0, 0.15),
-      keys: fc.constant(2),
-    };
-    forSeeds(50, shapes, (seed, shape) => {
-      const events = simulate(spec, seed, shape);
-      const offline = checker.check(inputOf(events)).anomalies.map(({ key, at }) => ({ key, at, onTime: true }));
-      const random = randomFrom(seed);
-      expect(watch(name, events, () => 1)).toEqual(offline);
-      expect(watch(name, events, () => 1 + Math.floor(random() * 12))).toEqual(offline);
-    });
-  });
-
   test("with completions only, it is invalid exactly if no order keeps each session's", () => {
     forSeeds(60, { ...SMALL_SHAPES, operations: fc.integer({ min: 3, max: 8 }) }, (seed, shape) => {
       const all = simulate(spec, seed, shape);
@@ -106,7 +68,7 @@ describe.each(Object.keys(SPECS))("%s", (name) => {
     });
   });
 
-  test("on histories longer than its window, the search agrees with one that forgets nothing, and with a live check", () => {
+  test("on histories longer than its window, the search agrees with one that forgets nothing", () => {
     const shapes = {
       operations: fc.constant(1500),
       clients: fc.constantFrom(2, 3),
@@ -126,7 +88,6 @@ describe.each(Object.keys(SPECS))("%s", (name) => {
         const { model, history } = keyOf(name, events.slice(0, at + 1));
         expect(new Search(model, history, { thoroughUntil: at }).run(300_000)).not.toBe("explained");
       }
-      expect(watch(name, events, () => 100).map(({ at }) => at)).toEqual(anomalies.map(({ at }) => at));
     });
   });
 });

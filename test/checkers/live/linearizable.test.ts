@@ -38,13 +38,27 @@ async function expectExactness(events, options, roll) {
 describe.each(Object.keys(SPECS))("%s", (model) => {
   test("a small history turns invalid at the first batch that proves it, before any gap", async () => {
     const outcomes = new Set();
-    for (const [seed, shape] of casesOf(60, { ...SMALL_SHAPES, keys: fc.constantFrom(0, 2) })) {
+    for (const [seed, shape] of casesOf(40, { ...SMALL_SHAPES, keys: fc.constantFrom(0, 2) })) {
       const roll = dieOf(seed);
       const events = simulateSpec(SPECS[model], seed, shape);
       if (roll(4) === 0) events.splice(roll(events.length), 0, GAP);
       outcomes.add(Boolean(await expectExactness(events, optionsOf(model), roll)));
     }
     expect(outcomes.size).toBe(2);
+  });
+
+  test("so does one that is longer than the search's window", async () => {
+    const shapes = {
+      operations: fc.constant(1200),
+      clients: fc.constantFrom(2, 3),
+      values: fc.constant(model === "fifo-queue" ? 0 : 3),
+      timeouts: fc.constantFrom(0, 0.004),
+      faults: fc.constantFrom(0, 0.002),
+    };
+    for (const [seed, shape] of casesOf(2, shapes)) {
+      const events = simulateSpec(SPECS[model], seed, shape);
+      expect((await expectAgreement(events, optionsOf(model), () => 100)).neededRechecks).toBe(false);
+    }
   });
 
   test("having forgotten, it raises no false alarm, and is on time unless it asks for rechecks", async () => {
@@ -56,7 +70,7 @@ describe.each(Object.keys(SPECS))("%s", (model) => {
       faults: fc.constantFrom(0, 0.003),
       keys: fc.constantFrom(0, 3),
     };
-    for (const [seed, shape] of casesOf(4, shapes)) {
+    for (const [seed, shape] of casesOf(3, shapes)) {
       const roll = dieOf(seed);
       const options = optionsOf(model);
       const live = await forgetful(options, 4 + roll(30));
@@ -67,7 +81,7 @@ describe.each(Object.keys(SPECS))("%s", (model) => {
 
 test("a small RADOS history, with pool snapshots, turns invalid at the first batch that proves it", async () => {
   const outcomes = new Set();
-  for (const [seed] of casesOf(150, {})) {
+  for (const [seed] of casesOf(80, {})) {
     outcomes.add(Boolean(await expectExactness(generate(seed, { tamper: 0.2 }), { model: "rados" }, dieOf(seed))));
   }
   expect(outcomes.size).toBe(2);

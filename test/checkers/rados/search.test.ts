@@ -2,13 +2,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkHistory } from "../../../checkers/check.ts";
 import { ILLEGAL, statesOf } from "../../../checkers/linearizable/model.ts";
-import { radosChecker } from "../../../checkers/rados/checker.ts";
 import { diffOf } from "../../../checkers/rados/diff.ts";
 import { rados } from "../../../checkers/rados/model.ts";
 import { viewOf } from "../../../checkers/rados/views.ts";
-import { HistoryBuilder } from "../../../histories/builder.ts";
 import { INFO, OK } from "../../../histories/history.ts";
-import { addEvent, historyOf } from "../../../histories/objects.ts";
+import { historyOf } from "../../../histories/objects.ts";
 import { pairOperations } from "../../../histories/operations.ts";
 import { Values } from "../../../histories/values.ts";
 import { Random } from "../../../src/simulator/random.ts";
@@ -36,23 +34,6 @@ test("a history from a store with real versions is never invalid, whatever it le
     expect(report.verdict).toBe("valid");
   };
   await fc.assert(fc.asyncProperty(seeds, passes), { seed: 2, numRuns: 500 });
-});
-
-test("a live check raises the alarm at the same event, as soon as it arrives", () => {
-  const agrees = (seed) => {
-    const events = generate(seed, { tamper: 0.2 });
-    // A live check watches an object from its first operation on.
-    fc.pre(events[0].f === "op");
-    const live = radosChecker.live();
-    const out = new HistoryBuilder();
-    const alarm = events.find((event) => {
-      addEvent(out, event, event.index + 1);
-      const values = new Values(out.snapshot());
-      return live.advance({ values, operations: pairOperations(values), options: {} }).length > 0;
-    });
-    expect(alarm?.index).toBe(firstBadEvent(events, "o"));
-  };
-  fc.assert(fc.property(seeds, agrees), { seed: 5, numRuns: 200 });
 });
 
 /** Walks the model at random among the legal operations of a history, and shows `visit` every operation tried. */
