@@ -1,5 +1,6 @@
 /** Whole checks on this machine's threads. */
 
+import { reportedOptions } from "../../checkers/check.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { modelNamed } from "../../checkers/registry.ts";
 import type { Report } from "../../checkers/report.ts";
@@ -13,6 +14,7 @@ import { MAX_QUEUED_CHECKS } from "./settings.ts";
 import { TaskPool } from "./task-pool.ts";
 import type { Extent } from "./threads/feed.ts";
 import type { Body } from "./threads/intake.ts";
+import type { ServiceTasks } from "./threads/task-thread.ts";
 
 /** How a check ended, with the line that `alibi check --json` would print. */
 export interface Outcome {
@@ -44,11 +46,15 @@ export class Checks {
     );
   }
 
-  ofStored(extent: Extent, options: CheckOptions, unfinished: boolean, signal: AbortSignal): Promise<Report> {
+  ofStored<Name extends "checkStored" | "recheck">(
+    name: Name,
+    extent: Extent,
+    options: CheckOptions,
+    signal: AbortSignal,
+  ): Promise<Awaited<ReturnType<ServiceTasks[Name]>>> {
     return this.abortable(signal, (either) => {
       const port = this.store.readingPort();
-      const task = moving({ port, extent, options, unfinished }, port);
-      return this.pool.run("checkStored", task, either).finally(() => port.close());
+      return this.pool.run(name, moving({ port, extent, options }, port), either).finally(() => port.close());
     });
   }
 
@@ -63,7 +69,7 @@ export class Checks {
     return this.pool.close();
   }
 
-  private async abortable(signal: AbortSignal, run: (signal: AbortSignal) => Promise<Report>): Promise<Report> {
+  private async abortable<T>(signal: AbortSignal, run: (signal: AbortSignal) => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     const own = new AbortController();
     const abort = (): void => own.abort();
@@ -95,7 +101,7 @@ export function outcomeOfFailure(file: string, options: CheckOptions, events: nu
     consistencyModels: options.consistencyModels ?? [],
     verdict: "unknown",
     reason: `the check did not finish: ${messageOf(thrown)}; try the history with alibi check`,
-    options: {},
+    options: reportedOptions(options),
     anomalyTypes: [],
     anomalies: [],
     anomalyCounts: {},

@@ -262,7 +262,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     const stopTimer = metrics.checkSeconds.startTimer();
     const checking = async (): Promise<Report> =>
       settings.executor?.check({ run: id, options, events, signal: AbortSignal.any([signal, stopped]) }) ??
-      checks.ofStored(this.extent(), options, false, signal);
+      checks.ofStored("checkStored", this.extent(), options, signal);
     const [outcome, hash] = await Promise.all([
       checking().then(
         (report) => outcomeOf(file, report),

@@ -96,13 +96,16 @@ export class Watch {
 
   private async advance(extent: Extent): Promise<void> {
     // A second stream changes the names and the order of what has been checked.
-    if (extent.several !== this.cursorIsMerged) this.rest();
+    if (extent.several !== this.cursorIsMerged) {
+      this.rest();
+      this.checked = 0;
+    }
     this.cursorIsMerged = extent.several;
     for (let more = true; more && !this.stopped; ) {
       const options = this.cursor ? undefined : this.run.options;
       this.cursor ??= this.context.checkers.open();
       const advance = await this.cursor.advance(extent, options);
-      this.checked = options && advance.checked > 0 ? advance.checked : Math.max(this.checked, advance.checked);
+      this.checked = Math.max(this.checked, advance.checked);
       this.run.progressed();
       if (advance.report) return this.run.proved(advance.report, extent);
       if (advance.needsRechecks) this.context.rechecks.request(this.recheck);
@@ -116,12 +119,12 @@ export class Watch {
     if (extent.events === 0) return;
     this.recheckingEvents = extent.events;
     try {
-      const report = await this.context.checks.ofStored(extent, this.run.options, true, this.abandoned.signal);
-      // The last event is the gap that stands for the rest of the run.
-      this.checked = Math.max(this.checked, report.coverage.events - 1);
-      this.run.progressed();
+      const { checks } = this.context;
+      const { checked, proof } = await checks.ofStored("recheck", extent, this.run.options, this.abandoned.signal);
       this.recheckingEvents = 0;
-      if (report.verdict === "invalid") await this.run.proved(withoutGap(report), extent);
+      this.checked = Math.max(this.checked, checked);
+      this.run.progressed();
+      if (proof) await this.run.proved(proof, extent);
     } catch (error) {
       this.fail(error);
     }
@@ -133,10 +136,4 @@ export class Watch {
     const where = error instanceof AlibiError && error.line ? `line ${error.line} of the history: ` : "";
     this.run.failed(`live checking has stopped: ${where}${messageOf(error)}`);
   }
-}
-
-/** The gap that a recheck adds is no part of the run. */
-function withoutGap(report: Report): Report {
-  const warnings = report.warnings.filter((warning) => !warning.startsWith("operations may be missing"));
-  return { ...report, warnings, coverage: { ...report.coverage, events: report.coverage.events - 1 } };
 }

@@ -1,8 +1,10 @@
 /** Reads a run from the store in the order checked. Live checks, whole checks and downloads all read it here. */
 
 import type { MessagePort } from "node:worker_threads";
+import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import type { History } from "../../../histories/history.ts";
+import { MAX_COLUMN_LENGTH } from "../../../histories/limits.ts";
 import { HistoryReader } from "../../../histories/reader.ts";
 import { Caller } from "../../../workers/calls.ts";
 import { type BatchRecord, BEGINNING } from "../../store/records.ts";
@@ -76,27 +78,32 @@ export class Feed {
     return lines && this.spent;
   }
 
-  /** The whole extent, in a reader that can take more. */
-  async readAll(extent: Extent): Promise<HistoryReader> {
+  async readAll(extent: Extent): Promise<HistoryBuilder> {
     const reader = new HistoryReader(jsonLines);
     const { out } = reader;
     out.reserveEvents(extent.events + 2 * extent.cutShort.length + 2);
-    if (extent.several) {
-      for (let part = await this.nextMerged(extent); part; part = await this.nextMerged(extent)) out.append(part, 1);
-      return reader;
-    }
     let reserved = false;
+    // Growing the tape copies it, so guess high: room that is never written costs nothing.
+    const reserveForAll = (): void => {
+      if (reserved || out.length < EVENTS_A_PART) return;
+      out.reserveTape(Math.min(Math.ceil((2 * out.tapeLength * extent.events) / out.length), MAX_COLUMN_LENGTH >> 1));
+      reserved = true;
+    };
+    if (extent.several) {
+      for (let part = await this.nextMerged(extent); part; part = await this.nextMerged(extent)) {
+        out.append(part, 1);
+        reserveForAll();
+      }
+      return out;
+    }
     for (let next = this.nextLines(extent), lines = await next; lines; lines = await next) {
       // The store reads the next part while this one is parsed.
       next = this.nextLines(extent);
       next.catch(() => {});
       reader.push(lines);
-      if (reserved || out.length < EVENTS_A_PART) continue;
-      // Growing the tape copies it, so guess high: room that is never written costs nothing.
-      out.reserveTape(Math.min(Math.ceil((2 * out.tapeLength * extent.events) / out.length), 2 ** 30));
-      reserved = true;
+      reserveForAll();
     }
-    return reader;
+    return out;
   }
 
   close(): void {

@@ -7,6 +7,7 @@ import { Piscina } from "piscina";
 import { checkHistory, validateOptions } from "../../../checkers/check.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import type { Report } from "../../../checkers/report.ts";
+import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { FORMATS } from "../../../histories/formats/formats.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { parseHistory } from "../../../histories/reader.ts";
@@ -19,8 +20,6 @@ export interface StoredCheck {
   readonly port: MessagePort;
   readonly extent: Extent;
   readonly options: CheckOptions;
-  /** The run goes on, so nothing that a later event could explain is an anomaly. */
-  readonly unfinished: boolean;
 }
 
 const MIN_EVENTS_WORTH_COLLECTING = 200_000;
@@ -30,11 +29,27 @@ async function checkBody({ body, options }: { body: Body; options: CheckOptions 
   return tidily(await checkHistory(parseHistory(await FORMATS[body.format].load(), expanded(body)), options));
 }
 
-async function checkStored({ port, extent, options, unfinished }: StoredCheck): Promise<Report> {
+async function checkStored({ port, extent, options }: StoredCheck): Promise<Report> {
+  return tidily(await checkHistory((await read(port, extent)).snapshot(), options));
+}
+
+/** Checks a run that goes on. It gives a report only if no later event could take that back. */
+async function recheck({ port, extent, options }: StoredCheck): Promise<{ checked: number; proof?: Report }> {
+  const out = await read(port, extent);
+  const checked = out.length;
+  addEvent(out, GAP, checked + 1);
+  const report = tidily(await checkHistory(out.snapshot(), options));
+  if (!(await import("../../../checkers/live/live.ts")).provesInvalid(report)) return { checked };
+  // The gap that stands for the rest of the run is no part of it.
+  const warnings = report.warnings.filter(
+    (warning) => !warning.startsWith(`operations may be missing from event ${checked} `),
+  );
+  return { checked, proof: { ...report, warnings, coverage: { ...report.coverage, events: checked } } };
+}
+
+async function read(port: MessagePort, extent: Extent): Promise<HistoryBuilder> {
   const feed = new Feed(port);
-  const { out } = await feed.readAll(extent).finally(() => feed.close());
-  if (unfinished) addEvent(out, GAP, out.length + 1);
-  return tidily(await checkHistory(out.snapshot(), options));
+  return feed.readAll(extent).finally(() => feed.close());
 }
 
 /** A history is outside the heap, so an idle thread would see no need to collect it, and hold it for good. */
@@ -45,7 +60,7 @@ function tidily(report: Report): Report {
   return report;
 }
 
-const TASKS = { vetOptions, digestOf, takeIn, checkBody, checkStored };
+const TASKS = { vetOptions, digestOf, takeIn, checkBody, checkStored, recheck };
 
 export type ServiceTasks = typeof TASKS;
 export type TaskAnswer = { readonly result?: unknown; readonly failure?: Failure };
