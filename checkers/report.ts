@@ -15,7 +15,51 @@ export interface Anomaly<Witness extends object = object> {
   readonly explanation: string;
   /** The same argument as data. Its `kind` tells its shape. */
   readonly witness: Witness;
+  /** How many symptoms this anomaly stands for. A live report lacks this field and those below. */
+  readonly count?: number;
+  /** Names the kind of bug. It is the same in every run, whatever the indexes, values and keys. */
+  readonly signature?: string;
+  readonly context?: AnomalyContext;
+  /** Signs that the recording is at fault, and not the system. They never change a verdict. */
+  readonly hints?: readonly Hint[];
 }
+
+/** What was going on around an anomaly. It does not say what caused it. */
+export interface AnomalyContext {
+  /** The events from the last good observation to the first bad one. */
+  readonly window: { readonly from: number; readonly to: number };
+  /** The `node` of each operation involved, sorted. */
+  readonly nodes: readonly string[];
+  /** The faults in force at some point of the window: the latest few, in the order of their starts. */
+  readonly faults: readonly Fault[];
+  /** How many more there were, if any. */
+  readonly moreFaults?: number;
+}
+
+export interface Hint {
+  readonly kind: "fail-was-info" | "retry";
+  /** The operations whose recording is in doubt. */
+  readonly ops: readonly number[];
+  readonly text: string;
+}
+
+/** An act of the nemesis, from its event to that of its heal. `to` is null if it was never healed. */
+export type Fault = {
+  readonly f: string;
+  readonly target?: string;
+  readonly from: number;
+  readonly to: number | null;
+};
+
+export type Outcomes = { readonly ok: number; readonly fail: number; readonly info: number };
+
+/** The operations that ended while a fault was in force, and from its heal until the next fault. */
+export type FaultEffect = Fault & {
+  readonly during: Outcomes;
+  readonly after: Outcomes;
+  /** Whether clients could tell: their operations failed more often, timed out or stalled. */
+  readonly visible: boolean;
+};
 
 /** How much the history tested. Models add counts of their own. */
 export interface Coverage {
@@ -26,7 +70,16 @@ export interface Coverage {
   readonly info: number;
   /** Events of the nemesis. */
   readonly faults: number;
-  readonly [measure: string]: Value;
+  /** The commonest operations, by `f`; the rest are summed under "(other)". A live report lacks the optional fields. */
+  readonly byOperation?: { readonly [f: string]: Outcomes };
+  /** How many operations were open as one began, itself included. A history of completions only has none. */
+  readonly concurrency?: { readonly max: number; readonly mean: number };
+  /** The first few faults. */
+  readonly byFault?: readonly FaultEffect[];
+  /** All the faults, each counted once with its heal, and those of them that had no visible effect. */
+  readonly faultsInjected?: number;
+  readonly faultsUnnoticed?: number;
+  readonly [measure: string]: Value | undefined;
 }
 
 export interface Report {
@@ -45,6 +98,8 @@ export interface Report {
   readonly anomalyCounts: { readonly [type: string]: number };
   /** The levels that were asked for, and all that follow from the same work. */
   readonly levels: { readonly [level: string]: Verdict };
+  /** With `--expect`: whether each anomaly that it names was found. */
+  readonly expected?: { readonly [name: string]: boolean };
   readonly warnings: readonly string[];
   readonly coverage: Coverage;
 }

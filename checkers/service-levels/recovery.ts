@@ -1,8 +1,8 @@
 /** A bound on the time from the healing of the last fault to the first success of an operation that began after it. */
 
-import { eventName, FAIL, INVOKE, nanosBetween, OK } from "../../histories/history.ts";
+import { eventName, INVOKE, nanosBetween, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { isMap } from "../../histories/tokens.ts";
+import { readNemesis } from "../context/faults.ts";
 import type { CheckInput } from "../model.ts";
 import type { Finding } from "./finding.ts";
 import { lastTimedEvent } from "./latency.ts";
@@ -54,49 +54,12 @@ export function judgeRecovery(input: CheckInput, limit: number): Finding {
   return { anomaly: { type: "slow-recovery", ops, explanation, witness }, coverage };
 }
 
-/** By the `f` of a heal, the faults that it ends. */
-const HEALS = new Map([
-  ["start", ["kill", "stop"]],
-  ["restart", ["kill", "stop"]],
-  ["resume", ["pause"]],
-  ["stop", ["start"]],
-]);
-const HEALS_ALL = /^(heal|recover)(-|$)/;
-const LASTING = /^(kill|pause|partition|start|stop|start-.*)$/;
-const EVERY_TARGET = "";
-
 /** The event that leaves no fault in force, if it is the last of the nemesis; otherwise, why there is none. */
 function lastHeal({ history, values, operations }: CheckInput): number | string {
-  /** By `f`, the targets on which that fault is in force. */
-  const inForce = new Map<string, Set<string>>();
-  /** `start` ends a `kill`, and in Jepsen's first nemeses begins what `stop` ends. Its first use tells which. */
-  const healers = new Map<string, boolean>();
-  let last = -1;
-  let healing = false;
-  for (const event of operations.faults) {
-    if (history.type[event] === FAIL) continue;
-    last = event;
-    const f = values.name(history.f[event]!);
-    const at = history.valueAt[event]!;
-    const named = isMap(history.tape[at]!) ? (values.decode(at) as { target?: unknown }).target : undefined;
-    const target = typeof named === "string" || typeof named === "number" ? String(named) : EVERY_TARGET;
-    const ends = HEALS.get(f) ?? (f.startsWith("stop-") ? [f.replace("stop", "start"), f.slice("stop-".length)] : []);
-    if (f === "start" || f === "stop") {
-      if (!healers.get(f)) healers.set(f, !inForce.has(f) && ends.some((fault) => inForce.has(fault)));
-    }
-    healing = HEALS_ALL.test(f) || (healers.get(f) ?? ends.length > 0);
-    if (HEALS_ALL.test(f)) for (const targets of inForce.values()) targets.clear();
-    else if (healing) {
-      for (const targets of ends.flatMap((fault) => inForce.get(fault) ?? [])) {
-        if (target === EVERY_TARGET) targets.clear();
-        else if (!targets.delete(target)) targets.delete(EVERY_TARGET);
-      }
-    } else if (LASTING.test(f)) inForce.set(f, (inForce.get(f) ?? new Set<string>()).add(target));
-  }
-
+  const { intervals, last, healing } = readNemesis(values, operations);
   if (last < 0) return "the history has no fault";
-  const [unhealed] = [...inForce].find(([, targets]) => targets.size > 0) ?? [];
-  if (unhealed) return `the fault ${brief(unhealed)} is never healed`;
+  const unhealed = intervals.find(({ end }) => end < 0);
+  if (unhealed) return `the fault ${brief(unhealed.f)} is never healed`;
   if (healing && history.type[last] !== INVOKE) return last;
   const f = brief(values.scalar(history.f[last]!));
   return `the last event of the nemesis, ${f}, is not a finished heal, resume, restart, start or stop`;
