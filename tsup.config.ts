@@ -5,6 +5,7 @@ export default defineConfig({
   entry: {
     cli: "src/cli/main.ts",
     index: "src/index.ts",
+    recorder: "src/recorder/index.ts",
     worker: "workers/worker.ts",
     "store-thread": "src/store/store-thread.ts",
     "task-thread": "src/server/threads/task-thread.ts",

@@ -3,6 +3,8 @@ export type ErrorCode =
   | "usage"
   | "unreadable"
   | "unwritable"
+  | "unreachable"
+  | "refused"
   | "syntax"
   | "limit"
   | "bad-event"

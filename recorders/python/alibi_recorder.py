@@ -1,0 +1,904 @@
+"""Records a test's operations for Alibi, to a file, the service or both.
+
+Copy this one file into your tests. It needs Python 3.8 and nothing else. docs/recording.md describes it.
+
+    with Recorder(file="history.jsonl") as recorder:
+        client = recorder.client()
+        client.call({"f": "read", "key": "x"}, lambda attempt: store.get("x"))
+
+A recorder may be shared by threads, each with a client of its own. Each process needs a recorder of its own.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import http.client
+import itertools
+import json
+import os
+import queue
+import random
+import re
+import socket
+import threading
+import time
+import warnings
+from collections.abc import Mapping as AnyMapping
+from typing import Any, Callable, Dict, Iterator, Mapping, NamedTuple, Sequence, Tuple, Type, TypeVar, Union
+from urllib.parse import quote, urlsplit
+
+__all__ = ["AlibiError", "Attempt", "Client", "DefiniteFailure", "Outcome", "Recorder", "before_effect", "send_spool"]
+
+Report = Dict[str, Any]
+#: The exception classes, error numbers or names (such as "ENOENT") that prove an operation had no effect, or a test.
+FailOn = Union[Sequence[Union[Type[BaseException], int, str]], Callable[[BaseException], bool]]
+_Result = TypeVar("_Result")
+_Batch = Tuple[str, bytes]  # The request's path and query, and its body.
+_Sample = Tuple[int, int, int]  # Nanoseconds: when a request left, the service's clock, and when the answer came.
+_DEFAULT: Any = object()
+
+
+class AlibiError(Exception):
+    """`code` is usage, unreadable, unwritable, unreachable, refused, or that of a checker's refusal."""
+
+    def __init__(self, code: str, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.code = code
+        self.retry_after = retry_after
+
+
+class DefiniteFailure(Exception):
+    """Raise this from an action that certainly had no effect, such as a cas that did not match."""
+
+
+@contextlib.contextmanager
+def before_effect() -> Iterator[None]:
+    """Marks steps that cannot make the operation take effect, such as connecting. Any error in them is a `fail`."""
+    try:
+        yield
+    except DefiniteFailure:
+        raise
+    except Exception as error:
+        raise DefiniteFailure(str(error) or type(error).__name__) from error
+
+
+class Outcome(NamedTuple):
+    type: str  # ok, fail or info
+    value: Any = None
+    error: BaseException | None = None
+
+
+class Attempt:
+    """What an action is given."""
+
+    def __init__(self) -> None:
+        #: Turns true at the timeout. Discard the connection then, since its reply may still come.
+        self.timed_out = False
+        self._notes: dict[str, Any] = {}
+
+    def note(self, **fields: Any) -> None:
+        """Adds fields to the completion, such as a `version`."""
+        self._notes = {**self._notes, **fields}
+
+
+class Client:
+    """One client of the system under test. It does one operation at a time."""
+
+    def __init__(self, recorder: Recorder, node: str | None, timeout: float | None, fail_on: FailOn) -> None:
+        _validate_call(timeout, fail_on)
+        #: The process of the next operation. It changes after each `info`.
+        self.process = next(recorder._processes)
+        self._recorder = recorder
+        self._node = {} if node is None else {"node": node}
+        self._timeout = timeout
+        self._fail_on = fail_on
+        self._busy = threading.Lock()
+        self._helper: _Helper | None = None
+
+    def call(
+        self,
+        operation: Mapping[str, Any],
+        action: Callable[[Attempt], Any],
+        *,
+        timeout: float | None = _DEFAULT,
+        fail_on: FailOn = _DEFAULT,
+    ) -> Outcome:
+        """Runs the action and records it. What the action raises is returned, as a `fail` or an `info`.
+
+        The action returns the value of the `ok`, or None if that is the invocation's. It runs on a helper thread,
+        which can be left behind at the timeout. With `timeout=None` it runs on this one.
+        """
+        timeout = self._timeout if timeout is _DEFAULT else timeout
+        fail_on = self._fail_on if fail_on is _DEFAULT else fail_on
+        _validate_call(timeout, fail_on)
+        _require(isinstance(operation.get("f"), str), 'an operation needs an "f", such as "read"')
+        _require(callable(action), "pass the action as a function, so that it starts after its invocation is recorded")
+        named = {**self._node, **operation}
+        value = named.pop("value", None)
+        # Encoded now, because the action may fill in its reads in place.
+        head, asked = _encode(named), _encode({"value": value})
+        _require(self._busy.acquire(blocking=False), "a client does one operation at a time; make one for each thread")
+        try:
+            self._recorder._write(self.process, "invoke", head + asked)
+            try:
+                attempt = Attempt()
+                result, error = self._run(action, attempt, timeout)
+                notes = attempt._notes
+                _require(not notes.keys() & {"key", "value", *named}, "a note cannot change the operation's own fields")
+                if error is None:
+                    outcome = Outcome("ok", result)
+                    answered = _unanswered(value, asked) if result is None else _encode({"value": result})
+                    tail = answered + _encode(notes)
+                else:
+                    definite = not attempt.timed_out and _is_definite(error, fail_on)
+                    outcome = Outcome("fail" if definite else "info", None, error)
+                    described = {"error": "timeout", "message": str(error)} if attempt.timed_out else _describe(error)
+                    tail = asked + _encode({**described, **notes})
+            except BaseException as mistake:
+                # Ctrl-C, or an answer that cannot be recorded. The operation may still have happened.
+                self._helper = None
+                self._complete("info", head + asked + _encode(_describe(mistake)))
+                raise
+            self._complete(outcome.type, head + tail)
+            return outcome
+        finally:
+            self._busy.release()
+
+    def _run(
+        self, action: Callable[[Attempt], Any], attempt: Attempt, timeout: float | None
+    ) -> tuple[Any, BaseException | None]:
+        if timeout is None:
+            result, error = _caught(action, attempt)
+        else:
+            self._helper = self._helper or _Helper()
+            self._helper.actions.put((action, attempt))
+            try:
+                result, error = self._helper.endings.get(timeout=min(timeout, threading.TIMEOUT_MAX / 2))
+            except queue.Empty:
+                self._helper = None
+                attempt.timed_out = True
+                return None, TimeoutError(f"no answer within {timeout} s")
+        if error is not None and not isinstance(error, Exception):
+            raise error
+        return result, error
+
+    def _complete(self, kind: str, fields: str) -> None:
+        process = self.process
+        if kind == "info":
+            # The operation may yet take effect, so its process stays busy for good.
+            self.process = next(self._recorder._processes)
+        self._recorder._write(process, kind, fields)
+
+
+class Recorder:
+    """Records one process's part of a run. With a `server`, `run` is the id of a run to join, or a run to create."""
+
+    def __init__(
+        self,
+        *,
+        file: str | os.PathLike[str] | None = None,
+        server: str | None = None,
+        run: str | Mapping[str, Any] | None = None,
+        token: str | None = None,
+        stream: str = "recorder",
+        spool: str | os.PathLike[str] = "alibi-spool",
+        patience: float = 30,
+        timeout: float | None = 10,
+        fail_on: FailOn = (),
+    ) -> None:
+        _require(file is not None or server is not None, "a recorder needs a file, a server or both")
+        _require(server is not None or not isinstance(run, str), "a recorder needs a server to join a run")
+        _require(server is None or run, 'with a server, give run: the id of a run to join, or {"model": ...}')
+        _require(re.fullmatch(r"\w[\w.-]{0,47}", stream, re.A), "a stream's name is up to 48 letters, digits, . and -")
+        _require(patience > 0, "patience must be a number of seconds above 0")
+        _validate_call(timeout, fail_on)
+        #: The run's id on the service, by which other processes join it.
+        self.run: str | None = None
+        #: Set when there is no point in going on: the run is invalid, or events can no longer be recorded.
+        self.stop = threading.Event()
+        #: The live report, from the moment that the service finds the run invalid.
+        self.violation: Report | None = None
+        self._timeout, self._fail_on, self._patience = timeout, fail_on, patience
+        self._processes = itertools.count()
+        self._pid = os.getpid()
+        # The clock is read under this lock, so the order of the lines is the order of their times.
+        self._lock = threading.Condition()
+        self._closing = threading.Lock()
+        self._closed = False
+        self._failure: AlibiError | None = None
+        self._stream: _Stream | None = None
+        self._service = None if server is None else _Service(server, token)
+        self._file = None if file is None else _File(os.fspath(file))
+        if not self._service:
+            return
+        try:
+            if not isinstance(run, str):
+                body = _json(run).encode()
+                run = self._service.json("POST", "/v1/runs", body, "application/json", patience=patience)["id"]
+            self.run = str(run)
+            # Two processes under one name would take each other's batches for repeats.
+            name = f"{stream}-{os.urandom(4).hex()}"
+            folder = os.path.join(os.path.abspath(spool), name)
+            self._stream = _Stream(self._service, self.run, name, _Spool(folder), patience, self._lock, self.stop)
+        except BaseException:
+            self.close()
+            raise
+        _start(self._watch, self._service, self.run)
+
+    def client(
+        self, *, node: str | None = None, timeout: float | None = _DEFAULT, fail_on: FailOn = _DEFAULT
+    ) -> Client:
+        timeout = self._timeout if timeout is _DEFAULT else timeout
+        return Client(self, node, timeout, self._fail_on if fail_on is _DEFAULT else fail_on)
+
+    def fault(self, fault: Mapping[str, Any]) -> None:
+        """Records an event of the nemesis, such as {"f": "kill", "value": {"target": "osd.1"}}."""
+        fields = dict(fault)
+        kind = fields.pop("type", "info")
+        _require(isinstance(fields.get("f"), str), 'a fault needs an "f", such as "kill"')
+        _require(kind in ("info", "fail"), "a fault's type is info or fail")
+        self._write('"nemesis"', kind, _encode(fields))
+
+    def close(self) -> None:
+        """Ends this process's part, and raises unless all of it is saved. Open operations count as `info`."""
+        self._require_own_process()
+        with self._closing:
+            with self._lock:
+                first, self._closed = not self._closed, True
+            if first:
+                failures = [part.close() for part in (self._stream, self._file) if part]
+                self._failure = next(filter(None, failures), None)
+                if self._service:
+                    self._service.close()
+        if self._failure:
+            raise self._failure
+
+    def seal(self) -> Report:
+        """Closes, ends the whole run, and gives its final report. Call it once every other process has closed."""
+        self.close()
+        if not self._service or not self.run:
+            raise AlibiError("usage", "there is no server to seal the run; check the file instead")
+        with contextlib.closing(self._service) as service:
+            report = service.json("POST", f"{_run_path(self.run)}/seal", timeout=None, patience=self._patience)
+        if report["verdict"] == "error":
+            raise AlibiError(report["error"]["code"], report["error"]["message"])
+        return report
+
+    def __enter__(self) -> Recorder:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def _require_own_process(self) -> None:
+        _require(os.getpid() == self._pid, "a recorder cannot cross a fork; open one in each process")
+
+    def _write(self, process: int | str, kind: str, rest: str) -> None:
+        self._require_own_process()
+        fields = f'"process":{process},"type":"{kind}"{rest}'
+        is_completion = kind != "invoke" and isinstance(process, int)
+        with self._lock:
+            if self._stream and not self._closed:
+                self._stream.wake()
+            if self._closed:
+                _require(is_completion, "the recorder is closed")
+                return
+            if self._stream and isinstance(process, int):
+                self._stream.count_open(-1 if is_completion else 1)
+            line = self._stream.add(fields) if self._stream else _line(time.monotonic_ns(), fields)
+            if self._file and not self._file.write(line):
+                self.stop.set()
+
+    def _watch(self, service: _Service, run: str) -> None:
+        failures = 0
+        while not self._closed:
+            # The service answers at once for a run that is stalled or judged, so asking again at once would spin.
+            pause = 0.25
+            try:
+                state = service.json("GET", f"{_run_path(run)}?wait=20")
+                if state.get("verdict") == "invalid" and state.get("report"):
+                    self.violation = state["report"]
+                    self.stop.set()
+                    return
+                failures = 0
+            except AlibiError as error:
+                if error.code != "unreachable":
+                    warnings.warn(f"no live verdict: {error}")
+                    return
+                failures += 1
+                pause = _pause_after(failures, error)
+            time.sleep(pause)
+
+
+def send_spool(folder: str | os.PathLike[str], *, server: str, token: str | None = None, patience: float = 30) -> None:
+    """Sends the batches that a recorder left in `folder`, and deletes each once it is acknowledged."""
+    spool = _Spool(os.fspath(folder))
+    numbers = spool.numbers()
+    _require(numbers, f"{spool.folder} holds no batches; name a folder inside the spool")
+    with contextlib.closing(_Service(server, token)) as service:
+        for number in numbers:
+            service.send("POST", *spool.get(number), patience=patience)
+            spool.remove(number)
+    spool.remove_if_empty()
+
+
+# Actions and their outcomes
+
+
+class _Helper:
+    """The thread on which a client's actions run. It ends once it is idle and nothing refers to it."""
+
+    def __init__(self) -> None:
+        self.actions: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.endings: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+        _start(self._serve, self.actions, self.endings)
+
+    def __del__(self) -> None:
+        self.actions.put(None)
+
+    @staticmethod
+    def _serve(actions: queue.SimpleQueue[Any], endings: queue.SimpleQueue[Any]) -> None:
+        for job in iter(actions.get, None):
+            endings.put(_caught(*job))
+            del job  # The action may refer to its client, and so to this helper.
+
+
+def _caught(action: Callable[[Attempt], Any], attempt: Attempt) -> tuple[Any, BaseException | None]:
+    try:
+        return action(attempt), None
+    except BaseException as error:
+        return None, error
+
+
+def _validate_call(timeout: float | None, fail_on: FailOn) -> None:
+    _require(timeout is None or timeout > 0, "timeout must be a number of seconds above 0, or None")
+    # A class is callable, and as a test it would turn every error into a definite failure.
+    is_test = callable(fail_on) and not isinstance(fail_on, type)
+    _require(is_test or isinstance(fail_on, (list, tuple)), "fail_on must be a list of errors, or a function")
+
+
+def _is_definite(error: BaseException, fail_on: FailOn) -> bool:
+    if isinstance(error, DefiniteFailure):
+        return True
+    if callable(fail_on):
+        return fail_on(error) is True
+    codes = (_code_of(error), getattr(error, "errno", None))
+    return any(isinstance(error, item) if isinstance(item, type) else item in codes for item in fail_on)
+
+
+def _code_of(error: BaseException | None) -> str | None:
+    code, number = getattr(error, "code", None), getattr(error, "errno", None)
+    if isinstance(code, str):
+        return code
+    return errno.errorcode.get(abs(number)) if isinstance(number, int) else None
+
+
+def _describe(error: BaseException) -> dict[str, str]:
+    """`error` is the code where there is one, since models such as RADOS check it."""
+    code = _code_of(error.__cause__ if isinstance(error, DefiniteFailure) else error)
+    message = (str(error) or type(error).__name__)[:500].encode(errors="replace").decode()
+    return {"error": code, "message": message} if code else {"error": message}
+
+
+def _unanswered(value: Any, asked: str) -> str:
+    """The value of an `ok` whose action returned None. A blank read would pass for an empty answer: a false alarm."""
+    items = value if isinstance(value, (list, tuple)) else []
+    steps = [list(step) for step in items if isinstance(step, (list, tuple))]
+    blank = any((step[:1] == ["r"] or len(step) == 3) and step[2:3] in ([], [None]) for step in steps)
+    changed = bool(steps) and _encode({"value": value}) != asked
+    _require(not blank and not changed, "the action returned None; it must return its steps, with the reads filled in")
+    return asked
+
+
+# Events
+
+
+def _encode(fields: Mapping[str, Any]) -> str:
+    """The fields as JSON without braces, each after a comma, so that an event is put together by joining strings."""
+    _require(not fields.keys() & {"type", "process", "time", "index"}, "the recorder sets type, process, time, index")
+    return "," + _json(fields)[1:-1] if fields else ""
+
+
+def _json(value: Any) -> str:
+    return _ENCODER.encode(_plain(value, 0))
+
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if value is None or isinstance(value, (str, int)):
+        return value
+    if isinstance(value, float):
+        # JSON has no spelling for these.
+        return value if value - value == 0 else json.dumps(value)
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        try:
+            return bytes(value).decode()
+        except UnicodeDecodeError:
+            # Replacing what is not text would make different values equal.
+            return {"hex": bytes(value).hex()}
+    _require(depth < 128, "cannot record a value that is circular, or nested 128 levels deep")
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, AnyMapping):
+        pairs = ((_plain(key, depth + 1), _plain(item, depth + 1)) for key, item in value.items())
+        return {key if isinstance(key, str) else _json(key): item for key, item in pairs}
+    raise AlibiError("usage", f"cannot record a {type(value).__name__}; give numbers, strings, bytes, lists and dicts")
+
+
+def _line(nanos: int, fields: str) -> bytes:
+    return f'{{"time":{nanos},{fields}}}\n'.encode()
+
+
+class _File:
+    """Each event reaches the kernel before the test goes on, so a killed test leaves a true history."""
+
+    def __init__(self, path: str) -> None:
+        _require(re.search(r"\.(jsonl|ndjson|json)$", path, re.I), f"the file is JSON Lines, so {path!r} needs .jsonl")
+        self._size = 0
+        self._failure: AlibiError | None = None
+        with _as_error("unwritable", "cannot write the history"):
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+            self._file = open(path, "wb", buffering=0)
+
+    def write(self, line: bytes) -> bool:
+        """Once an event is lost, no later one is written, so that the file stays a true prefix of the run."""
+        if self._failure:
+            return False
+        rest = line
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            self._failure = AlibiError("unwritable", f"cannot write the history: {error}")
+            if rest == line:
+                # A torn last line tells a checker that operations are missing, and takes no room to make.
+                with contextlib.suppress(OSError):
+                    self._file.truncate(max(self._size - 2, 0))
+            return False
+        self._size += len(line)
+        return True
+
+    def close(self) -> AlibiError | None:
+        self._file.close()
+        return self._failure
+
+
+# The service
+
+
+class _Clock:
+    """The service's clock as seen from here, with a bound on the error (Cristian, 1989).
+
+    The service reads its clock between our sending and our receiving, which bounds the offset from both sides.
+    """
+
+    # NTP may slew each of the two clocks by 500 parts in a million, so they part by at most 1 in this many.
+    _DRIFT_DIVISOR = 1000
+
+    def __init__(self, samples: Sequence[_Sample], is_loopback: bool) -> None:
+        # A tunnel also ends on loopback, so the samples too must say that the clock is ours.
+        self.shared = is_loopback and all(sent <= remote <= received for sent, remote, received in samples)
+        self._shift = 0  # Added to the service's clock once that has gone back, since a stream's times cannot.
+        self._low, self._high = self._bounds_of(samples[0])
+        self._at = samples[0][2]
+        self._latest: int | None = None
+        for sample in samples[1:]:
+            self.adjust(sample)
+
+    def adjust(self, sample: _Sample) -> bool:
+        """Returns False if the sample contradicts the earlier ones: a clock has jumped."""
+        (low, high), (old_low, old_high) = self._bounds_of(sample), self._bounds_at(sample[2])
+        agrees = low <= old_high and old_low <= high
+        back = old_low - low if high < old_low else 0
+        self._shift += back
+        self._low, self._high = (max(low, old_low), min(high, old_high)) if agrees else (low + back, high + back)
+        self._at = sample[2]
+        return agrees
+
+    def read(self) -> tuple[int, int]:
+        """The time and its error. Times never run backwards, even where a new sample has moved the offset back."""
+        local = time.monotonic_ns()
+        if self.shared:
+            return local, 0
+        low, high = self._bounds_at(local)
+        guess = local + (low + high) // 2
+        self._latest = now = guess if self._latest is None else max(guess, self._latest)
+        return now, max(now - (local + low), local + high - now)
+
+    def _bounds_of(self, sample: _Sample) -> tuple[int, int]:
+        sent, remote, received = sample
+        drift = (received - sent) // self._DRIFT_DIVISOR
+        return remote + self._shift - received - drift, remote + self._shift - sent + drift
+
+    def _bounds_at(self, local: int) -> tuple[int, int]:
+        drift = (local - self._at) // self._DRIFT_DIVISOR + 1
+        return self._low - drift, self._high + drift
+
+
+class _Stream:
+    """Cuts events into batches and delivers them in order.
+
+    A batch's bytes are fixed once it is cut, and the service takes a repeat as a no-op, so sending again after any
+    doubt neither loses nor doubles an event. All state is guarded by the recorder's lock.
+
+    Live checking cannot pass the last event of an open stream. So a recorder that is idle, and is what the service
+    waits for, rests: it ends its stream, and opens another before its next event.
+    """
+
+    _TICK = 0.05
+    _MAX_BATCH_AGE = 1.0  # While a batch is on its way, the next one grows, but not for longer than this.
+    _MAX_BATCH_BYTES = 1 << 19
+    _MAX_BATCHES_IN_MEMORY = 8  # A service that falls this far behind is treated like one that is down.
+    _SAMPLE_EVERY = 0.25
+    _IDLE_AFTER = 0.4
+    _MAX_STREAMS_TO_REST = 2000  # Well below the service's limit on the streams of a run.
+    # A new stream has new processes. That loses their order, which only these levels have from real time anyway.
+    _REAL_TIME_LEVEL = re.compile(r":?(linearizable|strict-|strong-(?!session))", re.I)
+    _CLOCK_JUMP = '"process":"recorder","type":"info","f":"gap","error":"a clock jumped, so times are in doubt"'
+
+    def __init__(
+        self,
+        service: _Service,
+        run: str,
+        name: str,
+        spool: _Spool,
+        patience: float,
+        lock: threading.Condition,
+        stop: threading.Event,
+    ) -> None:
+        self._service, self._spool, self._patience, self._lock, self._stop = service, spool, patience, lock, stop
+        self._run_path = _run_path(run)
+        self._name = self._first_name = name
+        self._state = "open"  # Or resting, waking or closed.
+        self._seq = 1
+        self._rests = self._open_operations = 0
+        self._has_operations = False
+        self._lines = bytearray()
+        self._clock_error = 0
+        self._cut_at = self._active_at = time.monotonic()
+        self._held: dict[int, _Batch] = {}  # The newest. They go to the spool oldest first, so it never has a hole.
+        self._acknowledged = self._added = 0  # Batches are numbered as they are added.
+        self._spooling = self._abandoned = False
+        self._outage: AlibiError | None = None
+        self._failure: AlibiError | None = None
+        self._clock = _Clock([_patiently(patience, service.sample_clock) for _ in range(5)], service.is_loopback)
+        service.send("POST", self._path_of(0), b"", patience=patience)
+        self._outwait_error()
+        for work in self._keep_cutting, self._keep_sending, self._keep_offering_to_rest:
+            _start(work)
+        if not self._clock.shared:
+            _start(self._keep_sampling)
+
+    def wake(self) -> None:
+        """Returns once an event may be added, or the stream is closed."""
+        if self._state == "resting":
+            self._rests += 1
+            self._state, self._name, self._seq = "waking", f"{self._first_name}.{self._rests}", 0
+            self._cut()
+        if self._state == "waking":
+            self._drain(lambda: self._state != "waking")
+        if self._state == "waking":
+            if self._acknowledged < self._added:
+                raise self._trouble()
+            self._outwait_error()
+            self._state = "open"
+            self._lock.notify_all()
+
+    def count_open(self, change: int) -> None:
+        self._open_operations += change
+        self._has_operations = True
+
+    def add(self, fields: str) -> bytes:
+        self._active_at = time.monotonic()
+        now, error = self._clock.read()
+        line = _line(now, fields)
+        self._clock_error = max(self._clock_error, error)
+        self._lines += line
+        if len(self._lines) >= self._MAX_BATCH_BYTES:
+            self._cut()
+        return line
+
+    def close(self) -> AlibiError | None:
+        """Gives an error unless the service has acknowledged every event."""
+        with self._lock:
+            if self._state != "resting":
+                self._cut(last=True)
+            self._state = "closed"
+            try:
+                self._drain(lambda: False)
+            finally:
+                self._abandoned = True
+                self._spill()
+                self._lock.notify_all()
+            if self._acknowledged == self._added:
+                return self._failure
+            cause = self._trouble()
+            if self._held:
+                return cause
+            return AlibiError(cause.code, f"{cause}; the events that it has not taken are in {self._spool.folder}")
+
+    def _drain(self, is_moot: Callable[[], bool]) -> None:
+        """Waits until all is delivered, or until the patience passes with no batch acknowledged."""
+        patience = min(self._patience, threading.TIMEOUT_MAX / 2)
+        while self._acknowledged < self._added and not self._abandoned and not is_moot():
+            before = self._acknowledged
+            if not self._lock.wait_for(lambda: self._acknowledged > before or self._abandoned, patience):
+                return
+
+    def _trouble(self) -> AlibiError:
+        return self._failure or self._outage or AlibiError("unreachable", "the service does not answer")
+
+    def _outwait_error(self) -> None:
+        """The service may have checked up to this moment, which a new stream's first event must be after."""
+        time.sleep(2.1 * self._clock.read()[1] / 1e9)
+
+    def _path_of(self, seq: int) -> str:
+        return f"{self._run_path}/events?stream={self._name}&seq={seq}"
+
+    def _cut(self, last: bool = False) -> None:
+        flags = f"&clock-error={self._clock_error}" if self._clock_error else ""
+        path = f"{self._path_of(self._seq)}{flags}{'&last=true' if last else ''}"
+        self._seq += 1
+        self._held[self._added] = path, bytes(self._lines)
+        self._added += 1
+        self._lines, self._clock_error, self._cut_at = bytearray(), 0, time.monotonic()
+        if self._spooling or len(self._held) > self._MAX_BATCHES_IN_MEMORY:
+            self._spill()
+        self._lock.notify_all()
+
+    def _spill(self) -> None:
+        self._spooling = True
+        try:
+            for number in list(self._held):
+                self._spool.put(number, self._held[number])
+                del self._held[number]
+        except AlibiError as error:
+            self._failure = self._failure or error
+            self._stop.set()
+
+    def _keep_cutting(self) -> None:
+        while self._state != "closed":
+            time.sleep(self._TICK)
+            with self._lock:
+                due = self._acknowledged == self._added or time.monotonic() - self._cut_at >= self._MAX_BATCH_AGE
+                if due and self._lines:
+                    self._cut()
+
+    def _keep_sending(self) -> None:
+        failures = 0
+        while True:
+            try:
+                with self._lock:
+                    self._lock.wait_for(lambda: self._acknowledged < self._added or self._abandoned)
+                    if self._abandoned:
+                        return
+                    batch = self._held.get(self._acknowledged) or self._spool.get(self._acknowledged)
+                self._service.send("POST", *batch)
+                self._note_acknowledged()
+                failures = 0
+            except AlibiError as error:
+                with self._lock:
+                    if self._abandoned:
+                        return
+                    self._outage = error
+                    self._spill()
+                    if error.code != "unreachable":
+                        self._failure, self._abandoned = self._failure or error, True
+                        self._stop.set()
+                        self._lock.notify_all()
+                        return
+                failures += 1
+                time.sleep(_pause_after(failures, error))
+
+    def _note_acknowledged(self) -> None:
+        with self._lock:
+            if self._abandoned:
+                return
+            if self._held.pop(self._acknowledged, None) is None:
+                self._spool.remove(self._acknowledged)
+            self._acknowledged += 1
+            self._outage = None
+            if self._spooling and self._acknowledged == self._added:
+                self._spooling = False
+                self._spool.remove_if_empty()
+            self._lock.notify_all()
+
+    def _is_idle(self) -> bool:
+        is_quiet = time.monotonic() - self._active_at >= self._IDLE_AFTER and self._open_operations == 0
+        return is_quiet and self._state == "open" and self._acknowledged == self._added and not self._lines
+
+    def _keep_offering_to_rest(self) -> None:
+        while self._state != "closed":
+            time.sleep(self._IDLE_AFTER)
+            with contextlib.suppress(AlibiError):
+                status = self._service.json("GET", self._run_path) if self._is_idle() else {}
+                with self._lock:
+                    if status.get("waitingFor") == self._name and self._is_idle() and self._is_worth_resting(status):
+                        self._cut(last=True)
+                        self._state = "resting"
+
+    def _is_worth_resting(self, status: dict[str, Any]) -> bool:
+        needs_sessions = not all(map(self._REAL_TIME_LEVEL.match, status.get("consistencyModels", [])))
+        if self._has_operations and needs_sessions:
+            return False
+        return bool(status["checked"] < status["events"]) and len(status["streams"]) < self._MAX_STREAMS_TO_REST
+
+    def _keep_sampling(self) -> None:
+        while self._state != "closed":
+            # With no sample the error just goes on growing.
+            with contextlib.suppress(AlibiError):
+                sample = self._service.sample_clock()
+                with self._lock:
+                    if not self._clock.adjust(sample) and self._state == "open":
+                        self.add(self._CLOCK_JUMP)
+            time.sleep(self._SAMPLE_EVERY)
+
+
+class _Spool:
+    """A folder with a file for each batch, numbered in order: the request's path and query on a line, then its body."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def put(self, number: int, batch: _Batch) -> None:
+        """The file appears whole or not at all, whenever the process is killed."""
+        with _as_error("unwritable", "cannot spool events"):
+            os.makedirs(self.folder, 0o700, exist_ok=True)
+            with open(f"{self._file_of(number)}.part", "wb") as file:
+                file.write(f"{batch[0]}\n".encode() + batch[1])
+            os.replace(file.name, self._file_of(number))
+
+    def get(self, number: int) -> _Batch:
+        with _as_error("unreadable", "cannot read the spool"), open(self._file_of(number), "rb") as file:
+            head, body = file.readline(), file.read()
+        if not re.fullmatch(rb"/v1/runs/[^/\s]+/events\?[!-~]+\n", head) or not head.isascii():
+            raise AlibiError("unreadable", f"{self._file_of(number)} is not a spooled batch")
+        return head[:-1].decode(), body
+
+    def remove(self, number: int) -> None:
+        # A batch that stays is only sent again, which does no harm.
+        with contextlib.suppress(OSError):
+            os.remove(self._file_of(number))
+
+    def numbers(self) -> list[int]:
+        with _as_error("unreadable", "cannot read the spool"):
+            names = os.listdir(self.folder)
+        return sorted(int(name.split(".")[0]) for name in names if re.fullmatch(r"\d+\.batch", name))
+
+    def remove_if_empty(self) -> None:
+        with contextlib.suppress(OSError):
+            os.rmdir(self.folder)
+
+    def _file_of(self, number: int) -> str:
+        return os.path.join(self.folder, f"{number:09d}.batch")
+
+
+class _Service:
+    """Requests to the service, each thread on its own connection. Only an `unreachable` error is worth a retry."""
+
+    def __init__(self, address: str, token: str | None) -> None:
+        try:
+            url = urlsplit(address)
+            host, port = url.hostname, url.port
+        except ValueError:
+            host = None
+        if not host or url.scheme not in ("http", "https"):
+            raise AlibiError("usage", f"the server must be a URL such as http://127.0.0.1:7411, not {address!r}")
+        secret = (os.environ.get("ALIBI_TOKEN", "") if token is None else token).strip()
+        _require(re.fullmatch(r"[!-~]*", secret), "a token is printable ASCII with no spaces")
+        self.is_loopback = bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1", host))
+        self._prefix = url.path.rstrip("/")
+        self._url = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{self._prefix}"
+        self._headers = {"authorization": f"Bearer {secret}"} if secret else {}
+        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        self._connect: Callable[[], http.client.HTTPConnection] = lambda: kind(host, port or kind.default_port)
+        self._connections: dict[int, http.client.HTTPConnection] = {}
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        content_type: str = "application/x-ndjson",
+        timeout: float | None = 30,
+        patience: float = 0,
+    ) -> bytes:
+        headers = self._headers if body is None else {**self._headers, "content-type": content_type}
+        return _patiently(patience, lambda: self._send_once(method, path, body, headers, timeout))
+
+    def json(self, *request: Any, **options: Any) -> dict[str, Any]:
+        body = self.send(*request, **options)
+        try:
+            return dict(json.loads(body))
+        except (TypeError, ValueError):
+            raise AlibiError("refused", f"{self._url} is not an Alibi service: it answered {body[:80]!r}") from None
+
+    def sample_clock(self) -> _Sample:
+        sent = time.monotonic_ns()
+        body = self.send("GET", "/v1/time", timeout=5)
+        received = time.monotonic_ns()
+        digits = re.search(rb'"time":\s*(\d+)', body)
+        if not digits:
+            raise AlibiError("refused", f"{self._url} is not an Alibi service: it answered {body[:80]!r}")
+        return sent, int(digits.group(1)), received
+
+    def close(self) -> None:
+        """Wakes the threads that wait for an answer. A later request connects anew."""
+        connections, self._connections = self._connections, {}
+        for sock in filter(None, [connection.sock for connection in list(connections.values())]):
+            with contextlib.suppress(OSError):
+                sock.shutdown(socket.SHUT_RDWR)
+            sock.close()
+
+    def _send_once(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout: float | None
+    ) -> bytes:
+        thread = threading.get_ident()
+        connection = self._connections[thread] = self._connections.get(thread) or self._connect()
+        try:
+            connection.timeout = timeout
+            if connection.sock:
+                connection.sock.settimeout(timeout)
+            connection.request(method, self._prefix + path, body, headers)
+            response = connection.getresponse()
+            answer = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            connection.close()
+            raise AlibiError("unreachable", f"cannot reach {self._url}: {error}") from None
+        if response.status < 300:
+            return answer
+        detail = repr(answer[:80])
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            refusal = json.loads(answer)["error"]
+            detail = refusal["message"] + (f" (line {refusal['line']})" if refusal.get("line") else "")
+        code = "unreachable" if response.status in (408, 429) or response.status >= 500 else "refused"
+        retry_after = response.getheader("retry-after", "")
+        seconds = int(retry_after) if retry_after.isdecimal() else 0
+        raise AlibiError(code, f"{self._url} answered {response.status}: {detail}", seconds)
+
+
+def _patiently(patience: float, step: Callable[[], _Result]) -> _Result:
+    """Repeats the step while the service is unreachable, until that has lasted for `patience` seconds."""
+    deadline, failures = None, 0
+    while True:
+        try:
+            return step()
+        except AlibiError as error:
+            deadline, failures = deadline or time.monotonic() + patience, failures + 1
+            left = deadline - time.monotonic()
+            if error.code != "unreachable" or left <= 0:
+                raise
+            time.sleep(min(left, _pause_after(failures, error)))
+
+
+# Not the module's own generator, which a test may have seeded.
+_JITTER = random.Random()
+
+
+def _pause_after(failures: int, error: AlibiError) -> float:
+    """The jitter keeps many recorders from returning at once."""
+    return max(error.retry_after, min(0.05 * (1 << min(failures - 1, 5)), 1) * _JITTER.uniform(0.5, 1))
+
+
+def _run_path(run: str) -> str:
+    return f"/v1/runs/{quote(run, safe='')}"
+
+
+def _start(work: Callable[..., None], *arguments: Any) -> None:
+    threading.Thread(target=work, args=arguments, name="alibi-recorder", daemon=True).start()
+
+
+def _require(holds: object, message: str) -> None:
+    if not holds:
+        raise AlibiError("usage", message)
+
+
+@contextlib.contextmanager
+def _as_error(code: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AlibiError(code, f"{what}: {error}") from error

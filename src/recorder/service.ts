@@ -1,0 +1,138 @@
+/** Requests to the service. It uses node:http, whose sockets, unlike those of `fetch`, can leave a process free to end. */
+
+import type * as Http from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { brief } from "../../histories/json.ts";
+
+export interface Request {
+  readonly method: "GET" | "POST";
+  readonly path: string;
+  readonly type?: string;
+  readonly body?: string | Uint8Array;
+  /** How long the service may be silent. With 0, there is no limit. */
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+  /** The request does not keep the process alive. */
+  readonly background?: boolean;
+}
+
+/** The service could not be reached, or asked for the request again later. Any other error is final. */
+export class Unavailable extends AlibiError {
+  readonly retryAfterMs: number;
+
+  constructor(message: string, retryAfterMs = 0) {
+    super("unreachable", message);
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+const FIRST_PAUSE_MS = 50;
+const MAX_PAUSE_MS = 1000;
+
+/** How long to wait after this many failures in a row. The jitter keeps many recorders from returning at once. */
+export function pauseAfter(failures: number, error: Unavailable): number {
+  const pause = Math.min(FIRST_PAUSE_MS * 2 ** (failures - 1), MAX_PAUSE_MS);
+  return Math.max(error.retryAfterMs, pause * (0.5 + Math.random() / 2));
+}
+
+/** Repeats the step while the service is unavailable, until that has lasted for `patienceMs`. */
+export async function patiently<Result>(patienceMs: number, step: () => Promise<Result>): Promise<Result> {
+  let deadline: number | undefined;
+  for (let failures = 1; ; failures++) {
+    try {
+      return await step();
+    } catch (error) {
+      deadline ??= performance.now() + patienceMs;
+      const left = deadline - performance.now();
+      if (!(error instanceof Unavailable) || left <= 0) throw error;
+      await sleep(Math.min(left, pauseAfter(failures, error)));
+    }
+  }
+}
+
+export class Service {
+  /** With no credentials, query or final slash. */
+  readonly url: string;
+  readonly isLoopback: boolean;
+  private readonly headers: Http.OutgoingHttpHeaders;
+  private transport: Promise<{ request: typeof Http.request; agent: Http.Agent }> | undefined;
+
+  constructor(address: string, token: string | undefined) {
+    const url = URL.canParse(address) ? new URL(address) : undefined;
+    if (!url || !/^https?:$/.test(url.protocol)) {
+      throw new AlibiError("usage", `the server must be a URL such as http://127.0.0.1:8080, not ${brief(address)}`);
+    }
+    const secret = token?.trim();
+    if (secret && !/^[!-~]+$/.test(secret)) throw new AlibiError("usage", "a token is printable ASCII with no spaces");
+    this.url = url.origin + url.pathname.replace(/\/+$/, "");
+    this.isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+    this.headers = secret ? { authorization: `Bearer ${secret}` } : {};
+  }
+
+  /** Gives the body of a success. */
+  async text(request: Request): Promise<string> {
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of this.chunks(request)) chunks.push(chunk);
+    return Buffer.concat(chunks).toString();
+  }
+
+  async json<Reply>(request: Request): Promise<Reply> {
+    const text = await this.text(request);
+    try {
+      return JSON.parse(text);
+    } catch {
+      throw new AlibiError("refused", `${this.url} is not an Alibi service: it answered ${brief(text)}`);
+    }
+  }
+
+  /** A body that is cut short throws, so it never passes for a whole one. */
+  async *chunks(request: Request): AsyncGenerator<Uint8Array> {
+    try {
+      const response = await this.send(request);
+      if (response.statusCode! >= 300) throw this.refusal(response, Buffer.concat(await response.toArray()).toString());
+      yield* response;
+    } catch (error) {
+      if (error instanceof AlibiError) throw error;
+      // A name with several addresses fails with an AggregateError, which has a code and no message.
+      throw new Unavailable(`cannot reach ${this.url}: ${messageOf(error) || (error as NodeJS.ErrnoException).code}`);
+    }
+  }
+
+  async close(): Promise<void> {
+    (await this.transport)?.agent.destroy();
+  }
+
+  private async send(options: Request): Promise<Http.IncomingMessage> {
+    const { method, path, type, body, signal, background, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    this.transport ??= (this.url.startsWith("https:") ? import("node:https") : import("node:http")).then(
+      ({ request, Agent }) => ({ request, agent: new Agent({ keepAlive: true }) }),
+    );
+    const { request, agent } = await this.transport;
+    const headers = { ...this.headers, ...(type && { "content-type": type }) };
+    return new Promise((resolve, reject) => {
+      const sent = request(this.url + path, { method, headers, agent, signal, timeout: timeoutMs }, resolve);
+      sent.on("error", reject).on("timeout", () => sent.destroy(new Error(`no answer within ${timeoutMs} ms`)));
+      if (background) sent.on("socket", (socket) => socket.unref());
+      sent.end(body);
+    });
+  }
+
+  private refusal({ statusCode: status = 0, headers }: Http.IncomingMessage, body: string): AlibiError {
+    let detail = brief(body);
+    try {
+      const { message, line } = JSON.parse(body).error;
+      if (typeof message === "string") detail = line ? `${message} (line ${line})` : message;
+    } catch {
+      // A proxy's page, which is quoted as it is.
+    }
+    const message = `${this.url} answered ${status}: ${detail}`;
+    if (status !== 408 && status !== 429 && status < 500) return new AlibiError("refused", message);
+    return new Unavailable(message, 1000 * (Number(headers["retry-after"]) || 0));
+  }
+}
+
+export function runPath(run: string): string {
+  return `/v1/runs/${encodeURIComponent(run)}`;
+}
