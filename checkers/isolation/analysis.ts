@@ -38,8 +38,6 @@ const BASE_STEPS = 1e9;
 const STEPS_PER_OPERATION = 1000;
 /** A try at a stronger level, which would prove the one asked for, gets this share of the budget. */
 const SHORTCUT_SHARE = 0.25;
-/** With more chains than this, vector clocks cost more than a try at a stronger level. */
-const MAX_CHEAP_CHAINS = 64;
 
 export class Analysis {
   readonly anomalies = new Anomalies();
@@ -147,16 +145,10 @@ export class Analysis {
     if (lists && !this.hasPrefixes) addPrefixes(evidence.versions, lists, evidence.graphWith(DATA_ORDER));
     this.hasPrefixes = true;
     const causality = new Causality(evidence, level.order);
-    if (causality.chainCount > MAX_CHEAP_CHAINS) {
-      this.tryStrongerOrders("snapshot-isolation", level.order);
-      if (!this.proved.has(level) && level.order === DATA_ORDER)
-        this.decide(exactLevel("causal-cerone", SESSION_ORDER));
-      if (this.proved.has(level)) return;
-    }
-    const { sightings, chainsDone } = causality.sightings(this.maxSteps);
+    const { sightings, finished } = causality.sightings(this.maxSteps);
     if (sightings.report("causality-violation", level.order, causality.pathOfSight, anomalies)) return;
-    if (chainsDone === causality.chainCount) this.prove(level);
-    else this.giveUp(level, `${chainsDone} of ${causality.chainCount} chains of transactions showed no violation`);
+    if (finished) this.prove(level);
+    else this.giveUp(level, "read atomic holds, and the causal paths followed so far show no violation");
   }
 
   /** Settles the plain form first, so that an anomaly is not blamed on sessions when it needs none. */
@@ -169,7 +161,7 @@ export class Analysis {
     const { versions } = this.evidence;
     if (!versions.lists) {
       if (this.hintsHold(level, family)) this.prove(level);
-      else this.tryStrongerOrders(family, level.order + 1);
+      else this.tryStrongerOrders(family, level.order);
       if (this.proved.has(level)) return;
     }
     const answer = this.ask(family, level.order, this.maxSteps);
@@ -188,10 +180,8 @@ export class Analysis {
   }
 
   /** Real time and sessions narrow the search, and real histories nearly always respect them. */
-  private tryStrongerOrders(family: Family, leastOrder: number): void {
-    const plain = exactLevel(family, DATA_ORDER);
-    for (const order of ORDERS.slice(leastOrder, this.strongestOrder + 1).reverse()) {
-      if (this.verdict(plain) === "invalid") return;
+  private tryStrongerOrders(family: Family, asked: Order): void {
+    for (const order of ORDERS.slice(asked + 1, this.strongestOrder + 1).reverse()) {
       if (this.ask(family, order, SHORTCUT_SHARE * this.maxSteps).outcome !== "found") continue;
       this.prove(exactLevel(family, order));
       return;

@@ -7,6 +7,7 @@
  */
 
 import { findComponents } from "../graph/components.ts";
+import { type Graph, topologicalOrder } from "../graph/graph.ts";
 import { groupBy, membersOf } from "../graph/groups.ts";
 import { IntList } from "../graph/int-list.ts";
 import { PathFinder } from "../graph/paths.ts";
@@ -35,10 +36,6 @@ export class Sightings {
   constructor(evidence: Evidence) {
     this.evidence = evidence;
     this.versions = evidence.versions;
-  }
-
-  get anyMissed(): boolean {
-    return this.missed.length > 0;
   }
 
   /** The transaction of `read` has seen the one whose final write of the same key is `write`. */
@@ -72,17 +69,34 @@ export class Sightings {
     }
     if (missed.length > 0 || this.overwritten.length === 0) return missed.length > 0;
 
+    return this.withInferredEdges(order, (dependencies) => {
+      const cycles = cyclesOf(dependencies, order);
+      for (const cycleOf of cycles) add(() => this.withReasons(cycleOf(), pathOfSight));
+      return cycles.length > 0;
+    });
+  }
+
+  /** An order of commits, close to `preferred`, that agrees with the sightings so far. Nothing if there is none. */
+  commitOrder(order: Order, preferred: Int32Array): Int32Array | undefined {
+    if (this.missed.length > 0) return undefined;
+    const sorted = this.withInferredEdges(order, (dependencies) =>
+      topologicalOrder(commitGraph(dependencies, order), preferred),
+    );
+    return sorted?.filter((vertex) => vertex < this.versions.txns.count);
+  }
+
+  private withInferredEdges<T>(order: Order, use: (dependencies: DependencyGraph) => T): T {
+    const { txns, source } = this.versions;
     const dependencies = this.evidence.graphWith(order);
     const { edgeCount } = dependencies;
     const overwritten = this.overwritten.view();
     for (let at = 0; at < overwritten.length; at += 2) {
       const read = overwritten[at]!;
-      dependencies.add(owner[overwritten[at + 1]!]!, owner[versions.source[read]!]!, WW | INFERRED, read);
+      dependencies.add(txns.owner[overwritten[at + 1]!]!, txns.owner[source[read]!]!, WW | INFERRED, read);
     }
-    const cycles = cyclesOf(dependencies, order);
-    for (const cycleOf of cycles) add(() => this.withReasons(cycleOf(), pathOfSight));
+    const result = use(dependencies);
     dependencies.edgeCount = edgeCount;
-    return cycles.length > 0;
+    return result;
   }
 
   /** An inferred edge has the read for its cause. A ww edge must have the later write. */
@@ -97,9 +111,13 @@ export class Sightings {
   }
 }
 
+function commitGraph(dependencies: DependencyGraph, order: Order): Graph {
+  return dependencies.select(WW | WR | INFERRED | orderMask(order));
+}
+
 /** For each tangle, a way to find a short cycle in it. */
 function cyclesOf(dependencies: DependencyGraph, order: Order): (() => Dependency[])[] {
-  const graph = dependencies.select(WW | WR | INFERRED | orderMask(order));
+  const graph = commitGraph(dependencies, order);
   const { tangleOf, tangleCount } = findComponents(graph, dependencies.txnCount - 1);
   const tangles = groupBy(tangleOf, tangleCount);
   const finder = new PathFinder(graph);
