@@ -49,6 +49,7 @@ export const SHAPES: { readonly [name: string]: Shape } = {
     verdict: "invalid",
   },
   "cas-timeouts": { history: { ...ONE_REGISTER, ops: 5000, clients: 20, timeouts: 0.02 }, verdict: "valid" },
+  omap: { history: { model: "rados", ops: 100_000, keys: 16, clients: 32 }, verdict: "valid" },
   set: { history: { model: "set", ops: 100_000 }, verdict: "valid" },
   counter: { history: { model: "counter", ops: 100_000 }, verdict: "valid" },
   bank: { history: { model: "bank", ops: 100_000, bug: "torn-transfer", bugAfter: 90_000 }, verdict: "invalid" },
