@@ -1,10 +1,10 @@
 /** The flags of `alibi check`. */
 
 import type { Command } from "commander";
-import { type CheckOptions, givenOptions, OPTIONS } from "../../checkers/options.ts";
+import { type CheckOptions, givenOptions } from "../../checkers/options.ts";
 import { MODELS } from "../../checkers/registry.ts";
 import { FORMATS } from "../../histories/formats/formats.ts";
-import { countFlag, jsonFileFlag } from "./flags.ts";
+import { addCheckOptions, workersFlag } from "./flags.ts";
 
 interface CheckFlags extends CheckOptions {
   readonly format?: string;
@@ -22,27 +22,18 @@ const IDLE_FLAGS = [
   "-t, --plot-timeout <ms>",
   "-b, --max-plot-bytes <bytes>",
 ];
-const MAX_WORKERS = 64;
 
 export function addCheckCommand(program: Command): void {
   const command = program
     .command("check")
     .description("say whether saved histories could be true, and if not, why")
     .argument("<files...>", "histories; - is standard input");
-  for (const { flags, help, type } of Object.values(OPTIONS)) {
-    const option = command.createOption(flags, help);
-    const parse = type.inFile ? jsonFileFlag : type.parse;
-    command.addOption(parse ? option.argParser(parse) : option);
-  }
+  addCheckOptions(command);
   command
     .option("-f, --format <name>", `${Object.keys(FORMATS).join(", ")}, with .gz or not (default: by extension)`)
     .option("--json", "print one line of JSON for each file")
     .option("-d, --directory <folder>", "also save each report there, as text and as JSON")
-    .option(
-      "--workers <count>",
-      "threads for large files (default: one a core)",
-      countFlag("--workers", 0, MAX_WORKERS),
-    );
+    .option("--workers <count>", "threads for large files (default: one a core)", workersFlag);
   for (const flags of [...IDLE_FLAGS, "--verbose"]) command.addOption(command.createOption(flags).hideHelp());
   command.addOption(command.createOption("-v, --output <format>").choices(["text", "json"]).hideHelp());
   command.addHelpText("after", modelsHelp).action(async (files: string[], flags: CheckFlags) => {

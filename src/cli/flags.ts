@@ -1,10 +1,25 @@
 /** Readers for flags that several commands have. */
 
 import { readFileSync } from "node:fs";
+import type { Command } from "commander";
 import { COUNT } from "../../checkers/option-types.ts";
+import { OPTIONS } from "../../checkers/options.ts";
 import { parseDuration } from "../../checkers/service-levels/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
+
+const MAX_WORKERS = 64;
+
+export const workersFlag = countFlag("--workers", 0, MAX_WORKERS);
+
+/** Declares a flag for each option of a check. */
+export function addCheckOptions(command: Command): void {
+  for (const { flags, help, type } of Object.values(OPTIONS)) {
+    const option = command.createOption(flags, help);
+    const parse = type.inFile ? jsonFileFlag : type.parse;
+    command.addOption(parse ? option.argParser(parse) : option);
+  }
+}
 
 /** A parser for a flag whose value is a whole number from `least` to `most`. */
 export function countFlag(flag: string, least = 0, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
