@@ -24,6 +24,8 @@ export interface HistoryCheck {
 export interface FileCheck extends HistoryCheck {
   readonly path: string;
   readonly format: string | undefined;
+  /** Given the history once it is read, for whatever is to be made of it besides the report. */
+  readonly onHistory?: (history: History) => void;
 }
 
 /** A smaller history is checked before a thread has started and warmed up. */
@@ -38,7 +40,9 @@ export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report>
   const source = openSource(path, encoding.gzip);
   const onProgress = (bytes: number): void =>
     progress?.(`reading, ${Math.round(bytes / 1e6)} MB`, source.size && bytes / source.size);
-  return checkHistoryOn(pool, await readHistory(source, encoding.format, pool, { onProgress }), check);
+  const history = await readHistory(source, encoding.format, pool, { onProgress });
+  check.onHistory?.(history);
+  return checkHistoryOn(pool, history, check);
 }
 
 export async function checkHistoryOn(pool: Pool, history: History, check: HistoryCheck): Promise<Report> {

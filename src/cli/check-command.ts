@@ -13,6 +13,8 @@ interface CheckFlags extends CheckOptions {
   readonly output?: string;
   readonly workers?: number;
   readonly directory?: string;
+  readonly html?: string;
+  readonly junit?: string;
 }
 
 /** elle-cli's flags for its search timeout and its plots. Alibi has neither, and takes them so that scripts run on. */
@@ -33,15 +35,17 @@ export function addCheckCommand(program: Command): void {
     .option("-f, --format <name>", `${Object.keys(FORMATS).join(", ")}, with .gz or not (default: by extension)`)
     .option("--json", "print one line of JSON for each file")
     .option("-d, --directory <folder>", "also save each report there, as text and as JSON")
+    .option("--html <file>", "also write one self-contained page, with the anomalies drawn")
+    .option("--junit <file>", "also write JUnit XML, with a test case for each history")
     .option("--workers <count>", "threads for large files (default: one a core)", workersFlag);
   for (const flags of [...IDLE_FLAGS, "--verbose"]) command.addOption(command.createOption(flags).hideHelp());
   command.addOption(command.createOption("-v, --output <format>").choices(["text", "json"]).hideHelp());
   command.addHelpText("after", modelsHelp).action(async (files: string[], flags: CheckFlags) => {
     const { checkFiles } = await import("./check.ts");
-    const { format, workers, directory } = flags;
+    const { format, workers, directory, html, junit } = flags;
     const options = Object.fromEntries(givenOptions(flags));
     const json = Boolean(flags.json || flags.verbose || flags.output === "json");
-    process.exitCode = await checkFiles(files, { options, format, workers, directory, json });
+    process.exitCode = await checkFiles(files, { options, format, workers, directory, json, html, junit });
   });
 }
 

@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
+import type { History } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { checkFileOn } from "../../workers/check.ts";
 import { type LocalModel, localModel } from "../../workers/custom-model.ts";
@@ -20,32 +21,43 @@ export interface CheckSettings {
   readonly workers: number | undefined;
   readonly directory: string | undefined;
   readonly json: boolean;
+  readonly html?: string;
+  readonly junit?: string;
 }
 
 /** Prints a report or an error for each file, and returns the exit status. */
 export async function checkFiles(files: readonly string[], settings: CheckSettings): Promise<number> {
   const { options, format, directory, json } = settings;
+  const wantsPages = settings.html !== undefined || settings.junit !== undefined;
+  const pages = wantsPages ? new (await import("./check-pages.ts")).Pages(settings, files) : undefined;
   const pool = new Pool(settings.workers);
   const outcomes: Outcome[] = [];
   for (const [ordinal, file] of files.entries()) {
     const line = new ProgressLine(file, process.stderr);
     try {
       const check = { path: file, format, options, local: await modelAtPath(options.model), progress: line.show };
-      const report = await checkFileOn(pool, check).finally(line.clear);
+      let history: History | undefined;
+      const onHistory = (read: History): void => {
+        history = read;
+      };
+      const report = await checkFileOn(pool, { ...check, onHistory }).finally(line.clear);
       const asJson = (): string => `${toJson({ file, ...report })}\n`;
       if (directory !== undefined) {
         save(directory, reportName(files, ordinal), { json: asJson(), txt: reportText(file, report) });
       }
+      pages?.add({ file, report }, history);
       process.stdout.write(json ? asJson() : `${ordinal > 0 ? "\n" : ""}${reportText(file, report)}`);
       outcomes.push(report.verdict);
     } catch (thrown) {
       const error = describeError(thrown);
       if (json) process.stdout.write(`${toJson({ file, verdict: "error", error })}\n`);
       else console.error(errorLine(file, error));
+      pages?.add({ file, error });
       outcomes.push("error");
     }
   }
   await pool.close();
+  pages?.write();
   return worstStatus(outcomes);
 }
 

@@ -37,19 +37,27 @@ function levelLines({ levels, options }: Report): string[] {
     const width = Math.max(...names.map((name) => name.length));
     return names.map((name) => `${name.padEnd(width)}  ${levels[name]}`);
   }
-  const exact = (verdict: Verdict): Level[] =>
-    LEVELS.filter(({ family, name, aliases }) => family && [name, ...aliases].some((one) => levels[one] === verdict));
-  const line = (heading: string, border: readonly Level[], rest: string): string[] =>
-    border.length > 0 ? [`${heading} ${border.map(({ name }) => name).join(", ")}${rest}`] : [];
-  const broken = exact("invalid");
-  if (broken.length === 0) return [];
+  const line = (heading: string, border: readonly string[], rest: string): string[] =>
+    border.length > 0 ? [`${heading} ${border.join(", ")}${rest}`] : [];
+  const { breaks, holds } = levelBorder(levels);
+  if (breaks.length === 0) return [];
   return [
-    ...line("Breaks:", weakestOf(broken), ", and every stronger level"),
-    ...line("Holds: ", strongestOf(exact("valid")), ", and every weaker level"),
+    ...line("Breaks:", breaks, ", and every stronger level"),
+    ...line("Holds: ", holds, ", and every weaker level"),
   ];
 }
 
+/** The weakest exact levels that are broken, and the strongest that hold. */
+export function levelBorder(levels: Report["levels"]): { breaks: string[]; holds: string[] } {
+  const exact = (verdict: Verdict): Level[] =>
+    LEVELS.filter(({ family, name, aliases }) => family && [name, ...aliases].some((one) => levels[one] === verdict));
+  return {
+    breaks: weakestOf(exact("invalid")).map(({ name }) => name),
+    holds: strongestOf(exact("valid")).map(({ name }) => name),
+  };
+}
+
 /** 1234567 as 1,234,567, without loading locale data. */
-function grouped(count: number): string {
+export function grouped(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

@@ -1,0 +1,82 @@
+/** A report as HTML. Its size depends on the anomalies shown, not on the length of the history. */
+
+import type { Report, Verdict } from "../../../checkers/report.ts";
+import type { History } from "../../../histories/history.ts";
+import { brief } from "../../../histories/json.ts";
+import { lastEventOf } from "../../../histories/operations.ts";
+import { type Markup, markup, type Part } from "../markup.ts";
+import type { ResultError } from "../result.ts";
+import { grouped, levelBorder } from "../text.ts";
+import { anomalySection, eventsOf } from "./anomaly.ts";
+import { chartsSection } from "./charts.ts";
+import { coverageSection } from "./coverage.ts";
+import { Scene } from "./scene.ts";
+
+const MAX_OPEN_ANOMALIES = 4;
+
+export function badge(verdict: Verdict | "error" | "pending"): Markup {
+  return markup`<span class="badge ${verdict}">${verdict}</span>`;
+}
+
+/** Without the history, there are no timelines and no charts. */
+export function reportBody(report: Report, history: History | undefined): Markup {
+  const { anomalies, anomalyTypes, anomalyCounts, warnings, expected = {} } = report;
+  const scene =
+    history && new Scene(history, new Set(anomalies.flatMap(eventsOf)), report.options.independent === true);
+  const firsts = anomalyTypes.slice(0, MAX_OPEN_ANOMALIES).map((type) => anomalies.find((one) => one.type === type));
+  const totals = anomalyTypes.map((type) => `${grouped(anomalyCounts[type] ?? 1)} ${type}`).join(", ");
+  const expectations = Object.entries(expected).map(
+    ([name, found]) =>
+      markup`<p${!found && markup` class="warning"`}>${name} was expected, and was ${found ? "" : "not "}found.</p>`,
+  );
+  return markup`<p class="lead">${summaryOf(report)}</p>${levelsOf(report)}${expectations}
+${warnings.map((warning) => markup`<p class="warning"><b>Warning:</b> ${warning}</p>`)}
+${anomalies.length > 0 && markup`<h2>Anomalies <small>found: ${totals}</small></h2>`}
+${anomalies.map((anomaly) => anomalySection(anomaly, scene, firsts.includes(anomaly)))}
+${scene && chartsSection(scene, marksOf(report, scene))}${coverageSection(report.coverage)}`;
+}
+
+/** For a run that has no report yet. */
+export function chartsBody(history: History): Markup {
+  return markup`${chartsSection(new Scene(history, new Set(), false), [])}`;
+}
+
+export function errorBody({ code, message, line }: ResultError): Markup {
+  return markup`<p class="lead">This history could not be checked.</p>
+<div class="explanation">${line ? `Line ${line}: ` : ""}${message} [${code}]</div>`;
+}
+
+function summaryOf({ verdict, model, consistencyModels, coverage, reason, options }: Report): Markup {
+  const given = Object.entries(options).map(([name, value]) => `${name} ${brief(value)}`);
+  const history = markup`this ${model} history of ${grouped(coverage.operations)} operation${coverage.operations !== 1 && "s"}`;
+  const claim = consistencyModels.length > 0 && markup`<b>${consistencyModels.join(" and ")}</b>`;
+  const sentences: Record<Verdict, Markup> = {
+    valid: claim ? markup`${claim} holds in ${history}.` : markup`Nothing is wrong in ${history}.`,
+    invalid: markup`Something impossible or forbidden happened in ${history}${claim && markup`, checked as ${claim}`}.`,
+    unknown: markup`Alibi could not judge ${history}${claim && markup` as ${claim}`}: ${reason}.`,
+  };
+  return markup`${sentences[verdict]}${given.length > 0 && markup` <small>Options: ${given.join(", ")}</small>`}`;
+}
+
+function levelsOf({ levels }: Report): Part {
+  const entries = Object.entries(levels);
+  if (entries.length < 2) return false;
+  const { breaks, holds } = levelBorder(levels);
+  const chips = (names: readonly string[], verdict: Verdict): Part =>
+    names.map((name) => markup`<span class="level ${verdict}">${name}</span> `);
+  const rows = (["invalid", "unknown", "valid"] as const).map((verdict) => {
+    const names = entries.filter(([, one]) => one === verdict).map(([name]) => name);
+    return names.length > 0 && markup`<tr><th>${verdict}</th><td>${chips(names, verdict)}</td></tr>`;
+  });
+  return markup`${breaks.length > 0 && markup`<p class="border"><b>Breaks</b> ${chips(breaks, "invalid")}and every stronger level.</p>`}
+${holds.length > 0 && markup`<p class="border"><b>Holds</b> ${chips(holds, "valid")}and every weaker level.</p>`}
+<details><summary>All ${entries.length} levels</summary><table class="levels"><tbody>${rows}</tbody></table></details>`;
+}
+
+/** For each anomaly, the event at which it shows. */
+function marksOf({ anomalies }: Report, scene: Scene): number[] {
+  return anomalies.flatMap(({ at, ops }) => {
+    const operation = scene.operationNamed(at ?? ops.at(-1) ?? -1);
+    return operation === undefined ? [] : [lastEventOf(scene.operations, operation)];
+  });
+}

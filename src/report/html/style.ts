@@ -1,0 +1,112 @@
+/** The one style sheet of every page. It names no font or image that would have to be loaded. */
+
+export const STYLE = `
+:root {
+  color-scheme: light dark;
+  --page: #fff; --panel: #f6f7f9; --ink: #1c2330; --faint: #5d6778; --rule: #dde1e8; --near: #e4e7ed;
+  --red: #c0262d; --red-wash: #fdeaea; --green: #17733b; --green-wash: #e4f5ea;
+  --amber: #9a5b00; --amber-wash: #fff3d6; --blue: #1f5cc4; --blue-wash: #e3edfd; --purple: #7a3cc2;
+  --mono: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
+}
+@media (prefers-color-scheme: dark) {
+  :root {
+    --page: #12161d; --panel: #1a202a; --ink: #e4e8ef; --faint: #9aa5b6; --rule: #2e3746; --near: #2b3442;
+    --red: #ff8585; --red-wash: #431c20; --green: #62d08b; --green-wash: #163523;
+    --amber: #f0b94f; --amber-wash: #3a2e12; --blue: #82b1ff; --blue-wash: #192f52; --purple: #c39bf7;
+  }
+}
+* { box-sizing: border-box }
+[hidden] { display: none !important }
+body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
+main { max-width: 1080px; margin: auto; padding: 20px 24px 48px }
+section + section { margin-top: 40px; padding-top: 24px; border-top: 3px solid var(--rule) }
+h1 { display: flex; gap: 12px; align-items: center; margin: 0 0 8px; font-size: 21px }
+h2 { margin: 22px 0 8px; font-size: 18px }
+h3 { display: inline; font-size: 17px }
+h4 { margin: 12px 0 8px }
+p { margin: 6px 0 }
+a { color: var(--blue) }
+code, .explanation { font: 13px/1.55 var(--mono) }
+small, .note, figcaption, dt, thead th { color: var(--faint); font-size: 13px; font-weight: 400 }
+summary { cursor: pointer; color: var(--faint); font-size: 14px }
+button, input { padding: 2px 11px; border: 1px solid var(--rule); border-radius: 5px; background: var(--panel); color: var(--ink); font: inherit }
+.lead { font-size: 16px }
+.warning { padding: 6px 12px; border-radius: 6px; background: var(--amber-wash) }
+.explanation { margin: 10px 0; padding: 10px 14px; border-radius: 6px; background: var(--panel); white-space: pre-wrap }
+.wide { overflow-x: auto }
+.badge, .level { display: inline-block; padding: 1px 9px; border-radius: 5px; background: var(--blue-wash); color: var(--blue); white-space: nowrap }
+.badge { font-size: .85em; font-weight: 700; text-transform: uppercase }
+.level { margin: 2px 0; font-size: 14px }
+.border b { display: inline-block; width: 60px }
+span.valid { background: var(--green-wash); color: var(--green) }
+span.invalid, span.error { background: var(--red-wash); color: var(--red) }
+span.unknown { background: var(--amber-wash); color: var(--amber) }
+table { margin: 10px 0; border-collapse: collapse; font-size: 14px }
+.wide table { width: 100% }
+th, td { padding: 4px 10px; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top }
+thead th, .levels th, .number { white-space: nowrap }
+tbody th { font-weight: 600 }
+.number { text-align: right; font-variant-numeric: tabular-nums }
+.expected { background: var(--green-wash) }
+.observed { background: var(--red-wash) }
+.facts { display: flex; flex-wrap: wrap; gap: 8px 32px; margin: 12px 0 }
+dd { margin: 0 }
+.anomaly { margin: 10px 0; padding: 10px 18px; border: 1px solid var(--rule); border-left: 4px solid var(--red); border-radius: 8px }
+.anomaly > summary > * { margin-right: 14px }
+.anomaly h3 { color: var(--ink) }
+.case { padding-left: 14px; border-left: 2px solid var(--rule) }
+figure { margin: 14px 0 }
+figcaption { display: flex; gap: 4px 16px; justify-content: space-between; align-items: center }
+figcaption b { color: var(--ink); font-size: 14px }
+
+svg { display: block; fill: var(--ink); font-size: 13px }
+svg .strong { font-weight: 700 }
+svg .faint { fill: var(--faint); font-size: 12px }
+svg .plain { fill: var(--ink); font-size: 14px }
+svg .middle { text-anchor: middle }
+svg .end { text-anchor: end }
+.grid { stroke: var(--rule) }
+.cycle { margin-top: 10px }
+.box { fill: var(--panel); stroke: var(--faint) }
+.step { font-family: var(--mono); font-weight: 700 }
+.edge, .step { fill: currentColor }
+.step.idle { color: var(--faint); font-weight: 400 }
+.edge .line { fill: none; stroke: currentColor; stroke-width: 2 }
+.rw { color: var(--red) }
+.wr { color: var(--blue) }
+.ww { color: var(--purple) }
+.process, .realtime { color: var(--green) }
+
+.lanes { display: flex; align-items: flex-start }
+.lanes > svg { flex: none }
+.scroll { flex: 1; min-width: 0; overflow-x: auto; user-select: none }
+.scroll > svg { min-width: 720px; cursor: grab }
+.zoom { display: flex; flex: none; gap: 4px }
+.op text { font-family: var(--mono); font-size: 12px }
+.op rect { fill: var(--blue-wash); stroke: var(--blue); stroke-width: 2 }
+.op .caption { fill: var(--blue); font-family: inherit }
+.at-fault rect { fill: var(--red-wash); stroke: var(--red) }
+.at-fault .caption { fill: var(--red); font-weight: 700 }
+.near rect { fill: var(--near); stroke: var(--page) }
+.near text { fill: var(--faint); font-size: 11px }
+.op.fail text:not(.caption) { text-decoration: line-through }
+.op.info rect { stroke-dasharray: 4 3 }
+.near.info rect { fill: none; stroke: var(--faint) }
+.fault rect { fill: #f0a020; opacity: .17 }
+.fault line { stroke: var(--amber) }
+.fault text { fill: var(--amber); font-size: 12px; font-weight: 700 }
+
+.chart figcaption { flex-wrap: wrap }
+.key { margin-left: 14px; white-space: nowrap }
+.key i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 2px; background: currentColor }
+.chart .ok { color: #4f9d7c }
+.chart .fail { color: #aab2c0 }
+.chart .info { color: #d9822b }
+.chart .p50 { color: var(--blue) }
+.chart .p99 { color: var(--purple) }
+.chart .max { color: #aab2c0 }
+.chart .mark { color: var(--red); fill: currentColor; stroke: currentColor }
+.key .fault { color: #f0a02055 }
+.bars { fill: currentColor }
+.curve { fill: none; stroke: currentColor; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round }
+`;

@@ -1,0 +1,32 @@
+/** Numbers, times and names as a page spells them. */
+
+/** To three figures, in the unit that suits it. */
+export function timeText(nanos: number): string {
+  const size = Math.abs(nanos);
+  const [unit, name] = size >= 1e9 ? [1e9, "s"] : size >= 1e6 ? [1e6, "ms"] : size >= 1e3 ? [1e3, "µs"] : [1, "ns"];
+  return nanos === 0
+    ? "0"
+    : `${size >= 1e12 ? Math.round(nanos / unit) : Number((nanos / unit).toPrecision(3))} ${name}`;
+}
+
+export function clipped(text: string, maxLength: number): string {
+  return text.length <= maxLength ? text : `${text.slice(0, maxLength - 1).toWellFormed()}…`;
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `writesRead` as `writes read`. */
+export function spaced(name: string): string {
+  return name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+}
+
+/** A coordinate, with no more digits than a screen can show. */
+export function rounded(number: number): number {
+  return Math.round(number * 10) / 10;
+}
+
+export function faultName({ f, target }: { readonly f: string; readonly target?: string }): string {
+  return clipped(target ? `${f || "fault"} ${target}` : f || "fault", 120);
+}
