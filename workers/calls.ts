@@ -1,6 +1,6 @@
-/** Calls between threads, for those that keep state and so cannot be part of a pool. */
+/** Calls to a thread or a process that keeps state, and so cannot be part of a pool. */
 
-import type { MessagePort, Transferable, Worker } from "node:worker_threads";
+import type { Transferable } from "node:worker_threads";
 import { AlibiError, type ErrorCode, messageOf } from "../histories/errors.ts";
 
 /** An error as data, since one that crosses threads loses its class. Only an `AlibiError` has a code. */
@@ -10,16 +10,22 @@ export interface Failure {
   readonly line?: number;
 }
 
+/** A worker, a message port, or the like. */
+export interface Channel {
+  postMessage(message: object, transfers: Transferable[]): void;
+  on(event: "message", listener: (message: unknown) => void): unknown;
+}
+
 type Methods<Api> = { readonly [Name in keyof Api]: (argument: never) => unknown };
 type Answer = { readonly id: number; readonly result?: unknown; readonly failure?: Failure };
 
 const transfers = new WeakMap<object, readonly Transferable[]>();
 
 /** Marks an argument or a result, so that `parts` of it change threads without a copy. This side loses them. */
-export function moving<T extends object>(value: T, ...parts: (Uint8Array | MessagePort)[]): T {
+export function moving<T extends object>(value: T, ...parts: Uint8Array[]): T {
   transfers.set(
     value,
-    parts.map((part) => (part instanceof Uint8Array ? (part.buffer as ArrayBuffer) : part)),
+    parts.map((part) => part.buffer as ArrayBuffer),
   );
   return value;
 }
@@ -38,13 +44,14 @@ export function errorOf({ code, message, line }: Failure): Error {
   return code ? new AlibiError(code, message, line) : new Error(message);
 }
 
-export function answerCalls<Api extends Methods<Api>>(port: MessagePort, api: Api): void {
-  port.on("message", async ({ id, name, argument }: { id: number; name: keyof Api; argument: never }) => {
+export function answerCalls<Api extends Methods<Api>>(channel: Channel, api: Api): void {
+  channel.on("message", async (message) => {
+    const { id, name, argument } = message as { id: number; name: keyof Api; argument: never };
     try {
       const result = await api[name](argument);
-      port.postMessage({ id, result }, transfersOf(result));
+      channel.postMessage({ id, result }, transfersOf(result));
     } catch (error) {
-      port.postMessage({ id, failure: failureOf(error) });
+      channel.postMessage({ id, failure: failureOf(error) }, []);
     }
   });
 }
@@ -52,26 +59,23 @@ export function answerCalls<Api extends Methods<Api>>(port: MessagePort, api: Ap
 export class Caller<Api extends Methods<Api>> {
   /** Resolves once the other side is gone, with the reason. Every call then rejects with it. */
   readonly gone: Promise<Error>;
-  private readonly port: MessagePort | Worker;
+  private readonly channel: Channel;
   private readonly waiting = new Map<number, (answer: Answer) => void>();
   private nextId = 0;
   private cause: Error | undefined;
 
-  constructor(port: MessagePort | Worker) {
-    this.port = port;
-    port.on("message", (answer: Answer) => {
+  constructor(channel: Channel, gone: Promise<Error>) {
+    this.channel = channel;
+    channel.on("message", (message) => {
+      const answer = message as Answer;
       this.waiting.get(answer.id)?.(answer);
       this.waiting.delete(answer.id);
     });
-    this.gone = new Promise((resolve) => {
-      const end = (cause: Error): void => {
-        this.cause ??= cause;
-        resolve(this.cause);
-        for (const [id, settle] of this.waiting) settle({ id, failure: { message: this.cause.message } });
-        this.waiting.clear();
-      };
-      port.on("error", (error) => end(new Error(messageOf(error))));
-      for (const event of ["exit", "close"]) port.on(event, () => end(new Error("the thread has ended")));
+    this.gone = gone.then((cause) => {
+      this.cause = cause;
+      for (const [id, settle] of this.waiting) settle({ id, failure: { message: cause.message } });
+      this.waiting.clear();
+      return cause;
     });
   }
 
@@ -85,7 +89,7 @@ export class Caller<Api extends Methods<Api>> {
   ): Promise<Awaited<ReturnType<Api[Name]>>> {
     if (this.cause) throw this.cause;
     const id = this.nextId++;
-    this.port.postMessage({ id, name, argument }, transfersOf(argument));
+    this.channel.postMessage({ id, name, argument }, transfersOf(argument));
     const { result, failure } = await new Promise<Answer>((resolve) => this.waiting.set(id, resolve));
     if (failure) throw errorOf(failure);
     return result as Awaited<ReturnType<Api[Name]>>;

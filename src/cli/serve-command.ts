@@ -54,8 +54,8 @@ export function addServeCommand(program: Command): void {
   size("--max-queued", "the most that waiting bodies may add up to", DEFAULTS.maxQueuedBytes, 1);
   count("--max-streams", `open streams in one run (default: ${DEFAULTS.maxStreams})`);
   count("--max-runs", `open runs (default: ${DEFAULTS.maxRuns})`);
-  count("--workers", "threads for whole checks (default: one a core)", 64);
-  size("--check-heap", "the heap of each thread that checks", DEFAULTS.checkHeapBytes, 16 * MIB);
+  count("--workers", "whole checks at one time (default: one a core)", 64);
+  size("--check-heap", "the heap of each process that checks", DEFAULTS.checkHeapBytes, 16 * MIB);
   command.action(async (flags: ServeFlags) => {
     process.exitCode = await (await import("./serve.ts")).serve(flags);
   });

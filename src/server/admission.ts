@@ -6,7 +6,7 @@ import { historyTooLarge, MAX_HISTORY_BYTES } from "../../histories/limits.ts";
 import { BEGINNING, type NewBatch, type RunRecord, type StreamRecord } from "../store/records.ts";
 import { Refusal } from "./errors.ts";
 import { MAX_STREAMS_IN_ALL } from "./settings.ts";
-import type { Intake } from "./threads/intake.ts";
+import type { Intake } from "./work/intake.ts";
 
 export interface Offer {
   readonly stream: string;

@@ -19,7 +19,8 @@ const REQUEST_MILLIS = 120_000;
 const RETRY_SECONDS: Readonly<Record<number, number>> = { 429: 1, 503: 1, 507: 10 };
 
 export async function buildApp(parts: Omit<Api, "app">): Promise<App> {
-  const { context, draining } = parts;
+  const { context } = parts;
+  const { draining } = context;
   const refuse = (thrown: unknown, request: FastifyRequest, reply: FastifyReply): void => {
     const error = context.stopped.aborted ? new Refusal("stopping", "the service is stopping") : coded(thrown);
     const status = statusOf(error);

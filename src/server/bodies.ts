@@ -9,7 +9,7 @@ import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import { parseExactJson } from "./exact-json.ts";
 import { MAX_SETTINGS_BYTES, type Settings } from "./settings.ts";
-import type { Body } from "./threads/intake.ts";
+import type { Body } from "./work/body.ts";
 
 declare module "fastify" {
   interface FastifyContextConfig {

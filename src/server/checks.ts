@@ -1,4 +1,4 @@
-/** Whole checks on this machine's threads. */
+/** Whole checks on this machine, each in a process that runs one at a time. */
 
 import { reportedOptions } from "../../checkers/check.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
@@ -6,15 +6,12 @@ import { modelNamed } from "../../checkers/registry.ts";
 import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
-import { moving } from "../../workers/calls.ts";
 import type { RunVerdict } from "../store/records.ts";
-import type { Store } from "../store/store.ts";
+import { type Child, MIN_EVENTS_WORTH_A_RESTART } from "./child.ts";
 import { Refusal } from "./errors.ts";
 import { MAX_QUEUED_CHECKS } from "./settings.ts";
-import { TaskPool } from "./task-pool.ts";
-import type { Extent } from "./threads/feed.ts";
-import type { Body } from "./threads/intake.ts";
-import type { ServiceTasks } from "./threads/task-thread.ts";
+import type { Body } from "./work/body.ts";
+import type { StoredCheck } from "./work/check-process.ts";
 
 /** How a check ended, with the line that `alibi check --json` would print. */
 export interface Outcome {
@@ -23,65 +20,89 @@ export interface Outcome {
 }
 
 export class Checks {
-  private readonly store: Store;
-  private readonly pool: TaskPool;
-  private readonly threads: number;
-  /** Oldest first, as the pool starts them. */
-  private readonly active = new Set<AbortController>();
+  private readonly start: () => Child;
+  private readonly most: number;
+  private readonly busy = new Set<Child>();
+  private idle: Child[] = [];
+  /** Each is called when there is a process for it. */
+  private readonly queue: (() => void)[] = [];
+  private running = 0;
+  private closed = false;
 
-  constructor(store: Store, threads: number, heapBytes: number) {
-    this.store = store;
-    this.threads = threads;
-    this.pool = new TaskPool(threads, heapBytes);
+  constructor(start: () => Child, most: number) {
+    this.start = start;
+    this.most = most;
   }
 
+  /** Running or queued. */
   get count(): number {
-    return this.active.size;
+    return this.running + this.queue.length;
   }
 
   ofBody(body: Body, options: CheckOptions, signal: AbortSignal): Promise<Report> {
-    if (this.pool.queued >= MAX_QUEUED_CHECKS) throw new Refusal("busy", `${MAX_QUEUED_CHECKS} checks are waiting`);
-    return this.abortable(signal, (either) =>
-      this.pool.run("checkBody", moving({ body, options }, body.bytes), either),
+    if (this.queue.length >= MAX_QUEUED_CHECKS) throw new Refusal("busy", `${MAX_QUEUED_CHECKS} checks are waiting`);
+    const check = (child: Child): Promise<Report> => child.call("checkBody", { body, options });
+    return this.run(check, ({ coverage }) => coverage.events, signal);
+  }
+
+  ofSealed(check: StoredCheck, signal: AbortSignal): Promise<Report> {
+    return this.run(
+      (child) => child.call("checkStored", check),
+      () => check.extent.events,
+      signal,
     );
   }
 
-  ofStored<Name extends "checkStored" | "recheck">(
-    name: Name,
-    extent: Extent,
-    options: CheckOptions,
+  ofOpen(check: StoredCheck, signal: AbortSignal): Promise<{ checked: number; proof?: Report }> {
+    return this.run(
+      (child) => child.call("recheck", check),
+      () => check.extent.events,
+      signal,
+    );
+  }
+
+  /** Starts a process now if there is none, so that the next check does not wait for that. */
+  warm(): void {
+    if (this.idle.length + this.running === 0 && !this.closed) this.idle.push(this.start());
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all([...this.idle, ...this.busy].map((child) => child.kill()));
+  }
+
+  /** Aborting kills the process, since a check never yields. */
+  private async run<T>(
+    check: (child: Child) => Promise<T>,
+    eventsOf: (result: T) => number,
     signal: AbortSignal,
-  ): Promise<Awaited<ReturnType<ServiceTasks[Name]>>> {
-    return this.abortable(signal, (either) => {
-      const port = this.store.readingPort();
-      return this.pool.run(name, moving({ port, extent, options }, port), either).finally(() => port.close());
-    });
-  }
-
-  /** Ends the running check that started last, to free its memory. Returns whether there was one. */
-  shed(): boolean {
-    const newest = [...this.active].slice(0, this.threads).at(-1);
-    newest?.abort("the machine is running out of memory");
-    return newest !== undefined;
-  }
-
-  close(): Promise<void> {
-    return this.pool.close();
-  }
-
-  private async abortable<T>(signal: AbortSignal, run: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    signal.throwIfAborted();
-    const own = new AbortController();
-    const abort = (): void => own.abort();
-    signal.addEventListener("abort", abort);
-    this.active.add(own);
+  ): Promise<T> {
+    if (this.running < this.most) this.running++;
+    else await new Promise<void>((resolve) => this.queue.push(resolve));
+    let child: Child | undefined;
+    let keep = false;
+    const kill = (): void => void child?.kill();
     try {
-      return await run(own.signal);
+      signal.throwIfAborted();
+      if (this.closed) throw new Error("the service is stopping");
+      this.idle = this.idle.filter(({ alive }) => alive);
+      child = this.idle.pop() ?? this.start();
+      this.busy.add(child);
+      signal.addEventListener("abort", kill);
+      const result = await check(child);
+      keep = eventsOf(result) < MIN_EVENTS_WORTH_A_RESTART;
+      return result;
     } catch (error) {
-      throw typeof own.signal.reason === "string" ? new Error(own.signal.reason) : error;
+      keep = error instanceof AlibiError && error.code !== "limit";
+      throw error;
     } finally {
-      this.active.delete(own);
-      signal.removeEventListener("abort", abort);
+      signal.removeEventListener("abort", kill);
+      if (child) this.busy.delete(child);
+      if (child && keep && !signal.aborted) this.idle.push(child);
+      else kill();
+      const next = this.queue.shift();
+      if (next) next();
+      else this.running--;
     }
   }
 }

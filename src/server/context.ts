@@ -3,16 +3,16 @@
 import type { Store } from "../store/store.ts";
 import type { Checks } from "./checks.ts";
 import type { Followers } from "./followers.ts";
+import type { IntakePool } from "./intake-pool.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Rechecks } from "./rechecks.ts";
 import type { Settings } from "./settings.ts";
-import type { TaskPool } from "./task-pool.ts";
 
 export interface Context {
   readonly settings: Settings;
   readonly store: Store;
   /** Reads batches. It is apart from the checks, so that a long one never delays an acknowledgement. */
-  readonly intake: TaskPool;
+  readonly intake: IntakePool;
   readonly checks: Checks;
   readonly rechecks: Rechecks;
   /** For live checks. */
@@ -20,6 +20,8 @@ export interface Context {
   /** For downloads and hashes, which a check's crash must not take with it. */
   readonly readers: Followers;
   readonly metrics: Metrics;
+  /** Aborted when the service stops taking requests. */
+  readonly draining: AbortSignal;
   /** Aborted when the service gives up its unfinished work. */
   readonly stopped: AbortSignal;
   log(line: string): void;

@@ -1,4 +1,4 @@
-/** Where a sealed run is judged: on this machine's threads, unless the service is given another executor. */
+/** Where a sealed run is judged: on this machine, unless the service is given another executor. */
 
 import type { CheckOptions } from "../../checkers/options.ts";
 import type { Report } from "../../checkers/report.ts";

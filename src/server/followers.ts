@@ -1,95 +1,81 @@
-/** Threads that keep their place in a run, which a pool's cannot. They start on first use, and again after a crash. */
+/** Processes that keep their place in runs. They start on first use, and again after a crash. */
 
-import { Worker } from "node:worker_threads";
 import type { CheckOptions } from "../../checkers/options.ts";
-import { Caller, moving } from "../../workers/calls.ts";
-import { threadEntry } from "../../workers/pool.ts";
-import type { Store } from "../store/store.ts";
-import type { Extent } from "./threads/feed.ts";
-import type { Advance, FollowApi } from "./threads/follow-thread.ts";
+import { type Child, MIN_EVENTS_WORTH_A_RESTART } from "./child.ts";
+import type { Advance } from "./work/check-process.ts";
+import type { Extent } from "./work/feed.ts";
 
 interface Follower {
-  readonly worker: Worker;
-  readonly calls: Caller<FollowApi>;
-  /** The cursor whose check is running, or 0. */
-  readonly running: Int32Array;
+  readonly child: Child;
   cursors: number;
+  /** The most events that one of its live checks has had. */
+  mostChecked: number;
 }
 
-/** A place in one run, on one thread. */
+/** A place in one run, in one process. */
 export interface Cursor {
   lines(extent: Extent): Promise<Uint8Array | undefined>;
   hash(extent: Extent): Promise<string>;
   /** Only the first call needs the options. */
   advance(extent: Extent, options: CheckOptions | undefined): Promise<Advance>;
-  /** Whether its thread has died in another run's check. */
+  /** Whether its process has died in another run's check. */
   isBystander(): boolean;
   close(): void;
 }
 
 export class Followers {
-  private readonly store: Store;
-  private readonly maxThreads: number;
-  private readonly heapBytes: number;
-  private threads: Follower[] = [];
+  private readonly start: () => Child;
+  private readonly most: number;
+  private followers: Follower[] = [];
   private lastId = 0;
   private closed = false;
 
-  constructor(store: Store, maxThreads: number, heapBytes: number) {
-    this.store = store;
-    this.maxThreads = maxThreads;
-    this.heapBytes = heapBytes;
+  constructor(start: () => Child, most: number) {
+    this.start = start;
+    this.most = most;
   }
 
   open(): Cursor {
-    const thread = this.leastBusy();
-    const { calls, running } = thread;
+    const follower = this.leastBusy();
+    const { child } = follower;
     const id = ++this.lastId;
-    const port = this.store.readingPort();
-    // If the thread is gone, the next call says so.
-    calls.call("open", moving({ id, port }, port)).catch(() => port.close());
-    thread.cursors++;
+    follower.cursors++;
     return {
-      lines: (extent) => calls.call("lines", { id, extent }),
-      hash: (extent) => calls.call("hash", { id, extent }),
-      advance: (extent, options) => calls.call("advance", { id, extent, options }),
-      isBystander: () => !calls.alive && ![0, id].includes(Atomics.load(running, 0)),
-      close() {
-        thread.cursors--;
-        calls.call("close", id).catch(() => {});
+      lines: (extent) => child.call("lines", { id, extent }),
+      hash: (extent) => child.call("hash", extent),
+      async advance(extent, options) {
+        const advance = await child.call("advance", { id, extent, options });
+        follower.mostChecked = Math.max(follower.mostChecked, advance.checked);
+        return advance;
+      },
+      isBystander: () => !child.alive && child.lastCursor !== 0 && child.lastCursor !== id,
+      close: () => {
+        if (--follower.cursors === 0 && follower.mostChecked >= MIN_EVENTS_WORTH_A_RESTART) {
+          this.followers = this.followers.filter((other) => other !== follower);
+          void child.kill();
+        } else child.call("close", id).catch(() => {});
       },
     };
   }
 
-  /** Ends the threads, which frees all that they hold. Returns whether any had work. */
-  async shed(): Promise<boolean> {
-    const threads = this.threads.splice(0);
-    await Promise.all(threads.map(({ worker }) => worker.terminate()));
-    return threads.some(({ cursors }) => cursors > 0);
+  /** Starts a process now if there is none, so that its first call does not wait for that. */
+  warm(): void {
+    if (this.followers.length === 0) this.leastBusy();
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    await this.shed();
+    await Promise.all(this.followers.map(({ child }) => child.kill()));
   }
 
-  /** Starts a thread now, so that the first run does not wait for it. */
-  warm(): void {
-    this.leastBusy();
-  }
-
-  /** Starts a thread unless one is idle or there is no room for another. */
+  /** Starts a process unless one is idle or there is no room for another. */
   private leastBusy(): Follower {
     if (this.closed) throw new Error("the service is stopping");
-    this.threads = this.threads.filter(({ calls }) => calls.alive).sort((a, b) => a.cursors - b.cursors);
-    const [first] = this.threads;
-    if (first && (first.cursors === 0 || this.threads.length >= this.maxThreads)) return first;
-    const { filename, execArgv } = threadEntry("src/server/threads/follow-thread");
-    const running = new Int32Array(new SharedArrayBuffer(4));
-    const resourceLimits = { maxOldGenerationSizeMb: this.heapBytes / 2 ** 20 };
-    const worker = new Worker(new URL(filename), { execArgv, workerData: running, resourceLimits });
-    const thread = { worker, calls: new Caller<FollowApi>(worker), running, cursors: 0 };
-    this.threads.push(thread);
-    return thread;
+    this.followers = this.followers.filter(({ child }) => child.alive).sort((a, b) => a.cursors - b.cursors);
+    const [first] = this.followers;
+    if (first && (first.cursors === 0 || this.followers.length >= this.most)) return first;
+    const follower = { child: this.start(), cursors: 0, mostChecked: 0 };
+    this.followers.push(follower);
+    return follower;
   }
 }

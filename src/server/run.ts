@@ -12,10 +12,10 @@ import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import { parseOptions } from "./exact-json.ts";
 import { MAX_OPEN_CALLS } from "./settings.ts";
-import type { Extent } from "./threads/feed.ts";
-import type { Body } from "./threads/intake.ts";
 import { Turns } from "./turns.ts";
 import { Watch } from "./watch.ts";
+import type { Body } from "./work/body.ts";
+import type { Extent } from "./work/feed.ts";
 
 export interface Append {
   /** "" for a plain append. */
@@ -255,23 +255,27 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   private async judge(): Promise<void> {
-    const { settings, checks, metrics, stopped } = this.context;
+    const { settings, checks, metrics, draining, stopped } = this.context;
     const { id, options, file } = this;
     const { events } = this.record;
     const { signal } = this.removal;
     const stopTimer = metrics.checkSeconds.startTimer();
     const checking = async (): Promise<Report> =>
       settings.executor?.check({ run: id, options, events, signal: AbortSignal.any([signal, stopped]) }) ??
-      checks.ofStored("checkStored", this.extent(), options, signal);
+      checks.ofSealed({ extent: this.extent(), options }, signal);
+    let crashed = false;
     const [outcome, hash] = await Promise.all([
       checking().then(
         (report) => outcomeOf(file, report),
-        (error) => outcomeOfFailure(file, options, events, error),
+        (error) => {
+          crashed = true;
+          return outcomeOfFailure(file, options, events, error);
+        },
       ),
       this.hash(),
     ]);
     // A check that the service's own end cut short is run again after the restart.
-    if (stopped.aborted || this.deleted) return;
+    if (stopped.aborted || (draining.aborted && (crashed || hash === null)) || this.deleted) return;
     stopTimer();
     await this.turns.take(WHOLE_RUN, () => this.conclude(outcome, hash));
   }

@@ -50,7 +50,7 @@ export class Runs extends EventEmitter<{ outcome: [run: Run] }> {
   }
 
   async create({ options: given, name, labels, stallMillis }: NewRun): Promise<Run> {
-    const { settings, intake, store } = this.context;
+    const { settings, intake, store, checkers, checks, readers } = this.context;
     const options = toJson(given);
     const { keepsSessions } = await intake.run("vetOptions", options);
     if (this.count("open") + this.creating >= settings.maxRuns) {
@@ -77,6 +77,7 @@ export class Runs extends EventEmitter<{ outcome: [run: Run] }> {
       maxClockError: 0n,
       hash: null,
     };
+    for (const processes of [checkers, checks, readers]) processes.warm();
     this.creating++;
     await store.call("create", run).finally(() => this.creating--);
     return this.keep({ run, streams: [], openCalls: new Map(), report: undefined });

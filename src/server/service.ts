@@ -1,21 +1,23 @@
 /** Starts and stops a service. It installs no signal handlers and prints nothing, so it can run inside another command. */
 
 import type { AddressInfo } from "node:net";
-import { availableParallelism, totalmem } from "node:os";
+import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { Store } from "../store/store.ts";
 import { buildApp } from "./app.ts";
 import { Checks } from "./checks.ts";
+import { Child } from "./child.ts";
 import type { Context } from "./context.ts";
 import { Followers } from "./followers.ts";
 import { isLoopback } from "./guards.ts";
+import { IntakePool } from "./intake-pool.ts";
 import { Metrics } from "./metrics.ts";
 import { Rechecks } from "./rechecks.ts";
 import type { App } from "./routes/api.ts";
 import { Runs } from "./runs.ts";
 import { DEFAULTS, type Settings } from "./settings.ts";
-import { TaskPool } from "./task-pool.ts";
 import { Waiters } from "./waiters.ts";
 
 export interface Service {
@@ -28,12 +30,9 @@ export interface Service {
   close(): Promise<void>;
 }
 
-const MAX_THREADS = 8;
+const MAX_CORES = 8;
 const DRAIN_MILLIS = 10_000;
 const LAST_WORD_MILLIS = 500;
-/** Histories are outside the heap, so no thread's limit binds them. Past this share of all memory, a check must go. */
-const MAX_MEMORY_SHARE = 0.85;
-const MEMORY_WATCH_MILLIS = 500;
 
 export async function startService(given: Partial<Settings> = {}): Promise<Service> {
   const settings: Settings = {
@@ -45,18 +44,21 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
     throw new AlibiError("usage", `${host} is not a loopback address, so it needs --tokens`);
   }
   const store = await Store.open(settings);
-  const cores = Math.min(availableParallelism(), MAX_THREADS);
+  const cores = Math.min(availableParallelism(), MAX_CORES);
   const [draining, stopped] = [new AbortController(), new AbortController()];
+  const folder = resolve(settings.folder);
+  const startChecker = (): Child => new Child(folder, checkHeapBytes);
   const context: Context = {
     settings,
     store,
-    intake: new TaskPool(cores, DEFAULTS.checkHeapBytes),
+    intake: new IntakePool(cores),
     // With two, one long check does not hold up all others.
-    checks: new Checks(store, settings.workers ?? Math.max(2, cores), checkHeapBytes),
+    checks: new Checks(startChecker, settings.workers ?? Math.max(2, cores)),
     rechecks: new Rechecks(),
-    checkers: new Followers(store, cores, checkHeapBytes),
-    readers: new Followers(store, cores, DEFAULTS.checkHeapBytes),
+    checkers: new Followers(startChecker, cores),
+    readers: new Followers(() => new Child(folder, DEFAULTS.checkHeapBytes), cores),
     metrics: new Metrics(),
+    draining: draining.signal,
     stopped: stopped.signal,
     log(line) {
       if (!stopped.signal.aborted) settings.log?.(line);
@@ -64,7 +66,6 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
   };
   const runs = new Runs(context);
   const waiters = new Waiters();
-  const memoryWatch = watchMemory(context);
   addGauges(context, runs, waiters);
   let app: App | undefined;
 
@@ -82,13 +83,12 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
     await Promise.all([intake, checks, checkers, readers, settings.executor].map((part) => part?.close()));
     await Promise.race([closed, sleep(LAST_WORD_MILLIS, undefined, { ref: false })]);
     app?.server.closeAllConnections();
-    for (const timer of [sweeping, memoryWatch]) clearInterval(timer);
+    clearInterval(sweeping);
     await store.close();
   };
 
   try {
-    context.checkers.warm();
-    app = await buildApp({ context, runs, waiters, draining: draining.signal });
+    app = await buildApp({ context, runs, waiters });
     await runs.start();
     await app.listen({ host, port }).catch((error: unknown) => {
       throw new AlibiError("usage", `cannot listen on ${host} port ${port}: ${messageOf(error)}`);
@@ -107,14 +107,6 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
       return closing;
     },
   };
-}
-
-function watchMemory({ checks, checkers, log }: Context): NodeJS.Timeout {
-  const limit = MAX_MEMORY_SHARE * Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return setInterval(async () => {
-    if (process.memoryUsage.rss() < limit) return;
-    if (checks.shed() || (await checkers.shed())) log("memory is running out, so a check was stopped");
-  }, MEMORY_WATCH_MILLIS);
 }
 
 function addGauges({ metrics, checks, store }: Context, runs: Runs, waiters: Waiters): void {

@@ -21,16 +21,16 @@ export const DEFAULTS = {
   maxStreams: 256,
   /** Runs that are open and not stalled. */
   maxRuns: 256,
-  /** The heap of each thread that checks. */
+  /** The heap of each process that checks. */
   checkHeapBytes: 4096 * MIB,
 };
 
 export interface Settings extends Readonly<typeof DEFAULTS> {
-  /** Threads for whole checks. */
+  /** Processes for whole checks. */
   readonly workers?: number;
   /** With any, every request needs one. */
   readonly grants?: readonly Grant[];
-  /** Judges sealed runs in place of the local threads. The service closes it. */
+  /** Judges sealed runs in place of the local processes. The service closes it. */
   readonly executor?: Executor;
   /** Told what an operator should know, a line at a time. */
   readonly log?: (line: string) => void;

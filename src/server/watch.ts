@@ -9,7 +9,7 @@ import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import type { Context } from "./context.ts";
 import type { Cursor } from "./followers.ts";
-import type { Extent } from "./threads/feed.ts";
+import type { Extent } from "./work/feed.ts";
 
 export interface Watched {
   readonly options: CheckOptions;
@@ -24,7 +24,7 @@ export interface Watched {
 /** A check this far behind slows the run's writers, each batch by at most the second figure, so a verdict stays prompt. */
 const MAX_LAG_MILLIS = 300;
 const MAX_DELAY_MILLIS = 500;
-/** A smaller recheck ends sooner than a thread could be replaced. */
+/** A smaller recheck ends sooner than a process could be replaced. */
 const MIN_EVENTS_WORTH_ABORTING = 100_000;
 
 export class Watch {
@@ -120,7 +120,7 @@ export class Watch {
     this.recheckingEvents = extent.events;
     try {
       const { checks } = this.context;
-      const { checked, proof } = await checks.ofStored("recheck", extent, this.run.options, this.abandoned.signal);
+      const { checked, proof } = await checks.ofOpen({ extent, options: this.run.options }, this.abandoned.signal);
       this.recheckingEvents = 0;
       this.checked = Math.max(this.checked, checked);
       this.run.progressed();
@@ -131,7 +131,7 @@ export class Watch {
   };
 
   private fail(error: unknown): void {
-    if (this.stopped || this.context.stopped.aborted) return;
+    if (this.stopped || this.context.draining.aborted) return;
     this.stop();
     const where = error instanceof AlibiError && error.line ? `line ${error.line} of the history: ` : "";
     this.run.failed(`live checking has stopped: ${where}${messageOf(error)}`);

@@ -1,14 +1,14 @@
-/** The one thread that touches the database. A write is answered only once its commit is on disk. */
+/** The one thread that writes to the database. A write is answered only once its commit is on disk. */
 
 import { mkdirSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { parentPort, workerData } from "node:worker_threads";
 import Database from "libsql";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
-import { answerCalls, moving } from "../../workers/calls.ts";
-import type { BatchRange, RunChange, RunFilter, RunRecord } from "./records.ts";
+import { answerCalls } from "../../workers/calls.ts";
+import type { RunChange, RunFilter, RunRecord } from "./records.ts";
 import { inTransaction, migrate } from "./schema.ts";
-import { Tables } from "./tables.ts";
+import { connect, Tables } from "./tables.ts";
 
 export interface StoreSettings {
   readonly folder: string;
@@ -22,7 +22,6 @@ interface Write {
   readonly reject: (error: unknown) => void;
 }
 
-const READ_BYTES = 1 << 20;
 const PURGE_BYTES = 4 << 20;
 /** SQLite would checkpoint inside a commit, before its answer. Getting there first lets the client go on meanwhile. */
 const CHECKPOINT_BYTES = 8 << 20;
@@ -36,24 +35,14 @@ const waiting: Write[] = [];
 let bytesSinceCheckpoint = 0;
 let purging: NodeJS.Timeout | undefined;
 
-/** What other threads may ask, each on a port of its own. */
-const reads = {
-  batchRecords: (range: BatchRange) => tables.batchRecords(range),
-  lines(range: BatchRange) {
-    const part = tables.lines(range, READ_BYTES);
-    return moving(part, part.lines);
-  },
-};
-
 const api = {
-  ...reads,
   open(_: undefined): void {
     try {
       mkdirSync(folder, { recursive: true });
       // The system frees this lock however the process ends. It has its own file so that backups can read the store.
       lock = new Database(join(folder, "lock"));
       lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
-      db = new Database(join(folder, "alibi.db"), { timeout: 5000 });
+      db = connect(folder);
       migrate(db);
       db.exec(`PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = ${MAX_LOG_BYTES}`);
       tables = new Tables(db);
@@ -71,7 +60,6 @@ const api = {
     lock.exec("ROLLBACK");
     lock.close();
   },
-  connect: ({ port }: { port: MessagePort }) => answerCalls(port, reads),
   create(run: RunRecord): Promise<void> {
     requireRoom(0);
     return write(() => tables.create(run));
@@ -93,7 +81,6 @@ const api = {
 };
 
 export type StoreApi = typeof api;
-export type StoreReads = typeof reads;
 
 /** Group commit: the writes that arrive during one sync share the next. */
 function write(work: () => void): Promise<void> {

@@ -1,7 +1,7 @@
 /** The store, as the event loop sees it: every call goes to its thread. */
 
-import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
-import { Caller, moving } from "../../workers/calls.ts";
+import { Worker } from "node:worker_threads";
+import { Caller } from "../../workers/calls.ts";
 import { threadEntry } from "../../workers/pool.ts";
 import type { StoreApi, StoreSettings } from "./store-thread.ts";
 
@@ -9,7 +9,10 @@ export class Store extends Caller<StoreApi> {
   private readonly thread: Worker;
 
   private constructor(thread: Worker) {
-    super(thread);
+    super(
+      thread,
+      new Promise((resolve) => thread.on("error", resolve).on("exit", () => resolve(new Error("the store is closed")))),
+    );
     this.thread = thread;
   }
 
@@ -24,14 +27,6 @@ export class Store extends Caller<StoreApi> {
       throw error;
     }
     return store;
-  }
-
-  /** A port on which another thread can read batches, without the event loop. That thread closes it. */
-  readingPort(): MessagePort {
-    const { port1, port2 } = new MessageChannel();
-    // If the store is gone, the reader finds its port closed.
-    this.call("connect", moving({ port: port1 }, port1)).catch(() => port1.close());
-    return port2;
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,7 @@
-/** The store's queries. They block, so only the store's thread runs them. */
+/** The store's queries. They block, so the event loop never runs them. */
 
-import type Database from "libsql";
+import { join } from "node:path";
+import Database from "libsql";
 import { AlibiError } from "../../histories/errors.ts";
 import type {
   BatchRange,
@@ -37,6 +38,19 @@ const RUN_CHANGES = [
   "hash",
 ] as const;
 const RECORDS_A_PAGE = 1000;
+
+const BUSY_MILLIS = 5000;
+
+export function connect(folder: string): Database.Database {
+  return new Database(join(folder, "alibi.db"), { timeout: BUSY_MILLIS });
+}
+
+/** For another process of the server that holds the folder. Readers and the writer do not wait for each other. */
+export function openForReading(folder: string): Tables {
+  const db = connect(folder);
+  db.exec("PRAGMA query_only = ON");
+  return new Tables(db);
+}
 
 export class Tables {
   private readonly db: Database.Database;
@@ -138,30 +152,28 @@ export class Tables {
   }
 
   /** The first of the range's batches: at least one. */
-  batchRecords(range: BatchRange): BatchRecord[] {
-    return this.page("stream, seq, digest, events, clockError, floor, earliest", range).map(decode<BatchRecord>);
+  batchRecords({ run, from, to }: BatchRange): BatchRecord[] {
+    const end = Math.min(to, from + RECORDS_A_PAGE);
+    const rows = this.all(
+      `SELECT ordinal, stream, seq, digest, events, clockError, floor, earliest FROM batches
+       WHERE run = ? AND ordinal >= ? AND ordinal < ? ORDER BY ordinal`,
+      run,
+      from,
+      end,
+    );
+    if (rows.length !== end - from) throw deleted();
+    return rows.map(decode<BatchRecord>);
   }
 
   /** The lines of the range's first batches: at least one, and no more once they have `maxBytes`. */
-  lines(range: BatchRange, maxBytes: number): { lines: Uint8Array; next: number } {
-    const sizes = upToBytes(this.page("length(lines) AS bytes", range), maxBytes);
-    const next = range.from + sizes.length;
-    const lines = new Uint8Array(sizes.reduce((sum, { bytes }) => sum + (bytes as number), 0));
-    let at = 0;
-    for (const row of this.page("lines", { ...range, to: next })) {
-      const part = new Uint8Array(row.lines as Uint8Array);
-      lines.set(part, at);
-      at += part.length;
+  lines({ run, from, to }: BatchRange, maxBytes: number): { lines: Uint8Array; next: number } {
+    const parts: Uint8Array[] = [];
+    for (let bytes = 0; from + parts.length < to && bytes < maxBytes; bytes += parts.at(-1)!.length) {
+      const [row] = this.all("SELECT lines FROM batches WHERE run = ? AND ordinal = ?", run, from + parts.length);
+      if (!row) throw deleted();
+      parts.push(new Uint8Array(row.lines as Uint8Array));
     }
-    return { lines, next };
-  }
-
-  private page(columns: string, { run, from, to }: BatchRange): Row[] {
-    const sql = `SELECT ordinal, ${columns} FROM batches WHERE run = ? AND ordinal >= ? AND ordinal < ? ORDER BY ordinal`;
-    const end = Math.min(to, from + RECORDS_A_PAGE);
-    const rows = this.all(sql, run, from, end);
-    if (rows.length !== end - from) throw deleted();
-    return rows;
+    return { lines: parts.length === 1 ? parts[0]! : Buffer.concat(parts), next: from + parts.length };
   }
 
   private insert(into: string, record: object): void {

@@ -26,8 +26,6 @@ export interface Api {
   readonly context: Context;
   readonly runs: Runs;
   readonly waiters: Waiters;
-  /** Aborted when the service stops taking requests. */
-  readonly draining: AbortSignal;
 }
 
 /** Sends JSON that is text already, as one line. */

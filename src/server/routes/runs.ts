@@ -12,7 +12,7 @@ import { type Api, sendJson } from "./api.ts";
 const { RUN_PARAMS: params, ERROR } = schemas;
 const PAGE_SIZE = 50;
 
-export function addRunRoutes({ app, context, runs, waiters, draining }: Api): void {
+export function addRunRoutes({ app, context, runs, waiters }: Api): void {
   app.post(
     "/v1/runs",
     {
@@ -66,7 +66,7 @@ export function addRunRoutes({ app, context, runs, waiters, draining }: Api): vo
     },
     async (request, reply) => {
       const run = await runs.get(request.params.id);
-      const isDone = (): boolean => draining.aborted || run.deleted || hasNews(run);
+      const isDone = (): boolean => context.draining.aborted || run.deleted || hasNews(run);
       await waiters.until(reply, run, isDone, 1000 * (request.query.wait ?? 0));
       run.requirePresent();
       return sendJson(reply, statusJson(run));

@@ -77,13 +77,8 @@ async function* linesOf({ readers }: Context, run: Run): AsyncGenerator<Uint8Arr
   }
 }
 
-async function sendProgress(
-  { waiters, draining }: Api,
-  run: Run,
-  reply: FastifyReply,
-  out: PassThrough,
-): Promise<void> {
-  const isOver = (): boolean => draining.aborted || run.deleted || run.record.state === "sealed";
+async function sendProgress({ waiters, context }: Api, run: Run, reply: FastifyReply, out: PassThrough): Promise<void> {
+  const isOver = (): boolean => context.draining.aborted || run.deleted || run.record.state === "sealed";
   for (let sent = ""; !out.destroyed && !run.deleted; ) {
     const [status, over, { record, checked, problem }] = [statusJson(run), isOver(), run];
     // Each message is the whole status, so a slow reader loses nothing by missing some.

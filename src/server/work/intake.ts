@@ -4,10 +4,9 @@
  */
 
 import { createHash } from "node:crypto";
-import { gunzipSync } from "node:zlib";
 import { HistoryBuilder } from "../../../histories/builder.ts";
-import { AlibiError, messageOf } from "../../../histories/errors.ts";
-import { FORMATS, type FormatName } from "../../../histories/formats/formats.ts";
+import { AlibiError } from "../../../histories/errors.ts";
+import { FORMATS } from "../../../histories/formats/formats.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import { type History, INVOKE } from "../../../histories/history.ts";
 import { toJson } from "../../../histories/json.ts";
@@ -18,16 +17,10 @@ import { Values } from "../../../histories/values.ts";
 import { moving } from "../../../workers/calls.ts";
 import type { OpenCallChanges, OpenCalls } from "../../store/records.ts";
 import { parseOptions } from "../exact-json.ts";
+import { type Body, expanded } from "./body.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
 import { CLIENT, isTimed, roleOf } from "./roles.ts";
 import { screenFor } from "./screen.ts";
-
-export interface Body {
-  readonly bytes: Uint8Array;
-  readonly format: FormatName;
-  readonly gzip: boolean;
-  readonly maxExpandedBytes: number;
-}
 
 export interface IntakeTask {
   readonly body: Body;
@@ -116,18 +109,6 @@ export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask)
   };
   if (bytes.length <= MAX_KEPT_BYTES) [spentBatch, spentWhole] = [batch, whole === batch ? spentWhole : whole];
   return moving(intake, intake.lines);
-}
-
-export function expanded({ bytes, gzip, maxExpandedBytes }: Body): Uint8Array {
-  if (!gzip || bytes.length === 0) return bytes;
-  try {
-    return gunzipSync(bytes, { maxOutputLength: maxExpandedBytes, chunkSize: 1 << 18 });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ERR_BUFFER_TOO_LARGE") {
-      throw new AlibiError("unreadable", `the gzip data is damaged: ${messageOf(error)}`);
-    }
-    throw new AlibiError("limit", `the body expands past the limit of ${maxExpandedBytes} bytes; send smaller batches`);
-  }
 }
 
 function digest(bytes: Uint8Array): string {

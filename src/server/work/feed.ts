@@ -1,14 +1,12 @@
 /** Reads a run from the store in the order checked. Live checks, whole checks and downloads all read it here. */
 
-import type { MessagePort } from "node:worker_threads";
 import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import type { History } from "../../../histories/history.ts";
 import { MAX_COLUMN_LENGTH } from "../../../histories/limits.ts";
 import { HistoryReader } from "../../../histories/reader.ts";
-import { Caller } from "../../../workers/calls.ts";
 import { type BatchRecord, BEGINNING } from "../../store/records.ts";
-import type { StoreReads } from "../../store/store-thread.ts";
+import type { Tables } from "../../store/tables.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
 import { Merger } from "./merge.ts";
 
@@ -34,10 +32,10 @@ interface Backlog {
 }
 
 const EVENTS_A_PART = 4096;
+const BYTES_A_PART = 1 << 20;
 
 export class Feed {
-  private readonly port: MessagePort;
-  private readonly store: Caller<StoreReads>;
+  private readonly store: Pick<Tables, "lines" | "batchRecords">;
   private readonly backlogs = new Map<string, Backlog>();
   private merger: Merger | undefined;
   /** The first batch that has not been asked for. */
@@ -45,23 +43,25 @@ export class Feed {
   private readonly closed = new Set<string>();
   private spent: History | undefined;
 
-  constructor(port: MessagePort) {
-    this.port = port;
-    this.store = new Caller(port);
+  constructor(store: Feed["store"]) {
+    this.store = store;
   }
 
   /** The next part as JSON Lines, or undefined at the end of the extent. */
-  async nextLines(extent: Extent): Promise<Uint8Array | undefined> {
+  nextLines(extent: Extent): Uint8Array | undefined {
     if (extent.several) {
-      const events = await this.nextMerged(extent);
+      const events = this.nextMerged(extent);
       return events && linesOf(events);
     }
     if (this.ordinal < extent.batches) {
-      const { lines, next } = await this.store.call("lines", {
-        run: extent.run,
-        from: this.ordinal,
-        to: extent.batches,
-      });
+      const { lines, next } = this.store.lines(
+        {
+          run: extent.run,
+          from: this.ordinal,
+          to: extent.batches,
+        },
+        BYTES_A_PART,
+      );
       this.ordinal = next;
       return lines;
     }
@@ -71,14 +71,14 @@ export class Feed {
   }
 
   /** The next part, which the one after may overwrite, or undefined at the end of the extent. */
-  async nextEvents(extent: Extent): Promise<History | undefined> {
+  nextEvents(extent: Extent): History | undefined {
     if (extent.several) return this.nextMerged(extent);
-    const lines = await this.nextLines(extent);
+    const lines = this.nextLines(extent);
     if (lines) this.spent = parseLines(lines, this.spent);
     return lines && this.spent;
   }
 
-  async readAll(extent: Extent): Promise<HistoryBuilder> {
+  readAll(extent: Extent): HistoryBuilder {
     const reader = new HistoryReader(jsonLines);
     const { out } = reader;
     out.reserveEvents(extent.events + 2 * extent.cutShort.length + 2);
@@ -90,32 +90,25 @@ export class Feed {
       reserved = true;
     };
     if (extent.several) {
-      for (let part = await this.nextMerged(extent); part; part = await this.nextMerged(extent)) {
+      for (let part = this.nextMerged(extent); part; part = this.nextMerged(extent)) {
         out.append(part, 1);
         reserveForAll();
       }
       return out;
     }
-    for (let next = this.nextLines(extent), lines = await next; lines; lines = await next) {
-      // The store reads the next part while this one is parsed.
-      next = this.nextLines(extent);
-      next.catch(() => {});
+    for (let lines = this.nextLines(extent); lines; lines = this.nextLines(extent)) {
       reader.push(lines);
       reserveForAll();
     }
     return out;
   }
 
-  close(): void {
-    this.port.close();
-  }
-
   /** A batch is loaded only once the merge reaches it, so memory holds about one for each stream. */
-  private async nextMerged(extent: Extent): Promise<History | undefined> {
+  private nextMerged(extent: Extent): History | undefined {
     this.merger ??= new Merger(extent.keepsSessions);
     const { merger } = this;
     const { run, before, soloBatches } = extent;
-    await this.listBatches(extent);
+    this.listBatches(extent);
     for (;;) {
       for (const { name, earliest } of extent.cutShort) {
         if (this.backlogs.has(name) || this.closed.has(name)) continue;
@@ -131,7 +124,7 @@ export class Feed {
       if (!first || merger.ready >= EVENTS_A_PART) return merger.ready > 0 ? merger.take() : undefined;
 
       const { ordinal, stream } = first.record;
-      const { lines } = await this.store.call("lines", { run, from: ordinal, to: ordinal + 1 });
+      const { lines } = this.store.lines({ run, from: ordinal, to: ordinal + 1 }, BYTES_A_PART);
       merger.add(first.record, parseLines(lines, merger.spentBatch()), soloPlace(ordinal, soloBatches));
       const backlog = this.backlogs.get(stream)!;
       if (++backlog.next === backlog.batches.length) this.backlogs.delete(stream);
@@ -142,9 +135,9 @@ export class Feed {
     }
   }
 
-  private async listBatches({ run, batches: to, soloBatches }: Extent): Promise<void> {
+  private listBatches({ run, batches: to, soloBatches }: Extent): void {
     while (this.ordinal < to) {
-      for (const record of await this.store.call("batchRecords", { run, from: this.ordinal, to })) {
+      for (const record of this.store.batchRecords({ run, from: this.ordinal, to })) {
         this.ordinal++;
         if (record.events === 0) continue;
         if (!this.backlogs.has(record.stream)) this.backlogs.set(record.stream, { batches: [], next: 0 });
