@@ -6,6 +6,7 @@ import type * as Commander from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addCheckCommand } from "./check-command.ts";
 import { addConvertCommand } from "./convert-command.ts";
+import { addRemoteCommands } from "./remote-commands.ts";
 import { addServeCommand } from "./serve-command.ts";
 import { addSimulateCommand } from "./simulate-command.ts";
 import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
@@ -18,6 +19,7 @@ addCheckCommand(program);
 addConvertCommand(program);
 addSimulateCommand(program);
 addServeCommand(program);
+addRemoteCommands(program);
 
 // A reader such as `head` may leave early. That is no fault, and must not change the status.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

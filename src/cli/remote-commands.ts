@@ -1,0 +1,48 @@
+/** The flags of `alibi wait` and `alibi push`, which talk to a service. */
+
+import type { Command } from "commander";
+import type { CheckOptions } from "../../checkers/options.ts";
+import { DEFAULTS } from "../server/settings.ts";
+import { addCheckOptions, durationFlag } from "./flags.ts";
+
+export interface RemoteFlags {
+  readonly server: string;
+  readonly json?: boolean;
+}
+
+export interface WaitFlags extends RemoteFlags {
+  readonly timeout?: number;
+}
+
+export interface PushFlags extends RemoteFlags, CheckOptions {
+  readonly format?: string;
+  readonly name?: string;
+  readonly label?: readonly string[];
+}
+
+export function addRemoteCommands(program: Command): void {
+  const remote = (name: string, description: string): Command => {
+    const command = program.command(name).description(description);
+    const server = command.createOption("--server <url>", "the service; ALIBI_TOKEN holds the token, if it needs one");
+    return command
+      .addOption(server.env("ALIBI_SERVER").default(`http://${DEFAULTS.host}:${DEFAULTS.port}`))
+      .option("--json", "print the report as one line of JSON");
+  };
+
+  remote("wait", "wait until a run is invalid, stalled or finally judged, and exit with its verdict's status")
+    .argument("<run>", "its id")
+    .option("--timeout <time>", "give up after this long, with the status of unknown", durationFlag("--timeout"))
+    .action(async (run: string, flags: WaitFlags) => {
+      process.exitCode = await (await import("./wait.ts")).wait(run, flags);
+    });
+
+  const push = remote("push", "upload a saved history as a run, and print its report")
+    .argument("<file>", "a history; - is standard input")
+    .option("-f, --format <name>", "as for check")
+    .option("--name <text>", "the run's name (default: the file's)")
+    .option("--label <name=value>", "may be repeated", (label, labels: string[] = []) => [...labels, label]);
+  addCheckOptions(push);
+  push.action(async (file: string, flags: PushFlags) => {
+    process.exitCode = await (await import("./push.ts")).push(file, flags);
+  });
+}
