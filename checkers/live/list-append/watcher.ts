@@ -5,7 +5,7 @@ import { FAIL, OK } from "../../../histories/history.ts";
 import { type Operations, pairOperations } from "../../../histories/operations.ts";
 import { ABSENT, after, NULL } from "../../../histories/tokens.ts";
 import { Values } from "../../../histories/values.ts";
-import { IntList } from "../../graph/int-list.ts";
+import { grown, IntList } from "../../graph/int-list.ts";
 import { listAppend } from "../../isolation/checker.ts";
 import { type EventAt, READ, readTransactions, type Transactions, writtenTwice } from "../../isolation/transactions.ts";
 import type { Judgement } from "../../model.ts";
@@ -37,7 +37,7 @@ export class ListWatcher implements Watcher {
   private tracer: Tracer | undefined;
   /** By recent operation, the ledger's transaction. */
   private readonly txnOf = new IntList();
-  private readonly steps = new IntList();
+  private steps: Int32Array = new Int32Array(64);
 
   constructor(options: CheckOptions) {
     this.options = options;
@@ -124,29 +124,36 @@ export class ListWatcher implements Watcher {
       for (; next < count && call[next]! <= completion[operation]!; next++) tracer.invoke(txnOf[next]!);
       if (outcome[operation] === FAIL) tracer.fail(txnOf[operation]!);
       if (outcome[operation] !== OK) continue;
-      this.spell(batch, operation < firstNew ? placeOf.get(operation)! : batch.resumed.length + operation - firstNew);
-      tracer.acknowledge(txnOf[operation]!, this.steps.items, this.steps.length);
+      const read = operation < firstNew ? placeOf.get(operation)! : batch.resumed.length + operation - firstNew;
+      const length = this.spell(batch, read);
+      tracer.acknowledge(txnOf[operation]!, this.steps, length);
     }
     for (; next < count && call[next]! < end; next++) tracer.invoke(txnOf[next]!);
     return tracer.suspicion;
   }
 
-  /** Fills `steps` with those of one of the batch's transactions. */
-  private spell({ txns, keys }: Batch, read: number): void {
+  /** Fills `steps` with those of one of the batch's transactions, and returns where they end. */
+  private spell({ txns, keys }: Batch, read: number): number {
+    const { firstStep, role, key, valueAt, operations, history } = txns;
+    const { tape } = history;
+    // No step is longer here than it is on the tape.
+    const value = history.valueAt[operations.completion[read]!]!;
+    while (this.steps.length < after(tape, value) - value) this.steps = grown(this.steps);
     const { steps } = this;
-    const { firstStep, role, key, valueAt } = txns;
-    const { tape } = txns.history;
-    steps.length = 0;
+    let length = 0;
     for (let step = firstStep[read]!; step < firstStep[read + 1]!; step++) {
-      steps.push(keys[key[step]!]!);
-      steps.push(APPEND);
+      steps[length++] = keys[key[step]!]!;
+      steps[length++] = APPEND;
       if (role[step] !== READ) continue;
-      const first = steps.length;
-      for (let at = valueAt[step]! + 1, end = after(tape, at - 1); at < end; at = after(tape, at)) {
-        steps.push(tape[at]! >= 0 ? tape[at]! : this.ledger.identities.at(at));
+      const first = length;
+      for (let at = valueAt[step]! + 1, end = after(tape, at - 1); at < end; ) {
+        const token = tape[at]!;
+        steps[length++] = token >= 0 ? token : this.ledger.identities.at(at);
+        at = token >= 0 ? at + 1 : after(tape, at);
       }
-      steps.items[first - 1] = steps.length - first;
+      steps[first - 1] = length - first;
     }
+    return length;
   }
 
   private duplicateWrite(first: number, second: number, txns: Transactions, step: number): AlibiError {
