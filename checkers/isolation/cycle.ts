@@ -3,7 +3,7 @@
 import { OK } from "../../histories/history.ts";
 import { startOf } from "../../histories/operations.ts";
 import { DATA_ORDER, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "./anomaly-types.ts";
-import { type Dependency, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
+import { type Dependency, INFERRED, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
 import type { Transactions } from "./transactions.ts";
 
 export type Cycle = readonly Dependency[];
@@ -59,7 +59,7 @@ export function shortened(txns: Transactions, path: readonly Dependency[]): Depe
     else short.push(dependency);
     if (!usesRealTime) continue;
     const last = short.length - 1;
-    if (!(dependency.kind & (REALTIME | PROCESS | WR))) earliest = -1;
+    if (dependency.kind & (RW | INFERRED)) earliest = -1;
     else if (earliest >= 0 && earliest < last && finish(earliest) < startOf(history, operations, dependency.to)) {
       const { from } = short[earliest]!;
       short.length = earliest;

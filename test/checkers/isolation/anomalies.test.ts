@@ -229,3 +229,9 @@ describe("the server's order is a hint", () => {
     ).toBe("invalid");
   });
 });
+
+test("an append that was lost long ago takes two steps to explain", async () => {
+  const between = Array.from({ length: 8 }, (_, i) => `ay${i + 2}`).join(" | ");
+  const { anomalies } = await at("strict-serializable", `ax1 ay1 | ${between} | ry123456789 | rx`);
+  expect(anomalies.map(({ ops }) => ops)).toEqual([[1, 21]]);
+});
