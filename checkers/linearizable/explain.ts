@@ -45,13 +45,14 @@ export function describeViolation<State, Op>(
   maxSteps: number,
 ): Anomaly<LinearizabilityWitness> {
   const { values } = history.reader;
-  const { at, stuck, states, proof } = found;
+  const { at, stuck, states, proof, shortest } = found;
   const name = (event: number): number => eventName(values.history, event);
   const violation: Violation<State, Op> = {
     values,
     key,
     at,
-    culprit: history.callEndingAt(at),
+    // Where `at` is only a bound, nothing is known against the operation that ends there.
+    culprit: shortest ? history.callEndingAt(at) : stuck,
     stuck,
     states,
     calls: () => history.prefix(at).calls(),
@@ -63,18 +64,23 @@ export function describeViolation<State, Op>(
     state: model.show(state),
     why: model.whyIllegal?.(state, stuck.op) ?? "the model does not allow it",
   }));
-  const told = model.explain?.(violation) ?? plainExplanation(model, violation, context, reasons, found.allStates);
-  const caveat = found.shortest ? "" : "\nThe step budget ran out, so the history may go wrong before this event.";
+  const told =
+    (shortest ? model.explain?.(violation) : undefined) ??
+    plainExplanation(model, violation, context, reasons, found.allStates);
+  const caveat = shortest
+    ? ""
+    : `\nThat rests on the outcomes known by event ${name(at)}. The search gave up before it found which of them it needs, ` +
+      `so the first bad event is one from ${name(stuck.end)} to ${name(at)}.`;
   return {
     type: told.type ?? NONLINEARIZABLE,
     ...(key !== undefined && { key }),
     at: name(at),
-    ops: [...new Set([...told.events, at])].sort((a, b) => a - b).map(name),
+    ops: [...new Set([...told.events, violation.culprit.end])].sort((a, b) => a - b).map(name),
     explanation: told.text + caveat,
     witness: {
       kind: "linearizability",
       at: name(at),
-      shortest: found.shortest,
+      shortest,
       stuck: name(stuck.end),
       states: reasons,
       allStates: found.allStates,

@@ -57,7 +57,12 @@ export function locate<State, Op>(
 ): KeyViolation<State, Op> {
   const { history } = search;
   const budget = search.steps + maxSteps;
-  const ends = history.endsWithin(found.stuck.end, history.limit);
+  // Only the outcomes of operations that had begun by then can have stranded it.
+  let known = found.stuck.end;
+  for (let index = history.prefix(known).length - 1; index >= 0; index--) {
+    if (history.endAt(index) <= history.limit) known = Math.max(known, history.endAt(index));
+  }
+  const ends = history.endsWithin(found.stuck.end, known);
   let [impasse, low, high] = [found, 0, ends.length - 1];
   // The answer is nearly always the first, so gallop from there.
   for (let stride = 1; low < high; stride *= 2) {
