@@ -1,8 +1,9 @@
 /** The library. docs/library.md describes it. */
 
 import type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
-import type { CheckOptions as NamedOptions } from "../checkers/options.ts";
+import { type CheckOptions as NamedOptions, validateOptionTypes } from "../checkers/options.ts";
 import type { Report } from "../checkers/report.ts";
+import type { Verification } from "../checkers/witness/verify.ts";
 import type { Event } from "../histories/history.ts";
 import { historyOf } from "../histories/objects.ts";
 import { checkFileOn, checkHistoryOn, type HistoryCheck } from "../workers/check.ts";
@@ -11,6 +12,7 @@ import { Pool } from "../workers/pool.ts";
 
 export type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
 export type { Anomaly, Coverage, Report, Verdict } from "../checkers/report.ts";
+export type { Verification } from "../checkers/witness/verify.ts";
 export { AlibiError, type ErrorCode } from "../histories/errors.ts";
 export type { Event, EventType, Value } from "../histories/history.ts";
 export { toJson } from "../histories/json.ts";
@@ -45,6 +47,26 @@ export async function checkFile(path: string, { format, workers, ...options }: F
   } finally {
     await pool.close();
   }
+}
+
+export interface VerifyOptions {
+  /** Your own model, if the check used one. A built-in model is taken from the report. */
+  readonly model?: Exclude<CheckOptions["model"], string>;
+  /** The budget for each witness that takes a search. */
+  readonly maxSteps?: number;
+}
+
+/** Re-checks a report's witnesses, or replays a certificate. Bad input rejects with an `AlibiError`. */
+export async function verify(
+  events: Iterable<Event>,
+  report: unknown,
+  options: VerifyOptions = {},
+): Promise<Verification> {
+  const { verifyReport } = await import("../checkers/witness/verify.ts");
+  const { model, maxSteps } = options;
+  validateOptionTypes({ maxSteps });
+  const own = model === undefined ? undefined : (await localModel(model)).entry;
+  return verifyReport(historyOf(events), report, { own, maxSteps });
 }
 
 async function checkOf({ model, ...options }: CheckOptions): Promise<HistoryCheck> {

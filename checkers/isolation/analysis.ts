@@ -19,7 +19,7 @@ import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
 import { exactLevel, type Family, forbids, LEVELS, type Level, strongestOf, weakestOf } from "./levels.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
-import type { DataType } from "./transactions.ts";
+import type { DataType, Transactions } from "./transactions.ts";
 import { type Answer, WriteOrders } from "./write-orders.ts";
 
 /** The mildest cycle that each family forbids. */
@@ -37,7 +37,11 @@ const MILDEST_CYCLE: Record<Family, CycleKind> = {
 const BASE_STEPS = 1e9;
 const STEPS_PER_OPERATION = 1000;
 /** A try at a stronger level, which would prove the one asked for, gets this share of the budget. */
-const SHORTCUT_SHARE = 0.25;
+export const SHORTCUT_SHARE = 0.25;
+
+export function budgetOf({ options }: CheckInput, txns: Transactions): number {
+  return options.maxSteps ?? BASE_STEPS + STEPS_PER_OPERATION * txns.key.length;
+}
 
 export class Analysis {
   readonly anomalies = new Anomalies();
@@ -61,7 +65,7 @@ export class Analysis {
     this.input = input;
     this.evidence = new Evidence(input, dataType, this.anomalies);
     this.cycles = new CycleSearch(this.evidence, this.anomalies);
-    this.maxSteps = input.options.maxSteps ?? BASE_STEPS + STEPS_PER_OPERATION * this.evidence.txns.key.length;
+    this.maxSteps = budgetOf(input, this.evidence.txns);
   }
 
   /** With a gap, a value that nobody wrote is reported only where real time rules out a lost write. */

@@ -29,6 +29,8 @@ export interface Question {
   readonly maxSteps: number;
   /** Orders to take for granted. */
   readonly supposing?: readonly WritePair[];
+  /** Is given the order that is found, as `replays` takes it. */
+  readonly onMoves?: (moves: Int32Array) => void;
 }
 
 export type Answer =
@@ -80,6 +82,7 @@ export class WriteOrders {
         "a found order replays",
       );
     }
+    question.onMoves?.(movesOf(versions, dependencies, schedule.order, snapshots));
     return { outcome: "found" };
   }
 

@@ -55,7 +55,7 @@ export function judgeRecovery(input: CheckInput, limit: number): Finding {
 }
 
 /** The event that leaves no fault in force, if it is the last of the nemesis; otherwise, why there is none. */
-function lastHeal({ history, values, operations }: CheckInput): number | string {
+export function lastHeal({ history, values, operations }: CheckInput): number | string {
   const { intervals, last, healing } = readNemesis(values, operations);
   if (last < 0) return "the history has no fault";
   const unhealed = intervals.find(({ end }) => end < 0);

@@ -1,0 +1,73 @@
+/** Finds the order of commits, and the snapshots, that prove a history serializable or snapshot isolated. */
+
+import { AlibiError } from "../../histories/errors.ts";
+import type { CheckInput } from "../model.ts";
+import { Anomalies } from "../report.ts";
+import { budgetOf, SHORTCUT_SHARE } from "./analysis.ts";
+import { DATA_ORDER, ORDERS, REAL_TIME_ORDER } from "./anomaly-types.ts";
+import { Evidence } from "./evidence.ts";
+import { hintedPairs } from "./hints.ts";
+import { type Level, levelNamed, strongestOf } from "./levels.ts";
+import { type DataType, type Transactions, transactionName } from "./transactions.ts";
+import { type Question, WriteOrders } from "./write-orders.ts";
+
+export interface CommitOrder {
+  readonly level: string;
+  /** The transactions that took effect, in the order of their commits. */
+  readonly order: readonly number[];
+  /** For snapshot isolation, how many commits each of them saw. */
+  readonly snapshots?: readonly number[];
+}
+
+/** The named levels that no other of them implies. Each must be one that an order proves. */
+export function levelsToProve(names: readonly string[]): Level[] {
+  const levels = strongestOf([...new Set(names.map((name) => levelNamed(name).level))]);
+  const other = levels.find(({ family }) => family !== "serializable" && family !== "snapshot-isolation");
+  if (!other) return levels;
+  throw new AlibiError("usage", `--certificate proves forms of serializable and snapshot-isolation, not ${other.name}`);
+}
+
+/** The history must meet the levels. Gives nothing if a budget is spent. */
+export function commitOrders(
+  input: CheckInput,
+  dataType: DataType,
+  levels: readonly Level[],
+): CommitOrder[] | undefined {
+  const evidence = new Evidence(input, dataType, new Anomalies());
+  const { versions, txns } = evidence;
+  const writeOrders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
+  const maxSteps = budgetOf(input, txns);
+  const supposing = versions.lists ? undefined : hintedPairs(versions, input.options);
+  const found = levels.map(({ name, family, order }): CommitOrder | undefined => {
+    const asked = { snapshots: family === "snapshot-isolation", order, maxSteps };
+    // As in the check itself, hints and stronger orders narrow the search for the order of register writes.
+    const stronger = ORDERS.slice(order + 1, input.operations.hasRealTime ? undefined : REAL_TIME_ORDER).reverse();
+    const questions: Question[] = [
+      ...(supposing?.length ? [{ ...asked, supposing }] : []),
+      ...(versions.lists ? [] : stronger.map((order) => ({ ...asked, order, maxSteps: SHORTCUT_SHARE * maxSteps }))),
+      asked,
+    ];
+    let moves: Int32Array | undefined;
+    const onMoves = (found: Int32Array): void => {
+      moves = found;
+    };
+    for (const question of questions) if (!moves) writeOrders.ask({ ...question, onMoves });
+    if (!moves) return undefined;
+    const { snapshots, ...rest } = commitsIn(txns, moves);
+    return { level: name, ...rest, ...(asked.snapshots && { snapshots }) };
+  });
+  return found.every((order) => order !== undefined) ? found : undefined;
+}
+
+function commitsIn(txns: Transactions, moves: Int32Array): { order: number[]; snapshots: number[] } {
+  const seen = new Int32Array(txns.count);
+  const [order, snapshots]: [number[], number[]] = [[], []];
+  for (const move of moves) {
+    if (move < 0) seen[~move] = order.length;
+    else {
+      order.push(transactionName(txns, move));
+      snapshots.push(seen[move]!);
+    }
+  }
+  return { order, snapshots };
+}

@@ -1,0 +1,124 @@
+/** What every part of the verifier shares. A report is untrusted data, so nothing in it is used before it is tested. */
+
+import { eventName, type Value } from "../../histories/history.ts";
+import { brief, toJson } from "../../histories/json.ts";
+import { lastEventOf } from "../../histories/operations.ts";
+import type { CheckInput } from "../model.ts";
+
+/** The history does not bear out a claim. */
+export class Refusal extends Error {}
+
+/** A claim could be neither confirmed nor refused. */
+export class Doubt extends Error {}
+
+/** A map from a report. */
+export type Fields = { readonly [name: string]: unknown };
+
+export interface Claim extends Fields {
+  readonly type: string;
+  readonly ops: readonly unknown[];
+  readonly witness: Fields;
+}
+
+export function demand(holds: unknown, otherwise: string | (() => string)): asserts holds {
+  if (!holds) throw new Refusal(typeof otherwise === "string" ? otherwise : otherwise());
+}
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function fieldsOf(value: unknown, what: string): Fields {
+  demand(isFields(value), () => `${what} must be a map, not ${brief(value)}`);
+  return value;
+}
+
+export function listOf(value: unknown, what: string): readonly unknown[] {
+  demand(Array.isArray(value), () => `${what} must be a list, not ${brief(value)}`);
+  return value;
+}
+
+/** Text that is equal for two values exactly when a report spells them alike, whatever the order of their fields. */
+export function spell(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(spell)}]`;
+  if (!isFields(value)) return value === undefined ? "" : toJson(value);
+  const fields = Object.entries(value).map(([name, item]) => `${JSON.stringify(name)}:${spell(item)}`);
+  return `{${fields.sort()}}`;
+}
+
+/** Each of these fields of the witness must be what the history gives. */
+export function demandFacts(witness: Fields, facts: { readonly [name: string]: Value | undefined }): void {
+  for (const [name, fact] of Object.entries(facts)) {
+    const stated = witness[name];
+    demand(spell(stated) === spell(fact), () => `its ${name} is ${brief(stated)}, but must be ${brief(fact)}`);
+  }
+}
+
+export function demandKind({ type, witness }: Claim, kind: string): void {
+  demand(witness.kind === kind, `a witness of the kind ${brief(witness.kind)} does not show ${brief(type)}`);
+}
+
+export function demandOps({ ops }: Claim, names: Iterable<number>): void {
+  const named = new Set<unknown>(names);
+  const same = new Set(ops).size === named.size && ops.every((name) => named.has(name));
+  demand(same, () => `its ops are ${brief(ops)}, but its witness is about ${brief([...named])}`);
+}
+
+const AMBIGUOUS = -1;
+const DEFAULT_STEPS = 100_000_000;
+
+/** A history, with the way from the names that a report gives its events back to the operations. */
+export class Source {
+  readonly input: CheckInput;
+  /** The budget for each witness that takes a search. */
+  readonly maxSteps: number;
+  private readonly operations = new Map<unknown, number>();
+
+  constructor(input: CheckInput, maxSteps = DEFAULT_STEPS) {
+    this.input = input;
+    this.maxSteps = maxSteps;
+  }
+
+  nameOf(operation: number): number {
+    return eventName(this.input.history, lastEventOf(this.input.operations, operation));
+  }
+
+  invocationOf(operation: number): number {
+    return eventName(this.input.history, this.input.operations.call[operation]!);
+  }
+
+  /** The operation that the event begins or ends. */
+  operationWith(name: unknown): number {
+    const { operations } = this;
+    if (operations.size === 0) this.listNames();
+    const operation = operations.get(name);
+    demand(operation !== undefined, () => `no operation of the history has an event ${brief(name)}`);
+    if (operation === AMBIGUOUS) throw new Doubt(`several operations have an event with the index ${name}`);
+    return operation;
+  }
+
+  /** The operation whose last event this is. */
+  operationNamed(name: unknown): number {
+    const operation = this.operationWith(name);
+    demand(this.nameOf(operation) === name, () => `event ${name} is not the last event of its operation`);
+    return operation;
+  }
+
+  operationInvokedAt(name: unknown): number {
+    const operation = this.operationWith(name);
+    demand(this.invocationOf(operation) === name, () => `event ${name} is not an invocation`);
+    return operation;
+  }
+
+  spent(question: string): Doubt {
+    return new Doubt(`the search reached its memory limit or its ${this.maxSteps} steps (--max-steps) ${question}`);
+  }
+
+  private listNames(): void {
+    for (let operation = 0; operation < this.input.operations.count; operation++) {
+      for (const name of [this.invocationOf(operation), this.nameOf(operation)]) {
+        this.operations.set(name, (this.operations.get(name) ?? operation) === operation ? operation : AMBIGUOUS);
+      }
+    }
+  }
+}

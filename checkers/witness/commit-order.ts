@@ -1,0 +1,98 @@
+/** Replays a certificate of serializability or snapshot isolation against a plain store. */
+
+import { FAIL, OK } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { DATA_ORDER, REAL_TIME_ORDER } from "../isolation/anomaly-types.ts";
+import { type Level, levelNamed } from "../isolation/levels.ts";
+import { demand, type Fields, listOf } from "./claims.ts";
+import type { Step, Transactions, Txn } from "./transactions.ts";
+
+/** By key: the values that a read shows, and how many commits there had been when they last changed. */
+type Store = Map<Step["key"], { readonly values: number[]; changedAt: number }>;
+
+export function verifyCommitOrders(txns: Transactions, proofs: readonly Fields[]): void {
+  const { consistencyModels = [], anomalies = [] } = txns.source.input.options;
+  demand(
+    consistencyModels.length > 0 && anomalies.length === 0,
+    "an order proves levels, and not named anomalies absent",
+  );
+  const proved = proofs.map((proof) => {
+    demand(typeof proof.level === "string", "an order must name its level");
+    const { level } = levelNamed(proof.level);
+    replay(txns, level, proof);
+    return level;
+  });
+  for (const name of consistencyModels) {
+    const isProved = proved.some(({ implies }) => implies.has(levelNamed(name).level));
+    demand(isProved, `no order in it proves ${name}`);
+  }
+}
+
+function replay(txns: Transactions, level: Level, proof: Fields): void {
+  const { source } = txns;
+  const { count, outcome, call, completion, session, hasRealTime } = source.input.operations;
+  demand(level.family === "serializable" || level.family === "snapshot-isolation", `no order proves ${level.name}`);
+  demand(hasRealTime || level.order < REAL_TIME_ORDER, "the history has no real-time order");
+  const order = listOf(proof.order, "an order").map((name) => source.operationNamed(name));
+  const times = new Int32Array(count);
+  for (const operation of order) times[operation]!++;
+  for (const [operation, placed] of times.entries()) {
+    const [least, most] = [Number(outcome[operation] === OK), Number(outcome[operation] !== FAIL)];
+    demand(least <= placed && placed <= most, () => `T${source.nameOf(operation)} is in the order ${placed} times`);
+  }
+
+  const snapshots = level.family === "serializable" ? [...order.keys()] : listOf(proof.snapshots, "snapshots");
+  demand(snapshots.length === order.length, "it must have one snapshot for each transaction");
+  const beginning = order.map((): number[] => []);
+  for (const [place, seen] of snapshots.entries()) {
+    const isEarlier = typeof seen === "number" && Number.isInteger(seen) && seen >= 0 && seen <= place;
+    demand(isEarlier, () => `T${source.nameOf(order[place]!)} cannot have seen ${brief(seen)} commits`);
+    beginning[seen]!.push(order[place]!);
+  }
+
+  const store: Store = new Map();
+  const running = new Map<number, Txn>();
+  /** Of the transactions that have begun, the one that was invoked last: of all, or in each session. */
+  const latest = new Map<number, number>();
+  const scopeOf = (operation: number): number => (level.order === REAL_TIME_ORDER ? 0 : session[operation]!);
+  for (const [place, operation] of order.entries()) {
+    for (const begun of beginning[place]!) {
+      running.set(begun, txns.parse(begun));
+      read(txns, running.get(begun)!, store);
+      latest.set(scopeOf(begun), Math.max(begun, latest.get(scopeOf(begun)) ?? 0));
+    }
+    const txn = running.get(operation)!;
+    running.delete(operation);
+    const later = latest.get(scopeOf(operation))!;
+    const isOvertaken = level.order !== DATA_ORDER && txn.outcome === OK && call[later]! > completion[operation]!;
+    demand(!isOvertaken, () => `T${txn.name} finished before T${source.nameOf(later)} began, which does not see it`);
+    commit(txns, txn, store, snapshots[place] as number, place + 1);
+  }
+}
+
+function read(txns: Transactions, txn: Txn, store: Store): void {
+  const own = new Map<Step["key"], number[]>();
+  for (const step of txn.steps) {
+    const written = own.get(step.key) ?? [];
+    if (!step.isRead) {
+      written.push(txns.valueOf(step));
+      own.set(step.key, written);
+      continue;
+    }
+    const all = [...(store.get(step.key)?.values ?? []), ...written];
+    const [expected, shown] = [txns.areLists ? all : all.slice(-1), txns.shownBy(step)];
+    const isSame = shown.length === expected.length && shown.every((value, i) => value === expected[i]);
+    demand(isSame, () => `in this order, step ${step.index} of T${txn.name} would read something else`);
+  }
+}
+
+function commit(txns: Transactions, txn: Txn, store: Store, seen: number, now: number): void {
+  for (const step of txn.steps.filter(({ isRead }) => !isRead)) {
+    const cell = store.get(step.key) ?? { values: [], changedAt: 0 };
+    const isAlone = cell.changedAt <= seen || cell.changedAt === now;
+    demand(isAlone, () => `T${txn.name} writes a key that another transaction wrote after its snapshot`);
+    cell.values[txns.areLists ? cell.values.length : 0] = txns.valueOf(step);
+    cell.changedAt = now;
+    store.set(step.key, cell);
+  }
+}

@@ -1,0 +1,173 @@
+/** Re-checks the anomalies of the invariants, each from the operations of its key. */
+
+import { OK, plainName, type Value } from "../../histories/history.ts";
+import { brief, toJson } from "../../histories/json.ts";
+import {
+  type Claim,
+  demand,
+  demandFacts,
+  demandKind,
+  demandOps,
+  isFields,
+  listOf,
+  type Source,
+  spell,
+} from "./claims.ts";
+import { QUEUE, SET, verifyMissing, verifyRepeated, verifyUndelivered, verifyUnexpected } from "./collections.ts";
+import { type Op, Subject } from "./subject.ts";
+
+/** By model and type of anomaly. */
+const VERIFIERS = new Map<string, (subject: Subject, claim: Claim) => void>([
+  ["set lost-element", (subject, claim) => verifyMissing(subject, claim, "set")],
+  ["set unexpected-element", (subject, claim) => verifyUnexpected(subject, claim, SET)],
+  ["set-full lost-element", (subject, claim) => verifyMissing(subject, claim, "set-full")],
+  ["set-full stale-element", (subject, claim) => verifyMissing(subject, claim, "set-full")],
+  ["set-full unexpected-element", (subject, claim) => verifyUnexpected(subject, claim, SET)],
+  ["set-full duplicate-element", (subject, claim) => verifyRepeated(subject, claim, SET)],
+  ["total-queue lost-element", verifyUndelivered],
+  ["total-queue unexpected-element", (subject, claim) => verifyUnexpected(subject, claim, QUEUE)],
+  ["total-queue duplicate-element", (subject, claim) => verifyRepeated(subject, claim, QUEUE)],
+  ["counter counter-too-low", verifyBounds],
+  ["counter counter-too-high", verifyBounds],
+  ["bank wrong-total", verifyTotal],
+  ["bank unexpected-key", verifyAccount],
+  ["bank nil-balance", verifyAccount],
+  ["bank negative-value", verifyAccount],
+  ["long-fork long-fork", verifyFork],
+  ["unique-ids duplicate-id", verifyRepeatedId],
+]);
+
+/** These are allowed unless the option `anomalies` names them. */
+const TOLERATED = ["set-full stale-element", "total-queue duplicate-element"];
+
+export function verifyInvariant(source: Source, model: string, claim: Claim): void {
+  const name = `${model} ${claim.type}`;
+  const verify = VERIFIERS.get(name);
+  demand(verify, `${brief(claim.type)} is no anomaly of the ${model} model`);
+  const isForbidden = !TOLERATED.includes(name) || source.input.options.anomalies?.map(plainName).includes(claim.type);
+  demand(isForbidden, `the ${model} model allows ${claim.type} unless --anomalies names it`);
+  verify(new Subject(source, claim.key), claim);
+}
+
+function integer(value: unknown): bigint {
+  demand(typeof value === "bigint" || Number.isInteger(value), () => `${brief(value)} is no integer`);
+  return BigInt(value as number);
+}
+
+function sum(amounts: readonly bigint[]): bigint {
+  return amounts.reduce((a, b) => a + b, 0n);
+}
+
+function verifyBounds(subject: Subject, claim: Claim): void {
+  demandKind(claim, "counter-bounds");
+  const { options, operations } = subject.source.input;
+  const { hasRealTime, call } = operations;
+  const read = subject.acknowledgedAt(claim.witness.read, "read");
+  const adds = subject.attempted("add").map((op) => ({
+    amount: integer(subject.argument(op)),
+    isSure: hasRealTime && op.outcome === OK && subject.precedes(op, read),
+    isPossible: !hasRealTime || call[op.operation]! < read.end,
+  }));
+  const bound = (counts: (amount: bigint) => boolean): bigint => {
+    const counted = adds.filter(({ amount, isSure, isPossible }) => isSure || (isPossible && counts(amount)));
+    return integer(options.initial ?? 0) + sum(counted.map(({ amount }) => amount));
+  };
+  // A missing add may be of any size, but is taken to be negative only if the workload has such adds.
+  const isBlind = subject.maySeeMissing(read);
+  const lower = isBlind && adds.some(({ amount }) => amount < 0) ? null : bound((amount) => amount < 0);
+  const upper = isBlind ? null : bound((amount) => amount > 0);
+  const value = integer(subject.result(read) ?? 0);
+  demandFacts(claim.witness, { value, lower, upper });
+  const isOut = claim.type === "counter-too-low" ? value < (lower ?? value) : value > (upper ?? value);
+  demand(isOut, `${value} is not beyond that bound`);
+  demandOps(claim, [read.name]);
+}
+
+/** A read is a map from accounts to balances, or a list of the balances of accounts 0, 1 and so on. */
+function balancesOf(subject: Subject, read: Op): Map<string, Value> {
+  return new Map(Object.entries(subject.result(read) ?? {}));
+}
+
+function verifyTotal(subject: Subject, claim: Claim): void {
+  demandKind(claim, "bank-total");
+  const { witness } = claim;
+  const { totalAmount } = subject.source.input.options;
+  const names = totalAmount === undefined ? [witness.read, witness.baseline] : [witness.read];
+  const reads = names.map((name) => subject.acknowledgedAt(name, "read"));
+  const totalOf = (read: Op): bigint => sum([...balancesOf(subject, read).values()].map((each) => integer(each ?? 0)));
+  const [total, expected = BigInt(totalAmount!)] = reads.map(totalOf);
+  demandFacts(witness, { total, expected, baseline: reads[1]?.name });
+  demand(total !== expected, "the totals agree");
+  demandOps(
+    claim,
+    reads.map(({ name }) => name),
+  );
+}
+
+function verifyAccount(subject: Subject, claim: Claim): void {
+  demandKind(claim, "bank-account");
+  const { witness, type } = claim;
+  const { account } = witness;
+  const read = subject.acknowledgedAt(witness.read, "read");
+  const balance = typeof account === "string" ? balancesOf(subject, read).get(account) : undefined;
+  demand(balance !== undefined, `event ${read.name} has no account ${brief(account)}`);
+  demandFacts(witness, { balance });
+  if (type !== "unexpected-key") {
+    demand(type === "nil-balance" ? balance === null : integer(balance) < 0, `the balance is ${brief(balance)}`);
+    const isAllowed = type === "negative-value" && subject.source.input.options.allowNegativeBalances;
+    demand(!isAllowed, "negative balances are allowed");
+    demandOps(claim, [read.name]);
+    return;
+  }
+
+  const reads = subject.acknowledged("read");
+  const isWhole = (op: Op): boolean => {
+    const balances = [...balancesOf(subject, op).values()];
+    return balances.length > 0 && !balances.includes(null);
+  };
+  const baseline = reads.find(isWhole) ?? reads[0]!;
+  demandFacts(witness, { baseline: baseline.name });
+  demand(!balancesOf(subject, baseline).has(account as string), `event ${baseline.name} has that account`);
+  for (const transfer of subject.ops.filter(({ f }) => f === "transfer")) {
+    const asked = subject.argument(transfer);
+    for (const [field, name] of Object.entries(isFields(asked) ? asked : {})) {
+      const text = typeof name === "object" ? toJson(name) : String(name);
+      demand(
+        text !== account || !["from", "to"].includes(plainName(field)),
+        `event ${transfer.name} names that account`,
+      );
+    }
+  }
+  subject.demandNoGapBefore(read);
+  demandOps(claim, [baseline.name, read.name]);
+}
+
+function verifyFork(subject: Subject, claim: Claim): void {
+  demandKind(claim, "forked-reads");
+  const reads = listOf(claim.witness.reads, "reads").map((name) => subject.acknowledgedAt(name, "read"));
+  const keys = listOf(claim.witness.keys, "keys");
+  demand(reads.length === 2 && keys.length === 2, "it takes two reads and two keys");
+  for (const [i, read] of reads.entries()) {
+    const steps = listOf(subject.result(read), "a read").map((step) => listOf(step, "a step"));
+    for (const [j, key] of keys.entries()) {
+      const step = steps.find((step) => spell(step[1]) === spell(key));
+      const fits = step && ((step[2] ?? null) !== null) === (i === j);
+      demand(fits, `event ${read.name} does not read key ${brief(key)} as ${i === j ? "written" : "unwritten"}`);
+    }
+  }
+  demandOps(
+    claim,
+    reads.map(({ name }) => name),
+  );
+}
+
+function verifyRepeatedId(subject: Subject, claim: Claim): void {
+  demandKind(claim, "repeated-id");
+  const ops = listOf(claim.witness.events, "events").map((name) => subject.acknowledgedAt(name, "generate"));
+  demand(ops.length === 2 && ops[0] !== ops[1], "it takes two operations");
+  for (const op of ops) demandFacts(claim.witness, { id: subject.result(op) });
+  demandOps(
+    claim,
+    ops.map(({ name }) => name),
+  );
+}

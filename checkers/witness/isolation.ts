@@ -1,0 +1,36 @@
+/** Re-checks a transactional anomaly: that the report's levels forbid its type, and that its witness shows that type. */
+
+import { brief } from "../../histories/json.ts";
+import { isCaseOf, isTransactional, parseType, REAL_TIME_ORDER } from "../isolation/anomaly-types.ts";
+import { forbids, levelNamed } from "../isolation/levels.ts";
+import { type Claim, demand, demandKind, type Fields } from "./claims.ts";
+import { verifyCore } from "./core.ts";
+import { verifyCycle, verifyRefutation } from "./cycles.ts";
+import { verifyRead } from "./reads.ts";
+import type { Transactions } from "./transactions.ts";
+
+/** `levels` are the report's verdicts, by level. */
+export function verifyIsolation(txns: Transactions, claim: Claim, levels: Fields): void {
+  const { options, operations } = txns.source.input;
+  demand(isTransactional(claim.type), `${brief(claim.type)} is no anomaly of transactions`);
+  const type = parseType(claim.type);
+  // With a gap, only real time can rule out that a missing transaction wrote the value.
+  const needed =
+    type.base === "garbage-read" && operations.gap >= 0 ? ({ ...type, order: REAL_TIME_ORDER } as const) : type;
+  const breaks = (level: string): boolean => forbids(levelNamed(level).level, needed);
+  const { consistencyModels = [], anomalies = [] } = options;
+  const isForbidden = consistencyModels.some(breaks) || anomalies.some((name) => isCaseOf(needed, parseType(name)));
+  demand(isForbidden, `none of ${brief([...consistencyModels, ...anomalies])} forbids ${claim.type}`);
+  for (const [level, verdict] of Object.entries(levels)) {
+    demand(verdict === "invalid" || !breaks(level), `${level} forbids it, but is given as ${brief(verdict)}`);
+  }
+
+  const { kind } = claim.witness;
+  if (kind === "read") verifyRead(txns, claim);
+  else if (kind === "refutation") verifyRefutation(txns, claim, type);
+  else if (kind === "core") verifyCore(txns, claim, type);
+  else {
+    demandKind(claim, "cycle");
+    verifyCycle(txns, claim, type);
+  }
+}

@@ -1,0 +1,46 @@
+/** Replays a certificate of linearizability: for each key, the operations that took effect, in order. */
+
+import { brief } from "../../histories/json.ts";
+import { type Call, statesOf } from "../linearizable/model.ts";
+import { demand, type Fields, listOf, spell } from "./claims.ts";
+import type { KeyedCalls } from "./keyed-calls.ts";
+
+export function verifyLegalOrders(keyed: KeyedCalls, proofs: readonly Fields[]): void {
+  demand(keyed.source.input.operations.hasRealTime, "the history has no real-time order");
+  const orders = new Map(proofs.map(({ key, order }) => [spell(key), order]));
+  let keys = 0;
+  for (const { key, members } of keyed.keys()) {
+    demand(orders.has(spell(key)), () => `it has no order${key === undefined ? "" : ` for key ${brief(key)}`}`);
+    replay(keyed, keyed.calls(members), listOf(orders.get(spell(key)), "an order"));
+    keys++;
+  }
+  demand(keys === proofs.length, `it has ${proofs.length} orders, but the history has ${keys} keys`);
+}
+
+function replay({ source, model }: KeyedCalls, calls: readonly Call<unknown>[], order: readonly unknown[]): void {
+  const left = new Map(calls.map((call) => [call.operation, call]));
+  const about = ({ op, operation }: Call<unknown>): string =>
+    `${model.describe(op)} (invoked at event ${source.invocationOf(operation)})`;
+  // A step may leave several states, and the order does not say which.
+  let states = [model.initial];
+  let latest: Call<unknown> | undefined;
+  let steps = 0;
+  for (const name of order) {
+    const call = left.get(source.operationInvokedAt(name));
+    demand(call, () => `the operation of event ${name} is repeated, is on another key or had no effect`);
+    left.delete(call.operation);
+    if (!latest || call.start > latest.start) latest = call;
+    demand(call.end < 0 || call.end > latest.start, () => `${about(call)} ended before ${about(latest!)} began`);
+    const next: unknown[] = [];
+    for (const state of states.flatMap((state) => statesOf(model.step(state, call.op)))) {
+      steps += next.length;
+      if (steps > source.maxSteps) throw source.spent("among the states that the order allows");
+      const isTwin = (other: unknown): boolean =>
+        other === state || (model.hash(other) === model.hash(state) && model.equal(other, state));
+      if (!next.some(isTwin)) next.push(state);
+    }
+    demand(next.length > 0, () => `in this order, ${about(call)} is illegal`);
+    states = next;
+  }
+  for (const call of left.values()) demand(call.end < 0, () => `the order leaves out ${about(call)}`);
+}

@@ -1,0 +1,116 @@
+/** Re-checks the anomalies that one or two reads show by themselves. */
+
+import { FAIL, OK } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { type Claim, demand, demandOps, Refusal, spell } from "./claims.ts";
+import type { Step, Transactions } from "./transactions.ts";
+
+export function verifyRead(txns: Transactions, claim: Claim): void {
+  const { witness, type } = claim;
+  const { key } = witness;
+  demand(spell(claim.key) === spell(key), `it is on key ${brief(claim.key)}, but its witness is on ${brief(key)}`);
+  const read = txns.readAt(witness.read, key);
+  const named = [read];
+  const theRead = `the read of T${read.txn.name}`;
+  const stepIn = (field: "write" | "earlier" | "other"): Step => {
+    const step = field === "other" ? txns.readAt(witness.other, key) : txns.writeAt(witness[field], key);
+    demand(step.key === read.key, `T${step.txn.name} and T${read.txn.name} act on different objects`);
+    named.push(step);
+    return step;
+  };
+  const shownWrite = (field: "write" | "earlier" = "write"): Step => {
+    const write = stepIn(field);
+    demand(txns.placeIn(read, write) >= 0, `${theRead} does not show that write of T${write.txn.name}`);
+    return write;
+  };
+
+  switch (type) {
+    case "garbage-read":
+      verifyGarbage(txns, read, witness.value);
+      break;
+    case "G1a":
+      demand(shownWrite().txn.outcome === FAIL, "the writer did not fail");
+      break;
+    case "G1b": {
+      const write = shownWrite();
+      demand(txns.shownBy(read).at(-1) === txns.valueOf(write), `${theRead} goes on past that write`);
+      demand(write.txn !== read.txn && !txns.isFinal(write), "the write is no other transaction's intermediate one");
+      break;
+    }
+    case "future-read": {
+      const write = shownWrite();
+      demand(write.txn === read.txn && write.index > read.index, "the write is no later step of the reader");
+      break;
+    }
+    case "duplicate-elements": {
+      const write = shownWrite();
+      const isRepeated = txns.shownBy(read).lastIndexOf(txns.valueOf(write)) > txns.placeIn(read, write);
+      demand(isRepeated, `${theRead} shows that element only once`);
+      break;
+    }
+    case "dirty-update": {
+      const [write, earlier] = [shownWrite(), shownWrite("earlier")];
+      demand(earlier.txn.outcome === FAIL && write.txn.outcome === OK, "it takes a failed append and an ok one");
+      const follows = txns.shownBy(read).lastIndexOf(txns.valueOf(write)) > txns.placeIn(read, earlier);
+      demand(follows, "the failed append is not the earlier one");
+      break;
+    }
+    case "incompatible-order": {
+      demand(txns.areLists, "only lists show an order");
+      if (witness.other !== undefined) {
+        demand(!txns.agree(read, stepIn("other")), "one of the lists starts with the other");
+        break;
+      }
+      const [write, earlier] = [shownWrite(), stepIn("earlier")];
+      demand(earlier.txn === write.txn && earlier.index < write.index, "no transaction appends them in that order");
+      const place = txns.placeIn(read, earlier);
+      demand(place < 0 || place > txns.placeIn(read, write), `${theRead} shows them in the order appended`);
+      break;
+    }
+    case "lost-update": {
+      const other = stepIn("other");
+      demand(other.txn !== read.txn, "both reads are of one transaction");
+      demand(String(txns.shownBy(read)) === String(txns.shownBy(other)), "the two reads differ");
+      for (const step of [read, other]) {
+        const [first, ...rest] = stepsOnKey(step);
+        const updates = first === step && rest.some(({ isRead }) => !isRead);
+        demand(updates, `T${step.txn.name} does not begin with that read of the key and then write it`);
+      }
+      break;
+    }
+    case "internal":
+      demand(!fitsOwnSteps(txns, read), `${theRead} agrees with the transaction's own earlier steps`);
+      break;
+    default:
+      throw new Refusal(`a read does not show ${brief(type)}`);
+  }
+  demandOps(
+    claim,
+    named.map(({ txn }) => txn.name),
+  );
+}
+
+function verifyGarbage(txns: Transactions, read: Step, value: unknown): void {
+  const { values, operations } = txns.source.input;
+  const at = txns.shownAt(read).find((at) => txns.spells(at, value));
+  demand(at !== undefined, `the read of T${read.txn.name} does not show ${brief(value)}`);
+  const write = txns.factsOf(read).writes.get(values.identity(at));
+  demand(!write, `T${write?.txn.name} wrote ${brief(value)}`);
+  const { gap, hasRealTime, completion } = operations;
+  const isBeforeGap = gap < 0 || (hasRealTime && completion[read.txn.operation]! < gap);
+  demand(isBeforeGap, `a transaction that is missing in the gap may have written ${brief(value)}`);
+}
+
+function stepsOnKey({ txn, key }: Step): Step[] {
+  return txn.steps.filter((step) => step.key === key);
+}
+
+function fitsOwnSteps(txns: Transactions, read: Step): boolean {
+  const before = stepsOnKey(read).filter(({ index }) => index < read.index);
+  if (!txns.areLists) return before.length === 0 || txns.valueOf(before.at(-1)!) === txns.valueOf(read);
+  const previous = before.findLastIndex(({ isRead }) => isRead);
+  const appended = before.slice(previous + 1).map((write) => txns.valueOf(write));
+  const shown = txns.shownBy(read);
+  const start = previous < 0 ? shown.slice(0, shown.length - appended.length) : txns.shownBy(before[previous]!);
+  return String(shown) === String([...start, ...appended]);
+}

@@ -1,0 +1,103 @@
+/** The operations of one object of an invariant, as plain values. */
+
+import { FAIL, OK, plainName, type Value } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { lastEventOf, startOf } from "../../histories/operations.ts";
+import { demand, type Source, spell } from "./claims.ts";
+import { keysOf, membersOfKey } from "./keyed-calls.ts";
+
+export interface Op {
+  readonly operation: number;
+  readonly name: number;
+  readonly f: string;
+  readonly outcome: number;
+  readonly start: number;
+  /** Its last event. */
+  readonly end: number;
+}
+
+export class Subject {
+  readonly source: Source;
+  /** In the order of their last events. */
+  readonly ops: readonly Op[];
+
+  constructor(source: Source, key: unknown) {
+    const { history, values, operations } = source.input;
+    this.source = source;
+    const opOf = (operation: number): Op => {
+      const end = lastEventOf(operations, operation);
+      const f = values.name(history.f[operations.call[operation]!]!) || values.name(history.f[end]!);
+      const start = startOf(history, operations, operation);
+      return { operation, name: source.nameOf(operation), f, outcome: operations.outcome[operation]!, start, end };
+    };
+    this.ops = Array.from(membersOfKey(keysOf(source), key), opOf).sort((a, b) => a.end - b.end);
+  }
+
+  named(name: unknown): Op {
+    const operation = this.source.operationNamed(name);
+    const op = this.ops.find((op) => op.operation === operation);
+    demand(op, `the operation of event ${name} is on another key`);
+    return op;
+  }
+
+  /** The operation, which must be an `ok` with one of these `fs`. */
+  acknowledgedAt(name: unknown, ...fs: string[]): Op {
+    const op = this.named(name);
+    demand(op.outcome === OK && fs.includes(op.f), `event ${name} is no ok ${fs.join(" or ")}`);
+    return op;
+  }
+
+  acknowledged(...fs: string[]): Op[] {
+    return this.ops.filter(({ f, outcome }) => outcome === OK && fs.includes(f));
+  }
+
+  /** Those that did not fail. */
+  attempted(f: string): Op[] {
+    return this.ops.filter((op) => op.outcome !== FAIL && op.f === f);
+  }
+
+  argument({ operation }: Op): Value {
+    return this.valueOf(this.source.input.operations.call[operation]!);
+  }
+
+  result({ end }: Op): Value {
+    return this.valueOf(end);
+  }
+
+  /** The elements that a read, a drain or a dequeue returned, each as `spell` gives it. */
+  elements(op: Op): string[] {
+    const value = this.result(op);
+    if (value === null || op.f === "dequeue") return value === null ? [] : [spell(value)];
+    demand(Array.isArray(value), `event ${op.name} has ${brief(value)}, which is no list`);
+    return value.map(spell);
+  }
+
+  /** Whether the operation's value or error is one of these words. */
+  says(op: Op, words: readonly string[]): boolean {
+    const { values } = this.source.input;
+    const said = [this.result(op), values.decode(values.fieldAt(op.end, "error"))];
+    return said.some((word) => typeof word === "string" && words.includes(plainName(word)));
+  }
+
+  /** Without real time, only a session shows that one operation ended before another began. */
+  precedes(earlier: Op, later: Op): boolean {
+    const { hasRealTime, session } = this.source.input.operations;
+    if (hasRealTime) return earlier.end < later.start;
+    return session[earlier.operation] === session[later.operation] && earlier.end < later.end;
+  }
+
+  maySeeMissing({ end }: Op): boolean {
+    const { gap, hasRealTime } = this.source.input.operations;
+    return gap >= 0 && (!hasRealTime || end > gap);
+  }
+
+  demandNoGapBefore(op: Op): void {
+    demand(!this.maySeeMissing(op), `an operation that is missing in the gap may explain event ${op.name}`);
+  }
+
+  private valueOf(event: number): Value {
+    const { history, values, options } = this.source.input;
+    const value = values.decode(history.valueAt[event]!);
+    return options.independent && Array.isArray(value) && value.length === 2 ? value[1] : value;
+  }
+}

@@ -1,0 +1,155 @@
+/**
+ * Re-checks a report or a certificate against its history. docs/verify.md says what is tested.
+ *
+ * It trusts the readers, the tables of levels and the models, and nothing that a checker inferred or searched for.
+ * It can miss an anomaly that a report leaves out: only a certificate proves a `valid`.
+ */
+
+import { AlibiError } from "../../histories/errors.ts";
+import { FAIL, type History, INFO, OK } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { linearizableOf } from "../certificate.ts";
+import { type PreparedCheck, prepareCheck } from "../check.ts";
+import type { ModelEntry } from "../model.ts";
+import type { CheckOptions } from "../options.ts";
+import { MODELS } from "../registry.ts";
+import { type Claim, Doubt, demand, type Fields, fieldsOf, isFields, listOf, Refusal, Source } from "./claims.ts";
+import { verifyCommitOrders } from "./commit-order.ts";
+import { verifyInvariant } from "./invariants.ts";
+import { verifyIsolation } from "./isolation.ts";
+import { KeyedCalls } from "./keyed-calls.ts";
+import { verifyLegalOrders } from "./legal-order.ts";
+import { verifyLinearizability } from "./linearizability.ts";
+import { SERVICE_LEVELS } from "./service-levels.ts";
+import { Transactions } from "./transactions.ts";
+
+export interface Verification {
+  /** `unknown` if nothing was refused, but something could not be confirmed, as when a budget is spent. */
+  readonly verdict: "verified" | "refused" | "unknown";
+  /** How many witnesses, or orders of a certificate, were confirmed. A report with no anomaly has none. */
+  readonly confirmed: number;
+  readonly reason?: string;
+}
+
+export interface VerifySettings {
+  /** The user's own model. A report names its model, but can never have one loaded. */
+  readonly own?: ModelEntry;
+  readonly maxSteps?: number;
+}
+
+interface Verifier {
+  anomaly(claim: Claim, levels: Fields): void;
+  certificate(proofs: readonly Fields[]): void;
+}
+
+const VERDICTS: readonly unknown[] = ["valid", "invalid", "unknown"];
+/** With these errors the history is readable, but the report's model or options do not fit it. */
+const MISFITS = ["usage", "wrong-model"];
+
+/** Throws an `AlibiError` for what is no report at all, or names a model that is not at hand. */
+export function requireReport(report: unknown, own: ModelEntry | undefined): asserts report is Fields {
+  if (!isFields(report) || typeof report.model !== "string" || !VERDICTS.includes(report.verdict)) {
+    throw new AlibiError("unreadable", "this is no report with a model and a verdict, as `alibi check --json` prints");
+  }
+  if (own || MODELS.some(({ name }) => name === report.model)) return;
+  throw new AlibiError("usage", `the model ${brief(report.model)} is not built in; give its file with --model`);
+}
+
+export async function verifyReport(
+  history: History,
+  report: unknown,
+  settings: VerifySettings = {},
+): Promise<Verification> {
+  const { own, maxSteps } = settings;
+  requireReport(report, own);
+  let confirmed = 0;
+  let subject = "";
+  let doubt: string | undefined;
+  try {
+    demand(!own || own.name === report.model, `it is for the model ${brief(report.model)}, not ${brief(own?.name)}`);
+    const { model, consistencyModels } = report;
+    const options = { ...fieldsOf(report.options ?? {}, "options"), model, consistencyModels } as CheckOptions;
+    const prepared = await prepareCheck(history, options, undefined, own);
+    const source = new Source(prepared.input, maxSteps);
+    const verifier = await verifierOf(prepared, source);
+    demandSameCounts(source, fieldsOf(report.coverage ?? {}, "coverage"));
+    const levels = fieldsOf(report.levels ?? {}, "levels");
+    const parts = claimsOf(report).map((claim, i) => ({
+      name: `anomaly ${i + 1} (${brief(claim.type)})`,
+      count: 1,
+      verify: () => (SERVICE_LEVELS.get(claim.type) ?? (() => verifier.anomaly(claim, levels)))(source, claim),
+    }));
+    if (report.certificate !== undefined) {
+      const proofs = listOf(report.certificate, "a certificate").map((proof) => fieldsOf(proof, "an order"));
+      demand(report.verdict === "valid" && proofs.length > 0, "a certificate must hold an order, and say valid");
+      demand(prepared.input.operations.gap < 0, "the history has a gap, so no order proves it valid");
+      parts.push({ name: "the certificate", count: proofs.length, verify: () => verifier.certificate(proofs) });
+    }
+    for (const { name, count, verify } of parts) {
+      subject = `${name}: `;
+      try {
+        verify();
+        confirmed += count;
+      } catch (error) {
+        if (!(error instanceof Doubt)) throw error;
+        doubt ??= subject + error.message;
+      }
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal || (error instanceof AlibiError && MISFITS.includes(error.code)))) throw error;
+    return { verdict: "refused", confirmed, reason: subject + error.message };
+  }
+  return doubt ? { verdict: "unknown", confirmed, reason: doubt } : { verdict: "verified", confirmed };
+}
+
+async function verifierOf(prepared: PreparedCheck, source: Source): Promise<Verifier> {
+  const { name } = prepared.model;
+  const linearizable = await linearizableOf(prepared);
+  if (linearizable) {
+    const keyed = new KeyedCalls(source, linearizable.modelFor(prepared.input));
+    return {
+      anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels),
+      certificate: (proofs) => verifyLegalOrders(keyed, proofs),
+    };
+  }
+  if (name === "list-append" || name === "rw-register") {
+    const txns = new Transactions(source, name === "list-append");
+    return {
+      anomaly: (claim, levels) => verifyIsolation(txns, claim, levels),
+      certificate: (proofs) => verifyCommitOrders(txns, proofs),
+    };
+  }
+  return {
+    anomaly: (claim) => verifyInvariant(source, name, claim),
+    certificate: () => demand(false, `the ${name} model has no certificates`),
+  };
+}
+
+function demandSameCounts({ input: { history, operations } }: Source, coverage: Fields): void {
+  const { count, outcome } = operations;
+  const ending = (type: number): number => outcome.subarray(0, count).filter((each) => each === type).length;
+  const counts = { events: history.length, operations: count, ok: ending(OK), fail: ending(FAIL), info: ending(INFO) };
+  for (const [name, actual] of Object.entries(counts)) {
+    const stated = coverage[name] ?? actual;
+    demand(stated === actual, `it is for another history: it counts ${brief(stated)} ${name}, and this has ${actual}`);
+  }
+}
+
+/** The anomalies, which must agree with the verdict and with the list of types. */
+function claimsOf(report: Fields): Claim[] {
+  const claims = listOf(report.anomalies ?? [], "anomalies").map((anomaly): Claim => {
+    const fields = fieldsOf(anomaly, "an anomaly");
+    const { type } = fields;
+    demand(typeof type === "string", "an anomaly has no type");
+    return { ...fields, type, ops: listOf(fields.ops, "ops"), witness: fieldsOf(fields.witness, "a witness") };
+  });
+  const types = listOf(report.anomalyTypes ?? [], "anomalyTypes");
+  const shown = new Set<unknown>(claims.map(({ type }) => type));
+  for (const type of [...types, ...Object.keys(fieldsOf(report.anomalyCounts ?? {}, "anomalyCounts"))]) {
+    demand(shown.has(type), `it lists ${brief(type)}, but has no witness of it`);
+  }
+  for (const type of shown) demand(types.includes(type), `its anomalyTypes leave out ${brief(type)}`);
+  if (report.verdict === "invalid") demand(claims.length > 0, "it says invalid, but has no witness");
+  else demand(claims.length === 0, `it says ${report.verdict}, but has anomalies`);
+  return claims;
+}
