@@ -15,6 +15,7 @@ interface CheckFlags extends CheckOptions {
   readonly directory?: string;
   readonly html?: string;
   readonly junit?: string;
+  readonly certificate?: string;
 }
 
 /** elle-cli's flags for its search timeout and its plots. Alibi has neither, and takes them so that scripts run on. */
@@ -37,15 +38,16 @@ export function addCheckCommand(program: Command): void {
     .option("-d, --directory <folder>", "also save each report there, as text and as JSON")
     .option("--html <file>", "also write one self-contained page, with the anomalies drawn")
     .option("--junit <file>", "also write JUnit XML, with a test case for each history")
+    .option("--certificate <file>", "also write the order that proves a valid history, for verify to replay")
     .option("--workers <count>", "threads for large files (default: one a core)", workersFlag);
   for (const flags of [...IDLE_FLAGS, "--verbose"]) command.addOption(command.createOption(flags).hideHelp());
   command.addOption(command.createOption("-v, --output <format>").choices(["text", "json"]).hideHelp());
   command.addHelpText("after", modelsHelp).action(async (files: string[], flags: CheckFlags) => {
     const { checkFiles } = await import("./check.ts");
-    const { format, workers, directory, html, junit } = flags;
+    const { format, workers, directory, html, junit, certificate } = flags;
     const options = Object.fromEntries(givenOptions(flags));
     const json = Boolean(flags.json || flags.verbose || flags.output === "json");
-    process.exitCode = await checkFiles(files, { options, format, workers, directory, json, html, junit });
+    process.exitCode = await checkFiles(files, { options, format, workers, directory, json, html, junit, certificate });
   });
 }
 

@@ -23,11 +23,15 @@ export interface CheckSettings {
   readonly json: boolean;
   readonly html?: string;
   readonly junit?: string;
+  readonly certificate?: string;
 }
 
 /** Prints a report or an error for each file, and returns the exit status. */
 export async function checkFiles(files: readonly string[], settings: CheckSettings): Promise<number> {
   const { options, format, directory, json } = settings;
+  if (settings.certificate !== undefined && files.length > 1) {
+    throw new AlibiError("usage", "--certificate takes one history at a time");
+  }
   const wantsPages = settings.html !== undefined || settings.junit !== undefined;
   const pages = wantsPages ? new (await import("./check-pages.ts")).Pages(settings, files) : undefined;
   const pool = new Pool(settings.workers);
@@ -44,6 +48,9 @@ export async function checkFiles(files: readonly string[], settings: CheckSettin
       const asJson = (): string => `${toJson({ file, ...report })}\n`;
       if (directory !== undefined) {
         save(directory, reportName(files, ordinal), { json: asJson(), txt: reportText(file, report) });
+      }
+      if (settings.certificate !== undefined) {
+        await (await import("./check-certificate.ts")).saveCertificate(settings.certificate, history!, check, report);
       }
       pages?.add({ file, report }, history);
       process.stdout.write(json ? asJson() : `${ordinal > 0 ? "\n" : ""}${reportText(file, report)}`);

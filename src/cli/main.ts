@@ -10,12 +10,14 @@ import { addRemoteCommands } from "./remote-commands.ts";
 import { addServeCommand } from "./serve-command.ts";
 import { addSimulateCommand } from "./simulate-command.ts";
 import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
+import { addVerifyCommand } from "./verify-command.ts";
 
 // Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
 const { Command, CommanderError } = createRequire(import.meta.url)("commander") as typeof Commander;
 
 const program = new Command("alibi").description(manifest.description).version(manifest.version).exitOverride();
 addCheckCommand(program);
+addVerifyCommand(program);
 addConvertCommand(program);
 addSimulateCommand(program);
 addServeCommand(program);

@@ -1,0 +1,28 @@
+/** The work of `alibi check --certificate`. */
+
+import { writeFileSync } from "node:fs";
+import { certify } from "../../checkers/certificate.ts";
+import { prepareCheck } from "../../checkers/check.ts";
+import type { Report } from "../../checkers/report.ts";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
+import type { History } from "../../histories/history.ts";
+import { toJson } from "../../histories/json.ts";
+import type { HistoryCheck } from "../../workers/check.ts";
+
+/**
+ * Writes the report with its orders. Any other verdict than `valid` is written without them, so that the file never
+ * keeps an earlier run's certificate.
+ */
+export async function saveCertificate(
+  path: string,
+  history: History,
+  check: HistoryCheck,
+  report: Report,
+): Promise<void> {
+  const certificate = await certify(await prepareCheck(history, check.options, undefined, check.local?.entry), report);
+  try {
+    writeFileSync(path, `${toJson({ ...report, certificate })}\n`);
+  } catch (error) {
+    throw new AlibiError("unwritable", `cannot save the certificate: ${messageOf(error)}`);
+  }
+}
