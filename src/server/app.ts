@@ -10,6 +10,7 @@ import { addBodies } from "./bodies.ts";
 import { isCoded, Refusal, statusOf } from "./errors.ts";
 import { addGuards } from "./guards.ts";
 import type { Api, App } from "./routes/api.ts";
+import { addPageRoutes } from "./routes/pages.ts";
 import { addRunRoutes } from "./routes/runs.ts";
 import { addServiceRoutes } from "./routes/service.ts";
 import { addStreamRoutes } from "./routes/streams.ts";
@@ -68,6 +69,7 @@ export async function buildApp(parts: Omit<Api, "app">): Promise<App> {
   addRunRoutes(api);
   addStreamRoutes(api);
   addServiceRoutes(api);
+  addPageRoutes(api);
   return api.app;
 }
 

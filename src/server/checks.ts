@@ -12,6 +12,7 @@ import { Refusal } from "./errors.ts";
 import { MAX_QUEUED_CHECKS } from "./settings.ts";
 import type { Body } from "./work/body.ts";
 import type { StoredCheck } from "./work/check-process.ts";
+import type { StoredDrawing } from "./work/draw.ts";
 
 /** How a check ended, with the line that `alibi check --json` would print. */
 export interface Outcome {
@@ -57,6 +58,15 @@ export class Checks {
     return this.run(
       (child) => child.call("recheck", check),
       () => check.extent.events,
+      signal,
+    );
+  }
+
+  /** A run's report and charts, as HTML. It holds the history as a check does, so it takes a check's place. */
+  draw(drawing: StoredDrawing, signal: AbortSignal): Promise<string> {
+    return this.run(
+      (child) => child.call("draw", drawing),
+      () => drawing.extent.events,
       signal,
     );
   }

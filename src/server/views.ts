@@ -28,9 +28,9 @@ export function summaryOf(record: RunRecord, { model, consistencyModels } = pars
   };
 }
 
-/** The report is spliced in as it is stored, so that its large integers stay exact. */
-export function statusJson(run: Run): string {
-  const { record, streams, checked, problem, report } = run;
+/** All but the report. */
+export function statusOf(run: Run): RunStatus {
+  const { record, streams, checked, problem } = run;
   const isMerging = streams.size > 1 && (record.state === "open" || record.state === "stalled");
   const status: RunStatus = {
     ...summaryOf(record, run.options),
@@ -41,8 +41,13 @@ export function statusJson(run: Run): string {
     waitingFor: isMerging ? slowest(streams.values())?.name : undefined,
     problem: record.state === "sealed" ? undefined : problem,
   };
-  const json = JSON.stringify(status);
-  return report === undefined ? json : `${json.slice(0, -1)},"report":${report}}`;
+  return status;
+}
+
+/** The report is spliced in as it is stored, so that its large integers stay exact. */
+export function statusJson(run: Run): string {
+  const json = JSON.stringify(statusOf(run));
+  return run.report === undefined ? json : `${json.slice(0, -1)},"report":${run.report}}`;
 }
 
 function dateOf(millis: number): string {

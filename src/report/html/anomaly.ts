@@ -30,8 +30,7 @@ const MAX_EXPLANATION = 40_000;
 
 /** The events, by name, that `anomalySection` will ask a scene for. */
 export function eventsOf(anomaly: Anomaly): readonly number[] {
-  const witness = anomaly.witness as Witness;
-  return witness.kind === "linearizability" ? [witness.stuck, ...anomaly.ops] : anomaly.ops;
+  return [...captionsOf(anomaly.witness as Witness).keys(), ...anomaly.ops];
 }
 
 export function anomalySection(anomaly: Anomaly, scene: Scene | undefined, isOpen: boolean): Markup {
@@ -41,7 +40,8 @@ export function anomalySection(anomaly: Anomaly, scene: Scene | undefined, isOpe
   const tags = [
     title !== undefined && markup`<code>${type}</code>`,
     key !== undefined && markup`<span>key <code>${brief(key)}</code></span>`,
-    count > 1 && markup`<span>${grouped(count)} like it</span>`,
+    markup`<span>${whereText(anomaly)}</span>`,
+    count > 1 && markup`<span>one of ${grouped(count)} like it</span>`,
   ];
   const { top, words } = argumentOf(anomaly, scene);
   const timeline = scene && timelineOf(anomaly, scene);
@@ -51,18 +51,27 @@ ${timeline}${context && contextList(context)}${words}
 ${signature !== undefined && markup`<p class="note">Signature <code>${signature}</code>, which is the same for this kind of bug in every run.</p>`}</details>`;
 }
 
+function whereText({ at, ops, witness }: Anomaly): string {
+  if (!TRANSACTIONAL.includes((witness as Witness).kind)) return ops.length > 0 ? `at event ${at ?? ops.at(-1)}` : "";
+  return [...ops.slice(0, 4).map((name) => `T${name}`), ...(ops.length > 4 ? ["…"] : [])].join(", ");
+}
+
 /** A plainer name than the type, where there is one. */
 function titleOf(witness: Witness): string | undefined {
   if (witness.kind === "cycle" || witness.kind === "refutation") return witness.shape;
   if (witness.kind !== "linearizability") return undefined;
   const diff = diffOf(witness);
-  if (!diff) return CAUSES.get((witness.detail as { cause?: string } | null)?.cause ?? "");
+  if (!diff) return CAUSES.get(causeOf(witness));
   const { differences } = diff;
   const isUndone = differences.every(
     ({ kind, key, cause }) => kind === "extra" && key !== undefined && cause !== undefined,
   );
   if (differences.length > 0 && isUndone) return "removed keys came back";
   return diff.stateAsOf ? "stale read" : undefined;
+}
+
+function causeOf({ detail }: LinearizabilityWitness): string {
+  return String((detail as { cause?: unknown } | null)?.cause);
 }
 
 /** A custom model may put anything in `detail`. */
@@ -89,7 +98,11 @@ function argumentOf(anomaly: Anomaly, scene: Scene | undefined): { top: Part; wo
     const moral = "The history does not show which write came first, but every order makes a cycle.";
     return { top: [lead(lines.at(-1)), markup`<p class="note">${moral}</p>`, refutationFigure(witness, scene)], words };
   }
-  const diff = witness.kind === "linearizability" ? diffOf(witness) : undefined;
+  if (witness.kind !== "linearizability") return { top: whole };
+  if (causeOf(witness) === "stale") {
+    return { top: [lead("An operation saw a value that had already been replaced when it began."), whole] };
+  }
+  const diff = diffOf(witness);
   return diff ? { top: [lead(lines[0]), diffFigure(diff)], words } : { top: whole };
 }
 
@@ -98,15 +111,14 @@ function timelineOf(anomaly: Anomaly, scene: Scene): Part {
   const captions = captionsOf(witness);
   const isTransactional = TRANSACTIONAL.includes(witness.kind);
   const roles = new Map<number, Role>();
-  const named = [...new Set([...captions.keys(), ...anomaly.ops])].filter((name) => eventsOf(anomaly).includes(name));
   const stuck = witness.kind === "linearizability" ? scene.operationNamed(witness.stuck) : undefined;
-  for (const name of named) {
+  for (const name of eventsOf(anomaly)) {
     const operation = scene.operationNamed(name);
     if (operation === undefined || roles.has(operation)) continue;
     const isEarlier = stuck !== undefined && isDoneBefore(scene, operation, stuck);
     roles.set(operation, {
       name: isTransactional ? `T${name}` : undefined,
-      ...(captions.get(name) ?? (isEarlier ? { caption: "finished before that began" } : {})),
+      ...(captions.get(name) ?? (isEarlier ? { caption: "already finished" } : {})),
     });
     if (roles.size === MAX_INVOLVED) break;
   }
@@ -125,11 +137,13 @@ function captionsOf(witness: Witness): Map<number, Role> {
     if (event !== undefined && !roles.has(event)) roles.set(event, { caption, isAtFault: roles.size === 0 });
   };
   if (witness.kind === "linearizability") {
-    add(witness.stuck, "no order explains this");
+    const [only, other] = witness.states;
+    const isPlain = causeOf(witness) === "stale" && witness.allStates && only && !other;
+    add(witness.stuck, isPlain ? `but the value was ${brief(only.state, 16)}` : "no order explains this");
     for (const { source, cause, expected, confirmedBy } of diffOf(witness)?.differences ?? []) {
-      add(cause, `event ${cause} ${expected === null ? "removed them" : "changed it"}`);
-      add(source, `event ${source} wrote what was returned`);
-      add(confirmedBy, `event ${confirmedBy} read it correctly`);
+      add(cause, `${expected === null ? "removed" : "changed"} at ${cause}`);
+      add(source, `written at ${source}`);
+      add(confirmedBy, `read correctly at ${confirmedBy}`);
     }
   } else if (witness.kind === "read") add(witness.read.op, "made the bad read");
   else if (witness.kind === "missing-element") {

@@ -99,11 +99,14 @@ interface Backdrop {
 function backdropOf({ faults }: Scene, scale: Scale, marks: readonly number[]): Backdrop {
   const x = (share: number): number => rounded(LEFT + share * (RIGHT - LEFT));
   const stride = Math.ceil(faults.length / MAX_BANDS);
+  let free = 0;
   const bands = faults
     .filter((_, i) => i % stride === 0)
     .map(({ start, end, label }) => {
       const [from, to] = [x(scale.shareOf(start)), x(scale.shareOf(end))];
-      return markup`<g class="fault"><title>${label}</title><rect x="${from}" y="0" width="${rounded(Math.max(2, to - from))}" height="${BOTTOM}"/></g>`;
+      const isNamed = from >= free && to - from > 8 * label.length;
+      if (isNamed) free = from + 8 * label.length;
+      return markup`<g class="fault"><title>${label}</title><rect x="${from}" y="0" width="${rounded(Math.max(2, to - from))}" height="${BOTTOM}"/>${isNamed && markup`<text x="${rounded(from + 4)}" y="11">${label}</text>`}</g>`;
     });
   const step = Math.max(1, roundStep(scale.length / 8));
   const ticks = Array.from({ length: Math.floor(scale.length / step) + 1 }, (_, i) => {

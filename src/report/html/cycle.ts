@@ -15,6 +15,8 @@ const HEAD = 28;
 const GAP = 62;
 const MAX_BOXES = 12;
 const MAX_STEPS = 6;
+/** An arrow and the two steps that make it share a colour. */
+const HUES = 5;
 const MAX_CYCLES_A_REFUTATION = 16;
 
 const EDGE_NAMES: Record<Edge["type"], string> = {
@@ -33,10 +35,10 @@ export function cycleFigure(cycle: readonly Edge[], scene: Scene | undefined): M
     const isCut = hidden > 0 && i === MAX_BOXES / 2;
     const box = isCut
       ? boxOf(y, `${hidden} more transactions`, "the JSON report has each", [])
-      : transactionBox(y, cycle.at(i - 1)!, cycle[i]!, scene);
+      : transactionBox(y, cycle, i, scene);
     if (isCut) i += hidden - 1;
     y += box.height;
-    parts.push(box.markup, arrow(y, cycle[i]!, i === cycle.length - 1));
+    parts.push(box.markup, arrow(y, cycle, i));
     y += GAP;
   }
   const names = [...cycle.slice(0, MAX_BOXES), cycle[0]!].map(({ from }) => `T${from}`).join(", then ");
@@ -80,24 +82,28 @@ interface Box {
 
 interface Line {
   readonly text: string;
-  /** The type of the arrow that this step is an end of. */
-  readonly type?: Edge["type"];
+  /** The place in the cycle of the arrow that this step is an end of. */
+  readonly arrow?: number;
 }
 
-function transactionBox(y: number, arriving: Edge, leaving: Edge, scene: Scene | undefined): Box {
-  const name = leaving.from;
+function transactionBox(y: number, cycle: readonly Edge[], place: number, scene: Scene | undefined): Box {
+  const name = cycle[place]!.from;
   const operation = scene?.operationNamed(name);
   if (!scene || operation === undefined) return boxOf(y, `T${name}`, "", []);
   const lines = scene.stepsAt(operation).map((at, i): Line => {
     const { text, key, isWrite } = scene.step(at, operation);
-    const isEnd = (edge: Edge): boolean => {
+    const isEnd = (arrow: number): boolean => {
+      const edge = cycle[arrow]!;
       if (!("key" in edge) || brief(edge.key) !== key) return false;
       const reads = edge.type !== "ww" && edge.read.op === name;
       return reads ? edge.read.step === i : isWrite;
     };
-    return { text, type: [leaving, arriving].find(isEnd)?.type };
+    return { text, arrow: [place, (place + cycle.length - 1) % cycle.length].find(isEnd) };
   });
-  const shown = (lines.length > MAX_STEPS ? lines.filter(({ type }) => type) : lines).slice(0, MAX_STEPS);
+  const shown = (lines.length > MAX_STEPS ? lines.filter(({ arrow }) => arrow !== undefined) : lines).slice(
+    0,
+    MAX_STEPS,
+  );
   if (shown.length < lines.length) shown.push({ text: `${lines.length - shown.length} other steps` });
   return boxOf(y, `T${name}`, scene.facts(operation), shown);
 }
@@ -105,21 +111,22 @@ function transactionBox(y: number, arriving: Edge, leaving: Edge, scene: Scene |
 function boxOf(y: number, title: string, facts: string, lines: readonly Line[]): Box {
   const height = HEAD + lines.length * LINE + (lines.length > 0 ? 6 : 2);
   const steps = lines.map(
-    ({ text, type }, i) =>
-      markup`<text class="step ${type ?? "idle"}" x="14" y="${HEAD + 12 + i * LINE}">${clipped(text, 52)}<title>${text}</title></text>`,
+    ({ text, arrow }, i) =>
+      markup`<text class="step ${arrow === undefined ? "idle" : `hue${arrow % HUES}`}" x="14" y="${HEAD + 12 + i * LINE}">${clipped(text, 52)}<title>${text}</title></text>`,
   );
   const box = markup`<rect class="box" x="${LEFT}" y="${y}" width="${BOX_WIDTH}" height="${height}" rx="7"/>
 <svg x="${LEFT}" y="${y}" width="${BOX_WIDTH - 6}" height="${height}"><text x="14" y="20"><tspan class="strong">${title}</tspan><tspan class="faint" dx="10">${facts}</tspan><title>${facts}</title></text>${steps}</svg>`;
   return { markup: box, height };
 }
 
-function arrow(y: number, edge: Edge, isLast: boolean): Markup {
+function arrow(y: number, cycle: readonly Edge[], place: number): Markup {
+  const [edge, isLast] = [cycle[place]!, place === cycle.length - 1];
   const tip = y + GAP - 1;
   const [line, head] = isLast
     ? [`M${ARROW_X} ${y}v${GAP - 20}q0 12-12 12H22q-12 0-12-12V30q0-12 12-12H${LEFT - 9}`, `M${LEFT - 1} 18l-11-6v12z`]
     : [`M${ARROW_X} ${y}V${tip - 8}`, `M${ARROW_X} ${tip}l-6-11h12z`];
   const why = reasonOf(edge);
-  return markup`<g class="edge ${edge.type}"><path class="line" d="${line}"/><path d="${head}"/>
+  return markup`<g class="edge hue${place % HUES}"><path class="line" d="${line}"/><path d="${head}"/>
 <text x="${ARROW_X + 18}" y="${y + 26}"><tspan class="strong">T${edge.from} must come before T${edge.to}</tspan><tspan class="faint" dx="10">${EDGE_NAMES[edge.type]}</tspan></text>
 <text class="plain" x="${ARROW_X + 18}" y="${y + 45}">${clipped(why, 125)}<title>${why}</title></text></g>`;
 }

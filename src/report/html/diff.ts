@@ -16,7 +16,7 @@ export function diffFigure({ differences, omitted, remarks, ending }: RadosDiff)
   const ended =
     ending &&
     markup`<tr><th>outcome</th><td>is wrong</td><td class="expected">${ending.expected.map((one) => brief(one)).join(" or ")}</td><td class="observed">${brief(ending.observed)}</td><td></td></tr>`;
-  const table = markup`<div class="wide"><table class="diff"><thead><tr><th>Part</th><th></th><th>Expected</th><th>Returned</th><th>How it came to be</th></tr></thead>
+  const table = markup`<div class="wide"><table class="diff"><thead><tr><th>Part</th><th></th><th>Expected</th><th>Returned</th><th>Its past, by event</th></tr></thead>
 <tbody>${ended}${differences.map(row)}</tbody></table></div>`;
   const notes = [...(omitted > 0 ? [`There are ${omitted} more differences.`] : []), ...remarks];
   return markup`${(ending !== undefined || differences.length > 0) && table}${notes.map((note) => markup`<p>${note}</p>`)}`;
@@ -25,7 +25,7 @@ export function diffFigure({ differences, omitted, remarks, ending }: RadosDiff)
 function row(difference: RadosDifference): Markup {
   const { kind, part, key, off, len, expected, atLeast, observed } = difference;
   const where = key !== undefined ? ` ${brief(key)}` : off !== undefined ? `, ${len} bytes at ${off}` : "";
-  return markup`<tr><th>${part}<code>${where}</code></th><td>${KINDS[kind]}</td><td class="expected">${atLeast && "at least "}${shown(expected)}</td><td class="observed">${observed !== undefined && shown(observed)}</td><td>${story(difference)}</td></tr>`;
+  return markup`<tr><th>${part}<code>${where}</code></th><td class="word">${KINDS[kind]}</td><td class="expected">${atLeast && "at least "}${shown(expected)}</td><td class="observed">${observed !== undefined && shown(observed)}</td><td>${story(difference)}</td></tr>`;
 }
 
 function shown(value: Shown): Markup {
@@ -36,11 +36,11 @@ function shown(value: Shown): Markup {
 
 function story({ expected, source, failedSource, cause, confirmedBy }: RadosDifference): string {
   const told = (event: number | undefined, what: string): string[] =>
-    event === undefined ? [] : [`event ${event} ${what}`];
+    event === undefined ? [] : [`${what} at ${event}`];
   return [
-    ...told(source, "wrote what was returned"),
-    ...told(failedSource, "would have written it, but failed"),
-    ...told(cause, expected === null ? "removed it" : "wrote what was expected"),
-    ...told(confirmedBy, "read it correctly"),
-  ].join("; ");
+    ...told(source, "written"),
+    ...told(failedSource, "written only by a failed operation"),
+    ...told(cause, expected === null ? "removed" : source === undefined ? "set as expected" : "replaced"),
+    ...told(confirmedBy, "read correctly"),
+  ].join(", ");
 }

@@ -46,14 +46,16 @@ export function errorBody({ code, message, line }: ResultError): Markup {
 <div class="explanation">${line ? `Line ${line}: ` : ""}${message} [${code}]</div>`;
 }
 
-function summaryOf({ verdict, model, consistencyModels, coverage, reason, options }: Report): Markup {
+function summaryOf({ verdict, model, consistencyModels, coverage, reason, options, levels }: Report): Markup {
   const given = Object.entries(options).map(([name, value]) => `${name} ${brief(value)}`);
-  const history = markup`this ${model} history of ${grouped(coverage.operations)} operation${coverage.operations !== 1 && "s"}`;
-  const claim = consistencyModels.length > 0 && markup`<b>${consistencyModels.join(" and ")}</b>`;
+  const history = `${model} history of ${grouped(coverage.operations)} operation${coverage.operations === 1 ? "" : "s"}`;
+  // A level may hold in an invalid history, as when it is a bound on latency that is broken.
+  const judged = consistencyModels.filter((name) => verdict !== "invalid" || levels[name] === "invalid");
+  const check = markup`the check${judged.length > 0 && markup` for <b>${judged.join(" and ")}</b>`}`;
   const sentences: Record<Verdict, Markup> = {
-    valid: claim ? markup`${claim} holds in ${history}.` : markup`Nothing is wrong in ${history}.`,
-    invalid: markup`Something impossible or forbidden happened in ${history}${claim && markup`, checked as ${claim}`}.`,
-    unknown: markup`Alibi could not judge ${history}${claim && markup` as ${claim}`}: ${reason}.`,
+    valid: markup`This ${history} passes ${check}.`,
+    invalid: markup`This ${history} fails ${check}.`,
+    unknown: markup`This ${history} neither passes nor fails ${check}: ${reason}.`,
   };
   return markup`${sentences[verdict]}${given.length > 0 && markup` <small>Options: ${given.join(", ")}</small>`}`;
 }

@@ -147,9 +147,10 @@ export class Scene {
     const name = this.values.name(this.history.tape[nameAt!]!);
     const texts = rest.slice(0, MAX_ITEMS).map((item) => this.glimpse(item));
     const isKeyed = ["r", "read", "w", "write", "append"].includes(name) && rest.length > 0;
-    if (!isKeyed || this.values.name(this.history.f[this.operations.call[operation]!]!) === "op") {
-      return { text: [clipped(name, MAX_TEXT), ...texts].join(" "), isWrite: false };
+    if (this.values.name(this.history.f[this.operations.call[operation]!]!) === "op") {
+      return { text: this.radosStep(clipped(name, MAX_TEXT), rest), isWrite: false };
     }
+    if (!isKeyed) return { text: [clipped(name, MAX_TEXT), ...texts].join(" "), isWrite: false };
     const [key, value = "null"] = texts;
     const quoted = brief(this.values.decode(rest[0]!));
     if (READS.has(name)) {
@@ -157,6 +158,20 @@ export class Scene {
       return { text: `read key ${key}${answer}`, key: quoted, isWrite: false };
     }
     return { text: `${name === "append" ? name : "write"} ${value} to key ${key}`, key: quoted, isWrite: true };
+  }
+
+  /** Of a step on many omap keys, the count says more than the first few would. */
+  private radosStep(name: string, [argument, result]: readonly number[]): string {
+    const { tape } = this.history;
+    const keys = (count: number): string => `${count} key${count === 1 ? "" : "s"}`;
+    const items = argument === undefined ? [] : itemsAt(tape, argument);
+    const isBare = argument === undefined || (!isScalar(tape[argument]!) && items.length === 0);
+    const count = name === "omap-rm" ? items.length : name === "omap-set" ? items.length / 2 : 0;
+    const asked = isBare ? name : `${name} ${count > 1 ? keys(count) : this.glimpse(argument)}`;
+    if (result === undefined || tape[result] === NULL) return asked;
+    const isListing = name === "omap-get" || name === "omap-get-keys";
+    const listing = isListing ? itemsAt(tape, result).find((item) => isList(tape[item]!)) : undefined;
+    return `${asked} → ${listing === undefined ? this.glimpse(result) : keys(itemsAt(tape, listing).length)}`;
   }
 
   private valueAt(event: number): number {

@@ -37,6 +37,7 @@ button, input { padding: 2px 11px; border: 1px solid var(--rule); border-radius:
 .badge, .level { display: inline-block; padding: 1px 9px; border-radius: 5px; background: var(--blue-wash); color: var(--blue); white-space: nowrap }
 .badge { font-size: .85em; font-weight: 700; text-transform: uppercase }
 .level { margin: 2px 0; font-size: 14px }
+.label { padding: 1px 6px; border-radius: 4px; background: var(--near); font-size: 13px }
 .border b { display: inline-block; width: 60px }
 span.valid { background: var(--green-wash); color: var(--green) }
 span.invalid, span.error { background: var(--red-wash); color: var(--red) }
@@ -44,9 +45,10 @@ span.unknown { background: var(--amber-wash); color: var(--amber) }
 table { margin: 10px 0; border-collapse: collapse; font-size: 14px }
 .wide table { width: 100% }
 th, td { padding: 4px 10px; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top }
-thead th, .levels th, .number { white-space: nowrap }
+thead th, .levels th, .number, .word { white-space: nowrap }
 tbody th { font-weight: 600 }
 .number { text-align: right; font-variant-numeric: tabular-nums }
+.diff td:last-child { font-size: 13px }
 .expected { background: var(--green-wash) }
 .observed { background: var(--red-wash) }
 .facts { display: flex; flex-wrap: wrap; gap: 8px 32px; margin: 12px 0 }
@@ -72,10 +74,11 @@ svg .end { text-anchor: end }
 .edge, .step { fill: currentColor }
 .step.idle { color: var(--faint); font-weight: 400 }
 .edge .line { fill: none; stroke: currentColor; stroke-width: 2 }
-.rw { color: var(--red) }
-.wr { color: var(--blue) }
-.ww { color: var(--purple) }
-.process, .realtime { color: var(--green) }
+.hue0 { color: var(--red) }
+.hue1 { color: var(--blue) }
+.hue2 { color: var(--purple) }
+.hue3 { color: var(--green) }
+.hue4 { color: var(--amber) }
 
 .lanes { display: flex; align-items: flex-start }
 .lanes > svg { flex: none }
@@ -84,12 +87,12 @@ svg .end { text-anchor: end }
 .zoom { display: flex; flex: none; gap: 4px }
 .op text { font-family: var(--mono); font-size: 12px }
 .op rect { fill: var(--blue-wash); stroke: var(--blue); stroke-width: 2 }
-.op .caption { fill: var(--blue); font-family: inherit }
+.caption { fill: var(--blue); font-size: 12px }
 .at-fault rect { fill: var(--red-wash); stroke: var(--red) }
-.at-fault .caption { fill: var(--red); font-weight: 700 }
+.at-fault.caption { fill: var(--red); font-weight: 700 }
 .near rect { fill: var(--near); stroke: var(--page) }
 .near text { fill: var(--faint); font-size: 11px }
-.op.fail text:not(.caption) { text-decoration: line-through }
+.op.fail text { text-decoration: line-through }
 .op.info rect { stroke-dasharray: 4 3 }
 .near.info rect { fill: none; stroke: var(--faint) }
 .fault rect { fill: #f0a020; opacity: .17 }

@@ -4,7 +4,7 @@
  * Every x is a percentage, so zooming only widens the picture.
  */
 
-import { eventName, TYPE_NAMES } from "../../../histories/history.ts";
+import { eventName, FAIL, INFO, TYPE_NAMES } from "../../../histories/history.ts";
 import { lastEventOf } from "../../../histories/operations.ts";
 import { type Markup, markup, type Part } from "../markup.ts";
 import type { FaultBand, Scene } from "./scene.ts";
@@ -19,7 +19,7 @@ export interface Role {
 }
 
 export const MAX_INVOLVED = 24;
-const MAX_NEIGHBOURS = 48;
+const MAX_NEIGHBOURS = 10;
 const MAX_LANES = 10;
 const MAX_FAULTS = 12;
 /** How far to look for operations on the same key. */
@@ -28,6 +28,8 @@ const AXIS = 36;
 const TALL_LANE = 48;
 const SHORT_LANE = 22;
 const TICKS = 8;
+/** Leaves a caption room before the right edge. */
+const LAST_CAPTION_PERCENT = 84;
 
 /** `roles` is by operation. With `sameKey`, the neighbours are those on the key of the first. */
 export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, sameKey: boolean): Markup {
@@ -51,7 +53,14 @@ export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, s
     .slice(0, MAX_FAULTS)
     .map(({ fault }) => fault);
   const edges = faults.flatMap(({ start, end }) => [start, end]).filter((event) => event > first && event < last);
-  const axis = new Axis([...points, ...edges], involved.map(spanOf));
+  const share = Math.min(0.2, 0.64 / involved.length);
+  const axis = new Axis(
+    [...points, ...edges],
+    [
+      ...involved.map((operation) => ({ span: spanOf(operation), share })),
+      ...faults.map(({ start, end }) => ({ span: [start, end] as Span, share: 0.1 / faults.length })),
+    ],
+  );
 
   const lanes = new Map<string, { y: number; height: number }>();
   const tall = new Set(involved.map((operation) => scene.client(operation)));
@@ -63,6 +72,13 @@ export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, s
     height += lanes.get(client)!.height;
   }
 
+  /** It may run past its bar, as far as the next caption in the lane. */
+  const captionOf = (operation: number, { caption, isAtFault }: Role, y: number): Markup => {
+    const startOf = (one: number): number => Math.min(LAST_CAPTION_PERCENT, axis.at(spanOf(one)[0]));
+    const later = involved.filter((other) => other > operation && scene.client(other) === scene.client(operation));
+    const [from, to] = [startOf(operation), Math.min(100.5, ...later.map(startOf)) - 0.5];
+    return markup`<svg x="${from.toFixed(2)}%" y="${y + 28}" width="${Math.max(0, to - from).toFixed(2)}%" height="18"><text class="caption${isAtFault && " at-fault"}" y="13">${caption}</text></svg>`;
+  };
   const bar = (operation: number): Markup => {
     const role = roles.get(operation);
     const [x, width] = axis.place(spanOf(operation));
@@ -70,8 +86,8 @@ export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, s
     const label = `${role?.name ? `${role.name}: ` : ""}${scene.label(operation)}`;
     const kind = `${TYPE_NAMES[operations.outcome[operation]!]} ${role ? (role.isAtFault ? "at-fault" : "involved") : "near"}`;
     const size = role ? 24 : 16;
-    const caption = role?.caption && markup`<text class="caption" x="2" y="${size + 14}">${role.caption}</text>`;
-    return markup`<svg class="op ${kind}" x="${x}" y="${y + 3}" width="${width}" height="${role ? TALL_LANE - 4 : size}"><title>${label}\n${scene.facts(operation)}</title><rect width="100%" height="${size}" rx="4"/><text x="5" y="${role ? 16.5 : 12}">${clipped(label, 160)}</text>${caption}</svg>`;
+    const caption = role?.caption && captionOf(operation, role, y);
+    return markup`<svg class="op ${kind}" x="${x}" y="${y + 3}" width="${width}" height="${size}"><title>${label}\n${scene.facts(operation)}</title><rect width="100%" height="${size}" rx="4"/><text x="5" y="${role ? 16.5 : 12}">${clipped(label, 160)}</text></svg>${caption}`;
   };
   const bands = faults.map(({ start, end, label }, i) => {
     const [x, width] = axis.place([start, end]);
@@ -92,7 +108,9 @@ export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, s
     operations.hasRealTime
       ? "Each bar runs from a request to its answer. Events are in their order, not to scale."
       : "This history has no invocations, so only the order within a lane means anything.",
-    shown.length > involved.length && ` Grey bars are some of the operations nearby${sameKey ? " on this key" : ""}.`,
+    shown.length > involved.length && ` Grey: a few operations nearby${sameKey ? ", on this key" : ""}.`,
+    shown.some((operation) => operations.outcome[operation] === FAIL) && " Struck out: failed.",
+    shown.some((operation) => operations.outcome[operation] === INFO) && " Dashed: outcome unknown.",
     inView.length > faults.length && ` ${inView.length - faults.length} more faults are not drawn.`,
   ];
   return markup`<figure class="timeline"><div class="lanes"><svg width="112" height="${height}">${faults.length > 0 && markup`<text class="faint" y="${AXIS + 15}">faults</text>`}${names}</svg>
@@ -102,21 +120,20 @@ export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, s
 
 type Span = readonly [number, number];
 
-/** Gives the gaps between events equal room, and then stretches those inside the spans that must be legible. */
+/** Gives the gaps between events equal room, and then stretches each legible span to its share of the whole. */
 class Axis {
   private readonly events: number[];
   /** From 0 to 100, for each of `events`. */
   private readonly places: number[];
 
-  constructor(events: readonly number[], legible: readonly Span[]) {
+  constructor(events: readonly number[], legible: readonly { readonly span: Span; readonly share: number }[]) {
     this.events = [...new Set(events)].sort((a, b) => a - b);
     // There is a gap before the first event, and one after the last.
     const gaps = new Array<number>(this.events.length + 1).fill(1);
     const sum = (from = 0, to = gaps.length): number => gaps.slice(from, to).reduce((a, b) => a + b, 0);
-    const share = Math.min(0.26, 0.76 / legible.length);
     for (let round = 0; round < 8; round++) {
-      for (const [start, end] of legible) {
-        const [from, to] = [this.rank(start) + 1, this.rank(end) + 1];
+      for (const { span, share } of legible) {
+        const [from, to] = [this.rank(span[0]) + 1, this.rank(span[1]) + 1];
         const inside = sum(from, to);
         const stretch = (share * (sum() - inside)) / ((1 - share) * inside);
         for (let gap = from; gap < to && stretch > 1; gap++) gaps[gap]! *= stretch;
@@ -171,10 +188,9 @@ function neighboursOf(scene: Scene, involved: readonly number[], sameKey: boolea
   const seen = new Set(involved);
   const keyAt = scene.keyAt(involved[0]!);
   const found: number[] = [];
-  const most = Math.min(MAX_NEIGHBOURS, 8 * involved.length);
   const reach = Math.min(MAX_REACH_EVENTS, history.length);
-  for (let distance = 1; distance < reach && found.length < most; distance++) {
-    for (let i = 0; i < 2 * centres.length; i++) {
+  for (let distance = 1; distance < reach && found.length < MAX_NEIGHBOURS; distance++) {
+    for (let i = 0; i < 2 * centres.length && found.length < MAX_NEIGHBOURS; i++) {
       const operation = scene.operationAt(centres[i >> 1]! + (i & 1 ? distance : -distance));
       if (operation < 0 || (sameKey && !values.equal(keyAt, scene.keyAt(operation))) || seen.has(operation)) continue;
       seen.add(operation);

@@ -14,6 +14,7 @@ import { parseHistory } from "../../../histories/reader.ts";
 import { answerCalls } from "../../../workers/calls.ts";
 import { openForReading, type Tables } from "../../store/tables.ts";
 import { type Body, expanded } from "./body.ts";
+import type { StoredDrawing } from "./draw.ts";
 import { type Extent, Feed } from "./feed.ts";
 
 export interface StoredCheck {
@@ -83,6 +84,9 @@ const api = {
       return { checked: cursor.checked, more: Boolean(events), report, needsRechecks: live.needsRechecks };
     }
   },
+
+  draw: async ({ extent, report }: StoredDrawing) =>
+    (await import("./draw.ts")).drawRun(newFeed().readAll(extent).snapshot(), report),
 
   lines: ({ id, extent }: { id: number; extent: Extent }) => cursorOf(id).feed.nextLines(extent),
 

@@ -1,0 +1,27 @@
+/** Draws a run for its page. It goes through the whole history, so it must stay off the server's event loop. */
+
+import type { Report } from "../../../checkers/report.ts";
+import { AlibiError } from "../../../histories/errors.ts";
+import type { History } from "../../../histories/history.ts";
+import { chartsBody, errorBody, reportBody } from "../../report/html/report.ts";
+import type { ResultError } from "../../report/result.ts";
+import { parseExactJson } from "../exact-json.ts";
+import type { Extent } from "./feed.ts";
+
+export interface StoredDrawing {
+  readonly extent: Extent;
+  /** As JSON, if the run has one yet. */
+  readonly report: string | undefined;
+}
+
+export function drawRun(history: History, json: string | undefined): string {
+  const report = json === undefined ? undefined : (parseExactJson(json) as Report | { error: ResultError });
+  if (report && "error" in report) return errorBody(report.error).source;
+  try {
+    return (report ? reportBody(report, history) : chartsBody(history)).source;
+  } catch (error) {
+    // A proof stands even if the events after it cannot be paired.
+    if (!(error instanceof AlibiError)) throw error;
+    return report ? reportBody(report, undefined).source : "";
+  }
+}
