@@ -22,7 +22,7 @@ interface Kept extends Drawing {
 const MAX_KEPT = 32;
 const MAX_WAITING = 16;
 /** A run is read whole each time, so its charts are renewed less often as it grows. */
-const REST_RATIO = 10;
+const REST_MILLIS_AN_EVENT = 0.02;
 const MIN_REST_AFTER_FAILURE_MILLIS = 10_000;
 
 export class Drawings {
@@ -63,8 +63,8 @@ export class Drawings {
   private async draw(run: Run): Promise<Kept> {
     const { checks, stopped } = this.context;
     const { report, record } = run;
-    const [version, isFinal, began] = [versionOf(run), record.state === "sealed", performance.now()];
-    const rest = (): number => performance.now() + REST_RATIO * (performance.now() - began);
+    const [version, isFinal] = [versionOf(run), record.state === "sealed"];
+    const rest = (): number => performance.now() + REST_MILLIS_AN_EVENT * record.events;
     // Past the frontier, a stream that is behind could still change the merged order.
     const extent = isFinal ? run.extent() : { ...run.extent(), before: record.frontier, cutShort: [] };
     try {
