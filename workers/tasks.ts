@@ -9,6 +9,7 @@ import type { History } from "../histories/history.ts";
 import type { Operations } from "../histories/operations.ts";
 import { HistoryReader } from "../histories/reader.ts";
 import { Values } from "../histories/values.ts";
+import type { StepResult, StepTask } from "./queue/steps.ts";
 
 export interface ReadTask {
   readonly format: FormatName;
@@ -66,7 +67,12 @@ async function checkShard(model: ModelEntry, { history, operations, options, sha
   return sharding!.check({ history, values: new Values(history), operations, options, progress() {} }, shard);
 }
 
-export const TASKS = { read, check, checkLocal };
+/** A step of a check that came through the queue. */
+async function step(task: StepTask): Promise<StepResult> {
+  return (await import("./queue/steps.ts")).takeStep(task);
+}
+
+export const TASKS = { read, check, checkLocal, step };
 
 export type TaskKind = keyof typeof TASKS;
 export type TaskOf<Kind extends TaskKind> = Parameters<(typeof TASKS)[Kind]>[0];

@@ -11,6 +11,7 @@ import { addServeCommand } from "./serve-command.ts";
 import { addSimulateCommand } from "./simulate-command.ts";
 import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
 import { addVerifyCommand } from "./verify-command.ts";
+import { addWorkerCommand } from "./worker-command.ts";
 
 // Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
 const { Command, CommanderError } = createRequire(import.meta.url)("commander") as typeof Commander;
@@ -22,6 +23,7 @@ addConvertCommand(program);
 addSimulateCommand(program);
 addServeCommand(program);
 addRemoteCommands(program);
+addWorkerCommand(program);
 
 // A reader such as `head` may leave early. That is no fault, and must not change the status.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

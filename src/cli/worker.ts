@@ -1,0 +1,36 @@
+/** The work of `alibi worker`. */
+
+import { once } from "node:events";
+import { Pool } from "../../workers/pool.ts";
+import { type Download, QueueWorker } from "../../workers/queue/worker.ts";
+import { readHistory } from "../../workers/read.ts";
+import { patiently, runPath, Service, Unavailable } from "../recorder/service.ts";
+import { printable } from "../report/printable.ts";
+import type { WorkerFlags } from "./worker-command.ts";
+
+/** After this long without the service, the task is left to another worker. */
+const PATIENCE_MS = 5000;
+
+/** Ends the process on SIGTERM or SIGINT. */
+export async function work({ queue, server }: WorkerFlags): Promise<never> {
+  const log = (line: string): void => console.error(`${new Date().toISOString()} ${printable(line)}`);
+  const service = new Service(server, process.env.ALIBI_TOKEN);
+  // A wrong token should show now, and not when a run waits. A service that is down may come later.
+  await service.json({ method: "GET", path: "/v1/runs?limit=1", timeoutMs: PATIENCE_MS }).catch((error: unknown) => {
+    if (!(error instanceof Unavailable)) throw error;
+    log(error.message);
+  });
+  const download: Download = (run, signal) =>
+    patiently(PATIENCE_MS, () => {
+      signal.throwIfAborted();
+      const chunks = service.chunks({ method: "GET", path: `${runPath(run)}/history`, signal });
+      return readHistory({ size: undefined, chunks }, "jsonl", new Pool(0));
+    });
+
+  const signalled = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  const worker = new QueueWorker(queue, download, log, () => console.log(`working for ${service.url}`));
+  await signalled;
+  await worker.close();
+  // With Redis away, BullMQ's own connection would go on trying.
+  process.exit(0);
+}

@@ -1,0 +1,125 @@
+/**
+ * The service's side of the queue. Redis is not trusted to keep anything: the service knows which tasks it is waiting
+ * for, and queues again any that Redis no longer has. That is why it polls, and does not rely on BullMQ's events.
+ */
+
+import { createHash } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type JobsOptions, Queue } from "bullmq";
+import type { Redis } from "ioredis";
+import type { CheckOptions } from "../../checkers/options.ts";
+import type { Report } from "../../checkers/report.ts";
+import { toJson } from "../../histories/json.ts";
+import { errorOf } from "../calls.ts";
+import type { Step } from "./steps.ts";
+import { type Answer, connect, type Log, pack, QUEUE_NAME, type QueuedTask, troubleLog, unpack } from "./wire.ts";
+
+/** Keys differ in difficulty, so a worker gets several shards. */
+const SHARDS_PER_WORKER = 4;
+const MAX_SHARDS = 256;
+const FIRST_POLL_MS = 10;
+const MAX_POLL_MS = 250;
+const RETRY_MS = 1000;
+const KEPT = { age: 3600 };
+/** A thread that crashed may do better on another worker. What a killed service leaves behind expires. */
+const JOB_OPTIONS: JobsOptions = { attempts: 3, removeOnComplete: KEPT, removeOnFail: KEPT };
+
+interface Check {
+  readonly run: string;
+  readonly options: CheckOptions;
+  readonly signal: AbortSignal;
+}
+
+export class QueueExecutor {
+  private readonly redis: Redis;
+  private readonly queue: Queue<string, string>;
+  private readonly log: Log;
+  private readonly tell: (error: unknown) => void;
+  private readonly checks = new Set<AbortController>();
+
+  constructor(address: string, log: Log) {
+    this.redis = connect(address);
+    this.log = log;
+    this.tell = troubleLog(this.redis, log);
+    this.queue = new Queue<string, string>(QUEUE_NAME, { connection: this.redis }).on("error", this.tell);
+  }
+
+  async check({ run, options, signal }: Check): Promise<Report> {
+    signal.throwIfAborted();
+    const ended = new AbortController();
+    setMaxListeners(0, ended.signal);
+    const abort = (): void => ended.abort(signal.reason);
+    signal.addEventListener("abort", abort);
+    this.checks.add(ended);
+    const ids: string[] = [];
+    try {
+      // A command waits for as long as Redis is away, which must not hold up a service that is stopping.
+      return await new Promise((resolve, reject) => {
+        ended.signal.addEventListener("abort", () => reject(ended.signal.reason));
+        this.inSteps({ run, options, signal: ended.signal }, ids).then(resolve, reject);
+      });
+    } finally {
+      ended.abort();
+      signal.removeEventListener("abort", abort);
+      this.checks.delete(ended);
+      for (const id of ids) this.queue.remove(id).catch(() => {});
+    }
+  }
+
+  async close(): Promise<void> {
+    for (const check of this.checks) check.abort();
+    // Commands that are cut off now are no news.
+    this.queue.off("error", this.tell).on("error", () => {});
+    this.redis.disconnect();
+  }
+
+  private async inSteps({ run, options, signal }: Check, ids: string[]): Promise<Report> {
+    // Some hosts forbid CLIENT LIST. The count bears only on speed.
+    const workers = await this.queue.getWorkersCount().catch(() => undefined);
+    if (workers === 0) this.log(`queue: run ${run} waits for a worker on ${QUEUE_NAME}`);
+    const maxShards = Math.min(SHARDS_PER_WORKER * Math.max(workers ?? 0, 2), MAX_SHARDS);
+    const take = async (step: Step): Promise<Answer> => {
+      // The same after a restart of the service, so that finished steps are not taken again.
+      const name = toJson([run, options, maxShards, step.kind, step.kind === "shard" ? step.shard : 0]);
+      const id = `${step.kind}-${createHash("sha256").update(name).digest("hex").slice(0, 32)}`;
+      ids.push(id);
+      const answer = await this.answerTo(id, { run, options, step }, signal);
+      if (answer.failure) throw errorOf(answer.failure);
+      return answer;
+    };
+    const { report, shards = 0 } = await take({ kind: "start", maxShards });
+    if (report) return report;
+    const parts = Array.from({ length: shards }, (_, shard) => take({ kind: "shard", maxShards, shard }));
+    const results = (await Promise.all(parts)).map(({ ofShard }) => ofShard);
+    return (await take({ kind: "join", results })).report!;
+  }
+
+  private async answerTo(id: string, task: QueuedTask, signal: AbortSignal): Promise<Answer> {
+    for (let pause = FIRST_POLL_MS; ; pause = Math.min(2 * pause, MAX_POLL_MS)) {
+      signal.throwIfAborted();
+      const ending = await this.poll(id, task).catch((error: unknown) => {
+        if (!signal.aborted) this.tell(error);
+        pause = RETRY_MS;
+      });
+      if (ending instanceof Error) throw ending;
+      if (ending) return ending;
+      await sleep(pause, undefined, { signal });
+    }
+  }
+
+  /** Gives how the task ended, if it has. What it throws is trouble with the queue or a worker, which may pass. */
+  private async poll(id: string, task: QueuedTask): Promise<Answer | Error | undefined> {
+    const { queue } = this;
+    const state = await queue.getJobState(id);
+    if (state === "unknown") await queue.add(task.step.kind, pack(task), { ...JOB_OPTIONS, jobId: id });
+    if (state !== "completed" && state !== "failed") return undefined;
+    const job = await queue.getJob(id);
+    if (!job?.finishedOn) return undefined;
+    if (state === "failed") return new Error(`no worker could finish the check: ${job.failedReason}`);
+    const answer = unpack<Answer>(job.returnvalue);
+    if (answer.declined === undefined) return answer;
+    await job.remove();
+    throw new Error(`a worker cannot get run ${task.run}: ${answer.declined}`);
+  }
+}

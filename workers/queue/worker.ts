@@ -1,0 +1,95 @@
+/**
+ * A worker's side of the queue. It takes one task at a time, on a thread of its own: BullMQ renews a task's lock from
+ * the event loop, and hands the task to another worker once the lock has run out.
+ */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Job, WaitingError, Worker } from "bullmq";
+import type { Redis } from "ioredis";
+import { AlibiError } from "../../histories/errors.ts";
+import type { History } from "../../histories/history.ts";
+import { failureOf } from "../calls.ts";
+import { Pool } from "../pool.ts";
+import { type Answer, connect, type Log, pack, QUEUE_NAME, type QueuedTask, troubleLog, unpack } from "./wire.ts";
+
+/** Gives a sealed run's history, or throws an `AlibiError` that says why not. */
+export type Download = (run: string, signal: AbortSignal) => Promise<History>;
+
+const LOCK_MS = 10_000;
+const STALL_CHECK_MS = 2000;
+/** A task that takes its worker down, as by using up the machine's memory, must not do so for ever. */
+const MAX_STALLS = 10;
+const RETRY_MS = 1000;
+/** The next step of the same run most likely comes within this time. */
+const KEEP_HISTORY_MS = 60_000;
+const MAX_CLOSE_MS = 2000;
+
+export class QueueWorker {
+  private readonly redis: Redis;
+  private readonly worker: Worker<string, string>;
+  private readonly download: Download;
+  private readonly log: Log;
+  private readonly pool = new Pool(1);
+  private readonly stop = new AbortController();
+  private kept: { readonly run: string; readonly history: History } | undefined;
+  private forgetting: NodeJS.Timeout | undefined;
+
+  constructor(address: string, download: Download, log: Log, onReady: () => void) {
+    this.redis = connect(address);
+    this.download = download;
+    this.log = log;
+    this.worker = new Worker<string, string>(QUEUE_NAME, (job, token) => this.take(job, token), {
+      connection: this.redis,
+      lockDuration: LOCK_MS,
+      stalledInterval: STALL_CHECK_MS,
+      maxStalledCount: MAX_STALLS,
+      runRetryDelay: RETRY_MS,
+    }).on("error", troubleLog(this.redis, log));
+    this.worker.once("ready", onReady);
+  }
+
+  /** Hands back the task in hand. If Redis is away, its lock runs out instead, and sockets may be left open. */
+  async close(): Promise<void> {
+    this.stop.abort();
+    clearTimeout(this.forgetting);
+    await Promise.race([Promise.all([this.worker.close(), this.pool.close()]), sleep(MAX_CLOSE_MS)]);
+    this.redis.disconnect();
+  }
+
+  private async take(job: Job<string, string>, token: string | undefined): Promise<string> {
+    clearTimeout(this.forgetting);
+    try {
+      return pack(await this.answer(unpack<QueuedTask>(job.data)));
+    } catch (error) {
+      if (!this.stop.signal.aborted) throw error;
+      await job.moveToWait(token);
+      throw new WaitingError();
+    } finally {
+      this.forgetting = setTimeout(() => this.forget(), KEEP_HISTORY_MS).unref();
+    }
+  }
+
+  private async answer({ run, options, step }: QueuedTask): Promise<Answer> {
+    const { signal } = this.stop;
+    this.log(`run ${run}: ${step.kind}${step.kind === "shard" ? ` ${step.shard}` : ""}`);
+    if (this.kept?.run !== run) {
+      this.kept = undefined;
+      try {
+        this.kept = { run, history: await this.download(run, signal) };
+      } catch (error) {
+        if (signal.aborted || !(error instanceof AlibiError)) throw error;
+        this.log(`run ${run}: ${error.message}`);
+        const isRemote = error.code === "unreachable" || error.code === "refused";
+        return isRemote ? { declined: error.message } : { failure: failureOf(error) };
+      }
+    }
+    signal.throwIfAborted();
+    return this.pool.run("step", { history: this.kept.history, options, step });
+  }
+
+  /** An idle thread would never collect the history, so it goes too. */
+  private forget(): void {
+    this.kept = undefined;
+    this.pool.close().catch(() => {});
+  }
+}
