@@ -3,6 +3,7 @@
 import type { Command } from "commander";
 import { DEFAULTS } from "../server/settings.ts";
 import { countFlag, durationFlag, jsonFileFlag, sizeFlag } from "./flags.ts";
+import { queueOption } from "./worker-command.ts";
 
 export interface ServeFlags {
   readonly host?: string;
@@ -19,6 +20,7 @@ export interface ServeFlags {
   readonly maxRuns?: number;
   readonly workers?: number;
   readonly checkHeap?: number;
+  readonly queue?: string;
 }
 
 const MIB = 2 ** 20;
@@ -56,6 +58,7 @@ export function addServeCommand(program: Command): void {
   count("--max-runs", `open runs (default: ${DEFAULTS.maxRuns})`);
   count("--workers", "whole checks at one time (default: one a core)", 64);
   size("--check-heap", "the heap of each process that checks", DEFAULTS.checkHeapBytes, 16 * MIB);
+  command.addOption(queueOption(command, "have sealed runs judged by `alibi worker`"));
   command.action(async (flags: ServeFlags) => {
     process.exitCode = await (await import("./serve.ts")).serve(flags);
   });

@@ -16,11 +16,14 @@ export async function serve(flags: ServeFlags): Promise<number> {
   const signalled = new Promise<void>((resolve) => {
     for (const signal of SIGNALS) process.on(signal, () => resolve());
   });
+  const grants = flags.tokens === undefined ? undefined : parseGrants(flags.tokens);
+  const { queue } = flags;
+  const executor = queue ? new (await import("../../workers/queue/executor.ts")).QueueExecutor(queue, log) : undefined;
   const service = await startService({
     host: flags.host,
     port: flags.port,
     folder: flags.data,
-    grants: flags.tokens === undefined ? undefined : parseGrants(flags.tokens),
+    grants,
     stallMillis: flags.stallAfter,
     retentionMillis: flags.retention,
     minFreeBytes: flags.minFree,
@@ -31,7 +34,11 @@ export async function serve(flags: ServeFlags): Promise<number> {
     maxRuns: flags.maxRuns,
     workers: flags.workers,
     checkHeapBytes: flags.checkHeap,
+    executor,
     log,
+  }).catch(async (error: unknown) => {
+    await executor?.close();
+    throw error;
   });
   console.log(`listening on ${service.url}`);
   const cause = await Promise.race([signalled, service.broken]);
