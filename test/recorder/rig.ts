@@ -8,19 +8,24 @@ import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { json } from "node:stream/consumers";
-import { expect, onTestFinished, vi } from "vitest";
+import { afterAll, expect, onTestFinished, vi } from "vitest";
 
 export const CLI = resolve("dist/cli.js");
 
 export const until = <T>(check: () => T) => vi.waitFor(check, { timeout: 60_000, interval: 25 });
 
-export function temporaryFolder() {
+type Later = (cleanUp: () => Promise<void> | void) => unknown;
+
+export function temporaryFolder(later: Later = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), "alibi-recorder-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  later(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
-export function start([program, ...args]: string[], { cwd = process.cwd(), env = {} } = {}) {
+export function start(
+  [program, ...args]: string[],
+  { cwd = process.cwd(), env = {}, later = onTestFinished as Later } = {},
+) {
   const child = spawn(program!, args, { cwd, env: { ...process.env, ...env } });
   const exit = once(child, "close").then(([status]) => status);
   const started = {
@@ -40,14 +45,26 @@ export function start([program, ...args]: string[], { cwd = process.cwd(), env =
   };
   child.stdout.on("data", (chunk) => (started.stdout += chunk));
   child.stderr.on("data", (chunk) => (started.stderr += chunk));
-  onTestFinished(started.kill);
+  later(started.kill);
   return started;
 }
 
-export async function startService(...flags: string[]) {
-  const folder = temporaryFolder();
+export const startService = (...flags: string[]) => serviceWith(flags, onTestFinished);
+
+/** A service costs seconds to start, so this gives one that the tests of a file share. */
+export function sharedService() {
+  const cleanUps: (() => unknown)[] = [];
+  let service: ReturnType<typeof serviceWith> | undefined;
+  afterAll(async () => {
+    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  });
+  return () => (service ??= serviceWith([], (cleanUp) => cleanUps.push(cleanUp)));
+}
+
+async function serviceWith(flags: string[], later: Later) {
+  const folder = temporaryFolder(later);
   const serve = (port: string) =>
-    start([process.execPath, CLI, "serve", "--port", port, "--data", folder, "--min-free", "0", ...flags]);
+    start([process.execPath, CLI, "serve", "--port", port, "--data", folder, "--min-free", "0", ...flags], { later });
   const first = serve("0");
   const [, url, port] = await first.said(/listening on (http:\S+:(\d+))\n/);
   const service = {

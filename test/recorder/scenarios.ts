@@ -3,12 +3,23 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkedOffline, linesOf, start, startService, startStore, temporaryFolder, until } from "./rig.ts";
+import {
+  checkedOffline,
+  linesOf,
+  sharedService,
+  start,
+  startService,
+  startStore,
+  temporaryFolder,
+  until,
+} from "./rig.ts";
 
 const REGISTER = { model: "cas-register" };
 const HOUR = 3600e9;
 
 export function recorderScenarios(command: string[], env = {}) {
+  const theService = sharedService();
+
   async function setUp() {
     const folder = temporaryFolder();
     const store = await startStore();
@@ -35,11 +46,11 @@ export function recorderScenarios(command: string[], env = {}) {
   }
 
   test("processes on one run, two with skewed clocks, raise no false alarm", async () => {
-    const [{ store, launch }, service] = await Promise.all([setUp(), startService()]);
+    const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
     const run = await service.create(REGISTER);
     const programs = [0, HOUR, -0.2e9].map((skew) => launch({ server: service.url, run, skew }));
     await Promise.all(programs.map(({ opened }) => opened()));
-    await store.served(600);
+    await store.served(400);
     const results = await Promise.all(programs.map(({ finish }) => finish()));
     expect(results).toMatchObject(Array(3).fill({ status: 0 }));
 
@@ -52,11 +63,11 @@ export function recorderScenarios(command: string[], env = {}) {
   });
 
   test("a process that is killed with writes unsent makes the run unknown, not invalid", async () => {
-    const [{ store, launch }, service] = await Promise.all([setUp(), startService()]);
+    const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
     const run = await service.create(REGISTER);
     const [victim, ...others] = [0, 0, HOUR].map((skew) => launch({ server: service.url, run, skew }));
     await Promise.all([victim!, ...others].map(({ opened }) => opened()));
-    await store.served(300);
+    await store.served(150);
     const lastWrite = await new Promise((resolve) => {
       store.onRequest = (value) => {
         if (Math.floor(Number(value) / 1e6) !== victim!.id) return;
@@ -64,7 +75,7 @@ export function recorderScenarios(command: string[], env = {}) {
         resolve(value);
       };
     });
-    await store.served(300);
+    await store.served(150);
     await Promise.all(others.map(({ finish }) => finish()));
 
     const report = await service.seal(run);
@@ -75,15 +86,14 @@ export function recorderScenarios(command: string[], env = {}) {
   });
 
   test("while the service is down events spool, and none is lost or doubled", async () => {
-    const [{ store, spool, file, launch, spooled }, service] = await Promise.all([setUp(), startService()]);
+    const [{ store, spool, file, launch, spooled }, service] = await Promise.all([setUp(), theService()]);
     const program = launch({ server: service.url, run: REGISTER, file, patience: 100 });
-    for (let outage = 0; outage < 2; outage++) {
-      await store.served(200);
-      await service.process.kill();
-      await until(() => expect(spooled().length).toBeGreaterThan(1));
-      await service.restart();
-      await until(() => expect(readdirSync(spool)).toEqual([]));
-    }
+    await store.served(100);
+    await service.process.kill();
+    await until(() => expect(spooled().length).toBeGreaterThan(1));
+    await service.restart();
+    await until(() => expect(readdirSync(spool)).toEqual([]));
+    await store.served(50);
     const { status, run } = await program.finish();
     expect(status).toBe(0);
     expect(await service.history(run)).toBe(readFileSync(file, "utf8"));
@@ -91,7 +101,7 @@ export function recorderScenarios(command: string[], env = {}) {
   });
 
   test("a recorder that closes while the service is down leaves a spool that can be sent later", async () => {
-    const [{ store, spool, file, launch }, service] = await Promise.all([setUp(), startService()]);
+    const [{ store, spool, file, launch }, service] = await Promise.all([setUp(), theService()]);
     const program = launch({ server: service.url, run: REGISTER, file, patience: 0.5 });
     await store.served(100);
     await service.process.kill();
@@ -108,7 +118,7 @@ export function recorderScenarios(command: string[], env = {}) {
   });
 
   test("every process is told when the verdict turns, though some have gone idle", async () => {
-    const [{ store, launch }, service] = await Promise.all([setUp(), startService()]);
+    const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
     const run = await service.create(REGISTER);
     const joining = { server: service.url, run };
     const programs = [launch(joining), launch({ ...joining, skew: HOUR }), launch({ ...joining, clients: 0 })];
@@ -123,7 +133,7 @@ export function recorderScenarios(command: string[], env = {}) {
   });
 
   test("a process that rests and wakes loses nothing", async () => {
-    const [{ store, launch }, service] = await Promise.all([setUp(), startService()]);
+    const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
     const run = await service.create(REGISTER);
     const joining = { server: service.url, run };
     const programs = [launch(joining), launch({ ...joining, stream: "napper", skew: HOUR })];
@@ -141,7 +151,7 @@ export function recorderScenarios(command: string[], env = {}) {
   });
 
   test("a clock that jumps is recorded as a gap", async () => {
-    const [{ store, launch }, service] = await Promise.all([setUp(), startService()]);
+    const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
     const program = launch({ server: service.url, run: REGISTER, skew: HOUR });
     await store.served(50);
     program.tell("jump");

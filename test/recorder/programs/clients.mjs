@@ -2,6 +2,8 @@
 // clients.py does the same in Python.
 
 import { once } from "node:events";
+import { request } from "node:http";
+import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DefiniteFailure, openRecorder, sendSpool } from "alibi-checker/recorder";
 
@@ -28,12 +30,13 @@ async function work(recorder) {
   const client = recorder.client({ node: "n1" });
   let seen = null;
   for (let turn = 0; !ending && !recorder.signal.aborted; turn++) {
-    await sleep(2);
+    await sleep(8);
     if (paused) continue;
     const fresh = id * 1e6 + ++written;
     const operation = [{ f: "write", value: fresh }, { f: "read" }, { f: "cas", value: [seen, fresh] }][turn % 3];
     const outcome = await client.call(operation, async () => {
-      const { matched, value } = await (await fetch(store, { method: "POST", body: JSON.stringify(operation) })).json();
+      const [response] = await once(request(store, { method: "POST" }).end(JSON.stringify(operation)), "response");
+      const { matched, value } = await json(response);
       if (!matched) throw new DefiniteFailure("no match");
       return value;
     });

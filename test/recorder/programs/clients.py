@@ -52,7 +52,7 @@ def work(recorder):
         return reply.get("value")
 
     for turn in itertools.count():
-        time.sleep(0.002)
+        time.sleep(0.008)
         if ending or recorder.stop.is_set():
             return
         if paused:
