@@ -26,7 +26,7 @@ export class Outbox {
   private readonly stop = new AbortController();
   private sending: Promise<void> | undefined;
 
-  /** `onFailure` hears of an error that no retry can mend. Later batches go to the spool. */
+  /** `onFailure` hears of a spool that cannot be written, and of a refusal, after which batches are only spooled. */
   constructor(service: Service, spool: Spool, onFailure: (error: unknown) => void) {
     this.service = service;
     this.spool = spool;
@@ -65,11 +65,16 @@ export class Outbox {
     if (this.pending > 0) this.spill();
   }
 
+  /** What the disk will not take stays in memory, and may yet be delivered. */
   private spill(): void {
     this.spooling = true;
-    for (const [number, batch] of this.held) {
-      this.spool.put(number, batch);
-      this.held.delete(number);
+    try {
+      for (const [number, batch] of this.held) {
+        this.spool.put(number, batch);
+        this.held.delete(number);
+      }
+    } catch (error) {
+      this.onFailure(error);
     }
   }
 
@@ -80,8 +85,8 @@ export class Outbox {
         try {
           const batch = this.held.get(this.acknowledged) ?? this.spool.get(this.acknowledged);
           await this.service.text({ ...requestOf(batch), signal, background: true });
-          if (this.spooling) this.spool.remove(this.acknowledged);
-          this.held.delete(this.acknowledged++);
+          if (!this.held.delete(this.acknowledged)) this.spool.remove(this.acknowledged);
+          this.acknowledged++;
           this.outage = undefined;
           failures = 0;
         } catch (error) {

@@ -118,7 +118,7 @@ export class Stream {
     if (this.state !== "resting") this.cut(true);
     this.state = "closed";
     await outbox.drain(settings.patienceMs);
-    this.guarded(() => outbox.abandon());
+    outbox.abandon();
     if (outbox.pending === 0 && !this.failure) return;
     const cause = this.trouble();
     if (!(cause instanceof AlibiError) || cause.code === "unwritable") throw cause;
@@ -173,7 +173,7 @@ export class Stream {
     const flags = `${this.clockError > 0n ? `&clock-error=${this.clockError}` : ""}${last ? "&last=true" : ""}`;
     const body = this.lines;
     [this.lines, this.clockError, this.cutAtTick] = ["", 0n, this.ticks];
-    this.guarded(() => this.outbox.add({ path: path + flags, body }));
+    this.outbox.add({ path: path + flags, body });
   }
 
   private async resample(): Promise<void> {
@@ -184,15 +184,6 @@ export class Stream {
     if (!sample || this.clock.adjust(sample)) return;
     // While the stream rests, no event is stamped with the wrong time.
     if (this.state === "open") this.add(process.hrtime.bigint(), CLOCK_JUMP);
-  }
-
-  /** Trouble with the spool must not be thrown into an operation or a timer. */
-  private guarded(step: () => void): void {
-    try {
-      step();
-    } catch (error) {
-      this.fail(error);
-    }
   }
 
   private fail(error: unknown): void {

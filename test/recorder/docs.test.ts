@@ -2,9 +2,10 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { examples } from "./examples.ts";
-import { checkedOffline, start, startService, temporaryFolder } from "./rig.ts";
+import { checkedOffline, sharedService, start, temporaryFolder } from "./rig.ts";
 
 const [FIRST, PHASES] = examples("js");
+const theService = sharedService();
 
 /** Runs the code in a project that has the package installed. */
 async function run(code: string, env = {}) {
@@ -18,9 +19,16 @@ async function run(code: string, env = {}) {
 }
 
 test("the first example records a valid run, to the service and to a file", async () => {
-  const { stdout, history } = await run(FIRST!, { ALIBI_SERVER: (await startService()).url });
+  const { stdout, history } = await run(FIRST!, { ALIBI_SERVER: (await theService()).url });
   expect(stdout).toBe("valid\n");
   expect(JSON.parse(checkedOffline(history))).toMatchObject({ verdict: "valid", coverage: { operations: 600 } });
+});
+
+test("a program that forgets to close still ends, and its run is no pass", async () => {
+  const service = await theService();
+  const forgetful = FIRST!.replace("(await recorder.seal()).verdict", "recorder.run");
+  const { stdout } = await run(forgetful, { ALIBI_SERVER: service.url });
+  expect(await service.seal(stdout.trim())).toMatchObject({ verdict: "unknown" });
 });
 
 test("the SQL example tells errors apart by their phase", async () => {

@@ -117,6 +117,19 @@ export function recorderScenarios(command: string[], env = {}) {
     expect(await service.seal(run)).toMatchObject({ verdict: "valid" });
   });
 
+  test("a spool that cannot be written stops the test, and what is in memory is still delivered", async () => {
+    const [{ store, spool, file, launch }, service] = await Promise.all([setUp(), theService()]);
+    writeFileSync(spool, "not a folder");
+    const program = launch({ server: service.url, run: REGISTER, file, patience: 100 });
+    await store.served(20);
+    await service.process.kill();
+    await program.said(/calls/);
+    await service.restart();
+    const { run, code } = await program.result();
+    expect(code).toBe("unwritable");
+    expect(await service.history(run)).toBe(readFileSync(file, "utf8"));
+  });
+
   test("every process is told when the verdict turns, though some have gone idle", async () => {
     const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
     const run = await service.create(REGISTER);
