@@ -1,15 +1,22 @@
 /** The steps that every check shares: choose the model, pair the events, and turn a judgement into a report. */
 
 import { AlibiError } from "../histories/errors.ts";
-import { eventName, FAIL, type History, INFO, OK } from "../histories/history.ts";
-import { type Operations, pairOperations } from "../histories/operations.ts";
+import { eventName, type History } from "../histories/history.ts";
+import { pairOperations } from "../histories/operations.ts";
 import { Values } from "../histories/values.ts";
+import { withContext } from "./context/anomalies.ts";
+import { measure } from "./context/coverage.ts";
+import { expectations, shortfall, weaknesses } from "./context/demands.ts";
+import { faultIntervals } from "./context/faults.ts";
+import { CONTEXT_OPTIONS } from "./context/options.ts";
 import type { Checker, CheckInput, Judgement, ModelEntry } from "./model.ts";
 import { type CheckOptions, flagOf, givenOptions, OPTIONS, validateOptionTypes } from "./options.ts";
 import { modelNamed, recogniseModel, requireModelFits } from "./registry.ts";
-import type { Coverage, Report, Verdict } from "./report.ts";
+import type { Report, Verdict } from "./report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "./service-levels/options.ts";
 import { validateServiceLevels, withServiceLevels } from "./service-levels/service-levels.ts";
+
+const FOR_EVERY_MODEL = { ...SERVICE_LEVEL_OPTIONS, ...CONTEXT_OPTIONS };
 
 export interface PreparedCheck {
   readonly model: ModelEntry;
@@ -51,10 +58,15 @@ export async function prepareCheck(
   return { model, checker, input: { history, values, operations, options, progress } };
 }
 
-export function buildReport({ model, input }: PreparedCheck, ofModel: Judgement): Report {
+export function buildReport({ model, checker, input }: PreparedCheck, ofModel: Judgement): Report {
   const judgement = withServiceLevels(input, ofModel);
-  const coverage = { ...countOutcomes(input.history, input.operations), ...judgement.coverage };
-  const doubt = reasonToDoubt(input, judgement.observations ?? coverage.ok);
+  const { require, expect } = input.options;
+  const faults = faultIntervals(input.values, input.operations);
+  const measures = measure(model.name, input, faults, judgement.coverage);
+  const { coverage } = measures;
+  const anomalies = withContext(judgement.anomalies, { model: model.name, checker, input, faults, ofModel });
+  const doubts = [reasonToDoubt(input, judgement.observations ?? coverage.ok), shortfall(require, measures)];
+  const doubt = doubts.filter(Boolean).join("; ");
   const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);
   const verdict = doubted(judgement.verdict);
   return {
@@ -64,13 +76,15 @@ export function buildReport({ model, input }: PreparedCheck, ofModel: Judgement)
     ...(verdict === "unknown" && { reason: [judgement.reason, doubt].filter(Boolean).join("; ") }),
     options: reportedOptions(input.options),
     anomalyTypes: judgement.anomalyTypes,
-    anomalies: judgement.anomalies,
+    anomalies,
     anomalyCounts: judgement.anomalyCounts,
     levels: Object.fromEntries(Object.entries(judgement.levels).map(([level, held]) => [level, doubted(held)])),
+    ...(expect && { expected: expectations(expect, anomalies) }),
     warnings: [
       ...(doubt && verdict === "invalid" ? [doubt] : []),
       ...recordingWarnings(input.values),
       ...(judgement.warnings ?? []),
+      ...(verdict === "invalid" ? [] : weaknesses(measures)),
     ],
     coverage,
   };
@@ -82,7 +96,7 @@ export function reportedOptions(options: CheckOptions): Report["options"] {
 
 async function loadChecker(model: ModelEntry, options: CheckOptions): Promise<Checker> {
   const [stranger] =
-    ownOptions(options).find(([name]) => !model.options.includes(name) && !(name in SERVICE_LEVEL_OPTIONS)) ?? [];
+    ownOptions(options).find(([name]) => !model.options.includes(name) && !(name in FOR_EVERY_MODEL)) ?? [];
   if (stranger) throw new AlibiError("usage", `${flagOf(stranger)} does not apply to the ${model.name} model`);
   validateServiceLevels(options);
   const checker = await model.load();
@@ -101,13 +115,6 @@ function reasonToDoubt({ history, operations }: CheckInput, observations: number
     return `operations may be missing from event ${from} on: the recorder reported a gap there, or the file is cut short`;
   }
   return observations === 0 ? "no operation was acknowledged, so nothing was tested" : undefined;
-}
-
-function countOutcomes(history: History, { count, outcome, faults }: Operations): Coverage {
-  const counts = new Int32Array(4);
-  for (let operation = 0; operation < count; operation++) counts[outcome[operation]!]!++;
-  const [ok, fail, info] = [counts[OK]!, counts[FAIL]!, counts[INFO]!];
-  return { events: history.length, operations: count, ok, fail, info, faults: faults.length };
 }
 
 function recordingWarnings(values: Values): string[] {

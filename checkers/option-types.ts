@@ -5,8 +5,11 @@ import type { Value } from "../histories/history.ts";
 /** What an option's value is: how to read it from a command line, and how to tell a wrong one. */
 export interface OptionType {
   readonly description: string;
-  /** Absent for a switch. It returns the text itself if that cannot be read, for `accepts` to refuse. */
-  parse?(text: string): Value;
+  /**
+   * Absent for a switch. It returns the text itself if that cannot be read, for `accepts` to refuse. `earlier` is the
+   * value so far, where a flag is given more than once.
+   */
+  parse?(text: string, earlier?: unknown): Value;
   /** Bulk data, which a command line gives as the name of a JSON file and a report does not repeat. */
   readonly inFile?: boolean;
   accepts(value: unknown): boolean;

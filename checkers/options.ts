@@ -3,13 +3,19 @@
 import { AlibiError } from "../histories/errors.ts";
 import type { Value } from "../histories/history.ts";
 import { brief } from "../histories/json.ts";
+import { CONTEXT_OPTIONS, type ContextOptions } from "./context/options.ts";
 import { INVARIANT_OPTIONS, type InvariantOptions } from "./invariants/options.ts";
 import { ISOLATION_OPTIONS, type IsolationOptions } from "./isolation/options.ts";
 import { LINEARIZABLE_OPTIONS, type LinearizableOptions } from "./linearizable/options.ts";
 import { COUNT, NAME, NAMES, type OptionSpecs, SWITCH } from "./option-types.ts";
 import { SERVICE_LEVEL_OPTIONS, type ServiceLevelOptions } from "./service-levels/options.ts";
 
-export interface CheckOptions extends IsolationOptions, LinearizableOptions, InvariantOptions, ServiceLevelOptions {
+export interface CheckOptions
+  extends IsolationOptions,
+    LinearizableOptions,
+    InvariantOptions,
+    ServiceLevelOptions,
+    ContextOptions {
   /** Without it, the operations tell the model. */
   readonly model?: string;
   /** The levels that the history must meet. An empty list looks only for `anomalies`. */
@@ -36,6 +42,7 @@ export const OPTIONS: OptionSpecs<CheckOptions> = {
   ...LINEARIZABLE_OPTIONS,
   ...INVARIANT_OPTIONS,
   ...SERVICE_LEVEL_OPTIONS,
+  ...CONTEXT_OPTIONS,
 };
 
 export function flagOf(name: string): string {

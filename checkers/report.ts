@@ -15,10 +15,11 @@ export interface Anomaly<Witness extends object = object> {
   readonly explanation: string;
   /** The same argument as data. Its `kind` tells its shape. */
   readonly witness: Witness;
-  /** How many symptoms this anomaly stands for. A live report lacks this field and those below. */
+  /** How many symptoms this anomaly stands for. It describes the first that was found. */
   readonly count?: number;
   /** Names the kind of bug. It is the same in every run, whatever the indexes, values and keys. */
   readonly signature?: string;
+  /** A live report lacks this and the hints. */
   readonly context?: AnomalyContext;
   /** Signs that the recording is at fault, and not the system. They never change a verdict. */
   readonly hints?: readonly Hint[];
@@ -92,9 +93,9 @@ export interface Report {
   readonly options: { readonly [name: string]: Value };
   /** Every forbidden kind that was found. */
   readonly anomalyTypes: readonly string[];
-  /** A few examples of each kind. */
+  /** One for each signature, so at least one of each kind. */
   readonly anomalies: readonly Anomaly[];
-  /** How many of each kind were found, with the examples. */
+  /** How many symptoms of each kind were found. */
   readonly anomalyCounts: { readonly [type: string]: number };
   /** The levels that were asked for, and all that follow from the same work. */
   readonly levels: { readonly [level: string]: Verdict };
@@ -104,23 +105,25 @@ export interface Report {
   readonly coverage: Coverage;
 }
 
-export const EXAMPLES_PER_TYPE = 3;
-
-/** Counts anomalies, and builds only the few that a report shows. */
+/** Groups symptoms, and builds an anomaly only for the first of each group. */
 export class Anomalies {
-  private readonly byType = new Map<string, { count: number; examples: Anomaly[] }>();
+  /** By type, and then by variant. */
+  private readonly byType = new Map<string, Map<string, { count: number; readonly first: Anomaly }>>();
 
-  add(type: string, describe: () => Omit<Anomaly, "type">): void {
-    let entry = this.byType.get(type);
-    if (!entry) {
-      entry = { count: 0, examples: [] };
-      this.byType.set(type, entry);
+  /** `variant` is what `variantOf` gives for the anomaly. */
+  add(type: string, describe: () => Omit<Anomaly, "type">, variant = ""): void {
+    let groups = this.byType.get(type);
+    if (!groups) {
+      groups = new Map();
+      this.byType.set(type, groups);
     }
-    if (entry.count++ < EXAMPLES_PER_TYPE) entry.examples.push({ type, ...describe() });
+    const group = groups.get(variant);
+    if (group) group.count++;
+    else groups.set(variant, { count: 1, first: { type, ...describe() } });
   }
 
   count(type: string): number {
-    return this.byType.get(type)?.count ?? 0;
+    return [...(this.byType.get(type)?.values() ?? [])].reduce((sum, { count }) => sum + count, 0);
   }
 
   /** In the order first found. */
@@ -130,9 +133,10 @@ export class Anomalies {
 
   /** The fields of a report, for the given types. */
   summary(types: readonly string[] = this.types): Pick<Report, "anomalyTypes" | "anomalies" | "anomalyCounts"> {
+    const groups = types.flatMap((type) => [...(this.byType.get(type)?.values() ?? [])]);
     return {
       anomalyTypes: types,
-      anomalies: types.flatMap((type) => this.byType.get(type)?.examples ?? []),
+      anomalies: groups.map(({ first, count }) => ({ ...first, count })),
       anomalyCounts: Object.fromEntries(types.map((type) => [type, this.count(type)])),
     };
   }

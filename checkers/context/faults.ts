@@ -1,6 +1,6 @@
 /** Pairs each fault of the nemesis with the event that heals it. docs/service-levels.md lists the names. */
 
-import { eventName, FAIL, type History } from "../../histories/history.ts";
+import { eventName, FAIL, type History, INVOKE } from "../../histories/history.ts";
 import type { Operations } from "../../histories/operations.ts";
 import { isMap } from "../../histories/tokens.ts";
 import type { Values } from "../../histories/values.ts";
@@ -27,6 +27,7 @@ const HEALS = new Map([
 const HEALS_ALL = /^(heal|recover)(-|$)/;
 const LASTING = /^(kill|pause|partition|start|stop|start-.*)$/;
 const EVERY_TARGET = "";
+const MAX_NAME_LENGTH = 80;
 
 /** The faults of a history, in the order of their starts. */
 export function faultIntervals(values: Values, operations: Pick<Operations, "faults">): FaultInterval[] {
@@ -40,6 +41,8 @@ export function readNemesis(
 ): { intervals: FaultInterval[]; last: number; healing: boolean } {
   const { history } = values;
   const intervals: FaultInterval[] = [];
+  const begin = (f: string, target: string, start: number, end: number): FaultInterval =>
+    intervals[intervals.push({ f, target, start, end }) - 1]!;
   /** By `f`, then by target. */
   const inForce = new Map<string, Map<string, FaultInterval>>();
   /** `start` ends a `kill`, and in Jepsen's first nemeses begins what `stop` ends. Its first use tells which. */
@@ -47,34 +50,37 @@ export function readNemesis(
   let [last, healing] = [-1, false];
   /** What the last event ended, unless that event was itself the second of a pair. */
   let ended: FaultInterval[] = [];
+  /** The latest fault, if its name does not say that it lasts and no heal has come since. */
+  let moment: FaultInterval | undefined;
   for (const event of faults) {
     if (history.type[event] === FAIL) continue;
     const f = values.name(history.f[event]!);
     const target = targetOf(values, event);
-    // Jepsen records each act of its nemesis twice: as it begins, and when it is done.
-    const twins = last >= 0 && history.f[last] === history.f[event] ? ended : [];
+    const twins = last >= 0 && completes(values, last, event) ? ended : [];
     last = event;
     const ends = HEALS.get(f) ?? (f.startsWith("stop-") ? [f.replace("stop", "start"), f.slice("stop-".length)] : []);
     if (f === "start" || f === "stop") {
       if (!healers.get(f)) healers.set(f, !inForce.has(f) && ends.some((fault) => inForce.has(fault)));
     }
-    healing = HEALS_ALL.test(f) || (healers.get(f) ?? ends.length > 0);
-    if (HEALS_ALL.test(f)) {
-      const kinds = [...inForce.values()];
-      ended = heal(kinds, kinds.some((kind) => kind.has(target)) ? target : EVERY_TARGET);
-    } else if (healing) {
-      ended = heal(
-        ends.flatMap((fault) => inForce.get(fault) ?? []),
-        target,
-      );
+    const healsAll = HEALS_ALL.test(f);
+    healing = healsAll || (healers.get(f) ?? ends.length > 0);
+    ended = [];
+    if (healing) {
+      const kinds = healsAll ? [...inForce.values()] : ends.flatMap((fault) => inForce.get(fault) ?? []);
+      ended = heal(kinds, !healsAll || kinds.some((kind) => kind.has(target)) ? target : EVERY_TARGET);
+      // A heal with nothing else to end shows that the fault before it lasted, whatever it is called.
+      if (ended.length === 0 && moment && (healsAll || ends.includes(moment.f))) ended = [moment];
+      moment = undefined;
     } else if (LASTING.test(f)) {
-      ended = [];
       const kind = inForce.get(f) ?? new Map<string, FaultInterval>();
       inForce.set(f, kind);
-      if (!kind.has(target)) kind.set(target, intervals[intervals.push({ f, target, start: event, end: -1 }) - 1]!);
-    } else {
-      const isTwin = twins[0]?.target === target;
-      ended = isTwin ? [] : [intervals[intervals.push({ f, target, start: event, end: event }) - 1]!];
+      if (!kind.has(target)) kind.set(target, begin(f, target, event, -1));
+      // A process that is killed is paused no more.
+      const paused = inForce.get("pause");
+      if (f === "kill" && target !== EVERY_TARGET && paused?.has(target)) ended = heal([paused], target);
+    } else if (twins.length === 0) {
+      moment = begin(f, target, event, event);
+      ended = [moment];
     }
     for (const interval of ended.length > 0 ? ended : twins) interval.end = event;
   }
@@ -84,11 +90,23 @@ export function readNemesis(
 /** A fault as a report shows it. */
 export function reportedFault(history: History, { f, target, start, end }: FaultInterval): Fault {
   return {
-    f,
-    ...(target && { target }),
+    f: shortName(f),
+    ...(target && { target: shortName(target) }),
     from: eventName(history, start),
     to: end < 0 ? null : eventName(history, end),
   };
+}
+
+/** A name from the history, cut so that a report stays small. */
+export function shortName(name: string): string {
+  return name.length > MAX_NAME_LENGTH ? `${name.slice(0, MAX_NAME_LENGTH).toWellFormed()}…` : name;
+}
+
+/** Jepsen records each act of its nemesis twice, both times as `info`: as it begins, and then with its result. */
+function completes(values: Values, first: number, second: number): boolean {
+  const { f, type, valueAt } = values.history;
+  if (f[first] !== f[second]) return false;
+  return type[first] === INVOKE || (!targetOf(values, first) && !values.equal(valueAt[first]!, valueAt[second]!));
 }
 
 /** Takes out the faults that a heal of the target ends. */

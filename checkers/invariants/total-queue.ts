@@ -16,7 +16,7 @@ export const totalQueue = invariantChecker({
   name: "total-queue",
   functions: ["enqueue", "dequeue", "drain"],
   tolerated: ["duplicate-element"],
-  measures: ["elements", "dequeued", "recovered"],
+  measures: ["elements", "dequeued", "delivered", "recovered"],
   judge(subject, findings) {
     const elements = new Elements(subject, "enqueue");
     const { tape } = subject.input.history;
@@ -64,6 +64,7 @@ export const totalQueue = invariantChecker({
     for (let element = 0; element < elements.count; element++) {
       const times = dequeued[element]!;
       const example = (): string => elements.text(element);
+      if (times > 0) findings.count("delivered");
       if (times > acknowledged[element]! && times <= elements.attempts[element]!) findings.count("recovered");
       if (times > elements.attempts[element]! && !subject.maySeeMissing(lastTaker[element]!)) {
         const takers = [firstTaker[element]!, lastTaker[element]!];

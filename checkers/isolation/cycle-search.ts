@@ -10,7 +10,7 @@ import { type Components, findComponents } from "../graph/components.ts";
 import { type Graph, topologicalOrder } from "../graph/graph.ts";
 import { groupBy, membersOf } from "../graph/groups.ts";
 import { PathFinder } from "../graph/paths.ts";
-import { type Anomalies, EXAMPLES_PER_TYPE } from "../report.ts";
+import type { Anomalies } from "../report.ts";
 import {
   type AnomalyType,
   isCaseOf,
@@ -108,7 +108,7 @@ export class CycleSearch {
     const maxSteps = kind === "G-single-item" ? SINGLE_STEPS_PER_EDGE * graph.targets.length + 1e6 : Infinity;
     for (let tangle = 0; tangle < tangleCount; tangle++) {
       if (explained[tangle]) continue;
-      const wanted = this.anomalies.count(typeName(kind, order)) < EXAMPLES_PER_TYPE ? CANDIDATES_PER_EXAMPLE : 1;
+      const wanted = this.anomalies.count(typeName(kind, order)) === 0 ? CANDIDATES_PER_EXAMPLE : 1;
       const labels = shortCycle(graphs, kind, finder, membersOf(tangles, tangle), wanted, maxSteps);
       if (labels) this.report(shortened(this.evidence.txns, withoutRepeats(part.dependenciesOn(labels))), kind);
       else if (finder.steps > maxSteps) this.inconclusive = true;

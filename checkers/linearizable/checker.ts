@@ -6,9 +6,10 @@
 import { AlibiError } from "../../histories/errors.ts";
 import { eventName, plainName, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
+import { variantOf } from "../context/signature.ts";
 import type { Checker, CheckInput, Judgement } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
-import { Anomalies, type Anomaly, EXAMPLES_PER_TYPE } from "../report.ts";
+import { Anomalies, type Anomaly } from "../report.ts";
 import { describeViolation, NONLINEARIZABLE, onKey } from "./explain.ts";
 import { budgetFor, checkKey, findOrder } from "./key-check.ts";
 import { CallReader, KeyHistory } from "./key-history.ts";
@@ -30,8 +31,13 @@ export type ModelInput = Pick<CheckInput, "values" | "options">;
 interface Findings {
   keys: number;
   observed: boolean;
-  /** With the position that orders them. Those that no report would show are cut down to their type. */
-  readonly violations: { readonly position: number; readonly type: string; anomaly?: Anomaly }[];
+  /** With the position that orders them. Those that no report would show are cut down to their group. */
+  readonly violations: {
+    readonly position: number;
+    readonly type: string;
+    readonly variant: string;
+    anomaly?: Anomaly;
+  }[];
   readonly undecided: { readonly key: Value | undefined; readonly outcome: Undecided; readonly budget: number }[];
   error?: Pick<AlibiError, "code" | "message" | "line">;
 }
@@ -107,7 +113,8 @@ function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: 
       findings.observed ||= whole.observesAnything();
       if (!hasRealTime) {
         const anomaly = gap < 0 ? sessionAnomaly(model, history, key, budget) : undefined;
-        if (anomaly) findings.violations.push({ position: history.members[0]!, type: anomaly.type, anomaly });
+        if (anomaly)
+          findings.violations.push({ position: history.members[0]!, type: anomaly.type, variant: "", anomaly });
         continue;
       }
       const outcome = checkKey(model, history, budget);
@@ -116,7 +123,7 @@ function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: 
       if (outcome.verdict === "unknown") findings.undecided.push({ key, outcome, budget });
       else {
         const anomaly = describeViolation(model, history, key, outcome, budget);
-        findings.violations.push({ position: outcome.at, type: anomaly.type, anomaly });
+        findings.violations.push({ position: outcome.at, type: anomaly.type, variant: variantOf(anomaly), anomaly });
       }
     } catch (error) {
       if (!(error instanceof AlibiError)) throw error;
@@ -124,10 +131,11 @@ function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: 
       findings.error = earlier(findings.error, { code, message, line });
     }
   }
-  const shown = new Map<string, number>();
+  const shown = new Set<string>();
   for (const violation of findings.violations.sort((a, b) => a.position - b.position)) {
-    shown.set(violation.type, (shown.get(violation.type) ?? 0) + 1);
-    if (shown.get(violation.type)! > EXAMPLES_PER_TYPE) violation.anomaly = undefined;
+    const group = `${violation.type} ${violation.variant}`;
+    if (shown.has(group)) violation.anomaly = undefined;
+    shown.add(group);
   }
   return findings;
 }
@@ -159,7 +167,7 @@ function judge(input: CheckInput, parts: readonly Findings[]): Judgement {
   if (error) throw new AlibiError(error.code, error.message, error.line);
   const anomalies = new Anomalies();
   const violations = parts.flatMap((part) => part.violations).sort((a, b) => a.position - b.position);
-  for (const { type, anomaly } of violations) anomalies.add(type, () => anomaly!);
+  for (const { type, variant, anomaly } of violations) anomalies.add(type, () => anomaly!, variant);
   const undecided = parts.flatMap((part) => part.undecided);
   const doubt =
     input.operations.hasRealTime || input.operations.count === 0

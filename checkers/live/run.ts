@@ -2,6 +2,7 @@
 
 import type { History } from "../../histories/history.ts";
 import { reportedOptions } from "../check.ts";
+import { signatureOf } from "../context/signature.ts";
 import type { Judgement, ModelEntry } from "../model.ts";
 import { type CheckOptions, givenOptions } from "../options.ts";
 import { requireModelFits, SAMPLED_OPERATIONS } from "../registry.ts";
@@ -72,7 +73,7 @@ export class LiveRun {
       verdict: "invalid",
       options: reportedOptions(this.options),
       anomalyTypes,
-      anomalies,
+      anomalies: anomalies.map((anomaly) => ({ ...anomaly, signature: signatureOf(this.model.name, anomaly) })),
       anomalyCounts,
       // That a level holds in a part of the run says nothing of the run.
       levels: Object.fromEntries(Object.entries(levels).filter(([, verdict]) => verdict === "invalid")),

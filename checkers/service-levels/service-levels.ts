@@ -4,11 +4,12 @@ import { AlibiError } from "../../histories/errors.ts";
 import { eventName, FAIL, OK } from "../../histories/history.ts";
 import { lastEventOf } from "../../histories/operations.ts";
 import type { CheckInput, Judgement } from "../model.ts";
-import { EXAMPLES_PER_TYPE } from "../report.ts";
 import type { Finding } from "./finding.ts";
 import { judgeLatency } from "./latency.ts";
 import { parseDuration, type ServiceLevelOptions } from "./options.ts";
 import { judgeRecovery } from "./recovery.ts";
+
+const NAMED_OPERATIONS = 3;
 
 export function validateServiceLevels({ percentile, maxLatency }: ServiceLevelOptions): void {
   if (percentile !== undefined && maxLatency === undefined) {
@@ -49,7 +50,7 @@ function judgeAvailability({ history, operations }: CheckInput, least: number): 
   let open = 0;
   for (let operation = 0; operation < count; operation++) {
     if (outcome[operation] === OK) acknowledged++;
-    else if (examples.length < EXAMPLES_PER_TYPE) examples.push(eventName(history, lastEventOf(operations, operation)));
+    else if (examples.length < NAMED_OPERATIONS) examples.push(eventName(history, lastEventOf(operations, operation)));
     if (outcome[operation] === FAIL) failed++;
     if (completion[operation]! < 0) open++;
   }

@@ -13,7 +13,7 @@ import { type LocalModel, localModel } from "../../workers/custom-model.ts";
 import { Pool } from "../../workers/pool.ts";
 import { reportText } from "../report/text.ts";
 import { ProgressLine } from "./progress.ts";
-import { describeError, errorLine, type Outcome, worstStatus } from "./status.ts";
+import { describeError, errorLine, type Outcome, outcomeOf, worstStatus } from "./status.ts";
 
 export interface CheckSettings {
   readonly options: CheckOptions;
@@ -54,7 +54,7 @@ export async function checkFiles(files: readonly string[], settings: CheckSettin
       }
       pages?.add({ file, report }, history);
       process.stdout.write(json ? asJson() : `${ordinal > 0 ? "\n" : ""}${reportText(file, report)}`);
-      outcomes.push(report.verdict);
+      outcomes.push(outcomeOf(report));
     } catch (thrown) {
       const error = describeError(thrown);
       if (json) process.stdout.write(`${toJson({ file, verdict: "error", error })}\n`);

@@ -1,6 +1,6 @@
 /** How a command ends: its exit status, and its error as data. */
 
-import type { Verdict } from "../../checkers/report.ts";
+import type { Report, Verdict } from "../../checkers/report.ts";
 import { AlibiError, type ErrorCode, messageOf } from "../../histories/errors.ts";
 import { printable } from "../report/printable.ts";
 
@@ -9,6 +9,13 @@ export type Outcome = Verdict | "error";
 export const EXIT_STATUS: Record<Outcome, number> = { valid: 0, invalid: 1, error: 2, unknown: 3 };
 
 const WORST_FIRST: readonly Outcome[] = ["error", "invalid", "unknown"];
+
+/** What a report means for the exit status. With `--expect`, success is to find what was expected. */
+export function outcomeOf({ verdict, expected }: Report): Outcome {
+  if (!expected) return verdict;
+  if (Object.values(expected).every(Boolean)) return "valid";
+  return verdict === "unknown" ? "unknown" : "invalid";
+}
 
 export function worstStatus(outcomes: readonly Outcome[]): number {
   return EXIT_STATUS[WORST_FIRST.find((outcome) => outcomes.includes(outcome)) ?? "valid"];

@@ -1,7 +1,8 @@
 /** A report for people to read. */
 
 import { LEVELS, type Level, strongestOf, weakestOf } from "../../checkers/isolation/levels.ts";
-import type { Report, Verdict } from "../../checkers/report.ts";
+import type { Anomaly, Coverage, Fault, Report, Verdict } from "../../checkers/report.ts";
+import { brief } from "../../histories/json.ts";
 import { printable } from "./printable.ts";
 
 export function reportText(file: string, report: Report): string {
@@ -11,23 +12,61 @@ export function reportText(file: string, report: Report): string {
   const paragraphs = [
     [
       `${file}: ${verdict.toUpperCase()} (${report.model}${claim})`,
-      `${grouped(coverage.operations)} operation${coverage.operations === 1 ? "" : "s"}: ${outcomes}`,
+      `${counted(coverage.operations, "operation")}: ${outcomes}`,
+      ...testedLines(coverage),
+      ...expectedLines(report),
       ...(report.reason ? [`Why: ${report.reason}`] : []),
       ...report.warnings.map((warning) => `Warning: ${warning}`),
     ],
     levelLines(report),
-    ...report.anomalyTypes.map((type) => anomalyLines(report, type)),
+    ...report.anomalies.map(anomalyLines),
   ];
   const text = paragraphs.filter((lines) => lines.length > 0).map((lines) => `${lines.join("\n")}\n`);
   return printable(text.join("\n"));
 }
 
-/** One example of a kind is enough to start on. The JSON report has a few more. */
-function anomalyLines({ anomalies, anomalyCounts }: Report, type: string): string[] {
-  const count = anomalyCounts[type] ?? 1;
-  const explanation = anomalies.find((anomaly) => anomaly.type === type)?.explanation ?? "";
-  const lines = explanation.split("\n").map((line) => `  ${line}`.trimEnd());
-  return [count > 1 ? `${type} (${grouped(count)} found; one is shown)` : type, ...lines];
+/** How hard the run tested, in one line. The JSON report has it by operation and by fault. */
+function testedLines({ concurrency, writes, writesRead, faultsInjected, faultsUnnoticed }: Coverage): string[] {
+  const unnoticed = faultsUnnoticed ? ` (${grouped(faultsUnnoticed)} with no visible effect)` : "";
+  const parts = [
+    concurrency && `up to ${grouped(concurrency.max)} at once`,
+    writes && `${grouped(Number(writesRead))} of ${counted(Number(writes), "write")} read back`,
+    faultsInjected === 0 ? "no faults" : faultsInjected && `${counted(faultsInjected, "fault")}${unnoticed}`,
+  ].filter(Boolean);
+  return parts.length > 0 ? [`Tested: ${parts.join(", ")}`] : [];
+}
+
+function expectedLines({ expected = {} }: Report): string[] {
+  return Object.entries(expected).map(([name, found]) => `Expected ${name}: ${found ? "found" : "NOT FOUND"}`);
+}
+
+function anomalyLines({ type, count = 1, explanation, signature, context, hints = [] }: Anomaly): string[] {
+  const lines = [...explanation.split("\n"), ""];
+  if (context) {
+    const { window, nodes, faults, moreFaults } = context;
+    const where = nodes.length > 0 ? `, on ${nodes.map(oneLine).join(", ")}` : "";
+    lines.push(`Window: events ${window.from} to ${window.to}${where}`);
+    const active = [...(moreFaults ? [`${grouped(moreFaults)} earlier`] : []), ...faults.map(faultText)];
+    if (active.length > 0) lines.push(`Faults in it (context, not cause): ${active.join(", ")}`);
+  }
+  lines.push(...hints.flatMap(({ text }) => `Hint: ${text}`.split(/(?<=\.) /)));
+  if (signature) lines.push(`Signature: ${signature}`);
+  const heading = count > 1 ? `${type} (${grouped(count)} found; one is shown)` : type;
+  return [heading, ...lines.map((line) => `  ${line}`.trimEnd())];
+}
+
+function faultText({ f, target, from, to }: Fault): string {
+  const when = to === null ? `from ${from}` : to === from ? `at ${from}` : `${from} to ${to}`;
+  return `${[f, target].flatMap((name) => (name ? oneLine(name) : [])).join(" ")} (${when})`;
+}
+
+/** A name from the history, quoted unless it is a plain word, so that it cannot pass for a line of the report. */
+function oneLine(name: string): string {
+  return /^[\w.:@/-]+$/.test(name) ? name : brief(name);
+}
+
+function counted(count: number, noun: string): string {
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** A table with --all-levels. Otherwise just the border between the exact levels that hold and those that do not. */

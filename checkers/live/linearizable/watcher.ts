@@ -4,6 +4,7 @@
  */
 
 import { INFO } from "../../../histories/history.ts";
+import { variantOf } from "../../context/signature.ts";
 import { keyRuleOf, LEVEL, type LinearizableChecker } from "../../linearizable/checker.ts";
 import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../linearizable/keys.ts";
 import type { Model } from "../../linearizable/model.ts";
@@ -65,7 +66,9 @@ export class KeyWatcher<State, Op> implements Watcher {
     if (found.length === 0) return undefined;
 
     const anomalies = new Anomalies();
-    for (const { anomaly } of found.sort((a, b) => a.at - b.at)) anomalies.add(anomaly.type, () => anomaly);
+    for (const { anomaly } of found.sort((a, b) => a.at - b.at)) {
+      anomalies.add(anomaly.type, () => anomaly, variantOf(anomaly));
+    }
     const warnings = found.every(({ isWhole }) => isWhole) ? [] : [ABRIDGED];
     const levels = { [LEVEL]: "invalid" } as const;
     return { consistencyModels: [LEVEL], verdict: "invalid", ...anomalies.summary(), levels, warnings };
