@@ -27,6 +27,10 @@ export function variantOf({ witness }: Anomaly): string {
 
 /** The part of the object that is wrong. A wrong size or version comes along with most other faults. */
 function radosVariant({ differences, ending }: RadosDiff): string {
-  const parts = differences.map(({ part }) => (part === "size" ? "data" : part));
-  return parts.find((part) => part !== "version") ?? parts[0] ?? (ending ? "ending" : "answer");
+  const first = differences.find(({ part }) => part !== "version") ?? differences[0];
+  if (!first) return ending ? "ending" : "answer";
+  const { part, kind, expected } = first;
+  if (part !== "omap" && part !== "xattr") return part === "size" ? "data" : part;
+  // A lost write leaves a key missing or stale, as it was before, and a guard can trip over either bug.
+  return `${part}-${expected === null ? "extra" : kind === "wrong" ? "wrong" : "lost"}`;
 }
