@@ -2,6 +2,7 @@
 
 import type { History } from "../../histories/history.ts";
 import { reportedOptions } from "../check.ts";
+import { expectations } from "../context/demands.ts";
 import { signatureOf } from "../context/signature.ts";
 import type { Judgement, ModelEntry } from "../model.ts";
 import { type CheckOptions, givenOptions } from "../options.ts";
@@ -67,16 +68,19 @@ export class LiveRun {
 
   private reportOf(judgement: Judgement, { coverage }: RecentEvents): Report {
     const { consistencyModels, anomalyTypes, anomalies, anomalyCounts, levels } = judgement;
+    const signed = anomalies.map((anomaly) => ({ ...anomaly, signature: signatureOf(this.model.name, anomaly) }));
+    const { expect } = this.options;
     return {
       model: this.model.name,
       consistencyModels,
       verdict: "invalid",
       options: reportedOptions(this.options),
       anomalyTypes,
-      anomalies: anomalies.map((anomaly) => ({ ...anomaly, signature: signatureOf(this.model.name, anomaly) })),
+      anomalies: signed,
       anomalyCounts,
       // That a level holds in a part of the run says nothing of the run.
       levels: Object.fromEntries(Object.entries(levels).filter(([, verdict]) => verdict === "invalid")),
+      ...(expect && { expected: expectations(expect, signed) }),
       warnings: judgement.warnings ?? [],
       coverage,
     };

@@ -9,7 +9,7 @@ import { reportText } from "../report/text.ts";
 import { parseExactJson } from "../server/exact-json.ts";
 import type { RunStatus } from "../server/views.ts";
 import type { RemoteFlags, WaitFlags } from "./remote-commands.ts";
-import { type ErrorReport, EXIT_STATUS, errorLine } from "./status.ts";
+import { type ErrorReport, EXIT_STATUS, errorLine, outcomeOf } from "./status.ts";
 
 type Answer = { readonly file: string } & (Report | { readonly verdict: "error"; readonly error: ErrorReport });
 
@@ -63,5 +63,5 @@ export function printReport(given: unknown, { json }: RemoteFlags): number {
   if (json) console.log(toJson(answer));
   else if (answer.verdict === "error") console.error(errorLine(answer.file, answer.error));
   else process.stdout.write(reportText(answer.file, answer));
-  return EXIT_STATUS[answer.verdict] ?? EXIT_STATUS.error;
+  return EXIT_STATUS[answer.verdict === "error" ? "error" : outcomeOf(answer)] ?? EXIT_STATUS.error;
 }

@@ -109,6 +109,10 @@ test("an anomaly names its key and events, in words and as data", async () => {
         "No later read is recorded.",
       ].join("\n"),
       witness: { kind: "missing-element", element: "x", known: 1, read: 5 },
+      count: 1,
+      signature: "set:lost-element",
+      context: { window: { from: 1, to: 5 }, nodes: [], faults: [] },
+      hints: [],
     },
   ]);
 });

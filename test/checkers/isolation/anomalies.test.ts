@@ -99,6 +99,10 @@ test("an explanation gives the transactions, each step, then the contradiction",
           { type: "rw", from: 3, to: 1, key: "y", value: 1, read: { op: 3, step: 0 } },
         ],
       },
+      count: 1,
+      signature: "list-append:G2-item",
+      context: { window: { from: 1, to: 3 }, nodes: [], faults: [] },
+      hints: [],
     },
   ]);
 });
@@ -123,10 +127,10 @@ test("a spent budget gives unknown, with what was established", async () => {
   expect(report.reason).toMatch(/--max-steps.*no forbidden cycle/);
 });
 
-test("a badly broken history gives a few examples and a count", async () => {
+test("a badly broken history gives one example and a count", async () => {
   const events = Array.from({ length: 500 }, (_, i) => ({ process: 0, type: "ok", value: [["r", i, [7]]] }));
   const { anomalies, anomalyCounts } = await check(events, { model: "list-append" });
-  expect([anomalies.length, anomalyCounts]).toEqual([3, { "garbage-read": 500 }]);
+  expect([anomalies, anomalyCounts]).toMatchObject([[{ count: 500 }], { "garbage-read": 500 }]);
 });
 
 describe("levels and named anomalies", () => {

@@ -148,7 +148,7 @@ test("--independent and --initial mean what they do offline", async () => {
   const events = story('0 read ["a",null]; 0 ok ["a",0]; 0 write ["b",1]; 0 ok; 0 read ["a",null]; 0 ok ["a",1]');
   const { from, report } = await expectAgreement(events, options, one);
   expect([from, report.options]).toEqual([5, { independent: true, initial: 0 }]);
-  expect(report.anomalies).toEqual((await offline(events, options)).anomalies);
+  expect((await offline(events, options)).anomalies).toMatchObject(report.anomalies);
 });
 
 test("a spent budget and a service level ask for rechecks, and other models have no live check", async () => {
