@@ -53,7 +53,12 @@ describe("context", () => {
     ["register", "!promote a, write 1, write 2, !promote b, read 1", [4, 7], ["promote 5-5"]],
     ["counter", "add 1, read 1, add 1, !kill a, read 0, read 0", [3, 8], ["kill 6-null"]],
     ["set", "add 1, read [1], !kill a, !start a, read [], !pause a, read []", [3, 7], ["kill 4-5"]],
-    ["list-append", [append(1), append(2), reads(1), reads(1), reads(2), append(3), reads(2, 3)].join(", "), [7, 9], []],
+    [
+      "list-append",
+      [append(1), append(2), reads(1), reads(1), reads(2), append(3), reads(2, 3)].join(", "),
+      [7, 9],
+      [],
+    ],
     ["list-append", `${append(1)}, !kill a, ${reads()}, ${reads(1)}`, [1, 4], ["kill 2-null"]],
   ])("%s: %s", async (model, text, [from, to], faults) => {
     const { context } = await first(model, text);
@@ -99,10 +104,7 @@ describe("hints", () => {
 
   test("a hint does not promise to remove another anomaly", async () => {
     const { anomalies } = await check(story("add 1 fail, add 2, read [1]"), { model: "set" });
-    expect(anomalies).toMatchObject([
-      { type: "unexpected-element" },
-      { type: "lost-element", hints: [] },
-    ]);
+    expect(anomalies).toMatchObject([{ type: "unexpected-element" }, { type: "lost-element", hints: [] }]);
     expect(JSON.stringify(anomalies)).not.toContain("no anomaly would be left");
   });
 });

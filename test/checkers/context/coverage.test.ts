@@ -34,7 +34,11 @@ test("a fault that only stops the clock is visible", async () => {
 test("stays small however many faults and operation names there are", async () => {
   const model = { name: "any", initial: 0, step: (state) => [state] };
   const { coverage } = await check(story(times(300, "!kill #, f# 1, !start #")), { model });
-  expect(coverage).toMatchObject({ faultsInjected: 300, byFault: { length: 20 }, byOperation: { "(other)": { ok: 288 } } });
+  expect(coverage).toMatchObject({
+    faultsInjected: 300,
+    byFault: { length: 20 },
+    byOperation: { "(other)": { ok: 288 } },
+  });
 });
 
 test.each([

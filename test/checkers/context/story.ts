@@ -4,11 +4,11 @@
  */
 export function story(text) {
   const events = [];
-  let held;
+  const open = [];
   for (const [process, part] of text.split(", ").entries()) {
     const [words, node] = part.split(" @");
     const [head, spelt, type = "ok", error] = words.split(" ");
-    if (head === ">") events.push(held);
+    if (head === ">") events.push(open.pop());
     else if (head[0] === "!") {
       events.push({ process: "nemesis", type: "info", f: head.slice(1), value: spelt ? { target: spelt } : null });
     } else {
@@ -16,7 +16,7 @@ export function story(text) {
       const common = { process, f, ...(node && { node }) };
       const end = { ...common, type, value, ...(error && { error }) };
       events.push({ ...common, type: "invoke", value: f === "read" ? null : value });
-      if (head[0] === "<") held = end;
+      if (head[0] === "<") open.push(end);
       else events.push(end);
     }
   }
