@@ -12,6 +12,7 @@ import { brief } from "../histories/json.ts";
 import { countFlag } from "../src/cli/flags.ts";
 import { CACHE, CLI, historyFile } from "./histories.ts";
 import { type Measurement, measure, measureNode, peerCommand } from "./measure.ts";
+import { SERVICE_SHAPES } from "./service.ts";
 import { SHAPES, type Shape, scaled } from "./shapes.ts";
 
 interface Plan {
@@ -35,7 +36,7 @@ const BASELINE = fileURLToPath(new URL("baseline.mjs", import.meta.url));
 const EMPTY = fileURLToPath(new URL("empty.mjs", import.meta.url));
 const STARTUP = "startup";
 const STARTUP_RUNS = 11;
-const NAMES = [STARTUP, ...Object.keys(SHAPES)];
+const NAMES = [STARTUP, ...Object.keys(SHAPES), ...Object.keys(SERVICE_SHAPES)];
 const HEADINGS = ["shape", "format", "ops", "file MB", "seconds", "ops/s", "time x", "CPU x", "peak MB", "verdict"];
 const WIDTHS = [29, 8, 9, 7, 7, 9, 6, 6, 7];
 const USAGE = `npm run bench -- [SHAPE...] [--scale 1,10] [--format jsonl,edn] [--runs 3] [--seed 1]
@@ -154,6 +155,12 @@ async function runStartup({ limitMillis, seed }: Plan): Promise<boolean> {
   return right;
 }
 
+async function runService(name: string, { scales = [1], seed }: Plan): Promise<boolean> {
+  let right = true;
+  for (const scale of scales) right = (await SERVICE_SHAPES[name]!({ scale, seed, baseline: BASELINE })) && right;
+  return right;
+}
+
 function reportOf({ output }: Measurement): Partial<Report> & { error?: { message: string } } {
   return output.endsWith("}\n") ? JSON.parse(output) : {};
 }
@@ -193,7 +200,12 @@ try {
     console.log("x: as a multiple of JSON.parse on each line of the same history, as JSON Lines\n");
     printRow(HEADINGS);
     for (const name of plan.names) {
-      const right = await (name === STARTUP ? runStartup(plan) : runShape(name, SHAPES[name]!, plan));
+      const shape = SHAPES[name];
+      const right = await (name === STARTUP
+        ? runStartup(plan)
+        : shape
+          ? runShape(name, shape, plan)
+          : runService(name, plan));
       if (!right) process.exitCode = 1;
     }
   }

@@ -122,7 +122,7 @@ export const RUN_STATUS = RUN_SUMMARY.extend({
     z.object({ name: z.string(), nextSeq: z.number(), events: z.number(), ended: z.boolean(), heardAt: z.string() }),
   ),
   waitingFor: z.string().optional().describe("The stream that holds live checking back"),
-  problem: z.string().optional().describe("Why live checking has stopped"),
+  problem: z.string().optional().describe("Why live checking has stopped or is held up"),
   report: REPORT.optional(),
 });
 

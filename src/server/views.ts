@@ -3,7 +3,7 @@
 import type { z } from "zod";
 import { modelNamed } from "../../checkers/registry.ts";
 import type { RunRecord } from "../store/records.ts";
-import { slowest } from "./admission.ts";
+import { describeStream, slowest } from "./admission.ts";
 import { parseOptions } from "./exact-json.ts";
 import type { Run } from "./run.ts";
 import type { RUN_STATUS, RUN_SUMMARY } from "./schemas.ts";
@@ -32,14 +32,18 @@ export function summaryOf(record: RunRecord, { model, consistencyModels } = pars
 export function statusOf(run: Run): RunStatus {
   const { record, streams, checked, problem } = run;
   const isMerging = streams.size > 1 && (record.state === "open" || record.state === "stalled");
+  const laggard = isMerging ? slowest(streams.values()) : undefined;
+  // The other streams keep the run from stalling, so nothing else would tell of a recorder that has died.
+  const isHeld = laggard && record.updatedAt - laggard.heardAt >= record.stallMillis;
+  const holdUp = isHeld ? `live checking waits for ${describeStream(laggard.name)}, which has gone silent` : undefined;
   const status: RunStatus = {
     ...summaryOf(record, run.options),
     checked,
     streams: [...streams.values()]
       .sort((a, b) => (a.name < b.name ? -1 : 1))
       .map(({ name, nextSeq, events, ended, heardAt }) => ({ name, nextSeq, events, ended, heardAt: dateOf(heardAt) })),
-    waitingFor: isMerging ? slowest(streams.values())?.name : undefined,
-    problem: record.state === "sealed" ? undefined : problem,
+    waitingFor: laggard?.name,
+    problem: record.state === "sealed" ? undefined : (problem ?? holdUp),
   };
   return status;
 }

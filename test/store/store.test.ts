@@ -1,0 +1,53 @@
+import { createHash } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import Database from "libsql";
+import { expect, test } from "vitest";
+import { MIGRATIONS, migrate } from "../../src/store/schema.ts";
+import { newFolder, register, serve } from "../server/harness.ts";
+
+/** Each fixture was written by a server of its format, and is never written again. */
+function storeOfFormat(format) {
+  const folder = newFolder();
+  const packed = readFileSync(new URL(`fixtures/format-${format}.db.gz`, import.meta.url));
+  writeFileSync(join(folder, "alibi.db"), gunzipSync(packed));
+  return folder;
+}
+
+test("a store of format 1 opens, with its sealed run whole and its open run ready to go on", async () => {
+  const server = await serve({ folder: storeOfFormat(1) });
+  const { runs } = (await server.send("GET", "/v1/runs?label=format=1")).body;
+  expect(runs.map(({ name, state, verdict, events }) => [name, state, verdict, events])).toEqual([
+    ["unfinished", "open", "pending", 3],
+    ["merged", "sealed", "invalid", 8],
+  ]);
+  const [open, sealed] = runs.map(({ id }) => server.run(id));
+  expect(
+    `sha256:${createHash("sha256")
+      .update(await sealed.history())
+      .digest("hex")}`,
+  ).toBe(runs[1].hash);
+  expect((await sealed.seal()).body.anomalyTypes).toEqual(["nonlinearizable"]);
+
+  const events = register("w1@0-1 r1@2-3");
+  expect((await open.add(events.slice(0, 3), "stream=a&seq=0")).repeated).toBe(true);
+  await open.add(events.slice(3), "stream=a&seq=1&last=true");
+  expect((await open.seal()).body.verdict).toBe("valid");
+});
+
+test("migrations run in order and all or none, and a newer or foreign database is refused", () => {
+  const db = new Database(join(storeOfFormat(1), "alibi.db"));
+  const read = (sql) => db.prepare(sql).raw().all().flat();
+  const steps = [...MIGRATIONS, "ALTER TABLE runs ADD COLUMN extra TEXT", "UPDATE runs SET extra = state"];
+  expect(() => migrate(db, [...steps, "nonsense"])).toThrow("syntax");
+  expect(read("PRAGMA user_version")).toEqual([1]);
+  migrate(db, steps);
+  expect(read("SELECT extra FROM runs")).toEqual(["sealed", "open"]);
+  expect([read("PRAGMA journal_mode"), read("PRAGMA synchronous")]).toEqual([["wal"], [2]]);
+  expect(() => migrate(db)).toThrow("use a newer Alibi");
+
+  const foreign = new Database(":memory:");
+  foreign.exec("CREATE TABLE other (x)");
+  expect(() => migrate(foreign)).toThrow("another program");
+});
