@@ -15,6 +15,7 @@ export type ErrorCode =
   | "duplicate-write"
   | "wrong-model"
   | "bad-model"
+  | "nothing-to-shrink"
   | "internal";
 
 /** A fault in what the user supplied, as opposed to a bug in Alibi. */

@@ -3,6 +3,7 @@
 import type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
 import { type CheckOptions as NamedOptions, validateOptionTypes } from "../checkers/options.ts";
 import type { Report } from "../checkers/report.ts";
+import type { Shrunk } from "../checkers/shrink/shrink.ts";
 import type { Verification } from "../checkers/witness/verify.ts";
 import type { Event } from "../histories/history.ts";
 import { historyOf } from "../histories/objects.ts";
@@ -12,6 +13,7 @@ import { Pool } from "../workers/pool.ts";
 
 export type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
 export type { Anomaly, Coverage, Report, Verdict } from "../checkers/report.ts";
+export type { Shrunk } from "../checkers/shrink/shrink.ts";
 export type { Verification } from "../checkers/witness/verify.ts";
 export { AlibiError, type ErrorCode } from "../histories/errors.ts";
 export type { Event, EventType, Value } from "../histories/history.ts";
@@ -67,6 +69,15 @@ export async function verify(
   validateOptionTypes({ maxSteps });
   const own = model === undefined ? undefined : (await localModel(model)).entry;
   return verifyReport(historyOf(events), report, { own, maxSteps });
+}
+
+/** Cuts failing events to a few that show the same violation: the first of `type`, or else of the report. */
+export async function shrink(
+  events: Iterable<Event>,
+  { type, ...options }: CheckOptions & { readonly type?: string } = {},
+): Promise<Shrunk> {
+  const { shrinkOn } = await import("../workers/shrink.ts");
+  return (await shrinkOn(new Pool(0), historyOf(events), await checkOf(options), type)).shrunk;
 }
 
 async function checkOf({ model, ...options }: CheckOptions): Promise<HistoryCheck> {

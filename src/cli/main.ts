@@ -8,6 +8,7 @@ import { addCheckCommand } from "./check-command.ts";
 import { addConvertCommand } from "./convert-command.ts";
 import { addRemoteCommands } from "./remote-commands.ts";
 import { addServeCommand } from "./serve-command.ts";
+import { addShrinkCommand } from "./shrink-command.ts";
 import { addSimulateCommand } from "./simulate-command.ts";
 import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
 import { addVerifyCommand } from "./verify-command.ts";
@@ -19,6 +20,7 @@ const { Command, CommanderError } = createRequire(import.meta.url)("commander") 
 const program = new Command("alibi").description(manifest.description).version(manifest.version).exitOverride();
 addCheckCommand(program);
 addVerifyCommand(program);
+addShrinkCommand(program);
 addConvertCommand(program);
 addSimulateCommand(program);
 addServeCommand(program);

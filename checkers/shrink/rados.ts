@@ -1,0 +1,132 @@
+/** Steps for a RADOS object. Each keeps a legal order legal, with less asked of it. */
+
+import type { Value } from "../../histories/history.ts";
+import { bytesOf } from "../rados/bytes.ts";
+import { fieldOf, isMap, listOf, nameOf, type Op, stepsOf, withCompletion, withSteps } from "./op.ts";
+import {
+  cellNames,
+  changedBy,
+  creates,
+  isBlind,
+  isMutation,
+  keysIn,
+  observedBy,
+  omapCell,
+  radosNeeds,
+  surelyRaises,
+  usesVersions,
+  versionOf,
+  xattrCell,
+} from "./rados-needs.ts";
+import { droppingUnneeded, type Part, type Step } from "./step.ts";
+
+type RadosStep = readonly Value[];
+
+/** A version is an optional part of an answer, and only ever rules orders out. */
+const withoutVersions: Step = (ops) => ({
+  parts: ops.filter((op) => versionOf(op) !== null).map(({ id }) => `version of ${id}`),
+  without: (parts) =>
+    ops.map((op) => (parts.has(`version of ${op.id}`) ? withCompletion(op, { version: undefined }) : op)),
+});
+
+const withoutOperations: Step = (ops) => droppingUnneeded(ops, radosNeeds(ops));
+
+/** Drops the chosen steps of operations that did not fail. A failure's error may come from any of its steps. */
+function withoutSteps(ops: readonly Op[], isFree: (op: Op, step: RadosStep) => boolean): ReturnType<Step> {
+  const partOf = (op: Op, place: number): string => `${op.id} step ${place} of ${listOf(op.argument).length}`;
+  const isOpen = ({ f, outcome }: Op): boolean => f === "op" && outcome !== "fail";
+  return {
+    parts: ops
+      .filter(isOpen)
+      .flatMap((op) => stepsOf(op).flatMap((step, i) => (isFree(op, step) ? [partOf(op, i)] : []))),
+    without: (parts) =>
+      ops.flatMap((op) =>
+        isOpen(op) ? withSteps(op, (step, i) => (parts.has(partOf(op, i)) ? undefined : step)) : [op],
+      ),
+  };
+}
+
+/** A read or a guard that passed changes nothing. If a timed-out operation's guard failed, it now never happened. */
+const withoutChecks: Step = (ops) => withoutSteps(ops, (_, step) => !isMutation(step));
+
+/**
+ * Projects a blind compound write onto the parts that are looked at. It still begins with a step that creates the
+ * object and raises its version, so the steps that go change nothing that anyone sees.
+ */
+const withoutUnseenParts: Step = (ops) => {
+  const all = cellNames(ops);
+  const steps = ops.flatMap(stepsOf);
+  const observed = new Set(steps.flatMap((step) => observedBy(step, all)));
+  // Whether these raise the version depends on the content.
+  const seesAll = usesVersions(ops) && steps.some((step) => ["zero", "omap-clear"].includes(nameOf(step)));
+  const isSeen = (step: RadosStep): boolean => seesAll || changedBy(step, all).some((cell) => observed.has(cell));
+  return withoutSteps(ops, (op, step) => {
+    const own = stepsOf(op);
+    if (!isBlind(op) || !surelyRaises(op) || isSeen(step)) return false;
+    return step !== own[0] || (own.length > 1 && creates(own[1]!) && isSeen(own[1]!));
+  });
+};
+
+/**
+ * Takes omap keys and xattrs out of every write and every answer, as if nobody had ever set them. Other keys do not
+ * depend on them. An operation whose guard or error may depend on one loses that step, or goes if it failed.
+ */
+const withoutKeys: Step = (ops) => {
+  const all = cellNames(ops);
+  return {
+    parts: all.filter((cell) => cell !== "data" && cell !== "header"),
+    without: (parts) =>
+      ops.flatMap((op) => {
+        if (op.f !== "op") return [op];
+        const isLost = (step: RadosStep): boolean =>
+          ["getxattr", "cmpxattr", "omap-cmp"].includes(nameOf(step)) && parts.has(observedBy(step, all)[0]!);
+        if (op.outcome === "fail" && stepsOf(op).some(isLost)) return [];
+        return withSteps(op, (step) => (isLost(step) ? undefined : projected(step, parts, all)));
+      }),
+  };
+};
+
+function projected(step: RadosStep, gone: ReadonlySet<Part>, all: readonly string[]): RadosStep | undefined {
+  const [name, argument = null, result = null] = step as [string, Value?, Value?];
+  const cellOf = nameOf(step).includes("xattr") ? xattrCell : omapCell;
+  const stays = (key: Value | undefined): boolean => !gone.has(cellOf(key));
+  const entriesLeft = (map: Value): Value =>
+    isMap(map) ? Object.fromEntries(Object.entries(map).filter(([key]) => stays(key))) : map;
+  switch (nameOf(step)) {
+    case "omap-set":
+    case "setxattr":
+      return keysIn(argument).every(stays) ? step : [name, entriesLeft(argument)];
+    case "omap-rm":
+      return listOf(argument).every(stays) ? step : [name, listOf(argument).filter(stays)];
+    case "omap-get-by-keys":
+      return listOf(argument).every(stays) ? step : [name, listOf(argument).filter(stays), entriesLeft(result)];
+    case "getxattrs":
+      return keysIn(result).every(stays) ? step : [name, argument, entriesLeft(result)];
+    case "omap-get":
+    case "omap-get-keys": {
+      const inRange = observedBy(step, all);
+      if (result === null || !inRange.some((cell) => gone.has(cell))) return step;
+      const field = nameOf(step) === "omap-get" ? "entries" : "keys";
+      const keyOf = (item: Value | undefined): Value | undefined => (field === "keys" ? item : listOf(item)[0]);
+      const listed = listOf(fieldOf(result, field));
+      const left = listed.filter((item) => stays(keyOf(item)));
+      if (!fieldOf(result, "more")) return [name, argument, { [field]: left, more: false }];
+      // A full page would no longer be full. It still tells the value or absence of each key up to its last.
+      if (field === "keys" || listed.length === 0) return undefined;
+      const last = bytesOf(omapCell(keyOf(listed.at(-1))));
+      const covered = inRange.filter((cell) => !gone.has(cell) && bytesOf(cell) <= last);
+      const keys = new Set([...covered.map((cell) => cell.slice(omapCell("").length)), ...left.map(keyOf)]);
+      return ["omap-get-by-keys", [...keys] as Value, Object.fromEntries(left as [string, Value][])];
+    }
+    default:
+      return step;
+  }
+}
+
+export const RADOS_STEPS: readonly Step[] = [
+  withoutVersions,
+  withoutKeys,
+  withoutOperations,
+  withoutChecks,
+  withoutUnseenParts,
+];

@@ -1,0 +1,139 @@
+/** Cuts a failing history down to a few operations that show the same violation. docs/shrink.md gives the steps. */
+
+import { AlibiError, invariant } from "../../histories/errors.ts";
+import { type Event, type History, plainName } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { historyOf } from "../../histories/objects.ts";
+import { buildReport, type PreparedCheck, prepareCheck } from "../check.ts";
+import type { ModelEntry } from "../model.ts";
+import type { CheckOptions } from "../options.ts";
+import type { Anomaly, Report, Verdict } from "../report.ts";
+import { SERVICE_LEVEL_OPTIONS } from "../service-levels/options.ts";
+import { eventsOf, namesOf, type Op, type Placed } from "./op.ts";
+import { seedsOf, stepsFor } from "./plan.ts";
+import { sameReason, suspectsOf } from "./reason.ts";
+import { reduce } from "./reduce.ts";
+import { twinOf } from "./twin.ts";
+
+export interface Shrunk {
+  /** The smaller history. Each event has the `index` that names it in the original. */
+  readonly events: readonly Event[];
+  /** What checking those events gives. */
+  readonly report: Report;
+  /** The anomaly of that report which the original history has too. */
+  readonly anomaly: Anomaly;
+  /** False if the budget ran out while a step might still have taken something out. */
+  readonly minimal: boolean;
+  /** The nearest history found that is not `invalid`. It is made up, and `change` says how it differs. */
+  readonly twin?: { readonly events: readonly Event[]; readonly change: string; readonly verdict: Verdict };
+}
+
+/** Work is counted in the tokens and operations of the histories that are tried, so it is the same on any machine. */
+const BASE_BUDGET = 20_000_000;
+const BUDGET_PER_SEED_UNIT = 8;
+const COST_PER_OPERATION = 10;
+/** A try that needs a longer search than this is given up, which only leaves the result larger. */
+const BASE_STEPS = 200_000;
+const STEPS_PER_OPERATION = 500;
+
+/** Service levels are about the whole run. No small part of it shows that one was missed. */
+export function withoutServiceLevels(options: CheckOptions): CheckOptions {
+  return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in SERVICE_LEVEL_OPTIONS)));
+}
+
+/** The anomaly to shrink: the first of the given type, or else of all. */
+export function chooseAnomaly(report: Report, type: string | undefined): Anomaly {
+  const anomaly = report.anomalies.find((one) => type === undefined || plainName(one.type) === plainName(type));
+  if (anomaly) return anomaly;
+  const why =
+    report.verdict === "invalid"
+      ? `has no anomaly of the type ${brief(type)}, only ${report.anomalyTypes.join(", ")}`
+      : report.verdict === "valid"
+        ? "is valid"
+        : `is not known to be invalid (${report.reason})`;
+  throw new AlibiError("nothing-to-shrink", `the history ${why}, so there is nothing to shrink`);
+}
+
+/** `anomaly` is one that checking the history with these options gives. `own` is as for `prepareCheck`. */
+export async function shrinkHistory(
+  history: History,
+  options: CheckOptions,
+  anomaly: Anomaly,
+  own?: ModelEntry,
+): Promise<Shrunk> {
+  const prepared = await prepareCheck(history, options, undefined, own);
+  for (const { ops: seed, gap } of seedsOf(prepared, anomaly)) {
+    const trials = new Trials(prepared, own, anomaly, gap);
+    if (!(await trials.showing(seed, options))) continue;
+    let budget = BASE_BUDGET + BUDGET_PER_SEED_UNIT * trials.work;
+    // A failure that the anomaly names is why a value should not have been seen.
+    const pinned = seed.filter((op) => op.outcome === "fail" && namesOf(op).some((name) => anomaly.ops.includes(name)));
+    let size = seed.length;
+    const ops = await reduce(seed, stepsFor(prepared), suspectsOf(anomaly, seed), {
+      async fails(tried) {
+        if (!pinned.every(({ id }) => tried.some((op) => op.id === id))) return false;
+        const fails = (await trials.showing(tried, trials.hurried(tried))) !== undefined;
+        if (fails) size = tried.length;
+        return fails;
+      },
+      hasBudget() {
+        budget -= size;
+        return trials.work < budget;
+      },
+    });
+    const minimal = trials.work < budget;
+    const shown = await trials.showing(ops, options);
+    invariant(shown, "a violation that a short search finds is found by a longer one");
+    const twin = await twinOf(ops, shown.anomaly, async (tried) => (await trials.check(tried, options))?.verdict);
+    return {
+      events: eventsOf(ops, gap),
+      ...shown,
+      minimal,
+      ...(twin && { twin: { events: eventsOf(twin.ops, gap), change: twin.change, verdict: twin.verdict } }),
+    };
+  }
+  throw new Error("broken invariant: the whole history shows its own anomaly");
+}
+
+/** Checks smaller histories as the user will, so without `--model` each must still tell its model. */
+class Trials {
+  work = 0;
+  private readonly prepared: PreparedCheck;
+  private readonly own: ModelEntry | undefined;
+  private readonly anomaly: Anomaly;
+  private readonly gap: readonly Placed[];
+
+  constructor(prepared: PreparedCheck, own: ModelEntry | undefined, anomaly: Anomaly, gap: readonly Placed[]) {
+    this.prepared = prepared;
+    this.own = own;
+    this.anomaly = anomaly;
+    this.gap = gap;
+  }
+
+  async showing(ops: readonly Op[], options: CheckOptions): Promise<Pick<Shrunk, "report" | "anomaly"> | undefined> {
+    const report = await this.check(ops, options);
+    const anomaly = report?.anomalies.find((found) => sameReason(this.anomaly, found));
+    return report && anomaly && { report, anomaly };
+  }
+
+  /** Undefined if the operations are refused. */
+  async check(ops: readonly Op[], options: CheckOptions): Promise<Report | undefined> {
+    try {
+      const history = historyOf(eventsOf(ops, this.gap));
+      this.work += history.fieldsAt[history.length]! + COST_PER_OPERATION * ops.length;
+      const prepared = await prepareCheck(history, options, undefined, this.own);
+      const report = buildReport(prepared, prepared.checker.check(prepared.input));
+      if (report.coverage.undecidedKeys) this.work += options.maxSteps ?? 0;
+      return report;
+    } catch (error) {
+      if (error instanceof AlibiError) return undefined;
+      throw error;
+    }
+  }
+
+  hurried(ops: readonly Op[]): CheckOptions {
+    const { options } = this.prepared.input;
+    const searches = this.anomaly.at !== undefined && options.maxSteps === undefined;
+    return searches ? { ...options, maxSteps: BASE_STEPS + STEPS_PER_OPERATION * ops.length } : options;
+  }
+}

@@ -1,0 +1,91 @@
+/** For each model, random histories on both sides of the border, with the options to check them by. */
+
+import fc from "fast-check";
+import { Random } from "../../../src/simulator/random.ts";
+import { eventsOf, randomOps } from "../invariants/histories.ts";
+import { smallHistories } from "../isolation/small-histories.ts";
+import { SPECS, simulate } from "../linearizable/oracle.ts";
+import { generate } from "../rados/generate.ts";
+
+const seeds = fc.noBias(fc.nat());
+const LEVELS = [
+  "read-uncommitted",
+  "read-committed",
+  "read-atomic",
+  "causal",
+  "strong-session-causal",
+  "snapshot-isolation",
+  "strong-snapshot-isolation",
+  "repeatable-read",
+  "serializable",
+  "strong-session-serializable",
+  "strict-serializable",
+];
+
+const transactions = (model, write) => () =>
+  fc.tuple(smallHistories(write, 6), fc.noBias(fc.constantFrom(...LEVELS))).map(([{ events }, level]) => ({
+    events,
+    // Read uncommitted allows reads that disagree on a list's order, and such a list hides its write cycles.
+    options: { model, consistencyModels: [level], anomalies: ["incompatible-order"] },
+  }));
+
+const linearizable = (model) => (faulty) =>
+  seeds.map((seed) => {
+    const random = new Random(seed);
+    const shape = {
+      operations: 16,
+      clients: random.between(1, 4),
+      values: random.pick([0, 3]),
+      timeouts: random.pick([0, 0.15]),
+      faults: faulty ? 0.2 : 0,
+    };
+    const events = simulate(SPECS[model], seed, shape);
+    const independent = random.chance(0.2);
+    return {
+      events: independent ? events.map((event) => ({ ...event, value: ["k", event.value] })) : events,
+      options: { model, consistencyModels: ["linearizable"], ...(independent && { independent }) },
+    };
+  });
+
+/** A fifth of them have a gap. */
+const invariant = (options, valuesByF) => () =>
+  fc.tuple(fc.noBias(randomOps(valuesByF)), fc.noBias(fc.nat(60))).map(([ops, gapAt]) => {
+    const events = eventsOf(ops);
+    if (gapAt < 12) events.splice(gapAt, 0, { process: "recorder", type: "info", f: "gap" });
+    return { events, options };
+  });
+
+const element = fc.nat(2);
+const elements = fc.subarray([0, 1, 2]);
+const account = fc.constantFrom("a", "b", "c");
+const sight = (key) => fc.constantFrom(["r", key, 1], ["r", key, null]);
+
+export const CASES = {
+  "list-append": transactions("list-append", "append"),
+  "rw-register": transactions("rw-register", "w"),
+  ...Object.fromEntries(Object.keys(SPECS).map((model) => [model, linearizable(model)])),
+  rados: (faulty) =>
+    seeds.map((seed) => ({
+      events: generate(seed, { tamper: faulty ? 0.2 : 0, ops: 14 }),
+      options: { model: "rados" },
+    })),
+  set: invariant({ model: "set" }, { add: element, read: elements }),
+  "set-full": invariant({ model: "set-full" }, { add: element, read: elements }),
+  "total-queue": invariant(
+    { model: "total-queue" },
+    { enqueue: element, dequeue: fc.option(element), drain: elements },
+  ),
+  "counter bounds": invariant({ model: "counter" }, { add: fc.integer({ min: -1, max: 2 }), read: fc.nat(2) }),
+  bank: invariant(
+    { model: "bank" },
+    {
+      transfer: fc.record({ from: account, to: account, amount: fc.constant(1) }),
+      read: fc.constantFrom({ a: 1, b: 1 }, { a: 2, b: 0 }, { a: 1, c: 1 }, { a: 1, b: 2 }, { a: null, b: 2 }),
+    },
+  ),
+  "long-fork": invariant(
+    { model: "long-fork" },
+    { write: fc.constantFrom([["w", "x", 1]], [["w", "y", 1]]), read: fc.tuple(sight("x"), sight("y")) },
+  ),
+  "unique-ids": invariant({ model: "unique-ids" }, { generate: fc.nat(9) }),
+};
