@@ -1,6 +1,6 @@
 /** A whole shrink: the first check, which may use the pool, and then the search for a smaller history. */
 
-import { chooseAnomaly, type Shrunk, shrinkHistory, withoutServiceLevels } from "../checkers/shrink/shrink.ts";
+import { chooseAnomaly, type Shrunk, shrinkHistory, withoutRunDemands } from "../checkers/shrink/shrink.ts";
 import { AlibiError } from "../histories/errors.ts";
 import type { History } from "../histories/history.ts";
 import { checkHistoryOn, type HistoryCheck } from "./check.ts";
@@ -13,7 +13,7 @@ export async function shrinkOn(
   check: HistoryCheck,
   type: string | undefined,
 ): Promise<{ shrunk: Shrunk; operations: number }> {
-  const options = withoutServiceLevels(check.options);
+  const options = withoutRunDemands(check.options);
   const report = await checkHistoryOn(pool, history, { ...check, options });
   if (report.verdict !== "invalid" && Object.keys(options).length < Object.keys(check.options).length) {
     const { verdict, anomalyTypes } = await checkHistoryOn(pool, history, check);

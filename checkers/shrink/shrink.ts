@@ -5,7 +5,8 @@ import { type Event, type History, plainName } from "../../histories/history.ts"
 import { brief } from "../../histories/json.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { buildReport, type PreparedCheck, prepareCheck } from "../check.ts";
-import type { ModelEntry } from "../model.ts";
+import { CONTEXT_OPTIONS } from "../context/options.ts";
+import type { Judgement, ModelEntry } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import type { Anomaly, Report, Verdict } from "../report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "../service-levels/options.ts";
@@ -36,9 +37,11 @@ const COST_PER_OPERATION = 10;
 const BASE_STEPS = 200_000;
 const STEPS_PER_OPERATION = 500;
 
-/** Service levels are about the whole run. No small part of it shows that one was missed. */
-export function withoutServiceLevels(options: CheckOptions): CheckOptions {
-  return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in SERVICE_LEVEL_OPTIONS)));
+/** Service levels, minimums and expectations are about the whole run. No small part of it can meet or miss them. */
+export function withoutRunDemands(options: CheckOptions): CheckOptions {
+  return Object.fromEntries(
+    Object.entries(options).filter(([name]) => !(name in SERVICE_LEVEL_OPTIONS || name in CONTEXT_OPTIONS)),
+  );
 }
 
 /** The anomaly to shrink: the first of the given type, or else of all. */
@@ -64,7 +67,7 @@ export async function shrinkHistory(
   const prepared = await prepareCheck(history, options, undefined, own);
   for (const { ops: seed, gap } of seedsOf(prepared, anomaly)) {
     const trials = new Trials(prepared, own, anomaly, gap);
-    if (!(await trials.showing(seed, options))) continue;
+    if (!(await trials.fails(seed, options))) continue;
     let budget = BASE_BUDGET + BUDGET_PER_SEED_UNIT * trials.work;
     // A failure that the anomaly names is why a value should not have been seen.
     const pinned = seed.filter((op) => op.outcome === "fail" && namesOf(op).some((name) => anomaly.ops.includes(name)));
@@ -72,7 +75,7 @@ export async function shrinkHistory(
     const ops = await reduce(seed, stepsFor(prepared), suspectsOf(anomaly, seed), {
       async fails(tried) {
         if (!pinned.every(({ id }) => tried.some((op) => op.id === id))) return false;
-        const fails = (await trials.showing(tried, trials.hurried(tried))) !== undefined;
+        const fails = await trials.fails(tried, trials.hurried(tried));
         if (fails) size = tried.length;
         return fails;
       },
@@ -82,12 +85,14 @@ export async function shrinkHistory(
       },
     });
     const minimal = trials.work < budget;
-    const shown = await trials.showing(ops, options);
+    const report = buildReport(...(await trials.judge(ops, options))!);
+    const shown = report.anomalies.find((found) => sameReason(anomaly, found));
     invariant(shown, "a violation that a short search finds is found by a longer one");
-    const twin = await twinOf(ops, shown.anomaly, async (tried) => (await trials.check(tried, options))?.verdict);
+    const twin = await twinOf(ops, shown, (tried) => trials.verdict(tried, options));
     return {
       events: eventsOf(ops, gap),
-      ...shown,
+      report,
+      anomaly: shown,
       minimal,
       ...(twin && { twin: { events: eventsOf(twin.ops, gap), change: twin.change, verdict: twin.verdict } }),
     };
@@ -110,21 +115,25 @@ class Trials {
     this.gap = gap;
   }
 
-  async showing(ops: readonly Op[], options: CheckOptions): Promise<Pick<Shrunk, "report" | "anomaly"> | undefined> {
-    const report = await this.check(ops, options);
-    const anomaly = report?.anomalies.find((found) => sameReason(this.anomaly, found));
-    return report && anomaly && { report, anomaly };
+  async fails(ops: readonly Op[], options: CheckOptions): Promise<boolean> {
+    const [, judgement] = (await this.judge(ops, options)) ?? [];
+    return judgement?.anomalies.some((found) => sameReason(this.anomaly, found)) ?? false;
   }
 
-  /** Undefined if the operations are refused. */
-  async check(ops: readonly Op[], options: CheckOptions): Promise<Report | undefined> {
+  async verdict(ops: readonly Op[], options: CheckOptions): Promise<Verdict | undefined> {
+    const judged = await this.judge(ops, options);
+    return judged && (judged[1].verdict === "valid" ? buildReport(...judged) : judged[1]).verdict;
+  }
+
+  /** Undefined if the operations are refused. It stops short of a report, whose context a try has no use for. */
+  async judge(ops: readonly Op[], options: CheckOptions): Promise<[PreparedCheck, Judgement] | undefined> {
     try {
       const history = historyOf(eventsOf(ops, this.gap));
       this.work += history.fieldsAt[history.length]! + COST_PER_OPERATION * ops.length;
       const prepared = await prepareCheck(history, options, undefined, this.own);
-      const report = buildReport(prepared, prepared.checker.check(prepared.input));
-      if (report.coverage.undecidedKeys) this.work += options.maxSteps ?? 0;
-      return report;
+      const judgement = prepared.checker.check(prepared.input);
+      if (judgement.coverage?.undecidedKeys) this.work += options.maxSteps ?? 0;
+      return [prepared, judgement];
     } catch (error) {
       if (error instanceof AlibiError) return undefined;
       throw error;

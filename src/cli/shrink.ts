@@ -4,7 +4,7 @@ import { statSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
 import { validateOptions } from "../../checkers/check.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import { type Shrunk, withoutServiceLevels } from "../../checkers/shrink/shrink.ts";
+import { type Shrunk, withoutRunDemands } from "../../checkers/shrink/shrink.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { encodingOf, FORMATS, STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { historyOf } from "../../histories/objects.ts";
@@ -52,7 +52,7 @@ export async function shrinkFile(file: string, settings: ShrinkSettings): Promis
     for (const loss of losses) console.error(`alibi: warning: ${loss}`);
     if (test !== undefined) {
       const modelPath = local && relative(dirname(test), options.model!).split(sep);
-      save(test, regressionTest(shrunk, withoutServiceLevels(options), modelPath));
+      save(test, regressionTest(shrunk, withoutRunDemands(options), modelPath));
     }
     (out === STANDARD_STREAM ? process.stderr : process.stdout).write(summary(out, test, shrunk, operations));
     return 0;

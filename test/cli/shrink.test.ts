@@ -61,9 +61,10 @@ test("a missed service level is not shrunk", async () => {
 
 test("a long run shrinks to the same few transactions every time, and `type` picks the anomaly", async () => {
   const events = [...simulate({ ops: 2000, isolation: "read-committed" })];
-  const options = { consistencyModels: ["serializable"], type: "lost-update" };
+  const options = { consistencyModels: ["serializable"], type: "lost-update", require: { ok: 1000 } };
   const shrunk = await shrink(events, options);
   expect([shrunk.anomaly.type, shrunk.report.coverage.operations]).toEqual(["lost-update", 2]);
+  expect(shrunk.twin.verdict).toBe("valid");
   expect(await shrink(events, options)).toEqual(shrunk);
 });
 
