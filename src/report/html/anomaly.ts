@@ -96,7 +96,7 @@ function argumentOf(anomaly: Anomaly, scene: Scene | undefined): { top: Part; wo
   }
   if (witness.kind === "refutation") {
     const moral = "The history does not show which write came first, but every order makes a cycle.";
-    return { top: [lead(lines.at(-1)), markup`<p class="note">${moral}</p>`, refutationFigure(witness, scene)], words };
+    return { top: [lead(`${moral} ${lines.at(-1)}`), refutationFigure(witness, scene)], words };
   }
   if (witness.kind !== "linearizability") return { top: whole };
   if (causeOf(witness) === "stale") {

@@ -49,8 +49,8 @@ export function chartsSection(scene: Scene, marks: readonly number[]): Part {
   const backdrop = backdropOf(scene, scale, marks);
   const throughput = throughputChart(counts, scale, backdrop);
   if (!scale.isTimed || !operations.hasRealTime) {
-    const lack = scale.isTimed ? "invocations" : "times that span it";
-    return markup`<h2>The run</h2>${throughput}<p class="note">The history has no ${lack}, so its latency is not known.</p>`;
+    const need = scale.isTimed ? "invocations" : "a time on every operation, from a clock that moves";
+    return markup`<h2>The run</h2>${throughput}<p class="note">A chart of latency needs ${need}.</p>`;
   }
   const byColumn = groupBy(began, columns);
   const latencies = Array.from({ length: columns }, (_, column) => {

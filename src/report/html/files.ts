@@ -27,7 +27,7 @@ export function filesPage(files: readonly DrawnFile[]): string {
   const rows = files.map(({ result }, i) => {
     const { file, report, error } = result;
     const found = report ? (report.reason ?? report.anomalyTypes.join(", ")) : error.message;
-    return markup`<tr><td>${badge(verdictOf(result))}</td><th><a href="#file-${i + 1}">${file}</a></th><td>${report?.model}</td><td class="number">${report && grouped(report.coverage.operations)}</td><td>${found}</td></tr>`;
+    return markup`<tr><td>${badge(verdictOf(result))}</td><th><a href="#file-${i + 1}">${file}</a></th><td class="word">${report?.model}</td><td class="number">${report && grouped(report.coverage.operations)}</td><td>${found}</td></tr>`;
   });
   const valid = files.filter(({ result }) => verdictOf(result) === "valid").length;
   const title = `${valid} of ${files.length} histories are valid`;

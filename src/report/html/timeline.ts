@@ -97,7 +97,7 @@ export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, s
   const ticks = axis.spread(TICKS).map((event) => {
     const [x] = axis.place([event, event]);
     const nanos = scene.nanosAt(event);
-    return markup`<line class="grid" x1="${x}" x2="${x}" y1="2" y2="${height}"/><text class="faint" x="${x}" dx="4" y="13">event ${eventName(history, event)}</text>${!Number.isNaN(nanos) && markup`<text class="faint" x="${x}" dx="4" y="27">${timeText(nanos)}</text>`}`;
+    return markup`<line class="grid" x1="${x}" x2="${x}" y1="2" y2="${height}"/><text class="faint" x="${x}" dx="4" y="13">event ${eventName(history, event)}</text>${!Number.isNaN(nanos) && markup`<text class="faint" x="${x}" dx="4" y="27">${timeText(nanos, 5)}</text>`}`;
   });
   const names = [...lanes].map(
     ([client, { y }]) =>

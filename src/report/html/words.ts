@@ -1,12 +1,10 @@
 /** Numbers, times and names as a page spells them. */
 
-/** To three figures, in the unit that suits it. */
-export function timeText(nanos: number): string {
+/** In the unit that suits it. */
+export function timeText(nanos: number, figures = 3): string {
   const size = Math.abs(nanos);
   const [unit, name] = size >= 1e9 ? [1e9, "s"] : size >= 1e6 ? [1e6, "ms"] : size >= 1e3 ? [1e3, "µs"] : [1, "ns"];
-  return nanos === 0
-    ? "0"
-    : `${size >= 1e12 ? Math.round(nanos / unit) : Number((nanos / unit).toPrecision(3))} ${name}`;
+  return nanos === 0 ? "0" : `${Number((nanos / unit).toPrecision(figures))} ${name}`;
 }
 
 export function clipped(text: string, maxLength: number): string {
