@@ -36,7 +36,7 @@ export function statusOf(run: Run): RunStatus {
   // The other streams keep the run from stalling, so nothing else would tell of a recorder that has died.
   const isHeld = laggard && record.updatedAt - laggard.heardAt >= record.stallMillis;
   const holdUp = isHeld ? `live checking waits for ${describeStream(laggard.name)}, which has gone silent` : undefined;
-  const status: RunStatus = {
+  return {
     ...summaryOf(record, run.options),
     checked,
     streams: [...streams.values()]
@@ -45,7 +45,6 @@ export function statusOf(run: Run): RunStatus {
     waitingFor: laggard?.name,
     problem: record.state === "sealed" ? undefined : (problem ?? holdUp),
   };
-  return status;
 }
 
 /** The report is spliced in as it is stored, so that its large integers stay exact. */

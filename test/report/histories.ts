@@ -65,7 +65,3 @@ export function removedKeyReturns(text = "k") {
     { ...common, asked: [["omap-get", {}]], value: [["omap-get", {}, { entries: [[text, text]], more: false }]] },
   );
 }
-
-export function linesOf(events) {
-  return events.map((event) => `${JSON.stringify(event)}\n`).join("");
-}

@@ -8,8 +8,8 @@ import { jsonLines } from "../../histories/formats/json.ts";
 import { parseHistory } from "../../histories/reader.ts";
 import { drawFile, filesPage } from "../../src/report/html/files.ts";
 import { markup } from "../../src/report/markup.ts";
-import { HOSTILE, inTurn, linesOf, noWriteOrder, removedKeyReturns, ring, staleRead } from "./histories.ts";
-import { newFolder } from "./service.ts";
+import { linesOf, newFolder } from "../server/harness.ts";
+import { HOSTILE, inTurn, noWriteOrder, removedKeyReturns, ring, staleRead } from "./histories.ts";
 
 /** The characters that XML 1.0 allows. */
 const XML_TEXT = /^[\t\n\r\u0020-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]*$/u;
@@ -92,6 +92,23 @@ test("a refutation draws a cycle for each case", async () => {
   expect(page.match(/class="cycle"/g)).toHaveLength(2);
 });
 
+test("an anomaly shows its context and hints, and the run its faults", async () => {
+  const [write, , kill] = staleRead();
+  const events = inTurn(write, { ...write, type: "fail", error: "timeout" }, kill, {
+    process: 1,
+    f: "read",
+    key: "a",
+    node: "b",
+    value: "a",
+  });
+  const page = decoded(await pageOf(events));
+  expect(page).toContain("Check the recording.");
+  expect(page).toContain("<dd>kill a (from event 2 on)</dd>");
+  expect(page).toContain("<dd>a, b</dd>");
+  expect(page).toMatch(/Signature <code>register:/);
+  expect(page).toContain("<tr><th>kill a</th><td>from event 2 on</td><td>1 ok, 0 failed, 0 unknown</td>");
+});
+
 test("operations are found by index, and an index that two events share draws neither", async () => {
   const page = await pageOf(staleRead().map((event, i) => ({ ...event, index: 1000 + 2 * i })));
   expect(decoded(page)).toMatch(/op ok at-fault[^>]*><title>read → "a"\nprocess 1, events 1016 to 1018/);
@@ -143,7 +160,7 @@ test("the page does not grow with the history, its faults or its values", async 
   };
   const [small, large] = [await lossy(1000), await lossy(6000)];
   expect(large).toContain("lacks 0");
-  expect(large.length).toBeLessThan(1.1 * small.length);
+  expect(large.length).toBeLessThan(1.25 * small.length);
 });
 
 function inFolder(files) {

@@ -6,8 +6,9 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { HOSTILE, linesOf, noWriteOrder, removedKeyReturns, ring, SHORT, staleRead } from "../report/histories.ts";
-import { newFolder, serve, TOKENS } from "../report/service.ts";
+import { HOSTILE, noWriteOrder, removedKeyReturns, ring, SHORT, staleRead } from "../report/histories.ts";
+import { serve, TOKENS } from "../report/service.ts";
+import { linesOf, newFolder } from "../server/harness.ts";
 import { requireProgram } from "./programs.ts";
 
 const QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];

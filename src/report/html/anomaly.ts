@@ -14,7 +14,7 @@ import { cycleFigure, refutationFigure } from "./cycle.ts";
 import { diffFigure } from "./diff.ts";
 import type { Scene } from "./scene.ts";
 import { MAX_INVOLVED, type Role, timelineFigure } from "./timeline.ts";
-import { capitalised, clipped, faultName } from "./words.ts";
+import { capitalised, clipped, faultEvents, faultName } from "./words.ts";
 
 /** Any other kind gets its explanation and a timeline. */
 type Witness = IsolationWitness | LinearizabilityWitness | InvariantWitness;
@@ -155,9 +155,7 @@ function captionsOf(witness: Witness): Map<number, Role> {
 }
 
 function contextList({ window, nodes, faults, moreFaults }: AnomalyContext): Markup {
-  const names = faults.map(
-    (fault) => `${faultName(fault)} (from event ${fault.from}${fault.to === null ? " on" : ` to ${fault.to}`})`,
-  );
+  const names = faults.map((fault) => `${faultName(fault)} (${faultEvents(fault)})`);
   if (moreFaults) names.push(`and ${grouped(moreFaults)} more`);
   return markup`<dl class="facts"><div><dt>Went wrong between</dt><dd>events ${window.from} and ${window.to}</dd></div>
 ${nodes.length > 0 && markup`<div><dt>Nodes involved</dt><dd>${clipped(nodes.join(", "), 400)}</dd></div>`}

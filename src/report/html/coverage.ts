@@ -4,7 +4,7 @@ import type { Coverage, FaultEffect, Outcomes } from "../../../checkers/report.t
 import { brief } from "../../../histories/json.ts";
 import { type Markup, markup } from "../markup.ts";
 import { grouped } from "../text.ts";
-import { capitalised, clipped, faultName, spaced, timeText } from "./words.ts";
+import { capitalised, clipped, faultEvents, faultName, spaced, timeText } from "./words.ts";
 
 const NAMES = new Map([
   ["fail", "failed"],
@@ -41,8 +41,8 @@ function faultTable(faults: readonly FaultEffect[], total: number): Markup {
     `${grouped(ok)} ok, ${grouped(fail)} failed, ${grouped(info)} unknown`;
   const rows = faults.map(
     (fault) =>
-      markup`<tr><th>${faultName(fault)}</th><td>${fault.from} to ${fault.to ?? "the end"}</td><td>${outcomes(fault.during)}</td><td>${outcomes(fault.after)}</td><td>${fault.visible ? "yes" : "no"}</td></tr>`,
+      markup`<tr><th>${faultName(fault)}</th><td>${faultEvents(fault)}</td><td>${outcomes(fault.during)}</td><td>${outcomes(fault.after)}</td><td>${fault.visible ? "yes" : "no"}</td></tr>`,
   );
-  return markup`<div class="wide"><table><thead><tr><th>Fault</th><th>Events</th><th>Operations during it</th><th>After it</th><th>Clients noticed</th></tr></thead><tbody>${rows}</tbody></table></div>
+  return markup`<div class="wide"><table><thead><tr><th>Fault</th><th>When</th><th>Operations during it</th><th>After it</th><th>Clients noticed</th></tr></thead><tbody>${rows}</tbody></table></div>
 ${total > faults.length && markup`<p class="note">These are the first ${faults.length} of ${grouped(total)} faults.</p>`}`;
 }

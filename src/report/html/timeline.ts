@@ -51,7 +51,8 @@ export function timelineFigure(scene: Scene, roles: ReadonlyMap<number, Role>, s
     .map((fault) => ({ fault, distance: distance(fault) }))
     .sort((a, b) => a.distance - b.distance)
     .slice(0, MAX_FAULTS)
-    .map(({ fault }) => fault);
+    .map(({ fault }) => fault)
+    .sort((a, b) => a.start - b.start);
   const edges = faults.flatMap(({ start, end }) => [start, end]).filter((event) => event > first && event < last);
   const share = Math.min(0.2, 0.64 / involved.length);
   const axis = new Axis(

@@ -1,5 +1,7 @@
 /** Numbers, times and names as a page spells them. */
 
+import type { Fault } from "../../../checkers/report.ts";
+
 /** In the unit that suits it. */
 export function timeText(nanos: number, figures = 3): string {
   const size = Math.abs(nanos);
@@ -27,4 +29,8 @@ export function rounded(number: number): number {
 
 export function faultName({ f, target }: { readonly f: string; readonly target?: string }): string {
   return clipped(target ? `${f || "fault"} ${target}` : f || "fault", 120);
+}
+
+export function faultEvents({ from, to }: Fault): string {
+  return to === from ? `event ${from}` : to === null ? `from event ${from} on` : `events ${from} to ${to}`;
 }
