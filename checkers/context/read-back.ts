@@ -7,6 +7,7 @@ import { keyAtOf, operationName, valueAtOf } from "./scene.ts";
 
 const READS = 1;
 const WRITES = 2;
+const ROLE_SLOTS = 64;
 /** By `f`. A cas has the value that it reads and then the one that it writes. */
 const ROLES = new Map([
   ["read", READS],
@@ -40,10 +41,12 @@ export function readBack(
 
 /** A write counts as read if its value was returned on its key after it began. Where values repeat, that flatters. */
 function readBackByValue(input: CheckInput): { writes: number; writesRead: number } {
-  const { history, values, operations } = input;
-  const { count, call, completion, outcome } = operations;
-  const { tape, f } = history;
-  const roleOfToken = new Map<number, number>();
+  const { history, values, operations, options } = input;
+  const { count, call, completion, outcome, hasRealTime } = operations;
+  const { tape, f, keyAt, valueAt } = history;
+  const { independent } = options;
+  /** Direct-mapped by the token of `f`: that token, and its role. The loop runs cold, so it avoids calls. */
+  const roles = new Int32Array(2 * ROLE_SLOTS).fill(ABSENT);
   const lastSeen = new LastSeen();
   /** For each write that did not fail: its key, its value and its invocation. */
   const writes = new Int32Array(3 * count);
@@ -51,19 +54,23 @@ function readBackByValue(input: CheckInput): { writes: number; writesRead: numbe
   for (let operation = 0; operation < count; operation++) {
     if (outcome[operation] === FAIL) continue;
     const start = call[operation]!;
-    let role = roleOfToken.get(f[start]!);
-    if (role === undefined) {
-      role = ROLES.get(operationName(input, operation)) ?? 0;
-      if (f[start] !== ABSENT) roleOfToken.set(f[start]!, role);
+    const slot = 2 * ((f[start]! >> 2) & (ROLE_SLOTS - 1));
+    if (roles[slot] !== f[start] || f[start] === ABSENT) {
+      roles[slot] = f[start]!;
+      roles[slot + 1] = ROLES.get(operationName(input, operation)) ?? 0;
     }
-    const key = values.identity(keyAtOf(input, start));
-    let at = valueAtOf(input, role === READS && outcome[operation] === OK ? completion[operation]! : start);
+    const role = roles[slot + 1]!;
+    const hasRead = (role & READS) !== 0 && outcome[operation] === OK;
+    const event = role === READS && hasRead ? completion[operation]! : start;
+    const key = values.identity(independent ? keyAtOf(input, start) : keyAt[start]!);
+    let at = independent ? valueAtOf(input, event) : valueAt[event]!;
     if (role === (READS | WRITES)) at++;
-    if (role & READS && outcome[operation] === OK) lastSeen.note(key, values.identity(at), completion[operation]!);
+    const value = tape[at]! >= 0 ? tape[at]! : values.identity(at);
+    if (hasRead) lastSeen.note(key, value, completion[operation]!);
     if (!(role & WRITES)) continue;
     writes[length++] = key;
-    writes[length++] = values.identity(role === WRITES ? at : after(tape, at));
-    writes[length++] = operations.hasRealTime ? start : -1;
+    writes[length++] = role === WRITES ? value : values.identity(after(tape, at));
+    writes[length++] = hasRealTime ? start : -1;
   }
   let writesRead = 0;
   for (let at = 0; at < length; at += 3) if (lastSeen.get(writes[at]!, writes[at + 1]!) > writes[at + 2]!) writesRead++;
@@ -96,7 +103,7 @@ class LastSeen {
     const { slots, bits } = this;
     let slot = 3 * (Math.imul(Math.imul(key, 0x85ebca6b) + value, 0x9e3779b1) >>> (32 - bits));
     while (slots[slot + 2] !== 0 && (slots[slot] !== key || slots[slot + 1] !== value)) {
-      slot = (slot + 3) % slots.length;
+      slot = slot + 3 === slots.length ? 0 : slot + 3;
     }
     return slot;
   }
