@@ -141,6 +141,7 @@ function fromAnyState(machine: Machine<unknown, unknown>): Machine<unknown, unkn
     hash: (state) => (state === ANY ? 0 : machine.hash(state)),
     equal: (a, b) => a !== ANY && b !== ANY && machine.equal(a, b),
     isReadOnly: (op) => machine.isReadOnly?.(op) ?? false,
+    overwrites: (op) => machine.overwrites?.(op) ?? false,
     identify: (op) => machine.identify?.(op),
   };
 }
@@ -154,6 +155,7 @@ function demandPossible(keyed: KeyedCalls, members: Int32Array, stuck: number, l
   const wall = Symbol("wall");
   const machine: Machine<unknown, unknown> = {
     ...model,
+    overwrites: undefined,
     step: (state, op) => (op === wall ? ILLEGAL : model.step(state, op)),
     isReadOnly: (op) => op !== wall && (model.isReadOnly?.(op) ?? false),
   };

@@ -40,6 +40,10 @@ interface Position<State> {
   readonly early: readonly number[];
   /** A bit for each uncertain operation that has been applied. */
   readonly used: bigint;
+  /** An overwrite that began before this event can be left out: it fits just before the last one that was applied. */
+  readonly overwrittenBy: number;
+  /** The last move was an overwrite that was not due, and that let no read through. */
+  readonly unseen: boolean;
   /** Higher is tried first. It bears only on speed. */
   readonly promise: number;
 }
@@ -73,7 +77,8 @@ export function searchOrder<State, Op>(problem: Problem<State, Op>, maxSteps: nu
   };
   const isDone = (due: number): boolean => (certain[due]?.end ?? Infinity) > until;
 
-  const reach = (state: State, { due: from, early: applied, used, promise }: Omit<Position<State>, "state">): void => {
+  const reach = (moved: Position<State>): void => {
+    const { state, due: from, early: applied, used, overwrittenBy, promise } = moved;
     const early = new Set(applied);
     let due = from;
     for (; !isDone(due); due++) {
@@ -88,13 +93,25 @@ export function searchOrder<State, Op>(problem: Problem<State, Op>, maxSteps: nu
     found ||= visit ? visit(state, certain[due]?.end ?? Infinity) : isDone(due);
     if (isDone(due)) return;
 
-    const position = { state, due, early: [...early].sort(), used, promise: promise + due - from };
+    const unseen = moved.unseen && due === from && early.size === applied.length;
+    const position = {
+      state,
+      due,
+      early: [...early].sort(),
+      used,
+      overwrittenBy,
+      unseen,
+      promise: promise + due - from,
+    };
     const name = `${machine.hash(state)} ${due} ${position.early}`;
     const twins = visited.get(name) ?? [];
     steps += STEPS_PER_POSITION + twins.length / 8;
-    // One that has used up fewer uncertain operations can do all that this one can.
+    // One that has used up less, and may leave out more, can do all that this one can.
     const covers = (twin: Position<State>): boolean =>
-      (twin.used & used) === twin.used && (twin.state === state || machine.equal(twin.state, state));
+      (twin.used & used) === twin.used &&
+      twin.overwrittenBy >= overwrittenBy &&
+      (unseen || !twin.unseen) &&
+      (twin.state === state || machine.equal(twin.state, state));
     if (twins.some(covers)) return;
     twins.push(position);
     visited.set(name, twins);
@@ -104,17 +121,24 @@ export function searchOrder<State, Op>(problem: Problem<State, Op>, maxSteps: nu
     if (uncertain.length > 0) later(position.promise - UNCERTAIN_PENALTY, () => applyUncertain(position));
     later(position.promise, () => applyDue(position));
   };
-  const apply = (position: Position<State>, index: number): void => {
-    const early = [...position.early, index];
-    for (const state of step(position.state, certain[index]!.op)) reach(state, { ...position, early });
+  const apply = (position: Position<State>, op: Op, change: Partial<Position<State>>): void => {
+    const overwrites = machine.overwrites?.(op) ?? false;
+    // Nobody saw the last overwrite, so this adds nothing to leaving that one out.
+    if (overwrites && position.unseen) return;
+    const overwrittenBy = overwrites ? certain[position.due]!.end : position.overwrittenBy;
+    for (const state of step(position.state, op))
+      reach({ ...position, ...change, state, overwrittenBy, unseen: overwrites });
   };
   const applyDue = (position: Position<State>): void => {
-    const { state, due, early } = position;
+    const { due, early, overwrittenBy, unseen } = position;
+    const applyOpen = (index: number): void => apply(position, certain[index]!.op, { early: [...early, index] });
     later(position.promise, () => {
-      for (const index of openAt(due)) if (index !== due && !early.includes(index)) apply(position, index);
+      for (const index of openAt(due)) if (index !== due && !early.includes(index)) applyOpen(index);
     });
-    if (certain[due]!.optional) reach(state, { ...position, early: [...early, due] });
-    apply(position, due);
+    applyOpen(due);
+    const { op, start, optional } = certain[due]!;
+    const isHidden = !unseen && start < overwrittenBy && machine.overwrites?.(op);
+    if (optional || isHidden) reach({ ...position, early: [...early, due] });
   };
   const applyUncertain = (position: Position<State>): void => {
     const promise = position.promise - UNCERTAIN_PENALTY;
@@ -122,12 +146,11 @@ export function searchOrder<State, Op>(problem: Problem<State, Op>, maxSteps: nu
       steps += 1 + group.length / 8;
       const next = group.find(({ bit }) => (position.used & bit) === 0n);
       if (!next || next.start > certain[position.due]!.end) continue;
-      const used = repeating ? 0n : position.used | next.bit;
-      for (const state of step(position.state, next.op)) reach(state, { ...position, used, promise });
+      apply(position, next.op, { used: repeating ? 0n : position.used | next.bit, promise });
     }
   };
 
-  reach(machine.initial, { due: 0, early: [], used: 0n, promise: 0 });
+  reach({ state: machine.initial, due: 0, early: [], used: 0n, overwrittenBy: -1, unseen: false, promise: 0 });
   while (!found && agenda.size > 0) {
     if (steps > maxSteps || positions > MAX_POSITIONS) return { outcome: "spent", steps, states: furthest.states };
     while (!agenda.has(best)) best--;
