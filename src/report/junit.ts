@@ -1,13 +1,14 @@
 /** Reports as JUnit XML: a test case for each file. */
 
+import { outcomeOf } from "../cli/status.ts";
 import { type Markup, markup } from "./markup.ts";
 import type { FileResult } from "./result.ts";
 import { reportText } from "./text.ts";
 
-/** `unknown` is an error and not a skip, since CI shows a skipped test as no trouble. */
+/** A case passes when the exit status would. `unknown` is an error, since CI shows a skipped test as no trouble. */
 export function junitXml(results: readonly FileResult[]): string {
   const count = (...verdicts: string[]): number =>
-    results.filter(({ report }) => verdicts.includes(report?.verdict ?? "error")).length;
+    results.filter(({ report }) => verdicts.includes(report ? outcomeOf(report) : "error")).length;
   const totals = markup`tests="${results.length}" failures="${count("invalid")}" errors="${count("error", "unknown")}"`;
   return markup`<?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="alibi" ${totals}>
@@ -30,7 +31,9 @@ function outcome({ file, report, error }: FileResult): Markup {
     return markup`<error type="${error.code}" message="${message}">${message}</error>`;
   }
   const text = reportText(file, report);
-  if (report.verdict === "valid") return markup`<system-out>${text}</system-out>`;
-  if (report.verdict === "unknown") return markup`<error type="unknown" message="${report.reason}">${text}</error>`;
-  return markup`<failure type="invalid" message="${report.anomalyTypes.join(", ")}">${text}</failure>`;
+  if (outcomeOf(report) === "valid") return markup`<system-out>${text}</system-out>`;
+  if (outcomeOf(report) === "unknown") return markup`<error type="unknown" message="${report.reason}">${text}</error>`;
+  const missed = Object.entries(report.expected ?? {}).flatMap(([name, found]) => (found ? [] : [name]));
+  const message = report.expected ? `expected, but not found: ${missed.join(", ")}` : report.anomalyTypes.join(", ");
+  return markup`<failure type="invalid" message="${message}">${text}</failure>`;
 }

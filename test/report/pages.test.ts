@@ -201,6 +201,15 @@ test("each file gets a section and a test case, whatever became of it", () => {
   expect(decoded(cases[1][3])).toContain("No order of the operations");
 });
 
+test("with --expect, a test case passes when the anomaly is found, and fails when it is not", () => {
+  const { check, read } = inFolder({ "bug.jsonl": linesOf(staleRead()), "ok.jsonl": linesOf(staleRead().slice(0, 2)) });
+  expect(check("--expect", "nonlinearizable", "--junit", "junit.xml", "bug.jsonl", "ok.jsonl").status).toBe(1);
+  const xml = read("junit.xml");
+  expect(xml).toContain('tests="2" failures="1" errors="0"');
+  expect(xml).toMatch(/"bug.jsonl">\s*<system-out>/);
+  expect(xml).toMatch(/"ok.jsonl">\s*<failure type="invalid" message="expected, but not found: nonlinearizable">/);
+});
+
 test("a page never overwrites a history, and one that cannot be written is an error", () => {
   const text = linesOf(staleRead());
   const { cwd, check, read } = inFolder({ "a.jsonl": text, "b.jsonl": text });
