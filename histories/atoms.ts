@@ -74,6 +74,22 @@ export class AtomTable implements Atoms {
     return this.internText(NUMBER, BigInt(value).toString());
   }
 
+  /** Interns another table's atoms, and gives the token here for each of its ids. */
+  adopt({ count, kinds, starts, bytes }: Atoms): Int32Array {
+    const tokens = new Int32Array(count);
+    for (let id = 0; id < count; id++) {
+      tokens[id] = id < FIRST_FREE_ATOM ? atomToken(id) : this.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
+    }
+    return tokens;
+  }
+
+  /** The first atoms, as many as are spelt within `maxBytes`. */
+  opening(maxBytes: number): Atoms {
+    let count = FIRST_FREE_ATOM;
+    while (count < this.count && this.starts[count + 1]! <= maxBytes) count++;
+    return { ...this.snapshot(), count };
+  }
+
   snapshot(): Atoms {
     return { count: this.count, kinds: this.kinds, starts: this.starts, bytes: this.bytes };
   }

@@ -9,7 +9,7 @@ import { AlibiError } from "./errors.ts";
 import { type History, plainName, type Scalar, TYPE_NAMES } from "./history.ts";
 import { brief } from "./json.ts";
 import { parseTime } from "./time.ts";
-import { ABSENT, FIRST_FREE_ATOM, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
+import { ABSENT, atomToken, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
 import { scalarOf, Values } from "./values.ts";
 
 /** The names that mean something here. A name's code is its position in this list; 0 is any other name. */
@@ -168,23 +168,22 @@ export class HistoryBuilder {
 
   /** Appends the events of another history, whose line 1 is `firstLine` here. */
   append(other: History, firstLine: number): void {
-    const { kinds, starts, bytes, count } = other.atoms;
-    const renamed = new Int32Array(count);
-    for (let id = FIRST_FREE_ATOM; id < count; id++) {
-      renamed[id] = this.atoms.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
-    }
-    for (let id = 0; id < FIRST_FREE_ATOM; id++) renamed[id] = ~(id << 2);
+    const renamed = this.atoms.adopt(other.atoms);
+    const firstRenamed = renamed.findIndex((token, id) => token !== atomToken(id));
 
     const first = this.length;
     const shift = this.fieldsAt[first]! - 1;
     const tokens = other.fieldsAt[other.length]!;
     this.reserveEvents(other.length);
     this.reserveTape(tokens);
-    copyTokens(other.tape, 1, tokens, this.tape, shift, renamed);
-    copyTokens(other.process, 0, other.length, this.process, first, renamed);
-    copyTokens(other.f, 0, other.length, this.f, first, renamed);
-    for (const column of ["type", "index", "seconds", "nanos"] as const) {
+    this.tape.set(other.tape.subarray(1, tokens), shift + 1);
+    for (const column of ["type", "process", "f", "index", "seconds", "nanos"] as const) {
       this[column].set(other[column].subarray(0, other.length), first);
+    }
+    if (firstRenamed >= 0) {
+      rename(this.tape.subarray(shift + 1, shift + tokens), renamed, firstRenamed);
+      rename(this.process.subarray(first, first + other.length), renamed, firstRenamed);
+      rename(this.f.subarray(first, first + other.length), renamed, firstRenamed);
     }
     copyShifted(other.line, 0, other.length, this.line, first, firstLine - 1);
     copyShifted(other.keyAt, 0, other.length, this.keyAt, first, shift);
@@ -237,10 +236,11 @@ export class HistoryBuilder {
   }
 }
 
-function copyTokens(from: Int32Array, start: number, end: number, to: Int32Array, shift: number, renamed: Int32Array) {
-  for (let at = start; at < end; at++) {
-    const token = from[at]!;
-    to[at + shift] = isAtom(token) ? renamed[payloadOf(token)]! : token;
+function rename(tokens: Int32Array, renamed: Int32Array, firstRenamed: number): void {
+  const highest = atomToken(firstRenamed);
+  for (let at = 0; at < tokens.length; at++) {
+    const token = tokens[at]!;
+    if (token <= highest && isAtom(token)) tokens[at] = renamed[payloadOf(token)]!;
   }
 }
 

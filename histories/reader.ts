@@ -51,7 +51,8 @@ export class HistoryReader {
 
   /** Input that was cut short, as by a killed writer, ends in a gap. */
   finish(): History {
-    this.scan();
+    // A scanner may put off a last line that has no line end, until that line is all that it is given.
+    for (let before = Infinity; this.held < before; this.scan()) before = this.held;
     if (this.scanner.finish(this.buffer.subarray(0, this.held))) addEvent(this.out, GAP, this.scanner.line);
     return this.out.snapshot();
   }

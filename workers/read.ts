@@ -36,6 +36,7 @@ interface Job {
 
 /** A file whose events span lines, such as indented JSON, gains nothing from the pool. */
 const MAX_MISSES_IN_A_ROW = 4;
+const COMMON_ATOM_BYTES = 4096;
 
 export async function readHistory(
   source: Source,
@@ -121,7 +122,8 @@ class Splitter {
       slot.length = cut;
     }
     const { state } = this.reader.scanner;
-    const task = { format: this.format, bytes: slot.buffer.subarray(0, slot.length), state, spent: slot.spent };
+    const common = this.reader.out.atoms.opening(COMMON_ATOM_BYTES);
+    const task = { format: this.format, bytes: slot.buffer.subarray(0, slot.length), state, common, spent: slot.spent };
     const worthSending = cut > 0 && this.missesInARow < MAX_MISSES_IN_A_ROW;
     const piece = worthSending ? this.pool.run("read", task) : Promise.resolve(undefined);
     // An error in an earlier piece leaves this one unawaited, to be rejected when the pool closes.

@@ -2,6 +2,7 @@
 
 import type { ModelEntry } from "../checkers/model.ts";
 import type { CheckOptions } from "../checkers/options.ts";
+import type { Atoms } from "../histories/atoms.ts";
 import { HistoryBuilder } from "../histories/builder.ts";
 import { AlibiError } from "../histories/errors.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
@@ -16,6 +17,8 @@ export interface ReadTask {
   readonly bytes: Uint8Array;
   /** The scanner's state at the first byte. */
   readonly state: number;
+  /** Atoms to intern first. Those that a piece shares with the whole keep their tokens, so joining is a plain copy. */
+  readonly common: Atoms;
   /** An earlier result whose memory may be used again. */
   readonly spent: History | undefined;
 }
@@ -28,8 +31,9 @@ export interface Piece {
 }
 
 /** Reads part of a file. It gives nothing unless that part is a run of whole, well-formed events. */
-async function read({ format, bytes, state, spent }: ReadTask): Promise<Piece | undefined> {
+async function read({ format, bytes, state, common, spent }: ReadTask): Promise<Piece | undefined> {
   const reader = new HistoryReader(await FORMATS[format].load(), new HistoryBuilder(spent));
+  reader.out.atoms.adopt(common);
   reader.scanner.state = state;
   try {
     reader.push(bytes);

@@ -47,13 +47,16 @@ export abstract class TextScanner implements Scanner {
 
   scan(bytes: Buffer, end: number): number {
     this.aimAt(bytes, end);
+    // An unfinished last line waits for the next call. Running into its end would work too, but each new place at
+    // which that happens costs the compiled scanner a recompilation.
+    const stopAt = bytes.lastIndexOf(NEWLINE, end) + 1 || end;
     let done = 0;
     let doneLine = this.line;
     try {
       for (;;) {
         done = this.skipBetweenEvents(done);
         doneLine = this.line;
-        if (done >= end) return end;
+        if (done >= stopAt) return done;
         const stop = bytes[done] === 0x7b ? this.scanEvent(done) : this.scanOther(done);
         if (stop - done > MAX_EVENT_BYTES) throw eventTooLong(doneLine);
         done = stop;
