@@ -4,7 +4,7 @@ import { AlibiError, type ErrorCode } from "../../histories/errors.ts";
 import { eventName, type History, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, lastEventOf, mismatchedCompletion, type Operations, resultOf } from "../../histories/operations.ts";
-import { ABSENT, after, isList, NULL } from "../../histories/tokens.ts";
+import { ABSENT, after, isList, isScalar, listToken, NULL, payloadOf } from "../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../histories/values.ts";
 import { type Groups, groupBy } from "../graph/groups.ts";
 import { IntList } from "../graph/int-list.ts";
@@ -43,6 +43,8 @@ export const READ = 0;
 /** Its transaction writes the key again. */
 export const EARLIER_WRITE = 1;
 export const FINAL_WRITE = 2;
+
+const THREE_TOKENS = listToken(3);
 
 const WRITE_NAME: Record<DataType, string> = { list: "append", register: "w" };
 const MODEL_NAME: Record<DataType, string> = { list: "list-append", register: "rw-register" };
@@ -150,8 +152,8 @@ class StepReader {
   private readonly scopedKeys = new Map<string, number>();
   /** The spellings last seen, which spare nearly every step a look at its name. */
   private txnToken = ABSENT;
-  private readToken = Number.NaN;
-  private writeToken = Number.NaN;
+  private readToken = ABSENT;
+  private writeToken = ABSENT;
 
   constructor(values: Values, operations: Operations, dataType: DataType) {
     this.values = values;
@@ -179,6 +181,12 @@ class StepReader {
     const answeredEnd = after(tape, valueAt[result]!);
     let answered = valueAt[result]! + 1;
     for (let asked = valueAt[call]! + 1; asked < askedEnd; ) {
+      const plainEnd = answered < answeredEnd && isOk ? this.readPlainStep(txn, asked, answered, keyAt[call]!) : 0;
+      if (plainEnd > 0) {
+        asked += 4;
+        answered = plainEnd;
+        continue;
+      }
       const role = this.roleOf(asked, call);
       const nextAsked = after(tape, asked);
       const askedValue = after(tape, asked + 2);
@@ -196,15 +204,42 @@ class StepReader {
       }
       if (role !== READ || isOk) {
         this.requireValue(role, value, answered, result);
-        this.owner[this.length] = txn;
-        this.key[this.length] = this.keyNumber(asked + 2, keyAt[call]!);
-        this.valueAt[this.length] = value;
-        this.role[this.length++] = role;
+        this.add(txn, role, this.keyNumber(asked + 2, keyAt[call]!), value);
       }
       asked = nextAsked;
       answered = nextAnswered;
     }
     if (answered < answeredEnd) throw this.differentLengths(call, result);
+  }
+
+  /**
+   * Nearly every step is asked as three scalars, and answered alike but for what it read. This takes such a step and
+   * returns where its answer ends. It leaves any other, and every fault, to the general way by returning 0.
+   */
+  private readPlainStep(txn: number, asked: number, answered: number, objectAt: number): number {
+    const { tape } = this.values.history;
+    const name = tape[asked + 1]!;
+    const key = tape[asked + 2]!;
+    const value = tape[answered + 3]!;
+    if (tape[asked] !== THREE_TOKENS || tape[answered + 1] !== name || tape[answered + 2] !== key || !isScalar(key))
+      return 0;
+    let span = 3;
+    if (name === this.writeToken) {
+      if (value !== tape[asked + 3] || value === NULL) return 0;
+    } else if (name !== this.readToken) return 0;
+    else if (isList(value)) span += payloadOf(value);
+    else if (value !== NULL && this.dataType === "list") return 0;
+    if (tape[answered] !== listToken(span)) return 0;
+    this.add(txn, name === this.readToken ? READ : FINAL_WRITE, this.keyNumber(asked + 2, objectAt), answered + 3);
+    return answered + 1 + span;
+  }
+
+  private add(txn: number, role: number, key: number, valueAt: number): void {
+    const step = this.length++;
+    this.owner[step] = txn;
+    this.key[step] = key;
+    this.valueAt[step] = valueAt;
+    this.role[step] = role;
   }
 
   /** Requires `[name, key, value]`, where a read may lack the value. */
