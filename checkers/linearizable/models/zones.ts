@@ -5,6 +5,8 @@
  */
 
 import { INFO } from "../../../histories/history.ts";
+import { groupBy } from "../../graph/groups.ts";
+import { IntList } from "../../graph/int-list.ts";
 import { NEVER } from "../layer.ts";
 import type { Call, Decision } from "../model.ts";
 
@@ -84,45 +86,79 @@ export function decideByZones<Op>(
 ): Decision<Op> | undefined {
   const versions = new Versions();
   versions.of(initial);
-  for (const call of calls()) if (!note(versions, call, transitionOf(call))) return undefined;
+  if (!noteAll(versions, calls(), transitionOf)) return undefined;
   linkCertainVersions(versions);
+  const ranks = rankVersions(versions, sortedZones(versions));
+  blameUnranked(versions);
+  if (versions.near < Number.POSITIVE_INFINITY) return { linearizable: false, near: versions.near };
+  return { linearizable: true, order: () => inOrder(versions, ranks, calls(), transitionOf) };
+}
 
+function noteAll<Op>(
+  versions: Versions,
+  calls: Iterable<Call<Op>>,
+  transitionOf: (call: Call<Op>) => Transition,
+): boolean {
+  for (const call of calls) if (!note(versions, call, transitionOf(call))) return false;
+  return true;
+}
+
+/** If one zone must precede another and not also follow it, its midpoint is the earlier. */
+function sortedZones(versions: Versions): Zone[] {
   const { table, end } = versions;
   const zones: Zone[] = [];
   for (let version = 0; version < end; version += CELLS) {
     const isWrite = table[version + WRITE_START] !== NONE && table[version + PREVIOUS] === NONE;
     if (version === INITIAL || (isWrite && table[version + CERTAIN])) zones.push(zoneFrom(versions, version));
   }
-  // If one zone must precede another and not also follow it, its midpoint is the earlier.
-  zones.sort((a, b) => a.firstEnd + a.lastStart - (b.firstEnd + b.lastStart));
+  return zones.sort(byMidpoint);
+}
+
+function byMidpoint(a: Zone, b: Zone): number {
+  return a.firstEnd + a.lastStart - (b.firstEnd + b.lastStart);
+}
+
+/** Returns how many versions have a place in the order. */
+function rankVersions(versions: Versions, zones: readonly Zone[]): number {
+  const { table } = versions;
   let latest = zones[0]!;
   let ranks = 0;
-  for (const zone of zones) {
+  for (let i = 0; i < zones.length; i++) {
+    const zone = zones[i]!;
     if (zone !== latest && zone.firstEnd < latest.lastStart) versions.blame(Math.max(latest.lastEnd, zone.lastEnd));
     if (zone.lastStart > latest.lastStart) latest = zone;
     for (let version = zone.first; version !== NONE; version = table[version + NEXT]!) table[version + RANK] = ranks++;
   }
-  // What is left hangs on a value that nothing wrote, or on a ring of cas operations.
+  return ranks;
+}
+
+/** What is left hangs on a value that nothing wrote, or on a ring of cas operations. */
+function blameUnranked(versions: Versions): void {
+  const { table, end } = versions;
   for (let version = 0; version < end; version += CELLS) {
     if (table[version + CERTAIN] && table[version + RANK] === NONE) versions.blame(versions.firstEnd(version));
   }
-  if (versions.near < Number.POSITIVE_INFINITY) return { linearizable: false, near: versions.near };
+}
 
-  const order = (): Call<Op>[] => {
-    // Each value has a place for its write, and then one for its reads.
-    const places: Call<Op>[][] = new Array(2 * ranks);
-    for (const call of calls()) {
-      const { needs, leaves } = transitionOf(call);
-      if (needs === leaves && call.outcome === INFO) continue;
-      const rank = table[versions.of(leaves) + RANK]!;
-      if (rank === NONE) continue;
-      const place = 2 * rank + (needs === leaves ? 1 : 0);
-      if (places[place]) places[place].push(call);
-      else places[place] = [call];
-    }
-    return places.flat();
-  };
-  return { linearizable: true, order };
+/** Each value has a place for its write, and then one for its reads. */
+function inOrder<Op>(
+  versions: Versions,
+  ranks: number,
+  calls: Iterable<Call<Op>>,
+  transitionOf: (call: Call<Op>) => Transition,
+): Call<Op>[] {
+  const placed: Call<Op>[] = [];
+  const places = new IntList();
+  for (const call of calls) {
+    const { needs, leaves } = transitionOf(call);
+    if (needs === leaves && call.outcome === INFO) continue;
+    const rank = versions.table[versions.of(leaves) + RANK]!;
+    if (rank === NONE) continue;
+    placed.push(call);
+    places.push(2 * rank + (needs === leaves ? 1 : 0));
+  }
+  const { members } = groupBy(places.view(), 2 * ranks);
+  return placed.map((_, i) => placed[members[i]!]!);
 }
 
 /** It returns false if the operation writes a value that is not new. */
