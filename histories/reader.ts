@@ -49,10 +49,14 @@ export class HistoryReader {
     return next;
   }
 
+  /** Adds every whole event that is held. A scanner may put off a line with no line end until that is all it has. */
+  flush(): void {
+    for (let before = Infinity; this.held < before; this.scan()) before = this.held;
+  }
+
   /** Input that was cut short, as by a killed writer, ends in a gap. */
   finish(): History {
-    // A scanner may put off a last line that has no line end, until that line is all that it is given.
-    for (let before = Infinity; this.held < before; this.scan()) before = this.held;
+    this.flush();
     if (this.scanner.finish(this.buffer.subarray(0, this.held))) addEvent(this.out, GAP, this.scanner.line);
     return this.out.snapshot();
   }

@@ -67,6 +67,7 @@ export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask)
   const reader = new HistoryReader(await FORMATS[body.format].load(), new HistoryBuilder(spentBatch));
   spentBatch = undefined;
   reader.push(bytes);
+  reader.flush();
   const count = reader.out.length;
   let batch = reader.finish();
   // A file may be torn by a crash. A request is whole, so here the fault is the sender's.
