@@ -14,7 +14,7 @@ export default defineConfig({
   format: "esm",
   target: "node20",
   clean: true,
-  plugins: [{ name: "restore-constants", renderChunk: (code) => ({ code: restoreConstants(code) }) }],
+  plugins: [{ name: "restore-constants", renderChunk: (code) => ({ code: localBindings(restoreConstants(code)) }) }],
 });
 
 /** Bundling turns top-level constants into variables, which V8 cannot fold. That slows the scanners by a fifth. */
@@ -25,4 +25,28 @@ function restoreConstants(code: string): string {
     );
     return assignments?.length === 1 ? `const ${name} = ` : declaration;
   });
+}
+
+/**
+ * V8 cannot fold a name that a module imports or exports either, so each chunk works with constant copies of them.
+ * That is safe because chunks have no import cycles, and no module exports a variable.
+ */
+function localBindings(code: string): string {
+  const namesIn = (list: string): string[] => list.split(",").map((item) => item.trim());
+  const plain = (names: string[]): string[] => names.filter((name) => /^\w+$/.test(name) && name !== "default");
+  const copies = (names: string[], copy: (name: string) => string): string =>
+    plain(names).length > 0 ? `const ${plain(names).map(copy).join(", ")};\n` : "";
+  const renamed = (names: string[], rename: (name: string) => string): string =>
+    names.map((name) => (plain([name]).length > 0 ? rename(name) : name)).join(", ");
+  return code
+    .replace(/^import \{([^}]+)\} from ("\.\/chunk-\w+\.js");\n/gm, (_, list: string, from: string) => {
+      const names = namesIn(list);
+      const imported = renamed(names, (name) => `${name} as ${name}$in`);
+      return `import { ${imported} } from ${from};\n${copies(names, (name) => `${name} = ${name}$in`)}`;
+    })
+    .replace(/^export \{([^}]+)\};\n/m, (_, list: string) => {
+      const names = namesIn(list);
+      const exported = renamed(names, (name) => `${name}$out as ${name}`);
+      return `${copies(names, (name) => `${name}$out = ${name}`)}export { ${exported} };\n`;
+    });
 }
