@@ -55,7 +55,7 @@ export function describeViolation<State, Op>(
     culprit: shortest ? history.callEndingAt(at) : stuck,
     stuck,
     states,
-    calls: () => history.prefix(at).calls(),
+    calls: () => (found.parsed ?? history).prefix(at).calls(),
     failures: () => history.prefix(at).failures(),
     trace: () => replay(model, findOrder(model, history.prefix(at - 1), 2 * maxSteps) ?? []),
   };

@@ -9,6 +9,8 @@ export interface KeyViolation<State, Op> extends Impasse<State, Op> {
   readonly at: number;
   /** False if the budget ran out before it was known whether a shorter prefix is just as bad. */
   readonly shortest: boolean;
+  /** The key's history with its operations already parsed, where finding the violation has left one. */
+  readonly parsed?: KeyHistory<Op>;
 }
 
 export type KeyOutcome<State, Op> = { readonly verdict: "valid" } | KeyViolation<State, Op> | Undecided;
@@ -43,7 +45,7 @@ export function checkWithoutSearch<State, Op>(
 ): KeyOutcome<State, Op> | undefined {
   const decision = model.decide?.(() => history.calls());
   if (!decision) return undefined;
-  return decision.linearizable ? { verdict: "valid" } : locateByDeciding(model, history, decision.near);
+  return decision.linearizable ? { verdict: "valid" } : locateByDeciding(model, history.remembering(), decision.near);
 }
 
 /**
@@ -102,7 +104,7 @@ function locateByDeciding<State, Op>(
   const searched = prefix.length <= EXPLAINING_OPERATIONS && new KeySearch(model, prefix).decide(EXPLAINING_STEPS);
   if (searched && searched.verdict === "invalid") return { ...searched, at, shortest: true };
   const { stuck, states } = impasseIn(model, history, at, order());
-  return { verdict: "invalid", at, shortest: true, stuck, states, allStates: false, proof: {} };
+  return { verdict: "invalid", at, shortest: true, stuck, states, allStates: false, proof: {}, parsed: history };
 }
 
 /** Reads what is stuck, and some states in which it is, off a legal order of the prefix that ends before `at`. */

@@ -62,6 +62,8 @@ export class KeyHistory<Op> implements Source<Op> {
   horizon = -1;
   /** How many are known to parse. */
   private parsed = 0;
+  /** By index, the operations parsed so far with their final outcomes; null for one that has no bearing. */
+  private memo: (Call<Op> | null | undefined)[] | undefined;
 
   constructor(reader: CallReader<Op>, members: ArrayLike<number>, limit: number) {
     this.reader = reader;
@@ -83,11 +85,24 @@ export class KeyHistory<Op> implements Source<Op> {
   }
 
   prefix(limit: number): KeyHistory<Op> {
-    return new KeyHistory(this.reader, this.members, limit);
+    const prefix = new KeyHistory(this.reader, this.members, limit);
+    prefix.memo = this.memo;
+    return prefix;
+  }
+
+  /** A copy that parses each operation once for itself and all its prefixes, at the cost of keeping them. */
+  remembering(): KeyHistory<Op> {
+    const copy = this.prefix(this.limit);
+    copy.memo ??= new Array(this.members.length).fill(undefined);
+    return copy;
   }
 
   callAt(index: number): Call<Op> | undefined {
-    return this.reader.read(this.members[index]!, this.limit);
+    const { memo, reader, limit } = this;
+    const operation = this.members[index]!;
+    if (!memo || reader.operations.completion[operation]! > limit) return reader.read(operation, limit);
+    if (memo[index] === undefined) memo[index] = reader.read(operation, limit) ?? null;
+    return memo[index] ?? undefined;
   }
 
   *calls(): Generator<Call<Op>> {
