@@ -23,6 +23,7 @@ export default defineConfig({
     chaos: "src/chaos/index.ts",
     relay: "src/chaos/cluster/relay.ts",
     worker: "workers/worker.ts",
+    "work-thread": "src/cli/work-thread.ts",
     "job-process": "src/agent/jobs/job-process.ts",
     "store-thread": "src/store/store-thread.ts",
     "intake-thread": "src/server/work/intake-thread.ts",

@@ -9,6 +9,8 @@ export const MAX_EVENT_BYTES = 64 * MIB;
 export const MAX_NESTING_DEPTH = 128;
 /** The time to read or print an integer grows faster than its length. */
 export const MAX_NUMBER_LENGTH = 100_000;
+/** The same for an integer in binary, with its sign. */
+export const MAX_NUMBER_BITS = Math.ceil(MAX_NUMBER_LENGTH * Math.log2(10)) + 1;
 export const MAX_HISTORY_BYTES = 16 * 1024 * MIB;
 /** Columns are indexed by 32-bit integers. */
 export const MAX_COLUMN_LENGTH = 2 ** 31 - 1;
@@ -24,8 +26,8 @@ export function nestedTooDeep(line: number): AlibiError {
   return new AlibiError("limit", `a value is nested more than ${MAX_NESTING_DEPTH} levels deep`, line);
 }
 
-export function numberTooLong(line: number): AlibiError {
-  return new AlibiError("limit", `a number has more than ${MAX_NUMBER_LENGTH} characters; record it as a string`, line);
+export function numberTooLong(line: number, most = MAX_NUMBER_LENGTH): AlibiError {
+  return new AlibiError("limit", `a number has more than ${most} characters; record it as a string`, line);
 }
 
 export function historyTooLarge(): AlibiError {

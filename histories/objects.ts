@@ -4,11 +4,8 @@ import { isUtf8 } from "node:buffer";
 import { TEXT } from "./atoms.ts";
 import { HistoryBuilder, TIME } from "./builder.ts";
 import type { Event, History } from "./history.ts";
-import { MAX_NESTING_DEPTH, MAX_NUMBER_LENGTH, nestedTooDeep, numberTooLong } from "./limits.ts";
+import { MAX_NESTING_DEPTH, MAX_NUMBER_BITS, nestedTooDeep, numberTooLong } from "./limits.ts";
 import { FALSE, listToken, mapToken, NULL, TRUE } from "./tokens.ts";
-
-/** With the sign. */
-const MAX_BITS = Math.ceil(MAX_NUMBER_LENGTH * Math.log2(10)) + 1;
 
 /** Says that operations may be missing from here on. */
 export const GAP: Event = { process: "recorder", type: "info", f: "gap" };
@@ -65,7 +62,8 @@ function addValue(out: HistoryBuilder, value: unknown, depth: number): void {
 }
 
 function scalarToken(out: HistoryBuilder, value: unknown): number | undefined {
-  if (typeof value === "bigint" && BigInt.asIntN(MAX_BITS, value) !== value) throw numberTooLong(out.line[out.length]!);
+  if (typeof value === "bigint" && BigInt.asIntN(MAX_NUMBER_BITS, value) !== value)
+    throw numberTooLong(out.line[out.length]!);
   if (typeof value === "number" || typeof value === "bigint") return out.atoms.number(value);
   if (typeof value === "string") return out.atoms.string(value);
   if (typeof value === "boolean") return value ? TRUE : FALSE;

@@ -46,6 +46,7 @@ export class HistoryReader {
     next.held = this.held;
     next.scanner.line = this.scanner.line;
     next.scanner.state = this.scanner.state;
+    next.scanner.definitions = this.scanner.definitions;
     return next;
   }
 

@@ -1,9 +1,10 @@
 /** The bytes of a history: a file or standard input, with or without gzip. */
 
-import { closeSync, createReadStream, fstatSync, openSync, readSync } from "node:fs";
+import { closeSync, createReadStream, existsSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { AlibiError, messageOf } from "./errors.ts";
-import { STANDARD_STREAM } from "./formats/formats.ts";
+import { type Encoding, encodingOf, STANDARD_STREAM } from "./formats/formats.ts";
 import { FREE_GZIP_BYTES, historyTooLarge, MAX_GZIP_RATIO, MAX_HISTORY_BYTES } from "./limits.ts";
 
 export interface Source {
@@ -13,7 +14,25 @@ export interface Source {
   readonly chunks: AsyncIterable<Uint8Array>;
 }
 
+export interface SavedHistory extends Encoding {
+  readonly path: string;
+}
+
 const CHUNK_BYTES = 1 << 20;
+/** The names that a folder's history may have. The text log comes last, as it says least. */
+const NAMES_IN_FOLDER = ["edn", "jsonl", "json", "txt"].flatMap((type) => [`history.${type}`, `history.${type}.gz`]);
+
+/** The file to read, and how. A folder, such as a Jepsen store's or a chaos run's, stands for the history in it. */
+export function locateHistory(given: string, format?: string): SavedHistory {
+  const isFolder = given !== STANDARD_STREAM && existsSync(given) && statSync(given).isDirectory();
+  if (!isFolder) return { path: given, ...encodingOf(given, format) };
+  const asked = format === undefined ? undefined : encodingOf("", format).format;
+  const names = NAMES_IN_FOLDER.filter((name) => (asked ?? encodingOf(name).format) === encodingOf(name).format);
+  const path = names.map((name) => join(given, name)).find(existsSync);
+  if (path) return { path, ...encodingOf(path) };
+  const wanted = names.filter((name) => !name.endsWith(".gz")).join(" or ") || "history in that format";
+  throw new AlibiError("unreadable", `this is a folder, and it has no ${wanted}`);
+}
 
 /** The file is closed when its chunks end, or when the loop over them is left. */
 export function openSource(path: string, gzip: boolean): Source {

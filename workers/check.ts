@@ -4,9 +4,9 @@ import { buildReport, type PreparedCheck, prepareCheck, validateOptions } from "
 import type { Judgement } from "../checkers/model.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { Report } from "../checkers/report.ts";
-import { encodingOf } from "../histories/formats/formats.ts";
+import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
-import { openSource } from "../histories/source.ts";
+import { locateHistory, openSource } from "../histories/source.ts";
 import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
 import { readHistory } from "./read.ts";
@@ -35,14 +35,17 @@ const SHARDS_PER_THREAD = 16;
 
 export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report> {
   const { path, format, options, local, progress } = check;
-  const encoding = encodingOf(path, format);
+  const saved = locateHistory(path, format);
   await validateOptions(options, local?.entry);
-  const source = openSource(path, encoding.gzip);
+  const source = openSource(saved.path, saved.gzip);
   const onProgress = (bytes: number): void =>
     progress?.(`reading, ${Math.round(bytes / 1e6)} MB`, source.size && bytes / source.size);
-  const history = await readHistory(source, encoding.format, pool, { onProgress });
+  const history = await readHistory(source, saved.format, pool, { onProgress });
   check.onHistory?.(history);
-  return checkHistoryOn(pool, history, check);
+  const report = await checkHistoryOn(pool, history, check);
+  // Where the file's name does not tell its format, `verify` must learn it from the report.
+  const isTold = path === STANDARD_STREAM || formatOf(saved.path) === saved.format;
+  return isTold ? report : { ...report, options: { ...report.options, format: saved.format } };
 }
 
 export async function checkHistoryOn(pool: Pool, history: History, check: HistoryCheck): Promise<Report> {

@@ -11,7 +11,7 @@ import { PADDING_BYTES } from "../histories/formats/format.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
 import { HistoryReader } from "../histories/reader.ts";
-import type { Source } from "../histories/source.ts";
+import { locateHistory, openSource, type Source } from "../histories/source.ts";
 import { type Piece, readPiece } from "./piece.ts";
 import type { Pool } from "./pool.ts";
 import { seamOf } from "./seam.ts";
@@ -42,6 +42,12 @@ const MAX_MISSES_IN_A_ROW = 4;
 /** This thread reads on by this many pieces for each thread while it waits for one, as when the pool is starting. */
 const MAX_JOBS_PER_THREAD = 6;
 const COMMON_ATOM_BYTES = 4096;
+
+/** Reads the history that a path stands for. Without `format`, its extension tells. */
+export async function readSaved(given: string, format: string | undefined, pool: Pool): Promise<History> {
+  const saved = locateHistory(given, format);
+  return readHistory(openSource(saved.path, saved.gzip), saved.format, pool);
+}
 
 export async function readHistory(
   source: Source,

@@ -8,8 +8,9 @@
 
 import { TIME } from "../builder.ts";
 import { MAX_NESTING_DEPTH, MAX_NUMBER_LENGTH, nestedTooDeep, numberTooLong } from "../limits.ts";
+import { addNumber, decimalOf, type ExactNumber, floatOf, ratioOf } from "../numbers.ts";
 import { after, FALSE, isScalar, listToken, mapToken, NULL, TRUE } from "../tokens.ts";
-import { canonicalText, itemsAt } from "../values.ts";
+import { canonicalText, itemsAt, scalarOf } from "../values.ts";
 import { PADDING_BYTES } from "./format.ts";
 import { isDigit, isSpace, TextScanner, Unexpected } from "./text-scanner.ts";
 
@@ -29,6 +30,9 @@ const CLOSE_VECTOR = 0x5d;
 const UNDERSCORE = 0x5f;
 const OPEN_MAP = 0x7b;
 const CLOSE_MAP = 0x7d;
+
+/** Each key of a namespaced map gets a copy. */
+const MAX_NAMESPACE_BYTES = 256;
 
 const ENDS_WORD = Uint8Array.from({ length: 256 }, (_, byte) =>
   Number(byte <= SPACE || '",;()[]{}'.includes(String.fromCharCode(byte))),
@@ -93,12 +97,17 @@ export class EdnScanner extends TextScanner {
     if (byte === OPEN_VECTOR || byte === OPEN_LIST) return this.scanItems(start, this.closerOf(byte), false, depth);
     if (byte === OPEN_MAP) return this.scanItems(start, CLOSE_MAP, true, depth);
     if (byte === HASH && this.bytes[start + 1] !== HASH) return this.scanTagged(start, depth);
-    const token = byte === QUOTE ? this.scanString(start, false) : this.scanWord(start);
-    this.out.tape[this.out.tapeLength++] = token;
+    if (byte === QUOTE) this.add(this.scanString(start, false));
+    else this.scanWord(start);
     return this.next;
   }
 
-  private scanItems(opener: number, closer: number, isMap: boolean, depth: number): number {
+  private add(token: number): void {
+    this.out.tape[this.out.tapeLength++] = token;
+  }
+
+  /** `namespace` is that of a map's keys. */
+  private scanItems(opener: number, closer: number, isMap: boolean, depth: number, namespace?: string): number {
     if (depth >= MAX_NESTING_DEPTH) throw nestedTooDeep(this.line);
     const { bytes, out } = this;
     const head = out.tapeLength++;
@@ -110,12 +119,23 @@ export class EdnScanner extends TextScanner {
       if (byte === CLOSE_MAP || byte === CLOSE_VECTOR || byte === CLOSE_LIST) {
         throw new Unexpected(at, String.fromCharCode(closer));
       }
-      at = this.skip(this.scanValue(at, depth + 1), depth);
+      const stop = this.scanValue(at, depth + 1);
+      if (namespace !== undefined && count % 2 === 0) this.qualify(at, stop, namespace);
+      at = this.skip(stop, depth);
     }
     if (isMap && count % 2 === 1) throw new Unexpected(at, "a value for the map's last key");
     const span = out.tapeLength - head - 1;
     out.tape[head] = isMap ? mapToken(span) : listToken(span);
     return at + 1;
+  }
+
+  /** Puts the key that was just read in the namespace, if it is a keyword or symbol with none. `_` stands for none. */
+  private qualify(start: number, stop: number, namespace: string): void {
+    const { tape, tapeLength, atoms } = this.out;
+    if (!/^[^"\\#([{+\-\d]|^[+-](?!\d)/.test(this.bytes.toString("latin1", start, Math.min(stop, start + 2)))) return;
+    const name = scalarOf(atoms, tape[tapeLength - 1]!);
+    if (typeof name !== "string") return;
+    tape[tapeLength - 1] = atoms.string(/.\//.test(name) ? name.replace(/^_\//, "") : `${namespace}/${name}`);
   }
 
   private scanTagged(hash: number, depth: number): number {
@@ -129,10 +149,17 @@ export class EdnScanner extends TextScanner {
     }
     // A regular expression is its source, and a var is its name.
     if (bytes[hash + 1] === QUOTE || bytes[hash + 1] === 0x27) {
-      out.tape[out.tapeLength++] = bytes[hash + 1] === QUOTE ? this.scanString(hash + 1, true) : this.scanWord(hash);
+      if (bytes[hash + 1] === QUOTE) this.add(this.scanString(hash + 1, true));
+      else this.scanWord(hash);
       return this.next;
     }
-    return this.scanValue(this.skip(this.wordEnd(hash + 1), depth), depth + 1);
+    const tagEnd = this.wordEnd(hash + 1);
+    const start = this.skip(tagEnd, depth);
+    if (bytes[hash + 1] !== COLON) return this.scanValue(start, depth + 1);
+    if (bytes[start] !== OPEN_MAP) throw new Unexpected(start, "a map after its namespace");
+    if (tagEnd - hash > MAX_NAMESPACE_BYTES) throw new Unexpected(hash, "a shorter namespace");
+    this.requireUtf8(hash, tagEnd);
+    return this.scanItems(start, CLOSE_MAP, true, depth, bytes.toString("utf8", hash + 2, tagEnd));
   }
 
   /** Gives equal sets one spelling: small integers first, in order, then the rest by their text. */
@@ -193,8 +220,8 @@ export class EdnScanner extends TextScanner {
     return this.out.atoms.string(text);
   }
 
-  /** Reads a keyword, number, character, constant or symbol. */
-  private scanWord(start: number): number {
+  /** Puts a keyword, number, character, constant or symbol on the tape. */
+  private scanWord(start: number): void {
     const { bytes } = this;
     const first = bytes[start]!;
     if (ENDS_WORD[first]) throw new Unexpected(start, "a value");
@@ -204,21 +231,28 @@ export class EdnScanner extends TextScanner {
     // A word at the end of the input may be only the first half of one.
     if (stop >= this.end) throw new Unexpected(stop, "the rest of the event");
     this.next = stop;
-    if (first === COLON && stop > start + 1) return this.textToken(start + 1, stop, bits);
-    if (stop - start === 3 && (this.view.getInt32(start, true) & 0xffffff) === 0x6c696e) return NULL;
-    return this.integerToken(start, stop) ?? this.rareWord(start, stop, bits);
+    if (first === COLON && stop > start + 1) this.add(this.textToken(start + 1, stop, bits));
+    else if (stop - start === 3 && (this.view.getInt32(start, true) & 0xffffff) === 0x6c696e) this.add(NULL);
+    else {
+      const integer = this.integerToken(start, stop);
+      if (integer === undefined) this.addRareWord(start, stop, bits);
+      else this.add(integer);
+    }
   }
 
-  private rareWord(start: number, stop: number, bits: number): number {
-    const { atoms } = this.out;
+  private addRareWord(start: number, stop: number, bits: number): void {
     const word = this.bytes.toString("utf8", start, stop);
+    if (word.length > MAX_NUMBER_LENGTH && /^\+\d/.test(word)) throw numberTooLong(this.line);
+    const number = CONSTANTS.get(word) ?? numberOf(word, this.line);
+    if (number === undefined) this.add(this.symbolToken(word, start, stop, bits));
+    else addNumber(this.out, number);
+  }
+
+  private symbolToken(word: string, start: number, stop: number, bits: number): number {
     if (word === "true") return TRUE;
     if (word === "false") return FALSE;
-    if (word.length > MAX_NUMBER_LENGTH && /^\+\d/.test(word)) throw numberTooLong(this.line);
-    const number = CONSTANTS.get(word) ?? numberOf(word);
-    if (number !== undefined) return atoms.number(number);
     const character = word[0] === "\\" ? characterOf(word.slice(1)) : undefined;
-    if (character !== undefined) return atoms.string(character);
+    if (character !== undefined) return this.out.atoms.string(character);
     if (/^([+-]?\d|\\|##|:$)/.test(word)) throw this.badWord(start, stop, "a value");
     return this.textToken(start, stop, bits);
   }
@@ -256,12 +290,14 @@ export class EdnScanner extends TextScanner {
   }
 }
 
-function numberOf(word: string): number | bigint | undefined {
+function numberOf(word: string, line: number): ExactNumber | undefined {
   const [, sign, digits] = /^([+-]?)(\d+|0x[\da-f]+)N?$/i.exec(word) ?? [];
   if (digits) return sign === "-" ? -BigInt(digits) : BigInt(digits);
-  if (/^[+-]?\d+(\.\d*)?(e[+-]?\d+)?M?$/i.test(word)) return Number.parseFloat(word);
-  const [, above, below] = /^([+-]?\d+)\/(\d+)$/.exec(word) ?? [];
-  return above ? Number(above) / Number(below) : undefined;
+  if (/^[+-]?\d+(\.\d*)?(e[+-]?\d+)?M?$/i.test(word)) {
+    return /M$/i.test(word) ? decimalOf(word.slice(0, -1), line) : floatOf(word, line);
+  }
+  const [, above, below] = /^([+-]?\d+)\/0*([1-9]\d*)$/.exec(word) ?? [];
+  return above ? ratioOf(BigInt(above), BigInt(below!), line) : undefined;
 }
 
 function characterOf(name: string): string | undefined {

@@ -10,7 +10,7 @@ import type { Codec } from "./format.ts";
 export const edn: Codec = {
   resumable: true,
   scanner: (out) => new EdnScanner(out),
-  writer: () => ({ head: "", write: ednLines, tail: "", losses: new Set() }),
+  writer: () => ({ head: "", write: ednLines, tail: "" }),
 };
 
 function ednLines(events: History): string {

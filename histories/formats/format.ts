@@ -11,6 +11,8 @@ export interface Scanner {
   line: number;
   /** All else that the scanner knows between two events. It starts at 0. */
   state: number;
+  /** What the input has defined for its own later use, in a format that is never read in pieces. */
+  definitions?: unknown;
   /** Adds the whole events among the first `end` bytes, and returns how many bytes it is done with. */
   scan(bytes: Buffer, end: number): number;
   /** Takes what `scan` left at the end of the input, and returns whether the input was cut short. */
@@ -19,15 +21,13 @@ export interface Scanner {
 
 export interface Writer {
   readonly head: string;
-  /** The next events of the output. */
+  /** The next events of the output. It refuses a value that would not be read back as it is. */
   write(events: History): string | Uint8Array;
   readonly tail: string;
-  /** What the format had no way to say, in the events so far. */
-  readonly losses: ReadonlySet<string>;
 }
 
 export interface Codec {
-  /** Whether a new scanner can take over between two events, given only `line` and `state`. */
+  /** Whether a new scanner can take over between two events, given only `line`, `state` and `definitions`. */
   readonly resumable: boolean;
   scanner(out: HistoryBuilder): Scanner;
   writer?(): Writer;

@@ -15,7 +15,7 @@ export const FORMATS = {
   json: { extensions: ["json"], splits: true, load: async () => (await import("./json.ts")).jsonArray },
   edn: { extensions: ["edn"], splits: true, load: async () => (await import("./edn.ts")).edn },
   msgpack: { extensions: ["msgpack"], splits: false, load: async () => (await import("./msgpack.ts")).msgpack },
-  log: { extensions: ["log"], splits: true, load: async () => (await import("./jepsen-log.ts")).jepsenLog },
+  log: { extensions: ["log", "txt"], splits: true, load: async () => (await import("./jepsen-log.ts")).jepsenLog },
   plume: { extensions: ["plume"], splits: false, load: async () => (await import("./plume.ts")).plume },
 } as const satisfies Record<string, Format>;
 
@@ -32,10 +32,15 @@ export const STANDARD_STREAM = "-";
 /** How a file is encoded: as `asked` says, such as "edn" or "edn.gz", or else as its extension does. */
 export function encodingOf(path: string, asked?: string): Encoding {
   const spelt = (asked ?? (path === STANDARD_STREAM ? "jsonl" : path)).toLowerCase();
-  const extension = spelt.replace(/\.gz$/, "").split(".").at(-1)!;
-  const names = Object.keys(FORMATS) as FormatName[];
-  const format = names.find((name) => (FORMATS[name].extensions as readonly string[]).includes(extension));
+  const format = formatOf(spelt);
   if (format) return { format, gzip: /\.gz$/i.test(path) || spelt.endsWith(".gz") };
   const problem = asked === undefined ? "the extension does not tell the format" : `there is no format "${asked}"`;
-  throw new AlibiError("usage", `${problem}; name one of ${names.join(", ")}`);
+  throw new AlibiError("usage", `${problem}; name one of ${Object.keys(FORMATS).join(", ")}`);
+}
+
+/** The format that a file's name tells, if any. */
+export function formatOf(path: string): FormatName | undefined {
+  const extension = path.toLowerCase().replace(/\.gz$/, "").split(".").at(-1)!;
+  const names = Object.keys(FORMATS) as FormatName[];
+  return names.find((format) => (FORMATS[format].extensions as readonly string[]).includes(extension));
 }

@@ -3,7 +3,9 @@
 import { NUMBER } from "../atoms.ts";
 import { TIME } from "../builder.ts";
 import { MAX_NESTING_DEPTH, nestedTooDeep } from "../limits.ts";
-import { FALSE, listToken, mapToken, NULL, TRUE } from "../tokens.ts";
+import { addNumber, floatOf } from "../numbers.ts";
+import { FALSE, listToken, NULL, TRUE } from "../tokens.ts";
+import { JsonTags } from "./json-tags.ts";
 import { isDigit, isSpace, TextScanner, Unexpected } from "./text-scanner.ts";
 
 const NEWLINE = 0x0a;
@@ -34,6 +36,7 @@ export class JsonScanner extends TextScanner {
   private readonly open = new Int32Array(2 * MAX_NESTING_DEPTH);
   /** Strings of up to 7 bytes seen lately: two words that hold the bytes and the closing quote, then the token. */
   private readonly shortStrings = new Int32Array(4 << CACHE_BITS);
+  private readonly tags = new JsonTags(this.out.atoms);
 
   protected skipBetweenEvents(start: number): number {
     const at = this.skipSpace(start);
@@ -97,7 +100,7 @@ export class JsonScanner extends TextScanner {
         else if (isLongInteger(at - first) && bytes[first] !== ZERO && !isWordByte(byte)) {
           tape[top++] = out.atoms.intern(NUMBER, bytes, first, at);
         } else {
-          tape[top++] = this.scanWord(first);
+          top = this.addWord(first, top);
           at = this.next;
         }
       } else if (byte === QUOTE) {
@@ -120,7 +123,7 @@ export class JsonScanner extends TextScanner {
         tape[top++] = NULL;
         at += 4;
       } else {
-        tape[top++] = this.scanWord(at);
+        top = this.addWord(at, top);
         at = this.next;
       }
 
@@ -135,7 +138,8 @@ export class JsonScanner extends TextScanner {
         if (byte === COMMA) break;
         if (byte !== closer) throw new Unexpected(at - 1, `a comma or ${String.fromCharCode(closer)}`);
         const head = open[2 * --depth]!;
-        tape[head] = closer === CLOSE_LIST ? listToken(top - head - 1) : mapToken(top - head - 1);
+        if (closer === CLOSE_LIST) tape[head] = listToken(top - head - 1);
+        else top = this.tags.closeMap(tape, head, top);
         closer = open[2 * depth + 1]!;
       }
       if (closer === CLOSE_MAP) {
@@ -217,20 +221,33 @@ export class JsonScanner extends TextScanner {
     return this.out.atoms.string(text);
   }
 
-  /** Reads `true`, `false` or any number. */
-  private scanWord(start: number): number {
+  /** Puts `true`, `false` or any number on the tape at `top`, and returns where it ends there. */
+  private addWord(start: number, top: number): number {
+    const { bytes, out } = this;
     let stop = start;
-    while (isWordByte(this.bytes[stop]!)) stop++;
+    while (isWordByte(bytes[stop]!)) stop++;
     this.next = stop;
+    const token = this.commonWord(start, stop);
+    if (token !== undefined) {
+      out.tape[top] = token;
+      return top + 1;
+    }
+    const word = bytes.toString("latin1", start, stop);
+    if (!NUMBER_SYNTAX.test(word)) throw this.badWord(start, stop, "a value");
+    out.tapeLength = top;
+    addNumber(out, floatOf(word, this.line));
+    return out.tapeLength;
+  }
+
+  private commonWord(start: number, stop: number): number | undefined {
     const integer = this.integerToken(start, stop);
     if (integer !== undefined) return integer;
     const head = this.view.getInt32(start, true);
     if (head === TRUE_WORD && stop === start + 4) return TRUE;
     if (head === FALS_WORD && stop === start + 5 && this.bytes[start + 4] === 0x65) return FALSE;
-    if (isPrintedDecimal(this.bytes, start, stop)) return this.out.atoms.intern(NUMBER, this.bytes, start, stop);
-    const word = this.bytes.toString("latin1", start, stop);
-    if (NUMBER_SYNTAX.test(word)) return this.out.atoms.number(Number(word));
-    throw this.badWord(start, stop, "a value");
+    return isPrintedDecimal(this.bytes, start, stop)
+      ? this.out.atoms.intern(NUMBER, this.bytes, start, stop)
+      : undefined;
   }
 
   private skipSpace(start: number): number {

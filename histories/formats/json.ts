@@ -2,11 +2,13 @@
 
 import type { History } from "../history.ts";
 import { toJson } from "../json.ts";
+import { NUMBER_TAG } from "../numbers.ts";
 import { isList, isScalar } from "../tokens.ts";
 import { itemsAt, Values } from "../values.ts";
 import { visitFields } from "./fields.ts";
 import type { Codec, Writer } from "./format.ts";
 import { JsonScanner } from "./json-scanner.ts";
+import { MAP_TAG, NAN_TEXT } from "./json-tags.ts";
 
 export const jsonLines: Codec = {
   resumable: true,
@@ -22,7 +24,6 @@ export const jsonArray: Codec = {
 class JsonWriter implements Writer {
   readonly head: string;
   readonly tail: string;
-  readonly losses = new Set<string>();
   private readonly inArray: boolean;
   private separator = "\n";
 
@@ -39,36 +40,30 @@ class JsonWriter implements Writer {
       const fields: string[] = [];
       visitFields(values, event, {
         scalar: (name, value) => fields.push(`"${name}":${toJson(value)}`),
-        taped: (name, at) => fields.push(`${JSON.stringify(name)}:${this.valueText(values, at)}`),
+        taped: (name, at) => fields.push(`${JSON.stringify(name)}:${valueText(values, at)}`),
       });
       text += this.inArray ? `${this.separator}{${fields.join(",")}}` : `{${fields.join(",")}}\n`;
       this.separator = ",\n";
     }
     return text;
   }
+}
 
-  private valueText(values: Values, at: number): string {
-    const { tape } = values.history;
-    const token = tape[at]!;
-    if (isScalar(token)) {
-      const scalar = values.scalar(token);
-      if (Number.isNaN(scalar)) this.losses.add('JSON has no NaN, so it was written as the string "NaN"');
-      return toJson(scalar);
-    }
-    const items = itemsAt(tape, at);
-    if (isList(token)) return `[${items.map((item) => this.valueText(values, item)).join(",")}]`;
-    const entries: string[] = [];
-    for (let i = 0; i < items.length; i += 2) {
-      entries.push(`${this.keyText(values, items[i]!)}:${this.valueText(values, items[i + 1]!)}`);
-    }
-    return `{${entries.join(",")}}`;
+function valueText(values: Values, at: number): string {
+  const { tape } = values.history;
+  const token = tape[at]!;
+  if (isScalar(token)) {
+    const scalar = values.scalar(token);
+    return toJson(Number.isNaN(scalar) ? { [NUMBER_TAG]: NAN_TEXT } : scalar);
   }
-
-  private keyText(values: Values, at: number): string {
-    const token = values.history.tape[at]!;
-    if (!isScalar(token) || typeof values.scalar(token) !== "string") {
-      this.losses.add("JSON's map keys are strings, so other keys were written as their text");
-    }
-    return JSON.stringify(values.keyText(at));
+  const items = itemsAt(tape, at).map((item) => valueText(values, item));
+  if (isList(token)) return `[${items.join(",")}]`;
+  const keys = items.filter((_, i) => i % 2 === 0);
+  // A map that only looks like a tagged value must not be read back as one.
+  const looksTagged =
+    keys.length === 1 && (keys[0] === `"${MAP_TAG}"` || items.join() === `"${NUMBER_TAG}","${NAN_TEXT}"`);
+  if (!looksTagged && keys.every((key) => key.startsWith('"'))) {
+    return `{${keys.map((key, i) => `${key}:${items[2 * i + 1]}`).join(",")}}`;
   }
+  return `{"${MAP_TAG}":[${keys.map((key, i) => `[${key},${items[2 * i + 1]}]`).join(",")}]}`;
 }

@@ -19,5 +19,5 @@ export async function saveCertificate(
   report: Report,
 ): Promise<void> {
   const certificate = await certify(await prepareCheck(history, check.options, undefined, check.local?.entry), report);
-  saveText(path, `${toJson({ ...report, certificate })}\n`);
+  await saveText(path, `${toJson({ ...report, certificate })}\n`);
 }

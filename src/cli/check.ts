@@ -3,53 +3,42 @@
 import { basename, join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
-import type { History } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
-import { checkFileOn } from "../../workers/check.ts";
-import { Pool } from "../../workers/pool.ts";
 import { outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import type { CheckFlags } from "./check-command.ts";
-import { isSameFile, saveText } from "./files.ts";
+import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
-import { modelAtPath } from "./own-model.ts";
-import { ProgressLine } from "./progress.ts";
+import { inOwnHeap } from "./own-heap.ts";
 import { describeError, type Outcome, printError, worstStatus } from "./status.ts";
 
 /** Prints a report or an error for each file, and returns the exit status. */
 export async function checkFiles(files: readonly string[], flags: CheckFlags): Promise<number> {
-  const { format, directory, certificate } = flags;
+  const { format, directory, certificate, workers } = flags;
   const options = checkOptionsOf(flags);
   const json = flags.json || flags.verbose || flags.output === "json";
   if (certificate !== undefined && files.length > 1) {
     throw new AlibiError("usage", "--certificate takes one history at a time");
   }
-  if (isSameFile(certificate, files[0])) {
-    throw new AlibiError("usage", "the history and --certificate must be different files");
-  }
+  requireNoHistory("--certificate", certificate, files);
   const wantsPages = flags.html !== undefined || flags.junit !== undefined;
   const pages = wantsPages ? new (await import("./check-pages.ts")).Pages(flags, files) : undefined;
-  const pool = new Pool(flags.workers);
   const outcomes: Outcome[] = [];
   for (const [ordinal, file] of files.entries()) {
-    const line = new ProgressLine(file, process.stderr);
     try {
-      const check = { path: file, format, options, local: await modelAtPath(options.model), progress: line.show };
-      let history: History | undefined;
-      const onHistory = (read: History): void => {
-        history = read;
-      };
-      const report = await checkFileOn(pool, { ...check, onHistory }).finally(line.clear);
+      const draws = flags.html !== undefined;
+      const { report, html } = await inOwnHeap("check", { file, format, options, workers, certificate, draws });
       const asJson = (): string => `${toJson({ file, ...report })}\n`;
       if (directory !== undefined) {
         const path = join(directory, reportName(files, ordinal));
-        saveText(`${path}.json`, asJson());
-        saveText(`${path}.txt`, reportText(file, report));
+        requireNoHistory("--directory", `${path}.json`, files);
+        if (files.some((other) => isSameFile(other, `${path}.txt`))) {
+          throw new AlibiError("usage", `--directory would replace the history ${path}.txt`);
+        }
+        await saveText(`${path}.json`, asJson());
+        await saveText(`${path}.txt`, reportText(file, report));
       }
-      if (certificate !== undefined) {
-        await (await import("./check-certificate.ts")).saveCertificate(certificate, history!, check, report);
-      }
-      pages?.add({ file, report }, history);
+      pages?.add({ file, report }, html);
       process.stdout.write(json ? asJson() : `${ordinal > 0 ? "\n" : ""}${reportText(file, report)}`);
       outcomes.push(outcomeOf(report));
     } catch (thrown) {
@@ -59,8 +48,7 @@ export async function checkFiles(files: readonly string[], flags: CheckFlags): P
       outcomes.push("error");
     }
   }
-  await pool.close();
-  pages?.write();
+  await pages?.write();
   return worstStatus(outcomes);
 }
 

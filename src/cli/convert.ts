@@ -3,18 +3,17 @@
 import { encodingOf, FORMATS } from "../../histories/formats/formats.ts";
 import { readBatches } from "../../histories/reader.ts";
 import { writeHistory } from "../../histories/sink.ts";
-import { openSource } from "../../histories/source.ts";
+import { locateHistory, openSource } from "../../histories/source.ts";
 import type { ConvertFlags } from "./convert-command.ts";
 import { describeError, printError } from "./status.ts";
 
 /** Returns the exit status. */
 export async function convertFile(input: string, output: string, flags: ConvertFlags): Promise<number> {
-  const from = encodingOf(input, flags.format);
+  const from = locateHistory(input, flags.format);
   const to = encodingOf(output, flags.to);
   const codec = await FORMATS[from.format].load();
   try {
-    const losses = await writeHistory(output, to, readBatches(codec, openSource(input, from.gzip).chunks));
-    for (const loss of losses) console.error(`alibi: warning: ${loss}`);
+    await writeHistory(output, to, readBatches(codec, openSource(from.path, from.gzip).chunks));
     return 0;
   } catch (error) {
     return printError(input, describeError(error));

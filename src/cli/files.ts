@@ -1,10 +1,16 @@
 /** The files that commands read and write beside histories. */
 
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
-import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
+import { formatOf, STANDARD_STREAM } from "../../histories/formats/formats.ts";
+
+/** How the reports and certificates that commands write begin. */
+const REPORT_OPENING = /^\{"(file":"([^"\\]|\\.)*","model|model)":"[^"]*","consistencyModels"/;
+/** How a history in JSON, EDN or gzip does. */
+const HISTORY_OPENING = /^(\xef\xbb\xbf)?\s*[[({]|^.\x8b/s;
+const OPENING_BYTES = 8192;
 
 /** `as` completes "cannot read", in the error. */
 export function readJsonFile(path: string, as = `${path} as JSON`): unknown {
@@ -18,16 +24,41 @@ export function readJsonFile(path: string, as = `${path} as JSON`): unknown {
 }
 
 /** Makes the file's folder too. */
-export function saveText(path: string, text: string): void {
+export async function saveText(path: string, text: string): Promise<void> {
   try {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text);
   } catch (error) {
     throw new AlibiError("unwritable", `cannot write ${path}: ${messageOf(error)}`);
   }
+  await (await import("../../histories/sink.ts")).writeWhole(path, [text]);
 }
 
-/** Whether writing to one would replace the other. A run cannot be recorded again, so its history is never written over. */
+/**
+ * Refuses to write where a history is, or may be. A run cannot be recorded again, and `--html *.jsonl` would take the
+ * first history for the page's name.
+ */
+export function requireNoHistory(flag: string, path: string | undefined, inputs: readonly string[]): void {
+  if (path === undefined) return;
+  const opening = openingOf(path);
+  const mayBeHistory = opening && !REPORT_OPENING.test(opening) && (formatOf(path) || HISTORY_OPENING.test(opening));
+  if (mayBeHistory || inputs.some((input) => isSameFile(input, path))) {
+    throw new AlibiError("usage", `${flag} would replace ${path}, which looks like a history; name another file`);
+  }
+}
+
+/** Empty where no file is. */
+function openingOf(path: string): string {
+  if (!existsSync(path) || !statSync(path).isFile()) return "";
+  const bytes = Buffer.alloc(OPENING_BYTES);
+  const file = openSync(path, "r");
+  try {
+    return bytes.toString("latin1", 0, readSync(file, bytes));
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Whether writing to one would replace the other. */
 export function isSameFile(a: string | undefined, b: string | undefined): boolean {
   if (a === undefined || b === undefined || a === STANDARD_STREAM || b === STANDARD_STREAM) return false;
   if (resolve(a) === resolve(b)) return true;

@@ -27,11 +27,12 @@ export const VERDICT_STATUS_HELP = "\nExit status: 0 valid, 1 invalid, 2 bad inp
 
 /** Declares a flag for each option. With `heading`, the help lists them apart from the command's own. */
 export function addOptions(command: Command, specs: Record<string, OptionSpec>, heading?: string): void {
-  for (const { flags, help, type } of Object.values(specs)) {
+  for (const { flags, help, negation, type } of Object.values(specs)) {
     const option = command.createOption(flags, help);
     const parse = type.inFile ? jsonFileFlag : type.parse;
     if (parse) option.argParser(parse);
-    command.addOption(heading ? option.helpGroup(heading) : option);
+    const forms = negation ? [option, command.createOption(flags.replace("--", "--no-"), negation)] : [option];
+    for (const form of forms) command.addOption(heading ? form.helpGroup(heading) : form);
   }
 }
 

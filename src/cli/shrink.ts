@@ -1,59 +1,45 @@
 /** The work of `alibi shrink`. */
 
 import { dirname, relative, sep } from "node:path";
-import { validateOptions } from "../../checkers/check.ts";
 import { type Shrunk, withoutRunDemands } from "../../checkers/shrink/shrink.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { encodingOf, FORMATS, STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { writeHistory } from "../../histories/sink.ts";
-import { openSource } from "../../histories/source.ts";
-import { Pool } from "../../workers/pool.ts";
-import { readHistory } from "../../workers/read.ts";
-import { shrinkOn } from "../../workers/shrink.ts";
-import { printable } from "../report/printable.ts";
+import { printable, printableLine } from "../report/printable.ts";
 import { regressionTest } from "../report/regression-test.ts";
-import { isSameFile, saveText } from "./files.ts";
+import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
-import { modelAtPath } from "./own-model.ts";
-import { ProgressLine } from "./progress.ts";
+import { inOwnHeap } from "./own-heap.ts";
+import { isModelPath } from "./own-model.ts";
 import type { ShrinkFlags } from "./shrink-command.ts";
 import { describeError, printError } from "./status.ts";
 
 /** Returns the exit status. */
 export async function shrinkFile(file: string, flags: ShrinkFlags): Promise<number> {
-  const { out } = flags;
+  const { out, format, workers, type } = flags;
   const options = checkOptionsOf(flags);
   const test = testPath(flags);
   if (isSameFile(file, out) || isSameFile(file, test) || isSameFile(out, test)) {
     throw new AlibiError("usage", "the history, --out and --test must be different files");
   }
+  requireNoHistory("--test", test, [file]);
   const to = encodingOf(out);
   // Plume's format has no indexes, real time or outcomes, so it cannot hold the violation.
   if (to.format === "plume" || !(await FORMATS[to.format].load()).writer) {
     throw new AlibiError("usage", `a shrunk history cannot be written in the ${to.format} format; use .jsonl`);
   }
-  const pool = new Pool(flags.workers);
-  const line = new ProgressLine(file, process.stderr);
   try {
-    const from = encodingOf(file, flags.format);
-    const local = await modelAtPath(options.model);
-    await validateOptions(options, local?.entry);
-    const history = await readHistory(openSource(file, from.gzip), from.format, pool, {});
-    const check = { options, local, progress: line.show };
-    const { shrunk, operations } = await shrinkOn(pool, history, check, flags.type).finally(line.clear);
-    const losses = await writeHistory(out, to, [historyOf(shrunk.events)]);
-    for (const loss of losses) console.error(`alibi: warning: ${loss}`);
+    const { shrunk, operations } = await inOwnHeap("shrink", { file, format, options, workers, type });
+    await writeHistory(out, to, [historyOf(shrunk.events)]);
     if (test !== undefined) {
-      const modelPath = local && relative(dirname(test), options.model!).split(sep);
-      saveText(test, regressionTest(shrunk, withoutRunDemands(options), modelPath));
+      const modelPath = isModelPath(options.model) ? relative(dirname(test), options.model).split(sep) : undefined;
+      await saveText(test, regressionTest(shrunk, withoutRunDemands(options), modelPath));
     }
     (out === STANDARD_STREAM ? process.stderr : process.stdout).write(summary(out, test, shrunk, operations));
     return 0;
   } catch (error) {
     return printError(file, describeError(error));
-  } finally {
-    await pool.close();
   }
 }
 
@@ -68,9 +54,9 @@ function summary(out: string, test: string | undefined, shrunk: Shrunk, operatio
   const { report, anomaly, minimal, twin } = shrunk;
   const control = twin ? `with a control in which ${twin.change}` : "with no control, as no passing twin was found";
   const lines = [
-    `${out}: ${report.coverage.operations} of ${operations} operations`,
+    `${printableLine(out)}: ${report.coverage.operations} of ${operations} operations`,
     ...(minimal ? [] : ["The budget ran out, so shrinking this file again may make it smaller."]),
-    ...(test === undefined ? [] : [`${test}: a regression test, ${control}`]),
+    ...(test === undefined ? [] : [`${printableLine(test)}: a regression test, ${control}`]),
     "",
     anomaly.type,
     ...anomaly.explanation.split("\n").map((line) => `  ${line}`.trimEnd()),

@@ -3,7 +3,7 @@
 import type { Verdict } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
-import { printable } from "../report/printable.ts";
+import { printableLine } from "../report/printable.ts";
 import type { ResultError } from "../report/result.ts";
 
 export type Outcome = Verdict | "error";
@@ -25,7 +25,7 @@ export function describeError(error: unknown): ResultError {
 
 /** `FILE:LINE: MESSAGE [CODE]`, as editors and CI logs expect. */
 export function errorLine(where: string, { code, message, line }: ResultError): string {
-  return printable(`${where}${line ? `:${line}` : ""}: ${message} [${code}]`);
+  return printableLine(`${where}${line ? `:${line}` : ""}: ${message} [${code}]`);
 }
 
 /** Prints the error that a file met, as a line of JSON if that was asked for, and returns the exit status. */

@@ -7,3 +7,8 @@ export function printable(text: string): string {
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
+
+/** The same for a name, which could otherwise supply a line of its own. */
+export function printableLine(text: string): string {
+  return printable(text).replaceAll("\n", "\\u000a");
+}

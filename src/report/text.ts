@@ -2,7 +2,7 @@
 
 import { LEVELS, type Level, strongestOf, weakestOf } from "../../checkers/isolation/levels.ts";
 import type { Anomaly, Coverage, Fault, Report, Verdict } from "../../checkers/report.ts";
-import { printable } from "./printable.ts";
+import { printable, printableLine } from "./printable.ts";
 import { counted, grouped, oneLine } from "./words.ts";
 
 export function reportText(file: string, report: Report): string {
@@ -11,12 +11,12 @@ export function reportText(file: string, report: Report): string {
   const outcomes = `${grouped(coverage.ok)} ok, ${grouped(coverage.fail)} failed, ${grouped(coverage.info)} unknown`;
   const paragraphs = [
     [
-      `${file}: ${verdict.toUpperCase()} (${report.model}${claim})`,
+      printableLine(`${file}: ${verdict.toUpperCase()} (${report.model}${claim})`),
       `${counted(coverage.operations, "operation")}: ${outcomes}`,
       ...testedLines(coverage),
       ...expectedLines(report),
-      ...(report.reason ? [`Why: ${report.reason}`] : []),
-      ...report.warnings.map((warning) => `Warning: ${warning}`),
+      ...(report.reason ? [printableLine(`Why: ${report.reason}`)] : []),
+      ...report.warnings.map((warning) => printableLine(`Warning: ${warning}`)),
     ],
     levelLines(report),
     ...report.anomalies.map(anomalyLines),

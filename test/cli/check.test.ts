@@ -19,7 +19,7 @@ const POSTGRES = "histories/samples/postgres-repeatable-read.jsonl.gz";
 const skew = readFileSync(SKEW, "utf8");
 
 test("each file gets a line of JSON, and the worst sets the status", () => {
-  const valid = saved("valid.jsonl", '{"type":"ok","value":[["append",1,1]]}\n');
+  const valid = saved("valid.jsonl", '{"type":"ok","value":[["append",1,1],["r",1,[1]]]}\n');
   const torn = saved("torn.jsonl", '{"type":"ok","value":[["append",1,1]]}\n{"ty');
   const missing = join(folder, "missing.jsonl");
   const all = alibi(["check", "--json", valid, missing, SKEW, torn]);
@@ -111,8 +111,9 @@ test("convert goes round every format and loses nothing", () => {
   expect(alibi(["convert", files[3]]).stdout).toBe(text);
 });
 
-test("convert says what a format cannot hold, and leaves no half file", () => {
-  expect(alibi(["convert", "-f", "edn", "-"], "{:type :ok :value {0 1}}").stderr).toContain("keys are strings");
+test("convert refuses what a format cannot hold, and leaves no half file", () => {
+  const lone = alibi(["convert", "--to", "msgpack", "-"], '{"type":"ok","value":"\\ud800"}');
+  expect([lone.status, lone.stderr]).toEqual([2, expect.stringContaining("lone surrogate")]);
   const out = join(folder, "never.edn");
   expect(alibi(["convert", "-", out], `${skew}nonsense\n${skew}`).status).toBe(2);
   expect([existsSync(out), readdirSync(folder).filter((name) => name.endsWith(".part"))]).toEqual([false, []]);

@@ -57,7 +57,7 @@ test("a certificate is replayed, and gives way to the next check's report", SLOW
 test("a certificate never replaces the history", () => {
   const text = register(1, 1);
   const history = saved("precious.json", text);
-  expect(alibi("check", "--certificate", history, history).stderr).toMatch(/must be different files \[usage\]/);
+  expect(alibi("check", "--certificate", history, history).stderr).toMatch(/looks like a history.*\[usage\]/);
   expect(readFileSync(history, "utf8")).toBe(text);
 });
 

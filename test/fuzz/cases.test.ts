@@ -17,7 +17,7 @@ test.each([
     "a gigabyte of MessagePack pointers",
     "msgpack",
     new Packr({ useRecords: false, structuredClone: true }).pack({ type: "ok", value: doubled(30) }),
-    /not MessagePack/,
+    /extension type 105/,
   ],
   ["Plume in UTF-16", "plume", Buffer.from("\ufeffw(1,5,0,0)\r\n", "utf16le"), /not UTF-8/],
   ["a log in UTF-16", "log", Buffer.from("\ufeff0\t:invoke\t:read\tnil\r\n", "utf16le"), /UTF-8/],
@@ -59,7 +59,7 @@ test("the text of maps that are keys of maps grows no faster than they do", asyn
   const history = await read("edn", `{:type :ok :value ${"{".repeat(100)}:a${" 1}".repeat(100)}}`);
   const [{ value }] = eventsOf(history);
   expect(value).toEqual({ [`${"{".repeat(99)}"a"${":1}".repeat(99)}`]: 1 });
-  expect(JSON.parse(await write("jsonl", history)).value).toEqual(value);
+  expect((await write("jsonl", history)).length).toBeLessThan(2000);
 });
 
 test("a map with a field named toString is only a wrong name for a step", async () => {

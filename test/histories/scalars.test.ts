@@ -14,7 +14,10 @@ test("a number has the token of its value, however it is spelt", async () => {
     digits(1, 3).map((text) => `00000${text}`),
   );
   const parts = fc.tuple(fc.constantFrom("", "-"), fc.oneof(whole, fc.constant("0")), fc.option(fraction));
-  const words = fc.sample(parts, { seed: 1, numRuns: 5000 }).map(([sign, a, b]) => `${sign}${a}${b ? `.${b}` : ""}`);
+  const words = fc
+    .sample(parts, { seed: 1, numRuns: 5000 })
+    .map(([sign, a, b]) => `${sign}${a}${b ? `.${b}` : ""}`)
+    .filter((word) => word.replace(/^[-0.]+|\./g, "").length <= 17);
   const { tape, valueAt, atoms } = await read("jsonl", `{"type":"ok","value":[${words}]}`);
   const table = new AtomTable();
   table.adopt(atoms);

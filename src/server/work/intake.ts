@@ -77,7 +77,7 @@ export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask)
   let lines = bytes;
   let starts = body.format === "jsonl" ? lineStarts(bytes, batch) : undefined;
   if (!starts) {
-    // What is checked must be what is stored, and JSON cannot say all that other formats can.
+    // What is checked must be what is stored.
     const lineNumbers = batch.line.slice(0, batch.length);
     lines = linesOf(batch);
     batch = parseLines(lines, batch);

@@ -1,0 +1,86 @@
+/**
+ * Numbers that neither an integer nor a double can hold. Each is the map `{"#number": text}`, with one text for each
+ * number, so it compares exactly and every format can spell it.
+ */
+
+import type { HistoryBuilder } from "./builder.ts";
+import { MAX_NUMBER_LENGTH, numberTooLong } from "./limits.ts";
+import { mapToken } from "./tokens.ts";
+
+export const NUMBER_TAG = "#number";
+
+/** A string is the text of a number that is neither a double nor an integer. */
+export type ExactNumber = number | bigint | string;
+
+/** The number is `digits` times ten to the `exponent`. Its digits have any sign, and no zero at either end. */
+interface Decimal {
+  readonly digits: string;
+  readonly exponent: number;
+}
+
+/** A program needs no more digits than this to print a double. */
+const DOUBLE_DIGITS = 17;
+const MAX_PRECISION = 100;
+/** Reducing a ratio takes time in the square of its length. */
+const MAX_RATIO_LENGTH = 1000;
+
+/** Puts the number on the tape. One that has to be a map takes three tokens. */
+export function addNumber(out: HistoryBuilder, number: ExactNumber): void {
+  const { atoms, tape } = out;
+  if (typeof number === "string") {
+    tape[out.tapeLength++] = mapToken(2);
+    tape[out.tapeLength++] = atoms.string(NUMBER_TAG);
+  }
+  tape[out.tapeLength++] = typeof number === "string" ? atoms.string(number) : atoms.number(number);
+}
+
+/** A number with a point or an exponent. It is a double if it can be the printing of one, and is otherwise exact. */
+export function floatOf(word: string, line: number): ExactNumber {
+  const double = Number(word);
+  if (word.length <= DOUBLE_DIGITS) return double;
+  const decimal = parse(word);
+  const { length } = decimal.digits.replace("-", "");
+  const isPrinted = length <= MAX_PRECISION && isSame(decimal, double.toPrecision(Math.max(length, 1)));
+  return length <= DOUBLE_DIGITS || isPrinted ? double : decimalOf(word, line);
+}
+
+/** A decimal that means just what it says. It equals the double whose shortest spelling it is. */
+export function decimalOf(word: string, line: number): ExactNumber {
+  const decimal = parse(word);
+  const { digits, exponent } = decimal;
+  if (digits === "") return 0;
+  if (Math.abs(exponent) > MAX_NUMBER_LENGTH) throw numberTooLong(line);
+  const double = Number(word);
+  if (exponent >= 0 && Number.isFinite(double)) return BigInt(digits) * 10n ** BigInt(exponent);
+  if (isSame(decimal, String(double))) return double;
+  const [, sign, figures] = /^(-?)(\d+)$/.exec(digits)!;
+  const whole = figures!.length + exponent;
+  if (exponent >= 0 || whole < 0) return `${digits}e${exponent}`;
+  return `${sign}${figures!.slice(0, whole) || "0"}.${figures!.slice(whole)}`;
+}
+
+/** `below` is positive. */
+export function ratioOf(above: bigint, below: bigint, line: number): ExactNumber {
+  if (`${above}/${below}`.length > MAX_RATIO_LENGTH) throw numberTooLong(line, MAX_RATIO_LENGTH);
+  let divisor = below;
+  for (let rest = above < 0n ? -above : above; rest > 0n; ) [divisor, rest] = [rest, divisor % rest];
+  const [top, bottom] = [above / divisor, below / divisor];
+  // If any power of ten is a multiple of the bottom, this one is.
+  const places = bottom.toString(2).length;
+  const scale = 10n ** BigInt(places);
+  return scale % bottom === 0n ? decimalOf(`${(top * scale) / bottom}e-${places}`, line) : `${top}/${bottom}`;
+}
+
+function parse(word: string): Decimal {
+  const [, sign, whole = "", fraction = "", power = "0"] = /^([+-]?)(\d+)\.?(\d*)(?:e(.+))?$/i.exec(word) ?? [];
+  const figures = (whole + fraction).replace(/^0+/, "");
+  let { length } = figures;
+  while (figures[length - 1] === "0") length--;
+  const exponent = Number(power) - fraction.length + figures.length - length;
+  return { digits: length === 0 ? "" : `${sign === "-" ? "-" : ""}${figures.slice(0, length)}`, exponent };
+}
+
+function isSame({ digits, exponent }: Decimal, word: string): boolean {
+  const other = parse(word);
+  return other.digits === digits && other.exponent === exponent;
+}

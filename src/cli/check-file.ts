@@ -1,0 +1,40 @@
+/** Checks one history for `alibi check`, and makes all else of it that needs the history. */
+
+import type { CheckOptions } from "../../checkers/options.ts";
+import type { Report } from "../../checkers/report.ts";
+import type { History } from "../../histories/history.ts";
+import { checkFileOn } from "../../workers/check.ts";
+import { Pool } from "../../workers/pool.ts";
+import { modelAtPath } from "./own-model.ts";
+import { ProgressLine } from "./progress.ts";
+
+export interface CheckTask {
+  readonly file: string;
+  readonly format: string | undefined;
+  readonly options: CheckOptions;
+  readonly workers: number | undefined;
+  /** Where to write the certificate, if one is wanted. */
+  readonly certificate: string | undefined;
+  readonly draws: boolean;
+}
+
+/** `html` is the report's part of a page. */
+export async function checkFile(task: CheckTask): Promise<{ report: Report; html?: string }> {
+  const { file, format, options, certificate } = task;
+  const line = new ProgressLine(file);
+  const check = { path: file, format, options, local: await modelAtPath(options.model), progress: line.show };
+  let history: History | undefined;
+  const onHistory = (read: History): void => {
+    history = read;
+  };
+  const pool = new Pool(task.workers);
+  const report = await checkFileOn(pool, { ...check, onHistory }).finally(() => {
+    line.clear();
+    return pool.close();
+  });
+  if (certificate !== undefined) {
+    await (await import("./check-certificate.ts")).saveCertificate(certificate, history!, check, report);
+  }
+  if (!task.draws) return { report };
+  return { report, html: (await import("../report/html/report.ts")).reportBody(report, history).source };
+}

@@ -1,0 +1,51 @@
+/**
+ * Runs a command's work where running out of memory is an error to report. On the main thread V8 would abort the
+ * process, with a status that scripts do not expect; on another it ends only that thread.
+ */
+
+import { once } from "node:events";
+import { existsSync, statSync } from "node:fs";
+import { getHeapStatistics } from "node:v8";
+import { AlibiError } from "../../histories/errors.ts";
+import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
+import { threadEntry } from "../../workers/pool.ts";
+import { WORK, type Work } from "./work.ts";
+
+/** A file this small cannot fill a heap this large, and is checked sooner than a thread starts. */
+const SMALL_FILE_BYTES = 1 << 20;
+const AMPLE_HEAP_BYTES = 2 ** 31;
+
+/** `file` is the history that the work reads. */
+export async function inOwnHeap<Name extends keyof Work>(
+  name: Name,
+  task: Parameters<Work[Name]>[0] & { readonly file: string },
+): Promise<Awaited<ReturnType<Work[Name]>>> {
+  const heapBytes = getHeapStatistics().heap_size_limit;
+  if (isSmall(task.file) && heapBytes >= AMPLE_HEAP_BYTES) return WORK[name](task as never) as never;
+
+  const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
+  const { filename, execArgv } = threadEntry("src/cli/work-thread");
+  const thread = new Worker(new URL(filename), { execArgv, stdin: task.file === STANDARD_STREAM });
+  if (thread.stdin) process.stdin.pipe(thread.stdin);
+  const gone = once(thread, "exit").then(
+    () => new Error("its thread ended early"),
+    (error: Error) => error,
+  );
+  const caller = new Caller<Work>(thread, gone);
+  try {
+    return await caller.call(name, task);
+  } catch (error) {
+    if (caller.alive || ((await gone) as NodeJS.ErrnoException).code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
+    const cure = "raise it with NODE_OPTIONS=--max-old-space-size=MEGABYTES";
+    throw new AlibiError("internal", `there is not enough memory in Node's heap; ${cure}`);
+  } finally {
+    if (thread.stdin) process.stdin.destroy();
+    await thread.terminate();
+  }
+}
+
+function isSmall(file: string): boolean {
+  if (file === STANDARD_STREAM || !existsSync(file)) return file !== STANDARD_STREAM;
+  const stats = statSync(file);
+  return stats.isFile() && stats.size <= (/\.gz$/i.test(file) ? SMALL_FILE_BYTES / 16 : SMALL_FILE_BYTES);
+}

@@ -1,0 +1,102 @@
+/** What commands do to the files around them. */
+
+import { spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { afterEach, beforeEach, expect, test } from "vitest";
+
+const CLI = resolve("dist/cli.js");
+const skew = readFileSync("histories/samples/write-skew.jsonl", "utf8");
+const LOG = "0\t:invoke\t:write\t1\n0\t:ok\t:write\t1\n0\t:invoke\t:read\tnil\n0\t:ok\t:read\t2\n";
+
+let cwd: string;
+beforeEach(() => {
+  cwd = mkdtempSync(join(tmpdir(), "alibi-files-"));
+  writeFileSync(join(cwd, "h.jsonl"), skew);
+});
+afterEach(() => rmSync(cwd, { recursive: true }));
+
+const alibi = (line, settings = {}) =>
+  spawnSync(process.execPath, [CLI, ...line.split(" ")], { cwd, encoding: "utf8", ...settings });
+const text = (name) => readFileSync(join(cwd, name), "utf8");
+
+test.each([
+  ["a.jsonl", "check -c snapshot-isolation --certificate a.jsonl h.jsonl"],
+  ["a.out", "check -f jsonl --certificate a.out h.jsonl"],
+  ["a.json", "check --html a.json h.jsonl"],
+  ["a.jsonl", "check --junit a.jsonl h.jsonl"],
+  ["h.jsonl.report.json", "check -d . h.jsonl"],
+  ["a.jsonl", "shrink h.jsonl --out a.jsonl"],
+  ["a.jsonl", "shrink h.jsonl --out s.jsonl --test a.jsonl"],
+  ["a.jsonl", "convert h.jsonl a.jsonl"],
+  ["a.jsonl", "simulate -m bank --ops 5 -o a.jsonl"],
+])("the history %s outlives %s", (name, line) => {
+  const precious = '{"type":"ok","f":"read","value":7}\n';
+  writeFileSync(join(cwd, name), precious);
+  expect(alibi(line)).toMatchObject({ status: 2, stderr: expect.stringMatching(/history.*\[usage\]/) });
+  expect([text(name), readdirSync(cwd).sort()]).toEqual([precious, [name, "h.jsonl"].sort()]);
+});
+
+test.each([
+  "check -c snapshot-isolation -d out --certificate c.json --html p.html --junit j.xml h.jsonl",
+  "shrink h.jsonl --out s.jsonl --test",
+  "convert h.jsonl c.edn.gz",
+])("%s can be run again", (line) => {
+  expect([alibi(line).status, alibi(line).status]).toEqual([0, 0]);
+});
+
+test("a write that fails leaves the earlier page whole", () => {
+  writeFileSync(join(cwd, "p.html"), "earlier");
+  const line = `ulimit -f 4; exec "$0" "$1" check h.jsonl --html p.html`;
+  const { status, stderr } = spawnSync("sh", ["-c", line, process.execPath, CLI], { cwd, encoding: "utf8" });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("[unwritable]")]);
+  expect([text("p.html"), readdirSync(cwd).sort()]).toEqual(["earlier", ["h.jsonl", "p.html"]]);
+});
+
+test("a Jepsen store's folder stands for its history", () => {
+  mkdirSync(join(cwd, "store"));
+  expect(alibi("check store").stderr).toMatch(/has no history.edn.*\[unreadable\]/);
+  writeFileSync(join(cwd, "store/history.txt"), LOG);
+  writeFileSync(join(cwd, "r.json"), alibi("check --json store").stdout);
+  expect(
+    ["check store/history.txt", "verify store r.json", "shrink store --out s.jsonl", "convert store"].map(
+      (line) => alibi(line).status,
+    ),
+  ).toEqual([1, 0, 0, 0]);
+  writeFileSync(join(cwd, "store/history.edn"), "{:type :ok :value [[:append 1 1] [:r 1 [1]]]}\n");
+  expect([alibi("check store").status, alibi("check -f log store").status]).toEqual([0, 1]);
+});
+
+test("verify takes a format from the report, and guesses none", () => {
+  writeFileSync(join(cwd, "h.out"), skew);
+  writeFileSync(join(cwd, "named.json"), alibi("check --json -f jsonl h.out").stdout);
+  writeFileSync(join(cwd, "plain.json"), alibi("check --json h.jsonl").stdout);
+  expect(alibi("verify h.out named.json").status).toBe(0);
+  expect(alibi("verify h.out plain.json").stderr).toContain("does not tell the format");
+});
+
+test("a file's name cannot supply a line of the report", () => {
+  writeFileSync(join(cwd, "a\nb.jsonl"), skew);
+  expect(alibi("check a\nb.jsonl").stdout).toMatch(/^a\\u000ab.jsonl: INVALID/);
+  expect(alibi("check c\nd.jsonl").stderr).toMatch(/^c\\u000ad.jsonl: [^\n]*\n$/);
+});
+
+test("a check that runs out of memory is an error, and the next file is still checked", () => {
+  const greedy =
+    'export default { name: "greedy", initial: 0, step(_, { f }) { for (const kept = []; f === "grow"; ) kept.push([kept.length]); return [0]; } };';
+  writeFileSync(join(cwd, "greedy.mjs"), greedy);
+  writeFileSync(join(cwd, "grow.jsonl"), '{"type":"invoke","f":"grow"}\n{"type":"ok"}\n');
+  const env = { ...process.env, NODE_OPTIONS: "--max-old-space-size=48" };
+  const { status, stdout } = alibi("check --json -m ./greedy.mjs grow.jsonl h.jsonl", { env });
+  expect(status).toBe(2);
+  expect(
+    stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([
+    { error: { code: "internal", message: expect.stringContaining("not enough memory") } },
+    { verdict: "valid" },
+  ]);
+});
