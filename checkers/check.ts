@@ -2,8 +2,8 @@
 
 import { AlibiError } from "../histories/errors.ts";
 import { eventName, type History } from "../histories/history.ts";
-import { pairOperations } from "../histories/operations.ts";
-import { Values } from "../histories/values.ts";
+import { pairAndName } from "../histories/names.ts";
+import { whyUntested } from "./activity.ts";
 import { withContext } from "./context/anomalies.ts";
 import { measure } from "./context/coverage.ts";
 import { shortfall, weaknesses } from "./context/demands.ts";
@@ -12,10 +12,11 @@ import { faultIntervals } from "./context/faults.ts";
 import { CONTEXT_OPTIONS } from "./context/options.ts";
 import type { Checker, CheckInput, Judgement, ModelEntry } from "./model.ts";
 import { type CheckOptions, flagOf, givenOptions, OPTIONS, validateOptionTypes } from "./options.ts";
+import { type Shape, ShapeFinder, withShape } from "./pairs.ts";
 import { modelNamed, recogniseModel, requireModelFits } from "./registry.ts";
-import type { Report, Verdict } from "./report.ts";
+import { Anomalies, type Report, type Verdict } from "./report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "./service-levels/options.ts";
-import { validateServiceLevels, withServiceLevels } from "./service-levels/service-levels.ts";
+import { firstUnreadableTime, validateServiceLevels, withServiceLevels } from "./service-levels/service-levels.ts";
 
 const FOR_EVERY_MODEL = { ...SERVICE_LEVEL_OPTIONS, ...CONTEXT_OPTIONS };
 
@@ -23,6 +24,10 @@ export interface PreparedCheck {
   readonly model: ModelEntry;
   readonly checker: Checker;
   readonly input: CheckInput;
+  readonly shape: Shape;
+  /** The operations told the model. */
+  readonly isGuessed: boolean;
+  readonly sharedIndex: number | undefined;
 }
 
 /** Checks a history on this thread. */
@@ -45,7 +50,7 @@ export async function validateOptions(options: CheckOptions, own?: ModelEntry): 
 
 /** `own` is a model that is not in the registry. It takes the place of `options.model`. */
 export async function prepareCheck(
-  history: History,
+  given: History,
   options: CheckOptions,
   progress: CheckInput["progress"] = () => {},
   own?: ModelEntry,
@@ -53,22 +58,52 @@ export async function prepareCheck(
   validateOptionTypes(options);
   validateExpected(options.expect, own);
   progress("pairing events");
-  const values = new Values(history);
-  const operations = pairOperations(values);
-  const model = own ?? (options.model === undefined ? recogniseModel(values, operations) : modelNamed(options.model));
+  const { history, values, operations, sharedIndex } = pairAndName(given);
+  const isGuessed = !own && options.model === undefined;
+  const model = own ?? (isGuessed ? recogniseModel(values, operations) : modelNamed(options.model!));
   requireModelFits(model, values, operations);
   const checker = await loadChecker(model, options);
-  return { model, checker, input: { history, values, operations, options, progress } };
+  const shape = new ShapeFinder(model, options).advance(values, operations);
+  const input = { history, values, operations, options: withShape(options, shape), progress };
+  return { model, checker, input, shape, isGuessed, sharedIndex };
 }
 
-export function buildReport({ model, checker, input }: PreparedCheck, ofModel: Judgement): Report {
+/** The judgement, unless it blames the store for what may be a wrong guess at the model or at the shape of values. */
+export function withoutGuesses({ checker, input, shape, isGuessed }: PreparedCheck, judgement: Judgement): Judgement {
+  if (judgement.verdict !== "invalid") return judgement;
+  if (shape === "either" && !failsAsPairs(checker, input)) {
+    return {
+      ...judgement,
+      verdict: "unknown",
+      reason:
+        "every value may be a [key, value] pair, and that decides the verdict; pass --independent or --no-independent",
+      ...new Anomalies().summary(),
+      levels: Object.fromEntries(Object.keys(judgement.levels).map((level) => [level, "unknown"])),
+    };
+  }
+  if (isGuessed) checker.confirmGuess?.(input);
+  return judgement;
+}
+
+function failsAsPairs(checker: Checker, input: CheckInput): boolean {
+  try {
+    return checker.check({ ...input, options: withShape(input.options, "pairs") }).verdict === "invalid";
+  } catch (error) {
+    if (error instanceof AlibiError) return true;
+    throw error;
+  }
+}
+
+export function buildReport(prepared: PreparedCheck, found: Judgement): Report {
+  const { model, checker, input } = prepared;
+  const ofModel = withoutGuesses(prepared, found);
   const judgement = withServiceLevels(input, ofModel);
   const { require, expect } = input.options;
   const faults = faultIntervals(input.values, input.operations);
-  const measures = measure(model.name, input, faults, judgement.coverage);
+  const measures = measure(checker, input, faults, judgement.coverage);
   const { coverage } = measures;
   const anomalies = withContext(judgement.anomalies, { model: model.name, checker, input, faults, ofModel });
-  const doubts = [reasonToDoubt(input, judgement.observations ?? coverage.ok), shortfall(require, measures)];
+  const doubts = [reasonToDoubt(input, judgement), shortfall(require, measures)];
   const doubt = doubts.filter(Boolean).join("; ");
   const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);
   const verdict = doubted(judgement.verdict);
@@ -85,7 +120,7 @@ export function buildReport({ model, checker, input }: PreparedCheck, ofModel: J
     ...(expect && { expected: expectations(expect, anomalies) }),
     warnings: [
       ...(doubt && verdict === "invalid" ? [doubt] : []),
-      ...recordingWarnings(input.values),
+      ...recordingWarnings(prepared),
       ...(judgement.warnings ?? []),
       ...(verdict === "invalid" ? [] : weaknesses(measures)),
     ],
@@ -112,28 +147,29 @@ function ownOptions(options: CheckOptions): ReturnType<typeof givenOptions> {
 }
 
 /** Why finding nothing wrong would still be no pass. */
-function reasonToDoubt({ history, operations }: CheckInput, observations: number): string | undefined {
+function reasonToDoubt({ history, operations }: CheckInput, { activity }: Judgement): string | undefined {
   if (operations.gap >= 0) {
     const from = eventName(history, operations.gap);
     return `operations may be missing from event ${from} on: the recorder reported a gap there, or the file is cut short`;
   }
-  return observations === 0 ? "no operation was acknowledged, so nothing was tested" : undefined;
+  const why = whyUntested(activity, operations);
+  return why && `${why}, so nothing was tested`;
 }
 
-function recordingWarnings(values: Values): string[] {
-  const { length, index, nanos, tape } = values.history;
+function recordingWarnings({ input: { values }, sharedIndex }: PreparedCheck): string[] {
+  const { length, index } = values.history;
   const warnings: string[] = [];
+  if (sharedIndex !== undefined) {
+    warnings.push(`several operations have the index ${sharedIndex}, so each event is named by its position, from 0`);
+  }
   for (let event = 1; event < length; event++) {
     if (index[event]! < 0 || index[event]! > index[event - 1]!) continue;
     warnings.push(`index ${index[event]} follows index ${index[event - 1]}; the order in the file is the one checked`);
     break;
   }
-  for (let event = 0; event < length; event++) {
-    if (nanos[event]! >= 0) continue;
-    const at = values.fieldAt(event, "time");
-    if (!values.name(tape[at]!)) continue;
-    warnings.push(`the time of event ${eventName(values.history, event)} is neither nanoseconds nor an ISO date`);
-    break;
+  const untimed = firstUnreadableTime(values);
+  if (untimed >= 0) {
+    warnings.push(`the time of event ${eventName(values.history, untimed)} is neither nanoseconds nor an ISO date`);
   }
   return warnings;
 }

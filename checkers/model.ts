@@ -3,6 +3,7 @@
 import type { History, Value } from "../histories/history.ts";
 import type { Operations } from "../histories/operations.ts";
 import type { Values } from "../histories/values.ts";
+import type { Activity } from "./activity.ts";
 import type { CheckOptions } from "./options.ts";
 import type { Report } from "./report.ts";
 
@@ -23,6 +24,8 @@ export interface ModelEntry {
   readonly options: readonly (keyof CheckOptions)[];
   /** Whether the operation could be one of this model's. */
   recognises(operation: SampledOperation): boolean;
+  /** Whether an operation with this `f` can be invoked with the value. It tells `[key, value]` pairs from other values. */
+  takes?(f: string, value: Value): boolean;
   /** Models that are chosen instead of this one where the operations fit both. */
   readonly yieldsTo?: readonly string[];
   /** Loads the checker, which start-up should not pay for. */
@@ -33,6 +36,10 @@ export interface Checker {
   /** Throws a usage error for options that make no sense. It runs before a history is read. */
   validate(options: CheckOptions): void;
   check(input: CheckInput): Judgement;
+  /** How many writes there were, and how many a read bore out, where the judgement's own coverage does not say. */
+  readBack?(input: CheckInput, own: NonNullable<Judgement["coverage"]>): { writes: Value; writesRead: Value };
+  /** Where the model was only guessed, and the history is invalid: throws if that is likelier to be a wrong guess. */
+  confirmGuess?(input: CheckInput): void;
   /** The same check in parts, for a pool to run side by side. */
   readonly sharding?: Sharding;
 }
@@ -57,7 +64,7 @@ export interface CheckInput {
 
 /**
  * A checker's part of the report. It must not call anything an anomaly that an operation lost in a gap could explain.
- * It need not mind that a gap, or a run that observed nothing, is no pass: `buildReport` sees to that.
+ * It need not mind that a gap, or a run that tested nothing, is no pass: `buildReport` sees to that.
  */
 export interface Judgement
   extends Pick<
@@ -66,6 +73,5 @@ export interface Judgement
   > {
   readonly warnings?: readonly string[];
   readonly coverage?: { readonly [measure: string]: Value };
-  /** How many answers were checked, where that is not simply the number of `ok` operations. */
-  readonly observations?: number;
+  readonly activity: Activity;
 }

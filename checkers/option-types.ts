@@ -19,6 +19,8 @@ export interface OptionSpec {
   /** As `--help` shows them. The long flag is the option's name in lower case with hyphens. */
   readonly flags: string;
   readonly help: string;
+  /** For a switch that is neither on nor off by default: the help of its `--no-` form. */
+  readonly negation?: string;
   readonly type: OptionType;
 }
 

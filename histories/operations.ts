@@ -4,8 +4,8 @@ import { withRoom } from "./columns.ts";
 import { AlibiError, type ErrorCode } from "./errors.ts";
 import { type History, INFO, INVOKE, OK } from "./history.ts";
 import { brief } from "./json.ts";
-import { ABSENT, NULL } from "./tokens.ts";
-import type { Values } from "./values.ts";
+import { ABSENT, isList, isScalar, NULL, payloadOf } from "./tokens.ts";
+import { itemsAt, type Values } from "./values.ts";
 
 /** The client operations of a history, numbered in the order of their first events. Workers can share it. */
 export interface Operations {
@@ -116,6 +116,15 @@ export class Pairing {
       }
 
       const open = client.open;
+      if (
+        gap >= 0 &&
+        hasRealTime &&
+        type[event] !== INVOKE &&
+        !isTraceable(values, open < 0 ? -1 : call[open]!, event)
+      ) {
+        client.open = -1;
+        continue;
+      }
       if (type[event] !== INVOKE && open >= 0) {
         if (type[event] === OK) requireSameCall(values, call[open]!, event);
         completion[open] = event;
@@ -154,6 +163,41 @@ export class Pairing {
     }
     return client;
   }
+}
+
+/**
+ * Whether a completion after a gap can be told to be that of `call`, or with -1 for that, of an operation that it
+ * describes itself. A completion and the next invocation may both be missing, so it must repeat what was asked. Any
+ * other counts as missing too, which leaves the invocation's outcome unknown.
+ */
+function isTraceable(values: Values, call: number, completion: number): boolean {
+  const { type, f, keyAt, valueAt, tape } = values.history;
+  if (call < 0) return type[completion] === OK && tape[valueAt[completion]!] !== NULL;
+  if (values.name(f[call]!) !== values.name(f[completion]!)) return false;
+  if (type[completion] === INFO) return true;
+  return values.equal(keyAt[call]!, keyAt[completion]!) && repeats(values, valueAt[call]!, valueAt[completion]!);
+}
+
+/** Whether the answer holds all that was asked. Null, and an empty list, leave room for anything. */
+function repeats(values: Values, asked: number, answered: number): boolean {
+  const { tape } = values.history;
+  const [question, answer] = [tape[asked]!, tape[answered]!];
+  if (question === NULL || (isList(question) && payloadOf(question) === 0)) return true;
+  if (isScalar(question) || isScalar(answer) || isList(question) !== isList(answer)) return question === answer;
+  const [parts, others] = [itemsAt(tape, asked), itemsAt(tape, answered)];
+  if (isList(question)) {
+    // A read may be invoked with no third element.
+    const fits =
+      parts.length === others.length || (parts.length === 2 && others.length === 3 && isScalar(tape[asked + 1]!));
+    return fits && parts.every((part, i) => repeats(values, part, others[i]!));
+  }
+  const fields = new Map(others.flatMap((at, i) => (i % 2 === 0 ? [[values.identity(at), others[i + 1]!]] : [])));
+  return parts.every((at, i) => i % 2 === 1 || repeats(values, parts[i + 1]!, fields.get(values.identity(at)) ?? 0));
+}
+
+/** Whether a gap lies between the operation's events, so that its completion may be that of a retry. */
+export function spansGap({ call, completion, gap }: Operations, operation: number): boolean {
+  return call[operation]! < gap && gap < completion[operation]!;
 }
 
 /** An error that points at an event's line. */

@@ -3,11 +3,10 @@
 import { FAIL, INFO, OK } from "../../histories/history.ts";
 import { ABSENT } from "../../histories/tokens.ts";
 import { IntMap } from "../graph/int-map.ts";
-import type { CheckInput, Judgement } from "../model.ts";
+import type { Checker, CheckInput, Judgement } from "../model.ts";
 import type { Coverage, FaultEffect, Outcomes } from "../report.ts";
 import { faultEffects } from "./fault-effects.ts";
 import { type FaultInterval, shortName } from "./faults.ts";
-import { readBack } from "./read-back.ts";
 
 const LISTED_OPERATIONS = 12;
 const LISTED_FAULTS = 20;
@@ -23,7 +22,7 @@ export interface Measures {
 }
 
 export function measure(
-  model: string,
+  { readBack }: Checker,
   input: CheckInput,
   faults: readonly FaultInterval[],
   ofModel: Judgement["coverage"] = {},
@@ -39,7 +38,7 @@ export function measure(
     ...sum([...byOperation.values()]),
     faults: operations.faults.length,
     ...ofModel,
-    ...readBack(model, input, ofModel),
+    ...readBack?.(input, ofModel),
     byOperation: {
       ...Object.fromEntries(rows.slice(0, LISTED_OPERATIONS)),
       ...(rest.length > 0 && { "(other)": sum(rest) }),

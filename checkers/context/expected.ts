@@ -34,7 +34,7 @@ const OF_MODEL = new Map([
   ["set-full", ["lost-element", "unexpected-element", "stale-element", "duplicate-element"]],
   ["total-queue", ["lost-element", "unexpected-element", "duplicate-element"]],
   ["counter", ["counter-too-low", "counter-too-high", "nonlinearizable"]],
-  ["bank", ["wrong-total", "unexpected-key", "nil-balance", "negative-value"]],
+  ["bank", ["wrong-total", "unexpected-key", "nil-balance", "negative-value", "changed-balance"]],
   ["long-fork", ["long-fork"]],
   ["unique-ids", ["duplicate-id"]],
 ]);

@@ -2,7 +2,7 @@
 
 import { FAIL, OK } from "../../histories/history.ts";
 import { ABSENT, after } from "../../histories/tokens.ts";
-import type { CheckInput, Judgement } from "../model.ts";
+import type { CheckInput } from "../model.ts";
 import { keyAtOf, operationName, valueAtOf } from "./scene.ts";
 
 const READS = 1;
@@ -17,30 +17,8 @@ const ROLES = new Map([
   ["enqueue", WRITES],
 ]);
 
-/** Nothing for the transactional models, which count their own, or where an answer does not name the writes in it. */
-export function readBack(
-  model: string,
-  input: CheckInput,
-  own: NonNullable<Judgement["coverage"]>,
-): Judgement["coverage"] {
-  switch (model) {
-    case "register":
-    case "cas-register":
-    case "fifo-queue":
-      return readBackByValue(input);
-    case "set":
-      return { writes: own.elements!, writesRead: own.present! };
-    case "set-full":
-      return { writes: own.elements!, writesRead: own.stable! };
-    case "total-queue":
-      return { writes: own.elements!, writesRead: own.delivered! };
-    default:
-      return undefined;
-  }
-}
-
 /** A write counts as read if its value was returned on its key after it began. Where values repeat, that flatters. */
-function readBackByValue(input: CheckInput): { writes: number; writesRead: number } {
+export function readBackByValue(input: CheckInput): { writes: number; writesRead: number } {
   const { history, values, operations, options } = input;
   const { count, call, completion, outcome, hasRealTime } = operations;
   const { tape, f, keyAt, valueAt } = history;

@@ -1,9 +1,10 @@
 /**
- * Jepsen's `bank`: transfers only move money, so every read of all the accounts has the same total. It does not ask
- * whether the transfers explain the balances. A read has at most one anomaly, the first in Jepsen's order.
+ * Jepsen's `bank`: transfers only move money, so every read of all the accounts has the same total, and an account
+ * that no transfer names keeps its balance. It does not ask whether the amounts explain the balances. A read has at
+ * most one anomaly, the first in Jepsen's order.
  */
 
-import type { Value } from "../../histories/history.ts";
+import { FAIL, OK, type Value } from "../../histories/history.ts";
 import { brief, toJson } from "../../histories/json.ts";
 import { isMap, isScalar, NULL } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
@@ -15,11 +16,36 @@ type Balance = readonly [account: string, balance: Integer | null];
 
 const TRANSFER_FIELDS = ["from", "to", "amount"];
 
-export const bank = invariantChecker({ name: "bank", functions: ["transfer", "read"], measures: ["reads"], judge });
+export const bank = invariantChecker({
+  name: "bank",
+  writes: ["transfer"],
+  reads: ["read"],
+  measures: ["reads"],
+  judge,
+});
+
+interface Transfer {
+  readonly operation: number;
+  readonly from: string;
+  readonly to: string;
+  readonly amount: Integer;
+}
 
 function judge(subject: Subject, findings: Findings): void {
   const { totalAmount, allowNegativeBalances } = subject.input.options;
-  const accounts = accountsInTransfers(subject, findings);
+  const { gap, hasRealTime, completion } = subject.input.operations;
+  const accounts = new Set<string>();
+  /** By account, when the first transfer that may have changed it began. */
+  const firstMoves = new Map<string, number>();
+  const transfers = transfersOf(subject, findings);
+  for (const { operation, from, to } of transfers) {
+    const start = hasRealTime ? subject.start(operation) : -1;
+    for (const account of [from, to]) {
+      accounts.add(account);
+      if (subject.outcome(operation) !== FAIL)
+        firstMoves.set(account, Math.min(start, firstMoves.get(account) ?? start));
+    }
+  }
   const reads = subject.acknowledged("read");
   findings.count("reads", reads.length);
   if (reads.length === 0) {
@@ -36,6 +62,10 @@ function judge(subject: Subject, findings: Findings): void {
     findings.doubt("there is only one read, and no --total-amount to compare it with");
   }
 
+  const openingBalances = new Map(opening);
+  /** The opening accounts whose first transfer had not begun by the end of the read in hand. */
+  let unmoved = [...openingBalances.keys()];
+  let hasChanged = false;
   for (const operation of reads) {
     const balances = balancesOf(subject, operation);
     const read = subject.name(operation);
@@ -49,7 +79,9 @@ function judge(subject: Subject, findings: Findings): void {
     const blank = balances.find(([, balance]) => balance === null);
     const overdrawn = balances.find(([, balance]) => balance! < 0);
     const total = totalOf(balances);
-    if (stranger && !subject.maySeeMissing(operation)) {
+    hasChanged ||= balances.some(([account, balance]) => balance !== (openingBalances.get(account) ?? 0));
+    // Any later transfer could name the account, so one that is missing explains a read before the gap too.
+    if (stranger && gap < 0) {
       const why = `No transfer names that account, and the read at event ${baseline} does not have it.`;
       blame("unexpected-key", stranger, why, { baseline });
     } else if (blank) blame("nil-balance", blank, "Every account must have a balance.");
@@ -67,13 +99,45 @@ function judge(subject: Subject, findings: Findings): void {
       }));
     } else if (overdrawn && !allowNegativeBalances) {
       blame("negative-value", overdrawn, "No balance may be negative, unless --allow-negative-balances is given.");
+    } else if (completion[operation]! > completion[first]! && !subject.maySeeMissing(operation)) {
+      const isUnmoved = (account: string): boolean => (firstMoves.get(account) ?? Infinity) > completion[operation]!;
+      const was = (account: string): Integer => openingBalances.get(account) ?? 0;
+      unmoved = unmoved.filter(isUnmoved);
+      const now = new Map(balances);
+      const suspects = [...unmoved.filter((name) => !now.has(name)), ...now.keys()];
+      const account = suspects.find((name) => isUnmoved(name) && (now.get(name) ?? 0) !== was(name));
+      if (account === undefined) continue;
+      if (transfers.length === 0 && now.has(account)) {
+        findings.doubt("balances change, but the history has no transfer at all, so it may be only a part of the run");
+        continue;
+      }
+      const lacks = now.has(account) ? "" : "That is, it lacks the account. ";
+      const why = `${lacks}It was ${was(account)} at event ${baseline}, and no transfer can have changed it.`;
+      blame("changed-balance", [account, now.get(account) ?? 0], why, { baseline });
     }
+  }
+  findings.activity.wrote ||= hasChanged;
+  if (!hasChanged && shouldHaveChanged(subject, transfers, first, reads.at(-1)!)) {
+    findings.doubt("no read shows the effect of any acknowledged transfer, so the store may drop them all");
   }
 }
 
-function accountsInTransfers(subject: Subject, findings: Findings): Set<string> {
+/** Whether the acknowledged transfers between the two reads leave some account with more or less. */
+function shouldHaveChanged(subject: Subject, transfers: readonly Transfer[], first: number, last: number): boolean {
+  const { call, completion } = subject.input.operations;
+  const changes = new Map<string, Integer>();
+  for (const { operation, from, to, amount } of transfers) {
+    const isBetween = completion[first]! < call[operation]! && completion[operation]! < call[last]!;
+    if (subject.outcome(operation) !== OK || !isBetween) continue;
+    changes.set(from, plus(changes.get(from) ?? 0, -amount));
+    changes.set(to, plus(changes.get(to) ?? 0, amount));
+  }
+  return [...changes.values()].some((change) => change !== 0);
+}
+
+function transfersOf(subject: Subject, findings: Findings): Transfer[] {
   const { history, values, options } = subject.input;
-  const accounts = new Set<string>();
+  const transfers: Transfer[] = [];
   for (const operation of subject.operations) {
     if (subject.f(operation) !== "transfer") continue;
     const asked = transferAt(subject, subject.argumentAt(operation));
@@ -81,12 +145,14 @@ function accountsInTransfers(subject: Subject, findings: Findings): Set<string> 
     const answerAt = subject.resultAt(operation);
     const changed = transferAt(subject, answerAt).some((at, field) => !values.equal(at, asked[field]!));
     if (changed && history.tape[answerAt] !== NULL) throw subject.mismatch(operation);
-    accounts.add(accountOf(values.decode(asked[0]!))).add(accountOf(values.decode(asked[1]!)));
-    if (subject.integerAt(operation, asked[2]!) > (options.maxTransfer ?? Infinity)) {
+    const [from, to] = [accountOf(values.decode(asked[0]!)), accountOf(values.decode(asked[1]!))];
+    const amount = subject.integerAt(operation, asked[2]!);
+    transfers.push({ operation, from, to, amount });
+    if (amount > (options.maxTransfer ?? Infinity)) {
       findings.warn("a transfer is larger than --max-transfer", () => `event ${subject.name(operation)}`);
     }
   }
-  return accounts;
+  return transfers;
 }
 
 /** Where each of `TRANSFER_FIELDS` is on the tape, or 0. A completion may add others, such as a timestamp. */

@@ -21,7 +21,7 @@ interface Sums {
 
 const NOTHING: Sums = { up: 0, down: 0 };
 
-const bounds = invariantChecker({ name: "counter", functions: ["add", "read"], measures: ["reads"], judge });
+const bounds = invariantChecker({ name: "counter", writes: ["add"], reads: ["read"], measures: ["reads"], judge });
 const search = counterChecker.sharding!;
 const asksForLevel = ({ consistencyModels }: CheckOptions): boolean => Boolean(consistencyModels?.length);
 
@@ -45,7 +45,7 @@ export const counter: Checker = {
 function judge(subject: Subject, findings: Findings): void {
   const { history, operations, options } = subject.input;
   const initial = (options.initial ?? 0) as Integer;
-  const { call, completion, hasRealTime, gap } = operations;
+  const { call, completion, hasRealTime } = operations;
   const amountOf = (add: number): Integer => subject.integerAt(add, subject.echoedAt(add));
   let total = NOTHING;
   for (const add of subject.operations) {
@@ -53,7 +53,6 @@ function judge(subject: Subject, findings: Findings): void {
   }
 
   let acknowledged = NOTHING;
-  let acknowledgedAtGap = NOTHING;
   let attempted = NOTHING;
   /** For each open read, the sums that were acknowledged when it began. */
   const openReads = new Map<number, Sums>();
@@ -66,7 +65,6 @@ function judge(subject: Subject, findings: Findings): void {
       const amount = amountOf(operation);
       if (event === call[operation]) attempted = including(attempted, amount);
       if (event === completion[operation] && outcome === OK) acknowledged = including(acknowledged, amount);
-      if (event < gap) acknowledgedAtGap = acknowledged;
       continue;
     }
     if (outcome !== OK) continue;
@@ -76,17 +74,17 @@ function judge(subject: Subject, findings: Findings): void {
     }
 
     reads++;
-    const sure = hasRealTime ? (openReads.get(operation) ?? acknowledgedAtGap) : NOTHING;
+    const sure = hasRealTime ? (openReads.get(operation) ?? NOTHING) : NOTHING;
     const possible = hasRealTime ? attempted : total;
     openReads.delete(operation);
-    // A missing add may be of any size, but is taken to be negative only if the workload has such adds.
-    const blind = subject.maySeeMissing(operation);
-    const lower = blind && total.down < 0 ? null : plus(initial, plus(sure.up, possible.down));
-    const upper = blind ? null : plus(initial, plus(possible.up, sure.down));
+    const lower = plus(initial, plus(sure.up, possible.down));
+    const upper = plus(initial, plus(possible.up, sure.down));
     const at = subject.resultAt(operation);
     const value = history.tape[at] === NULL ? 0 : subject.integerAt(operation, at);
-    const tooLow = lower !== null && value < lower;
-    if (tooLow || (upper !== null && value > upper)) {
+    findings.activity.wrote ||= value !== initial;
+    const tooLow = value < lower;
+    // A missing add may be of any size, and of either sign.
+    if ((tooLow || value > upper) && !subject.maySeeMissing(operation)) {
       findings.anomaly(tooLow ? "counter-too-low" : "counter-too-high", () =>
         outOfBounds(subject.name(operation), { value, lower, upper }, tooLow, { initial, sure, possible }),
       );
@@ -94,8 +92,7 @@ function judge(subject: Subject, findings: Findings): void {
   }
 
   findings.count("reads", reads);
-  if (reads === 0) findings.warn("the counter was never read, so no bound was put to the test");
-  else if (!hasRealTime) findings.doubt("without invocations, nothing shows which reads came after which adds");
+  if (reads > 0 && !hasRealTime) findings.doubt("without invocations, nothing shows which reads came after which adds");
 }
 
 function including({ up, down }: Sums, amount: Integer): Sums {
@@ -104,7 +101,7 @@ function including({ up, down }: Sums, amount: Integer): Sums {
 
 function outOfBounds(
   read: number,
-  range: { value: Integer; lower: Integer | null; upper: Integer | null },
+  range: { value: Integer; lower: Integer; upper: Integer },
   tooLow: boolean,
   { initial, sure, possible }: { initial: Integer; sure: Sums; possible: Sums },
 ): Evidence {

@@ -3,6 +3,7 @@
 import { FAIL, OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { IntMap } from "../graph/int-map.ts";
+import { countWhile } from "../sorted.ts";
 import type { Evidence, Findings } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
@@ -18,6 +19,8 @@ export class Elements {
   readonly acknowledged: Int32Array;
   /** The earliest attempt that did not fail, or else one that did. */
   private readonly earliest: Int32Array;
+  /** For each element with several attempts that did not fail, when those began. It is filled on first use. */
+  private readonly starts = new Map<number, number[]>();
   private readonly numbering = new IntMap();
   private readonly strangers = new IntMap();
   private readonly subject: Subject;
@@ -64,15 +67,37 @@ export class Elements {
     return brief(this.value(element));
   }
 
-  /** The evidence that the element came out more often than it went in, as in `readBy`. */
+  /** How many attempts may have put the element in by the end of `read`. */
+  attemptsBy(element: number, read: number): number {
+    const { subject } = this;
+    const { hasRealTime, completion } = subject.input.operations;
+    if (!hasRealTime || this.attempts[element] === 1) return this.attempts[element]!;
+    return countWhile(this.startsOf(element), (start) => start < completion[read]!);
+  }
+
+  private startsOf(element: number): readonly number[] {
+    const { subject, attempts, starts } = this;
+    if (starts.size === 0) {
+      for (const [i, put] of this.puts.entries()) {
+        const repeated = this.elementOf[i]!;
+        if (attempts[repeated]! < 2 || subject.outcome(put) === FAIL) continue;
+        if (!starts.has(repeated)) starts.set(repeated, []);
+        starts.get(repeated)!.push(subject.start(put));
+      }
+      for (const list of starts.values()) list.sort((a, b) => a - b);
+    }
+    return starts.get(element)!;
+  }
+
+  /** The evidence that the element came out more often than it went in, by the end of the last of `readBy`. */
   repeated(element: number, readBy: readonly number[], times: number): Evidence {
     const reads = [...new Set(readBy)].map((read) => this.subject.name(read));
-    const attempts = this.attempts[element]!;
+    const attempts = this.attemptsBy(element, readBy.at(-1)!);
     return {
       ops: reads,
       lines: [
         `${this.text(element)} was returned ${times} times (see event ${reads.join(" and ")}).`,
-        `Only ${attempts} ${this.put}${attempts === 1 ? "" : "s"} of it may have happened.`,
+        `Only ${attempts} ${this.put}${attempts === 1 ? "" : "s"} of it may have happened by then.`,
       ],
       witness: { kind: "repeated-element", element: this.value(element), reads, times, attempts },
     };
@@ -90,6 +115,7 @@ export class Elements {
     const attempt = element < 0 ? -1 : this.earliest[element]!;
     if (element >= 0 && this.attempts[element]! > 0) {
       const tooLate = (operations.hasRealTime || this.attempts[element] === 1) && subject.precedes(read, attempt);
+      findings.activity.wrote ||= !tooLate;
       if (!tooLate) return element;
     }
     if (subject.maySeeMissing(read) || strangers.get(identity) >= 0) return -1;

@@ -12,6 +12,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "a final read holds every acknowledged add, and nothing that was not added",
     options: ["independent"],
     recognises: isSetOperation,
+    takes: takesElements,
     load: async () => (await import("./sets.ts")).set,
   },
   {
@@ -19,6 +20,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "a set that is read throughout: lost, stale and never-read elements",
     options: ["independent", "anomalies"],
     recognises: isSetOperation,
+    takes: takesElements,
     load: async () => (await import("./sets.ts")).setFull,
   },
   {
@@ -26,6 +28,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "each read lies between the acknowledged and the attempted adds; or, on request, linearizable",
     options: KEYED_OPTIONS,
     recognises: orPair(({ f, value }) => (f === "add" && isInteger(value)) || (f === "read" && isInteger(value ?? 0))),
+    takes: (f, value) => (f === "add" ? isInteger(value) : value === null),
     load: async () => (await import("./counter.ts")).counter,
   },
   {
@@ -33,6 +36,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "transfers keep the total of the balances, and none is negative",
     options: ["independent", "allowNegativeBalances", "totalAmount", "maxTransfer"],
     recognises: orPair(({ f, value }) => f === "transfer" || (f === "read" && isBalances(value))),
+    takes: (f, value) => (f === "transfer" ? typeof value === "object" && !Array.isArray(value ?? []) : value === null),
     load: async () => (await import("./bank.ts")).bank,
   },
   {
@@ -42,6 +46,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     recognises: orPair(({ f, value }) =>
       f === "read" ? hasOnly("r", value ?? []) : f === "write" && hasOnly("w", value),
     ),
+    takes: (f, value) => (f === "read" ? hasOnly("r", value ?? []) : hasOnly("w", value)),
     load: async () => (await import("./long-fork.ts")).longFork,
   },
   {
@@ -49,6 +54,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "what goes into a queue comes out, in any order",
     options: ["independent", "anomalies"],
     recognises: ({ f }) => f === "enqueue" || f === "dequeue" || f === "drain",
+    takes: takesElements,
     load: async () => (await import("./total-queue.ts")).totalQueue,
   },
   {
@@ -56,6 +62,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "no id is generated twice",
     options: ["independent"],
     recognises: ({ f }) => f === "generate",
+    takes: (_, value) => value === null,
     load: async () => (await import("./unique-ids.ts")).uniqueIds,
   },
 ];
@@ -69,6 +76,10 @@ function orPair(recognises: ModelEntry["recognises"]): ModelEntry["recognises"] 
       (Array.isArray(value) && value.length === 2 && recognises({ ...operation, value: value[1] }))
     );
   };
+}
+
+function takesElements(f: string, value: Value): boolean {
+  return f === "add" || f === "enqueue" || value === null;
 }
 
 function isSetOperation({ f, value }: SampledOperation): boolean {

@@ -1,9 +1,10 @@
 /** What the invariants share: each object is judged on its own, and the findings make one judgement. */
 
 import { AlibiError } from "../../histories/errors.ts";
-import { plainName } from "../../histories/history.ts";
+import { OK, plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt } from "../../histories/operations.ts";
+import { noActivity, noteRead, noteWrite } from "../activity.ts";
 import type { Checker, CheckInput, Judgement } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import { Anomalies } from "../report.ts";
@@ -12,12 +13,15 @@ import type { InvariantWitness } from "./witness.ts";
 
 export interface Invariant {
   readonly name: string;
-  /** Every `f` that it knows. Any other might change the object in a way that it cannot see, so it is refused. */
-  readonly functions: readonly string[];
+  /** Each `f` that writes, and each that reads. Any other might change the object unseen, so it is refused. */
+  readonly writes: readonly string[];
+  readonly reads: readonly string[];
   /** Anomalies that are only warned of, unless `--anomalies` names them. */
   readonly tolerated?: readonly string[];
   /** The measures of its coverage. */
   readonly measures: readonly string[];
+  /** The measure that counts the elements which a read bore out, if it has elements. */
+  readonly readBack?: string;
   judge(subject: Subject, findings: Findings): void;
 }
 
@@ -28,7 +32,12 @@ export interface Evidence {
 }
 
 export function invariantChecker(invariant: Invariant): Checker {
-  return { validate: (options) => validate(invariant, options), check: (input) => check(invariant, input) };
+  const { readBack } = invariant;
+  return {
+    validate: (options) => validate(invariant, options),
+    check: (input) => check(invariant, input),
+    readBack: readBack ? (_, own) => ({ writes: own.elements!, writesRead: own[readBack]! }) : undefined,
+  };
 }
 
 function validate({ name, tolerated = [] }: Invariant, { consistencyModels = [], anomalies = [] }: CheckOptions): void {
@@ -46,17 +55,22 @@ function check(invariant: Invariant, input: CheckInput): Judgement {
   const findings = new Findings(invariant.measures);
   input.progress(`checking the ${invariant.name}`);
   for (const subject of subjectsOf(input)) {
-    const stranger = subject.operations.find((operation) => !invariant.functions.includes(subject.f(operation)));
-    if (stranger !== undefined) {
-      const known = invariant.functions.join(", ");
-      const message = `${brief(subject.f(stranger))} is not an operation of the ${invariant.name} model, which has ${known}`;
-      throw errorAt(input.history, input.operations.call[stranger]!, "bad-operation", message);
+    for (const operation of subject.operations) {
+      const f = subject.f(operation);
+      const [writes, reads] = [invariant.writes.includes(f), invariant.reads.includes(f)];
+      if (!writes && !reads) {
+        const known = [...new Set([...invariant.writes, ...invariant.reads])].join(", ");
+        const message = `${brief(f)} is not an operation of the ${invariant.name} model, which has ${known}`;
+        throw errorAt(input.history, input.operations.call[operation]!, "bad-operation", message);
+      }
+      if (writes) noteWrite(findings.activity, input.operations, operation);
+      if (reads && subject.outcome(operation) === OK) noteRead(findings.activity, input.operations, operation);
     }
     findings.subject = subject;
     invariant.judge(subject, findings);
   }
 
-  const { anomalies, coverage } = findings;
+  const { anomalies, coverage, activity } = findings;
   const asked = input.options.anomalies?.map(plainName) ?? [];
   const allowed = anomalies.types.filter((type) => invariant.tolerated?.includes(type) && !asked.includes(type));
   const forbidden = anomalies.types.filter((type) => !allowed.includes(type));
@@ -75,6 +89,7 @@ function check(invariant: Invariant, input: CheckInput): Judgement {
       ...findings.warnings.lines(),
     ],
     coverage,
+    activity,
   };
 }
 
@@ -83,6 +98,8 @@ export class Findings {
   readonly anomalies = new Anomalies();
   readonly doubts = new Remarks();
   readonly warnings = new Remarks();
+  /** An invariant need only say that a write which timed out was seen, and note an answer that is no `ok`. */
+  readonly activity = noActivity();
   readonly coverage: Record<string, number>;
   subject: Subject | undefined;
 

@@ -27,7 +27,8 @@ interface Group {
 
 export const longFork = invariantChecker({
   name: "long-fork",
-  functions: ["read", "write"],
+  writes: ["write"],
+  reads: ["read"],
   measures: ["reads", "partialReads"],
   judge,
 });
@@ -36,7 +37,7 @@ function judge(subject: Subject, findings: Findings): void {
   const { history, values, options } = subject.input;
   const keys = new IntMap();
   /** By key: its group, whether it was written, and where a value of it is on the tape. */
-  const facts: { group?: Group; written?: boolean; valueAt?: number }[] = [];
+  const facts: { group?: Group; written?: boolean; valueAt?: number; keyAt?: number }[] = [];
   const groups: Group[] = [];
   const note = ({ key, keyAt, valueAt }: Step, writes: boolean): (typeof facts)[number] => {
     const number = keys.claim(key, keys.size);
@@ -44,6 +45,7 @@ function judge(subject: Subject, findings: Findings): void {
     const fact = facts[number];
     if (history.tape[valueAt] === NULL) return fact;
     fact.valueAt ??= valueAt;
+    fact.keyAt = keyAt;
     if ((writes && fact.written) || !values.equal(fact.valueAt, valueAt)) {
       const why = "a key has two writes or two values, whose order this model cannot judge; rw-register can";
       findings.doubt(why, () => `key ${brief(values.decode(keyAt))}`);
@@ -77,6 +79,7 @@ function judge(subject: Subject, findings: Findings): void {
     const noted = steps.map((step) => note(step, false));
     const seen = steps.filter(({ valueAt }) => history.tape[valueAt] !== NULL).length;
     findings.count("reads");
+    findings.activity.wrote ||= seen > 0;
     if (seen > 0 && seen < size) findings.count("partialReads");
     if (noted.every((fact) => !fact.group)) {
       groups.push({ keys: names, chain: new Map(), forked: false });
@@ -90,6 +93,12 @@ function judge(subject: Subject, findings: Findings): void {
     else group.chain.set(seen, operation);
   }
 
+  for (const { keyAt, written } of facts) {
+    if (keyAt === undefined || written) continue;
+    const why =
+      "a read shows a value whose write failed or was never tried, which this model cannot judge; rw-register can";
+    findings.doubt(why, () => `key ${brief(values.decode(keyAt))}`);
+  }
   if (groups.length === 0) findings.doubt("no read was acknowledged");
   for (const group of groups) {
     const reads = [...group.chain].sort(([a], [b]) => a - b).map(([, read]) => read);

@@ -12,8 +12,10 @@ const NEVER_READ = "the set was never read";
 /** Only the last read must be complete. */
 export const set = invariantChecker({
   name: "set",
-  functions: ["add", "read"],
+  writes: ["add"],
+  reads: ["read"],
   measures: ["reads", "elements", "present", "recovered"],
+  readBack: "present",
   judge(subject, findings) {
     const elements = new Elements(subject, "add");
     const reads = subject.acknowledged("read");
@@ -23,25 +25,31 @@ export const set = invariantChecker({
     if (final === undefined) return findings.doubt(NEVER_READ);
 
     const present = new Uint8Array(elements.count);
+    /** By element, a read that held it: one that ended before the last began, where there is one. */
+    const seenBy = new Int32Array(elements.count).fill(-1);
     for (const read of reads) {
+      const isEarlier = subject.precedes(read, final);
       for (const at of subject.itemsAt(read, subject.resultAt(read))) {
         const element = elements.returned(read, at, findings);
-        if (element >= 0 && read === final) present[element] = 1;
+        if (element < 0) continue;
+        if (read === final) present[element] = 1;
+        else if (isEarlier || seenBy[element]! < 0) seenBy[element] = read;
       }
     }
-    // A history that breaks off after its last read may have lost the final one.
-    const cutShort = subject.input.operations.gap >= 0 && !subject.maySeeMissing(final);
     for (let element = 0; element < elements.count; element++) {
       const add = elements.acknowledged[element]!;
+      const proofs = [add, seenBy[element]!].filter((operation) => operation >= 0);
+      const known = proofs.find((operation) => subject.precedes(operation, final));
       const example = (): string => elements.text(element);
       if (present[element]) {
         findings.count("present");
         if (add < 0) findings.count("recovered");
-      } else if (add < 0) continue;
-      else if (!subject.precedes(add, final)) {
-        findings.doubt("an acknowledged element is not in the last read, which may have begun too early", example);
-      } else if (cutShort) findings.doubt("an acknowledged element is not in the last read before the gap", example);
-      else findings.anomaly("lost-element", () => missing(subject, elements, element, add, final));
+      } else if (proofs.length === 0) continue;
+      else if (known === undefined) {
+        findings.doubt("an element that was added is not in the last read, which may have begun too early", example);
+      } else if (subject.input.operations.gap >= 0) {
+        findings.doubt("an element that was added is not in the last read, but the final one may be missing", example);
+      } else findings.anomaly("lost-element", () => missing(subject, elements, element, known, final));
     }
   },
 });
@@ -49,9 +57,11 @@ export const set = invariantChecker({
 /** Every read counts. An element is lost if the read that began last lacks it, and stale if only earlier ones do. */
 export const setFull = invariantChecker({
   name: "set-full",
-  functions: ["add", "read"],
+  writes: ["add"],
+  reads: ["read"],
   tolerated: ["stale-element"],
   measures: ["reads", "elements", "stable", "stale", "neverRead"],
+  readBack: "stable",
   judge(subject, findings) {
     const elements = new Elements(subject, "add");
     const reads = subject.acknowledged("read").sort((a, b) => subject.start(b) - subject.start(a) || b - a);
@@ -109,7 +119,12 @@ function sightings(
       if (element < 0) continue;
       if (streak[element] === rank) streak[element]++;
       if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
-      if (times[element]! > elements.attempts[element]! && !repeated[element] && !subject.maySeeMissing(read)) {
+      if (
+        times[element]! > 1 &&
+        times[element]! > elements.attemptsBy(element, read) &&
+        !repeated[element] &&
+        !subject.maySeeMissing(read)
+      ) {
         repeated[element] = 1;
         findings.anomaly("duplicate-element", () => elements.repeated(element, [read], times[element]!));
       }

@@ -1,9 +1,9 @@
 /** One object of a history, such as the set under one key, as an invariant reads it. */
 
 import type { AlibiError } from "../../histories/errors.ts";
-import { eventName, OK, type Value } from "../../histories/history.ts";
+import { eventName, FAIL, INFO, OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { errorAt, lastEventOf, mismatchedCompletion, resultOf, startOf } from "../../histories/operations.ts";
+import { errorAt, lastEventOf, mismatchedCompletion, resultOf, spansGap, startOf } from "../../histories/operations.ts";
 import { after, isList, isScalar, NULL } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
 import { IntMap } from "../graph/int-map.ts";
@@ -81,8 +81,11 @@ export class Subject {
     return asked || values.name(history.f[lastEventOf(operations, operation)]!);
   }
 
+  /** A `fail` across a gap may be that of a retry, after a success that is missing. */
   outcome(operation: number): number {
-    return this.input.operations.outcome[operation]!;
+    const { operations } = this.input;
+    const outcome = operations.outcome[operation]!;
+    return outcome === FAIL && spansGap(operations, operation) ? INFO : outcome;
   }
 
   /** Those with this `f` that ended in `ok`, in that order. */

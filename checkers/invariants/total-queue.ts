@@ -5,25 +5,27 @@
 
 import { FAIL, INFO, OK } from "../../histories/history.ts";
 import { NULL } from "../../histories/tokens.ts";
+import { noteRead } from "../activity.ts";
+import { failedAsEmpty } from "../empty-queue.ts";
 import { Elements } from "./elements.ts";
 import { type Evidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
-/** What Jepsen's clients give as the value or error of a dequeue that failed for want of an element. */
-const EMPTY = ["empty", "exhausted"];
-
 export const totalQueue = invariantChecker({
   name: "total-queue",
-  functions: ["enqueue", "dequeue", "drain"],
+  writes: ["enqueue"],
+  reads: ["dequeue", "drain"],
   tolerated: ["duplicate-element"],
   measures: ["elements", "dequeued", "delivered", "recovered"],
+  readBack: "delivered",
   judge(subject, findings) {
     const elements = new Elements(subject, "enqueue");
-    const { tape } = subject.input.history;
-    const { gap } = subject.input.operations;
+    const { history, values, operations } = subject.input;
+    const { tape } = history;
+    const { gap, completion } = operations;
     const dequeued = new Int32Array(elements.count);
     const firstTaker = new Int32Array(elements.count);
-    const lastTaker = new Int32Array(elements.count);
+    const repeated = new Uint8Array(elements.count);
     let emptied = -1;
     /** How many elements may have been taken out unseen. */
     let unseen = gap >= 0 ? Infinity : 0;
@@ -34,7 +36,11 @@ export const totalQueue = invariantChecker({
       if (f === "enqueue") continue;
       if (outcome === INFO) unseen += f === "drain" ? Infinity : 1;
       const at = subject.resultAt(operation);
-      const empties = outcome === OK ? f === "drain" || tape[at] === NULL : failedAsEmpty(subject, operation);
+      const empties =
+        outcome === OK
+          ? f === "drain" || tape[at] === NULL
+          : outcome === FAIL && failedAsEmpty(values, completion[operation]!);
+      if (empties) noteRead(findings.activity, operations, operation);
       if (empties && (emptied < 0 || subject.start(operation) >= subject.start(emptied))) emptied = operation;
       answered ||= empties || outcome === OK;
       if (outcome !== OK) continue;
@@ -43,7 +49,13 @@ export const totalQueue = invariantChecker({
         const element = elements.returned(operation, item, findings);
         if (element < 0) continue;
         if (dequeued[element]!++ === 0) firstTaker[element] = operation;
-        lastTaker[element] = operation;
+        const times = dequeued[element]!;
+        if (times <= elements.attemptsBy(element, operation) || repeated[element] || subject.maySeeMissing(operation))
+          continue;
+        repeated[element] = 1;
+        findings.anomaly("duplicate-element", () =>
+          elements.repeated(element, [firstTaker[element]!, operation], times),
+        );
       }
     }
 
@@ -66,10 +78,6 @@ export const totalQueue = invariantChecker({
       const example = (): string => elements.text(element);
       if (times > 0) findings.count("delivered");
       if (times > acknowledged[element]! && times <= elements.attempts[element]!) findings.count("recovered");
-      if (times > elements.attempts[element]! && !subject.maySeeMissing(lastTaker[element]!)) {
-        const takers = [firstTaker[element]!, lastTaker[element]!];
-        findings.anomaly("duplicate-element", () => elements.repeated(element, takers, times));
-      }
       if (times >= acknowledged[element]!) continue;
       if (times >= due[element]!) {
         findings.doubt("an element never came out, and may still be queued, as no drain followed it", example);
@@ -82,15 +90,6 @@ export const totalQueue = invariantChecker({
     }
   },
 });
-
-function failedAsEmpty(subject: Subject, operation: number): boolean {
-  if (subject.outcome(operation) !== FAIL) return false;
-  const { history, values, operations } = subject.input;
-  const event = operations.completion[operation]!;
-  return [subject.valueAt(event), values.fieldAt(event, "error")].some((at) =>
-    EMPTY.includes(values.name(history.tape[at]!)),
-  );
-}
 
 function lost(
   subject: Subject,

@@ -7,7 +7,8 @@ import { invariantChecker } from "./invariant.ts";
 
 export const uniqueIds = invariantChecker({
   name: "unique-ids",
-  functions: ["generate"],
+  writes: ["generate"],
+  reads: ["generate"],
   measures: ["ids"],
   judge(subject, findings) {
     const { history, values } = subject.input;

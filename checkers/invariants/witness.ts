@@ -10,15 +10,18 @@ export type InvariantWitness =
   | { kind: "missing-element"; element: Value; known: number; read: number; seenAgain?: number }
   /** `read` returned the element, and every attempt to add it either failed or began after `read` ended. */
   | { kind: "unexpected-element"; element: Value; read: number }
-  /** The element was returned more `times` than there were `attempts` to add it that did not fail. */
+  /** The element was returned more `times` than there were `attempts` to add it, by then, that did not fail. */
   | { kind: "repeated-element"; element: Value; reads: number[]; times: number; attempts: number }
   /** More copies were acknowledged before `emptied` began than were ever taken out. */
   | { kind: "undelivered-element"; element: Value; emptied: number; enqueued: number; dequeued: number }
-  /** The adds around `read` allow only `lower` to `upper`. A bound is null where a gap leaves none. */
+  /** The adds around `read` allow only `lower` to `upper`. */
   | { kind: "counter-bounds"; read: number; value: Value; lower: Value; upper: Value }
   /** `expected` is the option `totalAmount`, or else the total of the read `baseline`. */
   | { kind: "bank-total"; read: number; total: Value; expected: Value; baseline?: number }
-  /** The balance is null or negative, or the account is in no transfer and not in the read `baseline`. */
+  /**
+   * The balance is null or negative; or the account is in no transfer and not in the read `baseline`; or the balance
+   * is not that in `baseline`, though no transfer can have changed it. An account that a read lacks has 0.
+   */
   | { kind: "bank-account"; read: number; account: string; balance: Value; baseline?: number }
   /** The first read saw the first key written and not the second. The second read saw the opposite. */
   | { kind: "forked-reads"; reads: [number, number]; keys: [Value, Value] }

@@ -3,6 +3,7 @@
 import { invariant } from "../../histories/errors.ts";
 import type { CheckInput } from "../model.ts";
 import { Anomalies, type Verdict } from "../report.ts";
+import { isAcyclic } from "./acyclic.ts";
 import {
   type AnomalyType,
   DATA_ORDER,
@@ -15,6 +16,7 @@ import {
 import { addPrefixes, Causality } from "./causal.ts";
 import type { CycleKind } from "./cycle.ts";
 import { CycleSearch } from "./cycle-search.ts";
+import { orderMask, WW } from "./dependency-graph.ts";
 import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
 import { exactLevel, type Family, forbids, LEVELS, type Level, strongestOf, weakestOf } from "./levels.ts";
@@ -127,10 +129,33 @@ export class Analysis {
     if (this.verdict(level) === "invalid") return;
     if (family === "read-atomic") this.decideReadAtomic(level);
     else if (family === "causal-cerone") this.decideCausal(level);
-    else if (family === "read-uncommitted" || family === "read-committed") this.prove(level);
+    else if (family === "read-uncommitted" && this.mayHideWriteCycle(level.order)) {
+      this.reasons.set(
+        level,
+        "reads of a list disagree on the order of committed appends, and some of those orders make a write cycle",
+      );
+    } else if (family === "read-uncommitted" || family === "read-committed") this.prove(level);
     // Unread appends can follow any serial order. Only snapshots can be at odds with them.
     else if (this.evidence.versions.lists && family !== "snapshot-isolation") this.prove(level);
     else this.decideWriteOrders(level, family);
+  }
+
+  /** Cycles are sought in the order of each list's longest read. This tries those of the reads that disagree too. */
+  private mayHideWriteCycle(order: Order): boolean {
+    const { txns, lists, committed } = this.evidence.versions;
+    if (!lists?.strays.length) return false;
+    const graph = this.evidence.graphWith(order);
+    const { edgeCount } = graph;
+    let previous = -1;
+    for (const append of lists.strays) {
+      const txn = append < 0 ? -1 : txns.owner[append]!;
+      if (txn >= 0 && !committed[txn]) continue;
+      if (txn >= 0 && previous >= 0) graph.add(previous, txn, WW);
+      previous = txn;
+    }
+    const hasCycle = !isAcyclic(txns, graph, WW | orderMask(order));
+    graph.edgeCount = edgeCount;
+    return hasCycle;
   }
 
   private decideReadAtomic(level: Level): void {

@@ -71,7 +71,8 @@ export function isTransactional(name: string): boolean {
 }
 
 export function parseType(name: string): AnomalyType {
-  const plain = plainName(name);
+  // Adya writes G-SI, where Elle has GSI.
+  const plain = plainName(name).replace(/^g-si(?=b?($|-))/, "gsi");
   for (const order of ORDERS) {
     const base = NAMES.find((candidate) => typeName(candidate, order).toLowerCase() === plain);
     if (base) return { base, order };

@@ -7,17 +7,23 @@
  */
 
 import { AlibiError } from "../../histories/errors.ts";
+import { type Activity, hasTested, noActivity, noteRead, noteWrite } from "../activity.ts";
+import { requireRegisters } from "../misfit.ts";
 import type { Checker, CheckInput, Judgement } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import type { Verdict } from "../report.ts";
 import { Analysis } from "./analysis.ts";
 import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, typeName } from "./anomaly-types.ts";
 import { exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "./levels.ts";
-import type { DataType } from "./transactions.ts";
+import { type DataType, READ } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
 export const listAppend: Checker = { validate, check: (input) => checkTransactions(input, "list") };
-export const rwRegister: Checker = { validate, check: (input) => checkTransactions(input, "register") };
+export const rwRegister: Checker = {
+  validate,
+  check: (input) => checkTransactions(input, "register"),
+  confirmGuess: (input) => requireRegisters(input, true),
+};
 
 /** The anomalies that take more than the reads to find, each with the family whose work finds it. */
 const FOUND_BY: Readonly<Record<string, Family>> = {
@@ -75,6 +81,7 @@ function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
       ...(coverage.writesRead === 0 ? ["no read showed any write, so little was tested"] : []),
     ],
     coverage,
+    activity: activityOf(analysis.evidence.versions),
   };
 }
 
@@ -89,7 +96,8 @@ function lookFor(analysis: Analysis, named: AnomalyType): string[] {
     const hasOrder = txns.operations.hasRealTime || level.order < REAL_TIME_ORDER;
     // Known dependencies show these cycles whatever else is wrong. The others are sought only in a history that is sound so far.
     const isKnownCycle = base === "G0" || base === "G1c" || (lists !== undefined && base.endsWith("-item"));
-    if (isKnownCycle && hasOrder && !analysis.cycles.inconclusive) return [];
+    const isOrderKnown = analysis.anomalies.count("incompatible-order") === 0;
+    if (isKnownCycle && hasOrder && isOrderKnown && !analysis.cycles.inconclusive) return [];
     const why = analysis.reasons.get(level) ?? "other anomalies keep it from being ruled out";
     return [`${typeName(named.base, named.order)}: ${why}`];
   });
@@ -97,4 +105,12 @@ function lookFor(analysis: Analysis, named: AnomalyType): string[] {
 
 function coverageOf({ txns, counts: { reads, writesRead } }: Versions) {
   return { keys: txns.keyAt.length, reads, writes: txns.key.length - reads, writesRead };
+}
+
+function activityOf({ txns: { owner, role, operations }, counts }: Versions): Activity {
+  const activity = { ...noActivity(), wrote: counts.writesRead > 0 };
+  for (let step = 0; step < owner.length && !hasTested(activity); step++) {
+    (role[step] === READ ? noteRead : noteWrite)(activity, operations, owner[step]!);
+  }
+  return activity;
 }

@@ -47,10 +47,11 @@ class ListTracer extends ReadTracer {
   /** The appends of the longest read, and of a read that disagrees with it. */
   private readonly longest = new IntList();
   private readonly stray = new IntList();
+  private readonly strays = new IntList();
 
   orders(): ListOrders {
     const { longestRead, starts, place, agreed } = this;
-    return { longestRead, starts, appends: this.appends.view(), place, agreed };
+    return { longestRead, starts, appends: this.appends.view(), place, agreed, strays: this.strays.view() };
   }
 
   traceKey(key: number): void {
@@ -198,6 +199,8 @@ class ListTracer extends ReadTracer {
     for (const flaw of this.resolve(read, stray))
       if (flaw.type !== "incompatible-order") this.report(flaw.faultOf(read));
     this.trace(read, stray.items[stray.length - 1]!);
+    for (const append of stray.view()) if (append >= 0) this.strays.push(append);
+    this.strays.push(-1);
     const write = stray.view().find((append) => append > read && owner[append] === owner[read]);
     if (write !== undefined) this.report({ type: "future-read", read, write });
   }

@@ -39,6 +39,8 @@ export interface ListOrders {
   readonly place: Int32Array;
   /** By key, whether every read is a prefix of one order. Only then must an unread append come after it. */
   readonly agreed: Uint8Array;
+  /** The appends that each other read shows, in its order. -1 ends a read. */
+  readonly strays: Int32Array;
 }
 
 /** Follows reads to the writes that made them, and reports the faults that need no graph. */

@@ -6,10 +6,12 @@
 import { AlibiError } from "../../histories/errors.ts";
 import { eventName, plainName, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
+import { type Activity, combinedActivity, noActivity } from "../activity.ts";
 import { variantOf } from "../context/signature.ts";
 import type { Checker, CheckInput, Judgement } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import { Anomalies, type Anomaly } from "../report.ts";
+import { noteActivity } from "./activity.ts";
 import { describeViolation, NONLINEARIZABLE, onKey } from "./explain.ts";
 import { budgetFor, checkKey, findOrder } from "./key-check.ts";
 import { CallReader, KeyHistory } from "./key-history.ts";
@@ -30,7 +32,7 @@ export type ModelInput = Pick<CheckInput, "values" | "options">;
 /** What a run of keys came to. It is plain data. */
 interface Findings {
   keys: number;
-  observed: boolean;
+  readonly activity: Activity;
   /** With the position that orders them. Those that no report would show are cut down to their group. */
   readonly violations: {
     readonly position: number;
@@ -103,14 +105,14 @@ function* historiesOf<State, Op>(model: Model<State, Op>, input: CheckInput, key
 
 function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: Keys): Findings {
   input.progress("searching for a legal order");
-  const findings: Findings = { keys: keys.keyAt.length, observed: false, violations: [], undecided: [] };
+  const findings: Findings = { keys: keys.keyAt.length, activity: noActivity(), violations: [], undecided: [] };
   for (const { key, history, budget } of historiesOf(model, input, keys)) {
     try {
       const whole = history.prefix(input.history.length);
       const { hasRealTime, gap } = input.operations;
       // A search that succeeds has parsed every operation. Bad input must be refused whatever the verdict.
       if (gap >= 0 || !hasRealTime) whole.parseAll();
-      findings.observed ||= whole.observesAnything();
+      if (gap < 0) noteActivity(model, whole, findings.activity);
       if (!hasRealTime) {
         const anomaly = gap < 0 ? sessionAnomaly(model, history, key, budget) : undefined;
         if (anomaly)
@@ -182,7 +184,7 @@ function judge(input: CheckInput, parts: readonly Findings[]): Judgement {
     levels: { [LEVEL]: verdict },
     warnings: doubt && verdict === "invalid" ? [doubt] : [],
     coverage: { keys: parts.reduce((sum, part) => sum + part.keys, 0), undecidedKeys: undecided.length },
-    observations: parts.some((part) => part.observed) ? 1 : 0,
+    activity: parts.map((part) => part.activity).reduce(combinedActivity, noActivity()),
   };
 }
 

@@ -62,6 +62,15 @@ export function customChecker(custom: CustomModel): Checker {
   };
   const hash = custom.hash?.bind(custom) ?? ((state) => hashText(spell(state)));
   const equal = custom.equal?.bind(custom) ?? ((a, b) => spell(a) === spell(b));
+  const isInitial = (state: unknown): boolean => model.equal(state, custom.initial);
+  /** A step in a state that the history may never have put the operation in, so the model may well refuse it. */
+  const probe = (state: unknown, op: CustomOperation): readonly unknown[] => {
+    try {
+      return custom.step(state, op).map(frozen);
+    } catch {
+      return [];
+    }
+  };
   const model: Model<unknown, Parsed> = {
     initial: frozen(custom.initial),
     parse(recorded) {
@@ -81,6 +90,15 @@ export function customChecker(custom: CustomModel): Checker {
     hash: (state) => guarded("hash", undefined, () => hash(state) | 0),
     equal: (a, b) => guarded("equal", undefined, () => equal(a, b)),
     isReadOnly: ({ readOnly }) => readOnly,
+    // A model need not say what reads and what writes. A blind write is legal at first, changes that, and is legal again.
+    observes({ op, readOnly }) {
+      const [next] = probe(custom.initial, op);
+      return readOnly || next === undefined || (!custom.isReadOnly && isInitial(next)) || probe(next, op).length === 0;
+    },
+    changes({ op, readOnly }) {
+      const states = probe(custom.initial, op);
+      return !readOnly && (states.length === 0 || !states.every(isInitial));
+    },
     describe: ({ op, line }) => guarded("describe", line, () => String(custom.describe?.(op) ?? describe(op))),
     show: (state) => guarded("show", undefined, () => plain(custom.show ? custom.show(state) : state)),
     whyIllegal:

@@ -17,6 +17,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     summary: "read and write of one value a key; linearizable",
     options: KEYED_OPTIONS,
     recognises: oneOf("read", "write"),
+    takes: registerTakes,
     load: async () => (await import("./models/register.ts")).registerChecker,
   },
   {
@@ -24,6 +25,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     summary: "read, write and cas [expected, new]; linearizable",
     options: KEYED_OPTIONS,
     recognises: oneOf("read", "write", "cas"),
+    takes: registerTakes,
     yieldsTo: ["register"],
     load: async () => (await import("./models/register.ts")).casRegisterChecker,
   },
@@ -36,6 +38,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
       (f === "txn" || f === "") &&
       Array.isArray(value) &&
       (isAccesses(value) || (value.length === 2 && isAccesses(value[1]))),
+    takes: (_, value) => isAccesses(value),
     yieldsTo: ["rw-register", "list-append"],
     load: async () => (await import("./models/multi-register.ts")).multiRegisterChecker,
   },
@@ -44,6 +47,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     summary: "get, put and append on strings; linearizable",
     options: KEYED_OPTIONS,
     recognises: oneOf("get", "put", "append"),
+    takes: (f, value) => (f === "get" ? value === null : typeof value === "string"),
     load: async () => (await import("./models/kv.ts")).kvChecker,
   },
   {
@@ -51,6 +55,8 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     summary: "acquire and release of a lock; linearizable",
     options: KEYED_OPTIONS,
     recognises: oneOf("acquire", "release"),
+    // A lock's value is ignored, so only one with nothing beside its key is surely a pair.
+    takes: (_, value) => value === null,
     load: async () => (await import("./models/mutex.ts")).mutexChecker,
   },
   {
@@ -59,9 +65,16 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     summary: "enqueue and dequeue, first in, first out; linearizable",
     options: KEYED_OPTIONS,
     recognises: oneOf("enqueue", "dequeue"),
+    takes: (f, value) => f === "enqueue" || value === null,
     load: async () => (await import("./models/queue.ts")).queueChecker,
   },
 ];
+
+/** A `cas` from a scalar to a list of two is far likelier to be a key and its pair. */
+function registerTakes(f: string, value: Value): boolean {
+  if (f !== "cas") return f === "write" || value === null;
+  return Array.isArray(value) && value.length === 2 && (typeof value[0] === "object" || !Array.isArray(value[1]));
+}
 
 function isAccesses(value: Value): boolean {
   const isAccess = (step: Value): boolean =>

@@ -121,15 +121,6 @@ export class KeyHistory<Op> implements Source<Op> {
     for (let index = this.parsed; index < this.length; index++) this.callAt(index);
   }
 
-  /** Whether any operation was acknowledged, or failed in a way that the model checks. */
-  observesAnything(): boolean {
-    for (let index = 0; index < this.length; index++) {
-      const outcome = this.reader.operations.outcome[this.members[index]!];
-      if ((this.callAt(index) && outcome === FAIL) || outcome === OK) return true;
-    }
-    return false;
-  }
-
   /** The operations that failed, each as the effect that it lacked. */
   *failures(): Generator<Call<Op>> {
     const { reader } = this;

@@ -121,7 +121,7 @@ function requirePair(values: Values, event: number): number {
   const { tape, valueAt } = values.history;
   const at = valueAt[event]!;
   if (isPair(tape, at)) return at + 1;
-  const message = `with --independent a value must be a [key, value] pair, not ${brief(values.decode(at))}`;
+  const message = `the values are read as [key, value] pairs (see --independent), but this is ${brief(values.decode(at))}`;
   throw errorAt(values.history, event, "bad-operation", message);
 }
 

@@ -108,6 +108,10 @@ export interface Model<State, Op> extends Machine<State, Op> {
    *   happen late, is the engine's business.
    */
   parse(recorded: Recorded): Op | undefined;
+  /** Whether the answer of an acknowledged operation tells anything of the state. That of a blind write does not. */
+  observes(op: Op): boolean;
+  /** Whether the operation counts as a write, where `isReadOnly` cannot tell. It bears only on what a run tested. */
+  changes?(op: Op): boolean;
   /** Whether an operation with this `f` and no key is part of every key's history, as a pool snapshot is. */
   appliesToEveryKey?(f: string): boolean;
 

@@ -8,7 +8,7 @@ import { type OptionSpecs, type OptionType, SWITCH } from "../option-types.ts";
 export interface LinearizableOptions {
   /** What every key holds before the first operation. */
   readonly initial?: Value;
-  /** Each value is Jepsen's `[key, value]` pair. */
+  /** Whether each value is Jepsen's `[key, value]` pair. Without it, the operations tell. */
   readonly independent?: boolean;
 }
 
@@ -30,5 +30,10 @@ const VALUE: OptionType = {
 
 export const LINEARIZABLE_OPTIONS: OptionSpecs<LinearizableOptions> = {
   initial: { flags: "--initial <json>", help: "what each key holds at first (default: nothing)", type: VALUE },
-  independent: { flags: "--independent", help: "read each value as Jepsen's [key, value] pair", type: SWITCH },
+  independent: {
+    flags: "--independent",
+    help: "read each value as Jepsen's [key, value] pair (default: told from them)",
+    negation: "read no value as such a pair",
+    type: SWITCH,
+  },
 };

@@ -46,8 +46,8 @@ export async function startLiveCheck(options: CheckOptions): Promise<LiveCheck |
   await validateOptions(options);
   if (options.model === undefined) return undefined;
   const model = modelNamed(options.model);
-  const watcher = await watcherFor(model, options);
-  return watcher && new LiveRun(model, options, watcher);
+  const watch = await watcherFor(model, options);
+  return watch && new LiveRun(model, options, watch);
 }
 
 /**
@@ -61,12 +61,19 @@ export function provesInvalid({ model, verdict, consistencyModels, options, anom
   return anomalyTypes.some((type) => !isTransactional(type) || isLasting(type, levels, named));
 }
 
-async function watcherFor(model: ModelEntry, options: CheckOptions): Promise<Watcher | undefined> {
-  if (model.name === "list-append") return new (await import("./list-append/watcher.ts")).ListWatcher(options);
-  const isLinearizableCounter = model.name === "counter" && Boolean(options.consistencyModels?.length);
+async function watcherFor(
+  model: ModelEntry,
+  given: CheckOptions,
+): Promise<((options: CheckOptions) => Watcher) | undefined> {
+  if (model.name === "list-append") {
+    const { ListWatcher } = await import("./list-append/watcher.ts");
+    return (options) => new ListWatcher(options);
+  }
+  const isLinearizableCounter = model.name === "counter" && Boolean(given.consistencyModels?.length);
   const checker = isLinearizableCounter
     ? (await import("../linearizable/models/counter.ts")).counterChecker
     : await model.load();
   if (!("modelFor" in checker)) return undefined;
-  return new (await import("./linearizable/watcher.ts")).KeyWatcher(checker as LinearizableChecker, options);
+  const { KeyWatcher } = await import("./linearizable/watcher.ts");
+  return (options) => new KeyWatcher(checker as LinearizableChecker, options);
 }

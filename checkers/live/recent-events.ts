@@ -17,6 +17,8 @@ export class RecentEvents {
   /** The latest batch began the operations from `firstNew` on, and completed these, in this order. */
   firstNew = 0;
   completed: number[] = [];
+  areNamesAscending = true;
+  private lastName = -1;
   private builder = new HistoryBuilder();
   /** Memory for the next builder. */
   private spare: History | undefined;
@@ -58,6 +60,8 @@ export class RecentEvents {
     for (let event = first, position = totals.events; event < builder.length; event++, position++) {
       if (index[event]! < 0) index[event] = position;
       line[event] = position + 1;
+      this.areNamesAscending &&= index[event]! > this.lastName;
+      this.lastName = index[event]!;
     }
     const faults = this.operations.faults.length;
     this.firstNew = this.operations.count;

@@ -6,10 +6,13 @@ import { expectations } from "../context/expected.ts";
 import { signatureOf } from "../context/signature.ts";
 import type { Judgement, ModelEntry } from "../model.ts";
 import { type CheckOptions, givenOptions } from "../options.ts";
+import { ShapeFinder, withShape } from "../pairs.ts";
 import { requireModelFits, SAMPLED_OPERATIONS } from "../registry.ts";
 import type { Report } from "../report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "../service-levels/options.ts";
 import { RecentEvents } from "./recent-events.ts";
+
+export type Proof = Omit<Judgement, "activity">;
 
 /** A model's part of a live check. */
 export interface Watcher {
@@ -17,7 +20,7 @@ export interface Watcher {
    * Judges the latest batch, as far as any gap, and returns a judgement only if it is `invalid`. It throws for a bad
    * operation anywhere in the batch, whatever else it finds.
    */
-  judge(events: RecentEvents): Judgement | undefined;
+  judge(events: RecentEvents): Proof | undefined;
   /** Lets go of the events that it no longer needs, if it is time to. */
   trim(events: RecentEvents): void;
   readonly needsRechecks: boolean;
@@ -25,19 +28,23 @@ export interface Watcher {
 
 export class LiveRun {
   private readonly model: ModelEntry;
-  private readonly options: CheckOptions;
   private readonly hasServiceLevels: boolean;
-  /** Undefined once nothing more can be proved, which frees its memory. */
-  private going: { readonly events: RecentEvents; readonly watcher: Watcher } | undefined;
+  private readonly finder: ShapeFinder;
+  private readonly watch: (options: CheckOptions) => Watcher;
+  private options: CheckOptions;
+  /** Undefined once nothing more can be proved, which frees its memory. The watcher waits for the values' shape. */
+  private going: { readonly events: RecentEvents; watcher?: Watcher } | undefined = { events: new RecentEvents() };
   private ending: { readonly report?: Report; readonly error?: unknown } = {};
   private mayMiss: boolean;
 
-  constructor(model: ModelEntry, options: CheckOptions, watcher: Watcher) {
+  constructor(model: ModelEntry, options: CheckOptions, watch: (options: CheckOptions) => Watcher) {
     this.model = model;
     this.options = options;
+    this.watch = watch;
+    this.finder = new ShapeFinder(model, options);
     this.hasServiceLevels = givenOptions(options).some(([name]) => name in SERVICE_LEVEL_OPTIONS);
-    this.going = { events: new RecentEvents(), watcher };
-    this.mayMiss = watcher.needsRechecks;
+    if (this.finder.shape !== "either") this.going!.watcher = watch(options);
+    this.mayMiss = this.going!.watcher?.needsRechecks ?? false;
   }
 
   get needsRechecks(): boolean {
@@ -46,7 +53,7 @@ export class LiveRun {
 
   push(batch: History): Report | undefined {
     try {
-      if (this.going && batch.length > 0) this.take(batch, this.going.events, this.going.watcher);
+      if (this.going && batch.length > 0) this.take(batch, this.going);
     } catch (error) {
       this.going = undefined;
       this.ending = { error };
@@ -55,18 +62,32 @@ export class LiveRun {
     return this.ending.report;
   }
 
-  private take(batch: History, events: RecentEvents, watcher: Watcher): void {
+  private take(batch: History, going: NonNullable<LiveRun["going"]>): void {
+    const { events } = going;
     const isSampling = events.coverage.operations <= SAMPLED_OPERATIONS;
     events.add(batch);
     if (isSampling) requireModelFits(this.model, events.values, events.operations);
+    const shape = this.finder.advance(events.values, events.operations, events.firstNew);
+    if (shape === "either") {
+      this.mayMiss = events.operations.count > 0;
+      return;
+    }
+    if (!going.watcher) {
+      this.options = withShape(this.options, shape);
+      going.watcher = this.watch(this.options);
+      events.firstNew = 0;
+    }
+    const { watcher } = going;
     const judgement = watcher.judge(events);
-    this.mayMiss = watcher.needsRechecks;
-    if (judgement) this.ending = { report: this.reportOf(judgement, events) };
+    // Only a check of the whole run can tell whether an index names one operation.
+    const isNamed = judgement && events.areNamesAscending;
+    this.mayMiss = watcher.needsRechecks || (judgement !== undefined && !isNamed);
+    if (isNamed) this.ending = { report: this.reportOf(judgement, events) };
     if (judgement || events.operations.gap >= 0) this.going = undefined;
     else if (events.coverage.operations > SAMPLED_OPERATIONS) watcher.trim(events);
   }
 
-  private reportOf(judgement: Judgement, { coverage }: RecentEvents): Report {
+  private reportOf(judgement: Proof, { coverage }: RecentEvents): Report {
     const { consistencyModels, anomalyTypes, anomalies, anomalyCounts, levels } = judgement;
     const signed = anomalies.map((anomaly) => ({ ...anomaly, signature: signatureOf(this.model.name, anomaly) }));
     const { expect } = this.options;

@@ -142,8 +142,11 @@ export class Execution implements StoredObject {
       bound = EXACTLY;
       if (version < versions.least || version > versions.most) return undefined;
     } else if (!exists && !before.exists) return before;
-    else if (raises === "yes") bound = ABOVE;
-    else if (raises === "perhaps" && bound === EXACTLY) bound = AT_LEAST;
+    else if (raises === "yes") {
+      // To count the writes that timed out would tell apart states that the search can otherwise merge.
+      if (this.op.isAcknowledged) version = leastVersion(this);
+      bound = ABOVE;
+    } else if (raises === "perhaps" && bound === EXACTLY) bound = AT_LEAST;
     if (raises === "no" && version === before.version && bound === before.bound) return before;
     return { exists, data, xattrs, omap, header, version, bound };
   }

@@ -2,8 +2,8 @@
  * The RADOS object model, for the linearizability engine. docs/rados.md is its specification.
  *
  * It assumes that every object starts missing, that reads go to the primary, and that a pool snapshot takes effect
- * between its invocation and its ok. It can miss a wrong version where a write reported none: it then keeps only a
- * lower bound, does not narrow that by a failed `assert-version`, and keeps a snapshot's apart from the head's.
+ * between its invocation and its ok. It can miss a wrong version where a write reported none: it then keeps only the
+ * least that it can be, does not narrow that by a failed `assert-version`, and keeps a snapshot's apart from the head's.
  */
 
 import type { Value } from "../../histories/history.ts";
@@ -12,7 +12,7 @@ import { textOf } from "./bytes.ts";
 import { cellName, quoted } from "./cells.ts";
 import { diffOf } from "./diff.ts";
 import { explain } from "./explain.ts";
-import type { RadosOp } from "./operation.ts";
+import { type RadosOp, STEP_KINDS } from "./operation.ts";
 import { parseOperation } from "./parse.ts";
 import { EXACTLY, equalStates, hashState, INITIAL, type RadosState } from "./state.ts";
 import { successors } from "./step.ts";
@@ -44,6 +44,7 @@ export const rados: Model<RadosState, RadosOp> = {
     };
   },
   parse: parseOperation,
+  observes: (op) => op.f === "op" && op.steps.some(({ name }) => STEP_KINDS[name] !== "mutation"),
   appliesToEveryKey: (f) => f === "snap-create" || f === "snap-remove",
   describe(op) {
     const asked = op.f === "op" ? op.steps.map(({ name }) => name).join(" + ") : op.f;

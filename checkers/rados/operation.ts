@@ -112,6 +112,7 @@ export interface ObjectOp {
   /** The snapshot that it addresses, if not the object itself. */
   readonly snap: Bytes | undefined;
   readonly ending: Ending;
+  readonly isAcknowledged: boolean;
   /** By step. Only the reads of an acknowledged operation have one. */
   readonly results: readonly (Result | undefined)[];
   readonly version: number | undefined;

@@ -78,7 +78,7 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
   if (outcome !== OK) {
     const ending = outcome === INFO ? "ok" : judgedError(errorOf(values, completion), steps);
     if (!ending || (outcome === INFO && (!writes || snap !== undefined))) return undefined;
-    return { f: "op", steps, writes, snap, ending, results: NO_RESULTS, version: undefined };
+    return { f: "op", steps, writes, snap, ending, isAcknowledged: false, results: NO_RESULTS, version: undefined };
   }
 
   fields.event = completion;
@@ -90,7 +90,8 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
   const versionAt = values.fieldAt(completion, "version");
   const version = fields.isNull(versionAt) ? undefined : fields.count(versionAt, "version");
   if (version !== undefined && !Number.isSafeInteger(version)) throw fields.wrong(versionAt, "version", "below 2^53");
-  return { f: "op", steps, writes, snap, ending: "ok", results: resultsOf(fields, recorded, steps, writes), version };
+  const results = resultsOf(fields, recorded, steps, writes);
+  return { f: "op", steps, writes, snap, ending: "ok", isAcknowledged: true, results, version };
 }
 
 function stepsAt(fields: Fields, at: number): Step[] {

@@ -4,7 +4,7 @@ import { type Bytes, mix } from "./bytes.ts";
 import { type Data, NO_DATA } from "./data.ts";
 import { type Entries, equalTrees, hashOf, type Tree } from "./tree.ts";
 
-/** How the real version stands to the last one that a client saw. A write that reports none leaves only a bound. */
+/** How the real version stands to the one in the model. A write that reports none leaves only a bound. */
 export const EXACTLY = 0;
 export const AT_LEAST = 1;
 export const ABOVE = 2;

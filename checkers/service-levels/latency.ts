@@ -1,7 +1,7 @@
 /** A bound on latency at a percentile, by nearest rank. An operation lasts until its completion, of whatever type. */
 
 import { eventName, type History, nanosBetween } from "../../histories/history.ts";
-import { lastEventOf } from "../../histories/operations.ts";
+import { lastEventOf, spansGap } from "../../histories/operations.ts";
 import type { CheckInput } from "../model.ts";
 import type { Finding } from "./finding.ts";
 import { durationText } from "./options.ts";
@@ -15,7 +15,7 @@ export function judgeLatency({ history, operations }: CheckInput, limit: number,
   let unmeasured = 0;
   let slowest = 0;
   for (let operation = 0; operation < count; operation++) {
-    const open = completion[operation]! < 0;
+    const open = completion[operation]! < 0 || spansGap(operations, operation);
     const until = open ? Math.max(end, call[operation]!) : completion[operation]!;
     const nanos = until === call[operation] ? Number.NaN : nanosBetween(history, call[operation]!, until);
     if (nanos > limit) slow++;

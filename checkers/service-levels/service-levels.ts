@@ -2,7 +2,10 @@
 
 import { AlibiError } from "../../histories/errors.ts";
 import { eventName, FAIL, OK } from "../../histories/history.ts";
-import { lastEventOf } from "../../histories/operations.ts";
+import { brief } from "../../histories/json.ts";
+import { errorAt, lastEventOf } from "../../histories/operations.ts";
+import { NULL } from "../../histories/tokens.ts";
+import type { Values } from "../../histories/values.ts";
 import type { CheckInput, Judgement } from "../model.ts";
 import type { Finding } from "./finding.ts";
 import { judgeLatency } from "./latency.ts";
@@ -17,9 +20,27 @@ export function validateServiceLevels({ percentile, maxLatency }: ServiceLevelOp
   }
 }
 
+/** The first event whose `time` is neither null nor readable, or -1. */
+export function firstUnreadableTime(values: Values): number {
+  const { length, nanos, tape } = values.history;
+  for (let event = 0; event < length; event++) {
+    if (nanos[event]! < 0 && tape[values.fieldAt(event, "time")] !== NULL) return event;
+  }
+  return -1;
+}
+
+function requireReadableTimes(values: Values): void {
+  const event = firstUnreadableTime(values);
+  if (event < 0) return;
+  const time = brief(values.decode(values.fieldAt(event, "time")));
+  const message = `a service level needs the time, but ${time} is neither nanoseconds nor an ISO 8601 date`;
+  throw errorAt(values.history, event, "bad-event", message);
+}
+
 /** The verdicts of the consistency levels stay as they are. Only the overall one can get worse. */
 export function withServiceLevels(input: CheckInput, judgement: Judgement): Judgement {
   const { maxLatency, percentile = 100, minAcknowledged, maxRecovery } = input.options;
+  if (maxLatency !== undefined || maxRecovery !== undefined) requireReadableTimes(input.values);
   const findings: Finding[] = [];
   if (maxLatency !== undefined) findings.push(judgeLatency(input, parseDuration(maxLatency), percentile));
   if (minAcknowledged !== undefined) findings.push(judgeAvailability(input, minAcknowledged));

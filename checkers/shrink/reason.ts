@@ -39,7 +39,7 @@ function sameImpasse(original: object, found: object): boolean {
   const [was, is] = [original, found] as [LinearizabilityWitness, LinearizabilityWitness];
   if (was.shortest && (is.at !== was.at || is.stuck !== was.stuck)) return false;
   if (fieldOf(was.detail, "kind") === "rados-diff") {
-    const [before, after] = [was.detail, is.detail].map((diff) => faultsIn(diff as RadosDiff));
+    const [before, after] = [was.detail, is.detail].map((diff) => faultsIn(diff as RadosDiff | undefined));
     return after!.length === 0 ? before!.length === 0 : after!.some((fault) => before!.includes(fault));
   }
   const [cause, now] = [was.detail, is.detail].map((detail) => fieldOf(detail, "cause"));
@@ -47,7 +47,9 @@ function sameImpasse(original: object, found: object): boolean {
   return cause === undefined ? now !== "unwritten" : now === cause;
 }
 
-function faultsIn({ differences, ending }: RadosDiff): string[] {
+/** A violation that a short search found may have no diff. */
+function faultsIn(diff: RadosDiff | undefined): string[] {
+  const { differences = [], ending } = diff ?? {};
   const faults = differences.map(({ kind, part, key = "" }) => `${kind} ${part} ${key}`);
   return ending ? [...faults, ending.observed] : faults;
 }

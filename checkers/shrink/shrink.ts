@@ -6,7 +6,7 @@ import { brief } from "../../histories/json.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { isMap, isScalar } from "../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../histories/values.ts";
-import { buildReport, type PreparedCheck, prepareCheck } from "../check.ts";
+import { buildReport, type PreparedCheck, prepareCheck, withoutGuesses } from "../check.ts";
 import { CONTEXT_OPTIONS } from "../context/options.ts";
 import type { Judgement, ModelEntry } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
@@ -68,7 +68,7 @@ export async function shrinkHistory(
 ): Promise<Shrunk> {
   const prepared = await prepareCheck(history, options, undefined, own);
   for (const { ops: seed, gap } of seedsOf(prepared, anomaly)) {
-    const trials = new Trials(prepared, own, anomaly, gap);
+    const trials = new Trials(own, anomaly, gap);
     if (!(await trials.fails(seed, options))) continue;
     let budget = BASE_BUDGET + BUDGET_PER_SEED_UNIT * trials.work;
     // A failure that the anomaly names is why a value should not have been seen.
@@ -77,7 +77,7 @@ export async function shrinkHistory(
     const ops = await reduce(seed, stepsFor(prepared), suspectsOf(anomaly, seed), {
       async fails(tried) {
         if (!pinned.every(({ id }) => tried.some((op) => op.id === id))) return false;
-        const fails = await trials.fails(tried, trials.hurried(tried));
+        const fails = await trials.fails(tried, trials.hurried(tried, options));
         if (fails) size = tried.length;
         return fails;
       },
@@ -115,13 +115,11 @@ function hasOtherMapKeys(values: Values): boolean {
 /** Checks smaller histories as the user will, so without `--model` each must still tell its model. */
 class Trials {
   work = 0;
-  private readonly prepared: PreparedCheck;
   private readonly own: ModelEntry | undefined;
   private readonly anomaly: Anomaly;
   private readonly gap: readonly Placed[];
 
-  constructor(prepared: PreparedCheck, own: ModelEntry | undefined, anomaly: Anomaly, gap: readonly Placed[]) {
-    this.prepared = prepared;
+  constructor(own: ModelEntry | undefined, anomaly: Anomaly, gap: readonly Placed[]) {
     this.own = own;
     this.anomaly = anomaly;
     this.gap = gap;
@@ -143,7 +141,7 @@ class Trials {
       const history = historyOf(eventsOf(ops, this.gap));
       this.work += history.fieldsAt[history.length]! + COST_PER_OPERATION * ops.length;
       const prepared = await prepareCheck(history, options, undefined, this.own);
-      const judgement = prepared.checker.check(prepared.input);
+      const judgement = withoutGuesses(prepared, prepared.checker.check(prepared.input));
       if (judgement.coverage?.undecidedKeys) this.work += options.maxSteps ?? 0;
       return [prepared, judgement];
     } catch (error) {
@@ -152,8 +150,7 @@ class Trials {
     }
   }
 
-  hurried(ops: readonly Op[]): CheckOptions {
-    const { options } = this.prepared.input;
+  hurried(ops: readonly Op[], options: CheckOptions): CheckOptions {
     const searches = this.anomaly.at !== undefined && options.maxSteps === undefined;
     return searches ? { ...options, maxSteps: BASE_STEPS + STEPS_PER_OPERATION * ops.length } : options;
   }

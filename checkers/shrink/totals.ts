@@ -28,9 +28,8 @@ export function counterSteps(needsOrder: boolean): Step[] {
       if (add.f !== "add" || add.outcome === "fail") continue;
       const before = countWhile(ends, (end) => end < add.from);
       const notAfter = countWhile(starts, (start) => start < add.until);
-      // After a gap, one negative add anywhere lifts the lower bound, so the last of those stays.
       const isNegative = (add.argument as Integer) < 0;
-      if (before === reads.length && (needsOrder || !isNegative)) unseen.push(add.id);
+      if (before === reads.length) unseen.push(add.id);
       else if (!needsOrder || (add.outcome === "ok" && before === notAfter)) {
         addTo(groups, `${before} ${notAfter} ${add.outcome} ${isNegative}`, add);
       }
@@ -84,7 +83,7 @@ function withoutPairs(f: string): Step {
 
 export const MUTEX_STEPS: readonly Step[] = [withoutObservers, withoutPairs("release"), withoutPairs("acquire")];
 
-/** Each read is judged alone, against the first whole one and the accounts that transfers name. Those stay known. */
+/** Each read is judged alone, against the first whole one and the first transfer that names each account. */
 export const BANK_STEPS: readonly Step[] = [
   (ops) => {
     const balancesOf = ({ result }: Op): [string, Value][] => Object.entries(isMap(result) ? result : listOf(result));
@@ -94,15 +93,24 @@ export const BANK_STEPS: readonly Step[] = [
     const baseline = reads.toSorted((a, b) => a.completion!.at - b.completion!.at).find(isWhole) ?? reads[0];
     const firsts = [baseline, reads.find(isWhole), reads[0]];
     const known = new Set(baseline && balancesOf(baseline).map(([account]) => account));
-    const namesNewAccount = ({ argument }: Op): boolean => {
-      const { size } = known;
+    const namesNewAccount = (accounts: Set<string>, { argument }: Op): boolean => {
+      const { size } = accounts;
       for (const side of ["from", "to"]) {
         const account = fieldOf(argument, side) ?? null;
-        known.add(typeof account === "object" ? toJson(account) : String(account));
+        accounts.add(typeof account === "object" ? toJson(account) : String(account));
       }
-      return known.size > size;
+      return accounts.size > size;
     };
-    return dropping(ops, (op) => (op.f === "read" ? !firsts.includes(op) : !namesNewAccount(op)));
+    const totalOf = (read: Op): Integer =>
+      balancesOf(read).reduce<Integer>((sum, [, n]) => plus(sum, (n ?? 0) as Integer), 0);
+    // Only a read with the right total is asked what changed its balances.
+    const explains = reads.some((read) => read !== baseline && totalOf(read) === totalOf(baseline!));
+    const moved = new Set<string>();
+    const isNeeded = (op: Op): boolean => {
+      const [isNew, isFirst] = [namesNewAccount(known, op), op.outcome !== "fail" && namesNewAccount(moved, op)];
+      return isNew || (explains && isFirst);
+    };
+    return dropping(ops, (op) => (op.f === "read" ? !firsts.includes(op) : !isNeeded(op)));
   },
 ];
 

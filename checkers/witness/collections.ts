@@ -33,14 +33,20 @@ export function verifyRepeated(subject: Subject, claim: Claim, collection: Colle
   const element = reads[0] && subject.source.meant(claim.witness.element, subject.elementsAt(reads[0]));
   const holds = (read: Op): boolean => subject.elements(read).some((each) => each === element);
   demand(reads.length > 0 && reads.every(holds), `not each of its reads holds ${brief(claim.witness.element)}`);
-  const puts = subject.attempted(collection.put).filter((op) => subject.elementPut(op) === element);
-  const takers = collection === SET ? reads.slice(0, 1) : subject.acknowledged(...collection.takes).filter(holds);
+  const last = collection === SET ? reads[0]! : reads.at(-1)!;
+  const isInTime = (op: Op): boolean => !subject.source.input.operations.hasRealTime || op.start < last.end;
+  const puts = subject.attempted(collection.put).filter((op) => subject.elementPut(op) === element && isInTime(op));
+  const takers =
+    collection === SET
+      ? [last]
+      : subject.acknowledged(...collection.takes).filter((op) => op.end <= last.end && holds(op));
   const copiesIn = (ops: readonly Op[]): number =>
     ops.flatMap((op) => subject.elements(op)).filter((each) => each === element).length;
   // A copy that came out before any could have gone in is an anomaly of its own, and need not be counted here.
   const timely = takers.filter((taker) => puts.some((put) => !subject.precedes(taker, put)));
   const { times } = claim.witness;
-  const isCount = typeof times === "number" && times >= copiesIn(timely) && times <= copiesIn(takers);
+  const isCount =
+    typeof times === "number" && times > copiesIn(timely.filter((op) => op !== last)) && times <= copiesIn(takers);
   demand(isCount, `it was returned ${copiesIn(takers)} times, not ${brief(times)}`);
   demandFacts(claim.witness, { attempts: puts.length });
   demand(times > puts.length, "it came out no more often than it may have gone in");
@@ -53,7 +59,7 @@ export function verifyMissing(subject: Subject, claim: Claim, model: "set" | "se
   demandKind(claim, "missing-element");
   const { witness } = claim;
   const { gap } = subject.source.input.operations;
-  const known = subject.acknowledgedAt(witness.known, "add", ...(model === "set" ? [] : ["read"]));
+  const known = subject.acknowledgedAt(witness.known, "add", "read");
   const read = subject.acknowledgedAt(witness.read, "read");
   const places = known.f === "add" ? [subject.argumentAt(known)] : subject.elementsAt(known);
   const element = subject.source.meant(witness.element, places);
@@ -69,7 +75,7 @@ export function verifyMissing(subject: Subject, claim: Claim, model: "set" | "se
   if (claim.type === "lost-element") {
     const last = model === "set" ? later.at(-1) : later.find(holds);
     demand(!last, `the read of event ${last?.name} is later`);
-    demand(gap < 0 || (model === "set" && subject.maySeeMissing(read)), "a later read may be missing in the gap");
+    demand(gap < 0, "a later read may be missing in the gap");
   } else demand(again.length > 0 || gap >= 0, "no later read holds it, so it is not merely stale");
   demandOps(claim, [known, read, ...again]);
 }

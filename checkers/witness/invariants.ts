@@ -25,6 +25,7 @@ const VERIFIERS = new Map<string, (subject: Subject, claim: Claim) => void>([
   ["bank unexpected-key", verifyAccount],
   ["bank nil-balance", verifyAccount],
   ["bank negative-value", verifyAccount],
+  ["bank changed-balance", verifyChange],
   ["long-fork long-fork", verifyFork],
   ["unique-ids duplicate-id", verifyRepeatedId],
 ]);
@@ -64,13 +65,12 @@ function verifyBounds(subject: Subject, claim: Claim): void {
     const counted = adds.filter(({ amount, isSure, isPossible }) => isSure || (isPossible && counts(amount)));
     return integer(options.initial ?? 0) + sum(counted.map(({ amount }) => amount));
   };
-  // A missing add may be of any size, but is taken to be negative only if the workload has such adds.
-  const isBlind = subject.maySeeMissing(read);
-  const lower = isBlind && adds.some(({ amount }) => amount < 0) ? null : bound((amount) => amount < 0);
-  const upper = isBlind ? null : bound((amount) => amount > 0);
+  subject.demandNoGapBefore(read);
+  const lower = bound((amount) => amount < 0);
+  const upper = bound((amount) => amount > 0);
   const value = integer(subject.result(read) ?? 0);
   demandFacts(claim.witness, { value, lower, upper });
-  const isOut = claim.type === "counter-too-low" ? value < (lower ?? value) : value > (upper ?? value);
+  const isOut = claim.type === "counter-too-low" ? value < lower : value > upper;
   demand(isOut, `${value} is not beyond that bound`);
   demandOps(claim, [read]);
 }
@@ -127,15 +127,36 @@ function verifyAccount(subject: Subject, claim: Claim): void {
   const baseline = reads.find(isWhole) ?? reads[0]!;
   demandFacts(witness, { baseline: baseline.name });
   demand(entriesIn(baseline).length === 0, `event ${baseline.name} has that account`);
-  for (const transfer of subject.ops.filter(({ f }) => f === "transfer")) {
+  demandUnnamed(subject, subject.ops, account);
+  demand(subject.source.input.operations.gap < 0, "a transfer that is missing in the gap may name that account");
+  demandOps(claim, [baseline, read]);
+}
+
+function verifyChange(subject: Subject, claim: Claim): void {
+  demandKind(claim, "bank-account");
+  const { witness } = claim;
+  const reads = [witness.baseline, witness.read].map((name) => subject.acknowledgedAt(name, "read"));
+  const [baseline, read] = reads as [Op, Op];
+  const [was, balance] = reads.map(
+    (op) => balancesOf(subject, op).findLast(({ account }) => account === witness.account)?.balance ?? 0,
+  );
+  demandFacts(witness, { balance });
+  demand(baseline.end < read.end && was !== balance, `event ${baseline.name} is no earlier read of another balance`);
+  const { hasRealTime } = subject.source.input.operations;
+  const timely = subject.attempted("transfer").filter(({ start }) => !hasRealTime || start < read.end);
+  demandUnnamed(subject, timely, witness.account);
+  subject.demandNoGapBefore(read);
+  demandOps(claim, reads);
+}
+
+function demandUnnamed(subject: Subject, ops: readonly Op[], account: unknown): void {
+  for (const transfer of ops.filter(({ f }) => f === "transfer")) {
     const asked = subject.argument(transfer);
     for (const [field, name] of Object.entries(isFields(asked) ? asked : {})) {
       const isNamed = accountOf(name) === account && ["from", "to"].includes(plainName(field));
       demand(!isNamed, `event ${transfer.name} names that account`);
     }
   }
-  subject.demandNoGapBefore(read);
-  demandOps(claim, [baseline, read]);
 }
 
 function verifyFork(subject: Subject, claim: Claim): void {

@@ -48,7 +48,10 @@ export function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: F
     demand(other !== stuck && call[other]! < until && !hadEnded, `event ${name} begins nothing that was open then`);
   }
 
-  const refuted = hasNoOrder(keyed, keyed.calls(members, at), stuck, witness);
+  const known = keyed.calls(members, at);
+  let refuted = hasNoOrder(keyed, known, stuck, witness);
+  // An order may get past the stuck operation only by leaving behind one whose rank, known later, puts it first.
+  if (refuted === false && keyed.model.rank && until < at) refuted = hasNoOrder(keyed, known, last, {});
   demand(refuted !== false, `a legal order gets past event ${witness.stuck}, with all that is known at ${witness.at}`);
   if (witness.shortest) {
     const before = { machine: keyed.model, tasks: keyed.calls(members, at - 1), until: at };

@@ -1,6 +1,7 @@
 /** Re-checks a missed service level by counting again. The bounds are those of the report's options. */
 
 import { eventName, INVOKE, nanosBetween, OK } from "../../histories/history.ts";
+import { spansGap } from "../../histories/operations.ts";
 import { parseDuration } from "../service-levels/options.ts";
 import { lastHeal } from "../service-levels/recovery.ts";
 import { type Claim, demand, demandFacts, demandKind, demandOps, type Source } from "./claims.ts";
@@ -31,7 +32,7 @@ function verifyLatency(source: Source, claim: Claim): void {
   const end = lastTimed(source);
   // An operation that never ends has lasted at least as long as the record.
   const isSlow = (operation: number): boolean => {
-    const until = completion[operation]! < 0 ? end : completion[operation]!;
+    const until = completion[operation]! < 0 || spansGap(operations, operation) ? end : completion[operation]!;
     return until > call[operation]! && nanosBetween(history, call[operation]!, until) > limitNanos;
   };
   const slow = allOperations(source).filter(isSlow).length;

@@ -1,8 +1,8 @@
 /** The operations of one object of an invariant, and their values. */
 
-import { FAIL, OK, plainName, type Value } from "../../histories/history.ts";
+import { FAIL, INFO, OK, plainName, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { lastEventOf, startOf } from "../../histories/operations.ts";
+import { lastEventOf, spansGap, startOf } from "../../histories/operations.ts";
 import { after, isList, NULL } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
 import { isPair } from "../linearizable/keys.ts";
@@ -31,7 +31,9 @@ export class Subject {
       const end = lastEventOf(operations, operation);
       const f = values.name(history.f[operations.call[operation]!]!) || values.name(history.f[end]!);
       const start = startOf(history, operations, operation);
-      return { operation, name: source.nameOf(operation), f, outcome: operations.outcome[operation]!, start, end };
+      const recorded = operations.outcome[operation]!;
+      const outcome = recorded === FAIL && spansGap(operations, operation) ? INFO : recorded;
+      return { operation, name: source.nameOf(operation), f, outcome, start, end };
     };
     this.ops = Array.from(membersOfKey(source, keysOf(source), key), opOf).sort((a, b) => a.end - b.end);
   }

@@ -5,14 +5,18 @@
  * It can miss an anomaly that a report leaves out: only a certificate proves a `valid`.
  */
 
+import { HistoryBuilder } from "../../histories/builder.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { FAIL, type History, INFO, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
+import { addEvent, GAP } from "../../histories/objects.ts";
 import { linearizableOf } from "../certificate.ts";
 import { type PreparedCheck, prepareCheck } from "../check.ts";
+import { provesInvalid } from "../live/live.ts";
 import type { ModelEntry } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import { MODELS } from "../registry.ts";
+import type { Report } from "../report.ts";
 import { type Claim, Doubt, demand, type Fields, fieldsOf, isFields, listOf, Refusal, Source } from "./claims.ts";
 import { verifyCommitOrders } from "./commit-order.ts";
 import { verifyInvariant } from "./invariants.ts";
@@ -24,7 +28,7 @@ import { SERVICE_LEVELS } from "./service-levels.ts";
 import { Transactions } from "./transactions.ts";
 
 export interface Verification {
-  /** `unknown` if nothing was refused, but something could not be confirmed, as when a budget is spent. */
+  /** `unknown` if nothing was refused, but something could not be confirmed, as when a budget is spent or there is no witness. */
   readonly verdict: "verified" | "refused" | "unknown";
   /** How many witnesses, or orders of a certificate, were confirmed. A report with no anomaly has none. */
   readonly confirmed: number;
@@ -43,6 +47,7 @@ interface Verifier {
 }
 
 const VERDICTS: readonly unknown[] = ["valid", "invalid", "unknown"];
+const NOTHING_TO_VERIFY = "it has no witness to re-check; only check --certificate proves a history valid";
 /** With these errors the history is readable, but the report's model or options do not fit it. */
 const MISFITS = ["usage", "wrong-model"];
 
@@ -68,13 +73,15 @@ export async function verifyReport(
   try {
     demand(!own || own.name === report.model, `it is for the model ${brief(report.model)}, not ${brief(own?.name)}`);
     const { model, consistencyModels } = report;
-    // What was expected bears on no witness.
-    const { expect: _, ...given } = fieldsOf(report.options ?? {}, "options");
+    // What was expected bears on no witness, and the history has been read.
+    const { expect: _, format: _format, ...given } = fieldsOf(report.options ?? {}, "options");
     const options = { ...given, model, consistencyModels } as CheckOptions;
-    const prepared = await prepareCheck(history, options, undefined, own);
+    const coverage = fieldsOf(report.coverage ?? {}, "coverage");
+    const part = partProved(history, report, coverage);
+    const prepared = await prepareCheck(part ?? history, options, undefined, own);
     const source = new Source(prepared.input, maxSteps);
     const verifier = await verifierOf(prepared, source);
-    demandSameCounts(source, fieldsOf(report.coverage ?? {}, "coverage"));
+    demandSameCounts(source, part ? { ...coverage, events: part.length } : coverage);
     const levels = fieldsOf(report.levels ?? {}, "levels");
     const parts = claimsOf(report).map((claim, i) => ({
       name: `anomaly ${i + 1} (${brief(claim.type)})`,
@@ -87,6 +94,9 @@ export async function verifyReport(
       demand(prepared.input.operations.gap < 0, "the history has a gap, so no order proves it valid");
       parts.push({ name: "the certificate", count: proofs.length, verify: () => verifier.certificate(proofs) });
     }
+    const isFinal = !part || own !== undefined || provesInvalid({ ...report, options: given } as unknown as Report);
+    demand(isFinal, `it is for the first ${coverage.events} events, and later ones could explain its anomalies`);
+    if (parts.length === 0) doubt = NOTHING_TO_VERIFY;
     for (const { name, count, verify } of parts) {
       subject = `${name}: `;
       try {
@@ -102,6 +112,17 @@ export async function verifyReport(
     return { verdict: "refused", confirmed, reason: subject + error.message };
   }
   return doubt ? { verdict: "unknown", confirmed, reason: doubt } : { verdict: "verified", confirmed };
+}
+
+/** A live report is of the events so far. A gap then stands for the rest, as it does in a live check. */
+function partProved(history: History, { verdict }: Fields, { events }: Fields): History | undefined {
+  if (verdict !== "invalid" || !Number.isInteger(events)) return undefined;
+  const length = events as number;
+  if (length <= 0 || length >= history.length) return undefined;
+  const part = new HistoryBuilder();
+  part.append({ ...history, length }, 1);
+  addEvent(part, GAP, history.line[length]!);
+  return part.snapshot();
 }
 
 async function verifierOf(prepared: PreparedCheck, source: Source): Promise<Verifier> {

@@ -179,7 +179,20 @@ test.each(["2026-02-30T10:00:00Z", "2026-12-25 10:00:00 CET", "2026-12-25 10:00 
   expect(parseTime(spelling)).toBeUndefined();
 });
 
-test("a time that could be read two ways is not guessed, and costs no verdict", async () => {
-  const report = await check([{ ...txn(0, "ok", append), time: "01/02/2026 10:00" }]);
+test("a time that could be read two ways is not guessed, and is an error where the verdict needs it", async () => {
+  const events = [
+    {
+      type: "ok",
+      value: [
+        ["append", 1, 1],
+        ["r", 1, [1]],
+      ],
+      time: "01/02/2026 10:00",
+    },
+  ];
+  const report = await check(events);
   expect([report.verdict, report.warnings[0]]).toEqual(["valid", expect.stringMatching(/time of event 0/)]);
+  for (const options of [{ maxLatency: "1s" }, { maxRecovery: "1s" }]) {
+    await expect(check(events, options)).rejects.toMatchObject({ code: "bad-event", line: 1 });
+  }
 });

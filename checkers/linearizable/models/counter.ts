@@ -40,6 +40,7 @@ export function counter(initial: Integer): Model<Integer, CounterOp> {
       requireSameValue(recorded);
       return outcome === FAIL ? undefined : { f: "add", value, uncertain: outcome === INFO };
     },
+    observes: ({ f }) => f === "read",
     step: (state, { f, value }) => (f === "add" ? sum(state, value) : state === value ? state : ILLEGAL),
     hash: hashCell,
     equal: (a, b) => a === b,

@@ -32,6 +32,7 @@ export function kv(initial: string): Model<Text, KvOp> {
   return {
     initial: { text: initial, hash: hashText(initial) },
     parse,
+    observes: ({ f }) => f === "get",
     step(state, op) {
       if (op.f === "get") return state.hash === op.hash && state.text === op.text ? state : ILLEGAL;
       return op.f === "put" ? op : { text: state.text + op.text, hash: hashText(op.text, state.hash) };

@@ -6,6 +6,8 @@ import { brief, toJson } from "../../../histories/json.ts";
 import { mismatchedCompletion } from "../../../histories/operations.ts";
 import { isList } from "../../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../../histories/values.ts";
+import { requireRegisters } from "../../misfit.ts";
+import type { CheckInput } from "../../model.ts";
 import { linearizableChecker } from "../checker.ts";
 import { ILLEGAL, type Model, type Recorded, type View } from "../model.ts";
 import {
@@ -60,13 +62,15 @@ const STEP_NAMES = new Map<string, Access["f"]>([
   ["w", "write"],
 ]);
 
-export const multiRegisterChecker = linearizableChecker(
+const engine = linearizableChecker(
   ({ options }) => multiRegister((options.initial ?? {}) as Initial),
   ({ initial = {} }) => {
     if (typeof initial === "object" && initial !== null && !Array.isArray(initial)) return;
     throw new AlibiError("usage", `--initial must give each register's value, such as '{"x":0}'`);
   },
 );
+
+export const multiRegisterChecker = { ...engine, confirmGuess: (input: CheckInput) => requireRegisters(input, true) };
 
 function multiRegister(initial: Initial): Model<Registers, Txn> {
   const registers = new Map<Cell, Register>();
@@ -86,6 +90,7 @@ function multiRegister(initial: Initial): Model<Registers, Txn> {
     },
     hash: (state) => state.hash,
     equal: (a, b) => sameTree(a.tree, b.tree),
+    observes: (txn) => txn.some(({ f }) => f === "read"),
     isReadOnly: (txn) => txn.every(({ f }) => f === "read"),
     identify: (txn) => txn.map(({ f, register, value }) => `${f} ${register.id} ${spellCell(value)}`).join(),
     describe: (txn) =>

@@ -26,6 +26,7 @@ export function mutex(initial: Lock): Model<Lock, MutexOp> {
       if (f !== "acquire" && f !== "release") throw unknownOperation(recorded, "mutex", "acquire and release");
       return outcome === FAIL ? undefined : f;
     },
+    observes: () => true,
     step: (state, op) => (state === LEAVES[op] ? ILLEGAL : LEAVES[op]),
     hash: (state) => (state === "held" ? 1 : 0),
     equal: (a, b) => a === b,

@@ -1,7 +1,9 @@
-/** A first-in, first-out queue with `enqueue` and `dequeue`. An `ok` dequeue of null found it empty. */
+/** A first-in, first-out queue with `enqueue` and `dequeue`. A dequeue of null, or one that fails as empty, found it empty. */
 
 import { AlibiError } from "../../../histories/errors.ts";
 import { FAIL, OK, type Value } from "../../../histories/history.ts";
+import { readBackByValue } from "../../context/read-back.ts";
+import { failedAsEmpty } from "../../empty-queue.ts";
 import { linearizableChecker } from "../checker.ts";
 import { mention } from "../explain.ts";
 import { type Call, type Explanation, ILLEGAL, type Model, type Recorded, type Violation } from "../model.ts";
@@ -48,7 +50,7 @@ const EMPTY: Queue = { front: undefined, back: undefined, hash: 0, power: 1 };
 const INVERSE_BASE = 0x359c449b;
 const SHOWN_ELEMENTS = 10;
 
-export const queueChecker = linearizableChecker(
+const engine = linearizableChecker(
   ({ options }) => queue(((options.initial ?? []) as readonly Value[]).map(cellOf)),
   ({ initial = [] }) => {
     if (Array.isArray(initial) && !initial.includes(null)) return;
@@ -56,10 +58,13 @@ export const queueChecker = linearizableChecker(
   },
 );
 
+export const queueChecker = { ...engine, readBack: readBackByValue };
+
 export function queue(initial: readonly Cell[]): Model<Queue, QueueOp> {
   const model: Model<Queue, QueueOp> = {
     initial: initial.reduce(enqueue, EMPTY),
     parse,
+    observes: ({ f }) => f === "dequeue",
     step(state, { f, value }) {
       if (f === "enqueue") return enqueue(state, value!);
       if (!state.front) return value === null ? state : ILLEGAL;
@@ -92,7 +97,8 @@ export function queue(initial: readonly Cell[]): Model<Queue, QueueOp> {
 function parse(recorded: Recorded): QueueOp | undefined {
   const { f, values, outcome } = recorded;
   if (f === "dequeue") {
-    return outcome === FAIL ? undefined : { f, value: outcome === OK ? cellAt(values, recorded.resultAt) : undefined };
+    if (outcome === FAIL) return failedAsEmpty(values, recorded.completion) ? { f, value: null } : undefined;
+    return { f, value: outcome === OK ? cellAt(values, recorded.resultAt) : undefined };
   }
   if (f !== "enqueue") throw unknownOperation(recorded, "fifo-queue", "enqueue and dequeue");
   const value = cellAt(values, recorded.argumentAt);

@@ -2,7 +2,9 @@
 
 import { FAIL, INFO, OK } from "../../../histories/history.ts";
 import { after } from "../../../histories/tokens.ts";
-import { linearizableChecker } from "../checker.ts";
+import { readBackByValue } from "../../context/read-back.ts";
+import { requireRegisters } from "../../misfit.ts";
+import { type LinearizableChecker, linearizableChecker } from "../checker.ts";
 import { mention } from "../explain.ts";
 import { isPair } from "../keys.ts";
 import {
@@ -36,8 +38,16 @@ export interface RegisterOp {
   readonly leaves: Cell;
 }
 
-export const registerChecker = linearizableChecker(({ options }) => register(cellOf(options.initial ?? null), false));
-export const casRegisterChecker = linearizableChecker(({ options }) => register(cellOf(options.initial ?? null), true));
+export const registerChecker = checkerOf(false);
+export const casRegisterChecker = checkerOf(true);
+
+function checkerOf(hasCas: boolean): LinearizableChecker<Cell, RegisterOp> {
+  return {
+    ...linearizableChecker(({ options }) => register(cellOf(options.initial ?? null), hasCas)),
+    readBack: readBackByValue,
+    confirmGuess: (input) => requireRegisters(input, false),
+  };
+}
 
 const MACHINE: Omit<Machine<Cell, RegisterOp>, "initial"> = {
   step: (state, op) => (op.needs === undefined || op.needs === state ? op.leaves : ILLEGAL),
@@ -62,6 +72,7 @@ export function register(initial: Cell, hasCas: boolean): Model<Cell, RegisterOp
     initial,
     ...MACHINE,
     parse: hasCas ? parseWithCas : parseWithoutCas,
+    observes: ({ needs }) => needs !== undefined,
     describe({ f, needs, leaves }) {
       if (f === "cas") return `cas ${quoteCell(needs!)} to ${quoteCell(leaves)}`;
       return `${f} ${f === "read" ? "→ " : ""}${quoteCell(leaves)}`;

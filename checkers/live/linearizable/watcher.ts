@@ -9,11 +9,10 @@ import { keyRuleOf, LEVEL, type LinearizableChecker } from "../../linearizable/c
 import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../linearizable/keys.ts";
 import type { Model } from "../../linearizable/model.ts";
 import { type Cell, cellAt } from "../../linearizable/models/cells.ts";
-import type { Judgement } from "../../model.ts";
 import type { CheckOptions } from "../../options.ts";
 import { Anomalies, type Anomaly } from "../../report.ts";
 import type { RecentEvents } from "../recent-events.ts";
-import type { Watcher } from "../run.ts";
+import type { Proof, Watcher } from "../run.ts";
 import { RunReader } from "./run-reader.ts";
 import { WatchedKey } from "./watched-key.ts";
 
@@ -42,7 +41,7 @@ export class KeyWatcher<State, Op> implements Watcher {
     this.keptEvents = keptEvents;
   }
 
-  judge(events: RecentEvents): Judgement | undefined {
+  judge(events: RecentEvents): Proof | undefined {
     const { values, operations, firstNew, completed, limit } = events;
     const { reader } = this.start(events);
     reader.update(events, firstNew, completed);

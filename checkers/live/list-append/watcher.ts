@@ -8,10 +8,9 @@ import { Values } from "../../../histories/values.ts";
 import { grown, IntList } from "../../graph/int-list.ts";
 import { listAppend } from "../../isolation/checker.ts";
 import { type EventAt, READ, readTransactions, type Transactions, writtenTwice } from "../../isolation/transactions.ts";
-import type { Judgement } from "../../model.ts";
 import type { CheckOptions } from "../../options.ts";
 import type { RecentEvents } from "../recent-events.ts";
-import type { Watcher } from "../run.ts";
+import type { Proof, Watcher } from "../run.ts";
 import { APPEND, Ledger } from "./ledger.ts";
 import { project, type Suspicion } from "./projection.ts";
 import { type Rules, rulesFor } from "./rules.ts";
@@ -45,7 +44,7 @@ export class ListWatcher implements Watcher {
     this.needsRechecks = !this.rules.areComplete;
   }
 
-  judge(events: RecentEvents): Judgement | undefined {
+  judge(events: RecentEvents): Proof | undefined {
     const { count, hasRealTime, gap } = events.operations;
     this.needsRechecks ||= gap >= 0;
     if (count === 0) return undefined;
@@ -162,7 +161,7 @@ export class ListWatcher implements Watcher {
     return writtenTwice(txns, step, where(first), where(second));
   }
 
-  private checkOffline(suspicion: Suspicion, limit: number): Judgement {
+  private checkOffline(suspicion: Suspicion, limit: number): Proof {
     const history = project(this.ledger, suspicion, limit);
     const values = new Values(history);
     const { consistencyModels } = this.rules;

@@ -3,9 +3,10 @@
 import { faultIntervals } from "../../../checkers/context/faults.ts";
 import { keyAtOf, ownersOf } from "../../../checkers/context/scene.ts";
 import { eventName, type History, nanosBetween } from "../../../histories/history.ts";
-import { type Operations, pairOperations } from "../../../histories/operations.ts";
+import { pairAndName } from "../../../histories/names.ts";
+import type { Operations } from "../../../histories/operations.ts";
 import { isList } from "../../../histories/tokens.ts";
-import { itemsAt, Values } from "../../../histories/values.ts";
+import { itemsAt, type Values } from "../../../histories/values.ts";
 import { faultName } from "../words.ts";
 
 /** Positions of events. A fault that never ends lasts past the last event. */
@@ -29,10 +30,11 @@ export class Scene {
   private readonly events = new Map<number, number>();
 
   /** `names` are the events that will be asked for, as a report names them. */
-  constructor(history: History, names: ReadonlySet<number>, independent: boolean) {
+  constructor(given: History, names: ReadonlySet<number>, independent: boolean) {
+    const { history, values, operations } = pairAndName(given);
     this.history = history;
-    this.values = new Values(history);
-    this.operations = pairOperations(this.values);
+    this.values = values;
+    this.operations = operations;
     this.faults = faultIntervals(this.values, this.operations).map((fault) => ({
       start: fault.start,
       end: fault.end < 0 ? history.length : fault.end,

@@ -6,6 +6,7 @@ import { parseType, REAL_TIME_ORDER } from "../../../checkers/isolation/anomaly-
 import { levelNamed } from "../../../checkers/isolation/levels.ts";
 import { type DataType, indexWrites, readTransactions } from "../../../checkers/isolation/transactions.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
+import { ShapeFinder, withShape } from "../../../checkers/pairs.ts";
 import { modelNamed, requireModelFits } from "../../../checkers/registry.ts";
 import type { Operations } from "../../../histories/operations.ts";
 import type { Values } from "../../../histories/values.ts";
@@ -13,13 +14,14 @@ import { parseOptions } from "../options.ts";
 
 const DATA_TYPES: Readonly<Record<string, DataType>> = { "list-append": "list", "rw-register": "register" };
 
-export async function screenFor(options: CheckOptions): Promise<(values: Values, operations: Operations) => void> {
-  const model = modelNamed(options.model!);
+export async function screenFor(given: CheckOptions): Promise<(values: Values, operations: Operations) => void> {
+  const model = modelNamed(given.model!);
   const checker = await model.load();
   const dataType = DATA_TYPES[model.name];
   return (values, operations) => {
     requireModelFits(model, values, operations);
     if (!dataType) {
+      const options = withShape(given, new ShapeFinder(model, given).advance(values, operations));
       // With a gap at the start, a checker reads every operation and has nothing to search for.
       checker.check({ history: values.history, values, operations: { ...operations, gap: 0 }, options, progress() {} });
       return;

@@ -44,8 +44,8 @@ test("stays small however many faults and operation names there are", async () =
 test.each([
   [times(5, "write #, read #"), "no two operations overlapped"],
   [`${CALM}, ${times(40, "write 9 fail")}`, "only 12 of 52 operations"],
-  [`<read null, read null, >, ${times(10, "read null, write # fail")}`, 'no "write" was ever acknowledged'],
-  [`<read null, read null, >, ${times(10, "write #")}`, "0 of 10 writes were read back"],
+  [`<read null, read null, >, ${times(10, "write # info, read #")}`, 'no "write" was ever acknowledged'],
+  [`<read null, read null, >, ${times(11, "write #")}, read 11`, "1 of 11 writes were read back"],
   [`${CALM}, !kill a, read 5, !start a, read 5`, "no fault had a visible effect"],
   [`${CALM}, !kill a, !start a, read 5`, "no operation ran during a fault"],
   [`${CALM}, !kill a, write 6 info, !start a`, "nothing was acknowledged after the last fault"],

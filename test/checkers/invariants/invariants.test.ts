@@ -23,7 +23,8 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
     ["a gap may hide an add", "gap read:[1]", "unknown"],
     ["but not from an earlier read", "read:[1] gap", "unexpected-element"],
     ["a gap may hide the final read", "add:1 read:[] gap", "unknown"],
-    ["but no removal", "add:1 gap read:[]", "lost-element"],
+    ["wherever it lies", "add:1 gap read:[]", "unknown"],
+    ["an element that was seen must stay", "add:1? add:2 read:[1,2] read:[2]", "lost-element"],
     ["keys are separate sets", "a/add:1 b/add:2 a/read:[1] b/read:[2]", "valid"],
     ["each must be read", "a/add:1 b/add:2 a/read:[1]", "unknown"],
   ],
@@ -34,6 +35,8 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
     ["an element may be added too late to be read", "add:1 read:[1] add:2", "valid"],
     ["but not every one", "read:[] add:1", "unknown"],
     ["a set holds an element once", "add:1 read:[1,1]", "duplicate-element"],
+    ["a later add excuses no earlier copy", "add:1 read:[1,1] add:1 read:[1,1]", "duplicate-element"],
+    ["an earlier one does", "add:1 add:1 read:[1,1]", "valid"],
     ["a gap may hide a later read", "add:1 gap read:[]", "unknown"],
   ],
   counter: [
@@ -43,8 +46,8 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
     ["bounds pass a sum that no adds make", "add:4? add:10? read:7", "valid"],
     ["a search does not", "add:4? add:10? read:7", "nonlinearizable", { consistencyModels: ["linearizable"] }],
     ["a gap may hide an add", "add:2 gap read:7", "unknown"],
-    ["but cannot undo one", "add:2 gap read:1", "counter-too-low"],
-    ["unless adds can be negative", "add:3 add:-1 gap read:1", "unknown"],
+    ["of either sign", "add:2 gap read:1", "unknown"],
+    ["but not from an earlier read", "add:2 read:1 gap", "counter-too-low"],
     ["sums past 2^53 are exact", "add:9007199254740991 add:2 read:9007199254740992", "counter-too-low"],
   ],
   bank: [
@@ -54,13 +57,25 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
     ["unless the total is given", "read:[9,0]", "wrong-total", { totalAmount: 10 }],
     ["no read", TRANSFER, "unknown"],
     ["an overdraft", "read:[9,0] read:[10,-1]", "negative-value"],
-    ["an allowed overdraft", "read:[9,0] read:[10,-1]", "valid", { allowNegativeBalances: true }],
+    ["an allowed overdraft", `read:[9,0] ${TRANSFER} read:[10,-1]`, "valid", { allowNegativeBalances: true }],
     ["a missing balance, even in the first read", "read:[null,1] read:[9,1] read:[8,2]", "nil-balance"],
     ["an account from nowhere", 'read:{"a":9} read:{"a":9,"b":0}', "unexpected-key"],
+    ["but a missing transfer may name it", 'read:{"a":9} read:{"a":9,"b":0} gap', "unknown"],
+    ["an account vanishes with its money", 'read:{"a":5,"b":5} read:{"a":10}', "changed-balance"],
+    ["an empty one may", 'read:{"a":9,"b":0} read:{"a":9}', "valid"],
+    ["money moves before any transfer", `read:[9,0] read:[0,9] ${TRANSFER}`, "changed-balance"],
+    ["or by one that failed", `read:[9,0] ${TRANSFER}! read:[0,9]`, "changed-balance"],
+    ["or with none recorded at all", "read:[9,0] read:[0,9]", "unknown"],
+    ["no transfer ever shows", `read:[9,0] ${TRANSFER} read:[9,0]`, "unknown"],
     ["a gap explains no total", "read:[9,0] gap read:[9,1]", "wrong-total"],
   ],
   "long-fork": [
-    ["reads that agree", `${group(1, null)} ${group(1, 1)} ${group(null, null)}`, "valid"],
+    ["a write that failed is read", `write:[["w",0,1]]! write:[["w",1,1]] ${group(1, 1)}`, "unknown"],
+    [
+      "reads that agree",
+      `write:[["w",0,1]] write:[["w",1,1]] ${group(1, null)} ${group(1, 1)} ${group(null, null)}`,
+      "valid",
+    ],
     ["reads that fork", `${group(1, null)} ${group(null, 1)}`, "long-fork"],
     ["a key written twice", `write:[["w",0,1]] write:[["w",0,1]] ${group(1, null)}`, "unknown"],
     ["a key with two values", `${group(1, null)} ${group(2, null)}`, "unknown"],
@@ -74,6 +89,12 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
     ["with no drain it may still be queued", "enqueue:1 enqueue:2 dequeue:1", "unknown"],
     ["a timed-out dequeue may have taken one", "enqueue:1 dequeue? drain:[]", "unknown"],
     ["but not two", "enqueue:1 enqueue:2 dequeue? drain:[]", "lost-element"],
+    [
+      "a later enqueue excuses no earlier copy",
+      "enqueue:1 dequeue:1 dequeue:1 enqueue:1",
+      "duplicate-element",
+      { anomalies: ["duplicate-element"] },
+    ],
     ["a redelivery is allowed", "enqueue:1 dequeue:1 drain:[1]", "valid"],
   ],
   "unique-ids": [["a gap explains no duplicate", "generate:1 gap generate:1", "duplicate-id"]],
@@ -118,7 +139,6 @@ test("an anomaly names its key and events, in words and as data", async () => {
 });
 
 test.each([
-  ["counter", "add:1", {}, /never read/],
   ["set-full", "add:1 read:[] read:[1]", {}, /1 of stale-element found/],
   ["bank", `read:[9,0] ${TRANSFER} read:[0,9]`, { maxTransfer: 5 }, /larger than --max-transfer \(event 3\)/],
 ])("%s warns of %s", async (model, text, options, warning) => {

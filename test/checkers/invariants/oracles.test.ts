@@ -28,7 +28,12 @@ const set: Oracle = (ops) => {
   const final = reads.at(-1);
   return {
     "unexpected-element": reads.some((read) => invents(read, tried(ops, "add"))),
-    "lost-element": acked(ops, "add").some((add) => final && before(add, final) && !holds(final, add.value)),
+    "lost-element": [0, 1].some((element) => {
+      const adds = tried(ops, "add").filter(({ value }) => value === element);
+      const saw = (read: Op) => holds(read, element) && adds.some((add) => !before(read, add));
+      const proofs = [...adds.filter(({ type }) => type === "ok"), ...reads.filter(saw)];
+      return final && !saw(final) && proofs.some((proof) => before(proof, final));
+    }),
   };
 };
 
@@ -94,7 +99,10 @@ const totalQueue: Oracle = (ops) => {
   return {
     "unexpected-element": takers.some((taker) => invents(taker, enqueues)),
     "lost-element": left.length > unseen("dequeue") && unseen("drain") === 0,
-    "duplicate-element": [0, 1].some((x) => copies(takers.flatMap(timely), x) > copies(enqueues.flatMap(items), x)),
+    "duplicate-element": takers.some((last) => {
+      const [out, into] = [takers.filter(({ end }) => end <= last.end), enqueues.filter((put) => !before(last, put))];
+      return [0, 1].some((x) => copies(out.flatMap(timely), x) > copies(into.flatMap(items), x));
+    }),
   };
 };
 

@@ -52,9 +52,9 @@ describe("each anomaly is found, and its nearest twin passes", () => {
     ["concurrent-writers", "snapshot-isolation", "rx ay1 az1 | ry ax1 az2", "rx ay1 az1 | ry ax1"],
     ["G2-item", "serializable", "rx ay1 | ry ax1", "rx ay1 | ry1 ax1"],
     ["G0-process", "strong-session-read-uncommitted", "p1 ax1 | p1 ax2 | rx21", "p1 ax1 info | p1 ax2 | rx21"],
-    ["G1c-process", "strong-session-read-committed", "p1 rx1 | p1 ax1 info", "p1 rx1 | p2 ax1 info"],
+    ["G1c-process", "strong-session-read-committed", "p1 rx1 | p1 ax1 info", "p1 rx1 | p2 ax1 info | rx1"],
     ["G-single-item-process", "strong-session-serializable", "p1 ax1 | p1 rx", "p1 ax1 | p2 rx"],
-    ["G-single-item-realtime", "strict-serializable", "ax1 | rx", "ax1 info | rx"],
+    ["G-single-item-realtime", "strict-serializable", "ax1 | rx", "ax1 info | rx | rx1"],
     ["G-single-item-realtime", "strict-serializable", "wx1 | wx2 | rx=1", "wx1 info | wx2 | rx=1"],
     ["G1c-realtime", "strong-read-committed", "rx=1 | wx1", "wx1 | rx=1"],
   ])("%s at %s: %s", async (type, level, broken, twin) => {

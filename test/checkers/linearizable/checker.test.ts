@@ -16,7 +16,7 @@ test.each([
   ["a timed-out write may land late", "0 write 1; 0 info; 1 read; 1 ok null; 1 read; 1 ok 1", "valid"],
   ["but only once", "0 write 1; 0 info; 1 read; 1 ok 1; 1 write 2; 1 ok; 1 read; 1 ok 1", 7],
   ["a failure ends the prefix that needed its effect", "0 write 1; 1 read; 1 ok 1; 0 fail", 3],
-  ["a failed cas says nothing of the value", "0 write 1; 0 ok; 0 cas [1,2]; 0 fail", "valid"],
+  ["a failed cas says nothing of the value", "0 write 1; 0 ok; 0 cas [1,2]; 0 fail; 0 read; 0 ok 1", "valid"],
   ["1 is not the string 1", '0 write 1; 0 ok; 0 read; 0 ok "1"', 3],
   ["maps are equal in any order", '0 write {"a":1,"b":2}; 0 ok; 0 read; 0 ok {"b":2,"a":1}', "valid"],
   ["keys are independent", "0 write@x 1; 0 ok; 0 read@y; 0 ok null", "valid"],
@@ -62,7 +62,7 @@ test("--independent reads [key, value] pairs", async () => {
 test.each([
   ["0 write 1; 0 ok 2", { model: "register" }, "mismatched-completion", 2],
   ["0 read; 0 ok 7; 0 cas 3; 0 fail", { model: "cas-register" }, "bad-operation", 3],
-  ["0 write 1; 0 ok; gap; 0 write 1; 0 ok 2", { model: "register" }, "mismatched-completion", 5],
+  ["0 write 1; 0 ok; gap; 0 cas 1", { model: "cas-register" }, "bad-operation", 4],
   [
     '0 txn [["read","x",null],["write","y",1]]; 0 ok [["read","x",1]]',
     { model: "multi-register" },

@@ -72,7 +72,7 @@ test("a model that checks failures agrees with an exhaustive search, and refuses
     const honest = simulate(spec, seed, { ...shape, faults: 0 });
     expect((await check(honest, { model: { ...model, checksFailures: true } })).anomalies).toEqual([]);
   }
-  const needless = story("0 write 1; 0 ok 1; 0 cas [1,2]; 0 fail");
+  const needless = story("0 write 1; 0 ok 1; 0 cas [1,2]; 0 fail; 0 read; 0 ok 1");
   expect((await check(needless, { model })).verdict).toBe("valid");
   expect((await check(needless, { model: { ...model, checksFailures: true } })).anomalies[0].at).toBe(3);
 });

@@ -23,7 +23,8 @@ const casesOf = (count, shapes) =>
 /** A live check that keeps very few events, as if the run were long. */
 async function forgetful(options, keptEvents) {
   const model = modelNamed(options.model);
-  return new LiveRun(model, options, new KeyWatcher(CHECKERS[model.name] ?? (await model.load()), options, keptEvents));
+  const checker = CHECKERS[model.name] ?? (await model.load());
+  return new LiveRun(model, options, (shaped) => new KeyWatcher(checker, shaped, keptEvents));
 }
 
 /** A short run is forgotten nowhere, so the live check must be on time and name the event that the offline one does. */

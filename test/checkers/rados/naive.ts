@@ -138,12 +138,13 @@ function succeeded(pool, snap, old, run, value) {
   const nothing = !old.body && !run.body;
   const lowest = run.versions[0];
   const reportable = run.raised ? versionsFrom(lowest + 1) : run.mayRaise ? versionsFrom(lowest) : run.versions;
-  const after = (version) => {
+  const after = (version, isAcknowledged) => {
     let object = { body: run.body, seen: version, versions: [version] };
     if (nothing) object = old;
     else if (version === undefined) {
-      // As the manual says, a write that reports no version leaves it only "above the last one seen".
-      object = { body: run.body, seen: run.seen, versions: run.raised ? versionsFrom(run.seen + 1) : reportable };
+      // As the manual says, each acknowledged write counts toward the least that the version can be.
+      const seen = run.raised && isAcknowledged ? lowest : run.seen;
+      object = { body: run.body, seen, versions: run.raised ? versionsFrom(seen + 1) : reportable };
     }
     if (snap) return { ...pool, snaps: { ...pool.snaps, [snap]: object } };
     const tombstone = !run.body && (pool.tombstone || (pool.everSnapped && run.removed === true));
@@ -163,7 +164,7 @@ function nextPools(pool, { invoke, completion }) {
     if (!completion) return [outcome.after(undefined)];
     if (!isDeepStrictEqual(outcome.value, completion.value)) return [];
     const version = outcome.silent ? undefined : completion.version;
-    return version === undefined || outcome.versions.includes(version) ? [outcome.after(version)] : [];
+    return version === undefined || outcome.versions.includes(version) ? [outcome.after(version, true)] : [];
   });
 }
 

@@ -120,6 +120,12 @@ describe("each rule allows one answer and refuses its twin", () => {
       [set({ a: "9" }), ["omap-get-by-keys", ["a"], { a: "9" }]],
     ],
     [
+      "each acknowledged write raises the version, though it reports none",
+      [[["create"]], [set({ a: "1" })]],
+      versioned(2, reads("")),
+      versioned(1, reads("")),
+    ],
+    [
       "versions rise across a removal",
       [versioned(5, ["create"]), versioned(7, ["remove"])],
       versioned(9, ["create"]),
@@ -164,7 +170,7 @@ describe("each rule allows one answer and refuses its twin", () => {
       [["assert-exists"], ["create"]],
     ],
   ])("%s", async (_rule, before, legal, illegal) => {
-    expect((await check(...before, legal)).verdict).toBe("valid");
+    expect((await check(...before, legal)).anomalies).toEqual([]);
     expect((await check(...before, illegal)).anomalies[0]?.at).toBe(2 * before.length + 1);
   });
 });
@@ -289,7 +295,7 @@ describe("among many timed-out writes, a violation is proved", () => {
 
 describe("an error that the model cannot judge", () => {
   test.each(["EIO", "EOPNOTSUPP", "ERANGE", -2])("%s is no alarm, and gets a warning", async (error) => {
-    const { verdict, warnings, coverage } = await check([["create"]], fails(error, reads(null)));
+    const { verdict, warnings, coverage } = await check([["create"]], fails(error, reads(null)), [reads("")]);
     expect([verdict, coverage.unjudgedErrors]).toEqual(["valid", 1]);
     expect(warnings).toEqual([expect.stringContaining(`"${error}" (first at event 3)`)]);
   });
@@ -344,6 +350,6 @@ describe("bad input", () => {
   test("a size past the limit is refused only if it was acknowledged", async () => {
     const step = ["truncate", 2n ** 63n];
     await expect(check([step])).rejects.toMatchObject({ code: "limit", line: 2 });
-    expect((await check([["create"]], fails("EFBIG", step))).verdict).toBe("valid");
+    expect((await check([["create"]], fails("EFBIG", step), [reads("")])).verdict).toBe("valid");
   });
 });

@@ -18,7 +18,9 @@ export const runs = (count) => ({
 export async function verified(events, options) {
   const report = parseExactJson(toJson(await check(events, options)));
   const result = await verify(events, report);
-  if (result.verdict !== "verified") expect.fail(`${result.reason}\n${toJson(report.anomalies)}`);
+  if (report.verdict !== "invalid")
+    expect(result).toMatchObject({ verdict: "unknown", reason: expect.stringMatching(/no witness/) });
+  else if (result.verdict !== "verified") expect.fail(`${result.reason}\n${toJson(report.anomalies)}`);
   expect(result.confirmed).toBe(report.anomalies.length);
   // These tests meet every kind of anomaly, so they also keep the names that `--expect` takes complete.
   for (const { type, signature } of report.anomalies) validateExpected([type, signature]);

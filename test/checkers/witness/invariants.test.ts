@@ -20,8 +20,8 @@ test.each([
   ["set", {}, SET, 2],
   ["set-full", { anomalies: ["stale-element"] }, SET, 4],
   ["counter", { initial: 1 }, randomOps({ add: fc.integer({ min: -1, max: 2 }), read: fc.nat(4) }), 2],
-  ["bank", {}, BANK, 4],
-  ["bank", { totalAmount: 1, allowNegativeBalances: true }, BANK, 3],
+  ["bank", {}, BANK, 5],
+  ["bank", { totalAmount: 1, allowNegativeBalances: true }, BANK, 4],
   ["long-fork", {}, GROUPS, 1],
   ["total-queue", { anomalies: ["duplicate-element"] }, QUEUE, 3],
   ["unique-ids", {}, IDS, 1],
@@ -95,7 +95,7 @@ test("a report must agree with itself and with the history's counts", async () =
   await expectRefused(events, { ...report, anomalyTypes: ["duplicate-id", "G0"] }, /"G0", but has no witness/);
   await expectRefused(events, { ...report, verdict: "valid" }, /has anomalies/);
   await expectRefused(events, { ...report, options: { nonsense: 1 } }, /no option/);
-  await expectRefused(sequence("generate:1 generate:1 generate:2"), report, /another history/);
+  await expectRefused(sequence("generate:1"), report, /another history/);
   await expectRefused(sequence("add:1 read:[]"), report, /not a unique-ids operation/);
   await expect(verify(events, [report])).rejects.toMatchObject({ code: "unreadable" });
 });

@@ -1,0 +1,63 @@
+/**
+ * Tells Jepsen's `[key, value]` pairs from values that are lists of two. The first operation that fits only one
+ * reading decides, and only what was asked counts, so a run and each prefix that has decided agree.
+ */
+
+import { INVOKE, type Value } from "../histories/history.ts";
+import { brief } from "../histories/json.ts";
+import { errorAt, type Operations } from "../histories/operations.ts";
+import { listToken, NULL } from "../histories/tokens.ts";
+import type { Values } from "../histories/values.ts";
+import { isPair } from "./linearizable/keys.ts";
+import type { ModelEntry } from "./model.ts";
+import type { CheckOptions } from "./options.ts";
+
+export type Shape = "pairs" | "plain" | "either";
+
+const TWO_SCALARS = listToken(2);
+
+/** Follows the shape of a history that may still grow. */
+export class ShapeFinder {
+  shape: Shape;
+  private readonly takes: ModelEntry["takes"];
+
+  constructor({ takes }: ModelEntry, { independent }: CheckOptions) {
+    this.takes = independent === undefined ? takes : undefined;
+    this.shape = this.takes ? "either" : independent ? "pairs" : "plain";
+  }
+
+  /** Looks at the operations from `first` on. One that is plainly a pair among others that are not is an error. */
+  advance(values: Values, { count, call }: Operations, first = 0): Shape {
+    const { history } = values;
+    const { tape, valueAt, keyAt } = history;
+    for (let operation = first; this.takes && this.shape !== "pairs" && operation < count; operation++) {
+      const event = call[operation]!;
+      const at = valueAt[event]!;
+      if (this.shape === "either") this.shape = this.shapeOf(values, event);
+      else if (keyAt[event] === 0 && tape[at] === TWO_SCALARS && tape[at + 2] === NULL) {
+        if (this.shapeOf(values, event) !== "pairs") continue;
+        const message =
+          `${brief(values.decode(at))} looks like a [key, value] pair, but an earlier operation has none; ` +
+          "give every operation a pair, or pass --no-independent if this is no pair";
+        throw errorAt(history, event, "bad-operation", message);
+      }
+    }
+    return this.shape;
+  }
+
+  private shapeOf(values: Values, event: number): Shape {
+    const { tape, valueAt, keyAt, type, f } = values.history;
+    if (tape[keyAt[event]!] !== NULL || !isPair(tape, valueAt[event]!)) return "plain";
+    const name = values.name(f[event]!);
+    const pair = values.decode(valueAt[event]!) as readonly Value[];
+    // With no invocation, the value of an operation that takes none is its answer.
+    if (type[event] !== INVOKE && this.takes!(name, null)) return "either";
+    const [isPlain, isPaired] = [pair, pair[1]!].map((value) => this.takes!(name, value));
+    return isPlain === isPaired ? "either" : isPaired ? "pairs" : "plain";
+  }
+}
+
+/** The options, with pairs that were recognised as if `--independent` had been given. */
+export function withShape(options: CheckOptions, shape: Shape): CheckOptions {
+  return shape === "pairs" ? { ...options, independent: true } : options;
+}
