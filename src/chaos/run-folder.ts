@@ -1,4 +1,7 @@
-/** A run's folder. It is filled under another name and then renamed, so one that has its own name is whole. */
+/**
+ * A run's folder. It is filled under another name and then renamed, so one that has its own name is whole. Only its
+ * owner may enter. Daemons, which may run as another user, have their files in the cluster's folder.
+ */
 
 import {
   appendFileSync,
@@ -28,7 +31,7 @@ export class RunFolder {
         this.path = resolve(out, copy === 1 ? name : `${name}-${copy}`);
         this.draft = `${this.path}.partial`;
         // It gives a path only to the one caller that made the folder.
-        if (existsSync(this.path) || !mkdirSync(this.draft, { recursive: true })) continue;
+        if (existsSync(this.path) || !mkdirSync(this.draft, { recursive: true, mode: 0o700 })) continue;
         if (!existsSync(this.path)) return;
         this.discard();
       }

@@ -7,7 +7,7 @@ import { printable } from "../report/printable.ts";
 import { counted, oneLine } from "../report/words.ts";
 import type { RULINGS } from "../store/finding-records.ts";
 import type { FindingFlags } from "./findings-command.ts";
-import { poll, standingOf, withServer } from "./remote.ts";
+import { poll, standingOf, withOperator, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";
 
 interface Output {
@@ -79,11 +79,8 @@ export async function findings(
   flags: FindingFlags,
 ): Promise<number> {
   const act: Action = ACTIONS[name];
-  const {
-    json,
-    lines,
-    status = 0,
-  } = await withServer(flags, (service) => act(new FindingsClient(service), args, flags));
+  const connect = name === "rule" || flags.force ? withOperator : withServer;
+  const { json, lines, status = 0 } = await connect(flags, (service) => act(new FindingsClient(service), args, flags));
   console.log(flags.json ? toJson(json) : printable(lines.join("\n")));
   return status;
 }

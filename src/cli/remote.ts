@@ -1,6 +1,7 @@
 /** What the commands that ask a running service have in common. */
 
 import { toJson } from "../../histories/json.ts";
+import { asOperator } from "../client/access.ts";
 import type { Answer } from "../client/runs.ts";
 import { patiently, Service } from "../client/service.ts";
 import { outcomeOf } from "../report/result.ts";
@@ -20,6 +21,15 @@ export function withServer<Result>(
 ): Promise<Result> {
   const service = new Service(server, process.env.ALIBI_TOKEN);
   return work(service).finally(() => service.close());
+}
+
+/** A token that is given is the one used. A campaign's agent, which has `ALIBI_TASK`, never gets more than it was given. */
+export function withOperator<Result>(flags: RemoteFlags, work: (service: Service) => Promise<Result>): Promise<Result> {
+  return withServer(flags, async (service) => {
+    const { ALIBI_TOKEN, ALIBI_TASK } = process.env;
+    const operator = ALIBI_TOKEN || ALIBI_TASK ? undefined : await asOperator(service);
+    return work(operator ?? service).finally(() => operator?.close());
+  });
 }
 
 /** Asks until a reply is the one awaited or the time is up, and gives the last. `wait` is in seconds. */

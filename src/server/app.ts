@@ -56,7 +56,7 @@ export async function buildApp(parts: Omit<Api, "app">): Promise<App> {
   app.addHook("onRequest", async () => {
     if (draining.aborted) throw new Refusal("stopping", "the service is stopping");
   });
-  addGuards(app, context.settings);
+  addGuards(app, context.settings, parts.tokens);
   addBodies(app, context);
   app.addHook("onSend", async (_request, reply) => {
     reply.header("x-content-type-options", "nosniff").header("cache-control", "no-store");

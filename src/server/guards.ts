@@ -5,7 +5,7 @@ import type { FastifyInstance, FastifyRequest } from "fastify";
 import { brief } from "../../histories/json.ts";
 import { Refusal } from "./errors.ts";
 import type { Settings } from "./settings.ts";
-import { type Holder, type Right, Tokens } from "./tokens.ts";
+import type { Holder, Right, Tokens } from "./tokens.ts";
 
 declare module "fastify" {
   interface FastifyContextConfig {
@@ -28,8 +28,7 @@ export function isLoopback(host: string): boolean {
   return family === 0 ? host.toLowerCase() === "localhost" : LOOPBACK.check(host, family === 6 ? "ipv6" : "ipv4");
 }
 
-export function addGuards(app: FastifyInstance, { host, grants = [] }: Settings): void {
-  const tokens = new Tokens(grants);
+export function addGuards(app: FastifyInstance, { host }: Settings, tokens: Tokens): void {
   const local = isLoopback(host);
   app.decorateRequest("holder", null);
   app.addHook("onRequest", async (request) => {

@@ -19,6 +19,7 @@ import { Rechecks } from "./rechecks.ts";
 import type { App } from "./routes/api.ts";
 import { Runs } from "./runs.ts";
 import { DEFAULTS, type Settings } from "./settings.ts";
+import { Tokens } from "./tokens.ts";
 import { Waiters } from "./waiters.ts";
 
 export interface Service {
@@ -88,24 +89,33 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
   };
 
   try {
-    app = await buildApp({ context, runs, findings: new Findings(store), waiters });
+    const tokens = new Tokens(settings.grants ?? [], folder);
+    app = await buildApp({ context, runs, findings: new Findings(store), tokens, waiters });
     await runs.start();
     await app.listen({ host, port }).catch((error: unknown) => {
       throw new AlibiError("usage", `cannot listen on ${host} port ${port}: ${messageOf(error)}`);
     });
+    tokens.listeningAt(urlOf(app));
   } catch (error) {
     await stop();
     throw error;
   }
   let closing: Promise<void> | undefined;
   return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`,
+    url: urlOf(app, host),
     broken: store.gone.then((cause) => (closing ? new Promise(() => {}) : cause)),
     close() {
       closing ??= stop();
       return closing;
     },
   };
+}
+
+/** By the address that it is bound to, unless another name is given. */
+function urlOf({ server }: App, name?: string): string {
+  const { address, port } = server.address() as AddressInfo;
+  const host = name ?? address;
+  return `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
 }
 
 function addGauges({ metrics, checks, store }: Context, runs: Runs, waiters: Waiters): void {

@@ -28,7 +28,7 @@ export const DEFAULTS = {
 export interface Settings extends Readonly<typeof DEFAULTS> {
   /** Processes for whole checks. */
   readonly workers?: number;
-  /** With any, every request needs one. */
+  /** With any, every request needs one. With none, only the operator does. */
   readonly grants?: readonly Grant[];
   /** Judges sealed runs in place of the local processes. The service closes it. */
   readonly executor?: Executor;

@@ -1,8 +1,10 @@
 /** Who may do what. */
 
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { z } from "zod";
+import { TOKEN_FILE } from "../store/folder.ts";
 import { Refusal } from "./errors.ts";
+import { keepOperatorToken, passFor } from "./operator-token.ts";
 
 /** No right includes another, but that the operator has them all. */
 const RIGHTS = ["record", "read", "agent", "operator"] as const;
@@ -23,27 +25,64 @@ export const GRANTS = z
 export type Grant = z.infer<typeof GRANTS>[number];
 export type Holder = Pick<Grant, "name" | "rights">;
 
-/** On loopback with no tokens, whoever can connect is the operator. */
-const LOCAL_USER: Holder = { name: "local", rights: ["operator"] };
+export const ACCESS = z.object({
+  name: z.string(),
+  rights: z.array(z.enum(RIGHTS)),
+  operator: z
+    .object({ folder: z.string(), url: z.string(), challenge: z.string() })
+    .optional()
+    .describe("Without --tokens: where the operator's token is, and what a pass is made for"),
+});
+
+export type Access = z.infer<typeof ACCESS>;
+
+/** With no tokens, whoever can connect. The operator has the same name, and so can go on with a claim of theirs. */
+const LOCAL_USER: Holder = { name: "local", rights: ["record", "read", "agent"] };
+const LOCAL_OPERATOR: Holder = { name: "local", rights: ["operator"] };
 
 export class Tokens {
   /** By digest, so that the time a look-up takes tells nothing of a token. */
   private readonly holders: Map<string, Holder>;
+  /** Where there are no grants. */
+  private readonly own: { readonly folder: string; readonly token: string } | undefined;
+  private operator: Access["operator"];
 
-  constructor(grants: readonly Grant[]) {
+  /** The store in `folder` must be open, so that no other service is using it. */
+  constructor(grants: readonly Grant[], folder: string) {
     this.holders = new Map(grants.map(({ token, name, rights }) => [digest(token), { name, rights }]));
+    this.own = grants.length === 0 ? { folder, token: keepOperatorToken(folder) } : undefined;
+    if (this.own) this.holders.set(digest(this.own.token), LOCAL_OPERATOR);
+  }
+
+  /** From now on the operator's pass for this address is taken too. */
+  listeningAt(url: string): void {
+    if (!this.own) return;
+    const challenge = randomBytes(16).toString("hex");
+    this.operator = { folder: this.own.folder, url, challenge };
+    this.holders.set(digest(passFor(this.own.token, url, challenge)), LOCAL_OPERATOR);
+  }
+
+  accessOf(holder: Holder): Access {
+    return { ...holder, operator: this.operator };
   }
 
   /** The sender of an Authorization header, who must have one of the rights. */
   authorise(header: string | undefined, anyOf: readonly Right[]): Holder {
-    if (this.holders.size === 0) return LOCAL_USER;
     const token = /^bearer +(\S+)$/i.exec(header ?? "")?.[1];
-    const holder = token === undefined ? undefined : this.holders.get(digest(token));
+    const holder = (token && this.holders.get(digest(token))) || (this.own && LOCAL_USER);
     if (!holder) {
       throw new Refusal("unauthorized", token ? "the token is not known here" : "send Authorization: Bearer TOKEN");
     }
-    if (holder.rights.some((right) => right === "operator" || anyOf.includes(right))) return holder;
-    throw new Refusal("forbidden", `this needs a token with the right ${anyOf.join(" or ")}`);
+    this.require(holder, anyOf);
+    return holder;
+  }
+
+  require({ rights }: Holder, anyOf: readonly Right[]): void {
+    if (rights.some((right) => right === "operator" || anyOf.includes(right))) return;
+    const needed = this.own
+      ? `the operator's token, from the file ${TOKEN_FILE} in the service's data folder`
+      : `a token with the right ${anyOf.join(" or ")}`;
+    throw new Refusal("forbidden", `this needs ${needed}`);
   }
 }
 

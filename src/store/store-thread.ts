@@ -1,6 +1,6 @@
 /** The one thread that writes to the database. A write is answered only once its commit is on disk. */
 
-import { mkdirSync, statfsSync } from "node:fs";
+import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { parentPort, workerData } from "node:worker_threads";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
@@ -8,6 +8,7 @@ import { answerCalls } from "../../workers/calls.ts";
 import type { GateResult } from "../agent/gate/result.ts";
 import type { Excerpt, FindingFilter } from "./finding-records.ts";
 import { FindingTables } from "./finding-tables.ts";
+import { LOCK_FILE, makeDatabaseFile, makeFolder, shutOthersOut } from "./folder.ts";
 import { type Attempt, GateTables, type StoredGate } from "./gate-tables.ts";
 import type { Page } from "./queries.ts";
 import type { RunChange, RunFilter, RunRecord } from "./records.ts";
@@ -48,12 +49,14 @@ let purging: NodeJS.Timeout | undefined;
 const api = {
   open(_: undefined): void {
     try {
-      mkdirSync(folder, { recursive: true });
+      makeFolder(folder);
       // The system frees this lock however the process ends. It has its own file so that backups can read the store.
-      lock = new Database(join(folder, "lock"));
+      lock = new Database(join(folder, LOCK_FILE));
       lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
+      makeDatabaseFile(folder);
       db = connect(folder);
       migrate(db);
+      shutOthersOut(folder);
       db.exec(`PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = ${MAX_LOG_BYTES}`);
       tables = new Tables(db);
       findings = new FindingTables(db);

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
+import { DATABASE_FILE } from "./folder.ts";
 import { type Cell, Queries, type Row } from "./queries.ts";
 import type {
   BatchRange,
@@ -40,7 +41,7 @@ const RECORDS_A_PAGE = 1000;
 const BUSY_MILLIS = 5000;
 
 export function connect(folder: string): Database {
-  return new Database(join(folder, "alibi.db"), { timeout: BUSY_MILLIS });
+  return new Database(join(folder, DATABASE_FILE), { timeout: BUSY_MILLIS });
 }
 
 /** For another process of the server that holds the folder. Readers and the writer do not wait for each other. */

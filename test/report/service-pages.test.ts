@@ -34,7 +34,7 @@ test("frames are public and empty, and their parts need the right to read", asyn
 });
 
 test("a run's drawing follows it from empty to sealed, and goes when it is deleted", async () => {
-  const { url, create } = await serve();
+  const { url, create, remove } = await serve();
   const run = await create({ model: "register" });
   const get = () => fetch(`${url}/pages/runs/${run.id}/report`);
   const drawn = () => expect.poll(async () => (await get()).text(), { timeout: 60_000, interval: 200 });
@@ -48,6 +48,6 @@ test("a run's drawing follows it from empty to sealed, and goes when it is delet
   await run.seal();
   const watchers = await Promise.all(Array.from({ length: 40 }, get));
   expect(watchers.map(({ headers }) => headers.get("alibi-final"))).toEqual(Array(40).fill("true"));
-  await fetch(`${url}/v1/runs/${run.id}`, { method: "DELETE" });
+  await remove(run.id);
   expect((await get()).status).toBe(404);
 });

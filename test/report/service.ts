@@ -10,7 +10,7 @@ export async function serve({ withTokens = false } = {}) {
   const tokens = join(newFolder(), "tokens.json");
   const grants = Object.entries(TOKENS).map(([right, token]) => ({ name: right, token, rights: [right] }));
   writeFileSync(tokens, JSON.stringify(grants));
-  const { url, post, send, run, stop } = await startServer({ flags: withTokens ? ["--tokens", tokens] : [] });
+  const { url, post, send, run, stop, remove } = await startServer({ flags: withTokens ? ["--tokens", tokens] : [] });
   const headers = { authorization: `Bearer ${TOKENS.record}` };
   const create = async (settings) => {
     const { id } = (await post("/v1/runs", settings, headers)).body;
@@ -20,5 +20,5 @@ export async function serve({ withTokens = false } = {}) {
       seal: () => send("POST", `/v1/runs/${id}/seal`, undefined, headers),
     };
   };
-  return { url, create, stop: () => stop("SIGTERM") };
+  return { url, create, remove, stop: () => stop("SIGTERM") };
 }

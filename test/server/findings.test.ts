@@ -139,7 +139,7 @@ test("a brief is shrunk and bounded, keeps foreign text in its blocks, and outli
   await server.send("PUT", `/v1/runs/${run.id}/account`, JSON.stringify(account));
   for (let i = 0; i < 6; i++) await act(id, "notes", { text: foreign.repeat(5), agent: foreign.slice(0, 99) });
   await act(id, "ruling", { state: "tool-fault", reason: foreign });
-  expect((await server.send("DELETE", `/v1/runs/${run.id}`)).status).toBe(204);
+  expect((await server.remove(run.id)).status).toBe(204);
 
   const text = await brief(id);
   expect(Buffer.byteLength(text)).toBeLessThan(16 * 1024);

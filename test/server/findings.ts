@@ -50,6 +50,7 @@ export function findingsOn(server) {
     get: async (id) => (await read(id)).body,
     brief: async (id) => (await read(`${id}/brief`)).text,
     trail: async (id) => (await read(`${id}/audit`)).body.entries.map(({ action }) => action).reverse(),
-    act: (id, action, body = {}) => server.post(`/v1/findings/${id}/${action}`, body),
+    act: (id, action, body = {}) =>
+      server.post(`/v1/findings/${id}/${action}`, body, action === "ruling" || body.force ? server.asOperator() : {}),
   };
 }

@@ -54,7 +54,7 @@ test("a trial that failed cannot be replaced or deleted away, and each attempt r
   const gate = await open();
   const bad = await gate.trial("post", 1, STALE);
   const [id] = await idsOf(bad);
-  await server.send("DELETE", `/v1/runs/${bad.id}`);
+  await server.remove(bad.id);
   await gate.all();
   expect(await gate.judge()).toMatchObject({ status: 1, fixed: [], reasons: [{ code: "still-fails" }] });
 

@@ -54,6 +54,7 @@ describe("tokens", () => {
     ["GET /v1/runs/ID", "record read agent"],
     ["GET /v1/runs/ID/progress", "record read agent"],
     ["GET /v1/time", "record read agent"],
+    ["GET /v1/access", "record read agent"],
     ["GET /v1/runs", "read agent"],
     ["GET /v1/runs/ID/history", "read agent"],
     ["GET /metrics", "read"],

@@ -2,7 +2,7 @@
 
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -53,7 +53,10 @@ export async function serve({ folder = newFolder(), flags = [], fileBlocks, port
     child.kill(signal);
     return exited;
   };
-  return { ...clientOf(url), folder, stop, log: () => log };
+  const asOperator = () => ({ authorization: `Bearer ${readFileSync(join(folder, "operator-token"), "utf8").trim()}` });
+  const client = clientOf(url);
+  const remove = (id) => client.send("DELETE", `/v1/runs/${id}`, undefined, asOperator());
+  return { ...client, folder, stop, log: () => log, asOperator, remove };
 }
 
 export function clientOf(url) {

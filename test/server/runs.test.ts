@@ -351,7 +351,7 @@ test("runs are listed in pages, by label, and can be deleted", async () => {
   expect(idsOf(await list("state=sealed&verdict=unknown"))).toEqual([ids[4]]);
 
   const waiting = server.send("GET", `/v1/runs/${ids[0]}?wait=60`);
-  for (const id of [ids[0], ids[4]]) expect((await server.send("DELETE", `/v1/runs/${id}`)).status).toBe(204);
+  for (const id of [ids[0], ids[4]]) expect((await server.remove(id)).status).toBe(204);
   expect([(await waiting).status, (await server.run(ids[4]).seal()).status]).toEqual([404, 404]);
   expect(idsOf(await list(""))).toEqual(ids.slice(1, 4));
 });

@@ -2,6 +2,7 @@
 
 import { validateOptions } from "../../../checkers/check.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
+import { AlibiError } from "../../../histories/errors.ts";
 import { encodingOf } from "../../../histories/formats/formats.ts";
 import { eventName, type History, TYPE_NAMES, type Value } from "../../../histories/history.ts";
 import { toJson } from "../../../histories/json.ts";
@@ -66,7 +67,11 @@ export async function operations({ origin, ...looking }: Looking): Promise<Answe
 async function read(origin: Origin): Promise<History> {
   if ("path" in origin) {
     const { format, gzip } = encodingOf(origin.path, origin.format);
-    return readHistory(openSource(origin.path, gzip), format, ONE_THREAD);
+    return readHistory(openSource(origin.path, gzip), format, ONE_THREAD).catch((error: unknown) => {
+      if (!(error instanceof AlibiError) || error.code !== "syntax") throw error;
+      // The reader quotes what it found, and a file that is no history may hold a token or a key.
+      throw new AlibiError("syntax", `the file cannot be read as a history in the format ${format}`, error.line);
+    });
   }
   const service = new Service(origin.server, origin.token);
   const chunks = service.chunks({ method: "GET", path: `${runPath(origin.run)}/history` });

@@ -1,6 +1,9 @@
 /** The tools that start scenarios and gates, and follow them and the service's runs. */
 
 import { z } from "zod";
+import { AlibiError } from "../../../histories/errors.ts";
+import { planOf, type Scenario } from "../../chaos/scenario.ts";
+import { accessTo } from "../../client/access.ts";
 import { runStatus } from "../../client/run-status.ts";
 import type { RunSummary } from "../../server/views.ts";
 import type { RunFinding } from "../../store/finding-records.ts";
@@ -20,6 +23,14 @@ const SEED = z
 
 export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs }: Workshop): void {
   const where = { out, server: service.url, token };
+
+  /** An agent may have written the module, and it runs in the process that has the token. */
+  const requireSafeToken = async (...scenarios: Scenario[]): Promise<void> => {
+    if (!scenarios.some((scenario) => planOf(scenario).subject.module !== undefined)) return;
+    if (!(await accessTo(service)).rights.includes("operator")) return;
+    const cure = "start alibi mcp with a token that has only the rights record and agent";
+    throw new AlibiError("refused", `a subject's module is not run with the operator's token; ${cure}`);
+  };
 
   tools.add(
     "list_scenarios",
@@ -43,6 +54,7 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
     },
     async ({ seed, wait, ...proposal }, signal) => {
       const order = { scenario: policy.admit(proposal), options: { ...where, seed } };
+      await requireSafeToken(order.scenario);
       return jobs.begin(
         "cluster",
         async (control) => {
@@ -90,6 +102,7 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
         pre: policy.admit({ ...changes, scenario: pre }),
         post: policy.admit({ ...changes, scenario: post }),
       };
+      await requireSafeToken(sides.pre, sides.post);
       return jobs.begin(
         "cluster",
         async (control) => {

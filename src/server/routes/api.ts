@@ -12,6 +12,7 @@ import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Context } from "../context.ts";
 import type { Findings } from "../findings.ts";
 import type { Runs } from "../runs.ts";
+import type { Tokens } from "../tokens.ts";
 import type { Waiters } from "../waiters.ts";
 
 export type App = FastifyInstance<
@@ -27,6 +28,7 @@ export interface Api {
   readonly context: Context;
   readonly runs: Runs;
   readonly findings: Findings;
+  readonly tokens: Tokens;
   readonly waiters: Waiters;
 }
 

@@ -11,7 +11,6 @@ import {
   RULINGS,
 } from "../../store/finding-records.ts";
 import { shown } from "../../store/transitions.ts";
-import { Refusal } from "../errors.ts";
 import { ERROR, ID, LIST_QUERY, PAGE_SIZE, ID_PARAMS as params, RUN_FINDING, WAIT_QUERY } from "../schemas.ts";
 import type { Api } from "./api.ts";
 
@@ -131,7 +130,7 @@ function addReads({ app, context, runs, findings, waiters }: Api): void {
   );
 }
 
-function addActs({ app, findings }: Api): void {
+function addActs({ app, findings, tokens }: Api): void {
   const config = { rights: ["agent"] } as const;
   const response = { 200: FINDING, default: ERROR };
 
@@ -171,8 +170,7 @@ function addActs({ app, findings }: Api): void {
     },
     async ({ params, body, holder }) => {
       const { lease, force = false } = body ?? {};
-      if (force && !holder!.rights.includes("operator"))
-        throw new Refusal("forbidden", "force needs the right operator");
+      if (force) tokens.require(holder!, ["operator"]);
       return shown(await findings.act(params.id, { type: "release", by: holder!.name, lease, force }));
     },
   );

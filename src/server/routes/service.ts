@@ -8,9 +8,10 @@ import { bodyOf } from "../bodies.ts";
 import { outcomeOf, outcomeOfFailure } from "../checks.ts";
 import { Refusal } from "../errors.ts";
 import { CHECK_QUERY, ERROR, HISTORY_BODY, optionsOf, REPORT } from "../schemas.ts";
+import { ACCESS } from "../tokens.ts";
 import { type Api, sendJson } from "./api.ts";
 
-export function addServiceRoutes({ app, context }: Api): void {
+export function addServiceRoutes({ app, context, tokens }: Api): void {
   const { settings, checks, metrics, stopped } = context;
 
   app.post(
@@ -47,6 +48,15 @@ export function addServiceRoutes({ app, context }: Api): void {
       schema: { summary: "The monotonic clock, in nanoseconds", response: { 200: z.object({ time: z.number() }) } },
     },
     async (_request, reply) => sendJson(reply, `{"time":${process.hrtime.bigint()}}`),
+  );
+
+  app.get(
+    "/v1/access",
+    {
+      config: { rights: ["record", "read", "agent"] },
+      schema: { summary: "The sender's name and rights", response: { 200: ACCESS, default: ERROR } },
+    },
+    async ({ holder }) => tokens.accessOf(holder!),
   );
 
   app.get(
