@@ -4,6 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import { historyTooLarge, MAX_HISTORY_BYTES } from "../../histories/limits.ts";
 import { BEGINNING, type NewBatch, type RunRecord, type StreamRecord } from "../store/records.ts";
+import { Clocks, type Now } from "./clocks.ts";
 import { Refusal } from "./errors.ts";
 import { MAX_STREAMS_IN_ALL } from "./settings.ts";
 import type { Intake } from "./work/intake.ts";
@@ -23,7 +24,7 @@ export interface Admission {
 
 type Streams = ReadonlyMap<string, StreamRecord>;
 
-export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams: number, now: number): Admission {
+export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams: number, now: Now): Admission {
   const { stream: name, last, clockError, intake } = offer;
   requireOpen(run);
   if (run.bytes + intake.lines.length > MAX_HISTORY_BYTES) throw historyTooLarge();
@@ -38,6 +39,7 @@ export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams
   const maxClockError = max(run.maxClockError, clockError);
   const floor = others.length > 0 ? frontier : BEGINNING;
   if (others.length > 0) {
+    requireOneClock(offer, others, new Clocks(now, run.createdAt, maxClockError));
     // An open stream's events truly follow its last batch, so the clocks' errors alone may put them this far back.
     requireInTime(intake, frontier, known ? clockError + 2n * maxClockError : -clockError);
   }
@@ -51,7 +53,7 @@ export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams
     hasGap: intake.hasGap,
     timed: (known?.timed ?? true) && intake.firstUntimed === undefined,
     earliest: max(max(before, floor), intake.latest ? intake.latest.time - clockError : floor),
-    heardAt: now,
+    heardAt: now.date,
   };
   const record = {
     ordinal: run.batches,
@@ -67,7 +69,7 @@ export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams
     run: {
       ...run,
       state: "open",
-      updatedAt: now,
+      updatedAt: now.date,
       batches: run.batches + 1,
       events: run.events + intake.events,
       bytes: run.bytes + intake.lines.length,
@@ -129,6 +131,20 @@ function realTimeOf({ hasRealTime }: RunRecord, { firstInvocation, firstUnpaired
     throw new AlibiError("unpaired-completion", message, firstInvocation);
   }
   return firstInvocation !== undefined ? true : firstUnpaired !== undefined ? false : hasRealTime;
+}
+
+function requireOneClock({ stream, intake }: Offer, others: readonly StreamRecord[], clocks: Clocks): void {
+  // Once a stream has sent a time, its `earliest` is about the latest of them. Until then it is about `BEGINNING`.
+  const timed = others.filter(({ events, earliest }) => events > 0 && earliest > BEGINNING / 2n);
+  for (const sent of [intake.earliest, intake.latest]) {
+    const other = sent && timed.find(({ earliest }) => clocks.disagree(sent.time, earliest));
+    if (!other) continue;
+    const own = `${describeStream(stream)} has the time ${clocks.describe(sent.time)}`;
+    const theirs = `${describeStream(other.name)} is at ${clocks.describe(other.earliest)}`;
+    const cure = "send every stream's times in nanoseconds on the server's monotonic clock, which GET /v1/time gives";
+    const message = `streams on different clocks cannot be merged: ${own}, but ${theirs}; ${cure}`;
+    throw new Refusal("unmergeable", message, { line: sent.line });
+  }
 }
 
 function requireInTime({ firstUntimed, earliest }: Intake, frontier: bigint, allowance: bigint): void {

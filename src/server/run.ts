@@ -202,11 +202,12 @@ export class Run extends EventEmitter<{ change: [] }> {
     const streams = new Map(this.streams);
     const taken: Waiting[] = [];
     const batches: NewBatch[] = [];
+    const now = { date: Date.now(), monotonic: process.hrtime.bigint() };
     let run = this.record;
     for (const waiting of this.waiting.splice(0)) {
       try {
         this.requirePresent();
-        const admission = admit(run, streams, waiting.offer, settings.maxStreams, Date.now());
+        const admission = admit(run, streams, waiting.offer, settings.maxStreams, now);
         run = admission.run;
         streams.set(admission.stream.name, admission.stream);
         batches.push(admission.batch);

@@ -17,6 +17,7 @@ import { Tables } from "../../src/store/tables.ts";
 const db = new Database(":memory:");
 migrate(db);
 const tables = new Tables(db);
+const NOW = { date: Date.UTC(2030, 0), monotonic: 10n ** 15n };
 let runs = 0;
 
 const small = (max) => fc.integer({ min: 0, max });
@@ -50,7 +51,7 @@ function drain(feed, extent) {
 
 /** Sends the batches in the order that `picks` gives, and returns what a live reader saw and the sealed download. */
 async function record(plans, picks, keepsSessions) {
-  const times = { stallMillis: 1, createdAt: 0, updatedAt: 0, frontier: BEGINNING, maxClockError: 0n };
+  const times = { stallMillis: 1, createdAt: NOW.date, updatedAt: 0, frontier: BEGINNING, maxClockError: 0n };
   const counts = { batches: 0, events: 0, bytes: 0, soloBatches: 0 };
   const options = '{"model":"register"}';
   let run = { id: `${runs++}`, labels: {}, options, keepsSessions, state: "open", verdict: "pending", hash: null };
@@ -74,7 +75,7 @@ async function record(plans, picks, keepsSessions) {
     const openCalls = tables.load(run.id).openCalls.get(name) ?? new Map();
     const intake = await takeIn({ body: { bytes, format: "jsonl", gzip: false }, options, openCalls, afterGap: false });
     const offer = { stream: name, last: ends && batches.length === 0, clockError: BigInt(error), intake };
-    const admission = admit(run, streams, offer, 10, 0);
+    const admission = admit(run, streams, offer, 10, NOW);
     run = admission.run;
     streams.set(name, admission.stream);
     tables.change({ run, batches: [admission.batch] });
@@ -140,7 +141,7 @@ test.each([
     const [bytes, count] = before(size);
     const run = { state: "open", bytes, batches: count, events: 0, frontier: BEGINNING, maxClockError: 0n };
     const ended = { ended: true, timed: true, earliest: BEGINNING };
-    return admit(run, new Map(Array.from({ length: count }, (_, i) => [`${i}`, ended])), offer, 256, 0);
+    return admit(run, new Map(Array.from({ length: count }, (_, i) => [`${i}`, ended])), offer, 256, NOW);
   };
   expect(reach(limit).stream.name).toBe("new");
   expect(() => reach(limit + 1)).toThrow(message);
