@@ -66,7 +66,7 @@ export class Drawings {
     const [version, isFinal] = [versionOf(run), record.state === "sealed"];
     const rest = (): number => performance.now() + REST_MILLIS_AN_EVENT * record.events;
     // Past the frontier, a stream that is behind could still change the merged order.
-    const extent = isFinal ? run.extent() : { ...run.extent(), before: record.frontier, cutShort: [] };
+    const extent = isFinal ? run.extent() : run.upToFrontier();
     try {
       return { html: await checks.draw({ extent, report }, stopped), isFinal, version, restsUntil: rest() };
     } catch (error) {

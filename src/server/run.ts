@@ -154,16 +154,25 @@ export class Run extends EventEmitter<{ change: [] }> {
     });
   }
 
-  /** Everything acknowledged. Streams that never ended count as cut short only once the run is sealed. */
+  /** Everything acknowledged, with a gap wherever a stream has lost, or has yet to send, what may explain the rest. */
   extent(): Extent {
-    const { id, batches, events, soloBatches, keepsSessions } = this.record;
-    const cutShort = this.isOpen ? [] : [...this.streams.values()].filter(({ name, ended }) => name !== "" && !ended);
-    return { run: id, batches, events, several: this.streams.size > 1, soloBatches, keepsSessions, cutShort };
+    const { id, batches, events, soloBatches, keepsSessions, hasRealTime } = this.record;
+    const several = this.streams.size > 1;
+    // A lone stream in real-time order is a true history at any length.
+    const mayLag = several || keepsSessions || hasRealTime === false;
+    const cutShort = [...this.streams.values()].filter(
+      ({ name, ended }) => !ended && (this.isOpen ? mayLag : name !== ""),
+    );
+    return { run: id, batches, events, several, soloBatches, keepsSessions, cutShort };
   }
 
   /** The part whose order is final. Past the frontier, a stream that is behind could still change it. */
   settled(): Extent {
-    return this.isOpen ? { ...this.extent(), before: this.record.frontier } : this.extent();
+    return this.isOpen ? this.upToFrontier() : this.extent();
+  }
+
+  upToFrontier(): Extent {
+    return { ...this.extent(), before: this.record.frontier, cutShort: [] };
   }
 
   /** Notices silence, and tries again to save what the disk refused. */
@@ -237,7 +246,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     if (this.record.verdict !== "pending") return;
     this.watch ??= new Watch(this.context, {
       options: this.options,
-      settled: () => ({ ...this.extent(), before: this.record.frontier, cutShort: [] }),
+      settled: () => this.upToFrontier(),
       proved: (report, by) => this.proved(report, by),
       failed: (problem) => {
         this.problem = problem;

@@ -45,7 +45,7 @@ test("every acknowledged batch outlives SIGKILL, again and again, and the checks
       expect([0, 1]).toContain(nextSeq - acknowledged);
       expect(kept).toBe(batches.slice(0, nextSeq).flat().length);
     }
-    expect(await server.run(id).events()).toHaveLength(status.events);
+    expect((await server.run(id).events()).filter(({ f }) => f !== "gap")).toHaveLength(status.events);
   }
   const run = server.run(id);
   expect(await run.events()).toEqual(events.map((e) => ({ ...e, process: `${"ab"[e.process % 2]}/${e.process}` })));

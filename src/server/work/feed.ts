@@ -21,7 +21,7 @@ export interface Extent {
   readonly keepsSessions: boolean;
   /** With several streams: only the events that are merged before this time. */
   readonly before?: bigint;
-  /** The streams that never ended, each with the time from which it may have lost operations. */
+  /** The streams that have not ended, each with the time from which its operations may be missing. */
   readonly cutShort: readonly { readonly name: string; readonly earliest: bigint }[];
 }
 
