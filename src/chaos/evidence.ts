@@ -1,6 +1,6 @@
 /** What is kept of a run that failed. Each part is tried by itself, and `missing.txt` names any that could not be had. */
 
-import { mkdirSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Report } from "../../checkers/report.ts";
 import { messageOf } from "../../histories/errors.ts";
@@ -11,13 +11,17 @@ import { Pool } from "../../workers/pool.ts";
 import { readHistory } from "../../workers/read.ts";
 import { shrinkOn } from "../../workers/shrink.ts";
 import { drawFile, filesPage } from "../report/html/files.ts";
+import { markup } from "../report/markup.ts";
 import { reportText } from "../report/text.ts";
 import type { Alarms } from "./alarms.ts";
 import { REAL_CLOCK, within } from "./clock.ts";
+import type { Recording } from "./recording.ts";
+import type { Tripwire } from "./result.ts";
 import type { Rig } from "./rig.ts";
 import type { RunFolder } from "./run-folder.ts";
 
 export const HISTORY_FILE = "history.jsonl";
+const OWN_STREAM_FILE = "own-stream.jsonl";
 const FREEZE_MILLIS = 30_000;
 const STATE_MILLIS = 180_000;
 
@@ -39,6 +43,24 @@ export class Evidence {
     return this.frozen;
   }
 
+  /** The run has saved only its own events. If others were judged with them, those alone must not pass for the history. */
+  keepJudgedHistory(recording: Recording): Promise<void> {
+    const { draft } = this.folder;
+    const [history, own] = [join(draft, HISTORY_FILE), join(draft, OWN_STREAM_FILE)];
+    const download = `${history}.partial`;
+    return this.part(`the events of any other streams of run ${recording.run}`, async () => {
+      if (!(await recording.wasJoined())) return;
+      renameSync(history, own);
+      try {
+        await recording.download(download);
+        renameSync(download, history);
+        rmSync(own);
+      } finally {
+        rmSync(download, { force: true });
+      }
+    });
+  }
+
   /** `beganAt` is when the workload began, on the run's clock. */
   async gather(report: Report, alarms: Alarms, beganAt: number): Promise<void> {
     const { folder, rig } = this;
@@ -46,7 +68,7 @@ export class Evidence {
     let history: History | undefined;
     await this.part("the page", async () => {
       history = await readHistory(openSource(join(folder.draft, HISTORY_FILE), false), "jsonl", new Pool(0));
-      folder.write("report.html", filesPage([drawFile({ file: HISTORY_FILE, report }, history)]));
+      folder.write("report.html", pageOf(report, alarms.tripwires, history));
     });
     const bad = report.anomalies[0]?.context?.window.to;
     const failedAt = history && bad !== undefined ? beganAt + millisInto(history, bad) : alarms.first?.millis;
@@ -91,6 +113,16 @@ export class Evidence {
       this.folder.append("missing.txt", `${what}: ${messageOf(error)}`);
     }
   }
+}
+
+/** It is made only for a run that failed, which a tripwire does whatever the history's verdict. */
+function pageOf(report: Report, tripwires: readonly Tripwire[], history: History): string {
+  const { body } = drawFile({ file: HISTORY_FILE, report }, history);
+  const tripped = tripwires.map(
+    ({ signature, text }) => markup`<p class="warning"><b>The run set off ${signature}:</b> ${text}</p>`,
+  );
+  const result = { file: HISTORY_FILE, report: { ...report, verdict: "invalid" as const } };
+  return filesPage([{ result, body: markup`${tripped}${body}` }]);
 }
 
 function millisInto({ seconds, nanos }: History, event: number): number {

@@ -1,12 +1,12 @@
 /** Records a run to its folder and to the service, in real time or in virtual time. */
 
+import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type LiveCheck, startLiveCheck } from "../../checkers/live/live.ts";
-import type { Report } from "../../checkers/report.ts";
 import { toJson } from "../../histories/json.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { runStatus } from "../client/run-status.ts";
-import { batchPath, batchRequest, createRun, sealRun } from "../client/runs.ts";
+import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
 import { patiently, runPath, Service } from "../client/service.ts";
 import { type Client, type Journal, RecordingClient } from "../recorder/client.ts";
 import { encodeFields } from "../recorder/encode.ts";
@@ -26,7 +26,11 @@ export interface Recording {
   /** In virtual time: real work that is due before the clock may move on. */
   due(): Promise<void> | undefined;
   tell(account: Account): Promise<void>;
-  seal(): Promise<Report>;
+  seal(): Promise<Answer>;
+  /** Whether any stream but its own has joined the run. */
+  wasJoined(): Promise<boolean>;
+  /** Saves the history that the service holds. */
+  download(path: string): Promise<void>;
   findings(): Promise<readonly RunFinding[]>;
   close(): Promise<void>;
 }
@@ -54,6 +58,7 @@ export async function openRecording(settings: RecordingSettings): Promise<Record
   const newRun = { model, consistencyModels, options, name: prepared.plan.name, labels, stallAfter: STALL_AFTER };
   const run = await createRun(service, newRun, PATIENCE_MILLIS);
   const events = await (clock instanceof VirtualClock ? virtualEvents : realEvents)(settings, service, run);
+  const status = () => patiently(PATIENCE_MILLIS, () => runStatus(service, run));
   return {
     ...events,
     run,
@@ -63,10 +68,13 @@ export async function openRecording(settings: RecordingSettings): Promise<Record
         service.text({ method: "PUT", path, type: "application/json", body: toJson(account) }),
       );
     },
-    seal: () => events.close().then(() => sealRun(service, run, PATIENCE_MILLIS)),
-    async findings() {
-      return (await patiently(PATIENCE_MILLIS, () => runStatus(service, run))).findings ?? [];
-    },
+    seal: () => events.close().then(() => finalAnswer(service, run, PATIENCE_MILLIS)),
+    wasJoined: async () => (await status()).streams.length > 1,
+    download: (path) =>
+      patiently(PATIENCE_MILLIS, () =>
+        writeFile(path, service.chunks({ method: "GET", path: `${runPath(run)}/history` })),
+      ),
+    findings: async () => (await status()).findings ?? [],
     close: () => events.close().finally(() => service.close()),
   };
 }

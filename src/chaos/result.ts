@@ -69,7 +69,7 @@ export interface RunResult extends Report {
   /** Of the run: a tripwire makes it `invalid`, and a run that was cut short or had no fault take effect is not `valid`. */
   readonly verdict: Verdict;
   readonly historyVerdict: Verdict;
-  /** The saved history. */
+  /** The saved history, as it was judged. */
   readonly file: string;
   readonly scenario: string;
   readonly seed: number;

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { reportOf } from "../client/runs.ts";
 import { Random } from "../simulator/random.ts";
 import { Alarms } from "./alarms.ts";
 import { Chronicle } from "./chronicle.ts";
@@ -202,7 +203,9 @@ class Run {
 
     const ending = alarms.first?.ending ?? "time-limit";
     await chronicle.tell({ ending });
-    const report = await recording.seal();
+    const answer = await recording.seal();
+    await evidence.keepJudgedHistory(recording);
+    const report = reportOf(answer);
     const hasFailed = report.verdict === "invalid" || alarms.tripwires.length > 0;
     if (hasFailed) await evidence.gather(report, alarms, trial.beganAt);
     else if (options.stateOf) await evidence.keepState(options.stateOf);

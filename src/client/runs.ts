@@ -44,9 +44,12 @@ export function finalAnswer(service: Service, run: string, patienceMs: number): 
   return patiently(patienceMs, () => service.json<Answer>(request, parseExactJson));
 }
 
-/** As `finalAnswer`, but a history that a checker refuses throws. */
 export async function sealRun(service: Service, run: string, patienceMs: number): Promise<Report> {
-  const answer = await finalAnswer(service, run, patienceMs);
+  return reportOf(await finalAnswer(service, run, patienceMs));
+}
+
+/** A history that a checker refuses throws. */
+export function reportOf(answer: Answer): Report {
   if (answer.verdict === "error") throw new AlibiError(answer.error.code, answer.error.message, answer.error.line);
   return answer;
 }
