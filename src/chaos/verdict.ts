@@ -1,7 +1,8 @@
-/** Judges a run as a whole, and says in one line how it ended. */
+/** Gives a run's result its verdict, and says in one line how the run ended. */
 
-import type { Report, Verdict } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/report.ts";
 import { grouped } from "../report/words.ts";
+import { outcomeOfRun } from "./outcome.ts";
 import type { FaultTally, RunResult } from "./result.ts";
 
 type Facts = Pick<
@@ -9,26 +10,20 @@ type Facts = Pick<
   "scenario" | "seed" | "ending" | "durationMs" | "tripwires" | "faults" | "findings" | "folder" | "kept"
 >;
 
-const CUT_SHORT: Partial<Record<RunResult["ending"], string>> = {
-  interrupted: "the run was interrupted",
-  "disk-floor": "the run stopped at the free-disk floor",
-};
-
 /** `doubt` is as in the account. */
 export function judge(
   report: Report,
   facts: Facts,
   doubt: string | undefined,
 ): Pick<RunResult, "verdict" | "reason" | "warnings" | "summary"> {
-  const { ending, tripwires, faults } = facts;
+  const { tripwires, faults } = facts;
   const total = (count: keyof FaultTally): number =>
     Object.values(faults).reduce((sum, tally) => sum + tally[count], 0);
-  const isFaultless = Object.keys(faults).length > 0 && total("injected") === 0;
-  const isInvalid = report.verdict === "invalid" || tripwires.length > 0;
-  const reason = isInvalid
-    ? undefined
-    : (CUT_SHORT[ending] ?? report.reason ?? doubt ?? (isFaultless ? "no fault took effect" : undefined));
-  const verdict: Verdict = isInvalid ? "invalid" : reason === undefined ? "valid" : "unknown";
+  const outcome = outcomeOfRun(report, { ...facts, doubt });
+  const { verdict } = outcome;
+  const isInvalid = verdict === "invalid";
+  // The result lists its anomalies and tripwires.
+  const reason = isInvalid ? undefined : outcome.reason;
   const warnings = Object.entries(faults)
     .filter(([, { failed }]) => failed > 0)
     .map(

@@ -1,6 +1,8 @@
 /** The work of `alibi wait`. */
 
+import type { Verdict } from "../../checkers/report.ts";
 import { toJson } from "../../histories/json.ts";
+import { isTripwire } from "../chaos/outcome.ts";
 import { runStatus, type Standing } from "../client/run-status.ts";
 import { printable } from "../report/printable.ts";
 import { findingLine, poll, printAnswer, withServer } from "./remote.ts";
@@ -12,24 +14,37 @@ export async function wait(run: string, flags: WaitFlags): Promise<number> {
   const status = await withServer(flags, (service) =>
     poll(flags.timeout ?? Number.POSITIVE_INFINITY, (wait) => runStatus(service, run, { wait }), isDone),
   );
-  const exitStatus = status.report ? printAnswer(status.report, flags) : printUnknown(status, flags);
+  const exitStatus = printOutcome(status, flags);
   printFindings(status, flags);
-  return exitStatus;
+  // With `expect`, an anomaly is a success, but a tripwire never is.
+  return status.findings?.some(isTripwire) ? EXIT_STATUS.invalid : exitStatus;
 }
 
 function isDone({ state, verdict }: Standing): boolean {
   return verdict === "invalid" || state === "stalled" || state === "sealed";
 }
 
-function printUnknown(status: Standing, flags: RemoteFlags): number {
-  const what =
-    status.state === "stalled" ? `has stalled, with no batch since ${status.updatedAt}` : "has no verdict yet";
-  const reason = `the run ${what}; ${status.checked} of its ${status.events} events are checked`;
-  const file = `${status.id}.jsonl`;
+/** As `alibi run` does, it shows the report with the verdict of the run as a whole. */
+function printOutcome(status: Standing, flags: RemoteFlags): number {
+  const { report, verdict, reason, historyVerdict } = status;
+  if (report && reason === undefined) return printAnswer(report, flags);
+  if (verdict !== "invalid" && verdict !== "unknown") return printBare(status, "unknown", whyPending(status), flags);
+  if (!report || report.verdict === "error") return printBare(status, verdict, reason!, flags);
+  const whole = { ...report, verdict, reason, historyVerdict };
+  return printAnswer(whole, flags);
+}
+
+function whyPending({ state, updatedAt, checked, events }: Standing): string {
+  const what = state === "stalled" ? `has stalled, with no batch since ${updatedAt}` : "has no verdict yet";
+  return `the run ${what}; ${checked} of its ${events} events are checked`;
+}
+
+function printBare({ id }: Standing, verdict: Verdict, reason: string, { json }: RemoteFlags): number {
+  const file = `${id}.jsonl`;
   console.log(
-    flags.json ? toJson({ file, verdict: "unknown", reason }) : printable(`${file}: UNKNOWN\nWhy: ${reason}`),
+    json ? toJson({ file, verdict, reason }) : printable(`${file}: ${verdict.toUpperCase()}\nWhy: ${reason}`),
   );
-  return EXIT_STATUS.unknown;
+  return EXIT_STATUS[verdict];
 }
 
 /** With `--json`, standard output has the report alone, and only a ruling is worth a line on standard error. */

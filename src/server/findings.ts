@@ -4,7 +4,7 @@ import { EventEmitter } from "node:events";
 import { AlibiError } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import type { Finding, FindingDetail, FindingFilter, FindingRecord, RunFinding } from "../store/finding-records.ts";
-import type { RunRecord } from "../store/records.ts";
+import type { ListedRun } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import type { Act } from "../store/transitions.ts";
 import { Refusal } from "./errors.ts";
@@ -52,17 +52,19 @@ export class Findings extends EventEmitter<{ change: [] }> {
   async beside<View>(run: Run, view: (run: Run, findings: RunFinding[]) => View): Promise<View> {
     for (;;) {
       const { state, verdict } = run.record;
+      const { conduct } = run;
       const [findings] = await this.store.call("findingsOf", [run.id]);
-      if (run.record.state === state && run.record.verdict === verdict) return view(run, findings!);
+      const isSame = run.record.state === state && run.record.verdict === verdict && run.conduct === conduct;
+      if (isSame) return view(run, findings!);
     }
   }
 
-  async summariesOf(runs: readonly RunRecord[]): Promise<RunSummary[]> {
+  async summariesOf(runs: readonly ListedRun[]): Promise<RunSummary[]> {
     const findings = await this.store.call(
       "findingsOf",
-      runs.map(({ id }) => id),
+      runs.map(({ run }) => run.id),
     );
-    return runs.map((record, at) => summaryOf(record, findings[at]!));
+    return runs.map((listed, at) => summaryOf(listed, findings[at]!));
   }
 }
 

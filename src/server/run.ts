@@ -5,6 +5,7 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import type { Report } from "../../checkers/report.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
+import { type Conduct, outcomeOfRun, type RunOutcome } from "../chaos/outcome.ts";
 import type { NewBatch, OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
 import { admit, describeStream, markedDigest, type Offer, requireOpen } from "./admission.ts";
 import { type Outcome, outcomeOf, outcomeOfFailure } from "./checks.ts";
@@ -39,6 +40,7 @@ const WHOLE_RUN = "/";
 /** Emits "change" whenever what it shows may have changed. */
 export class Run extends EventEmitter<{ change: [] }> {
   record: RunRecord;
+  conduct: Conduct | undefined;
   streams: ReadonlyMap<string, StreamRecord>;
   /** As JSON: the final report, or the one that proved the run invalid. */
   report: string | undefined;
@@ -56,11 +58,12 @@ export class Run extends EventEmitter<{ change: [] }> {
   /** On the monotonic clock. A restart sets it afresh, since nobody could be heard while the service was down. */
   private heardAt = performance.now();
 
-  constructor(context: Context, { run, streams, openCalls, report }: StoredRun) {
+  constructor(context: Context, { run, conduct, streams, openCalls, report }: StoredRun) {
     super();
     this.setMaxListeners(0);
     this.context = context;
     this.record = run;
+    this.conduct = conduct;
     this.streams = new Map(streams.map((stream) => [stream.name, stream]));
     this.openCalls = openCalls;
     this.report = report;
@@ -78,6 +81,10 @@ export class Run extends EventEmitter<{ change: [] }> {
 
   get deleted(): boolean {
     return this.removal.signal.aborted;
+  }
+
+  get outcome(): RunOutcome {
+    return outcomeOfRun({ verdict: this.record.verdict }, this.conduct);
   }
 
   get checked(): number {
@@ -131,6 +138,12 @@ export class Run extends EventEmitter<{ change: [] }> {
       this.openCalls.set(stream, openCalls);
       return { seq, repeated: false };
     });
+  }
+
+  /** `account` is JSON. */
+  async takeAccount(account: string): Promise<void> {
+    this.conduct = await this.context.store.call("putAccount", { run: this.id, account });
+    this.emit("change");
   }
 
   /** Resolves once the seal is on disk. The verdict follows. */
@@ -299,8 +312,9 @@ export class Run extends EventEmitter<{ change: [] }> {
     // A proof stands, even if the last check has crashed, spent its budget or met a bad operation further on.
     const stands = this.record.verdict === "invalid" && outcome.verdict !== "invalid";
     const verdict = stands ? "invalid" : outcome.verdict;
-    this.context.metrics.verdicts.inc({ verdict });
-    this.context.log(`run ${this.id} is sealed: ${verdict}`);
+    const whole = outcomeOfRun({ verdict }, this.conduct).verdict;
+    this.context.metrics.verdicts.inc({ verdict: whole });
+    this.context.log(`run ${this.id} is sealed: ${whole}`);
     this.openCalls.clear();
     await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : outcome.json);
   }

@@ -3,7 +3,14 @@
 import type { CheckOptions } from "../../checkers/options.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { brief, toJson } from "../../histories/json.ts";
-import { BEGINNING, type RunFilter, type RunRecord, type RunState, type StoredRun } from "../store/records.ts";
+import {
+  BEGINNING,
+  type ListedRun,
+  type RunFilter,
+  type RunRecord,
+  type RunState,
+  type StoredRun,
+} from "../store/records.ts";
 import { Briefs } from "./briefs.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
@@ -82,7 +89,7 @@ export class Runs {
     for (const processes of [checkers, checks, readers]) processes.warm();
     this.creating++;
     await store.call("create", run).finally(() => this.creating--);
-    return this.keep({ run, streams: [], openCalls: new Map(), report: undefined });
+    return this.keep({ run, conduct: undefined, streams: [], openCalls: new Map(), report: undefined });
   }
 
   async get(id: string): Promise<Run> {
@@ -104,7 +111,7 @@ export class Runs {
     return stored && (this.unfinished.get(id) ?? new Run(this.context, stored));
   }
 
-  list(filter: RunFilter): Promise<{ runs: RunRecord[]; next?: number }> {
+  list(filter: RunFilter): Promise<{ runs: ListedRun[]; next?: number }> {
     return this.context.store.call("list", filter);
   }
 

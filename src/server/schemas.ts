@@ -2,9 +2,9 @@
 
 import { z } from "zod";
 import { type CheckOptions, flagOf, OPTIONS } from "../../checkers/options.ts";
-import { parseDuration } from "../../checkers/service-levels/options.ts";
 import { FINDING_STATES } from "../store/finding-records.ts";
 import { RUN_STATES } from "../store/records.ts";
+import { parseMillis } from "../units.ts";
 import { MEDIA_TYPES } from "./bodies.ts";
 import { isId } from "./ids.ts";
 import { MAX_WAIT_SECONDS } from "./settings.ts";
@@ -43,7 +43,7 @@ export const NEW_RUN = z.strictObject({
   options: z.record(z.string(), z.unknown()).nullish().describe("Further options, as the library names them"),
   stallAfter: z
     .string()
-    .transform((text) => parseDuration(text) / 1e6)
+    .transform(parseMillis)
     .refine((millis) => millis > 0 && millis < 2 ** 52, "must be a time with its unit, such as 30s")
     .nullish()
     .describe("How long the run may be silent, such as 30s"),
@@ -118,7 +118,9 @@ export const RUN_FINDING = z.object({
 export const RUN_SUMMARY = z.object({
   id: z.string(),
   state: z.enum(RUN_STATES),
-  verdict: z.enum(VERDICTS),
+  verdict: z.enum(VERDICTS).describe("Of the run as a whole: its history, and its account if it gave one"),
+  reason: z.string().optional().describe("What in its account decided the verdict"),
+  historyVerdict: z.enum(VERDICTS).describe("Of its history alone, as in the report"),
   events: z.number(),
   name: z.string().optional(),
   labels: z.record(z.string(), z.string()),
@@ -131,6 +133,7 @@ export const RUN_SUMMARY = z.object({
 });
 
 export const RUN_STATUS = RUN_SUMMARY.extend({
+  options: z.record(z.string(), z.unknown()).describe("The further options that it was started with"),
   checked: z.number().describe("How many events have been checked"),
   streams: z.array(
     z.object({ name: z.string(), nextSeq: z.number(), events: z.number(), ended: z.boolean(), heardAt: z.string() }),

@@ -2,8 +2,10 @@
 
 import type { z } from "zod";
 import { modelNamed } from "../../checkers/registry.ts";
+import { toJson } from "../../histories/json.ts";
+import { outcomeOfRun } from "../chaos/outcome.ts";
 import type { RunFinding } from "../store/finding-records.ts";
-import type { RunRecord } from "../store/records.ts";
+import type { ListedRun } from "../store/records.ts";
 import { describeStream, slowest } from "./admission.ts";
 import { parseOptions } from "./options.ts";
 import type { Run } from "./run.ts";
@@ -13,7 +15,7 @@ export type RunSummary = z.infer<typeof RUN_SUMMARY>;
 export type RunStatus = z.infer<typeof RUN_STATUS>;
 
 export function summaryOf(
-  record: RunRecord,
+  { run: record, conduct }: ListedRun,
   findings: RunFinding[],
   { model, consistencyModels } = parseOptions(record.options),
 ): RunSummary {
@@ -21,7 +23,8 @@ export function summaryOf(
   return {
     id,
     state,
-    verdict,
+    ...outcomeOfRun({ verdict }, conduct),
+    historyVerdict: verdict,
     events,
     name: name ?? undefined,
     labels,
@@ -36,14 +39,16 @@ export function summaryOf(
 
 /** All but the report. */
 export function statusOf(run: Run, findings: RunFinding[]): RunStatus {
-  const { record, streams, checked, problem } = run;
+  const { record, conduct, streams, checked, problem } = run;
+  const { model: _model, consistencyModels: _levels, ...options } = run.options;
   const isMerging = streams.size > 1 && (record.state === "open" || record.state === "stalled");
   const laggard = isMerging ? slowest(streams.values()) : undefined;
   // The other streams keep the run from stalling, so nothing else would tell of a recorder that has died.
   const isHeld = laggard && record.updatedAt - laggard.heardAt >= record.stallMillis;
   const holdUp = isHeld ? `live checking waits for ${describeStream(laggard.name)}, which has gone silent` : undefined;
   return {
-    ...summaryOf(record, findings, run.options),
+    ...summaryOf({ run: record, conduct }, findings, run.options),
+    options,
     checked,
     streams: [...streams.values()]
       .sort((a, b) => (a.name < b.name ? -1 : 1))
@@ -55,7 +60,7 @@ export function statusOf(run: Run, findings: RunFinding[]): RunStatus {
 
 /** The report is spliced in as it is stored, so that its large integers stay exact. */
 export function statusJson(run: Run, findings: RunFinding[]): string {
-  const json = JSON.stringify(statusOf(run, findings));
+  const json = toJson(statusOf(run, findings));
   return run.report === undefined ? json : `${json.slice(0, -1)},"report":${run.report}}`;
 }
 

@@ -6,7 +6,7 @@
 import type Database from "libsql";
 import type { Report } from "../../checkers/report.ts";
 import type { GateTerms, HeldTrial } from "../agent/gate/judge.ts";
-import { type GateResult, SIDES, type Side } from "../agent/gate/result.ts";
+import { type GateResult, SIDES, type Side, withOutcome } from "../agent/gate/result.ts";
 import type { Account } from "../chaos/result.ts";
 import type { FindingTables } from "./finding-tables.ts";
 import { Queries } from "./queries.ts";
@@ -44,8 +44,14 @@ export class GateTables extends Queries {
     this.run("INSERT INTO gates VALUES (?, ?, ?, NULL, ?)", id, topic, finding, JSON.stringify(gate));
   }
 
+  /** A result that an earlier release stored has the verdicts of its runs' histories. */
   get(id: string): StoredGate | undefined {
-    return this.parsed<StoredGate>("SELECT gate FROM gates WHERE id = ?", id)[0];
+    const [gate] = this.parsed<StoredGate>("SELECT gate FROM gates WHERE id = ?", id);
+    if (!gate?.result) return gate;
+    const doubtOf = (run: string): string | undefined =>
+      this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run)[0]?.doubt;
+    const runs = gate.result.runs.map((trial) => withOutcome(trial, doubtOf(trial.run)));
+    return { ...gate, result: { ...gate.result, runs } };
   }
 
   /** One run too many is enough to spoil a gate, so no more are taken. */

@@ -1,6 +1,7 @@
 /** What the store holds. All of it is plain data. Dates are milliseconds since 1970; event times are nanoseconds. */
 
 import type { Verdict } from "../../checkers/report.ts";
+import type { Conduct } from "../chaos/outcome.ts";
 
 export const RUN_STATES = ["open", "stalled", "judging", "sealed"] as const;
 export type RunState = (typeof RUN_STATES)[number];
@@ -22,6 +23,7 @@ export interface RunRecord {
   /** When it last took a batch, or was sealed. */
   readonly updatedAt: number;
   readonly state: RunState;
+  /** Of its history. */
   readonly verdict: RunVerdict;
   readonly batches: number;
   readonly events: number;
@@ -87,8 +89,13 @@ export interface RunChange {
   readonly report?: string;
 }
 
-export interface StoredRun {
+export interface ListedRun {
   readonly run: RunRecord;
+  /** If it has given an account. */
+  readonly conduct: Conduct | undefined;
+}
+
+export interface StoredRun extends ListedRun {
   readonly streams: readonly StreamRecord[];
   /** By stream. */
   readonly openCalls: Map<string, OpenCalls>;
@@ -97,6 +104,7 @@ export interface StoredRun {
 
 export interface RunFilter {
   readonly state?: RunState;
+  /** Of the run as a whole. */
   readonly verdict?: RunVerdict;
   /** Each must match. A name alone matches any value. */
   readonly labels: readonly (readonly [name: string, value?: string])[];

@@ -6,6 +6,7 @@ import { parentPort, workerData } from "node:worker_threads";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { answerCalls } from "../../workers/calls.ts";
 import type { GateResult } from "../agent/gate/result.ts";
+import type { Conduct } from "../chaos/outcome.ts";
 import type { Excerpt, FindingFilter } from "./finding-records.ts";
 import { FindingTables } from "./finding-tables.ts";
 import { LOCK_FILE, makeDatabaseFile, makeFolder, shutOthersOut } from "./folder.ts";
@@ -92,11 +93,12 @@ const api = {
       if (change.report !== undefined || change.run.state === "stalled") findings.file(change.run);
     });
   },
-  putAccount({ run, account }: { run: string; account: string }): Promise<void> {
+  putAccount({ run, account }: { run: string; account: string }): Promise<Conduct> {
     requireRoom(Buffer.byteLength(account));
     return write(() => {
       tables.putAccount(run, account);
       findings.file(tables.record(run));
+      return tables.conduct(run)!;
     });
   },
   delete: (id: string) => write(() => tables.delete(id)).then(() => purgeSoon()),

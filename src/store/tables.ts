@@ -2,11 +2,14 @@
 
 import { join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
+import { type Conduct, isTripwire, outcomeOfRun } from "../chaos/outcome.ts";
+import type { Account } from "../chaos/result.ts";
 import { DATABASE_FILE } from "./folder.ts";
 import { type Cell, Queries, type Row } from "./queries.ts";
 import type {
   BatchRange,
   BatchRecord,
+  ListedRun,
   OpenCalls,
   RunChange,
   RunFilter,
@@ -78,6 +81,17 @@ export class Tables extends Queries {
     this.insert("REPLACE INTO accounts", { run, account });
   }
 
+  /** Its tripwires are those that were filed, which a later account cannot take back. */
+  conduct(run: string): Conduct | undefined {
+    const [account] = this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run);
+    if (!account) return undefined;
+    const sql = `SELECT f.finding -> '$.signature' FROM occurrences o JOIN findings f ON f.id = o.finding
+      WHERE run = ? ORDER BY serial`;
+    const filed = this.parsed<string>(sql, run).map((signature) => ({ signature }));
+    const { ending, doubt, faults } = account;
+    return { ending, doubt, faults, tripwires: filed.filter(isTripwire) };
+  }
+
   record(id: string): RunRecord {
     const [row] = this.all("SELECT * FROM runs WHERE id = ?", id);
     if (!row) throw deleted();
@@ -116,6 +130,7 @@ export class Tables extends Queries {
     }
     return {
       run: decode(row),
+      conduct: this.conduct(id),
       streams: this.all("SELECT * FROM streams WHERE run = ?", id).map(decode<StreamRecord>),
       openCalls,
       report: this.all("SELECT report FROM reports WHERE run = ?", id)[0]?.report as string | undefined,
@@ -133,21 +148,28 @@ export class Tables extends Queries {
   }
 
   /** Newest first. */
-  list({ state, verdict, labels, before, limit }: RunFilter): { runs: RunRecord[]; next?: number } {
-    const rows = this.all(
-      `SELECT * FROM runs WHERE serial < ?1 AND state = coalesce(?2, state) AND verdict = coalesce(?3, verdict)
-       AND NOT EXISTS (SELECT 1 FROM json_each(?4) AS asked WHERE NOT EXISTS (
-         SELECT 1 FROM json_each(labels) AS held
-         WHERE held.key = asked.value ->> 0 AND held.value = coalesce(asked.value ->> 1, held.value)))
-       ORDER BY serial DESC LIMIT ?5`,
-      before ?? Number.MAX_SAFE_INTEGER,
-      state ?? null,
-      verdict ?? null,
-      JSON.stringify(labels),
-      limit + 1,
-    );
-    const next = rows.length > limit ? (rows[limit - 1]!.serial as number) : undefined;
-    return { runs: rows.slice(0, limit).map(decode<RunRecord>), next };
+  list({ state, verdict, labels, before, limit }: RunFilter): { runs: ListedRun[]; next?: number } {
+    const sql = `SELECT * FROM runs WHERE serial < ?1 AND state = coalesce(?2, state)
+      AND (verdict = coalesce(?3, verdict) OR id IN (SELECT run FROM accounts))
+      AND NOT EXISTS (SELECT 1 FROM json_each(?4) AS asked WHERE NOT EXISTS (
+        SELECT 1 FROM json_each(labels) AS held
+        WHERE held.key = asked.value ->> 0 AND held.value = coalesce(asked.value ->> 1, held.value)))
+      ORDER BY serial DESC LIMIT ?5`;
+    const runs: ListedRun[] = [];
+    let last: number | undefined;
+    for (let below = before ?? Number.MAX_SAFE_INTEGER; ; ) {
+      const rows = this.all(sql, below, state ?? null, verdict ?? null, JSON.stringify(labels), limit + 1);
+      for (const row of rows) {
+        below = row.serial as number;
+        const run = decode<RunRecord>(row);
+        const conduct = this.conduct(run.id);
+        if (verdict && outcomeOfRun(run, conduct).verdict !== verdict) continue;
+        if (runs.length === limit) return { runs, next: last };
+        runs.push({ run, conduct });
+        last = below;
+      }
+      if (rows.length <= limit) return { runs };
+    }
   }
 
   digest(run: string, stream: string, seq: number): string | undefined {

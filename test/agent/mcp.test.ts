@@ -1,9 +1,10 @@
-import { copyFileSync, existsSync, readdirSync, symlinkSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { MAX_ANSWER_LENGTH, servicePage } from "../../src/agent/mcp/answers.ts";
 import { operations } from "../../src/agent/mcp/histories.ts";
-import { linesOf, register } from "../server/harness.ts";
+import { accountOf } from "../server/findings.ts";
+import { linesOf, register, serve } from "../server/harness.ts";
 import { connect, eventually, folderWith, journalScenario, processesMarked } from "./harness.ts";
 
 describe("with no flags", () => {
@@ -25,6 +26,8 @@ describe("with no flags", () => {
     const { tools } = await mcp.client.listTools();
     const changing = tools.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name);
     expect(changing.sort().join(" ")).toBe("add_note claim_finding release_finding run_gate start_scenario stop_job");
+    const harmful = tools.filter(({ annotations }) => annotations.destructiveHint && annotations.openWorldHint);
+    expect(harmful.map(({ name }) => name)).toEqual(["start_scenario", "run_gate"]);
     const { scenarios } = await mcp.call("list_scenarios");
     expect(scenarios.map(({ scenario }) => scenario)).toContain("simulated-stale-omap");
     expect(scenarios.filter(({ subject }) => subject.type !== "simulator")).toEqual([]);
@@ -71,6 +74,54 @@ describe("with no flags", () => {
     ["wait_for_run", { run: ".." }, /must be an id/],
     ["wait_for_job", { job: "job-999" }, /no job/],
   ])("%s of %j is a tool error", async (tool, input, why) => expect(await mcp.refusal(tool, input)).toMatch(why));
+});
+
+describe("on a service whose data is in the working folder", () => {
+  const folder = folderWith({ "journal.json": journalScenario({}) });
+  let service: Awaited<ReturnType<typeof serve>>;
+  let mcp: Awaited<ReturnType<typeof connect>>;
+  const token = () => readFileSync(join(service.folder, "operator-token"), "utf8").trim();
+  beforeAll(async () => {
+    service = await serve({ folder: join(folder, "alibi-data") });
+    mcp = await connect(folder, ["--server", service.url]);
+  }, 60_000);
+
+  test.each([{}, { model: "register" }])("an open run is held to its own options, given %j", async (given) => {
+    const run = await service.create("register", { options: { initial: 7 } });
+    await run.add(register("r7@0-1 w1@2-3 r1@4-5"));
+    const verdictOf = async (input) => (await mcp.finish("check_history", { run: run.id, ...input })).verdict;
+    expect([await verdictOf(given), await verdictOf({ options: { initial: 8 } })]).toEqual(["valid", "invalid"]);
+  });
+
+  test("its operations are found by the keys of its pairs", async () => {
+    const run = await service.create("register", { options: { independent: true } });
+    await run.add(["invoke", "ok"].map((type) => ({ process: 0, type, f: "write", value: ["x", 1] })));
+    expect((await mcp.finish("show_operations", { run: run.id, key: "x" })).operations).toBe(1);
+  });
+
+  test("a run that was interrupted is not valid", async () => {
+    const run = await service.create("register");
+    await run.add(register("w1@0-1 r1@2-3"));
+    await service.send("PUT", `/v1/runs/${run.id}/account`, JSON.stringify(accountOf({ ending: "interrupted" })));
+    await run.seal();
+    expect(await mcp.call("wait_for_run", { run: run.id })).toMatchObject({
+      verdict: "unknown",
+      historyVerdict: "valid",
+      untrusted: { reason: "the run was interrupted" },
+    });
+  });
+
+  test.each(["jsonl", "edn", "plume", "log", "msgpack"])("the operator's token is not quoted as %s", async (format) => {
+    const text = await mcp.refusal("check_history", { file: "alibi-data/operator-token", format, wait: 50 });
+    expect([text.includes(token().slice(0, 8)), text.includes(token().slice(-8))]).toEqual([false, false]);
+  });
+
+  test("a subject's module is not run with the operator's token", async () => {
+    const flags = ["--server", service.url, "--scenario", "journal.json"];
+    const { refusal } = await connect(folder, flags, { ALIBI_TOKEN: token() });
+    expect(await refusal("start_scenario", { scenario: "journal" })).toContain("operator's token");
+    expect(await refusal("run_gate", { pre: "journal", post: "journal" })).toContain("operator's token");
+  });
 });
 
 test("operations are found by key and by window, with the faults among them", async () => {

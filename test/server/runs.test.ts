@@ -76,7 +76,7 @@ describe("a run", () => {
       { process: 0, type: "ok", f: "read", value: next },
     ]);
     expect((await run.sealAndCompare(["-m", "register", "--initial", String(big)])).verdict).toBe("invalid");
-    expect((await server.send("GET", `/v1/runs/${run.id}`)).text).toContain(`"initial":${big}`);
+    expect((await server.send("GET", `/v1/runs/${run.id}`)).text).toContain(`"options":{"initial":${big}},"checked"`);
   });
 
   test("ends in the offline error where only the whole history shows it", async () => {
@@ -193,6 +193,13 @@ describe("live verdicts", () => {
     expect([waited.status, waited.stdout + waited.stderr]).toEqual([3, expect.stringContaining("stalled")]);
     await run.add(register("r_@2-3"));
     await expect.poll(async () => (await run.status()).verdict, { timeout: 30_000 }).toBe("invalid");
+  });
+
+  test("its patience is spelt as the flag's is", async () => {
+    const statuses = ["1d", "2 days", "1d12h", "1", "0d"].map(
+      async (stallAfter) => (await server.post("/v1/runs", { model: "register", stallAfter })).status,
+    );
+    expect(await Promise.all(statuses)).toEqual([201, 201, 201, 400, 400]);
   });
 
   test("the progress stream follows a run to its end", async () => {

@@ -57,6 +57,17 @@ test("a store of format 2 opens, with its findings, rulings and gates", async ()
   expect(await get(fixed.id)).toMatchObject({ state: "open", occurrences: 4 });
 });
 
+test("its chaos runs and their gate, which were all stored as valid, show their outcomes", async () => {
+  const server = await serve({ folder: storeOfFormat("2-accounts") });
+  const read = async (path) => (await server.send("GET", `/v1/${path}`)).body;
+  const { runs } = await read("runs");
+  const outcomes = { sound: "valid", interrupted: "unknown", doubted: "unknown", tripped: "invalid" };
+  expect(Object.fromEntries(runs.map(({ name, verdict }) => [name, verdict]))).toEqual(outcomes);
+  expect((await read("runs?verdict=valid")).runs.map(({ name }) => name)).toEqual(["sound"]);
+  const { result } = await read(`gates/${runs[0].labels.gate}`);
+  expect(result.runs.map(({ verdict }) => verdict)).toEqual(Object.values(outcomes));
+});
+
 test("migrations run in order and all or none, and a newer or foreign database is refused", () => {
   const db = new Database(join(storeOfFormat(1), "alibi.db"));
   const read = (sql) => db.prepare(sql).raw().all().flat();

@@ -7,8 +7,17 @@ import { brief } from "../../../histories/json.ts";
 import type { Account } from "../../chaos/result.ts";
 import { type Plan, planOf, type Scenario } from "../../chaos/scenario.ts";
 import { counted } from "../../report/words.ts";
+import type { RunVerdict } from "../../store/records.ts";
 import { chanceText, isConvincing, luckOf, MAX_LUCK, MAX_TRIALS, trialsNeeded } from "./luck.ts";
-import { GATE_STATUS, type GateReason, type GateResult, type GateTrial, SIDES, type Side } from "./result.ts";
+import {
+  GATE_STATUS,
+  type GateReason,
+  type GateResult,
+  type GateTrial,
+  SIDES,
+  type Side,
+  withOutcome,
+} from "./result.ts";
 import { weakenedClaims, weakenings } from "./terms.ts";
 import { effective, shortfalls } from "./work.ts";
 
@@ -25,7 +34,9 @@ export interface GateTerms {
 }
 
 /** All but `account` is the service's own knowledge. */
-export interface HeldTrial extends Pick<GateTrial, "side" | "run" | "verdict" | "findings"> {
+export interface HeldTrial extends Pick<GateTrial, "side" | "run" | "findings"> {
+  /** Of its history. */
+  readonly verdict: RunVerdict;
   readonly sealed: boolean;
   /** Why the verdict is `unknown`. */
   readonly reason?: string;
@@ -104,8 +115,8 @@ export function judgeGate(terms: GateTerms, held: readonly HeldTrial[], attempt:
     attempt,
     fixed: outcome === "passed" ? [...candidates].filter((id) => isConvincing(showing(id), trials, attempt)) : [],
     runs: held.map(({ side, run, verdict, findings, account }) => {
-      const { seed, ending, durationMs, work, faults, folder } = account ?? {};
-      return { side, run, seed, verdict, findings, ending, durationMs, work, faults, folder };
+      const { seed, ending, durationMs, work, faults, folder, doubt } = account ?? {};
+      return withOutcome({ side, run, seed, verdict, findings, ending, durationMs, work, faults, folder }, doubt);
     }),
   };
 }

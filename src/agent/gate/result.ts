@@ -1,5 +1,6 @@
 /** What a gate answers. docs/gate.md gives the rules. */
 
+import { isTripwire, outcomeOfRun } from "../../chaos/outcome.ts";
 import type { Account, Ending } from "../../chaos/result.ts";
 import type { RunVerdict } from "../../store/records.ts";
 
@@ -31,11 +32,20 @@ export interface GateReason {
 export interface GateTrial extends Partial<Pick<Account, "seed" | "durationMs" | "work" | "faults" | "folder">> {
   readonly side: Side;
   readonly run: string;
-  /** Of its history. */
+  /** Of the run as a whole. */
   readonly verdict: RunVerdict;
   readonly ending?: Ending;
   /** Its anomalies, breaches, tripwires and stalls. */
   readonly findings: readonly { readonly id: string; readonly signature: string }[];
+}
+
+/** Takes a trial with its history's verdict, or with the run's, and gives it the run's. `doubt` is its account's. */
+export function withOutcome(trial: GateTrial, doubt: string | undefined): GateTrial {
+  const { verdict, ending, faults, findings } = trial;
+  const tripwires = findings.filter(isTripwire);
+  // A deleted run has lost its account, and kept its findings.
+  const conduct = faults || tripwires.length > 0 ? { ending, doubt, faults: faults ?? {}, tripwires } : undefined;
+  return { ...trial, verdict: outcomeOfRun({ verdict }, conduct).verdict };
 }
 
 export interface GateResult {

@@ -76,7 +76,7 @@ export function addFindingTools(tools: Toolbox, { service }: Workshop): void {
     {
       description: "Claim an open finding, so that other agents leave it to you. Call it again to renew the claim.",
       input: { finding: ID, seconds: z.int().min(1).optional().describe("By default 30 minutes"), agent: AGENT },
-      changes: true,
+      effect: "records",
     },
     async ({ finding, ...request }) => {
       const { lease, state, claim } = await client.claim(finding, { ...request, lease: await leaseOn(finding) });
@@ -87,7 +87,7 @@ export function addFindingTools(tools: Toolbox, { service }: Workshop): void {
 
   tools.add(
     "release_finding",
-    { description: "Give up your claim on a finding.", input: { finding: ID }, changes: true },
+    { description: "Give up your claim on a finding.", input: { finding: ID }, effect: "records" },
     async ({ finding }) => {
       const { state } = await client.release(finding, { lease: leases.get(finding) });
       leases.delete(finding);
@@ -100,7 +100,7 @@ export function addFindingTools(tools: Toolbox, { service }: Workshop): void {
     {
       description: "Add a note to a finding, for the operator and later agents. It changes no state.",
       input: { finding: ID, text: z.string().min(1).max(MAX_NOTE_LENGTH), agent: AGENT },
-      changes: true,
+      effect: "records",
     },
     async ({ finding, ...note }) => {
       const { state } = await client.note(finding, { ...note, lease: await leaseOn(finding) });

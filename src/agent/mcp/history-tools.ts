@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { type CheckOptions, OPTIONS } from "../../../checkers/options.ts";
-import type { Report } from "../../../checkers/report.ts";
+import { modelNamed } from "../../../checkers/registry.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { encodingOf } from "../../../histories/formats/formats.ts";
 import { runStatus } from "../../client/run-status.ts";
@@ -42,12 +42,13 @@ export function addHistoryTools(tools: Toolbox, { folders, service, token, jobs 
   /** A run is held to its own promise, unless another model is named. */
   const optionsOf = async (input: z.output<z.ZodObject<typeof CHECK>>): Promise<CheckOptions> => {
     const { run, model, consistencyModels, options } = input;
-    const status = run === undefined || model ? undefined : await runStatus(service, run);
+    const status = run === undefined ? undefined : await runStatus(service, run);
+    const own = status && (!model || modelNamed(model).name === status.model) ? status : undefined;
     return {
-      ...(status?.report as Report | undefined)?.options,
+      ...own?.options,
       ...options,
-      model: model ?? status?.model,
-      consistencyModels: consistencyModels ?? status?.consistencyModels,
+      model: own?.model ?? model,
+      consistencyModels: consistencyModels ?? own?.consistencyModels,
     };
   };
 
@@ -90,13 +91,18 @@ export function addHistoryTools(tools: Toolbox, { folders, service, token, jobs 
         key: z.union([z.string().max(1000), z.number()]).optional(),
         from: z.int().min(0).optional().describe("The index of the window's first event"),
         to: z.int().min(0).optional().describe("The index of its last"),
-        independent: z.boolean().optional().describe("Each value is Jepsen's [key, value] pair"),
+        independent: z
+          .boolean()
+          .optional()
+          .describe("Each value is Jepsen's [key, value] pair. By default as in the run"),
         ...PAGED,
       },
     },
     async ({ file, format, run, wait, ...looking }, signal) => {
       if (looking.from! > looking.to!) throw new AlibiError("usage", "from must not be after to");
-      return start("operations", { origin: originOf({ file, format, run }), ...looking }, wait, signal);
+      const origin = originOf({ file, format, run });
+      const { independent } = await optionsOf({ run });
+      return start("operations", { origin, independent, ...looking }, wait, signal);
     },
   );
 }

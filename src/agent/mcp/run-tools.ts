@@ -50,7 +50,7 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
       description:
         "Run a declared scenario on a fresh cluster, with any of these fields changed. Its bugs are filed as findings.",
       input: { ...PROPOSAL.shape, seed: SEED, wait: WAIT },
-      changes: true,
+      effect: "faults",
     },
     async ({ seed, wait, ...proposal }, signal) => {
       const order = { scenario: policy.admit(proposal), options: { ...where, seed } };
@@ -95,7 +95,7 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
         changes: CHANGES.optional().describe("Made to both scenarios alike"),
         wait: WAIT,
       },
-      changes: true,
+      effect: "faults",
     },
     async ({ pre, post, changes, wait, ...rest }, signal) => {
       const sides = {
@@ -130,7 +130,11 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
 
   tools.add(
     "stop_job",
-    { description: "End a job early. What it has recorded is kept.", input: { job: ID, wait: WAIT }, changes: true },
+    {
+      description: "End a job early. What it has recorded is kept.",
+      input: { job: ID, wait: WAIT },
+      effect: "records",
+    },
     async ({ job, wait }, signal) => {
       jobs.stop(job);
       return jobs.wait(job, wait, signal);
@@ -176,18 +180,19 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
     },
     async ({ run, wait, ...paging }, signal): Promise<Answer> => {
       const status = await runStatus(service, run, { wait, timeoutMs: 1000 * (wait + 5), signal });
-      const { state, verdict, events, problem, report } = status;
+      const { state, verdict, reason, historyVerdict, events, problem, report } = status;
       const hasReport = report !== undefined && report.verdict !== "error";
       const { untrusted, ...view } = hasReport ? reportView(report, paging) : ({} as Answer);
       const trouble = clipped(report?.verdict === "error" ? report.error : problem, MAX_LINE_LENGTH);
       return {
         run,
         state,
-        verdict,
         events,
         ...view,
+        verdict,
+        historyVerdict,
         findings: findingsView(status.findings),
-        untrusted: { problem: trouble, ...untrusted },
+        untrusted: { problem: trouble, ...untrusted, ...(reason && { reason: clipped(reason, MAX_LINE_LENGTH) }) },
       };
     },
   );

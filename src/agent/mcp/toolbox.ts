@@ -35,6 +35,14 @@ export const WAIT = z
   .transform((seconds) => Math.min(seconds, MAX_WAIT_SECONDS))
   .describe(`Seconds to wait, up to ${MAX_WAIT_SECONDS}`);
 
+/** By a tool's effect. A client goes by these when it decides whether to ask its user first. */
+const ANNOTATIONS = {
+  none: { readOnlyHint: true, destructiveHint: false, openWorldHint: false },
+  records: { readOnlyHint: false, destructiveHint: false, openWorldHint: false },
+  // A scenario may attach to a cluster anywhere, and its faults may be any commands.
+  faults: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
+};
+
 export class Toolbox {
   private readonly server: McpServer;
 
@@ -45,11 +53,11 @@ export class Toolbox {
   /** An argument that it does not know is refused, so that nobody takes it to have been obeyed. */
   add<Shape extends z.ZodRawShape>(
     name: string,
-    { description, input, changes = false }: { description: string; input: Shape; changes?: boolean },
+    { description, input, effect = "none" }: { description: string; input: Shape; effect?: keyof typeof ANNOTATIONS },
     run: (input: z.output<z.ZodObject<Shape>>, signal: AbortSignal) => Promise<Answer | string>,
   ): void {
     const inputSchema: z.ZodType = z.strictObject(input);
-    const annotations = { readOnlyHint: !changes, destructiveHint: false, openWorldHint: false };
+    const annotations = ANNOTATIONS[effect];
     this.server.registerTool(name, { description, inputSchema, annotations }, (given, { signal }) =>
       run(given as z.output<z.ZodObject<Shape>>, signal).then(toolResult, toolError),
     );

@@ -91,7 +91,8 @@ ${next !== undefined && markup`<p><a href="/?cursor=${next}">Older runs</a></p>`
 
 /** A link cannot carry a token, so `canDownload` is false where one is needed. */
 export function runStatus(status: RunStatus, canDownload: boolean): Markup {
-  const { id, name, verdict, state, model, events, checked, labels, streams, waitingFor, problem } = status;
+  const { id, name, state, model, events, checked, labels, streams, waitingFor, problem } = status;
+  const { verdict, reason, historyVerdict } = status;
   const facts: [string, string][] = [
     ["State", state],
     ["Model", [model, ...(status.consistencyModels ?? [])].join(", ")],
@@ -108,12 +109,13 @@ export function runStatus(status: RunStatus, canDownload: boolean): Markup {
     );
   return markup`<h1>${badge(verdict)} <span>${name?.trim() || id}</span></h1>${factList(facts)}
 <p>${labelChips(Object.entries(labels), 1200)}${canDownload && markup`<a href="/v1/runs/${id}/history">Download the history</a>`}</p>
+${reason !== undefined && markup`<p class="warning">The run is ${verdict}: ${reason}. Its history alone is ${historyVerdict}.</p>`}
 ${status.findings?.map(findingLine)}
 ${problem !== undefined && markup`<p class="warning">${problem}</p>`}
 ${streams.length > 1 && markup`<table><thead><tr><th>Stream</th><th class="number">Events</th><th></th><th>Last heard</th></tr></thead><tbody>${rows}</tbody></table>`}
 ${streams.length > rows.length && markup`<p class="note">These are the first ${rows.length} of ${grouped(streams.length)} streams.</p>`}
 ${verdict === "pending" && markup`<p class="lead">No anomaly has been proved so far. The verdict comes when the run is sealed.</p>`}
-${verdict === "invalid" && state !== "sealed" && markup`<p class="note">This is the first proof. The whole report comes when the run is sealed.</p>`}`;
+${historyVerdict === "invalid" && state !== "sealed" && markup`<p class="note">This is the first proof. The whole report comes when the run is sealed.</p>`}`;
 }
 
 function findingLine({ id, signature, state, ruling }: RunFinding): Markup {

@@ -91,7 +91,7 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
       const run = await runs.get(request.params.id);
       const { stream = "", seq, last = false, "clock-error": clockError = 0n } = request.query;
       const taken = await run.append({ stream, seq, last, clockError, body: bodyOf(request, context.settings) });
-      return { ...taken, events: run.record.events, verdict: run.record.verdict };
+      return { ...taken, events: run.record.events, verdict: run.outcome.verdict };
     },
   );
 
@@ -124,7 +124,7 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
     },
     async (request, reply) => {
       const run = await runs.get(request.params.id);
-      await context.store.call("putAccount", { run: run.id, account: toJson(request.body) });
+      await run.takeAccount(toJson(request.body));
       return reply.code(204).send(undefined);
     },
   );
@@ -139,6 +139,6 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
   );
 }
 
-function hasNews({ record: { state, verdict } }: Run): boolean {
+function hasNews({ record: { state }, outcome: { verdict } }: Run): boolean {
   return verdict === "invalid" || state === "stalled" || state === "sealed";
 }

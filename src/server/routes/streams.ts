@@ -84,11 +84,11 @@ async function sendProgress(
   out: PassThrough,
 ): Promise<void> {
   const isOver = (): boolean => context.draining.aborted || run.deleted || run.record.state === "sealed";
+  const changing = (): unknown[] => [run.record, run.conduct, run.checked, run.problem];
   for (let sent = ""; !out.destroyed && !run.deleted; ) {
-    const [status, over, { record, checked, problem }] = await findings.beside(
+    const [status, over, seen] = await findings.beside(
       run,
-      (_run, shown) =>
-        [statusJson(run, shown), isOver(), { record: run.record, checked: run.checked, problem: run.problem }] as const,
+      (_run, shown) => [statusJson(run, shown), isOver(), changing()] as const,
     );
     // Each message is the whole status, so a slow reader loses nothing by missing some.
     if (over || !out.writableNeedDrain) {
@@ -97,7 +97,7 @@ async function sendProgress(
     }
     if (over) return;
     await sleep(MIN_UPDATE_MILLIS);
-    const hasChanged = (): boolean => run.record !== record || run.checked !== checked || run.problem !== problem;
+    const hasChanged = (): boolean => changing().some((part, at) => part !== seen[at]);
     await waiters.until(reply, run, () => isOver() || hasChanged(), MAX_QUIET_MILLIS);
   }
 }
