@@ -10,7 +10,9 @@ export interface Now {
 }
 
 const DAY_MILLIS = 86_400_000;
-const YEAR_NANOS = 365 * DAY_MILLIS * 1e6;
+/** Beyond the run's age. A saved history may be long, but what is sent beside a live stream was recorded lately. */
+const MAX_DAYS_APART = 365;
+const MAX_DAYS_FROM_SERVER = 1;
 /** For the time that a batch takes to arrive, and for the wall clock's steps, by which a run's age is measured. */
 const SLACK_NANOS = 1e9;
 /** How far each goes in a millisecond. */
@@ -28,12 +30,11 @@ export class Clocks {
     this.errorNanos = 2 * Number(clockError);
   }
 
-  /** A wall clock in a coarse unit gives numbers as small as a monotonic one does, so distance alone cannot tell. */
   disagree(a: bigint, b: bigint): boolean {
-    if (Math.abs(Number(a - b)) > YEAR_NANOS + 1e6 * this.ageMillis + this.errorNanos) return true;
-    const isBeside = (own: bigint, other: bigint): boolean =>
-      this.isServers(own) && !this.isServers(other) && this.wallUnitOf(other) !== undefined;
-    return isBeside(a, b) || isBeside(b, a);
+    const daysApart = (Math.abs(Number(a - b)) - this.errorNanos - 1e6 * this.ageMillis) / (1e6 * DAY_MILLIS);
+    if (this.isServers(a) === this.isServers(b)) return daysApart > MAX_DAYS_APART;
+    // A wall clock in a coarse unit gives numbers as small as a monotonic one does, so distance alone cannot tell.
+    return daysApart > MAX_DAYS_FROM_SERVER || this.wallUnitOf(this.isServers(a) ? b : a) !== undefined;
   }
 
   describe(time: bigint): string {

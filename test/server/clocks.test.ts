@@ -64,3 +64,9 @@ test("a host whose uptime reads like the wall clock does not disagree with itsel
     true,
   ]);
 });
+
+test("times counted from a test's start disagree with a server that has been up for days, but not with each other", () => {
+  const [date, monotonic] = [Date.UTC(2030, 0), 72n * HOUR];
+  const clocks = new Clocks({ date, monotonic }, date - 1000, 0n);
+  expect([clocks.disagree(0n, monotonic), clocks.disagree(0n, 100n * HOUR)]).toEqual([true, false]);
+});
