@@ -24,8 +24,11 @@ export interface ModelEntry {
   readonly options: readonly (keyof CheckOptions)[];
   /** Whether the operation could be one of this model's. */
   recognises(operation: SampledOperation): boolean;
-  /** Whether an operation with this `f` can be invoked with the value. It tells `[key, value]` pairs from other values. */
-  takes?(f: string, value: Value): boolean;
+  /**
+   * Whether an operation with this `f` can be invoked with the value or, where there is no invocation, answer with it.
+   * It tells `[key, value]` pairs from other values.
+   */
+  takes?(f: string, value: Value, isAnswer: boolean): boolean;
   /** Models that are chosen instead of this one where the operations fit both. */
   readonly yieldsTo?: readonly string[];
   /** Loads the checker, which start-up should not pay for. */

@@ -1,9 +1,9 @@
 /**
  * Tells Jepsen's `[key, value]` pairs from values that are lists of two. The first operation that fits only one
- * reading decides, and only what was asked counts, so a run and each prefix that has decided agree.
+ * reading decides, and only its first event counts, so a run and each prefix that has decided agree.
  */
 
-import { INVOKE, type Value } from "../histories/history.ts";
+import { OK, type Value } from "../histories/history.ts";
 import { brief } from "../histories/json.ts";
 import { errorAt, type Operations } from "../histories/operations.ts";
 import { listToken, NULL } from "../histories/tokens.ts";
@@ -50,9 +50,7 @@ export class ShapeFinder {
     if (tape[keyAt[event]!] !== NULL || !isPair(tape, valueAt[event]!)) return "plain";
     const name = values.name(f[event]!);
     const pair = values.decode(valueAt[event]!) as readonly Value[];
-    // With no invocation, the value of an operation that takes none is its answer.
-    if (type[event] !== INVOKE && this.takes!(name, null)) return "either";
-    const [isPlain, isPaired] = [pair, pair[1]!].map((value) => this.takes!(name, value));
+    const [isPlain, isPaired] = [pair, pair[1]!].map((value) => this.takes!(name, value, type[event] === OK));
     return isPlain === isPaired ? "either" : isPaired ? "pairs" : "plain";
   }
 }

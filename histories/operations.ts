@@ -23,17 +23,19 @@ export interface Operations {
   readonly hasRealTime: boolean;
   /** The first event from which operations may be missing, or -1. */
   readonly gap: number;
+  /** By operation, where its invocation is missing: the first event before which it may have begun. */
+  readonly lostStarts: ReadonlyMap<number, number>;
   /** The events of the nemesis. */
   readonly faults: readonly number[];
 }
 
 /**
  * The event before which the operation cannot have taken effect, in a history with real time.
- * An invocation can be missing only after the gap, so the gap bounds it.
+ * A missing invocation came after the gap, and after its process's previous operation.
  */
 export function startOf(history: History, operations: Operations, operation: number): number {
   const call = operations.call[operation]!;
-  return history.type[call] === INVOKE ? call : operations.gap;
+  return history.type[call] === INVOKE ? call : (operations.lostStarts.get(operation) ?? -1);
 }
 
 /** The event that holds all that is known of the operation: its `ok`, or else its call. */
@@ -56,6 +58,8 @@ interface Client {
   session: number;
   /** The operation that awaits its completion, or -1. */
   open: number;
+  /** Its last completion, or -1. */
+  ended: number;
 }
 
 /** Whether the values of an `ok` fit its invocation is for each model to say. */
@@ -69,6 +73,7 @@ export class Pairing {
   /** Direct-mapped by process, which spares nearly every event a look in the `Map`. */
   private readonly recent: (Client | undefined)[] = new Array(RECENT_CLIENTS).fill(undefined);
   private readonly faults: number[] = [];
+  private readonly lostStarts = new Map<number, number>();
   private paired = 0;
   private firstUnpaired = -1;
   private operations: Operations = {
@@ -80,6 +85,7 @@ export class Pairing {
     sessionCount: 0,
     hasRealTime: false,
     gap: -1,
+    lostStarts: this.lostStarts,
     faults: this.faults,
   };
 
@@ -90,7 +96,7 @@ export class Pairing {
   advance(values: Values, completed?: number[]): Operations {
     const { history } = values;
     const { length, type } = history;
-    const { recent, faults, operations: before } = this;
+    const { recent, faults, lostStarts, operations: before } = this;
     let { count, sessionCount, gap, hasRealTime } = before;
     let { firstUnpaired } = this;
     const most = count + length - this.paired;
@@ -130,6 +136,7 @@ export class Pairing {
         completion[open] = event;
         outcome[open] = type[event]!;
         client.open = -1;
+        client.ended = event;
         completed?.push(open);
         continue;
       }
@@ -138,7 +145,11 @@ export class Pairing {
         if (open >= 0 && gap < 0) throw doubleInvocation(values, call[open]!, event);
         hasRealTime = true;
         client.open = count;
-      } else if (gap < 0 && firstUnpaired < 0) firstUnpaired = event;
+      } else {
+        if (gap >= 0) lostStarts.set(count, Math.max(gap, client.ended + 1));
+        else if (firstUnpaired < 0) firstUnpaired = event;
+        client.ended = event;
+      }
       if (hasRealTime && firstUnpaired >= 0) throw unpairedCompletion(values, firstUnpaired);
 
       if (process !== ABSENT && client.session < 0) client.session = sessionCount++;
@@ -150,7 +161,7 @@ export class Pairing {
     }
     this.paired = length;
     this.firstUnpaired = firstUnpaired;
-    this.operations = { count, call, completion, outcome, session, sessionCount, hasRealTime, gap, faults };
+    this.operations = { count, call, completion, outcome, session, sessionCount, hasRealTime, gap, lostStarts, faults };
     return this.operations;
   }
 
@@ -158,7 +169,13 @@ export class Pairing {
     let client = this.clients.get(process);
     if (!client) {
       const name = values.name(process);
-      client = { process, role: name === "nemesis" || name === "recorder" ? name : "client", session: -1, open: -1 };
+      client = {
+        process,
+        role: name === "nemesis" || name === "recorder" ? name : "client",
+        session: -1,
+        open: -1,
+        ended: -1,
+      };
       this.clients.set(process, client);
     }
     return client;

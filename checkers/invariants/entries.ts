@@ -28,7 +28,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "each read lies between the acknowledged and the attempted adds; or, on request, linearizable",
     options: KEYED_OPTIONS,
     recognises: orPair(({ f, value }) => (f === "add" && isInteger(value)) || (f === "read" && isInteger(value ?? 0))),
-    takes: (f, value) => (f === "add" ? isInteger(value) : value === null),
+    takes: (_, value) => isInteger(value ?? 0),
     load: async () => (await import("./counter.ts")).counter,
   },
   {
@@ -36,7 +36,8 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "transfers keep the total of the balances, and none is negative",
     options: ["independent", "allowNegativeBalances", "totalAmount", "maxTransfer"],
     recognises: orPair(({ f, value }) => f === "transfer" || (f === "read" && isBalances(value))),
-    takes: (f, value) => (f === "transfer" ? typeof value === "object" && !Array.isArray(value ?? []) : value === null),
+    takes: (f, value) =>
+      f === "transfer" ? typeof value === "object" && !Array.isArray(value ?? []) : isBalances(value),
     load: async () => (await import("./bank.ts")).bank,
   },
   {
@@ -62,7 +63,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "no id is generated twice",
     options: ["independent"],
     recognises: ({ f }) => f === "generate",
-    takes: (_, value) => value === null,
+    takes: (_, value, isAnswer) => isAnswer || value === null,
     load: async () => (await import("./unique-ids.ts")).uniqueIds,
   },
 ];
@@ -78,8 +79,8 @@ function orPair(recognises: ModelEntry["recognises"]): ModelEntry["recognises"] 
   };
 }
 
-function takesElements(f: string, value: Value): boolean {
-  return f === "add" || f === "enqueue" || value === null;
+function takesElements(f: string, value: Value, isAnswer: boolean): boolean {
+  return f === "add" || f === "enqueue" || value === null || (isAnswer && (f === "dequeue" || Array.isArray(value)));
 }
 
 function isSetOperation({ f, value }: SampledOperation): boolean {

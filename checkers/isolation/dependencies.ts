@@ -1,6 +1,6 @@
 /** The dependencies that hold whatever the unobserved write orders are. Only committed transactions have any. */
 
-import { OK } from "../../histories/history.ts";
+import { INVOKE, OK } from "../../histories/history.ts";
 import { startOf } from "../../histories/operations.ts";
 import { IntList } from "../graph/int-list.ts";
 import { DependencyGraph, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
@@ -34,22 +34,24 @@ export function addRealTimeOrder({ txns, committed }: Versions, graph: Dependenc
   const { history, operations } = txns;
   /** By event: the transaction that it invokes, plus one, or the complement of the one that it acknowledges. */
   const marks = new Int32Array(history.length);
-  /** The transactions whose invocations were lost. They began after the gap did. */
-  const afterGap: number[] = [];
+  /** By event, the transactions whose invocations were lost, and may have come just before it. */
+  const lost = new Map<number, number[]>();
   for (let txn = 0; txn < txns.count; txn++) {
     if (!committed[txn]) continue;
-    if (startOf(history, operations, txn) === operations.call[txn]) marks[operations.call[txn]!] = txn + 1;
-    else afterGap.push(txn);
+    const start = startOf(history, operations, txn);
+    if (history.type[operations.call[txn]!] === INVOKE) marks[start] = txn + 1;
+    else if (!lost.get(start)?.push(txn)) lost.set(start, [txn]);
     if (operations.outcome[txn] === OK) marks[operations.completion[txn]!] = ~txn;
   }
   let now = -1;
   let invokedSince = true;
   for (let event = 0; event < marks.length; event++) {
     const mark = marks[event]!;
-    if (event === operations.gap) {
-      if (now >= 0) for (const txn of afterGap) graph.add(now, txn, REALTIME);
+    if (lost.size > 0 && lost.has(event)) {
+      if (now >= 0) for (const txn of lost.get(event)!) graph.add(now, txn, REALTIME);
       invokedSince = true;
-    } else if (mark > 0) {
+    }
+    if (mark > 0) {
       if (now >= 0) graph.add(now, mark - 1, REALTIME);
       invokedSince = true;
     } else if (mark < 0) {

@@ -78,7 +78,7 @@ function tell(versions: Versions, words: Words, dependency: Dependency): Told {
   if (kind & PROCESS) return { edge: { type: "process", ...ends }, why: "the same process ran them in that order." };
   if (kind & REALTIME) {
     const start = startOf(txns.history, txns.operations, dependency.to);
-    const when = `${start === txns.operations.gap ? "in the gap from" : "at"} event ${eventName(txns.history, start)}`;
+    const when = `${txns.operations.lostStarts.has(dependency.to) ? "in the gap from" : "at"} event ${eventName(txns.history, start)}`;
     return {
       edge: { type: "realtime", ...ends },
       why: `${from} had finished before ${to} began, ${when}.`,

@@ -47,7 +47,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     summary: "get, put and append on strings; linearizable",
     options: KEYED_OPTIONS,
     recognises: oneOf("get", "put", "append"),
-    takes: (f, value) => (f === "get" ? value === null : typeof value === "string"),
+    takes: (f, value) => typeof value === "string" || (f === "get" && value === null),
     load: async () => (await import("./models/kv.ts")).kvChecker,
   },
   {
@@ -65,14 +65,14 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     summary: "enqueue and dequeue, first in, first out; linearizable",
     options: KEYED_OPTIONS,
     recognises: oneOf("enqueue", "dequeue"),
-    takes: (f, value) => f === "enqueue" || value === null,
+    takes: (f, value, isAnswer) => f === "enqueue" || isAnswer || value === null,
     load: async () => (await import("./models/queue.ts")).queueChecker,
   },
 ];
 
 /** A `cas` from a scalar to a list of two is far likelier to be a key and its pair. */
-function registerTakes(f: string, value: Value): boolean {
-  if (f !== "cas") return f === "write" || value === null;
+function registerTakes(f: string, value: Value, isAnswer: boolean): boolean {
+  if (f !== "cas") return f === "write" || isAnswer || value === null;
   return Array.isArray(value) && value.length === 2 && (typeof value[0] === "object" || !Array.isArray(value[1]));
 }
 

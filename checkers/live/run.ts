@@ -79,10 +79,10 @@ export class LiveRun {
     }
     const { watcher } = going;
     const judgement = watcher.judge(events);
-    // Only a check of the whole run can tell whether an index names one operation.
-    const isNamed = judgement && events.areNamesAscending;
-    this.mayMiss = watcher.needsRechecks || (judgement !== undefined && !isNamed);
-    if (isNamed) this.ending = { report: this.reportOf(judgement, events) };
+    // Only a recheck can tell whether an index names one operation, or what a gap's later events make of a witness.
+    const stands = judgement && events.areNamesAscending && !(events.operations.gap >= 0 && watcher.needsRechecks);
+    this.mayMiss = watcher.needsRechecks || (judgement !== undefined && !stands);
+    if (stands) this.ending = { report: this.reportOf(judgement, events) };
     if (judgement || events.operations.gap >= 0) this.going = undefined;
     else if (events.coverage.operations > SAMPLED_OPERATIONS) watcher.trim(events);
   }

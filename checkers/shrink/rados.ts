@@ -124,9 +124,9 @@ function projected(step: RadosStep, gone: ReadonlySet<Part>, all: readonly strin
 }
 
 export const RADOS_STEPS: readonly Step[] = [
-  withoutVersions,
   withoutKeys,
   withoutOperations,
+  withoutVersions,
   withoutChecks,
   withoutUnseenParts,
 ];

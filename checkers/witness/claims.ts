@@ -74,10 +74,13 @@ export class Source {
   readonly input: CheckInput;
   /** The budget for each witness that takes a search. */
   readonly maxSteps: number;
+  /** The report was made while the run went on, so its levels forbid whatever its anomalies can turn into. */
+  readonly isLive: boolean;
   readonly readings = new Readings();
   private readonly operations = new Map<unknown, number>();
 
-  constructor(input: CheckInput, maxSteps = DEFAULT_STEPS) {
+  constructor(input: CheckInput, isLive: boolean, maxSteps = DEFAULT_STEPS) {
+    this.isLive = isLive;
     this.input = input;
     this.maxSteps = maxSteps;
   }

@@ -69,11 +69,16 @@ export class Edges {
     return overwrites || this.isSupposed(version, write);
   }
 
-  /** Whether the list shows one append before another, or shows the one while nobody ever saw the other. */
+  /**
+   * Whether the list shows one append before another, or shows the one and not yet the other. A read that shows
+   * the other elsewhere makes that an `incompatible-order` instead, but a live check may have stopped before it.
+   */
   showsOrder(read: Step, earlier: Step, later: Step): boolean {
     const { txns } = this;
     const place = txns.placeIn(read, earlier);
-    return place >= 0 && (txns.placeIn(read, later) > place || !txns.factsOf(read).seen.has(txns.valueOf(later)));
+    const laterPlace = txns.placeIn(read, later);
+    if (place < 0 || laterPlace >= 0) return place >= 0 && laterPlace > place;
+    return txns.source.isLive || !txns.factsOf(read).seen.has(txns.valueOf(later));
   }
 
   private path(claimed: unknown, isSight = false): Link[] {

@@ -65,8 +65,32 @@ export async function verifyReport(
   report: unknown,
   settings: VerifySettings = {},
 ): Promise<Verification> {
-  const { own, maxSteps } = settings;
-  requireReport(report, own);
+  requireReport(report, settings.own);
+  const events = isFields(report.coverage) ? report.coverage.events : undefined;
+  const mayBeLive = report.verdict === "invalid" && Number.isInteger(events) && Number(events) > 0;
+  if (mayBeLive && Number(events) < history.length) {
+    return verifyAgainst(prefixOf(history, Number(events)), report, settings, true);
+  }
+  const result = await verifyAgainst(history, report, settings, false);
+  if (result.verdict !== "refused" || !mayBeLive || events !== history.length) return result;
+  const asLive = await verifyAgainst(prefixOf(history, history.length), report, settings, true);
+  return asLive.verdict === "refused" ? result : asLive;
+}
+
+/** A live report is of the events so far. A gap then stands for the rest, as it does in a live check. */
+function prefixOf(history: History, length: number): History {
+  const prefix = new HistoryBuilder();
+  prefix.append({ ...history, length }, 1);
+  addEvent(prefix, GAP, history.line[length - 1]! + 1);
+  return prefix.snapshot();
+}
+
+async function verifyAgainst(
+  history: History,
+  report: Fields,
+  { own, maxSteps }: VerifySettings,
+  isLive: boolean,
+): Promise<Verification> {
   let confirmed = 0;
   let subject = "";
   let doubt: string | undefined;
@@ -77,11 +101,10 @@ export async function verifyReport(
     const { expect: _, format: _format, ...given } = fieldsOf(report.options ?? {}, "options");
     const options = { ...given, model, consistencyModels } as CheckOptions;
     const coverage = fieldsOf(report.coverage ?? {}, "coverage");
-    const part = partProved(history, report, coverage);
-    const prepared = await prepareCheck(part ?? history, options, undefined, own);
-    const source = new Source(prepared.input, maxSteps);
+    const prepared = await prepareCheck(history, options, undefined, own);
+    const source = new Source(prepared.input, isLive, maxSteps);
     const verifier = await verifierOf(prepared, source);
-    demandSameCounts(source, part ? { ...coverage, events: part.length } : coverage);
+    demandSameCounts(source, isLive ? { ...coverage, events: history.length } : coverage);
     const levels = fieldsOf(report.levels ?? {}, "levels");
     const parts = claimsOf(report).map((claim, i) => ({
       name: `anomaly ${i + 1} (${brief(claim.type)})`,
@@ -94,7 +117,7 @@ export async function verifyReport(
       demand(prepared.input.operations.gap < 0, "the history has a gap, so no order proves it valid");
       parts.push({ name: "the certificate", count: proofs.length, verify: () => verifier.certificate(proofs) });
     }
-    const isFinal = !part || own !== undefined || provesInvalid({ ...report, options: given } as unknown as Report);
+    const isFinal = !isLive || own !== undefined || provesInvalid({ ...report, options: given } as unknown as Report);
     demand(isFinal, `it is for the first ${coverage.events} events, and later ones could explain its anomalies`);
     if (parts.length === 0) doubt = NOTHING_TO_VERIFY;
     for (const { name, count, verify } of parts) {
@@ -112,17 +135,6 @@ export async function verifyReport(
     return { verdict: "refused", confirmed, reason: subject + error.message };
   }
   return doubt ? { verdict: "unknown", confirmed, reason: doubt } : { verdict: "verified", confirmed };
-}
-
-/** A live report is of the events so far. A gap then stands for the rest, as it does in a live check. */
-function partProved(history: History, { verdict }: Fields, { events }: Fields): History | undefined {
-  if (verdict !== "invalid" || !Number.isInteger(events)) return undefined;
-  const length = events as number;
-  if (length <= 0 || length >= history.length) return undefined;
-  const part = new HistoryBuilder();
-  part.append({ ...history, length }, 1);
-  addEvent(part, GAP, history.line[length]!);
-  return part.snapshot();
 }
 
 async function verifierOf(prepared: PreparedCheck, source: Source): Promise<Verifier> {

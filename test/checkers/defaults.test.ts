@@ -245,3 +245,9 @@ describe("verify", () => {
     expect((await verify(events, report)).verdict).toBe("verified");
   });
 });
+
+test("operations whose invocations were lost still follow their process's earlier ones", async () => {
+  const events = story('0 txn [["append",0,1]]; gap; 1 ok-txn [["r",0,[1]]]; 1 ok-txn [["r",0,[]]]');
+  const report = await check(events);
+  expect([report.verdict, (await verify(events, report)).verdict]).toEqual(["invalid", "verified"]);
+});

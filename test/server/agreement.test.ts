@@ -23,7 +23,7 @@ const downloadOf = async (id) =>
 /** Sends the run on one or two streams, in random batches, and leaves some streams unended. */
 async function record({ events, options, roll }) {
   const { model, consistencyModels, ...others } = options;
-  const run = await server.start({ model, consistencyModels, options: others });
+  const run = await server.create(model, { consistencyModels, options: others });
   const hasGap = events.some(({ f }) => f === "gap");
   const streams =
     hasGap || roll(2) ? [events] : [0, 1].map((side) => events.filter(({ process }) => process % 2 === side));

@@ -24,7 +24,8 @@ describe.each(FAMILIES)("%s", (family) => {
       const story = toJson({ options, events });
       if (reports.length > 0) expect((await offline(events, options)).verdict, story).toBe("invalid");
       for (const report of reports.slice(0, 2)) {
-        expect(await verify(events, report), story).toMatchObject({ verdict: "verified" });
+        const { verdict, reason } = await verify(events, report);
+        expect(verdict, `${reason}: ${story}`).toBe("verified");
       }
       proofs += reports.length;
     }
