@@ -9,6 +9,7 @@ import { bytesOf } from "../rados/bytes.ts";
 import { STEP_KINDS, type StepName } from "../rados/operation.ts";
 import { Cells } from "./cell.ts";
 import { fieldOf, idOf, isMap, listOf, nameOf, type Op, stepsOf } from "./op.ts";
+import { addTo } from "./step.ts";
 
 const EXISTENCE = "existence";
 /** These succeed on any object, leave it existing and raise its version. */
@@ -142,12 +143,10 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
     return lasts ? [] : cells.at(EXISTENCE).visibleTo(op);
   };
 
-  /** Versions only rise, so a write that is known to have made one is its only source. */
-  const makersOf = (version: Value | undefined): Op[] => {
-    const makers = mutators.filter((other) => versionOf(other) === version && surelyRaises(other));
-    if (makers.length > 0) return makers;
-    return mutators.filter((other) => versionOf(other) === null || !surelyRaises(other));
-  };
+  /** Versions only rise, so a write that is known to have made one is its only source. Otherwise any that reports none may be. */
+  const makers = new Map<Value | undefined, Op[]>();
+  for (const op of mutators) addTo(makers, surelyRaises(op) ? versionOf(op) : null, op);
+  const makersOf = (version: Value | undefined): Op[] => makers.get(version) ?? makers.get(null) ?? [];
 
   /** As with `nearestTo`, a stale value keeps the write that it came from. */
   const origins = (op: Op, step: RadosStep): Op[] =>
@@ -156,7 +155,8 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
       return cells.at(name).visibleTo(op).some(explains) ? [] : cells.at(name).nearestTo(op, explains);
     });
 
-  return (op, kept) => {
+  /** What an operation needs whatever else stays, and whether it also depends on the object's existence. */
+  const standingNeeds = (op: Op): { needed: Op[]; asksExistence: boolean } => {
     const steps = stepsOf(op);
     const rollbacks = steps.filter((step) => nameOf(step) === "rollback").map((step) => step[1]);
     const snapshots = op.f === "op" ? [snapOf(op), ...rollbacks] : [op.argument];
@@ -165,7 +165,6 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
     const seesAll = op.f === "snap-create" || (versioned && steps.some(isMutation) && !surelyRaises(op));
     const observed = seesAll ? all : snapOf(op) === null ? steps.flatMap((step) => observedBy(step, all)) : [];
     const groups = [...new Set(observed)].map((name) => cells.at(name).visibleTo(op));
-    if (seesAll || (!isBlind(op) && snapOf(op) === null)) groups.push(existence(op, kept));
     if (versionOf(op) !== null && !surelyRaises(op)) groups.push(makersOf(versionOf(op)));
     for (const step of steps) {
       if (nameOf(step) === "assert-version") groups.push(op.outcome === "fail" ? mutators : makersOf(step[1]));
@@ -175,7 +174,15 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
     if (has(op, ["cmpxattr", "assert-version"]) && removers.length > 0 && poolOps.length > 0) {
       groups.push(removers, poolOps);
     }
-    return needed.concat(groups.flat());
+    const asksExistence = seesAll || (!isBlind(op) && snapOf(op) === null);
+    return { needed: [...new Set(needed.concat(...groups))], asksExistence };
+  };
+
+  const known = new Map<Op, ReturnType<typeof standingNeeds>>();
+  return (op, kept) => {
+    if (!known.has(op)) known.set(op, standingNeeds(op));
+    const { needed, asksExistence } = known.get(op)!;
+    return asksExistence ? needed.concat(existence(op, kept)) : needed;
   };
 }
 

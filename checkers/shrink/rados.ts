@@ -39,6 +39,7 @@ function withoutSteps(ops: readonly Op[], isFree: (op: Op, step: RadosStep) => b
     parts: ops
       .filter(isOpen)
       .flatMap((op) => stepsOf(op).flatMap((step, i) => (isFree(op, step) ? [partOf(op, i)] : []))),
+    ownerOf: (part) => Number.parseInt(part as string, 10),
     without: (parts) =>
       ops.flatMap((op) =>
         isOpen(op) ? withSteps(op, (step, i) => (parts.has(partOf(op, i)) ? undefined : step)) : [op],
@@ -123,10 +124,11 @@ function projected(step: RadosStep, gone: ReadonlySet<Part>, all: readonly strin
   }
 }
 
+/** A guard or a version makes an operation need others, which need yet others. So those go before operations do. */
 export const RADOS_STEPS: readonly Step[] = [
   withoutKeys,
-  withoutOperations,
-  withoutVersions,
   withoutChecks,
+  withoutVersions,
+  withoutOperations,
   withoutUnseenParts,
 ];

@@ -20,7 +20,9 @@ export async function reduce(
   let ops = start;
   for (const step of steps) {
     const choice = step(ops);
-    const smaller = choice.without(new Set(choice.parts.filter((part) => !suspects.has(part))));
+    const smaller = choice.without(
+      new Set(choice.parts.filter((part) => !suspects.has(choice.ownerOf?.(part) ?? part))),
+    );
     if (differ(ops, smaller) && (await trial.fails(smaller))) ops = smaller;
   }
   for (let before: readonly Op[] | undefined; ops !== before; ) {

@@ -10,6 +10,8 @@ export type Part = number | string;
 
 export interface Choice {
   readonly parts: readonly Part[];
+  /** The operation that a part lies within, where it is less than one. */
+  ownerOf?(part: Part): Part;
   /** Operations that do not change stay the same objects, in the same order. */
   without(parts: ReadonlySet<Part>): readonly Op[];
 }
@@ -31,7 +33,10 @@ export function droppingUnneeded(ops: readonly Op[], needs: (op: Op, kept: Reado
     without(parts) {
       const kept = new Set(ops.filter(({ id }) => !parts.has(id)));
       // A set's iterator also visits what is added on the way.
-      for (const op of kept) for (const needed of needs(op, kept)) kept.add(needed);
+      for (const op of kept) {
+        if (kept.size === ops.length) return ops;
+        for (const needed of needs(op, kept)) kept.add(needed);
+      }
       return ops.filter((op) => kept.has(op));
     },
   };
