@@ -4,8 +4,7 @@ import { parseDuration } from "../checkers/service-levels/options.ts";
 
 /** The milliseconds in text such as 30s or 7d. */
 export function parseMillis(text: string): number {
-  const inHours = text.replace(/(?<![\d.])([\d.]+) *d(ays?)?(?![a-z])/i, (_, days: string) => `${24 * Number(days)}h`);
-  return parseDuration(inHours) / 1e6;
+  return parseDuration(text) / 1e6;
 }
 
 /** The bytes in text such as 500KB or 64MiB. The units count in 1024s however they are spelt. */

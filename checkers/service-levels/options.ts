@@ -21,6 +21,7 @@ const UNITS: readonly [spellings: RegExp, nanos: number][] = [
   [/^(s|secs?|seconds?)$/, 1e9],
   [/^(m|mins?|minutes?)$/, 60e9],
   [/^(h|hrs?|hours?)$/, 3600e9],
+  [/^(d|days?)$/, 86_400e9],
 ];
 
 /** The nanoseconds in text such as "250ms", "1.5 s" or "1m30s". A number with no unit is ambiguous, and gives NaN. */

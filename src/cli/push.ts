@@ -3,11 +3,9 @@
 import { basename } from "node:path";
 import { prepareCheck, validateOptions } from "../../checkers/check.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import { encodingOf } from "../../histories/formats/formats.ts";
 import type { History } from "../../histories/history.ts";
-import { openSource } from "../../histories/source.ts";
 import { Pool } from "../../workers/pool.ts";
-import { readHistory } from "../../workers/read.ts";
+import { readSaved } from "../../workers/read.ts";
 import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
 import { patiently, type Service } from "../client/service.ts";
 import { linesOf } from "../server/work/lines.ts";
@@ -60,9 +58,8 @@ async function readSound(
   named: string | undefined,
   options: CheckOptions,
 ): Promise<{ history: History; model: string }> {
-  const { format, gzip } = encodingOf(file, named);
   await validateOptions(options);
-  const history = await readHistory(openSource(file, gzip), format, new Pool(0));
+  const history = await readSaved(file, named, new Pool(0));
   const { model, input } = await prepareCheck(history, options);
   (await screenFor({ ...options, model: model.name }))(input.values, input.operations);
   return { history, model: model.name };

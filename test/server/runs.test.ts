@@ -413,3 +413,16 @@ test("push uploads a saved history, and wait exits with its verdict's status", a
   const open = await server.create("register");
   expect((await alibi(["wait", "--timeout", "100ms", open.id], { env })).status).toBe(3);
 });
+
+test("NaN and map keys that are not strings stay what they were", async () => {
+  for (const [written, read] of [
+    ["##NaN", '"NaN"'],
+    ["{1 :a}", '{"1" :a}'],
+  ]) {
+    const run = await server.create("register");
+    const event = (type, f, value) => `{:process 0 :type :${type} :f :${f} :value ${value}}\n`;
+    const edn = event("invoke", "write", written) + event("ok", "write", written) + event("invoke", "read", "nil");
+    await run.add(edn + event("ok", "read", read), "", { "content-type": "application/edn" });
+    expect((await run.sealAndCompare(["-m", "register"])).verdict).toBe("invalid");
+  }
+});

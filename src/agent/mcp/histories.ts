@@ -6,11 +6,12 @@ import { AlibiError } from "../../../histories/errors.ts";
 import { encodingOf } from "../../../histories/formats/formats.ts";
 import { eventName, type History, TYPE_NAMES, type Value } from "../../../histories/history.ts";
 import { toJson } from "../../../histories/json.ts";
+import { pairAndName } from "../../../histories/names.ts";
 import { historyOf } from "../../../histories/objects.ts";
-import { lastEventOf, type Operations, pairOperations, resultOf } from "../../../histories/operations.ts";
+import { lastEventOf, type Operations, resultOf } from "../../../histories/operations.ts";
 import { openSource } from "../../../histories/source.ts";
 import { isList } from "../../../histories/tokens.ts";
-import { itemsAt, Values } from "../../../histories/values.ts";
+import { itemsAt, type Values } from "../../../histories/values.ts";
 import { checkHistoryOn } from "../../../workers/check.ts";
 import { Pool } from "../../../workers/pool.ts";
 import { readHistory } from "../../../workers/read.ts";
@@ -79,10 +80,9 @@ async function read(origin: Origin): Promise<History> {
 }
 
 /** The operations that overlap the window and touch the key, with the acts of the nemesis among them. */
-function operationsOf(history: History, looking: Omit<Looking, "origin">): Answer {
+function operationsOf(given: History, looking: Omit<Looking, "origin">): Answer {
   const { key, from = 0, to = Number.POSITIVE_INFINITY, independent = false, limit } = looking;
-  const values = new Values(history);
-  const paired = pairOperations(values);
+  const { history, values, operations: paired } = pairAndName(given);
   const name = (event: number): number => eventName(history, event);
   const hasKey = (event: number): boolean =>
     keysOf(values, event, independent).some((at) => spelt(values.decode(at)) === String(key));

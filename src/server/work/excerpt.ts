@@ -9,6 +9,7 @@ import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { type Event, eventName, type History } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
+import { pairAndName } from "../../../histories/names.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { pairOperations } from "../../../histories/operations.ts";
 import { Values } from "../../../histories/values.ts";
@@ -36,7 +37,7 @@ const MAX_EXPLANATION = 4000;
 export async function excerptOf(out: HistoryBuilder, asked: StoredExcerpt): Promise<Excerpt> {
   const total = out.length;
   if (asked.isOpen) addEvent(out, GAP, total + 1);
-  const history = out.snapshot();
+  const history = asNamed(out.snapshot());
   const values = new Values(history);
   const named = new Set(asked.ops);
   const places: number[] = [];
@@ -51,6 +52,16 @@ export async function excerptOf(out: HistoryBuilder, asked: StoredExcerpt): Prom
   } catch (error) {
     // A proof stands even if the events after it are malformed.
     if (error instanceof AlibiError) return plain;
+    throw error;
+  }
+}
+
+/** A proof stands even if the events after it do not pair up. */
+function asNamed(history: History): History {
+  try {
+    return pairAndName(history).history;
+  } catch (error) {
+    if (error instanceof AlibiError) return history;
     throw error;
   }
 }
