@@ -12,6 +12,7 @@ A recorder may be shared by threads, each with a client of its own. Each process
 from __future__ import annotations
 
 import contextlib
+import dis
 import errno
 import http.client
 import itertools
@@ -21,6 +22,7 @@ import queue
 import random
 import re
 import socket
+import ssl
 import threading
 import time
 import warnings
@@ -52,6 +54,10 @@ class DefiniteFailure(Exception):
     """Raise this from an action that certainly had no effect, such as a cas that did not match."""
 
 
+class _FailureBeforeEffect(DefiniteFailure):
+    pass
+
+
 @contextlib.contextmanager
 def before_effect() -> Iterator[None]:
     """Marks steps that cannot make the operation take effect, such as connecting. Any error in them is a `fail`."""
@@ -60,7 +66,7 @@ def before_effect() -> Iterator[None]:
     except DefiniteFailure:
         raise
     except Exception as error:
-        raise DefiniteFailure(str(error) or type(error).__name__) from error
+        raise _FailureBeforeEffect(str(error) or type(error).__name__) from error
 
 
 class Outcome(NamedTuple):
@@ -133,7 +139,9 @@ class Client:
                 else:
                     definite = not attempt.timed_out and _is_definite(error, fail_on)
                     outcome = Outcome("fail" if definite else "info", None, error)
-                    described = {"error": "timeout", "message": str(error)} if attempt.timed_out else _describe(error)
+                    described = _describe_failure(error) if definite else _describe(error)
+                    if attempt.timed_out:
+                        described = {"error": "timeout", "message": str(error)}
                     tail = asked + _encode({**described, **notes})
             except BaseException as mistake:
                 # Ctrl-C, or an answer that cannot be recorded. The operation may still have happened.
@@ -363,7 +371,8 @@ def _is_definite(error: BaseException, fail_on: FailOn) -> bool:
         return True
     if callable(fail_on):
         return fail_on(error) is True
-    codes = (_code_of(error), getattr(error, "errno", None))
+    # OpenSSL has small numbers of its own, and its errors can come after the request was sent.
+    codes = () if isinstance(error, ssl.SSLError) else (_code_of(error), getattr(error, "errno", None))
     return any(isinstance(error, item) if isinstance(item, type) else item in codes for item in fail_on)
 
 
@@ -371,14 +380,41 @@ def _code_of(error: BaseException | None) -> str | None:
     code, number = getattr(error, "code", None), getattr(error, "errno", None)
     if isinstance(code, str):
         return code
-    return errno.errorcode.get(abs(number)) if isinstance(number, int) else None
+    # The `errno` of a resolver or of TLS is not the system's: an unknown host has -2, which is no ENOENT.
+    if not isinstance(number, int) or isinstance(error, (socket.gaierror, socket.herror, ssl.SSLError)):
+        return None
+    return errno.errorcode.get(abs(number))
+
+
+def _origin_of(error: BaseException) -> BaseException | None:
+    return error.__cause__ if isinstance(error, DefiniteFailure) else error
 
 
 def _describe(error: BaseException) -> dict[str, str]:
-    """`error` is the code where there is one, since models such as RADOS check it."""
-    code = _code_of(error.__cause__ if isinstance(error, DefiniteFailure) else error)
+    """`error` is the code where there is one."""
+    code = _code_of(_origin_of(error))
     message = (str(error) or type(error).__name__)[:500].encode(errors="replace").decode()
     return {"error": code, "message": message} if code else {"error": message}
+
+
+def _describe_failure(error: BaseException) -> dict[str, str]:
+    """Models such as RADOS take the `error` of a `fail` for the store's answer to the operation.
+
+    One from an earlier step is marked, or else a missing socket would read as a missing object.
+    """
+    fields = _describe(error)
+    is_early = isinstance(error, _FailureBeforeEffect) or _is_from_socket(_origin_of(error))
+    return {**fields, "error": f"no effect: {fields['error']}"} if is_early else fields
+
+
+def _is_from_socket(error: BaseException | None) -> bool:
+    """An OSError does not name its system call. A socket's has no file name, and no `raise` statement began it."""
+    if not isinstance(error, OSError) or error.filename is not None or error.__traceback__ is None:
+        return False
+    origin = error.__traceback__
+    while origin.tb_next:
+        origin = origin.tb_next
+    return not origin.tb_frame.f_code.co_code.startswith(bytes([dis.opmap["RAISE_VARARGS"]]), origin.tb_lasti)
 
 
 def _unanswered(value: Any, asked: str) -> str:

@@ -1,6 +1,6 @@
 /** The simulator's generators as a long run needs them: with unique values, key rotation and reads of everything. */
 
-import type { Outcome } from "../recorder/outcome.ts";
+import { failureFields, type Outcome } from "../recorder/outcome.ts";
 import type { Random } from "../simulator/random.ts";
 import { casRegisterWorkload } from "../simulator/workloads/cas-register.ts";
 import { bankWorkload, counterWorkload, setWorkload } from "../simulator/workloads/invariants.ts";
@@ -88,8 +88,7 @@ export function kindsOf(call: Call): Set<string> {
 /** Whether a read has told what the key holds. That a RADOS object is missing comes as an error. */
 export function isAnswer(call: Call, outcome: Outcome<unknown>): boolean {
   if (outcome.type !== "fail" || call.f !== "op") return outcome.type === "ok";
-  const { code, message, cause } = Object(outcome.error);
-  return [code, message, Object(cause).code].includes("ENOENT");
+  return failureFields(outcome.error).error === "ENOENT";
 }
 
 /** Gives each key a generation, as in "3-0", which moves on after so many writes. With 0 it never does. */

@@ -4,7 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import type { EventType } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { encodeFields } from "./encode.ts";
-import { errorFields, type FailOn, isDefinite, type Outcome } from "./outcome.ts";
+import { errorFields, type FailOn, failureFields, isDefinite, type Outcome } from "./outcome.ts";
 
 /** What is asked. Further fields, such as `node`, are recorded on both events. */
 export interface Operation {
@@ -121,7 +121,8 @@ export class RecordingClient implements Client {
       } else {
         const { error } = ending;
         const type = !attempt.timedOut && isDefinite(error, failOn) ? "fail" : "info";
-        this.complete(type, head + asked + attempt.encodeNotes(named, errorFields(error)));
+        const cause = type === "fail" ? failureFields(error) : errorFields(error);
+        this.complete(type, head + asked + attempt.encodeNotes(named, cause));
         outcome = { type, error };
       }
     } catch (mistake) {

@@ -13,12 +13,14 @@ export class DefiniteFailure extends Error {
   override readonly name = "DefiniteFailure";
 }
 
+class FailureBeforeEffect extends DefiniteFailure {}
+
 /** Runs a step that cannot make the operation take effect, such as connecting. Any error in it is a `fail`. */
 export async function beforeEffect<Result>(step: () => Result | Promise<Result>): Promise<Result> {
   try {
     return await step();
   } catch (error) {
-    throw error instanceof DefiniteFailure ? error : new DefiniteFailure(messageOf(error), { cause: error });
+    throw error instanceof DefiniteFailure ? error : new FailureBeforeEffect(messageOf(error), { cause: error });
   }
 }
 
@@ -31,9 +33,23 @@ export function isDefinite(error: unknown, failOn: FailOn): boolean {
 
 const MAX_ERROR_LENGTH = 500;
 
-/** `error` is the code where there is one, since models such as RADOS check it. */
+/** `error` is the code where there is one. */
 export function errorFields(error: unknown): { error: string; message?: string } {
-  const { code } = Object(error instanceof DefiniteFailure ? error.cause : error);
+  const { code } = originOf(error);
   const message = messageOf(error).slice(0, MAX_ERROR_LENGTH).toWellFormed();
   return typeof code === "string" ? { error: code, message } : { error: message };
+}
+
+/**
+ * Models such as RADOS take the `error` of a `fail` for the store's answer to the operation. One from an earlier step is
+ * marked, or else a missing socket would read as a missing object.
+ */
+export function failureFields(error: unknown): { error: string; message?: string } {
+  const fields = errorFields(error);
+  const isEarly = error instanceof FailureBeforeEffect || originOf(error).syscall === "connect";
+  return isEarly ? { ...fields, error: `no effect: ${fields.error}` } : fields;
+}
+
+function originOf(error: unknown): { readonly code?: unknown; readonly syscall?: unknown } {
+  return Object(error instanceof DefiniteFailure ? error.cause : error);
 }

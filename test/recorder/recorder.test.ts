@@ -1,5 +1,7 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
+import { connect } from "node:net";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
@@ -37,13 +39,36 @@ test.each([
   ["a listed code", throwing(coded("40001")), "fail", "40001"],
   ["a listed errno", throwing(coded(1213, "errno")), "fail", "no"],
   ["a DefiniteFailure", throwing(new DefiniteFailure("ENOENT")), "fail", "ENOENT"],
-  ["an error before the effect", () => beforeEffect(throwing(coded("ECONNRESET"))), "fail", "ECONNRESET"],
+  ["an error before the effect", () => beforeEffect(throwing(coded("ECONNRESET"))), "fail", "no effect: ECONNRESET"],
   ["an error after that", () => beforeEffect(() => {}).then(throwing(coded("ECONNRESET"))), "info", "ECONNRESET"],
 ])("%s", async (_name, action, type, error) => {
   const { client, events } = await record({ failOn: ["40001", 1213] });
   expect((await client.call(WRITE, action)).type).toBe(type);
   expect(events()[1]).toMatchObject({ process: 0, type, ...WRITE, error });
   expect(client.process).toBe(type === "info" ? 1 : 0);
+});
+
+const dial = () => once(connect(join(temporaryFolder(), "missing.sock")), "connect");
+
+test.each([
+  ["a missing socket before the effect", () => beforeEffect(dial), "valid"],
+  ["a missing socket whose code is listed", dial, "valid"],
+  [
+    "a missing socket as a cause",
+    () => dial().catch((cause) => throwing(new DefiniteFailure("", { cause }))()),
+    "valid",
+  ],
+  ["a missing keyring before the effect", () => beforeEffect(throwing(new Error("ENOENT"))), "valid"],
+  ["the store's own ENOENT", throwing(coded("ENOENT")), "invalid"],
+])("RADOS judges only the store's answer: %s", async (_name, action, verdict) => {
+  const { recorder, client, file, events } = await record({ failOn: ["ENOENT"] });
+  const stat = { f: "op", key: "o", value: [["stat", null, null]] };
+  await client.call({ f: "op", key: "o", value: [["write-full", "abc"]] }, () => {});
+  await client.call(stat, () => [["stat", null, { size: 3 }]]);
+  await client.call(stat, action);
+  await recorder.close();
+  expect(events()[5]).toMatchObject({ type: "fail", error: verdict === "valid" ? "no effect: ENOENT" : "ENOENT" });
+  expect(await checkFile(file, { model: "rados" })).toMatchObject({ verdict });
 });
 
 test("a timeout is info whatever failOn says, and a write that lands later is no anomaly", async () => {

@@ -4,6 +4,8 @@ import errno
 import json
 import os
 import random
+import socket
+import ssl
 import tempfile
 import threading
 import time
@@ -39,6 +41,14 @@ class Calls(unittest.TestCase):
         with open(self.path) as file:
             return [json.loads(line) for line in file]
 
+    def dial(self, _attempt):
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(self.path + ".sock")
+
+    def test_a_tls_error_does_not_match_the_system_error_of_its_number(self):
+        cut_off = raising(ssl.SSLWantReadError(2, "cut off"))
+        self.assertEqual(self.client.call(WRITE, cut_off, fail_on=[errno.ENOENT]).type, "info")
+
     def test_times_are_on_either_side_of_the_action(self):
         for timeout in 10, None:
             outcome = self.client.call({"f": "read"}, lambda _: [time.monotonic_ns(), self.events()], timeout=timeout)
@@ -54,7 +64,12 @@ class Calls(unittest.TestCase):
             (raising(OSError(errno.ENOENT, "gone")), "fail", "ENOENT"),
             (raising(OSError(1213, "deadlock")), "fail", "[Errno 1213] deadlock"),
             (raising(DefiniteFailure("no match")), "fail", "no match"),
-            (connecting, "fail", "ECONNRESET"),
+            (connecting, "fail", "no effect: ECONNRESET"),
+            (self.dial, "fail", "no effect: ENOENT"),
+            (raising(OSError(-errno.ENOENT, "gone")), "fail", "ENOENT"),
+            (raising(socket.gaierror(-2, "no such name")), "info", "[Errno -2] no such name"),
+            (raising(socket.herror(2, "try again")), "info", "[Errno 2] try again"),
+            (raising(ssl.SSLWantReadError(2, "cut off")), "info", "cut off"),
         ]:
             with self.subTest(error):
                 process = self.client.process
