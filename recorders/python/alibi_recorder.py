@@ -122,8 +122,9 @@ class Client:
         _require(callable(action), "pass the action as a function, so that it starts after its invocation is recorded")
         named = {**self._node, **operation}
         value = named.pop("value", None)
+        encode = self._recorder._encoder.fields
         # Encoded now, because the action may fill in its reads in place.
-        head, asked = _encode(named), _encode({"value": value})
+        head, asked = encode(named), encode({"value": value})
         _require(self._busy.acquire(blocking=False), "a client does one operation at a time; make one for each thread")
         try:
             self._recorder._write(self.process, "invoke", head + asked)
@@ -134,19 +135,19 @@ class Client:
                 _require(not notes.keys() & {"key", "value", *named}, "a note cannot change the operation's own fields")
                 if error is None:
                     outcome = Outcome("ok", result)
-                    answered = _unanswered(value, asked) if result is None else _encode({"value": result})
-                    tail = answered + _encode(notes)
+                    answered = _unanswered(encode, value, asked) if result is None else encode({"value": result})
+                    tail = answered + encode(notes)
                 else:
                     definite = not attempt.timed_out and _is_definite(error, fail_on)
                     outcome = Outcome("fail" if definite else "info", None, error)
                     described = _describe_failure(error) if definite else _describe(error)
                     if attempt.timed_out:
                         described = {"error": "timeout", "message": str(error)}
-                    tail = asked + _encode({**described, **notes})
+                    tail = asked + encode({**described, **notes})
             except BaseException as mistake:
                 # Ctrl-C, or an answer that cannot be recorded. The operation may still have happened.
                 self._helper = None
-                self._complete("info", head + asked + _encode(_describe(mistake)))
+                self._complete("info", head + asked + encode(_describe(mistake)))
                 raise
             self._complete(outcome.type, head + tail)
             return outcome
@@ -209,6 +210,7 @@ class Recorder:
         self.violation: Report | None = None
         self._timeout, self._fail_on, self._patience = timeout, fail_on, patience
         self._processes = itertools.count()
+        self._encoder = _Encoder()
         self._pid = os.getpid()
         # The clock is read under this lock, so the order of the lines is the order of their times.
         self._lock = threading.Condition()
@@ -222,7 +224,7 @@ class Recorder:
             return
         try:
             if not isinstance(run, str):
-                body = _json(run).encode()
+                body = _Encoder().json(run).encode()
                 run = self._service.json("POST", "/v1/runs", body, "application/json", patience=patience)["id"]
             self.run = str(run)
             # Two processes under one name would take each other's batches for repeats.
@@ -246,7 +248,7 @@ class Recorder:
         kind = fields.pop("type", "info")
         _require(isinstance(fields.get("f"), str), 'a fault needs an "f", such as "kill"')
         _require(kind in ("info", "fail"), "a fault's type is info or fail")
-        self._write('"nemesis"', kind, _encode(fields))
+        self._write('"nemesis"', kind, _Encoder().fields(fields))
 
     def close(self) -> None:
         """Ends this process's part, and raises unless all of it is saved. Open operations count as `info`."""
@@ -417,12 +419,12 @@ def _is_from_socket(error: BaseException | None) -> bool:
     return not origin.tb_frame.f_code.co_code.startswith(bytes([dis.opmap["RAISE_VARARGS"]]), origin.tb_lasti)
 
 
-def _unanswered(value: Any, asked: str) -> str:
+def _unanswered(encode: Callable[[Mapping[str, Any]], str], value: Any, asked: str) -> str:
     """The value of an `ok` whose action returned None. A blank read would pass for an empty answer: a false alarm."""
     items = value if isinstance(value, (list, tuple)) else []
     steps = [list(step) for step in items if isinstance(step, (list, tuple))]
     blank = any((step[:1] == ["r"] or len(step) == 3) and step[2:3] in ([], [None]) for step in steps)
-    changed = bool(steps) and _encode({"value": value}) != asked
+    changed = bool(steps) and encode({"value": value}) != asked
     _require(not blank and not changed, "the action returned None; it must return its steps, with the reads filled in")
     return asked
 
@@ -430,38 +432,68 @@ def _unanswered(value: Any, asked: str) -> str:
 # Events
 
 
-def _encode(fields: Mapping[str, Any]) -> str:
-    """The fields as JSON without braces, each after a comma, so that an event is put together by joining strings."""
-    _require(not fields.keys() & {"type", "process", "time", "index"}, "the recorder sets type, process, time, index")
-    return "," + _json(fields)[1:-1] if fields else ""
+class _Encoder:
+    """Turns what drivers return into JSON, or refuses it. `json.dumps` would make some values that differ equal."""
 
+    # Pairs that JSON can only spell alike. One history may hold either of a pair, but not both.
+    _KEYS = ("integers as keys", 'keys such as "1"')
+    _BYTES = ("bytes that are not text", 'dicts such as {"hex": "ff"}')
+    _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
-def _json(value: Any) -> str:
-    return _ENCODER.encode(_plain(value, 0))
+    def __init__(self) -> None:
+        self._chosen: dict[tuple[str, str], int] = {}
 
+    def fields(self, fields: Mapping[str, Any]) -> str:
+        """The fields as JSON without braces, each after a comma, so that an event is made by joining strings."""
+        reserved = fields.keys() & {"type", "process", "time", "index"}
+        _require(not reserved, "the recorder sets type, process, time, index")
+        return "," + self.json(fields)[1:-1] if fields else ""
 
-_ENCODER = json.JSONEncoder(separators=(",", ":"))
-
-
-def _plain(value: Any, depth: int) -> Any:
-    if value is None or isinstance(value, (str, int)):
-        return value
-    if isinstance(value, float):
-        # JSON has no spelling for these.
-        return value if value - value == 0 else json.dumps(value)
-    if isinstance(value, (bytes, bytearray, memoryview)):
-        try:
-            return bytes(value).decode()
-        except UnicodeDecodeError:
+    def json(self, value: Any, depth: int = 0) -> str:
+        if value is None or isinstance(value, (str, int)):
+            return json.dumps(value)
+        if isinstance(value, float):
+            _require(value == value, "cannot record NaN, which JSON cannot spell")
+            # Past 2^53, the shortest spelling of a float is that of another integer. Parsers read 1e999 as infinity.
+            return json.dumps(int(value) if value.is_integer() else value).replace("Infinity", "1e999")
+        if isinstance(value, (bytes, bytearray, memoryview)):
+            with contextlib.suppress(UnicodeDecodeError):
+                return json.dumps(bytes(value).decode())
             # Replacing what is not text would make different values equal.
-            return {"hex": bytes(value).hex()}
-    _require(depth < 128, "cannot record a value that is circular, or nested 128 levels deep")
-    if isinstance(value, (list, tuple, set, frozenset)):
-        return [_plain(item, depth + 1) for item in value]
-    if isinstance(value, AnyMapping):
-        pairs = ((_plain(key, depth + 1), _plain(item, depth + 1)) for key, item in value.items())
-        return {key if isinstance(key, str) else _json(key): item for key, item in pairs}
-    raise AlibiError("usage", f"cannot record a {type(value).__name__}; give numbers, strings, bytes, lists and dicts")
+            self._choose(self._BYTES, 0)
+            return f'{{"hex":"{bytes(value).hex()}"}}'
+        _require(depth < 128, "cannot record a value that is circular, or nested 128 levels deep")
+        if isinstance(value, (list, tuple, set, frozenset)):
+            items = [self.json(item, depth + 1) for item in value]
+            return f"[{','.join(items if isinstance(value, (list, tuple)) else sorted(items, key=_place_of))}]"
+        if isinstance(value, AnyMapping):
+            fields = {self._name_of(key, depth + 1): self.json(item, depth + 1) for key, item in value.items()}
+            _require(len(fields) == len(value), "cannot record a dict with two keys that are spelt alike")
+            if len(fields) == 1 and fields.get('"hex"', "").startswith('"'):
+                self._choose(self._BYTES, 1)
+            return "{" + ",".join(f"{name}:{item}" for name, item in fields.items()) + "}"
+        kind = type(value).__name__
+        raise AlibiError("usage", f"cannot record a {kind}; give numbers, strings, bytes, lists and dicts")
+
+    def _name_of(self, key: Any, depth: int) -> str:
+        text = self.json(key, depth)
+        is_text = text.startswith('"')
+        if self._INTEGER.fullmatch(text[1:-1] if is_text else text):
+            self._choose(self._KEYS, int(is_text))
+        elif not is_text:
+            raise AlibiError("usage", f"cannot record the key {text[:80]}; a dict's keys are text or integers")
+        return text if is_text else f'"{text}"'
+
+    def _choose(self, pair: tuple[str, str], which: int) -> None:
+        if self._chosen.setdefault(pair, which) != which:
+            both = " and ".join(pair)
+            raise AlibiError("usage", f"cannot record both {both}, which would compare equal; keep to one of them")
+
+
+def _place_of(text: str) -> tuple[int, Any]:
+    """Equal sets must give equal lists. Numbers come first, and then text."""
+    value = json.loads(text)
+    return (0, value) if type(value) in (int, float) else (1, value) if isinstance(value, str) else (2, text)
 
 
 def _line(nanos: int, fields: str) -> bytes:

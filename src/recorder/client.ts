@@ -3,7 +3,7 @@
 import { AlibiError } from "../../histories/errors.ts";
 import type { EventType } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { encodeFields } from "./encode.ts";
+import { Encoder } from "./encode.ts";
 import { errorFields, type FailOn, failureFields, isDefinite, type Outcome } from "./outcome.ts";
 
 /** What is asked. Further fields, such as `node`, are recorded on both events. */
@@ -69,13 +69,15 @@ export class RecordingClient implements Client {
   private readonly journal: Journal;
   private readonly defaults: CallOptions;
   private readonly node: string | undefined;
+  private readonly encoder: Encoder;
   private busy = false;
 
-  constructor(journal: Journal, defaults: CallOptions, node: string | undefined) {
+  constructor(journal: Journal, defaults: CallOptions, node: string | undefined, encoder = new Encoder()) {
     validateCallOptions(defaults);
     this.journal = journal;
     this.defaults = defaults;
     this.node = node;
+    this.encoder = encoder;
     this.process = journal.newProcess();
   }
 
@@ -95,10 +97,11 @@ export class RecordingClient implements Client {
     validateCallOptions(options);
     const timeoutMs = options.timeoutMs ?? this.defaults.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const failOn = options.failOn ?? this.defaults.failOn ?? [];
+    const { encoder } = this;
     // Encoded now, because the action may fill in its reads in place.
     const { value = null, ...named } = operation;
-    const head = encodeFields({ ...named, node: named.node ?? this.node });
-    const asked = encodeFields({ value });
+    const head = encoder.fields({ ...named, node: named.node ?? this.node });
+    const asked = encoder.fields({ value });
     const attempt = new RunningAttempt();
 
     this.busy = true;
@@ -115,19 +118,19 @@ export class RecordingClient implements Client {
       const ending = await attempt.run(action, timeoutMs, this.journal);
       if ("result" in ending) {
         const answered =
-          ending.result === undefined ? unanswered(value, asked) : encodeFields({ value: ending.result });
-        this.complete("ok", head + answered + attempt.encodeNotes(named));
+          ending.result === undefined ? unanswered(encoder, value, asked) : encoder.fields({ value: ending.result });
+        this.complete("ok", head + answered + encoder.fields(attempt.notesOn(named)));
         outcome = { type: "ok", value: ending.result };
       } else {
         const { error } = ending;
         const type = !attempt.timedOut && isDefinite(error, failOn) ? "fail" : "info";
         const cause = type === "fail" ? failureFields(error) : errorFields(error);
-        this.complete(type, head + asked + attempt.encodeNotes(named, cause));
+        this.complete(type, head + asked + encoder.fields({ ...cause, ...attempt.notesOn(named) }));
         outcome = { type, error };
       }
     } catch (mistake) {
       // The test's own mistake, such as an answer that cannot be recorded. The operation may still have happened.
-      this.complete("info", head + asked + encodeFields(errorFields(mistake)));
+      this.complete("info", head + asked + encoder.fields(errorFields(mistake)));
       throw mistake;
     }
     await this.journal.breathe();
@@ -144,11 +147,11 @@ export class RecordingClient implements Client {
 }
 
 /** The value of an `ok` whose action returned nothing. A blank read would pass for an empty answer: a false alarm. */
-function unanswered(value: unknown, asked: string): string {
+function unanswered(encoder: Encoder, value: unknown, asked: string): string {
   const isBlankRead = (step: unknown): boolean =>
     Array.isArray(step) && (step[0] === "r" || step.length === 3) && (step[2] ?? null) === null;
   if (!Array.isArray(value) || !value.some(Array.isArray)) return asked;
-  if (!value.some(isBlankRead) && encodeFields({ value }) === asked) return asked;
+  if (!value.some(isBlankRead) && encoder.fields({ value }) === asked) return asked;
   throw new AlibiError("usage", "the action returned nothing; it must return its steps, with the reads filled in");
 }
 
@@ -168,10 +171,10 @@ class RunningAttempt implements Attempt {
     this.notes = { ...this.notes, ...fields };
   };
 
-  encodeNotes(named: object, error?: object): string {
+  notesOn(named: object): object {
     const repeated = Object.keys(this.notes ?? {}).find((name) => name === "value" || name === "key" || name in named);
     if (repeated) throw new AlibiError("usage", `a note cannot change the operation's ${brief(repeated)}`);
-    return encodeFields({ ...error, ...this.notes });
+    return this.notes ?? {};
   }
 
   run<Result>(

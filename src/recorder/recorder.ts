@@ -6,7 +6,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import type { EventType } from "../../histories/history.ts";
 import { sealRun } from "../client/runs.ts";
 import { type CallOptions, type Client, type Journal, type Operation, RecordingClient } from "./client.ts";
-import { encodeFields } from "./encode.ts";
+import { Encoder, encodeFields } from "./encode.ts";
 import type { HistoryFile } from "./file.ts";
 import { Stream, type StreamSettings } from "./stream.ts";
 import { invalidReport } from "./watch.ts";
@@ -48,6 +48,7 @@ export class OpenRecorder implements Recorder {
   private readonly file: HistoryFile | undefined;
   private readonly destination: Destination | undefined;
   private readonly defaults: CallOptions;
+  private readonly encoder = new Encoder();
   private readonly stop = new AbortController();
   private readonly watching = new AbortController();
   private stream: Stream | undefined;
@@ -101,7 +102,7 @@ export class OpenRecorder implements Recorder {
   }
 
   client({ node, timeoutMs = this.defaults.timeoutMs, failOn = this.defaults.failOn }: ClientOptions = {}): Client {
-    return new RecordingClient(this.journal, { timeoutMs, failOn }, node);
+    return new RecordingClient(this.journal, { timeoutMs, failOn }, node, this.encoder);
   }
 
   async fault({ type = "info", ...fields }: Fault): Promise<void> {

@@ -108,6 +108,42 @@ test("values, notes, nodes and faults are recorded as they were", async () => {
 });
 
 test.each([
+  ["a number past 2^53", [2 ** 63, 9223372036854776000n], "[9223372036854775808,9223372036854776000]"],
+  ["the infinities", [Infinity, -Infinity, "Infinity"], '[1e999,-1e999,"Infinity"]'],
+  ["a set, in any order,", [new Set([10, "a", 9n]), new Set(["a", 9, 10])], '[[9,10,"a"],[9,10,"a"]]'],
+  ["a field that is undefined", [{ a: undefined }, { a: null }], '[{},{"a":null}]'],
+])("%s has its one exact spelling", async (_name, value, text) => {
+  const { client, file } = await record();
+  await client.call({ f: "write", value }, () => {});
+  expect(readFileSync(file, "utf8")).toContain(`"value":${text}}`);
+});
+
+test.each([
+  ["NaN", "NaN", Number.NaN, /NaN/],
+  ["an invalid date", null, new Date("never"), /invalid date/],
+  ["an ArrayBuffer", {}, new ArrayBuffer(1), /none of its content \(ArrayBuffer/],
+  ["an iterator", {}, new Set([1]).values(), /none of its content/],
+  ["an integer key after its text", { 1: "a" }, new Map([[1, "a"]]), /would compare equal/],
+  ["a key's text after the integer", new Map([[1n, "a"]]), { 1: "a" }, /would compare equal/],
+  ["a key of another type", { true: "a" }, new Map([[true, "a"]]), /text or integers/],
+  [
+    "two keys with one spelling",
+    { k: 2 },
+    new Map<unknown, number>([
+      ["k", 1],
+      [Buffer.from("k"), 2],
+    ]),
+    /both spelt "k"/,
+  ],
+  ["bytes after their spelling", { hex: "ff" }, Buffer.of(255), /would compare equal/],
+])("a read of %s is refused, and does not pass for what was written", async (_name, written, read, message) => {
+  const { recorder, client, events } = await record();
+  await client.call({ f: "write", value: written }, () => {});
+  await expect(recorder.client().call({ f: "read" }, () => read)).rejects.toThrow(message);
+  expect(events().map(({ type }) => type)).toEqual(["invoke", "ok", "invoke", "info"]);
+});
+
+test.each([
   ["a transaction that returns nothing", () => {}, /must return its steps/],
   ["reads filled in but not returned", (steps: unknown[][]) => void steps[0]!.splice(2, 1, [1]), /must return/],
   ["a read that was not awaited", () => [["r", "x", Promise.resolve([1])]], /await it/],

@@ -1,5 +1,6 @@
 """How the Python recorder records one call. python.test.ts runs this, and the tests that need a service."""
 
+import decimal
 import errno
 import json
 import os
@@ -101,6 +102,25 @@ class Calls(unittest.TestCase):
         ok = self.events()[1]
         self.assertEqual(ok["value"], [[1], {"0": 13, "k": "v"}, "é\n", {"hex": "ff"}])
         self.assertEqual((ok["version"], ok["node"]), (2**63, "n2"))
+
+    def test_numbers_and_sets_have_one_exact_spelling(self):
+        self.client.call({"f": "read"}, lambda _: [2.0**63, float("inf"), "Infinity", {"a", 16, 8, 0.5}])
+        with open(self.path) as file:
+            self.assertIn('"value":[9223372036854775808,1e999,"Infinity",[0.5,8,16,"a"]]', file.read())
+
+    def test_a_read_that_would_pass_for_another_value_is_refused(self):
+        for written, read, message in [
+            ("NaN", float("nan"), "NaN"),
+            (0.1, decimal.Decimal("0.10000000000000000001"), "Decimal"),
+            ({"1": "a"}, {1: "a"}, "would compare equal"),
+            ({"true": "a"}, {True: "a"}, "text or integers"),
+            ({"k": 2}, {"k": 1, b"k": 2}, "spelt alike"),
+            (b"\xff", {"hex": "ff"}, "would compare equal"),
+        ]:
+            with self.subTest(read):
+                self.client.call({"f": "write", "value": written}, lambda _: None)
+                self.assertRaisesRegex(AlibiError, message, self.recorder.client().call, {"f": "read"}, lambda _: read)
+                self.assertEqual(self.events()[-1]["type"], "info")
 
     def test_mistakes_and_interrupts_are_info_and_raised(self):
         txn = {"f": "txn", "value": [["r", "x", None]]}
