@@ -50,6 +50,14 @@ class AlibiError(Exception):
         self.retry_after = retry_after
 
 
+class _Lost(AlibiError):
+    """The service went away from a request with no body, the only kind that it works on for long."""
+
+    def __init__(self, service: _Service, message: str, retry_after: float = 0) -> None:
+        super().__init__("unreachable", message, retry_after)
+        self.service = service
+
+
 class DefiniteFailure(Exception):
     """Raise this from an action that certainly had no effect, such as a cas that did not match."""
 
@@ -884,6 +892,14 @@ class _Service:
         except (TypeError, ValueError):
             raise AlibiError("refused", f"{self._url} is not an Alibi service: it answered {body[:80]!r}") from None
 
+    def hail(self) -> None:
+        """Raises unless the service answers, whatever it says."""
+        try:
+            self.send("GET", "/v1/health")
+        except AlibiError as error:
+            if error.code == "unreachable":
+                raise
+
     def sample_clock(self) -> _Sample:
         sent = time.monotonic_ns()
         body = self.send("GET", "/v1/time", timeout=5)
@@ -915,7 +931,9 @@ class _Service:
             answer = response.read()
         except (OSError, http.client.HTTPException) as error:
             connection.close()
-            raise AlibiError("unreachable", f"cannot reach {self._url}: {error}") from None
+            message = f"cannot reach {self._url}: {error}"
+            is_lost = body is None and not isinstance(error, socket.timeout)
+            raise (_Lost(self, message) if is_lost else AlibiError("unreachable", message)) from None
         if response.status < 300:
             return answer
         detail = repr(answer[:80])
@@ -925,21 +943,40 @@ class _Service:
         code = "unreachable" if response.status in (408, 429) or response.status >= 500 else "refused"
         retry_after = response.getheader("retry-after", "")
         seconds = int(retry_after) if retry_after.isdecimal() else 0
-        raise AlibiError(code, f"{self._url} answered {response.status}: {detail}", seconds)
+        message = f"{self._url} answered {response.status}: {detail}"
+        # A proxy answers so for a service that has gone.
+        is_lost = body is None and response.status in (502, 504)
+        raise _Lost(self, message, seconds) if is_lost else AlibiError(code, message, seconds)
+
+
+# A request that is lost in fewer seconds than this may be lost every time.
+_MIN_UPTIME = 1.0
 
 
 def _patiently(patience: float, step: Callable[[], _Result]) -> _Result:
-    """Repeats the step while the service is unreachable, until that has lasted for `patience` seconds."""
-    deadline, failures = None, 0
+    """Repeats the step while the service is unreachable, until one outage has lasted for `patience` seconds.
+
+    An outage has ended once the service holds the request again, as in a long seal. A proxy may hold it too, so the
+    service is hailed first.
+    """
+    deadline: float | None = None
+    absent: _Service | None = None
+    failures = 0
     while True:
+        up_since = float("inf")
         try:
+            if absent:
+                absent.hail()
+                up_since = time.monotonic()
             return step()
         except AlibiError as error:
-            deadline, failures = deadline or time.monotonic() + patience, failures + 1
-            left = deadline - time.monotonic()
-            if error.code != "unreachable" or left <= 0:
+            now, failures = time.monotonic(), failures + 1
+            if deadline is None or (isinstance(error, _Lost) and now - up_since >= _MIN_UPTIME):
+                deadline = now + patience
+            if error.code != "unreachable" or now >= deadline:
                 raise
-            time.sleep(min(left, _pause_after(failures, error)))
+            absent = error.service if isinstance(error, _Lost) else absent
+            time.sleep(min(deadline - now, _pause_after(failures, error)))
 
 
 # Not the module's own generator, which a test may have seeded.

@@ -20,16 +20,23 @@ export interface Request {
 /** The service could not be reached, or asked for the request again later. Any other error is final. */
 export class Unavailable extends AlibiError {
   readonly retryAfterMs: number;
+  /** The service that went away from a request with no body, the only kind that it works on for long. */
+  readonly lostBy: Service | undefined;
 
-  constructor(message: string, retryAfterMs = 0) {
+  constructor(message: string, retryAfterMs = 0, lostBy?: Service) {
     super("unreachable", message);
     this.retryAfterMs = retryAfterMs;
+    this.lostBy = lostBy;
   }
 }
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const FIRST_PAUSE_MS = 50;
 const MAX_PAUSE_MS = 1000;
+/** A request that is lost sooner than this may be lost every time. */
+const MIN_UPTIME_MS = 1000;
+/** What a proxy answers for a service that has gone. */
+const GATEWAY_STATUSES = [502, 504];
 
 /** How long to wait after this many failures in a row. The jitter keeps many recorders from returning at once. */
 export function pauseAfter(failures: number, error: Unavailable): number {
@@ -37,17 +44,28 @@ export function pauseAfter(failures: number, error: Unavailable): number {
   return Math.max(error.retryAfterMs, pause * (0.5 + Math.random() / 2));
 }
 
-/** Repeats the step while the service is unavailable, until that has lasted for `patienceMs`. */
+/**
+ * Repeats the step while the service is unavailable, until one outage has lasted for `patienceMs`. An outage has ended
+ * once the service holds the request again, as in a long seal. A proxy may hold it too, so the service is hailed first.
+ */
 export async function patiently<Result>(patienceMs: number, step: () => Promise<Result>): Promise<Result> {
   let deadline: number | undefined;
+  let absent: Service | undefined;
   for (let failures = 1; ; failures++) {
+    let upSince = Number.POSITIVE_INFINITY;
     try {
+      if (absent) {
+        await absent.hail();
+        upSince = performance.now();
+      }
       return await step();
     } catch (error) {
-      deadline ??= performance.now() + patienceMs;
-      const left = deadline - performance.now();
-      if (!(error instanceof Unavailable) || left <= 0) throw error;
-      await sleep(Math.min(left, pauseAfter(failures, error)));
+      if (!(error instanceof Unavailable)) throw error;
+      const now = performance.now();
+      if (deadline === undefined || (error.lostBy && now - upSince >= MIN_UPTIME_MS)) deadline = now + patienceMs;
+      if (now >= deadline) throw error;
+      absent = error.lostBy ?? absent;
+      await sleep(Math.min(deadline - now, pauseAfter(failures, error)));
     }
   }
 }
@@ -94,15 +112,27 @@ export class Service {
 
   /** A body that is cut short throws, so it never passes for a whole one. */
   async *chunks(request: Request): AsyncGenerator<Uint8Array> {
+    let lostBy = request.body === undefined ? this : undefined;
     try {
       const response = await this.send(request);
-      if (response.statusCode! >= 300) throw this.refusal(response, Buffer.concat(await response.toArray()).toString());
+      if (!GATEWAY_STATUSES.includes(response.statusCode!)) lostBy = undefined;
+      if (response.statusCode! >= 300) {
+        throw this.refusal(response, Buffer.concat(await response.toArray()).toString(), lostBy);
+      }
       yield* response;
     } catch (error) {
       if (error instanceof AlibiError) throw error;
       // A name with several addresses fails with an AggregateError, which has a code and no message.
-      throw new Unavailable(`cannot reach ${this.url}: ${messageOf(error) || (error as NodeJS.ErrnoException).code}`);
+      const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
+      throw new Unavailable(`cannot reach ${this.url}: ${cause}`, 0, lostBy);
     }
+  }
+
+  /** Rejects unless the service answers, whatever it says. */
+  async hail(): Promise<void> {
+    await this.text({ method: "GET", path: "/v1/health" }).catch((error: unknown) => {
+      if (error instanceof Unavailable) throw error;
+    });
   }
 
   async close(): Promise<void> {
@@ -116,15 +146,20 @@ export class Service {
     );
     const { request, agent } = await this.transport;
     const headers = { ...this.headers, ...(type && { "content-type": type }) };
+    const silence = `cannot reach ${this.url}: no answer within ${timeoutMs} ms`;
     return new Promise((resolve, reject) => {
       const sent = request(this.url + path, { method, headers, agent, signal, timeout: timeoutMs }, resolve);
-      sent.on("error", reject).on("timeout", () => sent.destroy(new Error(`no answer within ${timeoutMs} ms`)));
+      sent.on("error", reject).on("timeout", () => sent.destroy(new Unavailable(silence)));
       if (background) sent.on("socket", (socket) => socket.unref());
       sent.end(body);
     });
   }
 
-  private refusal({ statusCode: status = 0, headers }: Http.IncomingMessage, body: string): AlibiError {
+  private refusal(
+    { statusCode: status = 0, headers }: Http.IncomingMessage,
+    body: string,
+    lostBy?: Service,
+  ): AlibiError {
     let detail = brief(body);
     try {
       const { message, line } = JSON.parse(body).error;
@@ -134,7 +169,7 @@ export class Service {
     }
     const message = `${this.url} answered ${status}: ${detail}`;
     if (status !== 408 && status !== 429 && status < 500) return new AlibiError("refused", message);
-    return new Unavailable(message, 1000 * (Number(headers["retry-after"]) || 0));
+    return new Unavailable(message, 1000 * (Number(headers["retry-after"]) || 0), lostBy);
   }
 }
 

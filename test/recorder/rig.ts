@@ -3,11 +3,12 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage, request } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, expect, onTestFinished, vi } from "vitest";
 
 export const CLI = resolve("dist/cli.js");
@@ -111,6 +112,21 @@ export async function startStore() {
       await until(() => expect(store.requests).toBeGreaterThanOrEqual(goal));
     },
   });
+}
+
+/** Passes requests on to the service, but for those that it holds for `holdMs` and then drops. */
+export async function startProxy(service: string, holdMs: number, drops: (request: IncomingMessage) => boolean) {
+  const server = createServer(async (asked, response) => {
+    if (drops(asked)) return void sleep(holdMs).then(() => response.destroy());
+    const { method, headers } = asked;
+    const passed = request(service + asked.url, { method, headers }, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode!, answer.headers)),
+    );
+    asked.pipe(passed.on("error", () => response.destroy()));
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
 export function linesOf(text: string) {

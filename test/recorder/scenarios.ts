@@ -8,6 +8,7 @@ import {
   linesOf,
   sharedService,
   start,
+  startProxy,
   startService,
   startStore,
   temporaryFolder,
@@ -172,6 +173,19 @@ export function recorderScenarios(command: string[], env = {}) {
     await until(async () => expect(await service.history(run)).toContain("a clock jumped"));
     await program.finish();
     expect(await service.seal(run)).toMatchObject({ verdict: "unknown" });
+  });
+
+  test.each([
+    ["outlasts outages that each end", /seal/, { status: 0, verdict: "valid" }],
+    ["gives up on a proxy that only holds it", /seal|health/, { status: 2, code: "unreachable" }],
+  ])("a long seal %s", async (_name, dropped, result) => {
+    const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
+    let left = 3;
+    // Each hold is longer than the patience.
+    const server = await startProxy(service.url, 1500, ({ url }) => dropped.test(url!) && left-- > 0);
+    const program = launch({ server, run: REGISTER, patience: 1.2, seal: true });
+    await store.served(30);
+    expect(await program.finish()).toMatchObject(result);
   });
 
   test("a token is sent, and a refusal ends the recording with its reason", async () => {

@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DefiniteFailure, openRecorder, sendSpool } from "alibi-checker/recorder";
 
-const { store, id, clients, skew = 0, patience, resend, ...options } = JSON.parse(process.argv[2]);
+const { store, id, clients, skew = 0, patience, resend, seal, ...options } = JSON.parse(process.argv[2]);
 const say = (message) => console.log(JSON.stringify(message));
 
 const trueClock = process.hrtime.bigint;
@@ -54,7 +54,8 @@ try {
     if (clients === 0) await Promise.race([ended, once(recorder.signal, "abort")]);
     await recorder.fault({ f: "heal" });
     say({ calls, violation: recorder.violation?.anomalyTypes });
-    await recorder.close();
+    if (seal) say({ verdict: (await recorder.seal()).verdict });
+    else await recorder.close();
   }
 } catch (error) {
   say({ code: error.code, message: error.message });

@@ -12,7 +12,7 @@ from alibi_recorder import AlibiError, DefiniteFailure, Recorder, send_spool
 
 options = json.loads(sys.argv[1])
 store, own_id, clients = options.pop("store"), options.pop("id"), options.pop("clients")
-offset, resend = options.pop("skew", 0), options.pop("resend", None)
+offset, resend, seal = options.pop("skew", 0), options.pop("resend", None), options.pop("seal", False)
 
 true_clock = time.monotonic_ns
 time.monotonic_ns = lambda: true_clock() + offset
@@ -81,6 +81,8 @@ try:
             pass
         recorder.fault({"f": "heal"})
         say(calls=next(calls), violation=recorder.violation and recorder.violation["anomalyTypes"])
+    if seal:
+        say(verdict=recorder.seal()["verdict"])
 except AlibiError as error:
     say(code=error.code, message=str(error))
     sys.exit(2)
