@@ -458,6 +458,8 @@ class _Encoder:
         return "," + self.json(fields)[1:-1] if fields else ""
 
     def json(self, value: Any, depth: int = 0) -> str:
+        if type(value) is int:
+            return str(value)  # Several times as fast, for the commonest value.
         if value is None or isinstance(value, (str, int)):
             return json.dumps(value)
         if isinstance(value, float):
@@ -553,10 +555,15 @@ class _Clock:
 
     # NTP may slew each of the two clocks by 500 parts in a million, so they part by at most 1 in this many.
     _DRIFT_DIVISOR = 1000
+    # Nanoseconds. No request and its answer pass between two processes in less.
+    _MAX_FINE_LAG = 10_000
 
-    def __init__(self, samples: Sequence[_Sample], is_loopback: bool) -> None:
+    def __init__(self, samples: Sequence[_Sample], is_loopback: bool, lag: int) -> None:
+        """Each local reading, in a sample or of an event, may be up to `lag` behind the moment that it was taken."""
         # A tunnel also ends on loopback, so the samples too must say that the clock is ours.
-        self.shared = is_loopback and all(sent <= remote <= received for sent, remote, received in samples)
+        is_ours = is_loopback and all(sent <= remote <= received for sent, remote, received in samples)
+        self.shared = is_ours and lag <= self._MAX_FINE_LAG
+        self._lag = lag
         self._shift = 0  # Added to the service's clock once that has gone back, since a stream's times cannot.
         self._low, self._high = self._bounds_of(samples[0])
         self._at = samples[0][2]
@@ -580,18 +587,31 @@ class _Clock:
         if self.shared:
             return local, 0
         low, high = self._bounds_at(local)
+        high += self._lag
         guess = local + (low + high) // 2
         self._latest = now = guess if self._latest is None else max(guess, self._latest)
         return now, max(now - (local + low), local + high - now)
 
     def _bounds_of(self, sample: _Sample) -> tuple[int, int]:
         sent, remote, received = sample
-        drift = (received - sent) // self._DRIFT_DIVISOR
-        return remote + self._shift - received - drift, remote + self._shift - sent + drift
+        drift = (received + self._lag - sent) // self._DRIFT_DIVISOR
+        return remote + self._shift - received - self._lag - drift, remote + self._shift - sent + drift
 
     def _bounds_at(self, local: int) -> tuple[int, int]:
-        drift = (local - self._at) // self._DRIFT_DIVISOR + 1
+        drift = (local + self._lag - self._at) // self._DRIFT_DIVISOR + 1
         return self._low - drift, self._high + drift
+
+
+def _clock_lag() -> int:
+    """How far a reading can be behind. On Windows before Python 3.13, the clock moves only every 15 or 16 ms."""
+    readings = (now for now, _ in itertools.groupby(time.monotonic_ns() for _ in range(_MAX_CLOCK_READINGS)))
+    ticks = list(itertools.islice(readings, 4))
+    _require(len(ticks) > 1, "time.monotonic_ns() stands still, so events cannot be timed")
+    # The shortest step is one that no other thread has lengthened. It is doubled, since steps are uneven.
+    return 2 * min(after - before for before, after in zip(ticks, ticks[1:]))
+
+
+_MAX_CLOCK_READINGS = 30_000_000
 
 
 class _Stream:
@@ -640,7 +660,8 @@ class _Stream:
         self._spooling = self._abandoned = False
         self._outage: AlibiError | None = None
         self._failure: AlibiError | None = None
-        self._clock = _Clock([_patiently(patience, service.sample_clock) for _ in range(5)], service.is_loopback)
+        samples = [_patiently(patience, service.sample_clock) for _ in range(5)]
+        self._clock = _Clock(samples, service.is_loopback, _clock_lag())
         service.send("POST", self._path_of(0), b"", patience=patience)
         self._outwait_error()
         for work in self._keep_cutting, self._keep_sending, self._keep_offering_to_rest:

@@ -1,11 +1,25 @@
 import { expect, test } from "vitest";
-import { start } from "../recorder/rig.ts";
+import { start, startService, startStore, temporaryFolder } from "../recorder/rig.ts";
 import { recorderScenarios } from "../recorder/scenarios.ts";
 import { PYTHON_ENV, requireProgram } from "./programs.ts";
 
 requireProgram("python3");
 
 recorderScenarios(["python3", "test/recorder/programs/clients.py"], PYTHON_ENV);
+
+test("a process with a coarse clock raises no false alarm beside one with a fine clock", async () => {
+  const [service, store, spool] = [await startService(), await startStore(), temporaryFolder()];
+  const run = await service.create({ model: "cas-register" });
+  const programs = [1, 50e6].map((tick, id) => {
+    const settings = JSON.stringify({ store: store.url, server: service.url, run, spool, clients: 1, id, tick });
+    return start(["python3", "test/recorder/programs/clients.py", settings], { env: PYTHON_ENV });
+  });
+  await Promise.all(programs.map((program) => program.said(/"run"/)));
+  await store.served(300);
+  for (const { child } of programs) child.stdin.end();
+  expect(await Promise.all(programs.map(({ exit }) => exit))).toEqual([0, 0]);
+  expect(await service.seal(run)).toMatchObject({ verdict: "valid" });
+});
 
 test("the Python recorder's own tests", async () => {
   const tests = start(["python3", "test/system/recorder_test.py"], { env: PYTHON_ENV });

@@ -2,6 +2,7 @@
 
 import decimal
 import errno
+import itertools
 import json
 import os
 import random
@@ -11,8 +12,9 @@ import tempfile
 import threading
 import time
 import unittest
+from unittest import mock
 
-from alibi_recorder import AlibiError, DefiniteFailure, Recorder, _Clock, before_effect
+from alibi_recorder import AlibiError, DefiniteFailure, Recorder, _Clock, _clock_lag, before_effect
 
 WRITE = {"f": "write", "key": "x", "value": 1}
 
@@ -160,10 +162,27 @@ class Clock(unittest.TestCase):
                 read_at = local + choose(5 * 10**7)
                 sample = local, offset + read_at + read_at * ppm // 10**6, read_at + choose(5 * 10**7)
                 self.assertTrue(clock is None or clock.adjust(sample))
-                clock = clock or _Clock([sample], False)
+                clock = clock or _Clock([sample], False, 0)
                 local = sample[2] + choose(5 * 10**9)
                 low, high = clock._bounds_at(local)
                 self.assertTrue(low <= offset + local * ppm // 10**6 <= high)
+
+    def test_a_coarse_clock_is_measured_and_its_error_covers_the_true_time(self):
+        choose, tick = random.Random(5).randrange, 15_625_000
+        with mock.patch("time.monotonic_ns", (now - now % tick for now in itertools.count(0, 10**5)).__next__):
+            lag = _clock_lag()
+        self.assertEqual(lag, 2 * tick)
+        for offset in [0, 10**12] * 100:
+            now, clock = choose(10**12), None
+            for _ in range(20):
+                sent, read_at, now = now, now + choose(10**5), now + 10**5
+                sample = sent - sent % tick, offset + read_at, now - now % tick
+                self.assertTrue(clock is None or clock.adjust(sample))
+                clock = clock or _Clock([sample], True, lag)
+                now += choose(10**8)
+                with mock.patch("time.monotonic_ns", return_value=now - now % tick):
+                    stamp, error = clock.read()
+                self.assertLessEqual(abs(stamp - (offset + now)), error)
 
 
 if __name__ == "__main__":

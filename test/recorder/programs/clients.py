@@ -15,7 +15,8 @@ store, own_id, clients = options.pop("store"), options.pop("id"), options.pop("c
 offset, resend, seal = options.pop("skew", 0), options.pop("resend", None), options.pop("seal", False)
 
 true_clock = time.monotonic_ns
-time.monotonic_ns = lambda: true_clock() + offset
+tick = options.pop("tick", 1)
+time.monotonic_ns = lambda: true_clock() // tick * tick + offset
 
 written, calls = itertools.count(1), itertools.count()
 ending = paused = False
