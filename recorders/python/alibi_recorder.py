@@ -21,6 +21,7 @@ import os
 import queue
 import random
 import re
+import shutil
 import socket
 import ssl
 import threading
@@ -239,6 +240,7 @@ class Recorder:
             name = f"{stream}-{os.urandom(4).hex()}"
             folder = os.path.join(os.path.abspath(spool), name)
             self._stream = _Stream(self._service, self.run, name, _Spool(folder), patience, self._lock, self.stop)
+            self._mark_shared_run()
         except BaseException:
             self.close()
             raise
@@ -265,8 +267,11 @@ class Recorder:
             with self._lock:
                 first, self._closed = not self._closed, True
             if first:
-                failures = [part.close() for part in (self._stream, self._file) if part]
-                self._failure = next(filter(None, failures), None)
+                unsent = self._stream.close() if self._stream else None
+                if not unsent:
+                    self._mark_shared_run()
+                unwritten = self._file.close() if self._file else None
+                self._failure = unsent or unwritten
                 if self._service:
                     self._service.close()
         if self._failure:
@@ -288,6 +293,10 @@ class Recorder:
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
+
+    def _mark_shared_run(self) -> None:
+        if self._file and self._stream and self._stream.has_company():
+            self._file.mark_partial()
 
     def _require_own_process(self) -> None:
         _require(os.getpid() == self._pid, "a recorder cannot cross a fork; open one in each process")
@@ -513,9 +522,13 @@ def _line(nanos: int, fields: str) -> bytes:
 class _File:
     """Each event reaches the kernel before the test goes on, so a killed test leaves a true history."""
 
+    _PARTIAL = b'{"process":"recorder","type":"info","f":"gap","error":"other recorders have a part in this run"}\n'
+
     def __init__(self, path: str) -> None:
         _require(re.search(r"\.(jsonl|ndjson|json)$", path, re.I), f"the file is JSON Lines, so {path!r} needs .jsonl")
+        self._path = os.path.realpath(path)
         self._size = 0
+        self._is_partial = False
         self._failure: AlibiError | None = None
         with _as_error("unwritable", "cannot write the history"):
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
@@ -538,6 +551,25 @@ class _File:
             return False
         self._size += len(line)
         return True
+
+    def mark_partial(self) -> None:
+        """Puts a gap before all its events, so that what others wrote is no anomaly when the file is checked alone."""
+        if self._is_partial or self._failure:
+            return
+        draft = f"{self._path}.part"
+        self._file.close()
+        try:
+            with open(self._path, "rb") as old, open(draft, "wb") as copy:
+                shutil.copymode(self._path, draft)
+                copy.write(self._PARTIAL)
+                shutil.copyfileobj(old, copy)
+            os.replace(draft, self._path)
+            self._file = open(self._path, "ab", buffering=0)
+            self._size, self._is_partial = self._size + len(self._PARTIAL), True
+        except OSError as error:
+            self._failure = AlibiError("unwritable", f"cannot write the history: {error}")
+            with contextlib.suppress(OSError):
+                os.remove(draft)
 
     def close(self) -> AlibiError | None:
         self._file.close()
@@ -716,6 +748,13 @@ class _Stream:
             if self._held:
                 return cause
             return AlibiError(cause.code, f"{cause}; the events that it has not taken are in {self._spool.folder}")
+
+    def has_company(self) -> bool:
+        """Whether the run is known to have the streams of other recorders."""
+        with contextlib.suppress(AlibiError):
+            streams = self._service.json("GET", self._run_path)["streams"]
+            return any(not stream["name"].startswith(self._first_name) for stream in streams)
+        return False
 
     def _drain(self, is_moot: Callable[[], bool]) -> None:
         """Waits until all is delivered, or until the patience passes with no batch acknowledged."""

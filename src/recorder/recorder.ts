@@ -89,6 +89,7 @@ export class OpenRecorder implements Recorder {
 
   async connect(destination: Destination): Promise<void> {
     this.stream = await Stream.open({ ...destination, onFailure: (error) => this.stop.abort(error) });
+    await this.markSharedRun();
     invalidReport(destination.service, destination.run, this.watching.signal).then(
       (report) => {
         this.violation = report;
@@ -127,6 +128,10 @@ export class OpenRecorder implements Recorder {
     return sealRun(service, run, patienceMs).finally(() => service.close());
   }
 
+  private async markSharedRun(): Promise<void> {
+    if (this.file && (await this.stream?.hasCompany())) this.file.markPartial();
+  }
+
   private ready(): Promise<void> | undefined {
     if (this.closing) throw closed();
     return this.stream?.wake();
@@ -152,6 +157,7 @@ export class OpenRecorder implements Recorder {
   private async finish(): Promise<void> {
     try {
       await this.stream?.close();
+      await this.markSharedRun();
     } finally {
       this.watching.abort();
       await this.destination?.service.close();

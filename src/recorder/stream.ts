@@ -118,6 +118,13 @@ export class Stream {
     throw new AlibiError(cause.code, `${messageOf(cause)}; ${where}`);
   }
 
+  /** Whether the run is known to have the streams of other recorders. */
+  async hasCompany(): Promise<boolean> {
+    const { service, run, name } = this.settings;
+    const status = await runStatus(service, run).catch(() => undefined);
+    return status?.streams.some((stream) => !stream.name.startsWith(name)) ?? false;
+  }
+
   private tick(): void {
     this.ticks++;
     const due = this.outbox.pending === 0 || this.ticks - this.cutAtTick >= MAX_TICKS_A_BATCH;

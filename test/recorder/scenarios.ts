@@ -86,6 +86,21 @@ export function recorderScenarios(command: string[], env = {}) {
     expect(JSON.parse(checkedOffline(history, "--model", "cas-register"))).toEqual({ ...report, file: "h.jsonl" });
   });
 
+  test("the file of one process among several is unknown, not invalid", async () => {
+    const [{ folder, store, launch }, service] = await Promise.all([setUp(), theService()]);
+    const run = await service.create(REGISTER);
+    const files = ["first.jsonl", "killed.jsonl"].map((name) => join(folder, name));
+    const first = launch({ server: service.url, run, file: files[0] });
+    await store.served(30);
+    const second = launch({ server: service.url, run, file: files[1] });
+    await second.opened();
+    await store.served(150);
+    await second.kill();
+    const { calls } = await first.finish();
+    const reports = files.map((file) => JSON.parse(checkedOffline(readFileSync(file, "utf8"), "-m", "cas-register")));
+    expect(reports).toMatchObject([{ verdict: "unknown", coverage: { operations: calls } }, { verdict: "unknown" }]);
+  });
+
   test("while the service is down events spool, and none is lost or doubled", async () => {
     const [{ store, spool, file, launch, spooled }, service] = await Promise.all([setUp(), theService()]);
     const program = launch({ server: service.url, run: REGISTER, file, patience: 100 });
