@@ -43,13 +43,11 @@ export function readSettingsFile(path: string): unknown {
   } catch (error) {
     if (error instanceof AlibiError) throw error;
     const line = error instanceof YAMLParseError ? error.linePos?.[0].line : undefined;
-    throw new AlibiError(
-      "syntax",
-      `${path}: ${messageOf(error)
-        .split("\n")[0]!
-        .replace(/:$|; please use \S+/g, "")}`,
-      line,
-    );
+    // The parser quotes the file after its first line, and a stray token within it. Either may be a password.
+    const cause = messageOf(error)
+      .split("\n")[0]!
+      .replace(/:$|; please use \S+|: ".*"/g, "");
+    throw new AlibiError("syntax", `${path}: ${cause}`, line);
   }
 }
 

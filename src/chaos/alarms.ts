@@ -5,6 +5,7 @@ import { statfsSync } from "node:fs";
 import { FollowedLog, type LogFile, sizeOf } from "./cluster/logs.ts";
 import type { Prepared } from "./prepare.ts";
 import type { Ending, Tripwire } from "./result.ts";
+import { conceal } from "./secrets/conceal.ts";
 
 /** A tripwire, as an error. */
 export class Tripped extends Error {
@@ -61,7 +62,8 @@ export class Alarms {
     const { tripwires, prepared } = this;
     if (tripwires.length < MAX_TRIPWIRES && !tripwires.some((known) => known.name === name)) {
       const signature = `tripwire:${prepared.subject.name}:${name}`;
-      tripwires.push({ name, signature, ...(node && { node }), text: text.slice(0, MAX_TEXT_LENGTH).toWellFormed() });
+      const shown = conceal(text).slice(0, MAX_TEXT_LENGTH).toWellFormed();
+      tripwires.push({ name, signature, ...(node && { node }), text: shown });
     }
     this.end("tripwire");
   }

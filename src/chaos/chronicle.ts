@@ -12,6 +12,7 @@ import type { Recording } from "./recording.ts";
 import type { Account, RunResult } from "./result.ts";
 import type { Rig } from "./rig.ts";
 import type { RunFolder } from "./run-folder.ts";
+import { variablesOf } from "./secrets/variables.ts";
 import { judge } from "./verdict.ts";
 
 type Progress = Pick<Account, "durationMs" | "tripwires" | "faults" | "work" | "doubt">;
@@ -32,8 +33,12 @@ export class Chronicle {
   }
 
   begin(): Promise<void> {
-    const heading = `# To run it again: alibi run scenario.yaml --seed ${this.seed}`;
-    this.folder.write("scenario.yaml", `${heading}\n${stringify(this.rig.prepared.scenario)}`);
+    const { scenario } = this.rig.prepared;
+    const secrets = [...variablesOf(scenario)].map(
+      (name) => `# It takes a secret from the environment variable ${name}.\n`,
+    );
+    const heading = `# To run it again: alibi run scenario.yaml --seed ${this.seed}\n${secrets.join("")}`;
+    this.folder.write("scenario.yaml", heading + stringify(scenario));
     this.folder.write("faults.jsonl", "");
     return this.tell();
   }

@@ -9,6 +9,7 @@ import type { Random } from "../simulator/random.ts";
 import type { Call } from "../simulator/workloads/workload.ts";
 import { type Clock, sleep } from "./clock.ts";
 import type { WorkloadPlan } from "./scenario.ts";
+import { concealAddress } from "./secrets/conceal.ts";
 import type { Cluster, Connection } from "./subject.ts";
 import { isAnswer, isWrite, kindsOf, type Traffic, trafficOf } from "./workloads.ts";
 
@@ -175,7 +176,7 @@ export class Clients {
   private async perform(seat: Seat, call: Call): Promise<Outcome<unknown>> {
     const outcome = await seat.client.call({ ...call }, async (attempt) => {
       const connection = seat.connection ?? (await beforeEffect(() => this.connect(seat, attempt.signal)));
-      if (connection.node !== undefined) attempt.note({ node: connection.node });
+      if (connection.node !== undefined) attempt.note({ node: concealAddress(connection.node) });
       return connection.perform(call, attempt);
     });
     // A late reply on that connection could be taken for the next operation's.

@@ -10,10 +10,13 @@ import { OPENING_BALANCE } from "../simulator/workloads/invariants.ts";
 import { Budget } from "./faults/budget.ts";
 import { type FaultType, faultTypesOf } from "./faults/types.ts";
 import { type Plan, planOf, type Scenario } from "./scenario.ts";
+import { discreet } from "./secrets/discreet.ts";
+import { withoutSecrets, withSecrets } from "./secrets/variables.ts";
 import type { SiteNode, Subject } from "./subject.ts";
 import { SUBJECTS } from "./subjects/subjects.ts";
 
 export interface Prepared {
+  /** Without its secrets, so it may be saved and sent. The plan and the nodes have them. */
   readonly scenario: Scenario;
   readonly plan: Plan;
   readonly subject: Subject;
@@ -26,22 +29,24 @@ export interface Prepared {
 
 const DEFAULT_ZONE = "default";
 
-export async function prepare(scenario: Scenario): Promise<Prepared> {
-  const plan = planOf(scenario);
+export async function prepare(given: Scenario): Promise<Prepared> {
+  const plan = planOf(withSecrets(given));
   const { model, keys } = plan.workload;
-  const subject = await subjectOf(plan.subject);
+  const loaded = await subjectOf(plan.subject);
+  const subject = plan.subject.attach && loaded.attach ? discreet(loaded) : loaded;
   if (!subject.models.includes(model)) {
     throw new AlibiError("usage", `${subject.name} has no ${model} workload; it has ${subject.models.join(", ")}`);
   }
   if (plan.subject.attach && !subject.attach) throw new AlibiError("usage", `${subject.name} cannot attach`);
-  const settings = subject.settings
-    ? vet(subject.settings, plan.subject.settings, "subject.settings")
+  const settings = loaded.settings
+    ? vet(loaded.settings, plan.subject.settings, "subject.settings")
     : plan.subject.settings;
   const nodes = nodesOf(plan.subject, subject);
   const check = { model, ...(model === "bank" && { totalAmount: keys * OPENING_BALANCE }), ...plan.check };
   await validateOptions(check);
   const budget = new Budget(nodes, plan.faults);
-  return { scenario, plan, subject, settings, nodes, check, budget, faults: faultTypesOf(plan, subject, budget) };
+  const faults = faultTypesOf(plan, subject, budget);
+  return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults };
 }
 
 async function subjectOf({ type, module }: Plan["subject"]): Promise<Subject> {

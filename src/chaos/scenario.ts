@@ -41,12 +41,16 @@ const WORD = z.union([z.string(), z.int(), z.boolean()], "must be text; put it i
 export const COMMAND = z.array(WORD, "must be a list: the program, then each argument").min(1);
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 
-const NODE = z.strictObject({
-  name: NAME.optional(),
-  zone: NAME.optional(),
-  program: z.string().optional(),
-  address: z.string().optional(),
-});
+const NODE = z.strictObject(
+  {
+    name: NAME.optional(),
+    zone: NAME.optional(),
+    program: z.string().optional(),
+    address: z.string().optional(),
+  },
+  // A stray field is not quoted, since YAML makes one of whatever follows a comma in a password.
+  "must be a map with no fields but name, zone, program and address; put an address in quotes",
+);
 
 const SUBJECT = z
   .strictObject({

@@ -1,6 +1,8 @@
 /** For the commands that load a subject's module. What that does must not pass for a verdict, or keep them from ending. */
 
+import { inspect } from "node:util";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { conceal } from "../chaos/secrets/conceal.ts";
 import { interruption } from "./interrupt.ts";
 import { printError } from "./status.ts";
 
@@ -12,8 +14,9 @@ export async function guarded<Result>(work: (signal: AbortSignal) => Promise<Res
   const crash = new AbortController();
   process.on("uncaughtException", (error) => {
     if (crash.signal.aborted) return;
-    console.error(error);
-    crash.abort(new AlibiError("cluster", `an error was not caught, most likely by the subject: ${messageOf(error)}`));
+    console.error(conceal(inspect(error)));
+    const cause = conceal(messageOf(error));
+    crash.abort(new AlibiError("cluster", `an error was not caught, most likely by the subject: ${cause}`));
     setTimeout(() => process.exit(printError("alibi", crash.signal.reason)), TIDY_MILLIS).unref();
   });
   try {

@@ -135,6 +135,22 @@ describe("a campaign's file", () => {
     expect(yaml).toMatchObject({ name: "night", until: "6:30", fingerprint: json.fingerprint });
   });
 
+  test("has no password in its fingerprint, and resumes a ledger that has one there", () => {
+    const subject = (password) => `{ type: redis, attach: true, nodes: [{ address: "redis://:${password}@db" }] }`;
+    const [one, other] = ["one", "other"].map((password) =>
+      load(`trials: 1\nscenarios: [{ subject: ${subject(password)}, workload: { model: set } }]`),
+    );
+    expect(one.fingerprint).toBe(other.fingerprint);
+    const state = {
+      format: 1,
+      id: "a",
+      fingerprint: "2bb3c59dfbc4244b99fb843ca17bad8a9e5fdb01b9ef767b2c1fcd98a4c195bc",
+    };
+    const folder = folderWith({ "ledger-state.json": state, "ledger.jsonl": `${JSON.stringify(trial(1))}\n` });
+    expect(new Ledger(folder, one).trials.entries).toHaveLength(1);
+    expect(readFileSync(join(folder, "ledger-state.json"), "utf8")).toContain(one.fingerprint);
+  });
+
   test.each([
     [head, /needs an end/],
     ["", /expected object/],

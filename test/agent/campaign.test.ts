@@ -142,6 +142,28 @@ test("a proposer chooses trials, and a bad answer is logged and replaced", async
   expect(JSON.parse(requests[1].body.messages[1].content).latestTrials).toMatchObject([{ trial: 1, verdict: "valid" }]);
 });
 
+test("neither the agent nor a fault's command inherits the proposer's key, a token or a scenario's secret", async () => {
+  const { url, requests } = await chatServer([completion('{"scenario": "journal"}')]);
+  const commands = { look: { inject: ["sh", "-c", "env > command.env"] } };
+  const faults = { types: ["look"], quiet: "10ms", hold: "10ms", commands };
+  const old = journalScenario({ crashAfter: 20 }, { faults });
+  const candidate = { ...old, subject: { type: "redis", attach: true, nodes: [{ address: "redis://:hidden-pw@db" }] } };
+  const settings = {
+    scenarios: [{ scenario: old, candidate }],
+    trials: 1,
+    agent: { command: ["sh", "-c", "cat; env; exit 1"] },
+    proposer: { url, model: "small", keyVariable: "MODEL_KEY" },
+  };
+  const folder = folderWith({ "campaign.json": settings });
+  const names = ["MODEL_KEY", "ALIBI_TOKEN", "ALIBI_AGENT_TOKEN", "ALIBI_QUEUE", "ALIBI_SECRET_1"];
+  const { fixes } = await campaign(folder, [], Object.fromEntries(names.map((name) => [name, `hidden-${name}`])));
+  expect(requests[0].headers.authorization).toBe("Bearer hidden-MODEL_KEY");
+  for (const seen of [text(fixes[0].folder, "output.log"), text(folder, "command.env")]) {
+    expect(seen).toContain(`MARK=${folder}`);
+    expect(seen.match(/.*hidden-.*/g)).toBeNull();
+  }
+});
+
 test("a campaign whose time is past runs nothing, and does not pass", async () => {
   const folder = folderWith({ "campaign.json": { scenarios: ["simulated-omap"], until: "2020-01-01 06:00" } });
   const { status, stdout } = await alibi(COMMAND, { cwd: folder });

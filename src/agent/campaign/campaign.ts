@@ -1,6 +1,6 @@
 /** Runs a campaign: one trial after another, each written to the ledger before anything else happens. */
 
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
@@ -51,7 +51,7 @@ export async function runCampaign(campaign: Campaign, options: CampaignOptions):
   const booking = await book(out, campaign.name);
   try {
     const ledger = new Ledger(out, campaign);
-    const ending = await withDesk({ server, out, hasAgent: campaign.agent !== undefined, log }, async (desk) => {
+    const ending = await withDesk({ server, out, hasAgent: campaign.agent !== undefined }, async (desk) => {
       const done = ledger.trials.entries.length;
       const end = ledger.deadline ? `, until ${ledger.deadline.toString().replace(/ \(.*/, "")}` : "";
       log(`${campaign.name}: ${done > 0 ? `resuming after trial ${done}` : "starting"}${end}, at ${desk.service.url}`);
@@ -76,6 +76,7 @@ export async function runCampaign(campaign: Campaign, options: CampaignOptions):
 /** It also ends whatever a killed campaign left running. */
 async function book(out: string, name: string): Promise<Booking> {
   try {
+    mkdirSync(out, { recursive: true, mode: 0o700 });
     return await Booking.take(join(out, "booking"), `the campaign ${name}`);
   } catch (error) {
     if (!(error instanceof AlibiError)) throw new AlibiError("unwritable", `cannot use ${out}: ${messageOf(error)}`);
@@ -188,10 +189,8 @@ async function choose(context: Context, { entry, seed, control }: Slot, trial: n
   const trials = ledger.trials.entries;
   let rejected: string | undefined;
   if (campaign.proposer) {
-    const { keyVariable, ...endpoint } = campaign.proposer;
-    const key = keyVariable && process.env[keyVariable]!.trim();
     try {
-      const proposal = await propose({ ...endpoint, key }, campaign.policy, trials, signal);
+      const proposal = await propose(campaign.proposer, campaign.policy, trials, signal);
       await prepare(campaign.policy.admit(proposal));
       return { chosenBy: "proposer", proposal };
     } catch (error) {

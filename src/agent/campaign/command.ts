@@ -15,6 +15,7 @@ import {
   type ProcessId,
   signalAll,
 } from "../../chaos/cluster/processes.ts";
+import { childEnvironment } from "../../chaos/secrets/environment.ts";
 
 export interface AgentCall {
   /** The program, then each argument. No shell reads it. */
@@ -49,13 +50,12 @@ export async function runAgent(call: AgentCall, { signal, started }: Supervisor)
   mkdirSync(folder, { recursive: true });
   const briefFile = join(folder, "brief.md");
   writeFileSync(briefFile, brief);
-  const env = { ...process.env, ALIBI_TOKEN: undefined, ALIBI_AGENT_TOKEN: undefined, ...call.env };
   const input = openSync(briefFile, "r");
   const output = openSync(join(folder, "output.log"), "w");
   const startedAt = performance.now();
   const child = spawn(command[0]!, command.slice(1), {
     cwd,
-    env: { ...env, ALIBI_BRIEF: briefFile },
+    env: { ...childEnvironment(), ...call.env, ALIBI_BRIEF: briefFile },
     stdio: [input, "pipe", "pipe"],
     detached: true,
   });

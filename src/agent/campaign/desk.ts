@@ -21,11 +21,10 @@ export interface DeskSettings {
   readonly server: string | undefined;
   readonly out: string;
   readonly hasAgent: boolean;
-  readonly log: (line: string) => void;
 }
 
 export async function withDesk<Result>(settings: DeskSettings, work: (desk: Desk) => Promise<Result>): Promise<Result> {
-  const { server, out, hasAgent, log } = settings;
+  const { server, out, hasAgent } = settings;
   const at = async (url: string, token: string | undefined, agentTokens: Desk["agentTokens"]): Promise<Result> => {
     const service = new Service(url, token);
     const desk = { service, findings: new FindingsClient(service), isOwn: server === undefined, token, agentTokens };
@@ -33,7 +32,7 @@ export async function withDesk<Result>(settings: DeskSettings, work: (desk: Desk
   };
   if (server !== undefined) {
     const token = process.env.ALIBI_AGENT_TOKEN || undefined;
-    if (hasAgent) await vetAgentToken(server, token, log);
+    if (hasAgent) await vetAgentToken(server, token);
     return at(server, process.env.ALIBI_TOKEN, { fix: token, repair: token });
   }
   const own = newGrant("campaign", "record", "agent");
@@ -54,11 +53,10 @@ export async function sealLeftovers({ service, isOwn }: Desk, campaign: string):
   }
 }
 
-async function vetAgentToken(server: string, token: string | undefined, log: DeskSettings["log"]): Promise<void> {
+/** The service must know the agent, and must not let it rule. */
+async function vetAgentToken(server: string, token: string | undefined): Promise<void> {
   const advice = "ALIBI_AGENT_TOKEN must hold a token with the rights agent and record, and without operator";
-  if ((await rulingStatus(server, undefined)) !== "401") {
-    log("warning: the service has no tokens, so the agent could rule on findings and delete runs");
-  } else if ((await rulingStatus(server, token)) !== "403") throw new AlibiError("usage", advice);
+  if ((await rulingStatus(server, token)) !== "403") throw new AlibiError("usage", advice);
 }
 
 /** A service says whether a token may rule before it looks for the finding, and none has this id. */

@@ -8,11 +8,13 @@ import { AlibiError } from "../../../histories/errors.ts";
 import type { Value } from "../../../histories/history.ts";
 import { COMMAND, MAX_NODES, type Scenario } from "../../chaos/scenario.ts";
 import { loadScenario, scenarioOf } from "../../chaos/scenarios.ts";
+import { withoutSecrets } from "../../chaos/secrets/variables.ts";
 import { readSettingsFile, vet } from "../../settings-file.ts";
 import { parseMillis } from "../../units.ts";
 import { MAX_TRIALS as MAX_GATE_TRIALS } from "../gate/luck.ts";
 import { Policy } from "../policy.ts";
 import { DEFAULT_LIMITS } from "../policy-limits.ts";
+import type { Endpoint } from "./chat.ts";
 import { momentOf, UNTIL_RULE } from "./time-of-day.ts";
 
 const MAX_SCENARIOS = 64;
@@ -92,18 +94,22 @@ export interface Entry {
   readonly candidate?: Scenario;
 }
 
-export interface Campaign extends Omit<z.output<typeof CAMPAIGN>, "name" | "scenarios"> {
+export interface Campaign extends Omit<z.output<typeof CAMPAIGN>, "name" | "scenarios" | "proposer"> {
   readonly name: string;
   /** The file's own, from which its paths are taken. */
   readonly folder: string;
   readonly entries: readonly Entry[];
   readonly policy: Policy;
+  readonly proposer?: Endpoint;
   /** Of all that gives a trial's number its meaning. */
   readonly fingerprint: string;
+  /** The same with the scenarios' secrets, which is what the first release stored in a ledger. It is never saved. */
+  readonly fingerprintWithSecrets?: string;
 }
 
+/** It takes the proposer's key out of the environment, so that no process that is started later inherits it. */
 export function loadCampaign(path: string): Campaign {
-  const { name, scenarios, ...settings } = vet(CAMPAIGN, readSettingsFile(path), path);
+  const { name, scenarios, proposer, ...settings } = vet(CAMPAIGN, readSettingsFile(path), path);
   const folder = dirname(resolve(path));
   const load = (written: z.output<typeof WRITTEN>, unnamed: string): Scenario => {
     const scenario =
@@ -114,20 +120,38 @@ export function loadCampaign(path: string): Campaign {
     scenario: load(scenario, `scenario-${ordinal + 1}`),
     candidate: candidate === undefined ? undefined : load(candidate, `candidate-${ordinal + 1}`),
   }));
-  const keyVariable = settings.proposer?.keyVariable;
-  if (keyVariable !== undefined && !/^[!-~]+$/.test(process.env[keyVariable]?.trim() ?? "")) {
-    throw new AlibiError("usage", `${path}: proposer.keyVariable must name an environment variable that holds a key`);
-  }
   const declared = entries.map(({ scenario }) => scenario);
-  const meaning = { entries, seed: settings.seed ?? 1, controlEvery: settings.controlEvery };
+  const fingerprintOf = (shown: (scenario: Scenario) => Scenario): string => {
+    const meaning = {
+      entries: entries.map(({ scenario, candidate }) => ({
+        scenario: shown(scenario),
+        candidate: candidate && shown(candidate),
+      })),
+      seed: settings.seed ?? 1,
+      controlEvery: settings.controlEvery,
+    };
+    return createHash("sha256")
+      .update(idOf(meaning as unknown as Value))
+      .digest("hex");
+  };
   return {
     ...settings,
     name: name ?? basename(path, extname(path)),
     folder,
     entries,
     policy: new Policy(declared, settings.limits),
-    fingerprint: createHash("sha256")
-      .update(idOf(meaning as unknown as Value))
-      .digest("hex"),
+    proposer: proposer && withKey(proposer, path),
+    fingerprint: fingerprintOf(withoutSecrets),
+    fingerprintWithSecrets: fingerprintOf((scenario) => scenario),
   };
+}
+
+function withKey({ keyVariable, ...endpoint }: z.output<typeof PROPOSER>, path: string): Endpoint {
+  if (keyVariable === undefined) return endpoint;
+  const key = process.env[keyVariable]?.trim() ?? "";
+  if (!/^[!-~]+$/.test(key)) {
+    throw new AlibiError("usage", `${path}: proposer.keyVariable must name an environment variable that holds a key`);
+  }
+  delete process.env[keyVariable];
+  return { ...endpoint, key };
 }

@@ -4,6 +4,7 @@ import { cpSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../../histories/errors.ts";
 import { toJson } from "../../../histories/json.ts";
+import { withoutSecrets } from "../../chaos/secrets/variables.ts";
 import { runJob } from "../jobs/job.ts";
 import { changed } from "../policy.ts";
 import { agentCall, type Context } from "./context.ts";
@@ -47,7 +48,7 @@ async function attempt(context: Context, entry: Entry, trial: Trial, finding: st
     "# Task: fix a bug",
     "",
     entry.candidate
-      ? `Change the build that this subject runs: ${toJson(entry.candidate.subject)}. When you exit, the gate tests it.`
+      ? `Change the build that this subject runs: ${toJson(withoutSecrets(entry.candidate).subject)}. When you exit, the gate tests it.`
       : `Fix it, and pass the gate with the finding ${finding}. Only that closes it.`,
     "You need not claim the finding.",
     "Exit with 0 when you are done, or with another status to give up.",

@@ -69,7 +69,8 @@ export class Ledger {
   readonly trials: Journal<Trial>;
   readonly fixes: Journal<Fix>;
 
-  constructor(folder: string, { fingerprint, until }: Pick<Campaign, "fingerprint" | "until">) {
+  constructor(folder: string, campaign: Pick<Campaign, "fingerprint" | "fingerprintWithSecrets" | "until">) {
+    const { fingerprint, fingerprintWithSecrets, until } = campaign;
     const path = join(folder, "ledger-state.json");
     const saved = existsSync(path) ? HEADER.safeParse(jsonOf(readFileSync(path, "utf8"))) : undefined;
     if (saved?.error) throw new AlibiError("unreadable", `${path} is damaged, or from a later version of Alibi`);
@@ -78,7 +79,8 @@ export class Ledger {
     const stray = this.trials.entries.findIndex(({ trial }, ordinal) => trial !== ordinal + 1);
     if (stray >= 0) throw new AlibiError("unreadable", `${this.trials.path} lacks trial ${stray + 1} in its place`);
     const last = saved?.data;
-    if (this.trials.entries.length > 0 && last?.fingerprint !== fingerprint) {
+    const isSame = last && [fingerprint, fingerprintWithSecrets].includes(last.fingerprint);
+    if (this.trials.entries.length > 0 && !isSame) {
       const what = "other scenarios, another seed or other controls";
       throw new AlibiError("refused", `${folder} holds a campaign with ${what}; choose another --out`);
     }

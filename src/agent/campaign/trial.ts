@@ -4,9 +4,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../../histories/errors.ts";
 import { brief, toJson } from "../../../histories/json.ts";
+import { passwordVariables } from "../../chaos/cluster/password.ts";
 import type { RunOptions, RunResult, Trouble } from "../../chaos/result.ts";
 import { runScenario } from "../../chaos/run.ts";
 import type { Scenario } from "../../chaos/scenario.ts";
+import { concealAddress } from "../../chaos/secrets/conceal.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { Service } from "../../client/service.ts";
 import { type AgentCall, type AgentExit, runAgent, type Supervisor } from "./command.ts";
@@ -41,7 +43,9 @@ async function repair(
   options: TrialOrder["options"],
   started: Supervisor["started"],
 ): Promise<Repair> {
-  const { run, tripwire, folder, nodes, signal } = trouble;
+  const { run, tripwire, folder, signal } = trouble;
+  const nodes = trouble.nodes.map(({ name, address }) => ({ name, address: address && concealAddress(address) }));
+  const password = passwordVariables(folder);
   const save = (name: string): Promise<void> =>
     trouble.saveState(join(call.folder, name)).catch((error: unknown) => {
       writeFileSync(join(call.folder, `${name}.txt`), `The state could not be saved: ${messageOf(error)}\n`);
@@ -65,11 +69,13 @@ async function repair(
     "",
     "Bring it back to health, and lose no acknowledged write. When you exit, its data is read back and checked.",
     `Its files are in ${toJson(folder)}, and its nodes are ${toJson(nodes)}.`,
+    ...Object.keys(password).map((name) => `Its password is in your environment, as ${name}.`),
     "To have a daemon started, create the file NAME.start in that folder. Any process that you start ends with you.",
     "Exit with 0 when you are done, or with another status to give up.",
   ];
   const env = {
     ...call.env,
+    ...password,
     ALIBI_FINDING: finding,
     ALIBI_CLUSTER: folder,
     ALIBI_NODES: toJson(nodes),

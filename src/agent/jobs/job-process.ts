@@ -1,7 +1,9 @@
 /** The process of one job. It loads only the code that its job needs. */
 
+import { inspect } from "node:util";
 import { Worker } from "node:worker_threads";
 import { answerCalls } from "../../../workers/calls.ts";
+import { conceal } from "../../chaos/secrets/conceal.ts";
 import type { AgentCall, Supervisor } from "../campaign/command.ts";
 import type { TrialOrder } from "../campaign/trial.ts";
 import type { GateOptions } from "../gate/trials.ts";
@@ -48,6 +50,10 @@ export type JobApi = typeof api;
 // Whoever read it may be gone.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => stopping.abort());
+process.on("uncaughtException", (error) => {
+  console.error(conceal(inspect(error)));
+  process.exit(1);
+});
 process.on("disconnect", () => {
   stopping.abort();
   // At an exit, a run kills whatever is left of its cluster.

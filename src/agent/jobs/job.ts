@@ -9,6 +9,7 @@ import { Caller } from "../../../workers/calls.ts";
 import { threadEntry } from "../../../workers/pool.ts";
 import { Booking } from "../../chaos/cluster/booking.ts";
 import { identify, killFamilies, type ProcessId } from "../../chaos/cluster/processes.ts";
+import { runnerEnvironment } from "../../chaos/secrets/environment.ts";
 import type { JobApi } from "./job-process.ts";
 
 export type JobName = Exclude<keyof JobApi, "stop">;
@@ -35,8 +36,7 @@ export async function runJob<Name extends JobName>(
   const { filename, execArgv } = threadEntry("src/agent/jobs/job-process");
   const child = fork(fileURLToPath(filename), [String(process.pid)], {
     execArgv,
-    // A subject's daemons inherit this, and an agent may have built them.
-    env: { ...process.env, ALIBI_TOKEN: undefined, ALIBI_AGENT_TOKEN: undefined },
+    env: runnerEnvironment(),
     serialization: "advanced",
     stdio: ["ignore", process.stderr, process.stderr, "ipc"],
     detached: true,

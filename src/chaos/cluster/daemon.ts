@@ -5,6 +5,8 @@ import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { basename } from "node:path";
 import { text } from "node:stream/consumers";
+import { conceal } from "../secrets/conceal.ts";
+import { childEnvironment } from "../secrets/environment.ts";
 import type { Daemon, DaemonCommand, ExecOptions, ProcessOptions } from "../subject.ts";
 import type { Booking } from "./booking.ts";
 import {
@@ -52,7 +54,7 @@ export class OwnedDaemon implements Daemon {
   async start(): Promise<void> {
     if (this.life) return;
     const { program, args } = this.command;
-    const output = openSync(this.log, "a");
+    const output = openSync(this.log, "a", 0o600);
     const stdio: StdioOptions = ["ignore", output, output];
     const { child, life } = launch(
       this.booking,
@@ -113,7 +115,11 @@ export async function runProgram(
   signal?.removeEventListener("abort", giveUp);
   signal?.throwIfAborted();
   if (child.exitCode === 0) return output;
-  throw new Error(`${basename(program)} ${how}: ${(errors || output).trim().slice(-MAX_ERROR_LENGTH)}`);
+  throw new Error(
+    `${basename(program)} ${how}: ${conceal(errors || output)
+      .trim()
+      .slice(-MAX_ERROR_LENGTH)}`,
+  );
 }
 
 /** With no life, the child emits the error that kept it from starting. */
@@ -124,8 +130,7 @@ function launch(
   { cwd = booking.files, env, uid, gid }: ProcessOptions,
   stdio: StdioOptions,
 ): { child: ChildProcess; life?: Life } {
-  // An agent may have built the program, and the token may be the operator's.
-  const options = { cwd, env: { ...process.env, ALIBI_TOKEN: undefined, ...env }, uid, gid, stdio, detached: true };
+  const options = { cwd, env: { ...childEnvironment(), ...env }, uid, gid, stdio, detached: true };
   const child = spawn(program, args, options);
   if (child.pid === undefined) return { child };
   const id = identify(child.pid);

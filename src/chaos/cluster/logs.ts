@@ -2,6 +2,7 @@
 
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
+import { concealBytes } from "../secrets/conceal.ts";
 
 export interface LogFile {
   readonly name: string;
@@ -55,7 +56,8 @@ export class FollowedLog {
     const before = (time: number): number => this.marks.findLast((mark) => mark.millis <= time)!.offset;
     const after = (time: number): number => this.marks.find((mark) => mark.millis >= time)?.offset ?? size;
     const from = Math.max(before(millis - AROUND_MILLIS), after(millis) - 2 * AROUND_BYTES);
-    return readRange(this.path, from, Math.min(after(millis + AROUND_MILLIS), after(millis) + AROUND_BYTES));
+    const to = Math.min(after(millis + AROUND_MILLIS), after(millis) + AROUND_BYTES);
+    return concealBytes(readRange(this.path, from, to));
   }
 }
 

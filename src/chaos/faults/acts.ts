@@ -3,6 +3,7 @@
 import { messageOf } from "../../../histories/errors.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import { within } from "../clock.ts";
+import { passwordVariables } from "../cluster/password.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
 import type { Rig } from "../rig.ts";
 import { commandFor } from "./types.ts";
@@ -85,7 +86,8 @@ export class Acts {
         const [program, ...args] = words.map((word) =>
           word.replace(/\{(node|zone|address)\}/g, (_, name: keyof typeof fields) => fields[name]),
         );
-        return within(clock, faults.recovery, (signal) => host.exec(program!, args, { signal, cwd: process.cwd() }));
+        const options = { cwd: process.cwd(), env: passwordVariables(host.booking.files) };
+        return within(clock, faults.recovery, (signal) => host.exec(program!, args, { ...options, signal }));
       };
       return { inject: run(command.inject), heal: command.heal && run(command.heal), isCommand: true };
     }

@@ -38,7 +38,9 @@ export function logLevelOf({ logLevel }: Site, levels: readonly string[], otherw
 /** An address may leave out its scheme, the first of `schemes`. It may hold a password, so it is never quoted. */
 export function addressOf({ name, address = "" }: SiteNode, schemes: readonly string[]): string {
   const url = address.includes("://") ? address : `${schemes[0]}://${address}`;
-  if (URL.canParse(url) && schemes.includes(new URL(url).protocol.slice(0, -1))) return url;
+  const { protocol = "", host = "" } = URL.canParse(url) ? new URL(url) : {};
+  // A list of name=value can pass for a host's name, and would be sent to a resolver.
+  if (schemes.includes(protocol.slice(0, -1)) && !host.includes("=")) return url;
   throw new AlibiError("usage", `the address of node ${name} must be HOST:PORT, or a URL with ${schemes.join(" or ")}`);
 }
 

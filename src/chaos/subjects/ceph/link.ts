@@ -12,6 +12,7 @@ import { Caller } from "../../../../workers/calls.ts";
 import { threadEntry } from "../../../../workers/pool.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { RadosCall } from "../../../simulator/workloads/rados.ts";
+import { childEnvironment } from "../../secrets/environment.ts";
 import type { Connection } from "../../subject.ts";
 import type { RadosProcessApi } from "./client/rados-process.ts";
 import type { Access, Command, Sessions } from "./client/sessions.ts";
@@ -78,12 +79,12 @@ export class Link {
 
   private spawn(): NonNullable<Link["child"]> {
     const { filename, execArgv } = threadEntry("src/chaos/subjects/ceph/client/rados-process");
-    const output = openSync(this.log, "a");
+    const output = openSync(this.log, "a", 0o600);
     // It is detached so that Ctrl-C leaves it for the run's last steps. It ends when its channel closes.
     const child = fork(fileURLToPath(filename), [JSON.stringify(this.access)], {
       execArgv,
       detached: true,
-      env: { ...process.env, UV_THREADPOOL_SIZE: String(BLOCKING_THREADS) },
+      env: { ...childEnvironment(), UV_THREADPOOL_SIZE: String(BLOCKING_THREADS) },
       stdio: ["ignore", output, output, "ipc"],
     });
     closeSync(output);
