@@ -18,6 +18,16 @@ test.each([
   ["bare", JSON.stringify(GOOD), ""],
   ["in a fence", `Try this:\n\`\`\`json\n${JSON.stringify(GOOD, null, 2)}\n\`\`\``, "/"],
   ["after thinking aloud", `<think>Perhaps {"scenario": 1}.</think>${JSON.stringify(GOOD)}`, "/chat/completions"],
+  [
+    "from a list of parts",
+    [
+      { type: "thinking", thinking: [{ type: "text", text: "Perhaps {}." }] },
+      { type: "text", text: JSON.stringify(GOOD).slice(0, 9) },
+      { type: "reasoning", text: "Or {}." },
+      { type: "text", text: JSON.stringify(GOOD).slice(9) },
+    ],
+    "",
+  ],
 ])("a proposal is read %s", async (_how, content, suffix) => {
   const { url, requests } = await chatServer([completion(content)]);
   expect(await ask(url + suffix)).toEqual(GOOD);
@@ -41,6 +51,8 @@ test.each([
   ["the token limit", completion(JSON.stringify(GOOD), { finish_reason: "length" }), /cut short \(length\)/],
   ["a filter", completion(null, { finish_reason: "content_filter" }), /content_filter/],
   ["a refusal", completion(null, { refusal: "I cannot help." }), /refused: "I cannot help."/],
+  ["a refusal as a part", completion([{ type: "refusal", refusal: "No." }]), /refused: "No."/],
+  ["thinking alone", completion([{ type: "thinking", thinking: JSON.stringify(GOOD) }]), /no text/],
   ["a tool call", completion(null, { finish_reason: "tool_calls", tool_calls: [toolCall] }), /no text/],
   ["no choices", { ...completion(""), choices: [] }, /no chat completion/],
   ["a wrong key", [401, failure(`Bad key: ${KEY}`, "invalid_request_error", "invalid_api_key")], /401.*: \(the key\)/],

@@ -18,12 +18,20 @@ export interface Endpoint {
 const MAX_REPLY_BYTES = 256 * 1024;
 const MAX_QUOTE_LENGTH = 300;
 
+/** Some servers give a list of parts. Those of other types, such as the model's thinking, are not its answer. */
+const PART = z.object({ type: z.string().optional(), text: z.unknown().optional(), refusal: z.string().nullish() });
+const CONTENT = z.preprocess(
+  (given) => [given ?? []].flat().map((part) => (typeof part === "string" ? { text: part } : part)),
+  z.array(PART),
+);
+const TEXT_TYPES = ["text", "output_text", undefined];
+
 const COMPLETION = z.object({
   choices: z
     .array(
       z.object({
         finish_reason: z.string().nullish(),
-        message: z.object({ content: z.string().nullish(), refusal: z.string().nullish() }),
+        message: z.object({ content: CONTENT.default([]), refusal: z.string().nullish() }),
       }),
     )
     .min(1),
@@ -45,10 +53,14 @@ export async function ask(endpoint: Endpoint, system: string, user: string, sign
   const choice = COMPLETION.safeParse(body).data?.choices[0];
   if (!choice) throw new Error(`its reply is no chat completion: ${quote(text)}`);
   const { finish_reason: reason, message } = choice;
-  if (message.refusal) throw new Error(`the model refused: ${quote(message.refusal)}`);
+  const refusal = message.refusal || message.content.find((part) => part.refusal)?.refusal;
+  if (refusal) throw new Error(`the model refused: ${quote(refusal)}`);
   if (reason === "length" || reason === "content_filter") throw new Error(`its answer was cut short (${reason})`);
-  if (!message.content) throw new Error("its answer has no text");
-  return message.content;
+  const answer = message.content
+    .map((part) => (TEXT_TYPES.includes(part.type) && typeof part.text === "string" ? part.text : ""))
+    .join("");
+  if (!answer) throw new Error("its answer has no text");
+  return answer;
 }
 
 export function jsonOf(text: string): unknown {
