@@ -70,6 +70,10 @@ test("a cluster whose primaries were moved is kept, and a run that attaches leav
     const conf = join(first.kept, "files", "ceph.conf");
     const objects = () =>
       String(execFileSync("rados", ["-c", conf, "-p", "alibi", "ls", "--all"], { timeout: 30_000 }));
+    const stranger = ["-c", conf, "--keyring", "/dev/null", "--auth-client-required", "none", "-p", "alibi", "ls"];
+    expect(() => execFileSync("rados", stranger, { timeout: 30_000, stdio: "pipe" })).toThrow(
+      /failed to fetch mon config/,
+    );
     const scrubs = () =>
       [0, 1, 2].flatMap((id) => text(first.kept, "files", `osd.${id}.log`).match(/deep-scrub ok/g) ?? []).length;
     const [before, scrubbed] = [objects(), scrubs()];

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { AlibiError } from "../../../../histories/errors.ts";
 import type { Site } from "../../subject.ts";
+import { KEYRING } from "./keyring.ts";
 import type { Settings } from "./settings.ts";
 
 type Options = { readonly [name: string]: string | number | boolean };
@@ -18,10 +19,7 @@ export function configText({ folder, logLevel, settings }: Site<Settings>, fsid:
     ms_bind_msgr1: false,
     public_addr: "127.0.0.1",
     cluster_addr: "127.0.0.1",
-    auth_cluster_required: "none",
-    auth_service_required: "none",
-    auth_client_required: "none",
-    keyring: "/dev/null",
+    keyring: join(folder, KEYRING),
 
     run_dir: folder,
     crash_dir: join(folder, "crash"),

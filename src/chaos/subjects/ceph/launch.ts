@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { AlibiError } from "../../../../histories/errors.ts";
 import type { Daemon, Site, SiteNode } from "../../subject.ts";
 import { configText } from "./config.ts";
+import { KEYRING, keyringText } from "./keyring.ts";
 import type { Link } from "./link.ts";
 import type { Settings } from "./settings.ts";
 
@@ -35,15 +36,18 @@ export async function launch(site: Site<Settings>, link: Link): Promise<Osd[]> {
 
   const address = `v2:127.0.0.1:${await site.port()}`;
   await writeFile(conf, configText(site, randomUUID(), address));
+  await writeFile(join(folder, KEYRING), keyringText(nodes.map(({ name }) => name)), { mode: 0o600 });
   const as = (id: string | number): string[] => ["--conf", conf, "--id", String(id)];
   const starting = { ...ENV, signal: site.signal };
   const uuids = nodes.map(() => randomUUID());
 
   const makeStores = nodes.map(async (_, id) => {
-    await mkdir(join(folder, `osd.${id}`));
+    await mkdir(join(folder, `osd.${id}`), { mode: 0o700 });
     await site.exec(servers[id]!, [...as(id), "--no-mon-config", "--mkfs", "--osd-uuid", uuids[id]!], starting);
   });
   const startMonitor = async (): Promise<void> => {
+    // Its store holds the keys too.
+    await mkdir(join(folder, "mon.a"), { mode: 0o700 });
     await site.exec(monitor, [...as("a"), "--mkfs"], starting);
     await site.daemon("mon.a", { ...ENV, program: monitor, args: [...as("a"), "-d"] }).start();
     await site.until(() => link.tell({ prefix: "config set", ...PROPOSAL_INTERVAL, value: "0.05" }));
