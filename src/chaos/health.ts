@@ -1,6 +1,6 @@
 /** Sees that the cluster is well again after its faults: that it recovers, can be read, and passes its own check. */
 
-import { messageOf } from "../../histories/errors.ts";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { Tripped } from "./alarms.ts";
 import { until, within } from "./clock.ts";
 import type { Rig } from "./rig.ts";
@@ -57,6 +57,8 @@ export async function orTrip(step: Promise<void>, preface: string, signal: Abort
     await step;
   } catch (error) {
     signal.throwIfAborted();
+    // A workload that has outgrown the subject's limits shows no fault in the subject.
+    if (error instanceof AlibiError && error.code === "limit") throw error;
     throw new Tripped("no-recovery", preface + messageOf(error));
   }
 }

@@ -41,12 +41,20 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   const settings = loaded.settings
     ? vet(loaded.settings, plan.subject.settings, "subject.settings")
     : plan.subject.settings;
+  const obstacle = subject.obstacle?.(plan, settings) ?? blindTripwire(plan, subject);
+  if (obstacle) throw new AlibiError("usage", obstacle);
   const nodes = nodesOf(plan.subject, subject);
   const check = { model, ...(model === "bank" && { totalAmount: keys * OPENING_BALANCE }), ...plan.check };
   await validateOptions(check);
   const budget = new Budget(nodes, plan.faults);
   const faults = faultTypesOf(plan, subject, budget);
   return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults };
+}
+
+/** A pattern with no log to match would pass for one that never matched. */
+function blindTripwire({ tripwires: [first], subject: { attach } }: Plan, subject: Subject): string | undefined {
+  if (!first || !(subject.virtual || (attach && subject.attachesWithoutLogs))) return undefined;
+  return `the tripwire ${first.name} could never fire, since ${attach ? "an attached" : "the"} ${subject.name} has no log to watch`;
 }
 
 async function subjectOf({ type, module }: Plan["subject"]): Promise<Subject> {

@@ -8,7 +8,7 @@ import type { ObjectPart } from "../simulator/workloads/rados.ts";
 import type { Call } from "../simulator/workloads/workload.ts";
 import type { Clock } from "./clock.ts";
 import type { Disturbance, NetworkFault } from "./network/network.ts";
-import type { WorkloadModel, WorkloadPlan } from "./scenario.ts";
+import type { Plan, WorkloadModel, WorkloadPlan } from "./scenario.ts";
 
 export interface Subject<Settings = unknown, C extends Cluster = Cluster> {
   readonly name: string;
@@ -22,6 +22,10 @@ export interface Subject<Settings = unknown, C extends Cluster = Cluster> {
   readonly routed?: boolean;
   /** @internal It waits only on `site.clock`, which then runs in virtual time. */
   readonly virtual?: boolean;
+  /** @internal */
+  readonly attachesWithoutLogs?: boolean;
+  /** @internal Gives the reason if it cannot serve the scenario. It is asked before anything is started. */
+  obstacle?(plan: Plan, settings: Settings): string | undefined;
   readonly faults?: { readonly [name: string]: OwnFault<C> };
   /** Log lines that end any run. A scenario may add more. */
   readonly tripwires?: readonly { readonly name: string; readonly pattern: RegExp }[];

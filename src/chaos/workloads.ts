@@ -35,8 +35,14 @@ const WRITES_PER_KEY: Record<WorkloadModel, number> = {
 };
 const READ = { f: "read", value: null };
 
+/** With 0, keys stay. */
+export function writesPerKeyOf({ model, writesPerKey }: TrafficSettings): number {
+  return writesPerKey ?? WRITES_PER_KEY[model];
+}
+
 export function trafficOf(random: Random, given: TrafficSettings): Traffic {
-  const { model, keys, reads, writesPerKey = WRITES_PER_KEY[model] } = given;
+  const { model, keys, reads } = given;
+  const writesPerKey = writesPerKeyOf(given);
   const settings = { ...given, writesPerKey };
   switch (model) {
     case "list-append":

@@ -68,12 +68,30 @@ test.each([
     CLEAN.replace("nodes: 3", "settings: {colour: red}"),
     /subject.settings: .*colour/,
   ],
+  ["a tripwire on the simulator", `${CLEAN}tripwires: [{name: x, pattern: a}]`, /tripwire x could never fire/],
+  [
+    "a tripwire on an attached server",
+    "subject: {type: redis, attach: true}\nworkload: {model: set}\ntripwires: [{name: x, pattern: a}]",
+    /an attached redis has no log/,
+  ],
   ["a level that is none", `${CLEAN.replace("set", "list-append")}check: {consistencyModels: [best]}`, /best/],
 ])("%s is refused, with the cause", async (_, content, message) => {
   await expect((async () => prepare(loadScenario(saved(content))))()).rejects.toMatchObject({
     name: "AlibiError",
     message: expect.stringMatching(message),
   });
+});
+
+test.each([
+  ["keys", { model: "bank", keys: 128 }, { keys: 129 }, {}, /129 keys .* max-txn-ops/],
+  ["keys, with the option", { model: "bank", keys: 500 }, { keys: 501 }, { "max-txn-ops": 500 }, /501 keys/],
+  ["steps", { model: "rw-register", keys: 50, maxLength: 8 }, { maxLength: 9 }, { "max-txn-ops": 8 }, /maxLength/],
+  ["a set's size", { model: "set", writesPerKey: 1000 }, { writesPerKey: 0 }, {}, /max-request-bytes/],
+])("etcd's limit on %s is held to before it starts", async (_, workload, change, options, why) => {
+  const prepared = (fields) =>
+    prepare({ name: "a", subject: { type: "etcd", settings: { options } }, workload: fields, duration: "8h" });
+  expect((await prepared(workload)).plan.workload).toMatchObject(workload);
+  await expect(prepared({ ...workload, ...change })).rejects.toThrow(why);
 });
 
 test("a file changes what it extends field by field, and each file's paths are its own", () => {

@@ -1,15 +1,19 @@
 /** Starts a subject's cluster in the test's own process, to drive by hand or to attach a run to. */
 
+import { readFileSync, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, vi } from "vitest";
 import { REAL_CLOCK } from "../../src/chaos/clock.ts";
 import { Booking, privateFolder } from "../../src/chaos/cluster/booking.ts";
 import { Host } from "../../src/chaos/cluster/host.ts";
+import { familyOf } from "../../src/chaos/cluster/processes.ts";
 import { prepare } from "../../src/chaos/prepare.ts";
 import type { Cluster, Connection, Site } from "../../src/chaos/subject.ts";
 import { DefiniteFailure } from "../../src/recorder/outcome.ts";
 import { Random } from "../../src/simulator/random.ts";
 import type { Call } from "../../src/simulator/workloads/workload.ts";
-import { expectValid, run } from "./harness.ts";
+import { expectValid, run, scratch } from "./harness.ts";
 
 export const NEVER = new AbortController().signal;
 
@@ -57,9 +61,31 @@ export const txn = (...steps: [string, number, number | null][]): Call => ({ f: 
 
 /** Runs a workload briefly on the cluster, as on one that the user runs. */
 export async function expectValidAttached({ cluster }: Started, type: string, model: string) {
-  const nodes = cluster.nodes.map(({ address }) => ({ address }));
+  const nodes = cluster.nodes.map(({ address, direct = address }) => ({ address: direct }));
   const workload = { model, rate: 100, clients: 4, timeout: "5s" };
   expectValid(await run({ subject: { type, attach: true, nodes }, workload }, "1s"));
+}
+
+/** A session's process may have ended meanwhile. */
+const commandLineOf = ({ pid }) => readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "");
+
+/** The cluster's password is where its owner can find it, and in no address, command line, log or saved state. */
+export async function expectPasswordHidden({ cluster, site }: Started, variable: string) {
+  const file = join(site.folder, "client.env");
+  const password = new URL(cluster.nodes[0]!.direct).password;
+  expect([readFileSync(file, "utf8"), statSync(file).mode & 0o777]).toEqual([`${variable}=${password}\n`, 0o600]);
+  const state = scratch();
+  await cluster.state!(state, [], NEVER);
+  const { processes } = JSON.parse(readFileSync(join(site.folder, "../holder.json"), "utf8"));
+  const texts = [
+    ...(await Promise.all(familyOf(processes).map(commandLineOf))),
+    ...cluster.nodes.flatMap(({ name, address, process }) => [
+      address,
+      readFileSync(process.log, "utf8"),
+      readFileSync(join(state, `${name}.json`), "utf8"),
+    ]),
+  ];
+  expect(texts.filter((text) => text.includes(password))).toEqual([]);
 }
 
 /** Runs short cycles of faults. The duration must leave time for one of each. */

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { runScenario } from "../../src/chaos/run.ts";
 import { EtcdCluster, type Member } from "../../src/chaos/subjects/etcd/cluster.ts";
 import { decode, encode, post } from "../../src/chaos/subjects/etcd/gateway.ts";
 import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import { ask, expectSurvived, expectValidAttached, NEVER, outcomeOf, recovered, sharedCluster } from "./clusters.ts";
-import { expectCaught, expectFaultsFelt, expectValid, run, SEEDS } from "./harness.ts";
+import { expectCaught, expectFaultsFelt, expectValid, run, SEEDS, scratch } from "./harness.ts";
 
 test.each(SEEDS)("etcd-partition is valid, seed %i", async (seed) => {
   const result = await run("etcd-partition", "10s", seed);
@@ -31,6 +32,19 @@ test("transactions survive the other faults", async () => {
   await expectSurvived({ extends: "etcd-partition", workload: { model: "list-append", rate: 100 } }, { types }, "14s");
 });
 
+test("a workload that fills the quota is an error, and no finding", async () => {
+  const scenario = {
+    name: "full",
+    subject: { type: "etcd", settings: { options: { "quota-backend-bytes": 50_000 } } },
+    workload: { model: "set", writesPerKey: 0 },
+    faults: { types: ["pause"], quiet: "500ms", hold: "10ms", recovery: "3s" },
+  };
+  await expect(runScenario(scenario, { out: scratch() })).rejects.toMatchObject({
+    code: "limit",
+    message: expect.stringContaining("quota-backend-bytes"),
+  });
+});
+
 describe("one member", () => {
   const one = sharedCluster({ type: "etcd" }, "cas-register");
   const other = sharedCluster({ type: "etcd" }, "cas-register");
@@ -52,6 +66,13 @@ describe("one member", () => {
     const all = { key: encode("\0"), range_end: encode("\0") };
     const { kvs = [] } = await post(one.cluster.nodes[0]!.address!, "kv/range", all, NEVER);
     expect(kvs.map(({ key }) => decode(key)).filter((key) => !key.startsWith(one.site.namespace))).toEqual([]);
+  });
+
+  test("a bank that an attached member cannot read whole is refused at the start", async () => {
+    const subject = { type: "etcd", attach: true, nodes: [{ address: other.cluster.nodes[0]!.address }] };
+    const bank = (keys: number) => ({ subject, workload: { model: "bank", keys, rate: 50, timeout: "5s" } });
+    expectValid(await run(bank(128), "1s"));
+    await expect(runScenario({ name: "a", ...bank(129) }, { out: scratch() })).rejects.toThrow(/129 keys/);
   });
 
   test("a cas fails unless it matches", async () => {

@@ -1,4 +1,5 @@
-import { closeSync, openSync, writeSync } from "node:fs";
+import { execSync } from "node:child_process";
+import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import type { Disturbance } from "../../src/chaos/network/network.ts";
@@ -7,6 +8,7 @@ import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import {
   ask,
   eventually,
+  expectPasswordHidden,
   expectSurvived,
   expectValidAttached,
   NEVER,
@@ -14,7 +16,7 @@ import {
   sharedCluster,
   txn,
 } from "./clusters.ts";
-import { expectCaught, expectFaultsFelt, expectValid, run, SEEDS } from "./harness.ts";
+import { alibi, expectCaught, expectFaultsFelt, expectValid, run, SEEDS, scratch } from "./harness.ts";
 
 test.each(SEEDS)("postgres-serializable-kill is valid, seed %i", async (seed) => {
   const result = await run("postgres-serializable-kill", "10s", seed);
@@ -37,9 +39,54 @@ test("reads from a standby keep snapshot isolation through the other faults", as
   await expectSurvived(scenario, { types: ["pause", "partition", "latency", "lossy"] }, "7s");
 });
 
+describe("a primary and a standby", () => {
+  const options = { max_wal_size: "32MB", min_wal_size: "32MB" };
+  const pair = sharedCluster({ type: "postgres", nodes: 2, settings: { options } }, "list-append");
+
+  test("nobody gets in without the run's password", async () => {
+    for (const { address } of pair.cluster.nodes) {
+      const guess = visit({ direct: address!.replace("@", ":guess@") }, NEVER, async () => {});
+      await expect(guess).rejects.toThrow(/password authentication failed/);
+    }
+    await expectPasswordHidden(pair, "PGPASSWORD");
+  });
+
+  test("a standby catches up, however much log has been written since it was killed", async () => {
+    const [primary, standby] = pair.cluster.nodes;
+    await standby!.process!.kill();
+    for (let segment = 0; segment < 12; segment++) {
+      await ask(pair, txn(["append", 1, segment]));
+      await visit(primary, NEVER, (client) => client.query("SELECT pg_switch_wal(); CHECKPOINT"));
+    }
+    await standby!.process!.start();
+    await recovered(pair);
+    const { rows } = await visit(standby, NEVER, (client) => client.query(`SELECT value FROM ${pair.site.namespace}`));
+    expect(rows).toEqual([{ value: [...Array(12).keys()] }]);
+  });
+});
+
+test("a fault's command gets in, and so does the owner of a cluster that was kept", async () => {
+  const out = scratch();
+  const commands = { checkpoint: { inject: ["psql", "-w", "{address}", "-c", "CHECKPOINT"] } };
+  const faults = { types: ["checkpoint"], quiet: "100ms", hold: "100ms", commands };
+  const path = join(out, "kept.json");
+  writeFileSync(path, JSON.stringify({ subject: { type: "postgres" }, workload: { model: "set" }, faults }));
+  try {
+    const result = JSON.parse((await alibi("run", path, "--duration", "1s", "--keep", "--out", out, "--json")).stdout);
+    expectValid(result);
+    expect(result.faults.checkpoint.failed).toBe(0);
+    const files = join(result.kept, "files");
+    const port = readFileSync(join(files, "n1/postmaster.pid"), "utf8").split("\n")[3];
+    const psql = `env $(cat client.env) psql -wAt -h 127.0.0.1 -p ${port} -U alibi postgres -c 'SELECT 7'`;
+    expect(execSync(psql, { cwd: files, encoding: "utf8" })).toBe("7\n");
+  } finally {
+    await alibi("run", "--clean", "--out", out);
+  }
+});
+
 describe("one server", () => {
   const one = sharedCluster({ type: "postgres" }, "list-append");
-  const session = (work) => visit({ address: one.cluster.nodes[0]!.address! }, NEVER, work);
+  const session = (work) => visit(one.cluster.nodes[0], NEVER, work);
   const rows = (sql: string) => session(async (client) => (await client.query(sql)).rows);
   const stored = async (key: number) =>
     (await rows(`SELECT value FROM ${one.site.namespace} WHERE key = '${key}'`))[0]?.value;

@@ -4,6 +4,7 @@ import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import {
   ask,
   eventually,
+  expectPasswordHidden,
   expectSurvived,
   expectValidAttached,
   NEVER,
@@ -31,26 +32,26 @@ test("a primary with a replica survives the network's faults", async () => {
 });
 
 describe("a primary alone, so that it sends only to its client", () => {
-  const one = sharedCluster({ type: "redis" }, "list-append");
+  const one = sharedCluster({ type: "redis" }, "counter");
 
   test("a write whose reply is lost is info, and is applied once", async () => {
     const connection = await one.cluster.client(0, NEVER);
     const { touched, heal } = one.host.network.inject("one-way-partition", "n1", 0);
-    const sent = outcomeOf(connection, txn(["append", 1, 7]));
-    const direct = await connect(one.cluster.nodes[0]!.address!, NEVER);
+    const sent = outcomeOf(connection, { f: "add", key: 1, value: 7 });
+    const direct = await connect(one.cluster.nodes[0]!.direct, NEVER);
     await eventually(async () => expect([await direct.dbsize(), touched()]).toEqual([1, true]));
     direct.disconnect();
     heal();
     expect(await sent).toMatchObject({ type: "info" });
-    expect(await outcomeOf(connection, txn(["append", 1, 8]))).toMatchObject({ type: "fail" });
-    expect(await ask(one, txn(["r", 1, null]))).toEqual({ type: "ok", value: [["r", 1, [7]]] });
+    expect(await outcomeOf(connection, { f: "add", key: 1, value: 8 })).toMatchObject({ type: "fail" });
+    expect(await ask(one, { f: "read", key: 1 })).toEqual({ type: "ok", value: 7 });
   });
 });
 
 describe("a primary and a replica", () => {
   const pair = sharedCluster({ type: "redis", nodes: 2 }, "list-append");
   async function command(node: number, name: string, ...args: string[]) {
-    const redis = await connect(pair.cluster.nodes[node]!.address!, NEVER);
+    const redis = await connect(pair.cluster.nodes[node]!.direct, NEVER);
     return redis.call(name, ...args).finally(() => redis.disconnect());
   }
 
@@ -70,6 +71,19 @@ describe("a primary and a replica", () => {
     expect(await ask(pair, txn(["append", 2, 2], ["append", 3, 1]))).toMatchObject({ type: "info" });
     expect(await ask(pair, txn(["r", 2, null]))).toEqual({ type: "ok", value: [["r", 2, [2]]] });
     await command(0, "del", `${pair.site.namespace}:3`);
+  });
+
+  test("no step runs behind a refused MULTI", async () => {
+    await command(0, "acl", "setuser", "default", "-multi", "-exec");
+    const outcome = await ask(pair, txn(["append", 4, 1]));
+    await command(0, "acl", "setuser", "default", "+multi", "+exec");
+    expect(outcome).toEqual({ type: "fail", error: expect.stringMatching(/NOPERM/) });
+    expect(await ask(pair, txn(["r", 4, null]))).toEqual({ type: "ok", value: [["r", 4, []]] });
+  });
+
+  test("nobody gets in without the run's password", async () => {
+    for (const { address } of pair.cluster.nodes) await expect(connect(address!, NEVER)).rejects.toThrow(/NOAUTH/);
+    await expectPasswordHidden(pair, "REDISCLI_AUTH");
   });
 
   test("the audit names a key that only the replica holds", async () => {

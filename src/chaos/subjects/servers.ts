@@ -16,7 +16,10 @@ const CATCH_UP_MILLIS = 60_000;
 const MAX_DISAGREEMENTS = 10;
 
 export interface Server extends ClusterNode {
+  /** For people and agents. It lacks a password that the run chose. */
   readonly address: string;
+  /** Where the run connects, past any proxy. */
+  readonly direct: string;
   /** Where clients connect, which may be a proxy. */
   readonly entrance: string;
 }
@@ -44,16 +47,25 @@ export function addressOf({ name, address = "" }: SiteNode, schemes: readonly st
   throw new AlibiError("usage", `the address of node ${name} must be HOST:PORT, or a URL with ${schemes.join(" or ")}`);
 }
 
+export function attachedServers({ nodes }: Site, schemes: readonly string[]): Server[] {
+  return nodes.map((node) => {
+    const address = addressOf(node, schemes);
+    return { name: node.name, address, direct: address, entrance: address };
+  });
+}
+
 type Question<Node, Answer> = (node: Node, signal: AbortSignal) => Promise<Answer>;
 
-/** Asks every node at once. A rejection names the node. */
+/** Asks every node at once. A rejection names the node, unless it is about the scenario. */
 export function askAll<Node extends { readonly name: string }, Answer>(
   nodes: readonly Node[],
   ask: (node: Node) => Promise<Answer>,
 ): Promise<Answer[]> {
   return Promise.all(
     nodes.map((node) =>
-      ask(node).catch((cause) => Promise.reject(new Error(`${node.name}: ${messageOf(cause)}`, { cause }))),
+      ask(node).catch((cause) => {
+        throw cause instanceof AlibiError ? cause : new Error(`${node.name}: ${messageOf(cause)}`, { cause });
+      }),
     ),
   );
 }

@@ -1,5 +1,6 @@
 /** A running etcd cluster, our own or the user's. */
 
+import { AlibiError } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
 import { OPENING_BALANCE } from "../../../simulator/workloads/invariants.ts";
 import { within } from "../../clock.ts";
@@ -8,6 +9,7 @@ import { accountsOf } from "../requests.ts";
 import { ADMIN_MILLIS, askAll, disagreements, poll, saveAnswers } from "../servers.ts";
 import { EtcdConnection, type Layout } from "./connection.ts";
 import { decode, encode, type Pair, post, type Status } from "./gateway.ts";
+import { TOO_MANY_OPERATIONS, tooWide, widthOf } from "./limits.ts";
 
 export interface Member extends ClusterNode {
   readonly address: string;
@@ -33,6 +35,7 @@ export class EtcdCluster implements Cluster {
 
   async open(): Promise<this> {
     await this.site.until((signal) => this.ready(signal));
+    if (!this.nodes[0]!.process) await this.requireWidth();
     for (const account of accountsOf(this.site.workload)) {
       // Guarded, since a try that timed out may yet be applied after the first transfer.
       const key = encode(this.layout.prefix + account);
@@ -46,6 +49,10 @@ export class EtcdCluster implements Cluster {
   async ready(signal: AbortSignal): Promise<void> {
     await askAll(this.nodes, async (member) => {
       const { leader, errors } = await statusOf(member, signal);
+      if (errors?.some((error) => error.includes("alarm:NOSPACE"))) {
+        const advice = "lower workload.writesPerKey or workload.rate, or raise that option";
+        throw new AlibiError("limit", `etcd has filled its quota-backend-bytes; ${advice}`);
+      }
       if (errors || !leader) throw new Error(errors?.join("; ") ?? "no leader");
       await this.revisionAt(member, signal);
     });
@@ -106,6 +113,18 @@ export class EtcdCluster implements Cluster {
       return post(leader.address, "maintenance/transfer-leadership", { targetID }, signal);
     };
     await within(this.site.clock, ADMIN_MILLIS, transfer, stage.signal);
+  }
+
+  private async requireWidth(): Promise<void> {
+    const { workload } = this.site;
+    const success = Array(widthOf(workload)).fill({ request_range: { key: this.everything.key } });
+    const ask = (member: Member, signal: AbortSignal): Promise<boolean> =>
+      post(member.address, "kv/txn", { success }, signal).then(
+        () => true,
+        (error: Error) => (error.message === TOO_MANY_OPERATIONS ? false : Promise.reject(error)),
+      );
+    const fits = await this.site.until((signal) => askAll(this.nodes, (member) => ask(member, signal)));
+    if (fits.includes(false)) throw new AlibiError("usage", tooWide(workload));
   }
 
   /** A member answers this linearizable read only once it has applied all that was committed. */

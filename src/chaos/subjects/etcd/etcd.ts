@@ -7,6 +7,7 @@ import type { Site, Subject } from "../../subject.ts";
 import { KEYED_MODELS } from "../requests.ts";
 import { addressOf, logLevelOf, SERVER_OPTIONS } from "../servers.ts";
 import { EtcdCluster, type Member } from "./cluster.ts";
+import { obstacleTo } from "./limits.ts";
 
 const SETTINGS = z.strictObject({
   reads: z
@@ -80,6 +81,8 @@ export const etcd: Subject<Settings, EtcdCluster> = {
   models: KEYED_MODELS,
   settings: SETTINGS,
   routed: true,
+  attachesWithoutLogs: true,
+  obstacle: (plan, { options }) => obstacleTo(plan, options),
   faults: {
     "move-leader": {
       summary: "Has the leader hand over to another member",

@@ -1,16 +1,17 @@
 /** PostgreSQL as a subject: a primary, and a streaming standby for each further node. All links go through the proxy. */
 
 import { existsSync, readdirSync } from "node:fs";
-import { chown, mkdir } from "node:fs/promises";
+import { chown, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { AlibiError } from "../../../../histories/errors.ts";
 import { plainName } from "../../../../histories/history.ts";
 import { parseMillis } from "../../../units.ts";
+import { newPassword } from "../../cluster/password.ts";
 import { loadDriver } from "../../drivers.ts";
 import type { Site, SiteNode, Subject } from "../../subject.ts";
 import { KEYED_MODELS } from "../requests.ts";
-import { addressOf, logLevelOf, SERVER_OPTIONS, type Server } from "../servers.ts";
+import { attachedServers, logLevelOf, SERVER_OPTIONS, type Server } from "../servers.ts";
 import { PostgresCluster } from "./cluster.ts";
 import { ISOLATIONS } from "./connection.ts";
 import { visit } from "./session.ts";
@@ -33,6 +34,7 @@ type Settings = z.output<typeof SETTINGS>;
 const LOG_LEVELS = "debug5 debug4 debug3 debug2 debug1 info notice warning error log fatal panic".split(" ");
 const DEBIAN_VERSIONS = "/usr/lib/postgresql";
 const USER = "alibi";
+const PASSWORD_VARIABLE = "PGPASSWORD";
 /** PostgreSQL refuses to run as root. */
 const NOBODY = { uid: 65_534, gid: 65_534 };
 
@@ -47,11 +49,10 @@ const DEFAULT_OPTIONS = {
   // Frequent checkpoints bound the log, and the time to recover from a kill.
   checkpoint_timeout: "30s",
   max_wal_size: "128MB",
-  wal_keep_size: "128MB",
   wal_retrieve_retry_interval: "200ms",
 };
 
-const urlAt = (port: number): string => `postgres://${USER}@127.0.0.1:${port}/postgres?sslmode=disable`;
+const urlAt = (port: number, login: string): string => `postgres://${login}@127.0.0.1:${port}/postgres?sslmode=disable`;
 
 /** Debian keeps each version's programs off the PATH. The newest comes first. */
 function debianFolders(): string[] {
@@ -67,6 +68,7 @@ function programOf(site: Site, { program: chosen }: SiteNode, name: string): str
 async function startServer(
   site: Site<Settings>,
   node: SiteNode,
+  password: string,
   primary?: Server & { port: number },
 ): Promise<Server & { port: number }> {
   const { name } = node;
@@ -80,13 +82,18 @@ async function startServer(
     log_min_messages: logLevelOf(site, LOG_LEVELS, "log"),
     // A client that timed out may leave its session behind for a while.
     max_connections: 4 * site.workload.clients + 50,
+    // So may a standby that was cut off.
+    max_wal_senders: 2 * site.nodes.length + 10,
+    max_replication_slots: site.nodes.length + 10,
   };
   const owner = process.getuid?.() === 0 ? NOBODY : undefined;
   await mkdir(data, { mode: 0o700 });
   if (owner) await chown(data, owner.uid, owner.gid);
+  // A standby's receiver takes the password from there, as the tools do.
+  const launch = { ...owner, env: { [PASSWORD_VARIABLE]: password } };
   const run = (tool: string, ...args: string[]): Promise<string> =>
     site.exec(programOf(site, node, tool), ["-D", data, "-U", USER, "--no-sync", ...args], {
-      ...owner,
+      ...launch,
       signal: site.signal,
     });
   if (primary) {
@@ -99,16 +106,32 @@ async function startServer(
       `${primary.port}`,
       "--write-recovery-conf",
       "--checkpoint=fast",
+      // The primary then keeps its log for as long as this standby is away. The standby's settings get the slot's name.
+      "--create-slot",
+      `--slot=standby_${site.nodes.indexOf(node)}`,
     );
     const upstream = await site.route({ to: primary.name, port: primary.port, from: name });
     options.primary_conninfo = `host=127.0.0.1 port=${upstream} user=${USER} sslmode=disable`;
   } else {
-    await run("initdb", "--auth=trust", "--no-locale", "--encoding=UTF8", "--data-checksums");
+    const file = join(site.folder, "initdb.password");
+    await writeFile(file, password, { mode: 0o600 });
+    if (owner) await chown(file, owner.uid, owner.gid);
+    await run(
+      "initdb",
+      "--auth=scram-sha-256",
+      `--pwfile=${file}`,
+      "--no-locale",
+      "--encoding=UTF8",
+      "--data-checksums",
+    );
+    await rm(file);
   }
   const settings = Object.entries({ ...options, ...site.settings.options }).flatMap((pair) => ["-c", pair.join("=")]);
-  const daemon = site.daemon(name, { program, args: ["-D", data, ...settings], ...owner });
+  const daemon = site.daemon(name, { program, args: ["-D", data, ...settings], ...launch });
   await daemon.start();
-  return { name, port, address: urlAt(port), entrance: urlAt(await site.route({ to: name, port })), process: daemon };
+  const login = `${USER}:${password}`;
+  const entrance = urlAt(await site.route({ to: name, port }), login);
+  return { name, port, address: urlAt(port, USER), direct: urlAt(port, login), entrance, process: daemon };
 }
 
 async function vet(site: Site<Settings>): Promise<void> {
@@ -123,21 +146,19 @@ export const postgres: Subject<Settings, PostgresCluster> = {
   models: KEYED_MODELS,
   settings: SETTINGS,
   routed: true,
+  attachesWithoutLogs: true,
   // The server outlives a backend's crash, so only its log tells. Signal 9 is the kill fault's.
   tripwires: [{ name: "panic", pattern: /\bPANIC: |^TRAP: |was terminated by signal (4|6|7|8|11)\b/ }],
   async start(site) {
     await vet(site);
-    const primary = await startServer(site, site.nodes[0]!);
+    const password = newPassword(site.folder, PASSWORD_VARIABLE);
+    const primary = await startServer(site, site.nodes[0]!, password);
     const servers = [primary];
-    for (const node of site.nodes.slice(1)) servers.push(await startServer(site, node, primary));
+    for (const node of site.nodes.slice(1)) servers.push(await startServer(site, node, password, primary));
     return new PostgresCluster(site, servers).open();
   },
   async attach(site) {
     await vet(site);
-    const servers = site.nodes.map((node) => {
-      const address = addressOf(node, ["postgres", "postgresql"]);
-      return { name: node.name, address, entrance: address };
-    });
-    return new PostgresCluster(site, servers).open();
+    return new PostgresCluster(site, attachedServers(site, ["postgres", "postgresql"])).open();
   },
 };

@@ -23,11 +23,11 @@ export async function connect(address: string, signal: AbortSignal): Promise<Cli
 
 /** Does the work on a connection of its own. */
 export async function visit<Result>(
-  { address }: { readonly address: string },
+  { direct }: { readonly direct: string },
   signal: AbortSignal,
   work: (client: Client) => Promise<Result>,
 ): Promise<Result> {
-  const client = await connect(address, signal);
+  const client = await connect(direct, signal);
   return heeding(client, signal, () => work(client)).finally(() => hangUp(client));
 }
 

@@ -19,11 +19,11 @@ export interface Roles {
 }
 
 async function visit<Result>(
-  { address }: Server,
+  { direct }: Server,
   signal: AbortSignal,
   work: (redis: Redis) => Promise<Result>,
 ): Promise<Result> {
-  const redis = await connect(address, signal);
+  const redis = await connect(direct, signal);
   const close = (): void => redis.disconnect();
   signal.addEventListener("abort", close);
   try {

@@ -22,7 +22,7 @@ const SEND_ONCE = {
   disconnectTimeout: 0,
 } satisfies RedisOptions;
 
-/** Redis gives these in place of running a command, a script's first write, or any of a MULTI. */
+/** Redis gives these in place of running a command, a script's first write, or any step of a MULTI that it accepted. */
 const REFUSAL = /^(READONLY|LOADING|MASTERDOWN|NOREPLICAS|MISCONF|OOM|BUSY|EXECABORT) /;
 
 const CAS = `if (redis.call("GET", KEYS[1]) or "null") ~= ARGV[1] then return 0 end
@@ -130,14 +130,26 @@ export class RedisConnection implements Connection {
 
   private async transact(steps: readonly Step[]): Promise<Step[]> {
     const { model } = this.workload;
-    const commands = steps.map(([f, key, value]) =>
-      f === "r" ? readCommand(model, this.prefix + key) : [f === "w" ? "set" : "rpush", this.prefix + key, value],
+    const { redis } = this;
+    // Steps that were sent behind a refused MULTI would each run alone, even if EXEC then answered EXECABORT.
+    await beforeEffect(() =>
+      redis.call("multi").catch((error) => {
+        this.refused = true;
+        throw error;
+      }),
     );
-    const replies = (await this.redis.multi(commands).exec())!;
+    for (const [f, key, value] of steps) {
+      const stored = this.prefix + key;
+      const [name, ...args] =
+        f === "r" ? readCommand(model, stored) : [f === "w" ? "set" : "rpush", stored, `${value}`];
+      // A step that is refused aborts the EXEC, and a lost connection fails it too.
+      redis.call(name, ...args).catch(() => {});
+    }
+    const replies = (await redis.call("exec")) as unknown[];
     return steps.map(([f, key, value], place) => {
-      const [error, reply] = replies[place]!;
+      const reply = replies[place];
       // Redis ran the other steps all the same, so this must not pass for a refusal.
-      if (error) throw new Error(`one step failed: ${error.message}`);
+      if (reply instanceof Error) throw new Error(`one step failed: ${reply.message}`);
       return [f, key, f === "r" ? valueOfReply(model, reply) : value];
     });
   }

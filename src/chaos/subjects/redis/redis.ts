@@ -1,11 +1,12 @@
 /** Redis as a subject. The first node starts as the primary. Clients and replicas reach it through the proxy. */
 
-import { mkdir } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import { newPassword } from "../../cluster/password.ts";
 import type { Site, Subject } from "../../subject.ts";
 import { KEYED_MODELS } from "../requests.ts";
-import { addressOf, logLevelOf, SERVER_OPTIONS, type Server } from "../servers.ts";
+import { attachedServers, logLevelOf, SERVER_OPTIONS, type Server } from "../servers.ts";
 import { RedisCluster, type Roles } from "./cluster.ts";
 
 const SETTINGS = z.strictObject({ options: SERVER_OPTIONS });
@@ -22,12 +23,16 @@ const DEFAULT_OPTIONS = {
   "repl-diskless-sync-delay": 0,
 };
 
-const urlAt = (port: number): string => `redis://127.0.0.1:${port}`;
+const urlAt = (port: number, login = ""): string => `redis://${login}127.0.0.1:${port}`;
 const spelt = (value: string | number | boolean): string =>
   value === true ? "yes" : value === false ? "no" : `${value}`;
 
 async function start(site: Site<Settings>): Promise<RedisCluster> {
   const loglevel = logLevelOf(site, LOG_LEVELS, "notice");
+  const password = newPassword(site.folder, "REDISCLI_AUTH");
+  // Any user can read a command line. Each server has both settings, since a failover changes their parts.
+  const config = join(site.folder, "redis.conf");
+  await writeFile(config, `requirepass ${password}\nmasterauth ${password}\n`, { mode: 0o600 });
   const links = new Map<string, number>();
   const roles: Roles = {
     primary: site.nodes[0]!.name,
@@ -40,28 +45,26 @@ async function start(site: Site<Settings>): Promise<RedisCluster> {
       chosen,
     });
     const [port, dir] = [await site.port(), join(site.folder, name)];
-    await mkdir(dir);
+    await mkdir(dir, { mode: 0o700 });
     for (const { name: from } of site.nodes) {
       if (from !== name) links.set(`${from} ${name}`, await site.route({ to: name, port, from }));
     }
     const options = Object.entries({ ...DEFAULT_OPTIONS, port, dir, loglevel, ...site.settings.options });
     const args = (): string[] => [
+      config,
       ...options.flatMap(([option, value]) => [`--${option}`, spelt(value)]),
       ...(roles.primary === name ? [] : ["--replicaof", "127.0.0.1", `${roles.portFor(name)}`]),
     ];
-    const entrance = urlAt(await site.route({ to: name, port }));
-    servers.push({ name, address: urlAt(port), entrance, process: site.daemon(name, { program, args }) });
+    const login = `:${password}@`;
+    const [direct, entrance] = [urlAt(port, login), urlAt(await site.route({ to: name, port }), login)];
+    servers.push({ name, address: urlAt(port), direct, entrance, process: site.daemon(name, { program, args }) });
   }
   for (const { process } of servers) await process!.start();
   return new RedisCluster(site, servers, roles).open();
 }
 
 async function attach(site: Site<Settings>): Promise<RedisCluster> {
-  const servers = site.nodes.map((node) => {
-    const address = addressOf(node, ["redis", "rediss"]);
-    return { name: node.name, address, entrance: address };
-  });
-  return new RedisCluster(site, servers).open();
+  return new RedisCluster(site, attachedServers(site, ["redis", "rediss"])).open();
 }
 
 export const redis: Subject<Settings, RedisCluster> = {
@@ -69,6 +72,7 @@ export const redis: Subject<Settings, RedisCluster> = {
   models: KEYED_MODELS,
   settings: SETTINGS,
   routed: true,
+  attachesWithoutLogs: true,
   faults: {
     failover: {
       summary: "Kills a replica and later the primary, then starts that replica as the primary",
