@@ -108,7 +108,9 @@ function coverageOf({ txns, counts: { reads, writesRead } }: Versions) {
 }
 
 function activityOf({ txns: { owner, role, operations }, counts }: Versions): Activity {
-  const activity = { ...noActivity(), wrote: counts.writesRead > 0 };
+  // A read that shows a write has tested it, even one from before the write began.
+  if (counts.writesRead > 0) return { lastRead: 0, firstWrite: 0, triedWrite: true, wrote: true };
+  const activity = noActivity();
   for (let step = 0; step < owner.length && !hasTested(activity); step++) {
     (role[step] === READ ? noteRead : noteWrite)(activity, operations, owner[step]!);
   }

@@ -324,7 +324,7 @@ class Recorder:
             pause = 0.25
             try:
                 state = service.json("GET", f"{_run_path(run)}?wait=20")
-                if state.get("verdict") == "invalid" and state.get("report"):
+                if state.get("historyVerdict") == "invalid" and state.get("report"):
                     self.violation = state["report"]
                     self.stop.set()
                     return

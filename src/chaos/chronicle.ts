@@ -6,6 +6,7 @@ import type { Report } from "../../checkers/report.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import type { Fault } from "../recorder/recorder.ts";
+import { printableLine } from "../report/printable.ts";
 import { reportText } from "../report/text.ts";
 import { HISTORY_FILE } from "./evidence.ts";
 import type { Recording } from "./recording.ts";
@@ -72,7 +73,8 @@ export class Chronicle {
     const file = join(folder.path, HISTORY_FILE);
     const result = { ...report, file, ...judge(report, facts, doubt), historyVerdict: report.verdict, ...facts };
     folder.write("report.json", `${toJson({ ...report, file: HISTORY_FILE })}\n`);
-    folder.write("report.txt", reportText(HISTORY_FILE, report));
+    const heading = result.verdict === report.verdict ? "" : `${printableLine(result.summary)}\n\nThe history alone:\n`;
+    folder.write("report.txt", heading + reportText(HISTORY_FILE, report));
     folder.write("run.json", `${toJson(result)}\n`);
     folder.finish();
     await this.tell({ ending: end.ending, folder: folder.path }).catch(

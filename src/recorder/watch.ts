@@ -13,8 +13,12 @@ export async function invalidReport(service: Service, run: string, signal: Abort
   for (let failures = 0; ; ) {
     let pause = PAUSE_MS;
     try {
-      const { verdict, report } = await runStatus(service, run, { wait: WAIT_SECONDS, signal, background: true });
-      if (verdict === "invalid" && report) return report as Report;
+      const { historyVerdict, report } = await runStatus(service, run, {
+        wait: WAIT_SECONDS,
+        signal,
+        background: true,
+      });
+      if (historyVerdict === "invalid" && report) return report as Report;
       failures = 0;
     } catch (error) {
       if (!(error instanceof Unavailable)) throw error;

@@ -9,6 +9,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { Caller } from "../../workers/calls.ts";
 import { threadEntry } from "../../workers/pool.ts";
+import { childEnvironment } from "../chaos/secrets/environment.ts";
 import type { ChildApi } from "./work/check-process.ts";
 
 /** A process that has held this many events is replaced, which is the one sure way to give its memory back. */
@@ -23,6 +24,7 @@ export class Child extends Caller<ChildApi> {
     const { filename, execArgv } = threadEntry("src/server/work/check-process");
     const child = fork(fileURLToPath(filename), [folder, String(process.pid)], {
       execArgv: [...execArgv, `--max-old-space-size=${Math.ceil(heapBytes / 2 ** 20)}`],
+      env: childEnvironment(),
       serialization: "advanced",
       stdio: ["ignore", "pipe", "pipe", "ipc"],
     });

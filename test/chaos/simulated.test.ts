@@ -109,7 +109,7 @@ const unruly = (settings) => ({
 
 test.each([
   [[], "valid", undefined],
-  [["write", "cas"], "unknown", "none of the workload's writes was acknowledged"],
+  [["write", "cas"], "unknown", expect.stringMatching(/^no write is known to have happened/)],
   [["cas"], "unknown", expect.stringMatching(/^no cas was acknowledged, in \d+ tries$/)],
   [["read"], "unknown", expect.stringMatching(/^no read was ever answered: .*refused/)],
 ])("a store that refuses every %j is %s", async (refuses, verdict, reason) => {

@@ -109,10 +109,10 @@ test("an anomaly shows its context and hints, and the run its faults", async () 
   expect(page).toContain("<tr><th>kill a</th><td>from event 2 on</td><td>1 ok, 0 failed, 0 unknown</td>");
 });
 
-test("operations are found by index, and an index that two events share draws neither", async () => {
+test("operations are found by index, or by position where operations share an index", async () => {
   const page = await pageOf(staleRead().map((event, i) => ({ ...event, index: 1000 + 2 * i })));
   expect(decoded(page)).toMatch(/op ok at-fault[^>]*><title>read → "a"\nprocess 1, events 1016 to 1018/);
-  expect(await pageOf(staleRead().map((event) => ({ ...event, index: 7 })))).not.toContain("at-fault");
+  expect(await pageOf(staleRead().map((event) => ({ ...event, index: 7 })))).toContain("process 1, events 8 to 9");
 });
 
 test.each([
@@ -170,10 +170,12 @@ function inFolder(files) {
   return { cwd, check, read: (name) => readFileSync(join(cwd, name), "utf8") };
 }
 
+const SOUND = linesOf(["write", "read"].flatMap((f) => ["invoke", "ok"].map((type) => ({ type, f, value: 1 }))));
+
 test("each file gets a section and a test case, whatever became of it", () => {
   const odd = 'a"<b>&\u001b.jsonl';
   const { check, read } = inFolder({
-    "valid.jsonl": linesOf(staleRead().slice(0, 2)),
+    "valid.jsonl": SOUND,
     [odd]: linesOf(staleRead(HOSTILE)),
     "unknown.jsonl": linesOf(staleRead().slice(0, 1)),
     "broken.jsonl": `${linesOf(staleRead().slice(0, 1))}{]\n{}\n`,
@@ -202,7 +204,7 @@ test("each file gets a section and a test case, whatever became of it", () => {
 });
 
 test("with --expect, a test case passes when the anomaly is found, and fails when it is not", () => {
-  const { check, read } = inFolder({ "bug.jsonl": linesOf(staleRead()), "ok.jsonl": linesOf(staleRead().slice(0, 2)) });
+  const { check, read } = inFolder({ "bug.jsonl": linesOf(staleRead()), "ok.jsonl": SOUND });
   expect(check("--expect", "nonlinearizable", "--junit", "junit.xml", "bug.jsonl", "ok.jsonl").status).toBe(1);
   const xml = read("junit.xml");
   expect(xml).toContain('tests="2" failures="1" errors="0"');

@@ -77,7 +77,7 @@ describe("tokens", () => {
   test("are not needed for health, and the commands take one from ALIBI_TOKEN", async () => {
     expect((await guarded.send("GET", "/v1/health")).status).toBe(200);
     const file = join(newFolder(), "history.jsonl");
-    writeFileSync(file, lines);
+    writeFileSync(file, linesOf(register("w1@0-1 r1@2-3")));
     const push = (right) => alibi(["push", "--server", guarded.url, file], { env: { ALIBI_TOKEN: tokenOf(right) } });
     expect(await push("read")).toMatchObject({ status: 2, stderr: expect.stringContaining("403") });
     expect(await push("record")).toMatchObject({ status: 0, stdout: expect.stringContaining("VALID") });
@@ -187,9 +187,8 @@ test.each([
 test("a batch that swells past the heap is refused, and the run goes on", async () => {
   const small = await serve({ nodeFlags: ["--max-old-space-size=96"] });
   const run = await small.create("register");
-  const start = Buffer.from("\x83\xa4type\xa6invoke\xa1f\xa5write\xa5value\xdd\x00\x10\x00\x00", "latin1");
-  const emptyMaps = Buffer.concat([start, Buffer.alloc(0x100000, 0x80)]);
-  const { status, body } = await run.append(emptyMaps, "", { "content-type": "application/msgpack" });
+  const edn = `{:type :invoke :f :write :value #{${"{}".repeat(0x100000)}}}`;
+  const { status, body } = await run.append(edn, "", { "content-type": "application/edn" });
   expect([status, body.error.message]).toEqual([413, expect.stringContaining("memory")]);
   expect((await run.add(register("w1@0-1"))).events).toBe(2);
 });

@@ -133,7 +133,7 @@ describe("batches", () => {
     expect([status, body.error.code, body.error.line], body.error.message).toEqual([400, code, line]);
     expect(body.error.message).not.toContain("line 0");
     await run.add([{ ...invocation, type: "ok" }], "stream=a&seq=1&last=true");
-    expect((await run.seal()).body).toMatchObject({ verdict: "valid", coverage: { events: 2 } });
+    expect((await run.seal()).body).toMatchObject({ anomalies: [], coverage: { events: 2, ok: 1 } });
   });
 
   test.each([
@@ -206,11 +206,11 @@ describe("live verdicts", () => {
     const run = await server.create("register");
     const response = await fetch(`${server.url}/v1/runs/${run.id}/progress`);
     expect(response.headers.get("content-type")).toBe("text/event-stream");
-    await run.add(register("w1@0-1"));
+    await run.add(register("w1@0-1 r1@2-3"));
     await run.seal();
     const updates = [...(await response.text()).matchAll(/^data: (.*)\n\n/gm)].map(([, json]) => JSON.parse(json));
     expect(updates[0]).toMatchObject({ state: "open", events: 0 });
-    expect(updates.at(-1)).toMatchObject({ state: "sealed", events: 2, checked: 2, report: { verdict: "valid" } });
+    expect(updates.at(-1)).toMatchObject({ state: "sealed", events: 4, checked: 4, report: { verdict: "valid" } });
   });
 });
 

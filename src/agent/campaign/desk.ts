@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { AlibiError } from "../../../histories/errors.ts";
+import { accessTo } from "../../client/access.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { finalAnswer } from "../../client/runs.ts";
 import { Service } from "../../client/service.ts";
@@ -55,20 +56,15 @@ export async function sealLeftovers({ service, isOwn }: Desk, campaign: string):
 
 /** The service must know the agent, and must not let it rule. */
 async function vetAgentToken(server: string, token: string | undefined): Promise<void> {
-  const advice = "ALIBI_AGENT_TOKEN must hold a token with the rights agent and record, and without operator";
-  if ((await rulingStatus(server, token)) !== "403") throw new AlibiError("usage", advice);
-}
-
-/** A service says whether a token may rule before it looks for the finding, and none has this id. */
-async function rulingStatus(server: string, token: string | undefined): Promise<string | undefined> {
   const service = new Service(server, token);
-  try {
-    await new FindingsClient(service).rule("none", { state: "open", reason: "a test of the token's rights" });
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof AlibiError) || error.code !== "refused") throw error;
-    return / answered (\d+): /.exec(error.message)?.[1];
-  } finally {
-    await service.close();
-  }
+  const access = await accessTo(service)
+    .catch((error: unknown) => {
+      if (!(error instanceof AlibiError) || error.code !== "refused") throw error;
+    })
+    .finally(() => service.close());
+  if (access?.rights.includes("agent") && !access.rights.includes("operator")) return;
+  throw new AlibiError(
+    "usage",
+    "ALIBI_AGENT_TOKEN must hold a token with the rights agent and record, and without operator",
+  );
 }

@@ -92,8 +92,7 @@ export function judgeGate(terms: GateTerms, held: readonly HeldTrial[], attempt:
     else if (showed === 0)
       refuse("other-bug", [`the runs before showed ${signaturesOf(runs.pre)}, and not ${finding}`]);
     reasons.push(...shortfalls(plans.pre, accountsOf(runs.pre), accountsOf(runs.post)));
-    const weak = runs.post.find(({ account }) => account!.doubt !== undefined);
-    if (weak) refuse("unfinished", [`${nameOf(weak)} proves too little: ${brief(weak.account!.doubt, MAX_QUOTED)}`]);
+    refuse("unfinished", runs.post.flatMap((run) => provesTooLittle(run) ?? []).slice(0, 3));
     if (showed > 0 && !isConvincing(showed, trials, attempt))
       refuse("could-be-luck", [tooThin(showed, trials, attempt)]);
   }
@@ -157,16 +156,21 @@ function follows({ scenario, limitMs }: Account, plan: Plan): boolean {
 }
 
 function unfinished(run: HeldTrial): string | undefined {
-  const { side, sealed, verdict, reason, account, acknowledged, faultEvents } = run;
+  const { side, sealed, account, acknowledged, faultEvents } = run;
   if (!sealed || !account?.ending) return `${nameOf(run)} has not ended, or has been deleted`;
   if (side === "pre") return undefined;
   const { ending, durationMs, limitMs, work } = account;
   if (ending !== "time-limit" || durationMs < MIN_SHARE_OF_LIMIT * limitMs) {
     return `${nameOf(run)} was cut short (${ending}) at ${Math.round(durationMs)} of ${limitMs} ms`;
   }
-  if (verdict !== "valid") return `${nameOf(run)} has the verdict ${verdict}${reason ? `: ${reason}` : ""}`;
   const isBorneOut = work.reads.ok + work.writes.ok <= acknowledged && (effective(account) === 0 || faultEvents > 0);
   return isBorneOut ? undefined : `${nameOf(run)} gives account of more than its history holds`;
+}
+
+function provesTooLittle(run: HeldTrial): string | undefined {
+  const { verdict, reason, account } = run;
+  if (verdict !== "valid") return `${nameOf(run)} has the verdict ${verdict}${reason ? `: ${reason}` : ""}`;
+  return account!.doubt && `${nameOf(run)} proves too little: ${brief(account!.doubt, MAX_QUOTED)}`;
 }
 
 function tooThin(showed: number, trials: number, attempt: number): string {

@@ -8,6 +8,7 @@ import { prepare } from "../../chaos/prepare.ts";
 import { DEFAULT_OUT, type RunOptions } from "../../chaos/result.ts";
 import { runScenario } from "../../chaos/run.ts";
 import type { Scenario } from "../../chaos/scenario.ts";
+import { withoutSecrets } from "../../chaos/secrets/variables.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { patiently, Service } from "../../client/service.ts";
 import { counted } from "../../report/words.ts";
@@ -49,7 +50,7 @@ export async function runGate(options: GateOptions): Promise<GateResult> {
 
 async function conduct(service: Service, options: GateOptions): Promise<GateResult> {
   const { pre, post, trials, seed, durationMs, finding } = options;
-  const body = toJson({ pre, post, trials, seed, durationMs, finding });
+  const body = toJson({ pre: withoutSecrets(pre), post: withoutSecrets(post), trials, seed, durationMs, finding });
   const gate = await service.json<GateStatus>({ method: "POST", path: "/v1/gates", type: "application/json", body });
   if (gate.result) return gate.result;
   options.log?.(`gate ${gate.id}: ${counted(gate.trials, "trial")} on each side, from seed ${gate.seed}`);
