@@ -14,6 +14,9 @@ export interface Activity {
   wrote: boolean;
 }
 
+/** A read that shows a write has tested it, even one from before the write began. */
+export const SAW_WRITE: Readonly<Activity> = { lastRead: 0, firstWrite: 0, triedWrite: true, wrote: true };
+
 export function noActivity(): Activity {
   return { lastRead: -1, firstWrite: Number.POSITIVE_INFINITY, triedWrite: false, wrote: false };
 }

@@ -29,6 +29,8 @@ export interface ModelEntry {
    * It tells `[key, value]` pairs from other values.
    */
   takes?(f: string, value: Value, isAnswer: boolean): boolean;
+  /** Some anomalies rest on what never happens, so a run in real-time order may be invalid only until it goes on. */
+  readonly restsOnEnding?: boolean;
   /** Models that are chosen instead of this one where the operations fit both. */
   readonly yieldsTo?: readonly string[];
   /** Loads the checker, which start-up should not pay for. */

@@ -33,21 +33,20 @@ export class ShapeFinder {
     for (let operation = first; this.takes && this.shape !== "pairs" && operation < count; operation++) {
       const event = call[operation]!;
       const at = valueAt[event]!;
-      if (this.shape === "either") this.shape = this.shapeOf(values, event);
-      else if (keyAt[event] === 0 && tape[at] === TWO_SCALARS && tape[at + 2] === NULL) {
-        if (this.shapeOf(values, event) !== "pairs") continue;
-        const message =
-          `${brief(values.decode(at))} looks like a [key, value] pair, but an earlier operation has none; ` +
-          "give every operation a pair, or pass --no-independent if this is no pair";
-        throw errorAt(history, event, "bad-operation", message);
-      }
+      const isKeyed = tape[keyAt[event]!] !== NULL;
+      if (this.shape === "either") this.shape = isKeyed ? "plain" : this.shapeOf(values, event);
+      const mayBePair = this.shape === "plain" && tape[at] === TWO_SCALARS && tape[at + 2] === NULL;
+      if (!mayBePair || this.shapeOf(values, event) !== "pairs") continue;
+      const clash = isKeyed ? 'its event has a "key" too' : "an earlier operation has none";
+      const message = `${brief(values.decode(at))} looks like a [key, value] pair, but ${clash}; pass --no-independent if it is no pair`;
+      throw errorAt(history, event, "bad-operation", message);
     }
     return this.shape;
   }
 
   private shapeOf(values: Values, event: number): Shape {
-    const { tape, valueAt, keyAt, type, f } = values.history;
-    if (tape[keyAt[event]!] !== NULL || !isPair(tape, valueAt[event]!)) return "plain";
+    const { tape, valueAt, type, f } = values.history;
+    if (!isPair(tape, valueAt[event]!)) return "plain";
     const name = values.name(f[event]!);
     const pair = values.decode(valueAt[event]!) as readonly Value[];
     const [isPlain, isPaired] = [pair, pair[1]!].map((value) => this.takes!(name, value, type[event] === OK));

@@ -9,6 +9,7 @@ import { INVARIANT_MODELS } from "./invariants/entries.ts";
 import { TRANSACTION_MODELS } from "./isolation/entries.ts";
 import { LINEARIZABLE_MODELS } from "./linearizable/entries.ts";
 import type { ModelEntry, SampledOperation } from "./model.ts";
+import type { CheckOptions } from "./options.ts";
 import { RADOS } from "./rados/entry.ts";
 
 /** Where a history fits several, as one of reads alone does, the user must choose. */
@@ -87,4 +88,9 @@ function describe({ f, value }: SampledOperation): string {
 
 function namesOf(models: readonly ModelEntry[], separator: string): string {
   return models.map((model) => model.name).join(separator);
+}
+
+/** Whether a run in real-time order can be invalid at one length and not at a greater one. */
+export function mayRecover({ model, percentile, minAcknowledged, maxRecovery }: CheckOptions): boolean {
+  return Boolean(modelNamed(model!).restsOnEnding) || (percentile ?? minAcknowledged ?? maxRecovery) !== undefined;
 }

@@ -4,7 +4,7 @@
  */
 
 import type { HistoryBuilder } from "./builder.ts";
-import { MAX_NUMBER_LENGTH, numberTooLong } from "./limits.ts";
+import { numberTooLong } from "./limits.ts";
 import { mapToken } from "./tokens.ts";
 
 export const NUMBER_TAG = "#number";
@@ -18,8 +18,8 @@ interface Decimal {
   readonly exponent: number;
 }
 
-/** A program needs no more digits than this to print a double. */
-const DOUBLE_DIGITS = 17;
+/** JSON has no infinity, so it is written as this, which parsers read as one. */
+const INFINITY = "1e999";
 const MAX_PRECISION = 100;
 /** Reducing a ratio takes time in the square of its length. */
 const MAX_RATIO_LENGTH = 1000;
@@ -37,11 +37,14 @@ export function addNumber(out: HistoryBuilder, number: ExactNumber): void {
 /** A number with a point or an exponent. It is a double if it can be the printing of one, and is otherwise exact. */
 export function floatOf(word: string, line: number): ExactNumber {
   const double = Number(word);
-  if (word.length <= DOUBLE_DIGITS) return double;
+  if (word === INFINITY || word === `-${INFINITY}`) return double;
   const decimal = parse(word);
   const { length } = decimal.digits.replace("-", "");
-  const isPrinted = length <= MAX_PRECISION && isSame(decimal, double.toPrecision(Math.max(length, 1)));
-  return length <= DOUBLE_DIGITS || isPrinted ? double : decimalOf(word, line);
+  const isPrinted =
+    length > 0 &&
+    length <= MAX_PRECISION &&
+    [String(double), double.toPrecision(length)].some((text) => isSame(decimal, text));
+  return isPrinted ? double : decimalOf(word, line);
 }
 
 /** A decimal that means just what it says. It equals the double whose shortest spelling it is. */
@@ -49,7 +52,7 @@ export function decimalOf(word: string, line: number): ExactNumber {
   const decimal = parse(word);
   const { digits, exponent } = decimal;
   if (digits === "") return 0;
-  if (Math.abs(exponent) > MAX_NUMBER_LENGTH) throw numberTooLong(line);
+  if (!Number.isSafeInteger(exponent)) throw numberTooLong(line);
   const double = Number(word);
   if (exponent >= 0 && Number.isFinite(double)) return BigInt(digits) * 10n ** BigInt(exponent);
   if (isSame(decimal, String(double))) return double;

@@ -3,8 +3,10 @@
 import { isUtf8 } from "node:buffer";
 import { TEXT } from "./atoms.ts";
 import { HistoryBuilder, TIME } from "./builder.ts";
+import { JsonTags, MAP_TAG } from "./formats/json-tags.ts";
 import type { Event, History } from "./history.ts";
 import { MAX_NESTING_DEPTH, MAX_NUMBER_BITS, nestedTooDeep, numberTooLong } from "./limits.ts";
+import { NUMBER_TAG } from "./numbers.ts";
 import { FALSE, listToken, mapToken, NULL, TRUE } from "./tokens.ts";
 
 /** Says that operations may be missing from here on. */
@@ -55,6 +57,10 @@ function addValue(out: HistoryBuilder, value: unknown, depth: number): void {
         addValue(out, key, depth + 1);
         addValue(out, item, depth + 1);
       }
+      if (MAP_TAG in (value as object) || NUMBER_TAG in (value as object)) {
+        out.tapeLength = new JsonTags(out.atoms).closeMap(out.tape, at, out.tapeLength);
+        return;
+      }
       token = mapToken(out.tapeLength - at - 1);
     }
   }
@@ -76,5 +82,9 @@ function scalarToken(out: HistoryBuilder, value: unknown): number | undefined {
 
 function entriesOf(value: unknown): Iterable<[unknown, unknown]> | undefined {
   if (value instanceof Map) return value;
-  return Object.prototype.toString.call(value) === "[object Object]" ? Object.entries(value as object) : undefined;
+  if (Object.prototype.toString.call(value) !== "[object Object]") return undefined;
+  const entries = Object.entries(value as object);
+  // An instance with no fields to show may have private ones, in which it differs from another.
+  const isPlain = Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype) === null;
+  return entries.length > 0 || isPlain ? entries : undefined;
 }

@@ -34,6 +34,7 @@ interface Transfer {
 function judge(subject: Subject, findings: Findings): void {
   const { totalAmount, allowNegativeBalances } = subject.input.options;
   const { gap, hasRealTime, completion } = subject.input.operations;
+  const { tape } = subject.input.history;
   const accounts = new Set<string>();
   /** By account, when the first transfer that may have changed it began. */
   const firstMoves = new Map<string, number>();
@@ -111,6 +112,8 @@ function judge(subject: Subject, findings: Findings): void {
         findings.doubt("balances change, but the history has no transfer at all, so it may be only a part of the run");
         continue;
       }
+      // Which account a place in a list stands for is only a guess.
+      if (![first, operation].every((read) => isMap(tape[subject.resultAt(read)]!))) continue;
       const lacks = now.has(account) ? "" : "That is, it lacks the account. ";
       const why = `${lacks}It was ${was(account)} at event ${baseline}, and no transfer can have changed it.`;
       blame("changed-balance", [account, now.get(account) ?? 0], why, { baseline });

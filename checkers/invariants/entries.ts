@@ -13,6 +13,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     options: ["independent"],
     recognises: isSetOperation,
     takes: takesElements,
+    restsOnEnding: true,
     load: async () => (await import("./sets.ts")).set,
   },
   {
@@ -21,6 +22,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     options: ["independent", "anomalies"],
     recognises: isSetOperation,
     takes: takesElements,
+    restsOnEnding: true,
     load: async () => (await import("./sets.ts")).setFull,
   },
   {
@@ -36,8 +38,13 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     summary: "transfers keep the total of the balances, and none is negative",
     options: ["independent", "allowNegativeBalances", "totalAmount", "maxTransfer"],
     recognises: orPair(({ f, value }) => f === "transfer" || (f === "read" && isBalances(value))),
-    takes: (f, value) =>
-      f === "transfer" ? typeof value === "object" && !Array.isArray(value ?? []) : isBalances(value),
+    takes: (f, value, isAnswer) =>
+      f === "transfer"
+        ? typeof value === "object" && !Array.isArray(value ?? [])
+        : isAnswer
+          ? isBalances(value)
+          : value === null,
+    restsOnEnding: true,
     load: async () => (await import("./bank.ts")).bank,
   },
   {
@@ -56,6 +63,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     options: ["independent", "anomalies"],
     recognises: ({ f }) => f === "enqueue" || f === "dequeue" || f === "drain",
     takes: takesElements,
+    restsOnEnding: true,
     load: async () => (await import("./total-queue.ts")).totalQueue,
   },
   {

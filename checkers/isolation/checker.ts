@@ -7,7 +7,7 @@
  */
 
 import { AlibiError } from "../../histories/errors.ts";
-import { type Activity, hasTested, noActivity, noteRead, noteWrite } from "../activity.ts";
+import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../activity.ts";
 import { requireRegisters } from "../misfit.ts";
 import type { Checker, CheckInput, Judgement } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
@@ -108,8 +108,7 @@ function coverageOf({ txns, counts: { reads, writesRead } }: Versions) {
 }
 
 function activityOf({ txns: { owner, role, operations }, counts }: Versions): Activity {
-  // A read that shows a write has tested it, even one from before the write began.
-  if (counts.writesRead > 0) return { lastRead: 0, firstWrite: 0, triedWrite: true, wrote: true };
+  if (counts.writesRead > 0) return SAW_WRITE;
   const activity = noActivity();
   for (let step = 0; step < owner.length && !hasTested(activity); step++) {
     (role[step] === READ ? noteRead : noteWrite)(activity, operations, owner[step]!);

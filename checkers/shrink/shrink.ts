@@ -62,14 +62,18 @@ export function chooseAnomaly(report: Report, type: string | undefined): Anomaly
 /** `anomaly` is one that checking the history with these options gives. `own` is as for `prepareCheck`. */
 export async function shrinkHistory(
   history: History,
-  options: CheckOptions,
+  given: CheckOptions,
   anomaly: Anomaly,
   own?: ModelEntry,
 ): Promise<Shrunk> {
-  const prepared = await prepareCheck(history, options, undefined, own);
+  const prepared = await prepareCheck(history, given, undefined, own);
+  // The operations that told pairs from other values may be on another key.
+  const shaped = prepared.model.takes ? { independent: prepared.shape === "pairs", ...given } : given;
   for (const { ops: seed, gap } of seedsOf(prepared, anomaly)) {
     const trials = new Trials(own, anomaly, gap);
-    if (!(await trials.fails(seed, options))) continue;
+    const failsAsGiven = await trials.fails(seed, given);
+    if (!failsAsGiven && (shaped === given || !(await trials.fails(seed, shaped)))) continue;
+    const options = failsAsGiven ? given : shaped;
     let budget = BASE_BUDGET + BUDGET_PER_SEED_UNIT * trials.work;
     // A failure that the anomaly names is why a value should not have been seen.
     const pinned = seed.filter((op) => op.outcome === "fail" && namesOf(op).some((name) => anomaly.ops.includes(name)));

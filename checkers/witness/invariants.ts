@@ -140,6 +140,11 @@ function verifyChange(subject: Subject, claim: Claim): void {
   const [was, balance] = reads.map(
     (op) => balancesOf(subject, op).findLast(({ account }) => account === witness.account)?.balance ?? 0,
   );
+  const { tape } = subject.source.input.history;
+  demand(
+    reads.every((op) => isMap(tape[subject.resultAt(op)]!)),
+    "a list does not say which account is which",
+  );
   demandFacts(witness, { balance });
   demand(baseline.end < read.end && was !== balance, `event ${baseline.name} is no earlier read of another balance`);
   const { hasRealTime } = subject.source.input.operations;

@@ -2,7 +2,9 @@
 
 import type { Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { CallReader } from "../linearizable/key-history.ts";
+import { type Activity, noActivity } from "../activity.ts";
+import { noteActivity } from "../linearizable/activity.ts";
+import { CallReader, KeyHistory } from "../linearizable/key-history.ts";
 import { keyValue, membersOf, splitByKey } from "../linearizable/keys.ts";
 import type { Call, Model } from "../linearizable/model.ts";
 import { demand, type Source, spell } from "./claims.ts";
@@ -43,6 +45,14 @@ export class KeyedCalls<State = unknown, Op = unknown> {
 
   keys(): Iterable<Key> {
     return keysOf(this.source, (f) => this.model.appliesToEveryKey?.(f) ?? false);
+  }
+
+  activity(): Activity {
+    const activity = noActivity();
+    const { length } = this.source.input.history;
+    for (const { members } of this.keys())
+      noteActivity(this.model, new KeyHistory(this.reader, members, length), activity);
+    return activity;
   }
 
   /** Those that change or observe anything, as the prefix that ends with the event `limit` knows them. */

@@ -5,6 +5,7 @@ import { brief } from "../../histories/json.ts";
 import { errorAt, resultOf, startOf } from "../../histories/operations.ts";
 import { isList, NULL } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
+import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../activity.ts";
 import { demand, fieldsOf, type Source } from "./claims.ts";
 
 export interface Txn {
@@ -45,6 +46,20 @@ export class Transactions {
   constructor(source: Source, areLists: boolean) {
     this.source = source;
     this.areLists = areLists;
+  }
+
+  /** For a history that has an order, in which any read that shows something shows a write. */
+  activity(): Activity {
+    const { operations, history } = this.source.input;
+    const activity = noActivity();
+    for (let operation = 0; operation < operations.count && !hasTested(activity); operation++) {
+      for (const step of this.parse(operation).steps) {
+        const isEmpty = history.tape[step.valueAt] === NULL || (this.areLists && this.shownAt(step).length === 0);
+        if (step.isRead && !isEmpty) return SAW_WRITE;
+        (step.isRead ? noteRead : noteWrite)(activity, operations, operation);
+      }
+    }
+    return activity;
   }
 
   /** Reads the transaction afresh, and keeps nothing. */

@@ -10,13 +10,15 @@ import { AlibiError } from "../../histories/errors.ts";
 import { FAIL, type History, INFO, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { addEvent, GAP } from "../../histories/objects.ts";
+import { type Activity, whyUntested } from "../activity.ts";
 import { linearizableOf } from "../certificate.ts";
 import { type PreparedCheck, prepareCheck } from "../check.ts";
 import { provesInvalid } from "../live/live.ts";
 import type { ModelEntry } from "../model.ts";
 import type { CheckOptions } from "../options.ts";
 import { MODELS } from "../registry.ts";
-import type { Report } from "../report.ts";
+import { Anomalies, type Report } from "../report.ts";
+import { withServiceLevels } from "../service-levels/service-levels.ts";
 import { type Claim, Doubt, demand, type Fields, fieldsOf, isFields, listOf, Refusal, Source } from "./claims.ts";
 import { verifyCommitOrders } from "./commit-order.ts";
 import { verifyInvariant } from "./invariants.ts";
@@ -44,6 +46,8 @@ export interface VerifySettings {
 interface Verifier {
   anomaly(claim: Claim, levels: Fields): void;
   certificate(proofs: readonly Fields[]): void;
+  /** What the history tested. It is asked only once a certificate holds. */
+  activity?(): Activity;
 }
 
 const VERDICTS: readonly unknown[] = ["valid", "invalid", "unknown"];
@@ -115,7 +119,11 @@ async function verifyAgainst(
       const proofs = listOf(report.certificate, "a certificate").map((proof) => fieldsOf(proof, "an order"));
       demand(report.verdict === "valid" && proofs.length > 0, "a certificate must hold an order, and say valid");
       demand(prepared.input.operations.gap < 0, "the history has a gap, so no order proves it valid");
-      parts.push({ name: "the certificate", count: proofs.length, verify: () => verifier.certificate(proofs) });
+      parts.push({
+        name: "the certificate",
+        count: proofs.length,
+        verify: () => verifyCertificate(prepared, verifier, proofs),
+      });
     }
     const isFinal = !isLive || own !== undefined || provesInvalid({ ...report, options: given } as unknown as Report);
     demand(isFinal, `it is for the first ${coverage.events} events, and later ones could explain its anomalies`);
@@ -137,6 +145,22 @@ async function verifyAgainst(
   return doubt ? { verdict: "unknown", confirmed, reason: doubt } : { verdict: "verified", confirmed };
 }
 
+/** The orders prove the level. A `valid` also says that something was tested, and that the service levels were met. */
+function verifyCertificate({ input }: PreparedCheck, verifier: Verifier, proofs: readonly Fields[]): void {
+  verifier.certificate(proofs);
+  const activity = verifier.activity!();
+  const why = whyUntested(activity, input.operations);
+  demand(!why, `${why}, so nothing was tested`);
+  const passed = {
+    consistencyModels: [],
+    verdict: "valid",
+    ...new Anomalies().summary(),
+    levels: {},
+    activity,
+  } as const;
+  demand(withServiceLevels(input, passed).verdict === "valid", "the history does not meet the report's service levels");
+}
+
 async function verifierOf(prepared: PreparedCheck, source: Source): Promise<Verifier> {
   const { name } = prepared.model;
   const linearizable = await linearizableOf(prepared);
@@ -145,6 +169,7 @@ async function verifierOf(prepared: PreparedCheck, source: Source): Promise<Veri
     return {
       anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels),
       certificate: (proofs) => verifyLegalOrders(keyed, proofs),
+      activity: () => keyed.activity(),
     };
   }
   if (name === "list-append" || name === "rw-register") {
@@ -152,6 +177,7 @@ async function verifierOf(prepared: PreparedCheck, source: Source): Promise<Veri
     return {
       anomaly: (claim, levels) => verifyIsolation(txns, claim, levels),
       certificate: (proofs) => verifyCommitOrders(txns, proofs),
+      activity: () => txns.activity(),
     };
   }
   return {

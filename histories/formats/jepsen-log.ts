@@ -4,6 +4,7 @@
  * that resembles an operation must be one: to skip it could hide a violation.
  */
 
+import { stripVTControlCharacters } from "node:util";
 import { AlibiError } from "../errors.ts";
 import { brief } from "../json.ts";
 import { EdnScanner } from "./edn-scanner.ts";
@@ -86,6 +87,8 @@ class LogScanner extends EdnScanner {
     if (logger === null || !matchAt(STARTS_AS_OPERATION, text, at)) {
       if (HOLDS_OPERATION.test(text))
         throw this.mangled("it does not come from the logger jepsen.util or jepsen.print");
+      const plain = text.includes("\u001b") ? stripVTControlCharacters(text) : text;
+      if (plain !== text && HOLDS_OPERATION.test(` ${plain}`)) throw this.mangled("it has a terminal's colour codes");
       return;
     }
     if (HOLDS_OPERATION.test(text.slice(0, logger?.index ?? 0))) throw this.mangled("another runs into it");

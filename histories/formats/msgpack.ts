@@ -42,7 +42,11 @@ class MsgpackWriter implements Writer {
     if (isList(tape[at]!)) return items;
     const map = new Map<unknown, unknown>();
     for (let i = 0; i < items.length; i += 2) map.set(items[i], items[i + 1]);
-    return map;
+    if (2 * map.size === items.length) return map;
+    throw new AlibiError(
+      "unwritable",
+      `the map ${brief(values.decode(at))} has a key twice; write JSON or EDN instead`,
+    );
   }
 
   private packable(value: Scalar): Scalar {

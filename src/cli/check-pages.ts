@@ -1,7 +1,6 @@
 /** `--html` and `--junit`: one file each, for all the histories of a check. */
 
 import { AlibiError } from "../../histories/errors.ts";
-import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { type DrawnFile, drawFile, filesPage } from "../report/html/files.ts";
 import { junitXml } from "../report/junit.ts";
 import { Markup } from "../report/markup.ts";
@@ -19,15 +18,13 @@ export class Pages {
   private readonly drawn: DrawnFile[] = [];
 
   /** Refuses, before any check is made, a path that would cost the user a history. */
-  constructor({ html, junit }: PagePaths, files: readonly string[]) {
+  constructor(flags: PagePaths & { readonly certificate?: string }, files: readonly string[]) {
+    const { html, junit, certificate } = flags;
     this.paths = { html, junit };
-    for (const [flag, path] of Object.entries(this.paths)) {
-      if (path === undefined) continue;
-      if (path === "" || path === STANDARD_STREAM) throw new AlibiError("usage", `--${flag} needs the name of a file`);
-      requireNoHistory(`--${flag}`, path, files);
-    }
-    if (isSameFile(html, junit)) {
-      throw new AlibiError("usage", "--html and --junit name the same file");
+    requireNoHistory("--html", html, files);
+    requireNoHistory("--junit", junit, files);
+    if (isSameFile(html, junit) || isSameFile(html, certificate) || isSameFile(junit, certificate)) {
+      throw new AlibiError("usage", "two of --html, --junit and --certificate name the same file");
     }
   }
 

@@ -6,10 +6,11 @@ import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { formatOf, STANDARD_STREAM } from "../../histories/formats/formats.ts";
 
-/** How the reports and certificates that commands write begin. */
-const REPORT_OPENING = /^\{"(file":"([^"\\]|\\.)*","model|model)":"[^"]*","consistencyModels"/;
-/** How a history in JSON, EDN or gzip does. */
-const HISTORY_OPENING = /^(\xef\xbb\xbf)?\s*[[({]|^.\x8b/s;
+/** How the reports, certificates, pages and tests that commands write begin. */
+const OWN_OPENING =
+  /^(\{"(file":"([^"\\]|\\.)*","model|model)":"[^"]*","consistencyModels"|<!doctype |<\?xml |\/\/ Written by `alibi )/;
+/** The first bytes of JSON, EDN or gzip, or an event in any other format. */
+const HISTORY_SIGN = /^(\xef\xbb\xbf)?\s*[[({;#]|^.\x8b|invoke|\b(ok|fail|info)\b|^\s*[rw]\(/is;
 const OPENING_BYTES = 8192;
 
 /** `as` completes "cannot read", in the error. */
@@ -39,8 +40,9 @@ export async function saveText(path: string, text: string): Promise<void> {
  */
 export function requireNoHistory(flag: string, path: string | undefined, inputs: readonly string[]): void {
   if (path === undefined) return;
+  if (path === "" || path === STANDARD_STREAM) throw new AlibiError("usage", `${flag} needs the name of a file`);
   const opening = openingOf(path);
-  const mayBeHistory = opening && !REPORT_OPENING.test(opening) && (formatOf(path) || HISTORY_OPENING.test(opening));
+  const mayBeHistory = opening && !OWN_OPENING.test(opening) && (formatOf(path) || HISTORY_SIGN.test(opening));
   if (mayBeHistory || inputs.some((input) => isSameFile(input, path))) {
     throw new AlibiError("usage", `${flag} would replace ${path}, which looks like a history; name another file`);
   }

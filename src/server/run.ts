@@ -2,6 +2,7 @@
 
 import { EventEmitter } from "node:events";
 import type { CheckOptions } from "../../checkers/options.ts";
+import { mayRecover } from "../../checkers/registry.ts";
 import type { Report } from "../../checkers/report.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
@@ -171,8 +172,8 @@ export class Run extends EventEmitter<{ change: [] }> {
   extent(): Extent {
     const { id, batches, events, soloBatches, keepsSessions, hasRealTime } = this.record;
     const several = this.streams.size > 1;
-    // A lone stream in real-time order is a true history at any length.
-    const mayLag = several || keepsSessions || hasRealTime === false;
+    // For most models, what a lone stream in real-time order has shown stays true.
+    const mayLag = several || keepsSessions || hasRealTime === false || mayRecover(this.options);
     const cutShort = [...this.streams.values()].filter(
       ({ name, ended }) => !ended && (this.isOpen ? mayLag : name !== ""),
     );

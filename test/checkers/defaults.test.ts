@@ -61,6 +61,24 @@ describe("[key, value] pairs", () => {
     expect((await check((await shrink(broken, { model })).events, { model })).verdict).toBe("invalid");
   });
 
+  test("are told by a bank's read alone, and refused beside a key", async () => {
+    const events = serial('read [1,null] >[1,{"a":2}]');
+    expect(await outcomeOf(events, { model: "bank", totalAmount: 2 })).toBe("valid");
+    expect(
+      await outcomeOf(
+        events.map((event) => ({ ...event, key: 1 })),
+        { model: "register" },
+      ),
+    ).toBe("bad-operation");
+  });
+
+  test("stay pairs when shrinking drops the operation that told them", async () => {
+    const events = serial("generate [1,null] info, generate >[0,0], generate >[0,0]").filter(
+      ({ type }) => type !== "invoke",
+    );
+    expect((await shrink(events)).anomaly).toMatchObject({ type: "duplicate-id", key: 0 });
+  });
+
   test("a register may hold lists of two", async () => {
     expect(await outcomeOf(serial("write [1,5], write [2,6], read >[2,6]"))).toBe("valid");
     expect(await outcomeOf(serial("write [1,5], write [2,6], read >[1,5]"))).toBe("invalid");
@@ -217,6 +235,20 @@ describe("verify", () => {
     const events = serial("write 1, read >2");
     const edited = { ...(await check(events)), verdict: "valid", anomalies: [], anomalyTypes: [], anomalyCounts: {} };
     expect(await verify(events, edited)).toMatchObject({ verdict: "unknown", confirmed: 0 });
+  });
+
+  test.each([
+    ["write 1", {}, [0], "nothing was tested"],
+    ["write 1, read >1", { maxLatency: "1ns" }, [0, 2], "service levels"],
+  ])("refuses a certificate for %s with %j, which is not valid", async (text, options, order, why) => {
+    const events = serial(text).map((event, i) => ({ ...event, time: 10 * i }));
+    const forged = {
+      ...(await check(events, { model: "register" })),
+      verdict: "valid",
+      options,
+      certificate: [{ order }],
+    };
+    expect(await verify(events, forged)).toMatchObject({ verdict: "refused", reason: expect.stringContaining(why) });
   });
 
   test("refuses the report of a prefix that later events explain", async () => {

@@ -39,11 +39,26 @@ test.each([
 });
 
 test.each([
-  "check -c snapshot-isolation -d out --certificate c.json --html p.html --junit j.xml h.jsonl",
+  "check -c snapshot-isolation -d out --certificate c.json --html p.html --junit j.txt h.jsonl",
   "shrink h.jsonl --out s.jsonl --test",
   "convert h.jsonl c.edn.gz",
 ])("%s can be run again", (line) => {
   expect([alibi(line).status, alibi(line).status]).toEqual([0, 0]);
+});
+
+test.each([LOG, "; a comment\n{:type :ok}", "w(1,1,0,0)\n", "\x81\xa4type\xa2ok"])(
+  "%j is a history under any name",
+  (history) => {
+    writeFileSync(join(cwd, "run1"), history, "latin1");
+    expect(alibi("check --html run1 h.jsonl").stderr).toContain("looks like a history");
+  },
+);
+
+test("a model's own output is whole when it runs on a thread", () => {
+  const model =
+    'export default { name: "loud", initial: 0, step() { for (let i = 0; i < 50; i++) console.error(i); return [0]; } };';
+  writeFileSync(join(cwd, "loud.mjs"), model);
+  expect(alibi("check -m ./loud.mjs -", { input: skew }).stderr).toBe(alibi("check -m ./loud.mjs h.jsonl").stderr);
 });
 
 test("a write that fails leaves the earlier page whole", () => {

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { Packr, pack } from "msgpackr";
 import { expect, test } from "vitest";
 import { FORMATS } from "../../histories/formats/formats.ts";
+import { historyOf } from "../../histories/objects.ts";
 import { readBatches } from "../../histories/reader.ts";
 import { canonicalText, itemsAt } from "../../histories/values.ts";
 import { eventsOf, read, write } from "./reading.ts";
@@ -16,6 +17,9 @@ test.each([
   ["0.10000000000000001M", "0.1M"],
   ["9007199254740993.0M", "9007199254740992.0M"],
   ["1e400M", "1e401M"],
+  ["1e400", "2e999"],
+  ["1e-400", "0"],
+  ["9007199254740993.0", "9007199254740992"],
   ["1e-400M", "0"],
   ["0.10000000000000000001", "0.1"],
   ["1/3", "0.3333333333333333"],
@@ -40,6 +44,9 @@ test.each([
 test.each([
   ["1.50M", "1.5"],
   ["2.0M", "2"],
+  ["9007199254740993.0", "9007199254740993"],
+  ["1.0E23", "1e23"],
+  ["1e999", "##Inf"],
   ["-0.00M", "0"],
   ["12e20M", "1200000000000000000000N"],
   ["0.100000000000000000010M", "1.0000000000000000001e-1M"],
@@ -52,6 +59,21 @@ test.each([
 ])("%s is %s", async (a, b) => {
   const [first, second] = textsOf(await edn(a, b));
   expect(first).toBe(second);
+});
+
+test("the library reads JSON's own spellings, and refuses an object that shows no content", async () => {
+  const history = await edn("##NaN", "{1 {nil 2}}");
+  expect(textsOf(historyOf([JSON.parse(await write("jsonl", history))]))).toEqual(textsOf(history));
+  expect(() => historyOf([{ type: "ok", value: new (class Opaque {})() }])).toThrow("cannot be stored");
+});
+
+test("a map with one key twice is not merged on its way to MessagePack", async () => {
+  await expect(write("msgpack", await edn("{:a 1 :a 2}", "1"))).rejects.toMatchObject({ code: "unwritable" });
+});
+
+test("a coloured operation in a text log is refused, not passed over", async () => {
+  const log = "1 :invoke :read nil\n\u001b[31m1 :ok :read 7\u001b[0m\n";
+  await expect(read("log", log)).rejects.toMatchObject({ code: "syntax", line: 2 });
 });
 
 test("a ratio with no value is refused", async () => {

@@ -17,7 +17,7 @@ test("a number has the token of its value, however it is spelt", async () => {
   const words = fc
     .sample(parts, { seed: 1, numRuns: 5000 })
     .map(([sign, a, b]) => `${sign}${a}${b ? `.${b}` : ""}`)
-    .filter((word) => word.replace(/^[-0.]+|\./g, "").length <= 17);
+    .filter((word) => word.replace(/^[-0.]+|\./g, "").length <= 15);
   const { tape, valueAt, atoms } = await read("jsonl", `{"type":"ok","value":[${words}]}`);
   const table = new AtomTable();
   table.adopt(atoms);

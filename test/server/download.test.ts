@@ -41,3 +41,12 @@ test.each([
   await run.add(events(1, ["append", 1, 2]));
   expect([(await run.seal()).body.verdict, await offline(run, query)]).toEqual(["valid", "valid"]);
 });
+
+test("of a lone stream allows for the final read that a set has yet to get", async () => {
+  const run = await server.create("set");
+  const op = (f, value) => ["invoke", "ok"].map((type) => ({ process: 0, type, f, value }));
+  await run.add([...op("add", 1), ...op("read", [])], "stream=a");
+  expect(await offline(run, "model=set")).toBe("unknown");
+  await run.add(op("read", [1]), "stream=a&last=true");
+  expect([(await run.seal()).body.verdict, await offline(run, "model=set")]).toEqual(["valid", "valid"]);
+});
