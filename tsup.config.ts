@@ -9,7 +9,7 @@ const CORE = [
   "src/server/settings.ts",
   "src/simulator/options.ts",
   "histories/formats/json.ts",
-  "checkers/report.ts",
+  "checkers/engine/report.ts",
   "checkers/graph/groups.ts",
   "checkers/graph/int-list.ts",
 ];

@@ -1,7 +1,7 @@
 /** The histories that the benchmark checks, each with the verdict that its store guarantees. */
 
+import { DISTRIBUTIONS } from "../checkers/simulation/keys.ts";
 import type { SimulateOptions } from "../src/simulator/options.ts";
-import { DISTRIBUTIONS } from "../src/simulator/workloads/keys.ts";
 import { SPELLINGS } from "./spellings.ts";
 
 export interface Shape {

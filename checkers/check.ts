@@ -3,20 +3,20 @@
 import { AlibiError } from "../histories/errors.ts";
 import { eventName, type History } from "../histories/history.ts";
 import { pairAndName } from "../histories/names.ts";
-import { whyUntested } from "./activity.ts";
-import { withContext } from "./context/anomalies.ts";
-import { measure } from "./context/coverage.ts";
-import { shortfall, weaknesses } from "./context/demands.ts";
-import { expectations, validateExpected } from "./context/expected.ts";
-import { faultIntervals } from "./context/faults.ts";
-import { CONTEXT_OPTIONS } from "./context/options.ts";
-import type { Checker, CheckInput, Judgement, ModelEntry } from "./model.ts";
+import { whyUntested } from "./engine/activity.ts";
+import { withContext } from "./engine/anomalies.ts";
+import { measure } from "./engine/coverage.ts";
+import { CONTEXT_OPTIONS } from "./engine/demand-options.ts";
+import { shortfall, weaknesses } from "./engine/demands.ts";
+import { expectations, validateExpected } from "./engine/expected.ts";
+import { faultIntervals } from "./engine/faults.ts";
+import type { Checker, CheckInput, Judgement, ModelEntry } from "./engine/model.ts";
+import { type Shape, ShapeFinder, withShape } from "./engine/pairs.ts";
+import { Anomalies, type Report, type Verdict } from "./engine/report.ts";
+import { SERVICE_LEVEL_OPTIONS } from "./engine/service-level-options.ts";
+import { firstUnreadableTime, validateServiceLevels, withServiceLevels } from "./engine/service-levels.ts";
 import { type CheckOptions, flagOf, givenOptions, OPTIONS, validateOptionTypes } from "./options.ts";
-import { type Shape, ShapeFinder, withShape } from "./pairs.ts";
 import { modelNamed, recogniseModel, requireModelFits } from "./registry.ts";
-import { Anomalies, type Report, type Verdict } from "./report.ts";
-import { SERVICE_LEVEL_OPTIONS } from "./service-levels/options.ts";
-import { firstUnreadableTime, validateServiceLevels, withServiceLevels } from "./service-levels/service-levels.ts";
 
 const FOR_EVERY_MODEL = { ...SERVICE_LEVEL_OPTIONS, ...CONTEXT_OPTIONS };
 

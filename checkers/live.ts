@@ -6,18 +6,18 @@
  * events so far followed by `GAP`, and ask `provesInvalid` of its report.
  */
 
-import type { History } from "../../histories/history.ts";
-import { validateOptions } from "../check.ts";
-import { isTransactional, parseType } from "../isolation/anomaly-types.ts";
-import { TRANSACTION_MODELS } from "../isolation/entries.ts";
-import { levelNamed } from "../isolation/levels.ts";
-import type { LinearizableChecker } from "../linearizable/checker.ts";
-import type { ModelEntry } from "../model.ts";
-import type { CheckOptions } from "../options.ts";
-import { modelNamed } from "../registry.ts";
-import type { Report } from "../report.ts";
-import { isLasting } from "./lasting.ts";
-import { LiveRun, type Watcher } from "./run.ts";
+import type { History } from "../histories/history.ts";
+import { validateOptions } from "./check.ts";
+import { LiveRun, type Watcher } from "./engine/live-run.ts";
+import type { ModelEntry } from "./engine/model.ts";
+import type { Report } from "./engine/report.ts";
+import type { LinearizableChecker } from "./models/linearizable/check/checker.ts";
+import { TRANSACTION_MODELS } from "./models/transactions/models.ts";
+import { isTransactional, parseType } from "./models/transactions/spec/anomaly-types.ts";
+import { levelNamed } from "./models/transactions/spec/levels.ts";
+import { isLasting } from "./models/transactions/spec/monotone.ts";
+import type { CheckOptions } from "./options.ts";
+import { modelNamed } from "./registry.ts";
 
 /** Pure and synchronous. Its state cannot be saved or sent to another thread: to resume, push the run again. */
 export interface LiveCheck {
@@ -66,14 +66,14 @@ async function watcherFor(
   given: CheckOptions,
 ): Promise<((options: CheckOptions) => Watcher) | undefined> {
   if (model.name === "list-append") {
-    const { ListWatcher } = await import("./list-append/watcher.ts");
+    const { ListWatcher } = await import("./models/transactions/live/watcher.ts");
     return (options) => new ListWatcher(options);
   }
   const isLinearizableCounter = model.name === "counter" && Boolean(given.consistencyModels?.length);
   const checker = isLinearizableCounter
-    ? (await import("../linearizable/models/counter.ts")).counterChecker
+    ? (await import("./models/linearizable/spec/counter.ts")).counterChecker
     : await model.load();
   if (!("modelFor" in checker)) return undefined;
-  const { KeyWatcher } = await import("./linearizable/watcher.ts");
+  const { KeyWatcher } = await import("./models/linearizable/live/watcher.ts");
   return (options) => new KeyWatcher(checker as LinearizableChecker, options);
 }

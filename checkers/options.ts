@@ -3,12 +3,12 @@
 import { AlibiError } from "../histories/errors.ts";
 import type { Value } from "../histories/history.ts";
 import { brief } from "../histories/json.ts";
-import { CONTEXT_OPTIONS, type ContextOptions } from "./context/options.ts";
-import { INVARIANT_OPTIONS, type InvariantOptions } from "./invariants/options.ts";
-import { ISOLATION_OPTIONS, type IsolationOptions } from "./isolation/options.ts";
-import { LINEARIZABLE_OPTIONS, type LinearizableOptions } from "./linearizable/options.ts";
-import { COUNT, NAME, NAMES, type OptionSpecs, SWITCH } from "./option-types.ts";
-import { SERVICE_LEVEL_OPTIONS, type ServiceLevelOptions } from "./service-levels/options.ts";
+import { CONTEXT_OPTIONS, type ContextOptions } from "./engine/demand-options.ts";
+import { COUNT, NAME, NAMES, type OptionSpecs, SWITCH } from "./engine/option-types.ts";
+import { LINEARIZABLE_OPTIONS, type LinearizableOptions } from "./engine/options.ts";
+import { SERVICE_LEVEL_OPTIONS, type ServiceLevelOptions } from "./engine/service-level-options.ts";
+import { INVARIANT_OPTIONS, type InvariantOptions } from "./models/invariants/spec/options.ts";
+import { ISOLATION_OPTIONS, type IsolationOptions } from "./models/transactions/spec/options.ts";
 
 export interface CheckOptions
   extends IsolationOptions,

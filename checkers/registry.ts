@@ -5,12 +5,12 @@ import { OK, plainName } from "../histories/history.ts";
 import { brief } from "../histories/json.ts";
 import { errorAt, type Operations, resultOf } from "../histories/operations.ts";
 import type { Values } from "../histories/values.ts";
-import { INVARIANT_MODELS } from "./invariants/entries.ts";
-import { TRANSACTION_MODELS } from "./isolation/entries.ts";
-import { LINEARIZABLE_MODELS } from "./linearizable/entries.ts";
-import type { ModelEntry, SampledOperation } from "./model.ts";
+import type { ModelEntry, SampledOperation } from "./engine/model.ts";
+import { INVARIANT_MODELS } from "./models/invariants/models.ts";
+import { LINEARIZABLE_MODELS } from "./models/linearizable/models.ts";
+import { RADOS } from "./models/rados/model.ts";
+import { TRANSACTION_MODELS } from "./models/transactions/models.ts";
 import type { CheckOptions } from "./options.ts";
-import { RADOS } from "./rados/entry.ts";
 
 /** Where a history fits several, as one of reads alone does, the user must choose. */
 export const MODELS: readonly ModelEntry[] = [

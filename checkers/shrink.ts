@@ -1,22 +1,22 @@
 /** Cuts a failing history down to a few operations that show the same violation. docs/shrink.md gives the steps. */
 
-import { AlibiError, invariant } from "../../histories/errors.ts";
-import { type Event, type History, plainName } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { historyOf } from "../../histories/objects.ts";
-import { isMap, isScalar } from "../../histories/tokens.ts";
-import { itemsAt, type Values } from "../../histories/values.ts";
-import { buildReport, type PreparedCheck, prepareCheck, withoutGuesses } from "../check.ts";
-import { CONTEXT_OPTIONS } from "../context/options.ts";
-import type { Judgement, ModelEntry } from "../model.ts";
-import type { CheckOptions } from "../options.ts";
-import type { Anomaly, Report, Verdict } from "../report.ts";
-import { SERVICE_LEVEL_OPTIONS } from "../service-levels/options.ts";
-import { eventsOf, namesOf, type Op, type Placed } from "./op.ts";
-import { seedsOf, stepsFor } from "./plan.ts";
-import { sameReason, suspectsOf } from "./reason.ts";
-import { reduce } from "./reduce.ts";
-import { twinOf } from "./twin.ts";
+import { AlibiError, invariant } from "../histories/errors.ts";
+import { type Event, type History, plainName } from "../histories/history.ts";
+import { brief } from "../histories/json.ts";
+import { historyOf } from "../histories/objects.ts";
+import { isMap, isScalar } from "../histories/tokens.ts";
+import { itemsAt, type Values } from "../histories/values.ts";
+import { buildReport, type PreparedCheck, prepareCheck, withoutGuesses } from "./check.ts";
+import { CONTEXT_OPTIONS } from "./engine/demand-options.ts";
+import type { Judgement, ModelEntry } from "./engine/model.ts";
+import type { Anomaly, Report, Verdict } from "./engine/report.ts";
+import { SERVICE_LEVEL_OPTIONS } from "./engine/service-level-options.ts";
+import type { CheckOptions } from "./options.ts";
+import { eventsOf, namesOf, type Op, type Placed } from "./shrink/op.ts";
+import { sameReason, suspectsOf } from "./shrink/reason.ts";
+import { reduce } from "./shrink/reduce.ts";
+import { seedsOf, stepsFor } from "./shrink/seeds.ts";
+import { twinOf } from "./shrink/twin.ts";
 
 export interface Shrunk {
   /** The smaller history. Each event has the `index` that names it in the original. */

@@ -5,29 +5,39 @@
  * It can miss an anomaly that a report leaves out: only a certificate proves a `valid`.
  */
 
-import { HistoryBuilder } from "../../histories/builder.ts";
-import { AlibiError } from "../../histories/errors.ts";
-import { FAIL, type History, INFO, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { addEvent, GAP } from "../../histories/objects.ts";
-import { type Activity, whyUntested } from "../activity.ts";
-import { linearizableOf } from "../certificate.ts";
-import { type PreparedCheck, prepareCheck } from "../check.ts";
-import { provesInvalid } from "../live/live.ts";
-import type { ModelEntry } from "../model.ts";
-import type { CheckOptions } from "../options.ts";
-import { MODELS } from "../registry.ts";
-import { Anomalies, type Report } from "../report.ts";
-import { withServiceLevels } from "../service-levels/service-levels.ts";
-import { type Claim, Doubt, demand, type Fields, fieldsOf, isFields, listOf, Refusal, Source } from "./claims.ts";
-import { verifyCommitOrders } from "./commit-order.ts";
-import { verifyInvariant } from "./invariants.ts";
-import { verifyIsolation } from "./isolation.ts";
-import { KeyedCalls } from "./keyed-calls.ts";
-import { verifyLegalOrders } from "./legal-order.ts";
-import { verifyLinearizability } from "./linearizability.ts";
-import { SERVICE_LEVELS } from "./service-levels.ts";
-import { Transactions } from "./transactions.ts";
+import { HistoryBuilder } from "../histories/builder.ts";
+import { AlibiError } from "../histories/errors.ts";
+import { FAIL, type History, INFO, OK } from "../histories/history.ts";
+import { brief } from "../histories/json.ts";
+import { addEvent, GAP } from "../histories/objects.ts";
+import { type PreparedCheck, prepareCheck } from "./check.ts";
+import { type Activity, whyUntested } from "./engine/activity.ts";
+import { linearizableOf } from "./engine/certificate.ts";
+import type { ModelEntry } from "./engine/model.ts";
+import { Anomalies, type Report } from "./engine/report.ts";
+import { withServiceLevels } from "./engine/service-levels.ts";
+import { provesInvalid } from "./live.ts";
+import { verifyInvariant } from "./models/invariants/verify/verifier.ts";
+import { KeyedCalls } from "./models/linearizable/verify/keyed-calls.ts";
+import { verifyLegalOrders } from "./models/linearizable/verify/legal-order.ts";
+import { verifyLinearizability } from "./models/linearizable/verify/verifier.ts";
+import { verifyCommitOrders } from "./models/transactions/verify/commit-order.ts";
+import { Transactions } from "./models/transactions/verify/transactions.ts";
+import { verifyIsolation } from "./models/transactions/verify/verifier.ts";
+import type { CheckOptions } from "./options.ts";
+import { MODELS } from "./registry.ts";
+import {
+  type Claim,
+  Doubt,
+  demand,
+  type Fields,
+  fieldsOf,
+  isFields,
+  listOf,
+  Refusal,
+  Source,
+} from "./verify/claims.ts";
+import { SERVICE_LEVELS } from "./verify/service-levels.ts";
 
 export interface Verification {
   /** `unknown` if nothing was refused, but something could not be confirmed, as when a budget is spent or there is no witness. */

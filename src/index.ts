@@ -1,17 +1,16 @@
 /** The library. docs/library.md describes it. */
 
-import type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
+import type { Report } from "../checkers/engine/report.ts";
+import type { CustomModel, CustomOperation } from "../checkers/models/linearizable/spec/custom.ts";
 import { type CheckOptions as NamedOptions, validateOptionTypes } from "../checkers/options.ts";
-import type { Report } from "../checkers/report.ts";
-import type { Shrunk } from "../checkers/shrink/shrink.ts";
-import type { Verification } from "../checkers/witness/verify.ts";
+import type { Shrunk } from "../checkers/shrink.ts";
+import type { Verification } from "../checkers/verify.ts";
 import type { Event } from "../histories/history.ts";
 import { historyOf } from "../histories/objects.ts";
 import { checkFileOn, checkHistoryOn, type HistoryCheck } from "../workers/check.ts";
 import { localModel } from "../workers/custom-model.ts";
 import { Pool } from "../workers/pool.ts";
 
-export type { CustomModel, CustomOperation } from "../checkers/linearizable/custom.ts";
 export type {
   Anomaly,
   AnomalyContext,
@@ -22,15 +21,16 @@ export type {
   Outcomes,
   Report,
   Verdict,
-} from "../checkers/report.ts";
-export type { Shrunk } from "../checkers/shrink/shrink.ts";
-export type { Verification } from "../checkers/witness/verify.ts";
+} from "../checkers/engine/report.ts";
+export type { CustomModel, CustomOperation } from "../checkers/models/linearizable/spec/custom.ts";
+export type { Shrunk } from "../checkers/shrink.ts";
+export type { Distribution } from "../checkers/simulation/keys.ts";
+export type { Verification } from "../checkers/verify.ts";
 export { AlibiError, type ErrorCode } from "../histories/errors.ts";
 export type { Event, EventType, Scalar, Value } from "../histories/history.ts";
 export { toJson } from "../histories/json.ts";
 export type { SimulateOptions } from "./simulator/options.ts";
 export { simulate } from "./simulator/simulate.ts";
-export type { Distribution } from "./simulator/workloads/keys.ts";
 
 export interface CheckOptions extends Omit<NamedOptions, "model"> {
   /**
@@ -75,7 +75,7 @@ export async function verify(
   report: unknown,
   options: VerifyOptions = {},
 ): Promise<Verification> {
-  const { verifyReport } = await import("../checkers/witness/verify.ts");
+  const { verifyReport } = await import("../checkers/verify.ts");
   const { model, maxSteps } = options;
   validateOptionTypes({ maxSteps });
   const own = model === undefined ? undefined : (await localModel(model)).entry;

@@ -1,6 +1,6 @@
 /** Times and sizes as people write them, in flags and in files. What cannot be read gives NaN. */
 
-import { parseDuration } from "../checkers/service-levels/options.ts";
+import { parseDuration } from "../checkers/engine/service-level-options.ts";
 
 /** The milliseconds in text such as 30s or 7d. */
 export function parseMillis(text: string): number {

@@ -1,9 +1,9 @@
 /** A whole check: bytes to History to Report, on the pool where that pays. */
 
 import { buildReport, type PreparedCheck, prepareCheck, validateOptions } from "../checkers/check.ts";
-import type { Judgement } from "../checkers/model.ts";
+import type { Judgement } from "../checkers/engine/model.ts";
+import type { Report } from "../checkers/engine/report.ts";
 import type { CheckOptions } from "../checkers/options.ts";
-import type { Report } from "../checkers/report.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
 import { locateHistory, openSource } from "../histories/source.ts";

@@ -3,8 +3,8 @@
  * a name from a request: the registry, which the service uses, knows no paths.
  */
 
-import type { CustomModel } from "../checkers/linearizable/custom.ts";
-import type { ModelEntry } from "../checkers/model.ts";
+import type { ModelEntry } from "../checkers/engine/model.ts";
+import type { CustomModel } from "../checkers/models/linearizable/spec/custom.ts";
 import { AlibiError, messageOf } from "../histories/errors.ts";
 import { brief } from "../histories/json.ts";
 
@@ -38,7 +38,7 @@ function entryOf(candidate: unknown): ModelEntry {
     summary: "a user's own model",
     options: ["independent", "maxSteps"],
     recognises: () => true,
-    load: async () => (await import("../checkers/linearizable/custom.ts")).customChecker(model),
+    load: async () => (await import("../checkers/models/linearizable/spec/custom.ts")).customChecker(model),
   };
 }
 

@@ -1,6 +1,6 @@
 /** A whole shrink: the first check, which may use the pool, and then the search for a smaller history. */
 
-import { chooseAnomaly, type Shrunk, shrinkHistory, withoutRunDemands } from "../checkers/shrink/shrink.ts";
+import { chooseAnomaly, type Shrunk, shrinkHistory, withoutRunDemands } from "../checkers/shrink.ts";
 import { AlibiError } from "../histories/errors.ts";
 import type { History } from "../histories/history.ts";
 import { checkHistoryOn, type HistoryCheck } from "./check.ts";

@@ -1,6 +1,6 @@
 /** The work that can be sent to another thread. A task and its result are plain data. */
 
-import type { ModelEntry } from "../checkers/model.ts";
+import type { ModelEntry } from "../checkers/engine/model.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { History } from "../histories/history.ts";
 import type { Operations } from "../histories/operations.ts";

@@ -1,7 +1,7 @@
 /** Whether a history put the store to any test. One that did not is no pass, whatever its model. */
 
-import { FAIL, OK } from "../histories/history.ts";
-import type { Operations } from "../histories/operations.ts";
+import { FAIL, OK } from "../../histories/history.ts";
+import type { Operations } from "../../histories/operations.ts";
 
 /** What a checker saw of reads and writes. It is plain data, and events are positions. */
 export interface Activity {

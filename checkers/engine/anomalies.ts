@@ -1,12 +1,12 @@
 /** Adds to each anomaly that a report shows its signature, its context and any hints. */
 
-import type { Checker, CheckInput, Judgement } from "../model.ts";
-import type { Anomaly } from "../report.ts";
+import { contextOf } from "./context.ts";
 import type { FaultInterval } from "./faults.ts";
 import { failureHints, retryHint } from "./hints.ts";
+import type { Checker, CheckInput, Judgement } from "./model.ts";
+import type { Anomaly } from "./report.ts";
 import { Scene } from "./scene.ts";
 import { signatureOf } from "./signature.ts";
-import { contextOf } from "./window.ts";
 
 export interface Case {
   readonly model: string;

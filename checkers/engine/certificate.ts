@@ -1,9 +1,9 @@
 /** The orders that prove a `valid`. Finding them is a second search, which only a check that asks for them pays for. */
 
-import { AlibiError } from "../histories/errors.ts";
-import type { Value } from "../histories/history.ts";
-import type { PreparedCheck } from "./check.ts";
-import type { LinearizableChecker } from "./linearizable/checker.ts";
+import { AlibiError } from "../../histories/errors.ts";
+import type { Value } from "../../histories/history.ts";
+import type { PreparedCheck } from "../check.ts";
+import type { LinearizableChecker } from "../models/linearizable/check/checker.ts";
 import type { Report } from "./report.ts";
 
 /** docs/verify.md describes the fields. */
@@ -22,7 +22,7 @@ export async function linearizableOf({
 }: PreparedCheck): Promise<LinearizableChecker | undefined> {
   if ("modelFor" in checker) return checker as LinearizableChecker;
   if (model.name !== "counter" || !input.options.consistencyModels?.length) return undefined;
-  return (await import("./linearizable/models/counter.ts")).counterChecker as LinearizableChecker;
+  return (await import("../models/linearizable/spec/counter.ts")).counterChecker as LinearizableChecker;
 }
 
 /** Gives nothing unless the check's report says `valid`. It is a usage error if no order can prove what was asked. */
@@ -39,7 +39,7 @@ export async function certify(prepared: PreparedCheck, report: Report): Promise<
     throw new AlibiError("usage", `--certificate does not apply to the ${model.name} model, which has no order`);
   }
   if (input.options.anomalies?.length) throw new AlibiError("usage", "--certificate proves levels, not --anomalies");
-  const { commitOrders, levelsToProve } = await import("./isolation/commit-orders.ts");
+  const { commitOrders, levelsToProve } = await import("../models/transactions/check/commit-orders.ts");
   const levels = levelsToProve(report.consistencyModels);
   if (!isValid) return undefined;
   return commitOrders(input, model.name === "list-append" ? "list" : "register", levels) ?? overBudget();

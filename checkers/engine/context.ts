@@ -4,9 +4,9 @@ import { eventName, OK, type Value } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { after, isList, NULL, payloadOf } from "../../histories/tokens.ts";
 import { itemsAt } from "../../histories/values.ts";
-import type { ReadAt } from "../isolation/witness.ts";
-import type { Anomaly, AnomalyContext } from "../report.ts";
+import type { ReadAt } from "../models/transactions/spec/witness.ts";
 import { type FaultInterval, reportedFault, shortName } from "./faults.ts";
+import type { Anomaly, AnomalyContext } from "./report.ts";
 import type { KnownWitness, Scene } from "./scene.ts";
 
 const MAX_FAULTS = 5;

@@ -3,10 +3,10 @@
 import { FAIL, INFO, OK } from "../../histories/history.ts";
 import { ABSENT } from "../../histories/tokens.ts";
 import { IntMap } from "../graph/int-map.ts";
-import type { Checker, CheckInput, Judgement } from "../model.ts";
-import type { Coverage, FaultEffect, Outcomes } from "../report.ts";
 import { faultEffects } from "./fault-effects.ts";
 import { type FaultInterval, shortName } from "./faults.ts";
+import type { Checker, CheckInput, Judgement } from "./model.ts";
+import type { Coverage, FaultEffect, Outcomes } from "./report.ts";
 
 const LISTED_OPERATIONS = 12;
 const LISTED_FAULTS = 20;

@@ -1,7 +1,7 @@
 /** The options that say what a run must have tested, and what it should have found. They apply to every model. */
 
 import { plainName } from "../../histories/history.ts";
-import { COUNT, NAMES, type OptionSpecs, type OptionType } from "../option-types.ts";
+import { COUNT, NAMES, type OptionSpecs, type OptionType } from "./option-types.ts";
 
 export interface ContextOptions {
   /** Minimums, such as `{ ok: 1000, "ok:read": 100, faults: 3 }`. A run that falls short is `unknown`, not `valid`. */

@@ -1,9 +1,9 @@
 /** Sets a run against what was asked of it: `--require`, and the least that makes a pass mean something. */
 
 import { brief } from "../../histories/json.ts";
-import type { FaultEffect } from "../report.ts";
 import { type Measures, total } from "./coverage.ts";
-import { type ContextOptions, measureNamed, operationNamed } from "./options.ts";
+import { type ContextOptions, measureNamed, operationNamed } from "./demand-options.ts";
+import type { FaultEffect } from "./report.ts";
 
 /** A smaller sample is plainly an example written by hand, and its shares mean nothing. */
 const MIN_SAMPLE = 10;

@@ -3,10 +3,16 @@
 import { AlibiError } from "../../histories/errors.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { FAMILY_TYPES, isCaseOf, isTransactional, parseType, REPORTED_TYPES } from "../isolation/anomaly-types.ts";
-import type { ModelEntry } from "../model.ts";
+import {
+  FAMILY_TYPES,
+  isCaseOf,
+  isTransactional,
+  parseType,
+  REPORTED_TYPES,
+} from "../models/transactions/spec/anomaly-types.ts";
 import { MODELS } from "../registry.ts";
-import type { Anomaly, Report } from "../report.ts";
+import type { ModelEntry } from "./model.ts";
+import type { Anomaly, Report } from "./report.ts";
 
 const nonlinearizable = (...variants: string[]): string[] => [
   "nonlinearizable",

@@ -4,10 +4,10 @@
  */
 
 import { FAIL, INFO, nanosBetween, OK } from "../../histories/history.ts";
-import type { CheckInput } from "../model.ts";
-import type { FaultEffect, Outcomes } from "../report.ts";
-import { countWhile } from "../sorted.ts";
+import { countWhile } from "../graph/sorted.ts";
 import { type FaultInterval, reportedFault } from "./faults.ts";
+import type { CheckInput } from "./model.ts";
+import type { FaultEffect, Outcomes } from "./report.ts";
 
 /** How many standard deviations above the calm rate a count of errors must be, to be more than chance. */
 const DEVIATIONS = 3;

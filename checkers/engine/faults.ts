@@ -4,7 +4,7 @@ import { eventName, FAIL, type History, INVOKE } from "../../histories/history.t
 import type { Operations } from "../../histories/operations.ts";
 import { isMap } from "../../histories/tokens.ts";
 import type { Values } from "../../histories/values.ts";
-import type { Fault } from "../report.ts";
+import type { Fault } from "./report.ts";
 
 /** A fault and the stretch of the history in which it was in force. Its events are positions, not indexes. */
 export interface FaultInterval {

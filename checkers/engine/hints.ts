@@ -7,9 +7,9 @@ import { AlibiError } from "../../histories/errors.ts";
 import { FAIL, INFO, OK } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { Values } from "../../histories/values.ts";
-import type { Checker, CheckInput, Judgement } from "../model.ts";
-import type { RadosDiff } from "../rados/witness.ts";
-import type { Anomaly, Hint } from "../report.ts";
+import type { RadosDiff } from "../models/rados/spec/witness.ts";
+import type { Checker, CheckInput, Judgement } from "./model.ts";
+import type { Anomaly, Hint } from "./report.ts";
 import type { KnownWitness, Scene } from "./scene.ts";
 import { signatureOf, variantOf } from "./signature.ts";
 

@@ -2,9 +2,9 @@
 
 import { eventName, type History, nanosBetween } from "../../histories/history.ts";
 import { lastEventOf, spansGap } from "../../histories/operations.ts";
-import type { CheckInput } from "../model.ts";
 import type { Finding } from "./finding.ts";
-import { durationText } from "./options.ts";
+import type { CheckInput } from "./model.ts";
+import { durationText } from "./service-level-options.ts";
 
 export function judgeLatency({ history, operations }: CheckInput, limit: number, percentile: number): Finding {
   const { count, call, completion, gap } = operations;

@@ -2,15 +2,15 @@
 
 import type { History } from "../../histories/history.ts";
 import { reportedOptions } from "../check.ts";
-import { expectations } from "../context/expected.ts";
-import { signatureOf } from "../context/signature.ts";
-import type { Judgement, ModelEntry } from "../model.ts";
 import { type CheckOptions, givenOptions } from "../options.ts";
-import { ShapeFinder, withShape } from "../pairs.ts";
 import { requireModelFits, SAMPLED_OPERATIONS } from "../registry.ts";
-import type { Report } from "../report.ts";
-import { SERVICE_LEVEL_OPTIONS } from "../service-levels/options.ts";
+import { expectations } from "./expected.ts";
+import type { Judgement, ModelEntry } from "./model.ts";
+import { ShapeFinder, withShape } from "./pairs.ts";
 import { RecentEvents } from "./recent-events.ts";
+import type { Report } from "./report.ts";
+import { SERVICE_LEVEL_OPTIONS } from "./service-level-options.ts";
+import { signatureOf } from "./signature.ts";
 
 export type Proof = Omit<Judgement, "activity">;
 

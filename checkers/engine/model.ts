@@ -1,10 +1,10 @@
 /** What the registry knows of a model, and what its checker is given and gives back. */
 
-import type { History, Value } from "../histories/history.ts";
-import type { Operations } from "../histories/operations.ts";
-import type { Values } from "../histories/values.ts";
+import type { History, Value } from "../../histories/history.ts";
+import type { Operations } from "../../histories/operations.ts";
+import type { Values } from "../../histories/values.ts";
+import type { CheckOptions } from "../options.ts";
 import type { Activity } from "./activity.ts";
-import type { CheckOptions } from "./options.ts";
 import type { Report } from "./report.ts";
 
 /** One operation, as far as it is known, for telling which model a history belongs to. */

@@ -1,6 +1,6 @@
 /** How an option is declared. */
 
-import type { Value } from "../histories/history.ts";
+import type { Value } from "../../histories/history.ts";
 
 /** What an option's value is: how to read it from a command line, and how to tell a wrong one. */
 export interface OptionType {

@@ -3,7 +3,7 @@
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import type { Value } from "../../histories/history.ts";
-import { type OptionSpecs, type OptionType, SWITCH } from "../option-types.ts";
+import { type OptionSpecs, type OptionType, SWITCH } from "./option-types.ts";
 
 export interface LinearizableOptions {
   /** What every key holds before the first operation. */

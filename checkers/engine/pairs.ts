@@ -3,14 +3,14 @@
  * reading decides, and only its first event counts, so a run and each prefix that has decided agree.
  */
 
-import { OK, type Value } from "../histories/history.ts";
-import { brief } from "../histories/json.ts";
-import { errorAt, type Operations } from "../histories/operations.ts";
-import { listToken, NULL } from "../histories/tokens.ts";
-import type { Values } from "../histories/values.ts";
-import { isPair } from "./linearizable/keys.ts";
+import { OK, type Value } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { errorAt, type Operations } from "../../histories/operations.ts";
+import { listToken, NULL } from "../../histories/tokens.ts";
+import type { Values } from "../../histories/values.ts";
+import type { CheckOptions } from "../options.ts";
+import { isPair } from "./keys.ts";
 import type { ModelEntry } from "./model.ts";
-import type { CheckOptions } from "./options.ts";
 
 export type Shape = "pairs" | "plain" | "either";
 

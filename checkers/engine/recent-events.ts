@@ -5,7 +5,7 @@ import { FAIL, type History, OK } from "../../histories/history.ts";
 import { type Operations, Pairing } from "../../histories/operations.ts";
 import { FIRST_FREE_ATOM, isAtom, payloadOf } from "../../histories/tokens.ts";
 import { Values } from "../../histories/values.ts";
-import type { Coverage } from "../report.ts";
+import type { Coverage } from "./report.ts";
 
 /**
  * Events and operations are numbered within what is kept, and `trim` renumbers them. Each event's `line` is its

@@ -2,11 +2,11 @@
 
 import { eventName, INVOKE, nanosBetween, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { readNemesis } from "../context/faults.ts";
-import type { CheckInput } from "../model.ts";
+import { readNemesis } from "./faults.ts";
 import type { Finding } from "./finding.ts";
 import { lastTimedEvent } from "./latency.ts";
-import { durationText } from "./options.ts";
+import type { CheckInput } from "./model.ts";
+import { durationText } from "./service-level-options.ts";
 
 export function judgeRecovery(input: CheckInput, limit: number): Finding {
   const { history, operations } = input;

@@ -1,6 +1,6 @@
 /** What a check answers. A report holds no timings or dates: one history and one set of options give one report. */
 
-import type { Value } from "../histories/history.ts";
+import type { Value } from "../../histories/history.ts";
 
 export type Verdict = "valid" | "invalid" | "unknown";
 

@@ -3,11 +3,11 @@
 import { eventName, OK } from "../../histories/history.ts";
 import { lastEventOf, type Operations } from "../../histories/operations.ts";
 import { after, isList } from "../../histories/tokens.ts";
-import type { InvariantWitness } from "../invariants/witness.ts";
-import type { IsolationWitness } from "../isolation/witness.ts";
-import type { LinearizabilityWitness } from "../linearizable/explain.ts";
-import type { CheckInput } from "../model.ts";
-import type { Anomaly } from "../report.ts";
+import type { InvariantWitness } from "../models/invariants/spec/witness.ts";
+import type { LinearizabilityWitness } from "../models/linearizable/check/explain.ts";
+import type { IsolationWitness } from "../models/transactions/spec/witness.ts";
+import type { CheckInput } from "./model.ts";
+import type { Anomaly } from "./report.ts";
 
 /** The witnesses that say more of an anomaly's context than its `ops` do. */
 export type KnownWitness = InvariantWitness | IsolationWitness | LinearizabilityWitness;

@@ -1,6 +1,6 @@
 /** The options that add service levels to any model. */
 
-import type { OptionSpecs, OptionType } from "../option-types.ts";
+import type { OptionSpecs, OptionType } from "./option-types.ts";
 
 export interface ServiceLevelOptions {
   /** The longest that an operation may take, such as "250ms". */

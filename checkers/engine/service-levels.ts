@@ -6,11 +6,11 @@ import { brief } from "../../histories/json.ts";
 import { errorAt, lastEventOf } from "../../histories/operations.ts";
 import { NULL } from "../../histories/tokens.ts";
 import type { Values } from "../../histories/values.ts";
-import type { CheckInput, Judgement } from "../model.ts";
 import type { Finding } from "./finding.ts";
 import { judgeLatency } from "./latency.ts";
-import { parseDuration, type ServiceLevelOptions } from "./options.ts";
+import type { CheckInput, Judgement } from "./model.ts";
 import { judgeRecovery } from "./recovery.ts";
+import { parseDuration, type ServiceLevelOptions } from "./service-level-options.ts";
 
 const NAMED_OPERATIONS = 3;
 

@@ -4,9 +4,9 @@
  * change between releases.
  */
 
-import type { LinearizabilityWitness } from "../linearizable/explain.ts";
-import type { RadosDiff } from "../rados/witness.ts";
-import type { Anomaly } from "../report.ts";
+import type { LinearizabilityWitness } from "../models/linearizable/check/explain.ts";
+import type { RadosDiff } from "../models/rados/spec/witness.ts";
+import type { Anomaly } from "./report.ts";
 
 export function signatureOf(model: string, anomaly: Anomaly): string {
   return [model, anomaly.type, variantOf(anomaly)].filter(Boolean).join(":");

@@ -1,6 +1,6 @@
 /** The writers of one piece of state, and which of them an observer of it may have seen. */
 
-import { countWhile } from "../sorted.ts";
+import { countWhile } from "../graph/sorted.ts";
 import type { Op } from "./op.ts";
 import { ascending } from "./step.ts";
 

@@ -4,7 +4,7 @@ import { visitFields } from "../../histories/formats/fields.ts";
 import { type Event, eventName, OK, plainName, type Value } from "../../histories/history.ts";
 import { GAP } from "../../histories/objects.ts";
 import { startOf } from "../../histories/operations.ts";
-import type { CheckInput } from "../model.ts";
+import type { CheckInput } from "../engine/model.ts";
 
 type Outcome = "ok" | "fail" | "info";
 

@@ -1,9 +1,9 @@
 /** When an anomaly of a smaller history is the one that is being shrunk. Sound steps make it real, but not the same. */
 
 import type { Value } from "../../histories/history.ts";
-import type { LinearizabilityWitness } from "../linearizable/explain.ts";
-import type { RadosDiff } from "../rados/witness.ts";
-import type { Anomaly } from "../report.ts";
+import type { Anomaly } from "../engine/report.ts";
+import type { LinearizabilityWitness } from "../models/linearizable/check/explain.ts";
+import type { RadosDiff } from "../models/rados/spec/witness.ts";
 import { fieldOf, idOf, isList, isMap, namesOf, type Op } from "./op.ts";
 import type { Part } from "./step.ts";
 

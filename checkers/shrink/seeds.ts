@@ -2,18 +2,24 @@
 
 import { eventName, type Value } from "../../histories/history.ts";
 import type { PreparedCheck } from "../check.ts";
-import type { LinearizableChecker } from "../linearizable/checker.ts";
-import { CallReader } from "../linearizable/key-history.ts";
-import { keyValue, membersOf, splitByKey } from "../linearizable/keys.ts";
+import { keyValue, membersOf, splitByKey } from "../engine/keys.ts";
+import type { Anomaly } from "../engine/report.ts";
+import {
+  BANK_STEPS,
+  counterSteps,
+  LONG_FORK_STEPS,
+  MUTEX_STEPS,
+  UNIQUE_ID_STEPS,
+} from "../models/invariants/shrink/steps.ts";
+import type { LinearizableChecker } from "../models/linearizable/check/checker.ts";
+import { queueSteps, SET_STEPS } from "../models/linearizable/shrink/collections.ts";
+import { kvSteps, MULTI_REGISTER_STEPS, REGISTER_STEPS } from "../models/linearizable/shrink/registers.ts";
+import { CallReader } from "../models/linearizable/spec/key-history.ts";
+import { RADOS_STEPS } from "../models/rados/shrink/shrinker.ts";
+import { transactionSeeds, transactionSteps } from "../models/transactions/shrink/shrinker.ts";
 import { MODELS } from "../registry.ts";
-import type { Anomaly } from "../report.ts";
-import { queueSteps, SET_STEPS } from "./collections.ts";
 import { gapOf, idOf, listOf, type Op, opAt, type Placed } from "./op.ts";
-import { RADOS_STEPS } from "./rados.ts";
-import { kvSteps, MULTI_REGISTER_STEPS, REGISTER_STEPS } from "./registers.ts";
 import { dropping, type Step } from "./step.ts";
-import { BANK_STEPS, counterSteps, LONG_FORK_STEPS, MUTEX_STEPS, UNIQUE_ID_STEPS } from "./totals.ts";
-import { transactionSeeds, transactionSteps } from "./transactions.ts";
 
 export interface Seed {
   readonly ops: readonly Op[];

@@ -5,7 +5,7 @@
 
 import type { Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import type { Anomaly, Verdict } from "../report.ts";
+import type { Anomaly, Verdict } from "../engine/report.ts";
 import { idOf, isList, isMap, namesOf, type Op, rewritten, withCompletion } from "./op.ts";
 
 export interface Edit {

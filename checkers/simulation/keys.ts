@@ -1,6 +1,6 @@
 /** How often each key is used. */
 
-import type { Random } from "../random.ts";
+import type { Random } from "../../src/simulator/random.ts";
 
 export const DISTRIBUTIONS = ["uniform", "zipf", "hotspot"] as const;
 export type Distribution = (typeof DISTRIBUTIONS)[number];

@@ -1,9 +1,9 @@
 /** What the simulator knows of a model, and what a simulated store is given and gives back. */
 
 import type { Value } from "../../histories/history.ts";
-import type { Settings } from "./options.ts";
-import type { Random } from "./random.ts";
-import type { Call, Workload } from "./workloads/workload.ts";
+import type { Settings } from "../../src/simulator/options.ts";
+import type { Random } from "../../src/simulator/random.ts";
+import type { Call, Workload } from "./workload.ts";
 
 /** Work in virtual time. It yields the nanoseconds to wait, and others run only while it waits. */
 export type Task<Result = void> = Generator<number, Result, void>;

@@ -1,6 +1,6 @@
 /** A workload says what clients ask. It knows nothing of the store that answers, which may be a real one. */
 
-import type { Value } from "../../../histories/history.ts";
+import type { Value } from "../../histories/history.ts";
 
 /** The fields of an invocation. As an interface, it would not fit the recorder's `Operation`. */
 export type Call = {

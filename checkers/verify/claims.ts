@@ -3,7 +3,7 @@
 import { eventName, type Value } from "../../histories/history.ts";
 import { brief, toJson } from "../../histories/json.ts";
 import { lastEventOf } from "../../histories/operations.ts";
-import type { CheckInput } from "../model.ts";
+import type { CheckInput } from "../engine/model.ts";
 import { Readings } from "./readings.ts";
 
 /** The history does not bear out a claim. */

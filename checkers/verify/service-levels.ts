@@ -2,8 +2,8 @@
 
 import { eventName, INVOKE, nanosBetween, OK } from "../../histories/history.ts";
 import { spansGap } from "../../histories/operations.ts";
-import { parseDuration } from "../service-levels/options.ts";
-import { lastHeal } from "../service-levels/recovery.ts";
+import { lastHeal } from "../engine/recovery.ts";
+import { parseDuration } from "../engine/service-level-options.ts";
 import { type Claim, demand, demandFacts, demandKind, demandOps, type Source } from "./claims.ts";
 
 /** By type of anomaly. */

@@ -4,13 +4,13 @@
  */
 
 import { z } from "zod";
-import { measureNamed } from "../../checkers/context/options.ts";
+import { measureNamed } from "../../checkers/engine/demand-options.ts";
+import { DISTRIBUTIONS } from "../../checkers/simulation/keys.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { type Plan, planOf, type Scenario } from "../chaos/scenario.ts";
 import { vet } from "../settings-file.ts";
-import { DISTRIBUTIONS } from "../simulator/workloads/keys.ts";
 import { parseMillis } from "../units.ts";
 import type { Limits } from "./policy-limits.ts";
 

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { stringify } from "yaml";
-import type { Report } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import type { Fault } from "../recorder/recorder.ts";

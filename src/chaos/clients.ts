@@ -1,12 +1,12 @@
 /** The workload's clients: each has one connection, keeps to the rate, and backs off while its node is away. */
 
 import { setMaxListeners } from "node:events";
+import type { Call } from "../../checkers/simulation/workload.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import type { Client } from "../recorder/client.ts";
 import { beforeEffect, type Outcome } from "../recorder/outcome.ts";
 import type { Random } from "../simulator/random.ts";
-import type { Call } from "../simulator/workloads/workload.ts";
 import { type Clock, sleep } from "./clock.ts";
 import type { WorkloadPlan } from "./scenario.ts";
 import { concealAddress } from "./secrets/conceal.ts";

@@ -2,7 +2,7 @@
 
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Report } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import { messageOf } from "../../histories/errors.ts";
 import type { History, Value } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";

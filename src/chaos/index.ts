@@ -5,9 +5,9 @@ import { Random } from "../simulator/random.ts";
 import { WORKLOAD, type WorkloadModel } from "./scenario.ts";
 import { type Traffic, type TrafficSettings, trafficOf } from "./workloads.ts";
 
+export type { ObjectPart } from "../../checkers/models/rados/simulation/workload.ts";
+export type { Call } from "../../checkers/simulation/workload.ts";
 export { beforeEffect, DefiniteFailure } from "../recorder/outcome.ts";
-export type { ObjectPart } from "../simulator/workloads/rados.ts";
-export type { Call } from "../simulator/workloads/workload.ts";
 export type { RunFinding } from "../store/finding-records.ts";
 export type { Ending, FaultTally, RunOptions, RunResult, Tripwire } from "./result.ts";
 export { runScenario } from "./run.ts";

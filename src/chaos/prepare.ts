@@ -2,11 +2,11 @@
 
 import { pathToFileURL } from "node:url";
 import { validateOptions } from "../../checkers/check.ts";
+import { OPENING_BALANCE } from "../../checkers/models/invariants/simulation/workload.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import { vet } from "../settings-file.ts";
-import { OPENING_BALANCE } from "../simulator/workloads/invariants.ts";
 import { Budget } from "./faults/budget.ts";
 import { type FaultType, faultTypesOf } from "./faults/types.ts";
 import { type Plan, planOf, type Scenario } from "./scenario.ts";

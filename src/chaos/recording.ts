@@ -2,7 +2,7 @@
 
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type LiveCheck, startLiveCheck } from "../../checkers/live/live.ts";
+import { type LiveCheck, startLiveCheck } from "../../checkers/live.ts";
 import { toJson } from "../../histories/json.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { runStatus } from "../client/run-status.ts";

@@ -1,6 +1,6 @@
 /** What a chaos run is asked, and what it answers. */
 
-import type { Outcomes, Report, Verdict } from "../../checkers/report.ts";
+import type { Outcomes, Report, Verdict } from "../../checkers/engine/report.ts";
 import type { Value } from "../../histories/history.ts";
 import type { RunFinding } from "../store/finding-records.ts";
 

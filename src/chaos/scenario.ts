@@ -2,10 +2,10 @@
 
 import { z } from "zod";
 import { type CheckOptions, validateOptionTypes } from "../../checkers/options.ts";
+import { DISTRIBUTIONS } from "../../checkers/simulation/keys.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { vet } from "../settings-file.ts";
-import { DISTRIBUTIONS } from "../simulator/workloads/keys.ts";
 import { parseBytes, parseMillis } from "../units.ts";
 
 export const WORKLOAD_MODELS = [

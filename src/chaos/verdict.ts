@@ -1,6 +1,6 @@
 /** Gives a run's result its verdict, and says in one line how the run ended. */
 
-import type { Report } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import { grouped } from "../report/words.ts";
 import { outcomeOfRun } from "./outcome.ts";
 import type { FaultTally, RunResult } from "./result.ts";

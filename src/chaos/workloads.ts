@@ -1,13 +1,13 @@
 /** The simulator's generators as a long run needs them: with unique values, key rotation and reads of everything. */
 
+import { bankWorkload, counterWorkload, setWorkload } from "../../checkers/models/invariants/simulation/workload.ts";
+import { casRegisterWorkload } from "../../checkers/models/linearizable/simulation/workload.ts";
+import { type ObjectPart, type RadosCall, radosWorkload } from "../../checkers/models/rados/simulation/workload.ts";
+import { type TransactionCall, transactionWorkload } from "../../checkers/models/transactions/simulation/workload.ts";
+import { keyChooser } from "../../checkers/simulation/keys.ts";
+import type { Call } from "../../checkers/simulation/workload.ts";
 import { failureFields, type Outcome } from "../recorder/outcome.ts";
 import type { Random } from "../simulator/random.ts";
-import { casRegisterWorkload } from "../simulator/workloads/cas-register.ts";
-import { bankWorkload, counterWorkload, setWorkload } from "../simulator/workloads/invariants.ts";
-import { keyChooser } from "../simulator/workloads/keys.ts";
-import { type ObjectPart, type RadosCall, radosWorkload } from "../simulator/workloads/rados.ts";
-import { type TransactionCall, transactionWorkload } from "../simulator/workloads/transactions.ts";
-import type { Call } from "../simulator/workloads/workload.ts";
 import type { WorkloadModel, WorkloadPlan } from "./scenario.ts";
 
 export interface Traffic {

@@ -1,8 +1,8 @@
 /** The work of `alibi check --certificate`. */
 
-import { certify } from "../../checkers/certificate.ts";
 import { prepareCheck } from "../../checkers/check.ts";
-import type { Report } from "../../checkers/report.ts";
+import { certify } from "../../checkers/engine/certificate.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import type { History } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import type { HistoryCheck } from "../../workers/check.ts";

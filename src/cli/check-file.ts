@@ -1,7 +1,7 @@
 /** Checks one history for `alibi check`, and makes all else of it that needs the history. */
 
+import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import type { Report } from "../../checkers/report.ts";
 import type { History } from "../../histories/history.ts";
 import { checkFileOn } from "../../workers/check.ts";
 import { Pool } from "../../workers/pool.ts";

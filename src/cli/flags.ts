@@ -1,7 +1,7 @@
 /** The flags that several commands have, and readers for their values. */
 
 import type { Command } from "commander";
-import { COUNT, type OptionSpec } from "../../checkers/option-types.ts";
+import { COUNT, type OptionSpec } from "../../checkers/engine/option-types.ts";
 import { type CheckOptions, givenOptions, OPTIONS } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { FORMATS } from "../../histories/formats/formats.ts";

@@ -1,7 +1,7 @@
 /** The work of `alibi shrink`. */
 
 import { dirname, relative, sep } from "node:path";
-import { type Shrunk, withoutRunDemands } from "../../checkers/shrink/shrink.ts";
+import { type Shrunk, withoutRunDemands } from "../../checkers/shrink.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { encodingOf, FORMATS, STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { historyOf } from "../../histories/objects.ts";

@@ -1,12 +1,12 @@
 /** The work of `alibi simulate`. */
 
 import { flagOf } from "../../checkers/options.ts";
+import type { SimulatedModel } from "../../checkers/simulation/simulation.ts";
 import { HistoryBuilder } from "../../histories/builder.ts";
 import { encodingOf } from "../../histories/formats/formats.ts";
 import type { Event, History } from "../../histories/history.ts";
 import { addEvent } from "../../histories/objects.ts";
 import { writeHistory } from "../../histories/sink.ts";
-import type { SimulatedModel } from "../simulator/model.ts";
 import { SIMULATED_MODELS } from "../simulator/models.ts";
 import { simulate } from "../simulator/simulate.ts";
 import type { SimulateFlags } from "./simulate-command.ts";

@@ -1,6 +1,6 @@
 /** How a command ends: its exit status, and its error as data. */
 
-import type { Verdict } from "../../checkers/report.ts";
+import type { Verdict } from "../../checkers/engine/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import { printableLine } from "../report/printable.ts";

@@ -1,6 +1,6 @@
 /** Reads a history and re-checks a report against it, for `alibi verify`. */
 
-import { type Verification, verifyReport } from "../../checkers/witness/verify.ts";
+import { type Verification, verifyReport } from "../../checkers/verify.ts";
 import { Pool } from "../../workers/pool.ts";
 import { readSaved } from "../../workers/read.ts";
 import { modelAtPath } from "./own-model.ts";

@@ -1,7 +1,7 @@
 /** The work of `alibi verify`. */
 
-import { isFields } from "../../checkers/witness/claims.ts";
-import { requireReport, type Verification } from "../../checkers/witness/verify.ts";
+import { isFields } from "../../checkers/verify/claims.ts";
+import { requireReport, type Verification } from "../../checkers/verify.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import { printableLine } from "../report/printable.ts";

@@ -1,6 +1,6 @@
 /** The work of `alibi wait`. */
 
-import type { Verdict } from "../../checkers/report.ts";
+import type { Verdict } from "../../checkers/engine/report.ts";
 import { toJson } from "../../histories/json.ts";
 import { isTripwire } from "../chaos/outcome.ts";
 import { runStatus, type Standing } from "../client/run-status.ts";

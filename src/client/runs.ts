@@ -1,7 +1,7 @@
 /** Starts a run on the service, adds to it, and ends it. */
 
+import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import type { Report } from "../../checkers/report.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { toJson } from "../../histories/json.ts";

@@ -11,7 +11,7 @@ import { HistoryFile } from "./file.ts";
 import { type Destination, OpenRecorder, type Recorder } from "./recorder.ts";
 import { Spool } from "./spool.ts";
 
-export type { Report } from "../../checkers/report.ts";
+export type { Report } from "../../checkers/engine/report.ts";
 export { AlibiError } from "../../histories/errors.ts";
 export type { NewRun } from "../client/runs.ts";
 export type { Action, Attempt, CallOptions, Client, Operation } from "./client.ts";

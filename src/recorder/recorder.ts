@@ -1,7 +1,7 @@
 /** Records one process's part of a run, to a file, the service or both. */
 
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Report } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import type { EventType } from "../../histories/history.ts";
 import { sealRun } from "../client/runs.ts";

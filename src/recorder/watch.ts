@@ -1,7 +1,7 @@
 /** Waits, in the background, for the service to find a run invalid. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Report } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import { runStatus } from "../client/run-status.ts";
 import { pauseAfter, type Service, Unavailable } from "../client/service.ts";
 

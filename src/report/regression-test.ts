@@ -1,7 +1,7 @@
 /** The source of a vitest regression test. Whatever comes from the history goes into string literals, and nowhere else. */
 
 import type { CheckOptions } from "../../checkers/options.ts";
-import type { Shrunk } from "../../checkers/shrink/shrink.ts";
+import type { Shrunk } from "../../checkers/shrink.ts";
 import type { Event } from "../../histories/history.ts";
 
 /** `modelPath` leads from the test's folder to the user's own model, name by name. */

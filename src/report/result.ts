@@ -1,6 +1,6 @@
 /** How the check of one file ended. */
 
-import type { Report, Verdict } from "../../checkers/report.ts";
+import type { Report, Verdict } from "../../checkers/engine/report.ts";
 
 export interface ResultError {
   readonly code: string;

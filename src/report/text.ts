@@ -1,7 +1,7 @@
 /** A report for people to read. */
 
-import { LEVELS, type Level, strongestOf, weakestOf } from "../../checkers/isolation/levels.ts";
-import type { Anomaly, Coverage, Fault, Report, Verdict } from "../../checkers/report.ts";
+import type { Anomaly, Coverage, Fault, Report, Verdict } from "../../checkers/engine/report.ts";
+import { LEVELS, type Level, strongestOf, weakestOf } from "../../checkers/models/transactions/spec/levels.ts";
 import { printable, printableLine } from "./printable.ts";
 import { counted, grouped, oneLine } from "./words.ts";
 

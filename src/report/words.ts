@@ -1,6 +1,6 @@
 /** Numbers, times and names as reports spell them. */
 
-import type { Fault } from "../../checkers/report.ts";
+import type { Fault } from "../../checkers/engine/report.ts";
 import { brief } from "../../histories/json.ts";
 
 /** 1234567 as 1,234,567, without loading locale data. */

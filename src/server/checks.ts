@@ -1,9 +1,9 @@
 /** Whole checks on this machine, each in a process that runs one at a time. */
 
 import { reportedOptions } from "../../checkers/check.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { modelNamed } from "../../checkers/registry.ts";
-import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import type { Excerpt } from "../store/finding-records.ts";

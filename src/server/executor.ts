@@ -1,7 +1,7 @@
 /** Where a sealed run is judged: on this machine, unless the service is given another executor. */
 
+import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import type { Report } from "../../checkers/report.ts";
 
 interface RunCheck {
   /** The run is sealed, so `GET /v1/runs/ID/history` gives exactly what is to be checked. */

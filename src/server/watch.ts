@@ -4,8 +4,8 @@
  */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import type { Context } from "./context.ts";
 import type { Cursor } from "./followers.ts";

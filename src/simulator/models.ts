@@ -1,10 +1,10 @@
 /** The models that can be simulated. */
 
-import type { SimulatedModel } from "./model.ts";
-import { CAS_REGISTER } from "./stores/cas-register.ts";
-import { BANK, COUNTER, SET } from "./stores/invariants.ts";
-import { RADOS } from "./stores/rados.ts";
-import { LIST_APPEND, RW_REGISTER } from "./stores/transactions.ts";
+import { BANK, COUNTER, SET } from "../../checkers/models/invariants/simulation/store.ts";
+import { CAS_REGISTER } from "../../checkers/models/linearizable/simulation/store.ts";
+import { RADOS } from "../../checkers/models/rados/simulation/store.ts";
+import { LIST_APPEND, RW_REGISTER } from "../../checkers/models/transactions/simulation/store.ts";
+import type { SimulatedModel } from "../../checkers/simulation/simulation.ts";
 
 export const SIMULATED_MODELS: readonly SimulatedModel[] = [
   LIST_APPEND,

@@ -1,8 +1,8 @@
 /** The options of a simulation. The command line and the library both take them from here. */
 
-import { COUNT, NAME, type OptionSpecs, type OptionType, SWITCH } from "../../checkers/option-types.ts";
-import { SHARE } from "../../checkers/service-levels/options.ts";
-import { DISTRIBUTIONS, type Distribution } from "./workloads/keys.ts";
+import { COUNT, NAME, type OptionSpecs, type OptionType, SWITCH } from "../../checkers/engine/option-types.ts";
+import { SHARE } from "../../checkers/engine/service-level-options.ts";
+import { DISTRIBUTIONS, type Distribution } from "../../checkers/simulation/keys.ts";
 
 /** docs/simulator.md gives the defaults, some of which depend on the model. */
 export interface SimulateOptions {

@@ -1,7 +1,5 @@
 /** Runs concurrent clients against a store in virtual time, and records what they see. */
 
-import type { Event } from "../../histories/history.ts";
-import { Agenda } from "./agenda.ts";
 import {
   messageLatency,
   PATIENCE_NANOS,
@@ -11,10 +9,12 @@ import {
   type System,
   type Task,
   type World,
-} from "./model.ts";
+} from "../../checkers/simulation/simulation.ts";
+import type { Call } from "../../checkers/simulation/workload.ts";
+import type { Event } from "../../histories/history.ts";
+import { Agenda } from "./agenda.ts";
 import type { Settings } from "./options.ts";
 import { Random } from "./random.ts";
-import type { Call } from "./workloads/workload.ts";
 
 const MIN_PHASE_NANOS = 4_000_000;
 const MAX_PHASE_NANOS = 12_000_000;

@@ -1,10 +1,10 @@
 /** Histories from a seeded store in virtual time. docs/simulator.md describes them. */
 
 import { flagOf } from "../../checkers/options.ts";
+import type { SimulatedModel } from "../../checkers/simulation/simulation.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { type Event, plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import type { SimulatedModel } from "./model.ts";
 import { SIMULATED_MODELS } from "./models.ts";
 import { type Settings, SIMULATE_OPTIONS, type SimulateOptions } from "./options.ts";
 import { Scheduler } from "./scheduler.ts";

@@ -1,6 +1,6 @@
 /** The queries for findings. A run's are filed in the transaction that saves its verdict, so a kill loses none. */
 
-import type { Report } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import type { Account } from "../chaos/result.ts";
 import type {
   AuditEntry,

@@ -4,7 +4,7 @@
  */
 
 import type Database from "libsql";
-import type { Report } from "../../checkers/report.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import type { GateTerms, HeldTrial } from "../agent/gate/judge.ts";
 import { type GateResult, SIDES, type Side, withOutcome } from "../agent/gate/result.ts";
 import type { Account } from "../chaos/result.ts";

@@ -1,6 +1,6 @@
 /** What the store holds. All of it is plain data. Dates are milliseconds since 1970; event times are nanoseconds. */
 
-import type { Verdict } from "../../checkers/report.ts";
+import type { Verdict } from "../../checkers/engine/report.ts";
 import type { Conduct } from "../chaos/outcome.ts";
 
 export const RUN_STATES = ["open", "stalled", "judging", "sealed"] as const;

@@ -5,18 +5,18 @@
  */
 
 import { createHash } from "node:crypto";
-import { signatureOf } from "../../checkers/context/signature.ts";
-import { TRANSACTION_MODELS } from "../../checkers/isolation/entries.ts";
-import { levelNamed, strongestOf } from "../../checkers/isolation/levels.ts";
+import type { Anomaly, Report } from "../../checkers/engine/report.ts";
+import { durationText, parseDuration } from "../../checkers/engine/service-level-options.ts";
+import { signatureOf } from "../../checkers/engine/signature.ts";
+import { TRANSACTION_MODELS } from "../../checkers/models/transactions/models.ts";
+import { levelNamed, strongestOf } from "../../checkers/models/transactions/spec/levels.ts";
+import { mayExplain } from "../../checkers/models/transactions/spec/symptoms.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import type { Anomaly, Report } from "../../checkers/report.ts";
-import { durationText, parseDuration } from "../../checkers/service-levels/options.ts";
 import { plainName } from "../../histories/history.ts";
 import type { Account } from "../chaos/result.ts";
 import { clipped } from "../report/words.ts";
 import type { Exhibit, Finding } from "./finding-records.ts";
 import type { RunRecord } from "./records.ts";
-import { mayExplain } from "./symptoms.ts";
 
 export interface Sighting extends Pick<Finding, "id" | "signature" | "kind" | "subject" | "promised"> {
   readonly exhibit: Exhibit;

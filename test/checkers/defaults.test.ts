@@ -1,7 +1,7 @@
 /** What a check does when it is told nothing: no alarm over a shape or a gap, and no pass for a run that tested nothing. */
 
 import { describe, expect, test } from "vitest";
-import { startLiveCheck } from "../../checkers/live/live.ts";
+import { startLiveCheck } from "../../checkers/live.ts";
 import { GAP, historyOf } from "../../histories/objects.ts";
 import { check, shrink, verify } from "../../src/index.ts";
 

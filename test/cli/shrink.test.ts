@@ -97,7 +97,7 @@ test("generated tests run and pass, with awkward text as text, and with a custom
     ["push", 3],
   ]);
   const model = inFolder("my #1 stack.mjs");
-  writeFileSync(model, readFileSync("test/checkers/linearizable/fixtures/stack.mjs"));
+  writeFileSync(model, readFileSync("test/checkers/models/linearizable/fixtures/stack.mjs"));
   const custom = alibi("shrink", stack, "--model", model, "--out", inFolder("custom.jsonl"), "--test");
   expect(custom.stdout).toContain("3 of 4 operations");
 

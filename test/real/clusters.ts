@@ -4,6 +4,7 @@ import { readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, vi } from "vitest";
+import type { Call } from "../../checkers/simulation/workload.ts";
 import { REAL_CLOCK } from "../../src/chaos/clock.ts";
 import { Booking, privateFolder } from "../../src/chaos/cluster/booking.ts";
 import { Host } from "../../src/chaos/cluster/host.ts";
@@ -12,7 +13,6 @@ import { prepare } from "../../src/chaos/prepare.ts";
 import type { Cluster, Connection, Site } from "../../src/chaos/subject.ts";
 import { DefiniteFailure } from "../../src/recorder/outcome.ts";
 import { Random } from "../../src/simulator/random.ts";
-import type { Call } from "../../src/simulator/workloads/workload.ts";
 import { expectValid, run, scratch } from "./harness.ts";
 
 export const NEVER = new AbortController().signal;

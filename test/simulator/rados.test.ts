@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { checkHistory } from "../../checkers/check.ts";
+import { radosWorkload } from "../../checkers/models/rados/simulation/workload.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { simulate } from "../../src/index.ts";
 import { Random } from "../../src/simulator/random.ts";
-import { radosWorkload } from "../../src/simulator/workloads/rados.ts";
 
 const SEEDS = [1, 2, 3, 4, 5];
 const check = (options) => checkHistory(historyOf(simulate({ model: "rados", ...options })));

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
+import { keyChooser } from "../../checkers/simulation/keys.ts";
+import { PATIENCE_NANOS, type SimulatedModel } from "../../checkers/simulation/simulation.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { pairOperations } from "../../histories/operations.ts";
 import { Values } from "../../histories/values.ts";
 import { type SimulateOptions, simulate } from "../../src/index.ts";
-import { PATIENCE_NANOS, type SimulatedModel } from "../../src/simulator/model.ts";
 import { SIMULATED_MODELS } from "../../src/simulator/models.ts";
 import type { Settings } from "../../src/simulator/options.ts";
 import { Random } from "../../src/simulator/random.ts";
 import { Scheduler } from "../../src/simulator/scheduler.ts";
-import { keyChooser } from "../../src/simulator/workloads/keys.ts";
 
 const run = (options: SimulateOptions) => [...simulate(options)];
 const stepsOf = (options: SimulateOptions) =>

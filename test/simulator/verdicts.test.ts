@@ -2,10 +2,10 @@
 
 import { describe, expect, test } from "vitest";
 import { checkHistory } from "../../checkers/check.ts";
+import { LIST_APPEND, RW_REGISTER } from "../../checkers/models/transactions/simulation/store.ts";
+import { DISTRIBUTIONS } from "../../checkers/simulation/keys.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { check, simulate } from "../../src/index.ts";
-import { LIST_APPEND, RW_REGISTER } from "../../src/simulator/stores/transactions.ts";
-import { DISTRIBUTIONS } from "../../src/simulator/workloads/keys.ts";
 
 const SEEDS = [1, 2, 3];
 

@@ -4,7 +4,7 @@ import { historyOf } from "../../histories/objects.ts";
 import { checkHistoryOn, MIN_SHARDED_OPERATIONS } from "../../workers/check.ts";
 import { localModel } from "../../workers/custom-model.ts";
 import { Pool } from "../../workers/pool.ts";
-import { SPECS, simulate } from "../checkers/linearizable/oracle.ts";
+import { SPECS, simulate } from "../checkers/models/linearizable/oracle.ts";
 
 const pool = new Pool(2);
 afterAll(() => pool.close());
@@ -38,7 +38,7 @@ test("so is the error, which is the first in the file", { timeout: 60_000 }, asy
 });
 
 test("a user's module runs on the pool too", { timeout: 60_000 }, async () => {
-  const local = await localModel(new URL("../checkers/linearizable/fixtures/stack.mjs", import.meta.url));
+  const local = await localModel(new URL("../checkers/models/linearizable/fixtures/stack.mjs", import.meta.url));
   const calls = Array.from({ length: MIN_SHARDED_OPERATIONS }, (_, i) => ({
     process: 0,
     key: (i >> 1) % 9,

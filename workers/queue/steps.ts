@@ -4,8 +4,8 @@
  */
 
 import { buildReport, prepareCheck } from "../../checkers/check.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import type { Report } from "../../checkers/report.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import type { History } from "../../histories/history.ts";
 import { type Failure, failureOf } from "../calls.ts";

@@ -1,8 +1,8 @@
 /** The invariants, as the registry sees them. */
 
-import { plainName, type Value } from "../../histories/history.ts";
-import { KEYED_OPTIONS } from "../linearizable/entries.ts";
-import type { ModelEntry, SampledOperation } from "../model.ts";
+import { plainName, type Value } from "../../../histories/history.ts";
+import type { ModelEntry, SampledOperation } from "../../engine/model.ts";
+import { KEYED_OPTIONS } from "../linearizable/models.ts";
 
 const isInteger = (value: Value): boolean => typeof value === "bigint" || Number.isInteger(value);
 
@@ -14,7 +14,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     recognises: isSetOperation,
     takes: takesElements,
     restsOnEnding: true,
-    load: async () => (await import("./sets.ts")).set,
+    load: async () => (await import("./check/sets.ts")).set,
   },
   {
     name: "set-full",
@@ -23,7 +23,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     recognises: isSetOperation,
     takes: takesElements,
     restsOnEnding: true,
-    load: async () => (await import("./sets.ts")).setFull,
+    load: async () => (await import("./check/sets.ts")).setFull,
   },
   {
     name: "counter",
@@ -31,7 +31,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     options: KEYED_OPTIONS,
     recognises: orPair(({ f, value }) => (f === "add" && isInteger(value)) || (f === "read" && isInteger(value ?? 0))),
     takes: (_, value) => isInteger(value ?? 0),
-    load: async () => (await import("./counter.ts")).counter,
+    load: async () => (await import("./check/counter.ts")).counter,
   },
   {
     name: "bank",
@@ -45,7 +45,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
           ? isBalances(value)
           : value === null,
     restsOnEnding: true,
-    load: async () => (await import("./bank.ts")).bank,
+    load: async () => (await import("./check/bank.ts")).bank,
   },
   {
     name: "long-fork",
@@ -55,7 +55,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
       f === "read" ? hasOnly("r", value ?? []) : f === "write" && hasOnly("w", value),
     ),
     takes: (f, value) => (f === "read" ? hasOnly("r", value ?? []) : hasOnly("w", value)),
-    load: async () => (await import("./long-fork.ts")).longFork,
+    load: async () => (await import("./check/long-fork.ts")).longFork,
   },
   {
     name: "total-queue",
@@ -64,7 +64,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     recognises: ({ f }) => f === "enqueue" || f === "dequeue" || f === "drain",
     takes: takesElements,
     restsOnEnding: true,
-    load: async () => (await import("./total-queue.ts")).totalQueue,
+    load: async () => (await import("./check/total-queue.ts")).totalQueue,
   },
   {
     name: "unique-ids",
@@ -72,7 +72,7 @@ export const INVARIANT_MODELS: readonly ModelEntry[] = [
     options: ["independent"],
     recognises: ({ f }) => f === "generate",
     takes: (_, value, isAnswer) => isAnswer || value === null,
-    load: async () => (await import("./unique-ids.ts")).uniqueIds,
+    load: async () => (await import("./check/unique-ids.ts")).uniqueIds,
   },
 ];
 

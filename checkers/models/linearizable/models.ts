@@ -1,7 +1,7 @@
 /** The registry's entries for the models that are checked for linearizability. */
 
-import { plainName, type Value } from "../../histories/history.ts";
-import type { ModelEntry, SampledOperation } from "../model.ts";
+import { plainName, type Value } from "../../../histories/history.ts";
+import type { ModelEntry, SampledOperation } from "../../engine/model.ts";
 
 /** The options that bear on every such model. */
 export const KEYED_OPTIONS: ModelEntry["options"] = ["initial", "independent", "maxSteps"];
@@ -18,7 +18,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     options: KEYED_OPTIONS,
     recognises: oneOf("read", "write"),
     takes: registerTakes,
-    load: async () => (await import("./models/register.ts")).registerChecker,
+    load: async () => (await import("./spec/register.ts")).registerChecker,
   },
   {
     name: "cas-register",
@@ -27,7 +27,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     recognises: oneOf("read", "write", "cas"),
     takes: registerTakes,
     yieldsTo: ["register"],
-    load: async () => (await import("./models/register.ts")).casRegisterChecker,
+    load: async () => (await import("./spec/register.ts")).casRegisterChecker,
   },
   {
     name: "multi-register",
@@ -40,7 +40,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
       (isAccesses(value) || (value.length === 2 && isAccesses(value[1]))),
     takes: (_, value) => isAccesses(value),
     yieldsTo: ["rw-register", "list-append"],
-    load: async () => (await import("./models/multi-register.ts")).multiRegisterChecker,
+    load: async () => (await import("./spec/multi-register.ts")).multiRegisterChecker,
   },
   {
     name: "kv",
@@ -48,7 +48,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     options: KEYED_OPTIONS,
     recognises: oneOf("get", "put", "append"),
     takes: (f, value) => typeof value === "string" || (f === "get" && value === null),
-    load: async () => (await import("./models/kv.ts")).kvChecker,
+    load: async () => (await import("./spec/kv.ts")).kvChecker,
   },
   {
     name: "mutex",
@@ -57,7 +57,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     recognises: oneOf("acquire", "release"),
     // A lock's value is ignored, so only one with nothing beside its key is surely a pair.
     takes: (_, value) => value === null,
-    load: async () => (await import("./models/mutex.ts")).mutexChecker,
+    load: async () => (await import("./spec/mutex.ts")).mutexChecker,
   },
   {
     name: "fifo-queue",
@@ -66,7 +66,7 @@ export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
     options: KEYED_OPTIONS,
     recognises: oneOf("enqueue", "dequeue"),
     takes: (f, value, isAnswer) => f === "enqueue" || isAnswer || value === null,
-    load: async () => (await import("./models/queue.ts")).queueChecker,
+    load: async () => (await import("./spec/queue.ts")).queueChecker,
   },
 ];
 

@@ -1,6 +1,6 @@
 /** The RADOS model as the registry knows it. */
 
-import type { ModelEntry } from "../model.ts";
+import type { ModelEntry } from "../../engine/model.ts";
 
 export const RADOS: ModelEntry = {
   name: "rados",
@@ -9,5 +9,5 @@ export const RADOS: ModelEntry = {
   options: ["maxSteps"],
   recognises: ({ f, value }) =>
     f === "snap-create" || f === "snap-remove" || (f === "op" && Array.isArray(value) && value.every(Array.isArray)),
-  load: async () => (await import("./checker.ts")).radosChecker,
+  load: async () => (await import("./check/checker.ts")).radosChecker,
 };

@@ -1,7 +1,7 @@
 /** The transactional models, as the registry sees them. */
 
-import { plainName, type Value } from "../../histories/history.ts";
-import type { ModelEntry, SampledOperation } from "../model.ts";
+import { plainName, type Value } from "../../../histories/history.ts";
+import type { ModelEntry, SampledOperation } from "../../engine/model.ts";
 
 export const TRANSACTION_MODELS: readonly ModelEntry[] = [
   {
@@ -9,14 +9,14 @@ export const TRANSACTION_MODELS: readonly ModelEntry[] = [
     summary: "transactions that append unique values to lists and read whole lists",
     options: ["anomalies", "allLevels", "maxSteps"],
     recognises: (operation) => isTransaction(operation, "append", (read) => read === null || Array.isArray(read)),
-    load: async () => (await import("./checker.ts")).listAppend,
+    load: async () => (await import("./check/checker.ts")).listAppend,
   },
   {
     name: "rw-register",
     summary: "transactions that write unique values to registers and read them",
     options: ["anomalies", "allLevels", "maxSteps", "versionOrder", "commitTimeField"],
     recognises: (operation) => isTransaction(operation, "w", () => true),
-    load: async () => (await import("./checker.ts")).rwRegister,
+    load: async () => (await import("./check/checker.ts")).rwRegister,
   },
 ];
 

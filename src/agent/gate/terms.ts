@@ -4,8 +4,8 @@
  */
 
 import { isDeepStrictEqual } from "node:util";
-import { TRANSACTION_MODELS } from "../../../checkers/isolation/entries.ts";
-import { levelNamed } from "../../../checkers/isolation/levels.ts";
+import { TRANSACTION_MODELS } from "../../../checkers/models/transactions/models.ts";
+import { levelNamed } from "../../../checkers/models/transactions/spec/levels.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import { brief } from "../../../histories/json.ts";
 import type { Plan } from "../../chaos/scenario.ts";

@@ -1,7 +1,7 @@
 /** How tools answer: one line of JSON, of bounded size, with all that the system under test said kept apart. */
 
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import type { Anomaly, Report } from "../../../checkers/report.ts";
+import type { Anomaly, Report } from "../../../checkers/engine/report.ts";
 import { toJson } from "../../../histories/json.ts";
 import { describeError } from "../../cli/status.ts";
 import { printable } from "../../report/printable.ts";

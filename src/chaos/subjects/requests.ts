@@ -1,8 +1,8 @@
 /** The workloads' calls, as a database that keeps one value under each key sees them. */
 
+import type { Step } from "../../../checkers/models/transactions/simulation/workload.ts";
+import type { Call } from "../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../histories/history.ts";
-import type { Step } from "../../simulator/workloads/transactions.ts";
-import type { Call } from "../../simulator/workloads/workload.ts";
 import type { WorkloadModel, WorkloadPlan } from "../scenario.ts";
 
 export const KEYED_MODELS: readonly WorkloadModel[] = [

@@ -3,12 +3,18 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import {
+  messageLatency,
+  type Reply,
+  type System,
+  type Task,
+  type World,
+} from "../../../checkers/simulation/simulation.ts";
+import type { Call } from "../../../checkers/simulation/workload.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { toJson } from "../../../histories/json.ts";
 import { DefiniteFailure } from "../../recorder/outcome.ts";
-import { messageLatency, type Reply, type System, type Task, type World } from "../../simulator/model.ts";
 import { simulationOf } from "../../simulator/simulate.ts";
-import type { Call } from "../../simulator/workloads/workload.ts";
 import { sleep } from "../clock.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
 import { WORKLOAD_MODELS } from "../scenario.ts";

@@ -3,10 +3,10 @@
  * known here gets its explanation and a timeline.
  */
 
-import type { KnownWitness } from "../../../checkers/context/scene.ts";
-import type { LinearizabilityWitness } from "../../../checkers/linearizable/explain.ts";
-import type { RadosDiff } from "../../../checkers/rados/witness.ts";
-import type { Anomaly, AnomalyContext } from "../../../checkers/report.ts";
+import type { Anomaly, AnomalyContext } from "../../../checkers/engine/report.ts";
+import type { KnownWitness } from "../../../checkers/engine/scene.ts";
+import type { LinearizabilityWitness } from "../../../checkers/models/linearizable/check/explain.ts";
+import type { RadosDiff } from "../../../checkers/models/rados/spec/witness.ts";
 import { OK } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import { lastEventOf } from "../../../histories/operations.ts";

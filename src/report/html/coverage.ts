@@ -1,6 +1,6 @@
 /** How hard a run tested. */
 
-import type { Coverage, FaultEffect, Outcomes } from "../../../checkers/report.ts";
+import type { Coverage, FaultEffect, Outcomes } from "../../../checkers/engine/report.ts";
 import { brief } from "../../../histories/json.ts";
 import { type Markup, markup } from "../markup.ts";
 import { capitalised, clipped, faultEvents, faultName, grouped, spaced, timeText } from "../words.ts";

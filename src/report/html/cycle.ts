@@ -1,6 +1,6 @@
 /** A cycle of transactions as SVG: a column of boxes, each arrow with its reason, and a last arrow back to the top. */
 
-import type { Edge, Refutation, WriteOrder } from "../../../checkers/isolation/witness.ts";
+import type { Edge, Refutation, WriteOrder } from "../../../checkers/models/transactions/spec/witness.ts";
 import { brief } from "../../../histories/json.ts";
 import { type Markup, markup, type Part } from "../markup.ts";
 import { clipped } from "../words.ts";

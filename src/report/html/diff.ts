@@ -1,6 +1,6 @@
 /** What a RADOS object should have held, beside what was returned. */
 
-import type { RadosDiff, RadosDifference, Shown } from "../../../checkers/rados/witness.ts";
+import type { RadosDiff, RadosDifference, Shown } from "../../../checkers/models/rados/spec/witness.ts";
 import { brief } from "../../../histories/json.ts";
 import { type Markup, markup } from "../markup.ts";
 

@@ -1,6 +1,6 @@
 /** A report as HTML. Its size depends on the anomalies shown, not on the length of the history. */
 
-import type { Report, Verdict } from "../../../checkers/report.ts";
+import type { Report, Verdict } from "../../../checkers/engine/report.ts";
 import type { History } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import { lastEventOf } from "../../../histories/operations.ts";

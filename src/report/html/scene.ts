@@ -1,7 +1,7 @@
 /** The history behind a report, and the way from the report's names to the few operations that a page shows. */
 
-import { faultIntervals } from "../../../checkers/context/faults.ts";
-import { keyAtOf, ownersOf } from "../../../checkers/context/scene.ts";
+import { faultIntervals } from "../../../checkers/engine/faults.ts";
+import { keyAtOf, ownersOf } from "../../../checkers/engine/scene.ts";
 import { eventName, type History, nanosBetween } from "../../../histories/history.ts";
 import { pairAndName } from "../../../histories/names.ts";
 import type { Operations } from "../../../histories/operations.ts";

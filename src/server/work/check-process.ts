@@ -5,9 +5,9 @@ import { writeSync } from "node:fs";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { checkHistory, validateOptions } from "../../../checkers/check.ts";
-import type { LiveCheck } from "../../../checkers/live/live.ts";
+import type { Report } from "../../../checkers/engine/report.ts";
+import type { LiveCheck } from "../../../checkers/live.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
-import type { Report } from "../../../checkers/report.ts";
 import { FORMATS } from "../../../histories/formats/formats.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { parseHistory } from "../../../histories/reader.ts";
@@ -43,7 +43,7 @@ const TURN_MILLIS = 100;
 
 const [folder, server] = process.argv.slice(2) as [string, string];
 const cursors = new Map<number, Cursor>();
-const loadLive = () => import("../../../checkers/live/live.ts");
+const loadLive = () => import("../../../checkers/live.ts");
 let tables: Tables | undefined;
 let lastCursor = 0;
 

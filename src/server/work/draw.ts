@@ -1,6 +1,6 @@
 /** Draws a run for its page. It goes through the whole history, so it must stay off the server's event loop. */
 
-import type { Report } from "../../../checkers/report.ts";
+import type { Report } from "../../../checkers/engine/report.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { parseExactJson } from "../../../histories/exact-json.ts";
 import type { History } from "../../../histories/history.ts";

@@ -1,10 +1,10 @@
 /** The few events and faults of a run that a brief shows. It reads the whole history, so it runs where checks do. */
 
 import { checkHistory } from "../../../checkers/check.ts";
-import { faultIntervals, reportedFault } from "../../../checkers/context/faults.ts";
+import { faultIntervals, reportedFault } from "../../../checkers/engine/faults.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import { placedAt } from "../../../checkers/shrink/op.ts";
-import { shrinkHistory, withoutRunDemands } from "../../../checkers/shrink/shrink.ts";
+import { shrinkHistory, withoutRunDemands } from "../../../checkers/shrink.ts";
 import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { type Event, eventName, type History } from "../../../histories/history.ts";

@@ -1,6 +1,6 @@
 /** Reads a run from the store in the order checked. Live checks, whole checks and downloads all read it here. */
 
-import { countWhile } from "../../../checkers/sorted.ts";
+import { countWhile } from "../../../checkers/graph/sorted.ts";
 import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import type { History } from "../../../histories/history.ts";

@@ -1,12 +1,16 @@
 /** Finds the operations that a model's checker would refuse, without judging any. */
 
 import { validateOptions } from "../../../checkers/check.ts";
+import { ShapeFinder, withShape } from "../../../checkers/engine/pairs.ts";
 import { IntMap } from "../../../checkers/graph/int-map.ts";
-import { parseType, REAL_TIME_ORDER } from "../../../checkers/isolation/anomaly-types.ts";
-import { levelNamed } from "../../../checkers/isolation/levels.ts";
-import { type DataType, indexWrites, readTransactions } from "../../../checkers/isolation/transactions.ts";
+import {
+  type DataType,
+  indexWrites,
+  readTransactions,
+} from "../../../checkers/models/transactions/check/transactions.ts";
+import { parseType, REAL_TIME_ORDER } from "../../../checkers/models/transactions/spec/anomaly-types.ts";
+import { levelNamed } from "../../../checkers/models/transactions/spec/levels.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
-import { ShapeFinder, withShape } from "../../../checkers/pairs.ts";
 import { modelNamed, requireModelFits } from "../../../checkers/registry.ts";
 import type { Operations } from "../../../histories/operations.ts";
 import type { Values } from "../../../histories/values.ts";

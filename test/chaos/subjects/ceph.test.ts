@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import type { RadosCall } from "../../../checkers/models/rados/simulation/workload.ts";
 import { withLoneTruncates } from "../../../src/chaos/subjects/ceph/erasure.ts";
-import type { RadosCall } from "../../../src/simulator/workloads/rados.ts";
 
 test.each([
   ["write setxattr append", "write setxattr append"],

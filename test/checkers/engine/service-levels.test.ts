@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseDuration, SERVICE_LEVEL_OPTIONS } from "../../checkers/service-levels/options.ts";
-import { GAP } from "../../histories/objects.ts";
-import { check, type Event } from "../../src/index.ts";
+import { parseDuration, SERVICE_LEVEL_OPTIONS } from "../../../checkers/engine/service-level-options.ts";
+import { GAP } from "../../../histories/objects.ts";
+import { check, type Event } from "../../../src/index.ts";
 
 /** `ok@0-3` is an operation from 0 to 3 ms, `open@2` never ends, `kill:n1@5` is a fault, and `gap@9` a gap. */
 function history(text: string): Event[] {

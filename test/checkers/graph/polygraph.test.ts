@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findComponents } from "../../../checkers/graph/components.ts";
 import { positionsIn, topologicalOrder } from "../../../checkers/graph/graph.ts";
-import { findSchedule } from "../../../checkers/graph/schedule.ts";
+import { findSchedule } from "../../../checkers/graph/polygraph.ts";
 
 function graphOf(vertexCount, edges) {
   const sorted = edges.toSorted((a, b) => a[0] - b[0]);

@@ -1,7 +1,7 @@
 /** No part of a run, and no run with a part missing, is invalid unless the whole is. */
 
 import { describe, expect, test } from "vitest";
-import { provesInvalid, startLiveCheck } from "../../../checkers/live/live.ts";
+import { provesInvalid, startLiveCheck } from "../../../checkers/live.ts";
 import { toJson } from "../../../histories/json.ts";
 import { GAP } from "../../../histories/objects.ts";
 import { verify } from "../../../src/index.ts";

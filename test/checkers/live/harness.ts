@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { checkHistory } from "../../../checkers/check.ts";
-import { provesInvalid, startLiveCheck } from "../../../checkers/live/live.ts";
+import { provesInvalid, startLiveCheck } from "../../../checkers/live.ts";
 import { HistoryBuilder } from "../../../histories/builder.ts";
 import { addEvent, GAP, historyOf } from "../../../histories/objects.ts";
 

@@ -2,10 +2,10 @@
 
 import fc from "fast-check";
 import { Random } from "../../../src/simulator/random.ts";
-import { eventsOf, randomOps } from "../invariants/histories.ts";
-import { smallHistories } from "../isolation/small-histories.ts";
-import { SPECS, simulate } from "../linearizable/oracle.ts";
-import { generate } from "../rados/generate.ts";
+import { eventsOf, randomOps } from "../models/invariants/histories.ts";
+import { SPECS, simulate } from "../models/linearizable/oracle.ts";
+import { generate } from "../models/rados/generate.ts";
+import { smallHistories } from "../models/transactions/small-histories.ts";
 
 const seeds = fc.noBias(fc.nat());
 const LEVELS = [

@@ -3,12 +3,12 @@ import { describe, expect, test } from "vitest";
 import { checkHistory, prepareCheck } from "../../../checkers/check.ts";
 import { MODELS } from "../../../checkers/registry.ts";
 import { eventsOf, gapOf, opAt } from "../../../checkers/shrink/op.ts";
-import { stepsFor } from "../../../checkers/shrink/plan.ts";
+import { stepsFor } from "../../../checkers/shrink/seeds.ts";
 import { historyOf } from "../../../histories/objects.ts";
 import { check, shrink } from "../../../src/index.ts";
 import { Random } from "../../../src/simulator/random.ts";
-import { isLinearizable, SPECS } from "../linearizable/oracle.ts";
-import { firstBadEvent } from "../rados/naive.ts";
+import { isLinearizable, SPECS } from "../models/linearizable/oracle.ts";
+import { firstBadEvent } from "../models/rados/naive.ts";
 import { CASES } from "./cases.ts";
 
 /** Where there is an exhaustive search that shares no code with the checker, it must agree. */

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { certify } from "../../../checkers/certificate.ts";
 import { prepareCheck } from "../../../checkers/check.ts";
-import { validateExpected } from "../../../checkers/context/expected.ts";
+import { certify } from "../../../checkers/engine/certificate.ts";
+import { validateExpected } from "../../../checkers/engine/expected.ts";
 import { parseExactJson } from "../../../histories/exact-json.ts";
 import { toJson } from "../../../histories/json.ts";
 import { historyOf } from "../../../histories/objects.ts";

@@ -4,10 +4,10 @@
  * most one anomaly, the first in Jepsen's order.
  */
 
-import { FAIL, OK, type Value } from "../../histories/history.ts";
-import { brief, toJson } from "../../histories/json.ts";
-import { isMap, isScalar, NULL } from "../../histories/tokens.ts";
-import { itemsAt } from "../../histories/values.ts";
+import { FAIL, OK, type Value } from "../../../../histories/history.ts";
+import { brief, toJson } from "../../../../histories/json.ts";
+import { isMap, isScalar, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt } from "../../../../histories/values.ts";
 import { type Findings, invariantChecker } from "./invariant.ts";
 import { type Integer, plus, type Subject } from "./subject.ts";
 

@@ -4,12 +4,12 @@
  * has exactly the sum that was read, nor whether reads agree with each other.
  */
 
-import { AlibiError } from "../../histories/errors.ts";
-import { FAIL, OK } from "../../histories/history.ts";
-import { NULL } from "../../histories/tokens.ts";
-import { counterChecker } from "../linearizable/models/counter.ts";
-import type { Checker } from "../model.ts";
-import type { CheckOptions } from "../options.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { NULL } from "../../../../histories/tokens.ts";
+import type { Checker } from "../../../engine/model.ts";
+import type { CheckOptions } from "../../../options.ts";
+import { counterChecker } from "../../linearizable/spec/counter.ts";
 import { type Evidence, type Findings, invariantChecker } from "./invariant.ts";
 import { type Integer, plus, type Subject } from "./subject.ts";
 

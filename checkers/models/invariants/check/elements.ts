@@ -1,9 +1,9 @@
 /** The elements that clients tried to put into a set or a queue, numbered from 0. */
 
-import { FAIL, OK, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { IntMap } from "../graph/int-map.ts";
-import { countWhile } from "../sorted.ts";
+import { FAIL, OK, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { IntMap } from "../../../graph/int-map.ts";
+import { countWhile } from "../../../graph/sorted.ts";
 import type { Evidence, Findings } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 

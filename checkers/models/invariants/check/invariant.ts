@@ -1,15 +1,15 @@
 /** What the invariants share: each object is judged on its own, and the findings make one judgement. */
 
-import { AlibiError } from "../../histories/errors.ts";
-import { OK, plainName } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { errorAt } from "../../histories/operations.ts";
-import { noActivity, noteRead, noteWrite } from "../activity.ts";
-import type { Checker, CheckInput, Judgement } from "../model.ts";
-import type { CheckOptions } from "../options.ts";
-import { Anomalies } from "../report.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { OK, plainName } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { errorAt } from "../../../../histories/operations.ts";
+import { noActivity, noteRead, noteWrite } from "../../../engine/activity.ts";
+import type { Checker, CheckInput, Judgement } from "../../../engine/model.ts";
+import { Anomalies } from "../../../engine/report.ts";
+import type { CheckOptions } from "../../../options.ts";
+import type { InvariantWitness } from "../spec/witness.ts";
 import { type Subject, subjectsOf } from "./subject.ts";
-import type { InvariantWitness } from "./witness.ts";
 
 export interface Invariant {
   readonly name: string;

@@ -3,11 +3,11 @@
  * the sets of keys that a group's reads saw form a chain, so it is enough to compare neighbours by size.
  */
 
-import { FAIL, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { isList, NULL } from "../../histories/tokens.ts";
-import { itemsAt } from "../../histories/values.ts";
-import { IntMap } from "../graph/int-map.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { isList, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt } from "../../../../histories/values.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { type Findings, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 

@@ -1,14 +1,21 @@
 /** One object of a history, such as the set under one key, as an invariant reads it. */
 
-import type { AlibiError } from "../../histories/errors.ts";
-import { eventName, FAIL, INFO, OK, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { errorAt, lastEventOf, mismatchedCompletion, resultOf, spansGap, startOf } from "../../histories/operations.ts";
-import { after, isList, isScalar, NULL } from "../../histories/tokens.ts";
-import { itemsAt } from "../../histories/values.ts";
-import { IntMap } from "../graph/int-map.ts";
-import { isPair, type KeyRule, keyAtOf, keyValue } from "../linearizable/keys.ts";
-import type { CheckInput } from "../model.ts";
+import type { AlibiError } from "../../../../histories/errors.ts";
+import { eventName, FAIL, INFO, OK, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import {
+  errorAt,
+  lastEventOf,
+  mismatchedCompletion,
+  resultOf,
+  spansGap,
+  startOf,
+} from "../../../../histories/operations.ts";
+import { after, isList, isScalar, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt } from "../../../../histories/values.ts";
+import { isPair, type KeyRule, keyAtOf, keyValue } from "../../../engine/keys.ts";
+import type { CheckInput } from "../../../engine/model.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 
 /** An integer, as a `bigint` only where a `number` could not hold it. */
 export type Integer = number | bigint;

@@ -3,10 +3,10 @@
  * the queue was later found empty, and no operation with an unknown outcome can have taken it.
  */
 
-import { FAIL, INFO, OK } from "../../histories/history.ts";
-import { NULL } from "../../histories/tokens.ts";
-import { noteRead } from "../activity.ts";
-import { failedAsEmpty } from "../empty-queue.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { NULL } from "../../../../histories/tokens.ts";
+import { noteRead } from "../../../engine/activity.ts";
+import { failedAsEmpty } from "../../linearizable/spec/empty-queue.ts";
 import { Elements } from "./elements.ts";
 import { type Evidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";

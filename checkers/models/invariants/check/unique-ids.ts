@@ -1,8 +1,8 @@
 /** Jepsen's `unique-ids`: no two acknowledged `generate` operations return the same value. */
 
-import { brief } from "../../histories/json.ts";
-import { NULL } from "../../histories/tokens.ts";
-import { IntMap } from "../graph/int-map.ts";
+import { brief } from "../../../../histories/json.ts";
+import { NULL } from "../../../../histories/tokens.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { invariantChecker } from "./invariant.ts";
 
 export const uniqueIds = invariantChecker({

@@ -1,11 +1,11 @@
 /** Steps for the models that count or compare: the counter, the mutex, the bank, long fork and unique ids. */
 
-import type { Value } from "../../histories/history.ts";
-import { toJson } from "../../histories/json.ts";
-import { type Integer, plus } from "../invariants/subject.ts";
-import { countWhile } from "../sorted.ts";
-import { fieldOf, idOf, isMap, listOf, type Op, rewritten, stepsOf } from "./op.ts";
-import { addTo, ascending, dropping, droppingUnneeded, type Step } from "./step.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { toJson } from "../../../../histories/json.ts";
+import { countWhile } from "../../../graph/sorted.ts";
+import { fieldOf, idOf, isMap, listOf, type Op, rewritten, stepsOf } from "../../../shrink/op.ts";
+import { addTo, ascending, dropping, droppingUnneeded, type Step } from "../../../shrink/step.ts";
+import { type Integer, plus } from "../check/subject.ts";
 
 /** A read or a failure changes nothing, and no other answer is judged by it. */
 const withoutObservers: Step = (ops) => dropping(ops, ({ f, outcome }) => f === "read" || outcome === "fail");

@@ -1,7 +1,7 @@
 /** A set, a counter and a bank, on which each operation takes effect at one instant. */
 
-import { AlibiError } from "../../../histories/errors.ts";
-import type { Reply, SimulatedModel, Store, Task, World } from "../model.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import type { Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
 import {
   type AddCall,
   type BankCall,
@@ -9,7 +9,7 @@ import {
   counterWorkload,
   OPENING_BALANCE,
   setWorkload,
-} from "../workloads/invariants.ts";
+} from "./workload.ts";
 
 export const SET: SimulatedModel = {
   name: "set",

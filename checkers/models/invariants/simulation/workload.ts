@@ -1,7 +1,7 @@
 /** Jepsen's set, counter and bank workloads. Each ends with a read. */
 
-import type { Random } from "../random.ts";
-import type { Call, Workload } from "./workload.ts";
+import type { Random } from "../../../../src/simulator/random.ts";
+import type { Call, Workload } from "../../../simulation/workload.ts";
 
 const READ = { f: "read", value: null } as const;
 

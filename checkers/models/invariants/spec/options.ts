@@ -1,6 +1,6 @@
 /** The options of the invariants. Their flags are elle-cli's. */
 
-import { COUNT, type OptionSpecs, SWITCH } from "../option-types.ts";
+import { COUNT, type OptionSpecs, SWITCH } from "../../../engine/option-types.ts";
 
 export interface InvariantOptions {
   /** long-fork: how many keys every read must have. */

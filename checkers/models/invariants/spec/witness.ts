@@ -3,7 +3,7 @@
  * operation. With the anomaly's key, a witness can be checked in one pass over the history.
  */
 
-import type { Value } from "../../histories/history.ts";
+import type { Value } from "../../../../histories/history.ts";
 
 export type InvariantWitness =
   /** `known` added or saw the element and ended before `read` began, which lacks it. `seenAgain` began later still. */

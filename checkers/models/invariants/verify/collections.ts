@@ -1,8 +1,8 @@
 /** Re-checks the anomalies of sets and queues. */
 
-import { FAIL, INFO, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { type Claim, demand, demandFacts, demandKind, demandOps, listOf } from "./claims.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { type Claim, demand, demandFacts, demandKind, demandOps, listOf } from "../../../verify/claims.ts";
 import type { Op, Subject } from "./subject.ts";
 
 /** What puts elements in, and what returns them. */

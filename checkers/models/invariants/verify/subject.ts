@@ -1,13 +1,13 @@
 /** The operations of one object of an invariant, and their values. */
 
-import { FAIL, INFO, OK, plainName, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { lastEventOf, spansGap, startOf } from "../../histories/operations.ts";
-import { after, isList, NULL } from "../../histories/tokens.ts";
-import { itemsAt } from "../../histories/values.ts";
-import { isPair } from "../linearizable/keys.ts";
-import { demand, type Source } from "./claims.ts";
-import { keysOf, membersOfKey } from "./keyed-calls.ts";
+import { FAIL, INFO, OK, plainName, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { lastEventOf, spansGap, startOf } from "../../../../histories/operations.ts";
+import { after, isList, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt } from "../../../../histories/values.ts";
+import { isPair } from "../../../engine/keys.ts";
+import { demand, type Source } from "../../../verify/claims.ts";
+import { keysOf, membersOfKey } from "../../linearizable/verify/keyed-calls.ts";
 
 export interface Op {
   readonly operation: number;

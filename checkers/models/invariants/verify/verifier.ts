@@ -1,10 +1,19 @@
 /** Re-checks the anomalies of the invariants, each from the operations of its key. */
 
-import { OK, plainName, type Value } from "../../histories/history.ts";
-import { brief, toJson } from "../../histories/json.ts";
-import { isList, isMap, NULL } from "../../histories/tokens.ts";
-import { itemsAt } from "../../histories/values.ts";
-import { type Claim, demand, demandFacts, demandKind, demandOps, isFields, listOf, type Source } from "./claims.ts";
+import { OK, plainName, type Value } from "../../../../histories/history.ts";
+import { brief, toJson } from "../../../../histories/json.ts";
+import { isList, isMap, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt } from "../../../../histories/values.ts";
+import {
+  type Claim,
+  demand,
+  demandFacts,
+  demandKind,
+  demandOps,
+  isFields,
+  listOf,
+  type Source,
+} from "../../../verify/claims.ts";
 import { QUEUE, SET, verifyMissing, verifyRepeated, verifyUndelivered, verifyUnexpected } from "./collections.ts";
 import { type Op, Subject } from "./subject.ts";
 

@@ -3,21 +3,21 @@
  * unless a key's budget runs out. It takes the order of the file for real time, and checks nothing after a gap.
  */
 
-import { AlibiError } from "../../histories/errors.ts";
-import { eventName, plainName, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { type Activity, combinedActivity, noActivity } from "../activity.ts";
-import { variantOf } from "../context/signature.ts";
-import type { Checker, CheckInput, Judgement } from "../model.ts";
-import type { CheckOptions } from "../options.ts";
-import { Anomalies, type Anomaly } from "../report.ts";
-import { noteActivity } from "./activity.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { eventName, plainName, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { type Activity, combinedActivity, noActivity } from "../../../engine/activity.ts";
+import { type KeyRule, type Keys, keyRanges, keyValue, membersOf, splitByKey } from "../../../engine/keys.ts";
+import type { Checker, CheckInput, Judgement } from "../../../engine/model.ts";
+import { Anomalies, type Anomaly } from "../../../engine/report.ts";
+import { variantOf } from "../../../engine/signature.ts";
+import type { CheckOptions } from "../../../options.ts";
+import { noteActivity } from "../spec/activity.ts";
+import { CallReader, KeyHistory } from "../spec/key-history.ts";
+import type { Model } from "../spec/spec.ts";
 import { describeViolation, NONLINEARIZABLE, onKey } from "./explain.ts";
 import { budgetFor, checkKey, findOrder } from "./key-check.ts";
-import { CallReader, KeyHistory } from "./key-history.ts";
 import type { Undecided } from "./key-search.ts";
-import { type KeyRule, type Keys, keyRanges, keyValue, membersOf, splitByKey } from "./keys.ts";
-import type { Model } from "./model.ts";
 import { checkSessions } from "./sessions.ts";
 
 export interface LinearizableChecker<State = unknown, Op = unknown> extends Checker {

@@ -1,12 +1,12 @@
 /** Puts a violation into words, and into data that another program can check. */
 
-import { eventName, FAIL, INFO, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import type { Values } from "../../histories/values.ts";
-import type { Anomaly } from "../report.ts";
+import { eventName, FAIL, INFO, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import type { Values } from "../../../../histories/values.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import type { KeyHistory } from "../spec/key-history.ts";
+import { type Call, type Explanation, ILLEGAL, type Model, statesOf, type Violation } from "../spec/spec.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
-import type { KeyHistory } from "./key-history.ts";
-import { type Call, type Explanation, ILLEGAL, type Model, statesOf, type Violation } from "./model.ts";
 
 export const NONLINEARIZABLE = "nonlinearizable";
 

@@ -9,8 +9,8 @@
  * All of that only orders the search.
  */
 
+import type { Machine } from "../spec/spec.ts";
 import { type Layer, NEVER, type Node } from "./layer.ts";
-import type { Machine } from "./model.ts";
 import { NOTHING_SPENT, type Uncertain } from "./uncertain.ts";
 
 const MAX_REMEDIES = 8;

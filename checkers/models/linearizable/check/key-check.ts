@@ -1,9 +1,9 @@
 /** The verdict on one key and, where it is `invalid`, the shortest prefix that cannot be explained. */
 
-import { INFO } from "../../histories/history.ts";
-import type { KeyHistory } from "./key-history.ts";
+import { INFO } from "../../../../histories/history.ts";
+import type { KeyHistory } from "../spec/key-history.ts";
+import { type Call, ILLEGAL, type Model, OneOf, statesOf } from "../spec/spec.ts";
 import { distinctStates, type Impasse, KeySearch, type Placed, type Undecided } from "./key-search.ts";
-import { type Call, ILLEGAL, type Model, OneOf, statesOf } from "./model.ts";
 
 export interface KeyViolation<State, Op> extends Impasse<State, Op> {
   readonly at: number;

@@ -1,8 +1,8 @@
 /** Decides prefixes of one key's history: it runs the search and, whenever that is stuck, the attempts at a proof. */
 
-import type { KeyHistory } from "./key-history.ts";
+import type { KeyHistory } from "../spec/key-history.ts";
+import type { Call, Model, View } from "../spec/spec.ts";
 import { HIDDEN, type Layer, type Trail } from "./layer.ts";
-import type { Call, Model, View } from "./model.ts";
 import { type Proof, Refutation, searchInView } from "./refutation.ts";
 import { Search, type Status } from "./search.ts";
 

@@ -4,8 +4,8 @@
  * of something that nobody reads, and the zones of a register decide the rest.
  */
 
-import type { Call, Decision } from "../model.ts";
-import type { KvOp } from "./kv.ts";
+import type { KvOp } from "../spec/kv.ts";
+import type { Call, Decision } from "../spec/spec.ts";
 import { decideByZones, type Transition } from "./zones.ts";
 
 /** One way of building a string. Two are the same object exactly when they build the same string. */

@@ -1,6 +1,6 @@
 /** The search's data: one layer for each completion, and in it a node for each way of having got there. */
 
-import type { Call, Machine } from "./model.ts";
+import type { Call, Machine } from "../spec/spec.ts";
 import { mayBeWithin, type Spent, type Uncertain } from "./uncertain.ts";
 
 /** An operation with a known outcome, and what the model promises of it. */

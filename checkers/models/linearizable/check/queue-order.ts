@@ -7,10 +7,10 @@
  * both sets of intervals.
  */
 
-import { INFO } from "../../../histories/history.ts";
-import type { Call, Decision } from "../model.ts";
-import type { Cell } from "./cells.ts";
-import type { QueueOp } from "./queue.ts";
+import { INFO } from "../../../../histories/history.ts";
+import type { Cell } from "../spec/cells.ts";
+import type { QueueOp } from "../spec/queue.ts";
+import type { Call, Decision } from "../spec/spec.ts";
 
 type QueueCall = Call<QueueOp>;
 

@@ -1,9 +1,9 @@
 /** How many writes a read bore out. A write that nobody read could have been lost unseen. */
 
-import { FAIL, OK } from "../../histories/history.ts";
-import { ABSENT, after } from "../../histories/tokens.ts";
-import type { CheckInput } from "../model.ts";
-import { keyAtOf, operationName, valueAtOf } from "./scene.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { ABSENT, after } from "../../../../histories/tokens.ts";
+import type { CheckInput } from "../../../engine/model.ts";
+import { keyAtOf, operationName, valueAtOf } from "../../../engine/scene.ts";
 
 const READS = 1;
 const WRITES = 2;

@@ -4,9 +4,9 @@
  * explained even so cannot be explained; if it can, the attempt says nothing and a tighter one follows.
  */
 
-import { INFO } from "../../histories/history.ts";
+import { INFO } from "../../../../histories/history.ts";
+import type { Call, Machine, View } from "../spec/spec.ts";
 import { type Layer, NEVER } from "./layer.ts";
-import type { Call, Machine, View } from "./model.ts";
 import { Search } from "./search.ts";
 import { type Source, WINDOW_LAYERS } from "./window.ts";
 

@@ -15,6 +15,7 @@
  * - A node that has spent fewer uncertain operations, or done more reads, replaces one that is otherwise the same.
  */
 
+import { type Call, ILLEGAL, type Machine, type Next, OneOf } from "../spec/spec.ts";
 import { Guide } from "./guide.ts";
 import {
   type Done,
@@ -30,7 +31,6 @@ import {
   undone,
   withDone,
 } from "./layer.ts";
-import { type Call, ILLEGAL, type Machine, type Next, OneOf } from "./model.ts";
 import { NOTHING_SPENT, type Spent, spend } from "./uncertain.ts";
 import { type Source, Window } from "./window.ts";
 

@@ -3,9 +3,9 @@
  * if a key has no legal order even when only each session's own order binds.
  */
 
-import { INFO } from "../../histories/history.ts";
-import type { KeyHistory } from "./key-history.ts";
-import { type Call, type Model, statesOf } from "./model.ts";
+import { INFO } from "../../../../histories/history.ts";
+import type { KeyHistory } from "../spec/key-history.ts";
+import { type Call, type Model, statesOf } from "../spec/spec.ts";
 
 /** A session's operations in order, or one uncertain operation, which may land after its session has moved on. */
 interface Chain<Op> {

@@ -1,6 +1,6 @@
 /** The operations whose outcome is unknown. They never close, so the search counts them apart from the open ones. */
 
-import type { Call } from "./model.ts";
+import type { Call } from "../spec/spec.ts";
 
 /** Operations that a model cannot tell apart. Which of them took effect does not matter, so the earliest go first. */
 export interface Group<Op> {

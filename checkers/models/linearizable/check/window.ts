@@ -1,8 +1,8 @@
 /** The layers that a search remembers. New ones are made from the source as they are reached, and old ones let go. */
 
-import { INFO } from "../../histories/history.ts";
+import { INFO } from "../../../../histories/history.ts";
+import type { Call, Machine } from "../spec/spec.ts";
 import { Layer, NEVER, type Node } from "./layer.ts";
-import type { Call, Machine } from "./model.ts";
 import { Uncertain } from "./uncertain.ts";
 
 /** Operations in order of `start`. */

@@ -4,11 +4,11 @@
  * the value that it expects. A write and all that hangs on it form a zone, which nothing else may interrupt.
  */
 
-import { INFO } from "../../../histories/history.ts";
-import { groupBy } from "../../graph/groups.ts";
-import { IntList } from "../../graph/int-list.ts";
-import { NEVER } from "../layer.ts";
-import type { Call, Decision } from "../model.ts";
+import { INFO } from "../../../../histories/history.ts";
+import { groupBy } from "../../../graph/groups.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import type { Call, Decision } from "../spec/spec.ts";
+import { NEVER } from "./layer.ts";
 
 /** A read needs the value that it leaves, and a write needs nothing. Values are compared with `===`. */
 export interface Transition {

@@ -1,9 +1,9 @@
 /** Parses recent operations for a search that outlives them. */
 
-import { withRoom } from "../../../histories/columns.ts";
-import { CallReader } from "../../linearizable/key-history.ts";
-import type { Call, Model } from "../../linearizable/model.ts";
-import type { RecentEvents } from "../recent-events.ts";
+import { withRoom } from "../../../../histories/columns.ts";
+import type { RecentEvents } from "../../../engine/recent-events.ts";
+import { CallReader } from "../spec/key-history.ts";
+import type { Call, Model } from "../spec/spec.ts";
 
 /**
  * A trim renumbers events, so this reader gives each by its position in the run instead. `local` gives them as they

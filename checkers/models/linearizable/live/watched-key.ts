@@ -1,20 +1,14 @@
 /** One key of a live check: its recent operations, and a search that has explained all before them. */
 
-import { INFO, type Value } from "../../../histories/history.ts";
-import { describeViolation } from "../../linearizable/explain.ts";
-import {
-  budgetFor,
-  checkWithoutSearch,
-  type KeyOutcome,
-  type KeyViolation,
-  locate,
-} from "../../linearizable/key-check.ts";
-import { KeyHistory } from "../../linearizable/key-history.ts";
-import { KeySearch } from "../../linearizable/key-search.ts";
-import type { Model } from "../../linearizable/model.ts";
-import type { Cell } from "../../linearizable/models/cells.ts";
-import type { Anomaly } from "../../report.ts";
-import type { RecentEvents } from "../recent-events.ts";
+import { INFO, type Value } from "../../../../histories/history.ts";
+import type { RecentEvents } from "../../../engine/recent-events.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import { describeViolation } from "../check/explain.ts";
+import { budgetFor, checkWithoutSearch, type KeyOutcome, type KeyViolation, locate } from "../check/key-check.ts";
+import { KeySearch } from "../check/key-search.ts";
+import type { Cell } from "../spec/cells.ts";
+import { KeyHistory } from "../spec/key-history.ts";
+import type { Model } from "../spec/spec.ts";
 import type { RunReader } from "./run-reader.ts";
 
 /** One batch may take this many steps on a key, and more for each operation that it adds, so that none stalls a run. */

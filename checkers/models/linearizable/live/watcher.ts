@@ -3,16 +3,16 @@
  * kept. So where a search would have to start over, or a proof reach further back, the key is left to rechecks.
  */
 
-import { INFO } from "../../../histories/history.ts";
-import { variantOf } from "../../context/signature.ts";
-import { keyRuleOf, LEVEL, type LinearizableChecker } from "../../linearizable/checker.ts";
-import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../linearizable/keys.ts";
-import type { Model } from "../../linearizable/model.ts";
-import { type Cell, cellAt } from "../../linearizable/models/cells.ts";
-import type { CheckOptions } from "../../options.ts";
-import { Anomalies, type Anomaly } from "../../report.ts";
-import type { RecentEvents } from "../recent-events.ts";
-import type { Proof, Watcher } from "../run.ts";
+import { INFO } from "../../../../histories/history.ts";
+import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../../engine/keys.ts";
+import type { Proof, Watcher } from "../../../engine/live-run.ts";
+import type { RecentEvents } from "../../../engine/recent-events.ts";
+import { Anomalies, type Anomaly } from "../../../engine/report.ts";
+import { variantOf } from "../../../engine/signature.ts";
+import type { CheckOptions } from "../../../options.ts";
+import { keyRuleOf, LEVEL, type LinearizableChecker } from "../check/checker.ts";
+import { type Cell, cellAt } from "../spec/cells.ts";
+import type { Model } from "../spec/spec.ts";
 import { RunReader } from "./run-reader.ts";
 import { WatchedKey } from "./watched-key.ts";
 

@@ -1,8 +1,8 @@
 /** Steps for queues and sets, whose elements do not depend on each other. */
 
-import type { Value } from "../../histories/history.ts";
-import { idOf, listOf, type Op, rewritten } from "./op.ts";
-import { dropping, type Step } from "./step.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { idOf, listOf, type Op, rewritten } from "../../../shrink/op.ts";
+import { dropping, type Step } from "../../../shrink/step.ts";
 
 const puts = ({ f }: Op): boolean => f === "add" || f === "enqueue";
 

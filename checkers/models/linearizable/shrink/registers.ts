@@ -1,9 +1,9 @@
 /** Steps for the linearizable registers and `kv`. Each keeps a legal order legal, with some operations left out. */
 
-import type { Value } from "../../histories/history.ts";
-import { Cell, Cells } from "./cell.ts";
-import { idOf, listOf, nameOf, type Op, rewritten, stepsOf, withSteps } from "./op.ts";
-import { droppingUnneeded, type Step } from "./step.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { Cell, Cells } from "../../../shrink/cell.ts";
+import { idOf, listOf, nameOf, type Op, rewritten, stepsOf, withSteps } from "../../../shrink/op.ts";
+import { droppingUnneeded, type Step } from "../../../shrink/step.ts";
 
 /** By register, the value that an operation must find there, and the one that it leaves. */
 interface Accesses {

@@ -1,7 +1,7 @@
 /** Registers on which each operation takes effect at one instant. */
 
-import type { Reply, SimulatedModel, Store, Task, World } from "../model.ts";
-import { casRegisterWorkload, type RegisterCall } from "../workloads/cas-register.ts";
+import type { Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
+import { casRegisterWorkload, type RegisterCall } from "./workload.ts";
 
 export const CAS_REGISTER: SimulatedModel = {
   name: "cas-register",

@@ -1,8 +1,8 @@
 /** Reads, writes and compare-and-sets of independent registers. */
 
-import type { Random } from "../random.ts";
-import { type KeySettings, keyChooser } from "./keys.ts";
-import type { Workload } from "./workload.ts";
+import type { Random } from "../../../../src/simulator/random.ts";
+import { type KeySettings, keyChooser } from "../../../simulation/keys.ts";
+import type { Workload } from "../../../simulation/workload.ts";
 
 export type RegisterCall = { readonly key: number } & (
   | { readonly f: "read"; readonly value: null }

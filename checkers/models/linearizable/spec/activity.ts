@@ -1,9 +1,9 @@
 /** What one key's operations tested. */
 
-import { FAIL, INFO, OK } from "../../histories/history.ts";
-import { type Activity, hasTested, noteRead, noteWrite } from "../activity.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { type Activity, hasTested, noteRead, noteWrite } from "../../../engine/activity.ts";
 import type { KeyHistory } from "./key-history.ts";
-import { ILLEGAL, type Model } from "./model.ts";
+import { ILLEGAL, type Model } from "./spec.ts";
 
 export function noteActivity<State, Op>(model: Model<State, Op>, history: KeyHistory<Op>, activity: Activity): void {
   const { reader } = history;

@@ -1,13 +1,13 @@
 /** What the built-in models share: values in a form that `===` compares, and the checks on a recorded operation. */
 
-import type { AlibiError } from "../../../histories/errors.ts";
-import { OK, type Scalar, type Value } from "../../../histories/history.ts";
-import { brief } from "../../../histories/json.ts";
-import { historyOf } from "../../../histories/objects.ts";
-import { errorAt, mismatchedCompletion } from "../../../histories/operations.ts";
-import { isScalar } from "../../../histories/tokens.ts";
-import { canonicalText, Values } from "../../../histories/values.ts";
-import type { Recorded } from "../model.ts";
+import type { AlibiError } from "../../../../histories/errors.ts";
+import { OK, type Scalar, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { historyOf } from "../../../../histories/objects.ts";
+import { errorAt, mismatchedCompletion } from "../../../../histories/operations.ts";
+import { isScalar } from "../../../../histories/tokens.ts";
+import { canonicalText, Values } from "../../../../histories/values.ts";
+import type { Recorded } from "./spec.ts";
 
 /** A scalar stands for itself. Anything else is `MARK` and its canonical text. */
 export type Cell = Scalar;

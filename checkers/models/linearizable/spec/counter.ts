@@ -1,10 +1,10 @@
 /** A counter with `add` and `read`, from 0. Unlike a check of bounds, it refuses a sum that no set of adds makes. */
 
-import { AlibiError } from "../../../histories/errors.ts";
-import { FAIL, INFO, OK } from "../../../histories/history.ts";
-import { linearizableChecker } from "../checker.ts";
-import { ILLEGAL, type Model, type View } from "../model.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { linearizableChecker } from "../check/checker.ts";
 import { badArgument, badResult, cellAt, hashCell, requireSameValue, unknownOperation } from "./cells.ts";
+import { ILLEGAL, type Model, type View } from "./spec.ts";
 
 /** A `bigint` only where a `number` would not be exact. */
 type Integer = number | bigint;

@@ -1,12 +1,12 @@
 /** A user's own model, and how it is fitted to the engine. docs/custom-models.md describes it. */
 
-import { AlibiError, messageOf } from "../../histories/errors.ts";
-import { FAIL, INFO, OK, type Scalar, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import type { Checker } from "../model.ts";
-import { linearizableChecker } from "./checker.ts";
-import { ILLEGAL, type Model, OneOf, type Recorded } from "./model.ts";
-import { hashText } from "./models/cells.ts";
+import { AlibiError, messageOf } from "../../../../histories/errors.ts";
+import { FAIL, INFO, OK, type Scalar, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import type { Checker } from "../../../engine/model.ts";
+import { linearizableChecker } from "../check/checker.ts";
+import { hashText } from "./cells.ts";
+import { ILLEGAL, type Model, OneOf, type Recorded } from "./spec.ts";
 
 /** One operation, from its invocation and its completion. */
 export interface CustomOperation<F extends string = string, Argument = Value, Result = Value> {

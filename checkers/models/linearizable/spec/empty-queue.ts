@@ -1,8 +1,8 @@
 /** How Jepsen's clients say that a dequeue found nothing. */
 
-import { after } from "../histories/tokens.ts";
-import type { Values } from "../histories/values.ts";
-import { isPair } from "./linearizable/keys.ts";
+import { after } from "../../../../histories/tokens.ts";
+import type { Values } from "../../../../histories/values.ts";
+import { isPair } from "../../../engine/keys.ts";
 
 const EMPTY = ["empty", "exhausted"];
 

@@ -1,12 +1,12 @@
 /** One key's operations, parsed as they are needed, as far as a prefix of the history knows them. */
 
-import { FAIL, INFO, OK } from "../../histories/history.ts";
-import type { Operations } from "../../histories/operations.ts";
-import { PREFETCHED, prefetchOperations } from "../../histories/prefetch.ts";
-import { after, isList } from "../../histories/tokens.ts";
-import type { Values } from "../../histories/values.ts";
-import type { Call, Model, Recorded } from "./model.ts";
-import type { Source } from "./window.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import type { Operations } from "../../../../histories/operations.ts";
+import { PREFETCHED, prefetchOperations } from "../../../../histories/prefetch.ts";
+import { after, isList } from "../../../../histories/tokens.ts";
+import type { Values } from "../../../../histories/values.ts";
+import type { Source } from "../check/window.ts";
+import type { Call, Model, Recorded } from "./spec.ts";
 
 /** Parses operations for a model. A live check replaces `values` and `operations` as the history grows. */
 export class CallReader<Op> implements Recorded {

@@ -1,12 +1,12 @@
 /** A string under each key, empty at first, with `get`, `put` and `append`. */
 
-import { AlibiError } from "../../../histories/errors.ts";
-import { FAIL, OK } from "../../../histories/history.ts";
-import { brief } from "../../../histories/json.ts";
-import { linearizableChecker } from "../checker.ts";
-import { ILLEGAL, type Model, type Recorded, type View } from "../model.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { linearizableChecker } from "../check/checker.ts";
+import { decideDistinctAppends } from "../check/kv-order.ts";
 import { badArgument, badResult, hashText, requireSameValue, unknownOperation } from "./cells.ts";
-import { decideDistinctAppends } from "./kv-order.ts";
+import { ILLEGAL, type Model, type Recorded, type View } from "./spec.ts";
 
 /** With its hash, so that an append costs only its own length. */
 interface Text {

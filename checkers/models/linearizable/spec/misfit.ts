@@ -1,9 +1,9 @@
 /** Notices operations that have the names of a register's, and are something else. */
 
-import { OK, plainName, type Value } from "../histories/history.ts";
-import { brief } from "../histories/json.ts";
-import { errorAt, resultOf } from "../histories/operations.ts";
-import type { CheckInput } from "./model.ts";
+import { OK, plainName, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { errorAt, resultOf } from "../../../../histories/operations.ts";
+import type { CheckInput } from "../../../engine/model.ts";
 
 /**
  * Throws if every write is of a scalar and a read returns a collection, as in a workload that reads all that was

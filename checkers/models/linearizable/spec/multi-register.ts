@@ -1,15 +1,13 @@
 /** Named registers, null until written. One `txn` reads and writes several at once: `[["read", "x", 1], …]`. */
 
-import { AlibiError } from "../../../histories/errors.ts";
-import { FAIL, OK, type Value } from "../../../histories/history.ts";
-import { brief, toJson } from "../../../histories/json.ts";
-import { mismatchedCompletion } from "../../../histories/operations.ts";
-import { isList } from "../../../histories/tokens.ts";
-import { itemsAt, type Values } from "../../../histories/values.ts";
-import { requireRegisters } from "../../misfit.ts";
-import type { CheckInput } from "../../model.ts";
-import { linearizableChecker } from "../checker.ts";
-import { ILLEGAL, type Model, type Recorded, type View } from "../model.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { FAIL, OK, type Value } from "../../../../histories/history.ts";
+import { brief, toJson } from "../../../../histories/json.ts";
+import { mismatchedCompletion } from "../../../../histories/operations.ts";
+import { isList } from "../../../../histories/tokens.ts";
+import { itemsAt, type Values } from "../../../../histories/values.ts";
+import type { CheckInput } from "../../../engine/model.ts";
+import { linearizableChecker } from "../check/checker.ts";
 import {
   badArgument,
   badResult,
@@ -22,7 +20,9 @@ import {
   showCell,
   spellCell,
 } from "./cells.ts";
+import { requireRegisters } from "./misfit.ts";
 import { type RegisterOp, registerMachine } from "./register.ts";
+import { ILLEGAL, type Model, type Recorded, type View } from "./spec.ts";
 
 interface Register {
   /** Numbered in order of first use, for its place in a `Tree`. */

@@ -1,10 +1,10 @@
 /** A lock with `acquire` and `release`, free at first. As in Knossos, any process may release it. */
 
-import { AlibiError } from "../../../histories/errors.ts";
-import { FAIL } from "../../../histories/history.ts";
-import { linearizableChecker } from "../checker.ts";
-import { ILLEGAL, type Model } from "../model.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { FAIL } from "../../../../histories/history.ts";
+import { linearizableChecker } from "../check/checker.ts";
 import { unknownOperation } from "./cells.ts";
+import { ILLEGAL, type Model } from "./spec.ts";
 
 type Lock = "free" | "held";
 type MutexOp = "acquire" | "release";

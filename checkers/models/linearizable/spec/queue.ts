@@ -1,12 +1,11 @@
 /** A first-in, first-out queue with `enqueue` and `dequeue`. A dequeue of null, or one that fails as empty, found it empty. */
 
-import { AlibiError } from "../../../histories/errors.ts";
-import { FAIL, OK, type Value } from "../../../histories/history.ts";
-import { readBackByValue } from "../../context/read-back.ts";
-import { failedAsEmpty } from "../../empty-queue.ts";
-import { linearizableChecker } from "../checker.ts";
-import { mention } from "../explain.ts";
-import { type Call, type Explanation, ILLEGAL, type Model, type Recorded, type Violation } from "../model.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { FAIL, OK, type Value } from "../../../../histories/history.ts";
+import { linearizableChecker } from "../check/checker.ts";
+import { mention } from "../check/explain.ts";
+import { decideDistinct } from "../check/queue-order.ts";
+import { readBackByValue } from "../check/read-back.ts";
 import {
   badArgument,
   type Cell,
@@ -21,7 +20,8 @@ import {
   spellCell,
   unknownOperation,
 } from "./cells.ts";
-import { decideDistinct } from "./queue-order.ts";
+import { failedAsEmpty } from "./empty-queue.ts";
+import { type Call, type Explanation, ILLEGAL, type Model, type Recorded, type Violation } from "./spec.ts";
 
 export interface QueueOp {
   readonly f: "enqueue" | "dequeue";

@@ -1,22 +1,12 @@
 /** One cell, null until written, with `read`, `write` and `cas`. A read of null is a value like any other. */
 
-import { FAIL, INFO, OK } from "../../../histories/history.ts";
-import { after } from "../../../histories/tokens.ts";
-import { readBackByValue } from "../../context/read-back.ts";
-import { requireRegisters } from "../../misfit.ts";
-import { type LinearizableChecker, linearizableChecker } from "../checker.ts";
-import { mention } from "../explain.ts";
-import { isPair } from "../keys.ts";
-import {
-  type Call,
-  type Explanation,
-  ILLEGAL,
-  type Machine,
-  type Model,
-  type Recorded,
-  type View,
-  type Violation,
-} from "../model.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { after } from "../../../../histories/tokens.ts";
+import { isPair } from "../../../engine/keys.ts";
+import { type LinearizableChecker, linearizableChecker } from "../check/checker.ts";
+import { mention } from "../check/explain.ts";
+import { readBackByValue } from "../check/read-back.ts";
+import { decideByZones } from "../check/zones.ts";
 import {
   badArgument,
   type Cell,
@@ -29,7 +19,17 @@ import {
   spellCell,
   unknownOperation,
 } from "./cells.ts";
-import { decideByZones } from "./zones.ts";
+import { requireRegisters } from "./misfit.ts";
+import {
+  type Call,
+  type Explanation,
+  ILLEGAL,
+  type Machine,
+  type Model,
+  type Recorded,
+  type View,
+  type Violation,
+} from "./spec.ts";
 
 /** A read needs the value that it leaves, and a write needs nothing. */
 export interface RegisterOp {

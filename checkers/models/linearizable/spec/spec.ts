@@ -4,8 +4,8 @@
  * makes a registry `Checker` of it.
  */
 
-import type { FAIL, INFO, OK, Value } from "../../histories/history.ts";
-import type { Values } from "../../histories/values.ts";
+import type { FAIL, INFO, OK, Value } from "../../../../histories/history.ts";
+import type { Values } from "../../../../histories/values.ts";
 
 /** The operation cannot have had its recorded outcome in this state. */
 export const ILLEGAL: unique symbol = Symbol.for("alibi.illegal");

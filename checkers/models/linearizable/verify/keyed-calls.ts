@@ -1,13 +1,13 @@
 /** The operations of a history by key, as a linearizable model reads them. */
 
-import type { Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { type Activity, noActivity } from "../activity.ts";
-import { noteActivity } from "../linearizable/activity.ts";
-import { CallReader, KeyHistory } from "../linearizable/key-history.ts";
-import { keyValue, membersOf, splitByKey } from "../linearizable/keys.ts";
-import type { Call, Model } from "../linearizable/model.ts";
-import { demand, type Source, spell } from "./claims.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { type Activity, noActivity } from "../../../engine/activity.ts";
+import { keyValue, membersOf, splitByKey } from "../../../engine/keys.ts";
+import { demand, type Source, spell } from "../../../verify/claims.ts";
+import { noteActivity } from "../spec/activity.ts";
+import { CallReader, KeyHistory } from "../spec/key-history.ts";
+import type { Call, Model } from "../spec/spec.ts";
 
 export interface Key {
   /** Undefined for the operations that have none. */

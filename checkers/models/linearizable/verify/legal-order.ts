@@ -1,8 +1,8 @@
 /** Replays a certificate of linearizability: for each key, the operations that took effect, in order. */
 
-import { brief } from "../../histories/json.ts";
-import { type Call, statesOf } from "../linearizable/model.ts";
-import { demand, type Fields, listOf, spell } from "./claims.ts";
+import { brief } from "../../../../histories/json.ts";
+import { demand, type Fields, listOf, spell } from "../../../verify/claims.ts";
+import { type Call, statesOf } from "../spec/spec.ts";
 import type { KeyedCalls } from "./keyed-calls.ts";
 
 export function verifyLegalOrders(keyed: KeyedCalls, proofs: readonly Fields[]): void {

@@ -3,7 +3,7 @@
  * applies operations only when one is due (Lowe, 2017), and remembers every position that it has been in.
  */
 
-import { type Machine, statesOf } from "../linearizable/model.ts";
+import { type Machine, statesOf } from "../spec/spec.ts";
 
 export interface Task<Op> {
   readonly op: Op;

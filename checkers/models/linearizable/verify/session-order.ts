@@ -1,7 +1,7 @@
 /** Re-checks that a key of a history of completions only has no legal order that keeps each process's own. */
 
-import { type Call, statesOf } from "../linearizable/model.ts";
-import { type Claim, demand, demandFacts, listOf } from "./claims.ts";
+import { type Claim, demand, demandFacts, listOf } from "../../../verify/claims.ts";
+import { type Call, statesOf } from "../spec/spec.ts";
 import type { KeyedCalls } from "./keyed-calls.ts";
 
 /** The most numbers that the positions in memory may hold. */

@@ -1,9 +1,18 @@
 /** Re-checks that a key's operations have no legal order up to an event, and that they have one until just before. */
 
-import { eventName, INFO } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { type Call, ILLEGAL, type Machine, type View } from "../linearizable/model.ts";
-import { type Claim, demand, demandKind, type Fields, fieldsOf, isFields, listOf, spell } from "./claims.ts";
+import { eventName, INFO } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import {
+  type Claim,
+  demand,
+  demandKind,
+  type Fields,
+  fieldsOf,
+  isFields,
+  listOf,
+  spell,
+} from "../../../verify/claims.ts";
+import { type Call, ILLEGAL, type Machine, type View } from "../spec/spec.ts";
 import { type KeyedCalls, membersOfKey } from "./keyed-calls.ts";
 import { type Problem, searchOrder, type Task } from "./order-search.ts";
 import { verifySessionOrder } from "./session-order.ts";

@@ -1,13 +1,13 @@
 /** The RADOS checker: the linearizability engine on the RADOS model, and a warning for errors that it cannot judge. */
 
-import { eventName, FAIL } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { type LinearizableChecker, linearizableChecker } from "../linearizable/checker.ts";
-import type { CheckInput, Judgement } from "../model.ts";
-import { rados } from "./model.ts";
-import type { RadosOp } from "./operation.ts";
-import { errorOf, parseOperation } from "./parse.ts";
-import type { RadosState } from "./state.ts";
+import { eventName, FAIL } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import type { CheckInput, Judgement } from "../../../engine/model.ts";
+import { type LinearizableChecker, linearizableChecker } from "../../linearizable/check/checker.ts";
+import type { RadosOp } from "../spec/operation.ts";
+import { errorOf, parseOperation } from "../spec/parse.ts";
+import { rados } from "../spec/spec.ts";
+import type { RadosState } from "../spec/state.ts";
 
 const NAMED_ERRORS = 5;
 /** After these, a write may still take effect. */

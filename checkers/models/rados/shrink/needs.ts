@@ -4,12 +4,12 @@
  * bears on its answer, so what a later overwrite made irrelevant can go.
  */
 
-import type { Value } from "../../histories/history.ts";
-import { bytesOf } from "../rados/bytes.ts";
-import { STEP_KINDS, type StepName } from "../rados/operation.ts";
-import { Cells } from "./cell.ts";
-import { fieldOf, idOf, isMap, listOf, nameOf, type Op, stepsOf } from "./op.ts";
-import { addTo } from "./step.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { Cells } from "../../../shrink/cell.ts";
+import { fieldOf, idOf, isMap, listOf, nameOf, type Op, stepsOf } from "../../../shrink/op.ts";
+import { addTo } from "../../../shrink/step.ts";
+import { bytesOf } from "../spec/bytes.ts";
+import { STEP_KINDS, type StepName } from "../spec/operation.ts";
 
 const EXISTENCE = "existence";
 /** These succeed on any object, leave it existing and raise its version. */

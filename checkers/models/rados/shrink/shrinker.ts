@@ -1,8 +1,9 @@
 /** Steps for a RADOS object. Each keeps a legal order legal, with less asked of it. */
 
-import type { Value } from "../../histories/history.ts";
-import { bytesOf } from "../rados/bytes.ts";
-import { fieldOf, isMap, listOf, nameOf, type Op, stepsOf, withCompletion, withSteps } from "./op.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { fieldOf, isMap, listOf, nameOf, type Op, stepsOf, withCompletion, withSteps } from "../../../shrink/op.ts";
+import { droppingUnneeded, type Part, type Step } from "../../../shrink/step.ts";
+import { bytesOf } from "../spec/bytes.ts";
 import {
   cellNames,
   changedBy,
@@ -17,8 +18,7 @@ import {
   usesVersions,
   versionOf,
   xattrCell,
-} from "./rados-needs.ts";
-import { droppingUnneeded, type Part, type Step } from "./step.ts";
+} from "./needs.ts";
 
 type RadosStep = readonly Value[];
 

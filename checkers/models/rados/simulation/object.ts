@@ -3,8 +3,8 @@
  * model, so that each tests the other. The workload's text is ASCII, where a character is a byte.
  */
 
-import type { Value } from "../../../histories/history.ts";
-import type { ReadStep, WriteStep } from "../workloads/rados.ts";
+import type { Value } from "../../../../histories/history.ts";
+import type { ReadStep, WriteStep } from "./workload.ts";
 
 export interface Copy {
   exists: boolean;

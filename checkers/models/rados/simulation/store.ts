@@ -5,10 +5,10 @@
  * batches. Reads go to the primary. A restarted OSD copies what it missed from a replica before it serves again.
  */
 
-import type { Value } from "../../../histories/history.ts";
-import type { Replicas, Reply, SimulatedModel, Store, Task, World } from "../model.ts";
-import { type RadosCall, type ReadStep, radosWorkload, type WriteStep } from "../workloads/rados.ts";
-import { absentCopy, answer, apply, type Copy, duplicate, refusal } from "./rados-object.ts";
+import type { Value } from "../../../../histories/history.ts";
+import type { Replicas, Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
+import { absentCopy, answer, apply, type Copy, duplicate, refusal } from "./object.ts";
+import { type RadosCall, type ReadStep, radosWorkload, type WriteStep } from "./workload.ts";
 
 export const RADOS: SimulatedModel = {
   name: "rados",

@@ -5,9 +5,9 @@
  * C API needs. It never asks for what breaks Ceph 16: two removals in one operation, or an empty `zero` or `write`.
  */
 
-import type { Random } from "../random.ts";
-import { type KeySettings, keyChooser } from "./keys.ts";
-import type { Workload } from "./workload.ts";
+import type { Random } from "../../../../src/simulator/random.ts";
+import { type KeySettings, keyChooser } from "../../../simulation/keys.ts";
+import type { Workload } from "../../../simulation/workload.ts";
 
 const OBJECT_PARTS = ["omap", "header", "xattrs", "data"] as const;
 export type ObjectPart = (typeof OBJECT_PARTS)[number];

@@ -1,7 +1,7 @@
 /** Follows what an answer got wrong back through one legal order, to the operations that it contradicts. */
 
-import { INFO } from "../../histories/history.ts";
-import type { Call, Violation } from "../linearizable/model.ts";
+import { INFO } from "../../../../histories/history.ts";
+import type { Call, Violation } from "../../linearizable/spec/spec.ts";
 import type { Bytes } from "./bytes.ts";
 import { type Content, contentOf, observationOf } from "./cells.ts";
 import { closest, type Diff, type Difference } from "./diff.ts";

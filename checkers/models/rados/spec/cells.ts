@@ -1,6 +1,6 @@
 /** The single things in an object that a read can get wrong, and what one operation says about one of them. */
 
-import { brief } from "../../histories/json.ts";
+import { brief } from "../../../../histories/json.ts";
 import { type Bytes, textOf } from "./bytes.ts";
 import { read } from "./data.ts";
 import type { Listing, ObjectOp, Page, Result, Step } from "./operation.ts";

@@ -1,9 +1,9 @@
 /** Tells a RADOS violation as a diff against the closest possible state. */
 
-import { eventName, FAIL, INFO, plainName, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import type { Values } from "../../histories/values.ts";
-import type { Call, Explanation, Violation } from "../linearizable/model.ts";
+import { eventName, FAIL, INFO, plainName, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import type { Values } from "../../../../histories/values.ts";
+import type { Call, Explanation, Violation } from "../../linearizable/spec/spec.ts";
 import { blame, type Lineage } from "./blame.ts";
 import { cellName } from "./cells.ts";
 import type { Ending, RadosOp } from "./operation.ts";

@@ -1,11 +1,21 @@
 /** Reads the arguments and results of steps off a history's tape, and refuses what has the wrong shape. */
 
-import { ESCAPED_TEXT, TEXT } from "../../histories/atoms.ts";
-import type { AlibiError } from "../../histories/errors.ts";
-import { brief } from "../../histories/json.ts";
-import { errorAt } from "../../histories/operations.ts";
-import { after, FALSE, FIRST_FREE_ATOM, isAtom, isList, isMap, NULL, payloadOf, TRUE } from "../../histories/tokens.ts";
-import { itemsAt, type Values } from "../../histories/values.ts";
+import { ESCAPED_TEXT, TEXT } from "../../../../histories/atoms.ts";
+import type { AlibiError } from "../../../../histories/errors.ts";
+import { brief } from "../../../../histories/json.ts";
+import { errorAt } from "../../../../histories/operations.ts";
+import {
+  after,
+  FALSE,
+  FIRST_FREE_ATOM,
+  isAtom,
+  isList,
+  isMap,
+  NULL,
+  payloadOf,
+  TRUE,
+} from "../../../../histories/tokens.ts";
+import { itemsAt, type Values } from "../../../../histories/values.ts";
 import type { Bytes } from "./bytes.ts";
 
 const CACHE_SLOTS = 1 << 14;

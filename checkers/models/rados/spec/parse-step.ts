@@ -1,6 +1,6 @@
 /** Reads the argument of one step, and the result of one read. */
 
-import { after } from "../../histories/tokens.ts";
+import { after } from "../../../../histories/tokens.ts";
 import type { Bytes } from "./bytes.ts";
 import { Payload } from "./data.ts";
 import type { Fields } from "./fields.ts";

@@ -1,11 +1,11 @@
 /** Reads a RADOS operation from its events. */
 
-import { FAIL, INFO, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { errorAt, mismatchedCompletion } from "../../histories/operations.ts";
-import { after } from "../../histories/tokens.ts";
-import type { Values } from "../../histories/values.ts";
-import type { Recorded } from "../linearizable/model.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { errorAt, mismatchedCompletion } from "../../../../histories/operations.ts";
+import { after } from "../../../../histories/tokens.ts";
+import type { Values } from "../../../../histories/values.ts";
+import type { Recorded } from "../../linearizable/spec/spec.ts";
 import type { Bytes } from "./bytes.ts";
 import { Fields } from "./fields.ts";
 import {

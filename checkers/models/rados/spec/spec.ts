@@ -6,8 +6,8 @@
  * least that it can be, does not narrow that by a failed `assert-version`, and keeps a snapshot's apart from the head's.
  */
 
-import type { Value } from "../../histories/history.ts";
-import { ILLEGAL, type Model, OneOf } from "../linearizable/model.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { ILLEGAL, type Model, OneOf } from "../../linearizable/spec/spec.ts";
 import { textOf } from "./bytes.ts";
 import { cellName, quoted } from "./cells.ts";
 import { diffOf } from "./diff.ts";

@@ -3,7 +3,7 @@
  * that shows in one can be proved without trying them all. A view may allow more than the model, and never less.
  */
 
-import { ILLEGAL, type Machine, type View } from "../linearizable/model.ts";
+import { ILLEGAL, type Machine, type View } from "../../linearizable/spec/spec.ts";
 import { type Bytes, hashBytes, mix } from "./bytes.ts";
 import { type Cell, type Content, cellName, observationOf } from "./cells.ts";
 import { closest } from "./diff.ts";

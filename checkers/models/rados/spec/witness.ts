@@ -1,7 +1,7 @@
 /** A RADOS violation as plain data: the `detail` of a witness. The text of the explanation is made from it. */
 
-import { eventName, type History } from "../../histories/history.ts";
-import type { Call } from "../linearizable/model.ts";
+import { eventName, type History } from "../../../../histories/history.ts";
+import type { Call } from "../../linearizable/spec/spec.ts";
 import type { Blame, Lineage } from "./blame.ts";
 import { textOf } from "./bytes.ts";
 import { type Cell, type Content, SHOWN_BYTES } from "./cells.ts";

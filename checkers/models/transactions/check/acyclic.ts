@@ -5,8 +5,8 @@
  * exactly if dependencies lead from some transaction to another that was acknowledged before the first began.
  */
 
-import { OK } from "../../histories/history.ts";
-import { startOf } from "../../histories/operations.ts";
+import { OK } from "../../../../histories/history.ts";
+import { startOf } from "../../../../histories/operations.ts";
 import { type DependencyGraph, REALTIME } from "./dependency-graph.ts";
 import type { Transactions } from "./transactions.ts";
 

@@ -1,9 +1,8 @@
 /** Decides levels, sharing the work among them. A level is broken by an anomaly that it forbids, or else proved. */
 
-import { invariant } from "../../histories/errors.ts";
-import type { CheckInput } from "../model.ts";
-import { Anomalies, type Verdict } from "../report.ts";
-import { isAcyclic } from "./acyclic.ts";
+import { invariant } from "../../../../histories/errors.ts";
+import type { CheckInput } from "../../../engine/model.ts";
+import { Anomalies, type Verdict } from "../../../engine/report.ts";
 import {
   type AnomalyType,
   DATA_ORDER,
@@ -12,14 +11,15 @@ import {
   parseType,
   REAL_TIME_ORDER,
   SESSION_ORDER,
-} from "./anomaly-types.ts";
+} from "../spec/anomaly-types.ts";
+import { exactLevel, type Family, forbids, LEVELS, type Level, strongestOf, weakestOf } from "../spec/levels.ts";
+import { isAcyclic } from "./acyclic.ts";
 import { addPrefixes, Causality } from "./causal.ts";
 import type { CycleKind } from "./cycle.ts";
 import { CycleSearch } from "./cycle-search.ts";
 import { orderMask, WW } from "./dependency-graph.ts";
 import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
-import { exactLevel, type Family, forbids, LEVELS, type Level, strongestOf, weakestOf } from "./levels.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
 import type { DataType, Transactions } from "./transactions.ts";
 import { type Answer, WriteOrders } from "./write-orders.ts";

@@ -7,11 +7,11 @@
  * as it can matter: to the last read of a version that a candidate order of commits puts before one of its writes.
  */
 
-import { invariant } from "../../histories/errors.ts";
-import { OK } from "../../histories/history.ts";
-import { type Graph, positionsIn } from "../graph/graph.ts";
-import { PathFinder } from "../graph/paths.ts";
-import type { Order } from "./anomaly-types.ts";
+import { invariant } from "../../../../histories/errors.ts";
+import { OK } from "../../../../histories/history.ts";
+import { type Graph, positionsIn } from "../../../graph/graph.ts";
+import { PathFinder } from "../../../graph/paths.ts";
+import type { Order } from "../spec/anomaly-types.ts";
 import { shortened } from "./cycle.ts";
 import { type DependencyGraph, FOR_VISIBILITY, orderMask, PROCESS, WR } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";

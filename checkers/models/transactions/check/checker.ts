@@ -6,15 +6,15 @@
  * shows only if a later read contradicts an order that the level promises.
  */
 
-import { AlibiError } from "../../histories/errors.ts";
-import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../activity.ts";
-import { requireRegisters } from "../misfit.ts";
-import type { Checker, CheckInput, Judgement } from "../model.ts";
-import type { CheckOptions } from "../options.ts";
-import type { Verdict } from "../report.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../../../engine/activity.ts";
+import type { Checker, CheckInput, Judgement } from "../../../engine/model.ts";
+import type { Verdict } from "../../../engine/report.ts";
+import type { CheckOptions } from "../../../options.ts";
+import { requireRegisters } from "../../linearizable/spec/misfit.ts";
+import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, typeName } from "../spec/anomaly-types.ts";
+import { exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "../spec/levels.ts";
 import { Analysis } from "./analysis.ts";
-import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, typeName } from "./anomaly-types.ts";
-import { exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "./levels.ts";
 import { type DataType, READ } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 

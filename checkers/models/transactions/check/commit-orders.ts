@@ -1,13 +1,13 @@
 /** Finds the order of commits, and the snapshots, that prove a history serializable or snapshot isolated. */
 
-import { AlibiError } from "../../histories/errors.ts";
-import type { CheckInput } from "../model.ts";
-import { Anomalies } from "../report.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import type { CheckInput } from "../../../engine/model.ts";
+import { Anomalies } from "../../../engine/report.ts";
+import { DATA_ORDER, ORDERS, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { type Level, levelNamed, strongestOf } from "../spec/levels.ts";
 import { budgetOf, SHORTCUT_SHARE } from "./analysis.ts";
-import { DATA_ORDER, ORDERS, REAL_TIME_ORDER } from "./anomaly-types.ts";
 import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
-import { type Level, levelNamed, strongestOf } from "./levels.ts";
 import { type DataType, type Transactions, transactionName } from "./transactions.ts";
 import { type Question, WriteOrders } from "./write-orders.ts";
 

@@ -6,12 +6,11 @@
  * not searched for the kinds that it is a case of.
  */
 
-import { type Components, findComponents } from "../graph/components.ts";
-import { type Graph, topologicalOrder } from "../graph/graph.ts";
-import { groupBy, membersOf } from "../graph/groups.ts";
-import { PathFinder } from "../graph/paths.ts";
-import type { Anomalies } from "../report.ts";
-import { isAcyclic } from "./acyclic.ts";
+import type { Anomalies } from "../../../engine/report.ts";
+import { type Components, findComponents } from "../../../graph/components.ts";
+import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
+import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { PathFinder } from "../../../graph/paths.ts";
 import {
   type AnomalyType,
   DATA_ORDER,
@@ -21,7 +20,8 @@ import {
   REAL_TIME_ORDER,
   SESSION_ORDER,
   typeName,
-} from "./anomaly-types.ts";
+} from "../spec/anomaly-types.ts";
+import { isAcyclic } from "./acyclic.ts";
 import { CYCLE_KINDS, type Cycle, type CycleKind, kindOf, orderOf, shortened, withoutRepeats } from "./cycle.ts";
 import { type DependencyGraph, orderMask, PROCESS, RW, WR, WW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";

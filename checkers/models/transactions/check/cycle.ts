@@ -1,8 +1,8 @@
 /** One cycle of dependencies: its kind, its common name, and its simplest form. */
 
-import { OK } from "../../histories/history.ts";
-import { startOf } from "../../histories/operations.ts";
-import { DATA_ORDER, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "./anomaly-types.ts";
+import { OK } from "../../../../histories/history.ts";
+import { startOf } from "../../../../histories/operations.ts";
+import { DATA_ORDER, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { type Dependency, INFERRED, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
 import type { Transactions } from "./transactions.ts";
 

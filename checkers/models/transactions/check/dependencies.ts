@@ -1,8 +1,8 @@
 /** The dependencies that hold whatever the unobserved write orders are. Only committed transactions have any. */
 
-import { INVOKE, OK } from "../../histories/history.ts";
-import { startOf } from "../../histories/operations.ts";
-import { IntList } from "../graph/int-list.ts";
+import { INVOKE, OK } from "../../../../histories/history.ts";
+import { startOf } from "../../../../histories/operations.ts";
+import { IntList } from "../../../graph/int-list.ts";
 import { DependencyGraph, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
 import { FINAL_WRITE, READ } from "./transactions.ts";
 import { INITIAL, type ListOrders, UNWRITTEN, type Versions } from "./versions.ts";

@@ -5,10 +5,10 @@
  * with few edges. A path through junctions is one dependency, and all its edges are of one kind.
  */
 
-import type { Graph } from "../graph/graph.ts";
-import { accumulate } from "../graph/groups.ts";
-import { grown } from "../graph/int-list.ts";
-import { DATA_ORDER, type Order, SESSION_ORDER } from "./anomaly-types.ts";
+import type { Graph } from "../../../graph/graph.ts";
+import { accumulate } from "../../../graph/groups.ts";
+import { grown } from "../../../graph/int-list.ts";
+import { DATA_ORDER, type Order, SESSION_ORDER } from "../spec/anomaly-types.ts";
 
 /** Kinds of edge, as bits. An edge's cause is a step: the later write for ww, the read for wr and rw. */
 export const WW = 1;

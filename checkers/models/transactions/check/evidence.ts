@@ -1,8 +1,8 @@
 /** All that is known of a transactional history before any level is decided. */
 
-import type { CheckInput } from "../model.ts";
-import type { Anomalies } from "../report.ts";
-import { DATA_ORDER, type Order, SESSION_ORDER } from "./anomaly-types.ts";
+import type { CheckInput } from "../../../engine/model.ts";
+import type { Anomalies } from "../../../engine/report.ts";
+import { DATA_ORDER, type Order, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { addRealTimeOrder, addSessionOrder, dataDependencies } from "./dependencies.ts";
 import type { DependencyGraph } from "./dependency-graph.ts";
 import { traceLists } from "./list-versions.ts";

@@ -1,14 +1,14 @@
 /** Explains a cycle of dependencies, one step at a time. */
 
-import { eventName } from "../../histories/history.ts";
-import { startOf } from "../../histories/operations.ts";
-import { membersOf } from "../graph/groups.ts";
-import type { Anomaly } from "../report.ts";
+import { eventName } from "../../../../histories/history.ts";
+import { startOf } from "../../../../histories/operations.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import { membersOf } from "../../../graph/groups.ts";
+import type { CycleWitness, Edge } from "../spec/witness.ts";
 import { type Cycle, type CycleKind, fromEarliest, kindOf, type Shape, shapeOf } from "./cycle.ts";
 import { type Dependency, INFERRED, PROCESS, REALTIME, RW, WR } from "./dependency-graph.ts";
 import { finalWriteOf, READ, type Transactions, transactionName } from "./transactions.ts";
 import { INITIAL, type ListOrders, type Versions } from "./versions.ts";
-import type { CycleWitness, Edge } from "./witness.ts";
 import { Words } from "./words.ts";
 
 const MAX_LINES_PER_CYCLE = 40;

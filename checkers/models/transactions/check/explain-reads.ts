@@ -1,10 +1,10 @@
 /** Explains the anomalies that one or two reads show by themselves. */
 
-import type { Value } from "../../histories/history.ts";
-import { brief, toJson } from "../../histories/json.ts";
-import type { Anomaly } from "../report.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { brief, toJson } from "../../../../histories/json.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import type { ReadWitness } from "../spec/witness.ts";
 import { finalWriteOf, READ, type Transactions } from "./transactions.ts";
-import type { ReadWitness } from "./witness.ts";
 import { Words } from "./words.ts";
 
 /** The numbers are steps, but for `elementAt`, a position on the tape. */

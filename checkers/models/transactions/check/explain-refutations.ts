@@ -1,13 +1,13 @@
 /** Names and explains the finding that no order of the writes works. */
 
-import type { Anomaly } from "../report.ts";
-import { type Order, typeName } from "./anomaly-types.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import { type Order, typeName } from "../spec/anomaly-types.ts";
+import type { CoreWitness, Refutation, RefutationWitness, WriteOrder } from "../spec/witness.ts";
 import { CYCLE_KINDS, type Cycle, kindOf, orderOf, shapeOf } from "./cycle.ts";
 import { WW } from "./dependency-graph.ts";
 import { meaningOf, narrate } from "./explain-cycles.ts";
 import type { Proof, WritePair } from "./refutation.ts";
 import type { Versions } from "./versions.ts";
-import type { CoreWitness, Refutation, RefutationWitness, WriteOrder } from "./witness.ts";
 import { Words } from "./words.ts";
 
 const MAX_LINES = 200;

@@ -1,8 +1,8 @@
 /** Guesses when each transaction took effect. A good guess leaves the scheduler little to do; a bad one costs only time. */
 
-import { OK } from "../../histories/history.ts";
-import { type Graph, topologicalOrder } from "../graph/graph.ts";
-import { groupBy } from "../graph/groups.ts";
+import { OK } from "../../../../histories/history.ts";
+import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
+import { groupBy } from "../../../graph/groups.ts";
 import { type DependencyGraph, WR, WW } from "./dependency-graph.ts";
 import { READ } from "./transactions.ts";
 import type { Versions } from "./versions.ts";

@@ -1,11 +1,11 @@
 /** Write orders that the server claims. They are tried first, and believed only if they explain the history. */
 
-import { plainName, type Scalar, type Value } from "../../histories/history.ts";
-import { toJson } from "../../histories/json.ts";
-import { lastEventOf } from "../../histories/operations.ts";
-import { isScalar, NULL } from "../../histories/tokens.ts";
-import { membersOf } from "../graph/groups.ts";
-import type { CheckOptions } from "../options.ts";
+import { plainName, type Scalar, type Value } from "../../../../histories/history.ts";
+import { toJson } from "../../../../histories/json.ts";
+import { lastEventOf } from "../../../../histories/operations.ts";
+import { isScalar, NULL } from "../../../../histories/tokens.ts";
+import { membersOf } from "../../../graph/groups.ts";
+import type { CheckOptions } from "../../../options.ts";
 import type { WritePair } from "./refutation.ts";
 import { FINAL_WRITE, type Transactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";

@@ -3,12 +3,12 @@
  * Only the longest read is traced element by element. Any other is compared with it as a run of tokens.
  */
 
-import { OK } from "../../histories/history.ts";
-import { after, isList, payloadOf } from "../../histories/tokens.ts";
-import { itemsAt } from "../../histories/values.ts";
-import { IntList } from "../graph/int-list.ts";
-import { IntMap } from "../graph/int-map.ts";
-import type { Anomalies } from "../report.ts";
+import { OK } from "../../../../histories/history.ts";
+import { after, isList, payloadOf } from "../../../../histories/tokens.ts";
+import { itemsAt } from "../../../../histories/values.ts";
+import type { Anomalies } from "../../../engine/report.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import type { ReadFault } from "./explain-reads.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { indexWrites, READ, type Transactions } from "./transactions.ts";

@@ -3,7 +3,7 @@
  * Loading the stretch in order beforehand takes a fraction of the time that waiting for each jump would.
  */
 
-import type { History } from "../../histories/history.ts";
+import type { History } from "../../../../histories/history.ts";
 
 /** Together with the columns that go with them, they fit in the processor's second cache. */
 const TOKENS_AHEAD = 1 << 15;

@@ -3,8 +3,8 @@
  * Reading a list is reading every append in it. It takes O(n^1.5) time at worst, and is linear for short transactions.
  */
 
-import { OK } from "../../histories/history.ts";
-import { DATA_ORDER, type Order } from "./anomaly-types.ts";
+import { OK } from "../../../../histories/history.ts";
+import { DATA_ORDER, type Order } from "../spec/anomaly-types.ts";
 import { type Dependency, PROCESS, WR } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
 import { FINAL_WRITE, finalWriteOf, READ } from "./transactions.ts";

@@ -5,7 +5,7 @@
  * order that is forced, splits into cases only when none is left, and drops the steps that the end did not use.
  */
 
-import { PathFinder } from "../graph/paths.ts";
+import { PathFinder } from "../../../graph/paths.ts";
 import { type Cycle, shortened } from "./cycle.ts";
 import { isExternalRead } from "./dependencies.ts";
 import { type DependencyGraph, INFERRED, RW, WW } from "./dependency-graph.ts";

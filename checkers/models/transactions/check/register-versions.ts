@@ -1,8 +1,8 @@
 /** Traces register reads to their writes. Values are unique within a key, so each read has one source. */
 
-import { NULL } from "../../histories/tokens.ts";
-import { IntMap } from "../graph/int-map.ts";
-import type { Anomalies } from "../report.ts";
+import { NULL } from "../../../../histories/tokens.ts";
+import type { Anomalies } from "../../../engine/report.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { indexWrites, READ, type Transactions } from "./transactions.ts";
 import { INITIAL, ReadTracer, UNWRITTEN, type Versions } from "./versions.ts";

@@ -1,7 +1,7 @@
 /** Runs register transactions in a given order against a plain store. It shares nothing with the search for that order. */
 
-import { OK } from "../../histories/history.ts";
-import { DATA_ORDER, type Order, REAL_TIME_ORDER } from "./anomaly-types.ts";
+import { OK } from "../../../../histories/history.ts";
+import { DATA_ORDER, type Order, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { FINAL_WRITE, READ } from "./transactions.ts";
 import { INITIAL, UNWRITTEN, type Versions } from "./versions.ts";
 

@@ -1,15 +1,21 @@
 /** Reads a history's transactions into columns, and refuses those that are malformed. */
 
-import { AlibiError, type ErrorCode } from "../../histories/errors.ts";
-import { eventName, type History, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { errorAt, lastEventOf, mismatchedCompletion, type Operations, resultOf } from "../../histories/operations.ts";
-import { prefetchTokens } from "../../histories/prefetch.ts";
-import { ABSENT, after, isList, isScalar, listToken, NULL, payloadOf } from "../../histories/tokens.ts";
-import { itemsAt, type Values } from "../../histories/values.ts";
-import { type Groups, groupBy } from "../graph/groups.ts";
-import { IntList } from "../graph/int-list.ts";
-import { IntMap } from "../graph/int-map.ts";
+import { AlibiError, type ErrorCode } from "../../../../histories/errors.ts";
+import { eventName, type History, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import {
+  errorAt,
+  lastEventOf,
+  mismatchedCompletion,
+  type Operations,
+  resultOf,
+} from "../../../../histories/operations.ts";
+import { prefetchTokens } from "../../../../histories/prefetch.ts";
+import { ABSENT, after, isList, isScalar, listToken, NULL, payloadOf } from "../../../../histories/tokens.ts";
+import { itemsAt, type Values } from "../../../../histories/values.ts";
+import { type Groups, groupBy } from "../../../graph/groups.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { ReadAhead } from "./read-ahead.ts";
 
 export type DataType = "list" | "register";

@@ -1,8 +1,8 @@
 /** What reads reveal about versions, for lists and registers alike. A version is the step that wrote it. */
 
-import { FAIL, OK } from "../../histories/history.ts";
-import { IntMap } from "../graph/int-map.ts";
-import type { Anomalies } from "../report.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import type { Anomalies } from "../../../engine/report.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { describeRead, type ReadFault } from "./explain-reads.ts";
 import { FINAL_WRITE, READ, type Transactions } from "./transactions.ts";
 

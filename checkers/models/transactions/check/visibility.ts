@@ -6,13 +6,13 @@
  * two writes, and the level holds exactly if those orders and the known dependencies have no cycle.
  */
 
-import { findComponents } from "../graph/components.ts";
-import { type Graph, topologicalOrder } from "../graph/graph.ts";
-import { groupBy, membersOf } from "../graph/groups.ts";
-import { IntList } from "../graph/int-list.ts";
-import { PathFinder } from "../graph/paths.ts";
-import type { Anomalies } from "../report.ts";
-import { type Order, typeName } from "./anomaly-types.ts";
+import type { Anomalies } from "../../../engine/report.ts";
+import { findComponents } from "../../../graph/components.ts";
+import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
+import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import { PathFinder } from "../../../graph/paths.ts";
+import { type Order, typeName } from "../spec/anomaly-types.ts";
 import { shortened } from "./cycle.ts";
 import { type Dependency, type DependencyGraph, INFERRED, orderMask, RW, WR, WW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";

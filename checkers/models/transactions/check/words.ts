@@ -1,9 +1,9 @@
 /** How explanations name transactions, keys and values. */
 
-import { OK, TYPE_NAMES, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { lastEventOf } from "../../histories/operations.ts";
-import { ABSENT } from "../../histories/tokens.ts";
+import { OK, TYPE_NAMES, type Value } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { lastEventOf } from "../../../../histories/operations.ts";
+import { ABSENT } from "../../../../histories/tokens.ts";
 import { READ, type Transactions, transactionName } from "./transactions.ts";
 
 /** A longer transaction is shown with only the steps that touch the keys in question. */

@@ -7,11 +7,11 @@
  * of Papadimitriou (1979), as Cobra (OSDI 2020) and PolySI (VLDB 2023) use it, with its constraints left implicit.
  */
 
-import { invariant } from "../../histories/errors.ts";
-import { IntList } from "../graph/int-list.ts";
-import { findSchedule, type Schedule, type Spans } from "../graph/schedule.ts";
-import type { Anomaly } from "../report.ts";
-import type { Order } from "./anomaly-types.ts";
+import { invariant } from "../../../../histories/errors.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import { findSchedule, type Schedule, type Spans } from "../../../graph/polygraph.ts";
+import type { Order } from "../spec/anomaly-types.ts";
 import { isExternalRead, isUnreadAppend } from "./dependencies.ts";
 import { type DependencyGraph, FOR_SCHEDULE, INFERRED, orderMask, RW, WR, WW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";

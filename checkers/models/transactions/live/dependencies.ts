@@ -5,7 +5,7 @@
  * Every unread append has an edge from the list's last append, and from each transaction that read the whole list.
  */
 
-import { IntList } from "../../graph/int-list.ts";
+import { IntList } from "../../../graph/int-list.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Precedence } from "./precedence.ts";
 

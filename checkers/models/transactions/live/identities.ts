@@ -1,9 +1,9 @@
 /** Gives values numbers that stay the same for the whole run, whichever batch they come in. */
 
-import { AtomTable } from "../../../histories/atoms.ts";
-import type { Value } from "../../../histories/history.ts";
-import { compoundToken, FIRST_FREE_ATOM, isScalar, payloadOf } from "../../../histories/tokens.ts";
-import { canonicalText, scalarOf, type Values } from "../../../histories/values.ts";
+import { AtomTable } from "../../../../histories/atoms.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { compoundToken, FIRST_FREE_ATOM, isScalar, payloadOf } from "../../../../histories/tokens.ts";
+import { canonicalText, scalarOf, type Values } from "../../../../histories/values.ts";
 
 export class Identities {
   private readonly atoms = new AtomTable();

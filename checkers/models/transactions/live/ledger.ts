@@ -1,7 +1,7 @@
 /** All that is kept of a run's transactions. It is enough to write any of them out again as events. */
 
-import { INFO } from "../../../histories/history.ts";
-import { IntList } from "../../graph/int-list.ts";
+import { INFO } from "../../../../histories/history.ts";
+import { IntList } from "../../../graph/int-list.ts";
 import { Identities } from "./identities.ts";
 import { Lists } from "./lists.ts";
 

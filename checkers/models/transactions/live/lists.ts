@@ -1,8 +1,8 @@
 /** The run's lists: for each key, its appends by value, and their order as far as reads have shown it. */
 
-import { ABSENT } from "../../../histories/tokens.ts";
-import { grown, IntList } from "../../graph/int-list.ts";
-import { IntMap } from "../../graph/int-map.ts";
+import { ABSENT } from "../../../../histories/tokens.ts";
+import { grown, IntList } from "../../../graph/int-list.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 
 const FIRST_CAPACITY = 4;
 

@@ -1,10 +1,10 @@
 /** Which transactions must come before which, kept in an order that shows a forbidden cycle as soon as it closes. */
 
-import { ABSENT } from "../../../histories/tokens.ts";
-import { IntList } from "../../graph/int-list.ts";
-import { IntMap } from "../../graph/int-map.ts";
-import { OrderedGraph } from "../../graph/ordered-graph.ts";
-import { type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../../isolation/anomaly-types.ts";
+import { ABSENT } from "../../../../histories/tokens.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import { IntMap } from "../../../graph/int-map.ts";
+import { OrderedGraph } from "../../../graph/ordered-graph.ts";
+import { type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** The mildest cycles that levels forbid. Each includes those before it. */

@@ -4,10 +4,10 @@
  * anomaly in it is an anomaly of the run.
  */
 
-import { HistoryBuilder } from "../../../histories/builder.ts";
-import { type Event, type History, TYPE_NAMES, type Value } from "../../../histories/history.ts";
-import { addEvent, GAP } from "../../../histories/objects.ts";
-import { ABSENT } from "../../../histories/tokens.ts";
+import { HistoryBuilder } from "../../../../histories/builder.ts";
+import { type Event, type History, TYPE_NAMES, type Value } from "../../../../histories/history.ts";
+import { addEvent, GAP } from "../../../../histories/objects.ts";
+import { ABSENT } from "../../../../histories/tokens.ts";
 import { APPEND, type Ledger, type Steps } from "./ledger.ts";
 
 export interface Suspicion {

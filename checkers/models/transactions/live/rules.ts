@@ -1,9 +1,9 @@
 /** What a live check of lists must watch for, given the options. */
 
-import { DATA_ORDER, type Order, parseType, REAL_TIME_ORDER, SESSION_ORDER } from "../../isolation/anomaly-types.ts";
-import { forbids, type Level, levelNamed } from "../../isolation/levels.ts";
-import type { CheckOptions } from "../../options.ts";
-import { isLasting } from "../lasting.ts";
+import type { CheckOptions } from "../../../options.ts";
+import { DATA_ORDER, type Order, parseType, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
+import { forbids, type Level, levelNamed } from "../spec/levels.ts";
+import { isLasting } from "../spec/monotone.ts";
 import { WATCHED_CYCLES, type WatchedCycle } from "./precedence.ts";
 
 const READ_FAULTS = [

@@ -3,8 +3,8 @@
  * isolation/list-versions.ts finds, but only points at the transactions: the offline checker has the last word.
  */
 
-import { FAIL } from "../../../histories/history.ts";
-import { IntList } from "../../graph/int-list.ts";
+import { FAIL } from "../../../../histories/history.ts";
+import { IntList } from "../../../graph/int-list.ts";
 import { Dependencies } from "./dependencies.ts";
 import { APPEND, type Ledger, type Steps } from "./ledger.ts";
 import { Precedence } from "./precedence.ts";

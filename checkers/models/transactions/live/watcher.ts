@@ -1,16 +1,16 @@
 /** The live check of list-append transactions. It keeps a few numbers for each step, and no events but open ones. */
 
-import type { AlibiError } from "../../../histories/errors.ts";
-import { FAIL, OK } from "../../../histories/history.ts";
-import { type Operations, pairOperations } from "../../../histories/operations.ts";
-import { ABSENT, after, NULL } from "../../../histories/tokens.ts";
-import { Values } from "../../../histories/values.ts";
-import { grown, IntList } from "../../graph/int-list.ts";
-import { listAppend } from "../../isolation/checker.ts";
-import { type EventAt, READ, readTransactions, type Transactions, writtenTwice } from "../../isolation/transactions.ts";
-import type { CheckOptions } from "../../options.ts";
-import type { RecentEvents } from "../recent-events.ts";
-import type { Proof, Watcher } from "../run.ts";
+import type { AlibiError } from "../../../../histories/errors.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { type Operations, pairOperations } from "../../../../histories/operations.ts";
+import { ABSENT, after, NULL } from "../../../../histories/tokens.ts";
+import { Values } from "../../../../histories/values.ts";
+import type { Proof, Watcher } from "../../../engine/live-run.ts";
+import type { RecentEvents } from "../../../engine/recent-events.ts";
+import { grown, IntList } from "../../../graph/int-list.ts";
+import type { CheckOptions } from "../../../options.ts";
+import { listAppend } from "../check/checker.ts";
+import { type EventAt, READ, readTransactions, type Transactions, writtenTwice } from "../check/transactions.ts";
 import { APPEND, Ledger } from "./ledger.ts";
 import { project, type Suspicion } from "./projection.ts";
 import { type Rules, rulesFor } from "./rules.ts";

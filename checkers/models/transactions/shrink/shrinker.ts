@@ -4,15 +4,15 @@
  * same order, and no order between transactions is new. So the execution explains what is left, at the same level.
  */
 
-import { eventName, type Value } from "../../histories/history.ts";
-import { lastEventOf } from "../../histories/operations.ts";
-import { itemsAt } from "../../histories/values.ts";
-import { type DataType, READ, readTransactions, type Transactions } from "../isolation/transactions.ts";
-import type { ReadWitness } from "../isolation/witness.ts";
-import type { CheckInput } from "../model.ts";
-import type { Anomaly } from "../report.ts";
-import { idOf, listOf, nameOf, type Op, opAt, stepsOf, withSteps } from "./op.ts";
-import type { Step } from "./step.ts";
+import { eventName, type Value } from "../../../../histories/history.ts";
+import { lastEventOf } from "../../../../histories/operations.ts";
+import { itemsAt } from "../../../../histories/values.ts";
+import type { CheckInput } from "../../../engine/model.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import { idOf, listOf, nameOf, type Op, opAt, stepsOf, withSteps } from "../../../shrink/op.ts";
+import type { Step } from "../../../shrink/step.ts";
+import { type DataType, READ, readTransactions, type Transactions } from "../check/transactions.ts";
+import type { ReadWitness } from "../spec/witness.ts";
 
 export function transactionSteps(dataType: DataType): Step[] {
   const cut =

@@ -1,9 +1,9 @@
 /** A multi-version store of lists or registers, with a choice of isolation and of bugs. */
 
-import type { Reply, SimulatedModel, Store, Task, World } from "../model.ts";
-import { type Step, type TransactionCall, transactionWorkload, type WriteName } from "../workloads/transactions.ts";
+import type { Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
 import { ISOLATIONS, type Isolation } from "./isolations.ts";
 import { CommitLog, type Content, Row, type Version, type View } from "./versions.ts";
+import { type Step, type TransactionCall, transactionWorkload, type WriteName } from "./workload.ts";
 
 const BUGS = {
   "aborted-read": "a transaction is reported as aborted, but its writes stay",

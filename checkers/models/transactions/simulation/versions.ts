@@ -1,6 +1,6 @@
 /** The committed versions of keys, and the views of them that transactions are given. */
 
-import type { Random } from "../random.ts";
+import type { Random } from "../../../../src/simulator/random.ts";
 
 /** What a key holds. A list is never changed in place, since histories keep the ones that were read. */
 export type Content = null | number | readonly number[];

@@ -1,9 +1,9 @@
 /** Transactions of reads and writes, for list-append and rw-register. No value is written twice to one key. */
 
-import type { Value } from "../../../histories/history.ts";
-import type { Random } from "../random.ts";
-import { type KeySettings, keyChooser } from "./keys.ts";
-import type { Call, Workload } from "./workload.ts";
+import type { Value } from "../../../../histories/history.ts";
+import type { Random } from "../../../../src/simulator/random.ts";
+import { type KeySettings, keyChooser } from "../../../simulation/keys.ts";
+import type { Call, Workload } from "../../../simulation/workload.ts";
 
 export type WriteName = "append" | "w";
 export type Step = readonly [f: "r" | WriteName, key: number, value: Value];

@@ -1,8 +1,8 @@
 /** The names of transactional anomalies, from Adya's thesis (1999) and Elle, and which are cases of which. */
 
-import { AlibiError } from "../../histories/errors.ts";
-import { plainName } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { plainName } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
 
 /** What orders transactions besides their data. Each includes the one before. */
 export const DATA_ORDER = 0;

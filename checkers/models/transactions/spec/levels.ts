@@ -1,8 +1,8 @@
 /** The isolation levels: their names, which are Elle's, what each forbids, and which implies which. */
 
-import { AlibiError } from "../../histories/errors.ts";
-import { plainName } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
+import { AlibiError } from "../../../../histories/errors.ts";
+import { plainName } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
 import { type AnomalyType, DATA_ORDER, isCaseOf, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "./anomaly-types.ts";
 
 /** The levels that Alibi decides exactly, each also with session or real-time order. */

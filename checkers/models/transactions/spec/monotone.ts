@@ -1,7 +1,7 @@
 /** Which transactional anomalies no later event can take away from the offline report. */
 
-import { type AnomalyType, DATA_ORDER, isCaseOf, parseType, REAL_TIME_ORDER } from "../isolation/anomaly-types.ts";
-import { exactLevel, forbids, type Level } from "../isolation/levels.ts";
+import { type AnomalyType, DATA_ORDER, isCaseOf, parseType, REAL_TIME_ORDER } from "./anomaly-types.ts";
+import { exactLevel, forbids, type Level } from "./levels.ts";
 
 /** A read and the writes that it shows are all that these rest on. */
 const SELF_CONTAINED = ["duplicate-elements", "G1a", "G1b", "internal"];

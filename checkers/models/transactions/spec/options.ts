@@ -1,7 +1,7 @@
 /** The options that only the transactional models have. */
 
-import type { Value } from "../../histories/history.ts";
-import { NAME, type OptionSpecs } from "../option-types.ts";
+import type { Value } from "../../../../histories/history.ts";
+import { NAME, type OptionSpecs } from "../../../engine/option-types.ts";
 
 export interface IsolationOptions {
   /** By key, the values in the order that the server says they were written. It is checked, not trusted. */

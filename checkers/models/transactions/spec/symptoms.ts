@@ -1,7 +1,7 @@
 /** Which transactional anomalies come along with which, since one bug tends to show as several. */
 
-import { isTransactional, parseType } from "../../checkers/isolation/anomaly-types.ts";
-import type { Anomaly } from "../../checkers/report.ts";
+import type { Anomaly } from "../../../engine/report.ts";
+import { isTransactional, parseType } from "./anomaly-types.ts";
 
 /** The gravest first. */
 const CYCLES = ["G0", "G1c", "G-single-item", "G-nonadjacent-item", "G2-item"];

@@ -1,7 +1,7 @@
 /** The witnesses of transactional anomalies, as reports hold them. docs/reports.md describes each. */
 
-import type { Value } from "../../histories/history.ts";
-import type { Shape } from "./cycle.ts";
+import type { Value } from "../../../../histories/history.ts";
+import type { Shape } from "../check/cycle.ts";
 
 /** A read: its transaction's event, and its place among that event's steps, from 0. */
 export interface ReadAt {

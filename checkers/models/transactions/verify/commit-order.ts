@@ -1,10 +1,10 @@
 /** Replays a certificate of serializability or snapshot isolation against a plain store. */
 
-import { FAIL, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { DATA_ORDER, REAL_TIME_ORDER } from "../isolation/anomaly-types.ts";
-import { type Level, levelNamed } from "../isolation/levels.ts";
-import { demand, type Fields, listOf } from "./claims.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { demand, type Fields, listOf } from "../../../verify/claims.ts";
+import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { type Level, levelNamed } from "../spec/levels.ts";
 import type { Step, Transactions, Txn } from "./transactions.ts";
 
 /** By key: the values that a read shows, and how many commits there had been when they last changed. */

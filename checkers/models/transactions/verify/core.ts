@@ -3,8 +3,8 @@
  * among the transactions and tries the orders of the pairs, under a budget.
  */
 
-import { type AnomalyType, REAL_TIME_ORDER, SESSION_ORDER } from "../isolation/anomaly-types.ts";
-import { type Claim, demand, demandOps, listOf } from "./claims.ts";
+import { type Claim, demand, demandOps, listOf } from "../../../verify/claims.ts";
+import { type AnomalyType, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { Edges, type Pair } from "./edges.ts";
 import type { Step, Transactions, Txn } from "./transactions.ts";
 

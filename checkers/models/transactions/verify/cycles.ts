@@ -1,6 +1,7 @@
 /** Re-checks cycles, and refutations, in which every order of some writes has a cycle. The kinds are Adya's (1999). */
 
-import { brief } from "../../histories/json.ts";
+import { brief } from "../../../../histories/json.ts";
+import { type Claim, demand, demandOps, type Fields, fieldsOf, listOf, spell } from "../../../verify/claims.ts";
 import {
   type AnomalyType,
   DATA_ORDER,
@@ -8,8 +9,7 @@ import {
   REAL_TIME_ORDER,
   SESSION_ORDER,
   typeName,
-} from "../isolation/anomaly-types.ts";
-import { type Claim, demand, demandOps, type Fields, fieldsOf, listOf, spell } from "./claims.ts";
+} from "../spec/anomaly-types.ts";
 import { Edges, type Link, type Pair } from "./edges.ts";
 import type { Transactions } from "./transactions.ts";
 

@@ -1,7 +1,7 @@
 /** Re-checks the claim that one transaction must come before another, and paths and cycles of such claims. */
 
-import { brief } from "../../histories/json.ts";
-import { demand, type Fields, fieldsOf, listOf, Refusal } from "./claims.ts";
+import { brief } from "../../../../histories/json.ts";
+import { demand, type Fields, fieldsOf, listOf, Refusal } from "../../../verify/claims.ts";
 import type { Step, Transactions, Txn } from "./transactions.ts";
 
 export interface Link {

@@ -1,8 +1,8 @@
 /** Re-checks the anomalies that one or two reads show by themselves. */
 
-import { FAIL, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { type Claim, demand, demandOps, Refusal, spell } from "./claims.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { type Claim, demand, demandOps, Refusal, spell } from "../../../verify/claims.ts";
 import type { Step, Transactions } from "./transactions.ts";
 
 export function verifyRead(txns: Transactions, claim: Claim): void {

@@ -1,12 +1,12 @@
 /** Reads transactions as plain objects, and only those that a witness needs. Values are held as their identities. */
 
-import { FAIL, OK } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { errorAt, resultOf, startOf } from "../../histories/operations.ts";
-import { isList, NULL } from "../../histories/tokens.ts";
-import { itemsAt } from "../../histories/values.ts";
-import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../activity.ts";
-import { demand, fieldsOf, type Source } from "./claims.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import { brief } from "../../../../histories/json.ts";
+import { errorAt, resultOf, startOf } from "../../../../histories/operations.ts";
+import { isList, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt } from "../../../../histories/values.ts";
+import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../../../engine/activity.ts";
+import { demand, fieldsOf, type Source } from "../../../verify/claims.ts";
 
 export interface Txn {
   /** Its number in `Operations`. */

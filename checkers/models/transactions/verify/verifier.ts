@@ -1,9 +1,9 @@
 /** Re-checks a transactional anomaly: that the report's levels forbid its type, and that its witness shows that type. */
 
-import { brief } from "../../histories/json.ts";
-import { isCaseOf, isTransactional, parseType, REAL_TIME_ORDER } from "../isolation/anomaly-types.ts";
-import { forbids, levelNamed } from "../isolation/levels.ts";
-import { type Claim, demand, demandKind, type Fields } from "./claims.ts";
+import { brief } from "../../../../histories/json.ts";
+import { type Claim, demand, demandKind, type Fields } from "../../../verify/claims.ts";
+import { isCaseOf, isTransactional, parseType, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { forbids, levelNamed } from "../spec/levels.ts";
 import { verifyCore } from "./core.ts";
 import { verifyCycle, verifyRefutation } from "./cycles.ts";
 import { verifyRead } from "./reads.ts";

@@ -1,9 +1,9 @@
 /** A running Ceph cluster: the run's own, or one that it has joined. */
 
 import { join } from "node:path";
+import type { ObjectPart, RadosCall } from "../../../../checkers/models/rados/simulation/workload.ts";
+import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import type { ObjectPart, RadosCall } from "../../../simulator/workloads/rados.ts";
-import type { Call } from "../../../simulator/workloads/workload.ts";
 import type { Cluster, ClusterNode, Connection, Site } from "../../subject.ts";
 import type { Access } from "./client/sessions.ts";
 import { withLoneTruncates } from "./erasure.ts";

@@ -2,8 +2,8 @@
 
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import type { RadosCall } from "../../../../checkers/models/rados/simulation/workload.ts";
 import { messageOf } from "../../../../histories/errors.ts";
-import type { RadosCall } from "../../../simulator/workloads/rados.ts";
 import type { OwnFault, Stage } from "../../subject.ts";
 import type { CephCluster } from "./cluster.ts";
 

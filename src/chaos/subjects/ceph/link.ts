@@ -8,10 +8,10 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { appendFileSync, closeSync, openSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import type { RadosCall } from "../../../../checkers/models/rados/simulation/workload.ts";
 import { Caller } from "../../../../workers/calls.ts";
 import { threadEntry } from "../../../../workers/pool.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { RadosCall } from "../../../simulator/workloads/rados.ts";
 import { childEnvironment } from "../../secrets/environment.ts";
 import type { Connection } from "../../subject.ts";
 import type { RadosProcessApi } from "./client/rados-process.ts";

@@ -1,8 +1,8 @@
 /** A running etcd cluster, our own or the user's. */
 
+import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import { AlibiError } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { OPENING_BALANCE } from "../../../simulator/workloads/invariants.ts";
 import { within } from "../../clock.ts";
 import type { Cluster, ClusterNode, Connection, Site, Stage } from "../../subject.ts";
 import { accountsOf } from "../requests.ts";

@@ -3,8 +3,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Client, DatabaseError, QueryResultRow } from "pg";
+import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { OPENING_BALANCE } from "../../../simulator/workloads/invariants.ts";
 import { within } from "../../clock.ts";
 import type { Cluster, Connection, Site } from "../../subject.ts";
 import { accountsOf } from "../requests.ts";

@@ -2,12 +2,12 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, DatabaseError } from "pg";
+import type { Step } from "../../../../checkers/models/transactions/simulation/workload.ts";
+import type { Call } from "../../../../checkers/simulation/workload.ts";
 import { messageOf } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { Step } from "../../../simulator/workloads/transactions.ts";
-import type { Call } from "../../../simulator/workloads/workload.ts";
 import type { WorkloadPlan } from "../../scenario.ts";
 import type { Connection } from "../../subject.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";

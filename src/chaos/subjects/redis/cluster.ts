@@ -1,8 +1,8 @@
 /** A running Redis primary and its replicas, our own or the user's. */
 
 import type { Redis } from "ioredis";
+import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { OPENING_BALANCE } from "../../../simulator/workloads/invariants.ts";
 import { within } from "../../clock.ts";
 import type { Cluster, Connection, Site, Stage } from "../../subject.ts";
 import { accountsOf } from "../requests.ts";

@@ -1,10 +1,10 @@
 /** One client of Redis. Each operation is one command, one script or one MULTI, so it is atomic. */
 
 import { Redis, type RedisOptions, ReplyError } from "ioredis";
+import type { Step } from "../../../../checkers/models/transactions/simulation/workload.ts";
+import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { Step } from "../../../simulator/workloads/transactions.ts";
-import type { Call } from "../../../simulator/workloads/workload.ts";
 import type { WorkloadModel, WorkloadPlan } from "../../scenario.ts";
 import type { Connection } from "../../subject.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import type { Event, Value } from "../../../src/index.ts";
+import type { Event, Value } from "../../../../src/index.ts";
 
 /** An operation that is open from `start` to `end`. With the type "open", it never ends. */
 export interface Op {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { check, type Event, simulate } from "../../../src/index.ts";
+import { check, type Event, simulate } from "../../../../src/index.ts";
 import { sequence } from "./histories.ts";
 
 const TRANSFER = 'transfer:{"from":0,"to":1,"amount":9}';

@@ -2,8 +2,8 @@
 
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { GAP } from "../../../histories/objects.ts";
-import { check } from "../../../src/index.ts";
+import { GAP } from "../../../../histories/objects.ts";
+import { check } from "../../../../src/index.ts";
 import { eventsOf, type Op, randomOps } from "./histories.ts";
 
 const acked = (ops: Op[], f: string) => ops.filter((op) => op.f === f && op.type === "ok");

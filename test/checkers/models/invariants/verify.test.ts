@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { GAP } from "../../../histories/objects.ts";
-import { simulate, verify } from "../../../src/index.ts";
-import { eventsOf, randomOps, sequence } from "../invariants/histories.ts";
-import { expectForgeriesRefused, expectRefused, only, runs, verified } from "./harness.ts";
+import { GAP } from "../../../../histories/objects.ts";
+import { simulate, verify } from "../../../../src/index.ts";
+import { expectForgeriesRefused, expectRefused, only, runs, verified } from "../../verify/harness.ts";
+import { eventsOf, randomOps, sequence } from "./histories.ts";
 
 const SET = randomOps({ add: fc.nat(1), read: fc.array(fc.nat(1), { maxLength: 3 }) });
 const BIT = fc.constantFrom(null, 1);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { LINEARIZABLE_OPTIONS } from "../../../checkers/linearizable/options.ts";
-import { check } from "../../../src/index.ts";
+import { LINEARIZABLE_OPTIONS } from "../../../../checkers/engine/options.ts";
+import { check } from "../../../../src/index.ts";
 import { CHECKERS, inputOf, story } from "./harness.ts";
 import { SPECS, simulate } from "./oracle.ts";
 

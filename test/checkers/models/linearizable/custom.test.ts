@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { check } from "../../../src/index.ts";
+import { check } from "../../../../src/index.ts";
 import stack from "./fixtures/stack.mjs";
 import { SMALL_SHAPES, samples, story } from "./harness.ts";
 import { firstBadEvent, SPECS, simulate } from "./oracle.ts";

@@ -1,14 +1,14 @@
 import fc from "fast-check";
-import { CallReader, KeyHistory } from "../../../checkers/linearizable/key-history.ts";
-import { counterChecker } from "../../../checkers/linearizable/models/counter.ts";
-import { kvChecker } from "../../../checkers/linearizable/models/kv.ts";
-import { multiRegisterChecker } from "../../../checkers/linearizable/models/multi-register.ts";
-import { mutexChecker } from "../../../checkers/linearizable/models/mutex.ts";
-import { queueChecker } from "../../../checkers/linearizable/models/queue.ts";
-import { casRegisterChecker, registerChecker } from "../../../checkers/linearizable/models/register.ts";
-import { historyOf } from "../../../histories/objects.ts";
-import { pairOperations } from "../../../histories/operations.ts";
-import { Values } from "../../../histories/values.ts";
+import { counterChecker } from "../../../../checkers/models/linearizable/spec/counter.ts";
+import { CallReader, KeyHistory } from "../../../../checkers/models/linearizable/spec/key-history.ts";
+import { kvChecker } from "../../../../checkers/models/linearizable/spec/kv.ts";
+import { multiRegisterChecker } from "../../../../checkers/models/linearizable/spec/multi-register.ts";
+import { mutexChecker } from "../../../../checkers/models/linearizable/spec/mutex.ts";
+import { queueChecker } from "../../../../checkers/models/linearizable/spec/queue.ts";
+import { casRegisterChecker, registerChecker } from "../../../../checkers/models/linearizable/spec/register.ts";
+import { historyOf } from "../../../../histories/objects.ts";
+import { pairOperations } from "../../../../histories/operations.ts";
+import { Values } from "../../../../histories/values.ts";
 
 export const CHECKERS = {
   register: registerChecker,

@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { KeyWatcher } from "../../../checkers/live/linearizable/watcher.ts";
-import { startLiveCheck } from "../../../checkers/live/live.ts";
-import { LiveRun } from "../../../checkers/live/run.ts";
-import { modelNamed } from "../../../checkers/registry.ts";
-import { GAP, historyOf } from "../../../histories/objects.ts";
-import { SIMULATED_MODELS } from "../../../src/simulator/models.ts";
-import { simulate } from "../../../src/simulator/simulate.ts";
-import { CHECKERS, SMALL_SHAPES, story } from "../linearizable/harness.ts";
-import { SPECS, simulate as simulateSpec } from "../linearizable/oracle.ts";
+import { LiveRun } from "../../../../checkers/engine/live-run.ts";
+import { startLiveCheck } from "../../../../checkers/live.ts";
+import { KeyWatcher } from "../../../../checkers/models/linearizable/live/watcher.ts";
+import { modelNamed } from "../../../../checkers/registry.ts";
+import { GAP, historyOf } from "../../../../histories/objects.ts";
+import { SIMULATED_MODELS } from "../../../../src/simulator/models.ts";
+import { simulate } from "../../../../src/simulator/simulate.ts";
+import { dieOf, errorOf, expectAgreement, follow, offline } from "../../live/harness.ts";
 import { generate } from "../rados/generate.ts";
-import { dieOf, errorOf, expectAgreement, follow, offline } from "./harness.ts";
+import { CHECKERS, SMALL_SHAPES, story } from "./harness.ts";
+import { SPECS, simulate as simulateSpec } from "./oracle.ts";
 
 const seed = Number(process.env.SEED ?? 5);
 const scale = Number(process.env.PROPERTY_SCALE ?? 1);

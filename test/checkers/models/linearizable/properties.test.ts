@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { checkKey } from "../../../checkers/linearizable/key-check.ts";
-import { KeySearch } from "../../../checkers/linearizable/key-search.ts";
-import { Refutation } from "../../../checkers/linearizable/refutation.ts";
-import { Search } from "../../../checkers/linearizable/search.ts";
+import { checkKey } from "../../../../checkers/models/linearizable/check/key-check.ts";
+import { KeySearch } from "../../../../checkers/models/linearizable/check/key-search.ts";
+import { Refutation } from "../../../../checkers/models/linearizable/check/refutation.ts";
+import { Search } from "../../../../checkers/models/linearizable/check/search.ts";
 import { CHECKERS, forSeeds, inputOf, keyOf, SMALL_SHAPES } from "./harness.ts";
 import { firstBadEvent, isLegalOrder, isLinearizable, SPECS, simulate } from "./oracle.ts";
 

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkKey } from "../../../checkers/linearizable/key-check.ts";
-import { KeySearch } from "../../../checkers/linearizable/key-search.ts";
-import { Search } from "../../../checkers/linearizable/search.ts";
-import { WINDOW_LAYERS } from "../../../checkers/linearizable/window.ts";
-import { check, simulate as simulateStore, verify } from "../../../src/index.ts";
+import { checkKey } from "../../../../checkers/models/linearizable/check/key-check.ts";
+import { KeySearch } from "../../../../checkers/models/linearizable/check/key-search.ts";
+import { Search } from "../../../../checkers/models/linearizable/check/search.ts";
+import { WINDOW_LAYERS } from "../../../../checkers/models/linearizable/check/window.ts";
+import { check, simulate as simulateStore, verify } from "../../../../src/index.ts";
 import { forSeeds, keyOf, SMALL_SHAPES, story } from "./harness.ts";
 import { isLinearizable, SPECS, simulate } from "./oracle.ts";
 

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { GAP } from "../../../histories/objects.ts";
-import { check, simulate as simulateStore, verify } from "../../../src/index.ts";
-import { SMALL_SHAPES, story } from "../linearizable/harness.ts";
-import { isLegalOrder, SPECS, simulate } from "../linearizable/oracle.ts";
+import { GAP } from "../../../../histories/objects.ts";
+import { check, simulate as simulateStore, verify } from "../../../../src/index.ts";
+import { certified, expectForgeriesRefused, expectRefused, only, runs, verified } from "../../verify/harness.ts";
 import { generate } from "../rados/generate.ts";
-import { certified, expectForgeriesRefused, expectRefused, only, runs, verified } from "./harness.ts";
+import { SMALL_SHAPES, story } from "./harness.ts";
+import { isLegalOrder, SPECS, simulate } from "./oracle.ts";
 
 const seeds = fc.noBias(fc.nat());
 /** These only illustrate a witness. */

@@ -1,6 +1,6 @@
 /** Small concurrent RADOS histories over few names, so that operations collide. Some have answers tampered with. */
 
-import { Random } from "../../../src/simulator/random.ts";
+import { Random } from "../../../../src/simulator/random.ts";
 import { emptyPool, isWrite, outcomes } from "./naive.ts";
 
 const KEYS = ["", "a", "ab", "b", "～", "😀"];

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { checkHistory } from "../../../checkers/check.ts";
-import { historyOf } from "../../../histories/objects.ts";
-import { checkFile } from "../../../src/index.ts";
+import { checkHistory } from "../../../../checkers/check.ts";
+import { historyOf } from "../../../../histories/objects.ts";
+import { checkFile } from "../../../../src/index.ts";
 
 /** One operation after another. A row is the steps with their results, or the fields of a completion. */
 function eventsOf(rows) {

@@ -1,17 +1,17 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkHistory } from "../../../checkers/check.ts";
-import { ILLEGAL, statesOf } from "../../../checkers/linearizable/model.ts";
-import { diffOf } from "../../../checkers/rados/diff.ts";
-import { rados } from "../../../checkers/rados/model.ts";
-import { viewOf } from "../../../checkers/rados/views.ts";
-import { INFO, OK } from "../../../histories/history.ts";
-import { historyOf } from "../../../histories/objects.ts";
-import { pairOperations } from "../../../histories/operations.ts";
-import { Values } from "../../../histories/values.ts";
-import { Random } from "../../../src/simulator/random.ts";
-import { simulate } from "../../../src/simulator/simulate.ts";
+import { checkHistory } from "../../../../checkers/check.ts";
+import { ILLEGAL, statesOf } from "../../../../checkers/models/linearizable/spec/spec.ts";
+import { diffOf } from "../../../../checkers/models/rados/spec/diff.ts";
+import { rados } from "../../../../checkers/models/rados/spec/spec.ts";
+import { viewOf } from "../../../../checkers/models/rados/spec/views.ts";
+import { INFO, OK } from "../../../../histories/history.ts";
+import { historyOf } from "../../../../histories/objects.ts";
+import { pairOperations } from "../../../../histories/operations.ts";
+import { Values } from "../../../../histories/values.ts";
+import { Random } from "../../../../src/simulator/random.ts";
+import { simulate } from "../../../../src/simulator/simulate.ts";
 import { generate } from "./generate.ts";
 import { firstBadEvent } from "./naive.ts";
 

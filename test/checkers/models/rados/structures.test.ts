@@ -1,7 +1,24 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { holds, NO_DATA, PAGE_BYTES, Payload, read, truncate, write, zero } from "../../../checkers/rados/data.ts";
-import { entry, equalTrees, everyFrom, get, merge, remove, removeRange } from "../../../checkers/rados/tree.ts";
+import {
+  holds,
+  NO_DATA,
+  PAGE_BYTES,
+  Payload,
+  read,
+  truncate,
+  write,
+  zero,
+} from "../../../../checkers/models/rados/spec/data.ts";
+import {
+  entry,
+  equalTrees,
+  everyFrom,
+  get,
+  merge,
+  remove,
+  removeRange,
+} from "../../../../checkers/models/rados/spec/tree.ts";
 
 const treeOf = (pairs) => pairs.reduce((tree, [key, value]) => merge(tree, entry(key, value)), null);
 

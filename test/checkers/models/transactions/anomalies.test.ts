@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { check } from "../../../src/index.ts";
+import { check } from "../../../../src/index.ts";
 
 /**
  * Transactions that run one after another, with `|` between. `ax1` appends 1 to x, `wx1` writes it, `rx12` reads the

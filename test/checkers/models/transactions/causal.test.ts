@@ -2,7 +2,7 @@
 
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { check } from "../../../src/index.ts";
+import { check } from "../../../../src/index.ts";
 
 /** Each transaction reads the latest writes of a causal past, but one may overlook a write in it. */
 function history(rolls, write) {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { check } from "../../../src/index.ts";
+import { check } from "../../../../src/index.ts";
 import { DEFINED_LEVELS, holds } from "./definitions.ts";
 import { smallHistories } from "./small-histories.ts";
 

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { startLiveCheck } from "../../../checkers/live/live.ts";
-import { GAP, historyOf } from "../../../histories/objects.ts";
-import { SIMULATED_MODELS } from "../../../src/simulator/models.ts";
-import { simulate } from "../../../src/simulator/simulate.ts";
-import { smallHistories } from "../isolation/small-histories.ts";
-import { dieOf, errorOf, expectAgreement, follow, isProved, offline } from "./harness.ts";
+import { startLiveCheck } from "../../../../checkers/live.ts";
+import { GAP, historyOf } from "../../../../histories/objects.ts";
+import { SIMULATED_MODELS } from "../../../../src/simulator/models.ts";
+import { simulate } from "../../../../src/simulator/simulate.ts";
+import { dieOf, errorOf, expectAgreement, follow, isProved, offline } from "../../live/harness.ts";
+import { smallHistories } from "./small-histories.ts";
 
 const settings = { seed: Number(process.env.SEED ?? 5), numRuns: Number(process.env.RUNS ?? 60), endOnFailure: true };
 const model = "list-append";

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { GAP } from "../../../histories/objects.ts";
-import { check, simulate, verify } from "../../../src/index.ts";
-import { LIST_APPEND, RW_REGISTER } from "../../../src/simulator/stores/transactions.ts";
-import { DEFINED_LEVELS, holds } from "../isolation/definitions.ts";
-import { smallHistories } from "../isolation/small-histories.ts";
-import { certified, expectForgeriesRefused, expectRefused, only, runs, verified } from "./harness.ts";
+import { LIST_APPEND, RW_REGISTER } from "../../../../checkers/models/transactions/simulation/store.ts";
+import { GAP } from "../../../../histories/objects.ts";
+import { check, simulate, verify } from "../../../../src/index.ts";
+import { certified, expectForgeriesRefused, expectRefused, only, runs, verified } from "../../verify/harness.ts";
+import { DEFINED_LEVELS, holds } from "./definitions.ts";
+import { smallHistories } from "./small-histories.ts";
 
 const ORDERED_LEVELS = DEFINED_LEVELS.filter((level) => /serializable|snapshot/.test(level));
 

@@ -5,8 +5,8 @@
  * here gives up before that, so no buffer is freed while it may still be written.
  */
 
+import type { RadosCall, ReadStep, WriteStep } from "../../../../../checkers/models/rados/simulation/workload.ts";
 import type { Value } from "../../../../../histories/history.ts";
-import type { RadosCall, ReadStep, WriteStep } from "../../../../simulator/workloads/rados.ts";
 import { errorName, koffi, must, type Pointer, rados, reading, textAt, writing } from "./librados.ts";
 
 export type Answer = { readonly error: string } | { readonly value: Value; readonly version?: number };

@@ -1,7 +1,7 @@
 /** The cluster handles of the clients' process, and what is done through them. */
 
 import { constants } from "node:os";
-import type { RadosCall } from "../../../../simulator/workloads/rados.ts";
+import type { RadosCall } from "../../../../../checkers/models/rados/simulation/workload.ts";
 import { errorName, must, type Pointer, rados, textAt } from "./librados.ts";
 import { type Answer, operate } from "./operate.ts";
 
