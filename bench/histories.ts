@@ -16,7 +16,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
-import { flagOf } from "../checkers/options.ts";
+import { flagOf } from "../checkers/engine/option-types.ts";
 import type { SimulateOptions } from "../src/simulator/options.ts";
 import { SPELLINGS, type Spelling } from "./spellings.ts";
 

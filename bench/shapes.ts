@@ -1,6 +1,6 @@
 /** The histories that the benchmark checks, each with the verdict that its store guarantees. */
 
-import { DISTRIBUTIONS } from "../checkers/simulation/keys.ts";
+import { DISTRIBUTIONS } from "../checkers/simulation/workload.ts";
 import type { SimulateOptions } from "../src/simulator/options.ts";
 import { SPELLINGS } from "./spellings.ts";
 

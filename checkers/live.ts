@@ -8,16 +8,12 @@
 
 import type { History } from "../histories/history.ts";
 import { validateOptions } from "./check.ts";
-import { LiveRun, type Watcher } from "./engine/live-run.ts";
-import type { ModelEntry } from "./engine/model.ts";
+import { LiveRun } from "./engine/live-run.ts";
 import type { Report } from "./engine/report.ts";
-import type { LinearizableChecker } from "./models/linearizable/check/checker.ts";
-import { TRANSACTION_MODELS } from "./models/transactions/models.ts";
-import { isTransactional, parseType } from "./models/transactions/spec/anomaly-types.ts";
-import { levelNamed } from "./models/transactions/spec/levels.ts";
-import { isLasting } from "./models/transactions/spec/monotone.ts";
+import { SERVICE_LEVEL_TYPES } from "./engine/service-levels.ts";
+import type { Model } from "./models/model.ts";
 import type { CheckOptions } from "./options.ts";
-import { modelNamed } from "./registry.ts";
+import { MODELS, modelNamed } from "./registry.ts";
 
 /** Pure and synchronous. Its state cannot be saved or sent to another thread: to resume, push the run again. */
 export interface LiveCheck {
@@ -46,34 +42,16 @@ export async function startLiveCheck(options: CheckOptions): Promise<LiveCheck |
   await validateOptions(options);
   if (options.model === undefined) return undefined;
   const model = modelNamed(options.model);
-  const watch = await watcherFor(model, options);
-  return watch && new LiveRun(model, options, watch);
+  const watch = await model.watcher?.(options);
+  return watch && new LiveRun(model, MODELS, options, watch);
 }
 
 /**
  * Whether the offline report on an unfinished run, which ended in `GAP`, stands whatever comes next. Not every
  * `invalid` does: at read uncommitted, for one, a write cycle goes away if one of its open transactions fails.
  */
-export function provesInvalid({ model, verdict, consistencyModels, options, anomalyTypes }: Report): boolean {
-  if (verdict !== "invalid" || !TRANSACTION_MODELS.some(({ name }) => name === model)) return verdict === "invalid";
-  const levels = consistencyModels.map((name) => levelNamed(name).level);
-  const named = ((options.anomalies ?? []) as string[]).map(parseType);
-  return anomalyTypes.some((type) => !isTransactional(type) || isLasting(type, levels, named));
-}
-
-async function watcherFor(
-  model: ModelEntry,
-  given: CheckOptions,
-): Promise<((options: CheckOptions) => Watcher) | undefined> {
-  if (model.name === "list-append") {
-    const { ListWatcher } = await import("./models/transactions/live/watcher.ts");
-    return (options) => new ListWatcher(options);
-  }
-  const isLinearizableCounter = model.name === "counter" && Boolean(given.consistencyModels?.length);
-  const checker = isLinearizableCounter
-    ? (await import("./models/linearizable/spec/counter.ts")).counterChecker
-    : await model.load();
-  if (!("modelFor" in checker)) return undefined;
-  const { KeyWatcher } = await import("./models/linearizable/live/watcher.ts");
-  return (options) => new KeyWatcher(checker as LinearizableChecker, options);
+export function provesInvalid(report: Report, model: Model = modelNamed(report.model)): boolean {
+  const stands = (type: string): boolean =>
+    SERVICE_LEVEL_TYPES.includes(type) || (model.isMonotone?.(type, report) ?? true);
+  return report.verdict === "invalid" && report.anomalyTypes.some(stands);
 }

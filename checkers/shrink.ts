@@ -6,16 +6,15 @@ import { brief } from "../histories/json.ts";
 import { historyOf } from "../histories/objects.ts";
 import { isMap, isScalar } from "../histories/tokens.ts";
 import { itemsAt, type Values } from "../histories/values.ts";
-import { buildReport, type PreparedCheck, prepareCheck, withoutGuesses } from "./check.ts";
-import { CONTEXT_OPTIONS } from "./engine/demand-options.ts";
-import type { Judgement, ModelEntry } from "./engine/model.ts";
+import { prepareCheck } from "./check.ts";
+import { buildReport, withoutGuesses } from "./engine/check.ts";
+import type { Judgement, PreparedCheck } from "./engine/model.ts";
+import { RUN_OPTIONS } from "./engine/options.ts";
 import type { Anomaly, Report, Verdict } from "./engine/report.ts";
-import { SERVICE_LEVEL_OPTIONS } from "./engine/service-level-options.ts";
+import type { Model } from "./models/model.ts";
 import type { CheckOptions } from "./options.ts";
 import { eventsOf, namesOf, type Op, type Placed } from "./shrink/op.ts";
-import { sameReason, suspectsOf } from "./shrink/reason.ts";
 import { reduce } from "./shrink/reduce.ts";
-import { seedsOf, stepsFor } from "./shrink/seeds.ts";
 import { twinOf } from "./shrink/twin.ts";
 
 export interface Shrunk {
@@ -39,11 +38,8 @@ const COST_PER_OPERATION = 10;
 const BASE_STEPS = 200_000;
 const STEPS_PER_OPERATION = 500;
 
-/** Service levels, minimums and expectations are about the whole run. No small part of it can meet or miss them. */
 export function withoutRunDemands(options: CheckOptions): CheckOptions {
-  return Object.fromEntries(
-    Object.entries(options).filter(([name]) => !(name in SERVICE_LEVEL_OPTIONS || name in CONTEXT_OPTIONS)),
-  );
+  return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in RUN_OPTIONS)));
 }
 
 /** The anomaly to shrink: the first of the given type, or else of all. */
@@ -64,24 +60,30 @@ export async function shrinkHistory(
   history: History,
   given: CheckOptions,
   anomaly: Anomaly,
-  own?: ModelEntry,
+  own?: Model,
 ): Promise<Shrunk> {
   const prepared = await prepareCheck(history, given, undefined, own);
   // The operations that told pairs from other values may be on another key.
   const shaped = prepared.model.takes ? { independent: prepared.shape === "pairs", ...given } : given;
-  for (const { ops: seed, gap } of seedsOf(prepared, anomaly)) {
-    const trials = new Trials(own, anomaly, gap);
+  const shrinker = await prepared.model.shrinker(prepared.input);
+  const isSame = (found: Anomaly): boolean => found.type === anomaly.type && shrinker.sameReason(anomaly, found);
+  for (const { ops: seed, gap } of shrinker.seeds(anomaly)) {
+    const trials = new Trials(own, isSame, gap);
     const failsAsGiven = await trials.fails(seed, given);
     if (!failsAsGiven && (shaped === given || !(await trials.fails(seed, shaped)))) continue;
     const options = failsAsGiven ? given : shaped;
     let budget = BASE_BUDGET + BUDGET_PER_SEED_UNIT * trials.work;
+    const named = seed.filter((op) => namesOf(op).some((name) => anomaly.ops.includes(name)));
+    const suspects = new Set([...named.map(({ id }) => id), ...(shrinker.suspects?.(anomaly) ?? [])]);
     // A failure that the anomaly names is why a value should not have been seen.
-    const pinned = seed.filter((op) => op.outcome === "fail" && namesOf(op).some((name) => anomaly.ops.includes(name)));
+    const pinned = named.filter(({ outcome }) => outcome === "fail");
+    const hurries = anomaly.at !== undefined && options.maxSteps === undefined;
     let size = seed.length;
-    const ops = await reduce(seed, stepsFor(prepared), suspectsOf(anomaly, seed), {
+    const ops = await reduce(seed, shrinker.steps, suspects, {
       async fails(tried) {
         if (!pinned.every(({ id }) => tried.some((op) => op.id === id))) return false;
-        const fails = await trials.fails(tried, trials.hurried(tried, options));
+        const maxSteps = BASE_STEPS + STEPS_PER_OPERATION * tried.length;
+        const fails = await trials.fails(tried, hurries ? { ...options, maxSteps } : options);
         if (fails) size = tried.length;
         return fails;
       },
@@ -92,7 +94,7 @@ export async function shrinkHistory(
     });
     const minimal = trials.work < budget;
     const report = buildReport(...(await trials.judge(ops, options))!);
-    const shown = report.anomalies.find((found) => sameReason(anomaly, found));
+    const shown = report.anomalies.find(isSame);
     invariant(shown, "a violation that a short search finds is found by a longer one");
     const twin = await twinOf(ops, shown, (tried) => trials.verdict(tried, options));
     return {
@@ -119,19 +121,19 @@ function hasOtherMapKeys(values: Values): boolean {
 /** Checks smaller histories as the user will, so without `--model` each must still tell its model. */
 class Trials {
   work = 0;
-  private readonly own: ModelEntry | undefined;
-  private readonly anomaly: Anomaly;
+  private readonly own: Model | undefined;
+  private readonly isSame: (found: Anomaly) => boolean;
   private readonly gap: readonly Placed[];
 
-  constructor(own: ModelEntry | undefined, anomaly: Anomaly, gap: readonly Placed[]) {
+  constructor(own: Model | undefined, isSame: (found: Anomaly) => boolean, gap: readonly Placed[]) {
     this.own = own;
-    this.anomaly = anomaly;
+    this.isSame = isSame;
     this.gap = gap;
   }
 
   async fails(ops: readonly Op[], options: CheckOptions): Promise<boolean> {
     const [, judgement] = (await this.judge(ops, options)) ?? [];
-    return judgement?.anomalies.some((found) => sameReason(this.anomaly, found)) ?? false;
+    return judgement?.anomalies.some(this.isSame) ?? false;
   }
 
   async verdict(ops: readonly Op[], options: CheckOptions): Promise<Verdict | undefined> {
@@ -152,10 +154,5 @@ class Trials {
       if (error instanceof AlibiError) return undefined;
       throw error;
     }
-  }
-
-  hurried(ops: readonly Op[], options: CheckOptions): CheckOptions {
-    const searches = this.anomaly.at !== undefined && options.maxSteps === undefined;
-    return searches ? { ...options, maxSteps: BASE_STEPS + STEPS_PER_OPERATION * ops.length } : options;
   }
 }

@@ -8,35 +8,19 @@
 import { HistoryBuilder } from "../histories/builder.ts";
 import { AlibiError } from "../histories/errors.ts";
 import { FAIL, type History, INFO, OK } from "../histories/history.ts";
-import { brief } from "../histories/json.ts";
+import { brief, isRecord } from "../histories/json.ts";
 import { addEvent, GAP } from "../histories/objects.ts";
-import { type PreparedCheck, prepareCheck } from "./check.ts";
-import { type Activity, whyUntested } from "./engine/activity.ts";
-import { linearizableOf } from "./engine/certificate.ts";
-import type { ModelEntry } from "./engine/model.ts";
+import { prepareCheck } from "./check.ts";
+import { whyUntested } from "./engine/activity.ts";
+import type { PreparedCheck } from "./engine/model.ts";
 import { Anomalies, type Report } from "./engine/report.ts";
 import { withServiceLevels } from "./engine/service-levels.ts";
 import { provesInvalid } from "./live.ts";
-import { verifyInvariant } from "./models/invariants/verify/verifier.ts";
-import { KeyedCalls } from "./models/linearizable/verify/keyed-calls.ts";
-import { verifyLegalOrders } from "./models/linearizable/verify/legal-order.ts";
-import { verifyLinearizability } from "./models/linearizable/verify/verifier.ts";
-import { verifyCommitOrders } from "./models/transactions/verify/commit-order.ts";
-import { Transactions } from "./models/transactions/verify/transactions.ts";
-import { verifyIsolation } from "./models/transactions/verify/verifier.ts";
+import type { Model } from "./models/model.ts";
 import type { CheckOptions } from "./options.ts";
 import { MODELS } from "./registry.ts";
-import {
-  type Claim,
-  Doubt,
-  demand,
-  type Fields,
-  fieldsOf,
-  isFields,
-  listOf,
-  Refusal,
-  Source,
-} from "./verify/claims.ts";
+import type { Verifier } from "./verify/claims.ts";
+import { type Claim, Doubt, demand, type Fields, fieldsOf, listOf, Refusal, Source } from "./verify/claims.ts";
 import { SERVICE_LEVELS } from "./verify/service-levels.ts";
 
 export interface Verification {
@@ -49,15 +33,8 @@ export interface Verification {
 
 export interface VerifySettings {
   /** The user's own model. A report names its model, but can never have one loaded. */
-  readonly own?: ModelEntry;
+  readonly own?: Model;
   readonly maxSteps?: number;
-}
-
-interface Verifier {
-  anomaly(claim: Claim, levels: Fields): void;
-  certificate(proofs: readonly Fields[]): void;
-  /** What the history tested. It is asked only once a certificate holds. */
-  activity?(): Activity;
 }
 
 const VERDICTS: readonly unknown[] = ["valid", "invalid", "unknown"];
@@ -66,8 +43,8 @@ const NOTHING_TO_VERIFY = "it has no witness to re-check; only check --certifica
 const MISFITS = ["usage", "wrong-model"];
 
 /** Throws an `AlibiError` for what is no report at all, or names a model that is not at hand. */
-export function requireReport(report: unknown, own: ModelEntry | undefined): asserts report is Fields {
-  if (!isFields(report) || typeof report.model !== "string" || !VERDICTS.includes(report.verdict)) {
+export function requireReport(report: unknown, own: Model | undefined): asserts report is Fields {
+  if (!isRecord(report) || typeof report.model !== "string" || !VERDICTS.includes(report.verdict)) {
     throw new AlibiError("unreadable", "this is no report with a model and a verdict, as `alibi check --json` prints");
   }
   if (own || MODELS.some(({ name }) => name === report.model)) return;
@@ -80,7 +57,7 @@ export async function verifyReport(
   settings: VerifySettings = {},
 ): Promise<Verification> {
   requireReport(report, settings.own);
-  const events = isFields(report.coverage) ? report.coverage.events : undefined;
+  const events = isRecord(report.coverage) ? report.coverage.events : undefined;
   const mayBeLive = report.verdict === "invalid" && Number.isInteger(events) && Number(events) > 0;
   if (mayBeLive && Number(events) < history.length) {
     return verifyAgainst(prefixOf(history, Number(events)), report, settings, true);
@@ -117,7 +94,7 @@ async function verifyAgainst(
     const coverage = fieldsOf(report.coverage ?? {}, "coverage");
     const prepared = await prepareCheck(history, options, undefined, own);
     const source = new Source(prepared.input, isLive, maxSteps);
-    const verifier = await verifierOf(prepared, source);
+    const verifier = await prepared.model.verifier(source);
     demandSameCounts(source, isLive ? { ...coverage, events: history.length } : coverage);
     const levels = fieldsOf(report.levels ?? {}, "levels");
     const parts = claimsOf(report).map((claim, i) => ({
@@ -135,7 +112,7 @@ async function verifyAgainst(
         verify: () => verifyCertificate(prepared, verifier, proofs),
       });
     }
-    const isFinal = !isLive || own !== undefined || provesInvalid({ ...report, options: given } as unknown as Report);
+    const isFinal = !isLive || provesInvalid({ ...report, options: given } as unknown as Report, prepared.model);
     demand(isFinal, `it is for the first ${coverage.events} events, and later ones could explain its anomalies`);
     if (parts.length === 0) doubt = NOTHING_TO_VERIFY;
     for (const { name, count, verify } of parts) {
@@ -156,9 +133,9 @@ async function verifyAgainst(
 }
 
 /** The orders prove the level. A `valid` also says that something was tested, and that the service levels were met. */
-function verifyCertificate({ input }: PreparedCheck, verifier: Verifier, proofs: readonly Fields[]): void {
-  verifier.certificate(proofs);
-  const activity = verifier.activity!();
+function verifyCertificate({ model, input }: PreparedCheck, verifier: Verifier, proofs: readonly Fields[]): void {
+  demand(verifier.certificate, `the ${model.name} model has no certificates`);
+  const activity = verifier.certificate(proofs);
   const why = whyUntested(activity, input.operations);
   demand(!why, `${why}, so nothing was tested`);
   const passed = {
@@ -169,31 +146,6 @@ function verifyCertificate({ input }: PreparedCheck, verifier: Verifier, proofs:
     activity,
   } as const;
   demand(withServiceLevels(input, passed).verdict === "valid", "the history does not meet the report's service levels");
-}
-
-async function verifierOf(prepared: PreparedCheck, source: Source): Promise<Verifier> {
-  const { name } = prepared.model;
-  const linearizable = await linearizableOf(prepared);
-  if (linearizable) {
-    const keyed = new KeyedCalls(source, linearizable.modelFor(prepared.input));
-    return {
-      anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels),
-      certificate: (proofs) => verifyLegalOrders(keyed, proofs),
-      activity: () => keyed.activity(),
-    };
-  }
-  if (name === "list-append" || name === "rw-register") {
-    const txns = new Transactions(source, name === "list-append");
-    return {
-      anomaly: (claim, levels) => verifyIsolation(txns, claim, levels),
-      certificate: (proofs) => verifyCommitOrders(txns, proofs),
-      activity: () => txns.activity(),
-    };
-  }
-  return {
-    anomaly: (claim) => verifyInvariant(source, name, claim),
-    certificate: () => demand(false, `the ${name} model has no certificates`),
-  };
 }
 
 function demandSameCounts({ input: { history, operations } }: Source, coverage: Fields): void {

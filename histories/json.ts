@@ -1,5 +1,7 @@
 /** JSON text for values and reports, which `JSON.stringify` cannot give once they hold a `bigint`. */
 
+import type { Value } from "./history.ts";
+
 /** As `JSON.stringify`, with big integers in full. */
 export function toJson(value: unknown): string {
   if (typeof value !== "object" || value === null) return scalarJson(value);
@@ -25,4 +27,17 @@ function scalarJson(value: unknown): string {
   if (typeof value !== "number" || Number.isFinite(value)) return JSON.stringify(value) ?? "null";
   // Too large for a double, so every parser reads it back as infinity. NaN has no spelling at all.
   return Number.isNaN(value) ? '"NaN"' : `${Math.sign(value)}e999`;
+}
+
+/** Whether it is a map, and neither a list nor a scalar. */
+export function isRecord(value: unknown): value is { readonly [name: string]: Value } {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Text that is equal for two values exactly when a report spells them alike, whatever the order of their fields. */
+export function spell(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(spell)}]`;
+  if (!isRecord(value)) return value === undefined ? "" : toJson(value);
+  const fields = Object.entries(value).map(([name, item]) => `${JSON.stringify(name)}:${spell(item)}`);
+  return `{${fields.sort()}}`;
 }

@@ -259,3 +259,13 @@ function unpairedCompletion(values: Values, event: number): AlibiError {
   const whose = process === null ? "" : ` by process ${brief(process)}`;
   return errorAt(values.history, event, "unpaired-completion", `this completion has no open invocation${whose}`);
 }
+
+/** By event, its operation, or -1 for one of the nemesis. */
+export function ownersOf(operations: Operations, eventCount: number): Int32Array {
+  const owners = new Int32Array(eventCount).fill(-1);
+  for (let operation = 0; operation < operations.count; operation++) {
+    owners[operations.call[operation]!] = operation;
+    owners[lastEventOf(operations, operation)] = operation;
+  }
+  return owners;
+}

@@ -24,7 +24,7 @@ export type {
 } from "../checkers/engine/report.ts";
 export type { CustomModel, CustomOperation } from "../checkers/models/linearizable/spec/custom.ts";
 export type { Shrunk } from "../checkers/shrink.ts";
-export type { Distribution } from "../checkers/simulation/keys.ts";
+export type { Distribution } from "../checkers/simulation/workload.ts";
 export type { Verification } from "../checkers/verify.ts";
 export { AlibiError, type ErrorCode } from "../histories/errors.ts";
 export type { Event, EventType, Scalar, Value } from "../histories/history.ts";

@@ -1,7 +1,8 @@
 /** A whole check: bytes to History to Report, on the pool where that pays. */
 
-import { buildReport, type PreparedCheck, prepareCheck, validateOptions } from "../checkers/check.ts";
-import type { Judgement } from "../checkers/engine/model.ts";
+import { prepareCheck, validateOptions } from "../checkers/check.ts";
+import { buildReport } from "../checkers/engine/check.ts";
+import type { Judgement, PreparedCheck } from "../checkers/engine/model.ts";
 import type { Report } from "../checkers/engine/report.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";

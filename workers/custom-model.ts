@@ -3,13 +3,14 @@
  * a name from a request: the registry, which the service uses, knows no paths.
  */
 
-import type { ModelEntry } from "../checkers/engine/model.ts";
+import { customModel } from "../checkers/models/linearizable/models.ts";
 import type { CustomModel } from "../checkers/models/linearizable/spec/custom.ts";
+import type { Model } from "../checkers/models/model.ts";
 import { AlibiError, messageOf } from "../histories/errors.ts";
 import { brief } from "../histories/json.ts";
 
 export interface LocalModel {
-  readonly entry: ModelEntry;
+  readonly entry: Model;
   /** The module's `file:` URL, by which other threads load it. A model without one runs on this thread. */
   readonly url?: string;
 }
@@ -29,17 +30,10 @@ export async function localModel(source: object): Promise<LocalModel> {
   return { entry: entryOf(module.default), url: source.href };
 }
 
-function entryOf(candidate: unknown): ModelEntry {
+function entryOf(candidate: unknown): Model {
   const fault = faultOf(candidate);
   if (fault) throw new AlibiError("bad-model", `the model ${fault}`);
-  const model = candidate as CustomModel;
-  return {
-    name: model.name,
-    summary: "a user's own model",
-    options: ["independent", "maxSteps"],
-    recognises: () => true,
-    load: async () => (await import("../checkers/models/linearizable/spec/custom.ts")).customChecker(model),
-  };
+  return customModel(candidate as CustomModel);
 }
 
 function faultOf(candidate: unknown): string | undefined {

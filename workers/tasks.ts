@@ -1,6 +1,6 @@
 /** The work that can be sent to another thread. A task and its result are plain data. */
 
-import type { ModelEntry } from "../checkers/engine/model.ts";
+import type { Model } from "../checkers/models/model.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { History } from "../histories/history.ts";
 import type { Operations } from "../histories/operations.ts";
@@ -29,8 +29,8 @@ async function checkLocal(task: CheckTask): Promise<unknown> {
   return checkShard((await localModel(new URL(task.model))).entry, task);
 }
 
-async function checkShard(model: ModelEntry, { history, operations, options, shard }: CheckTask): Promise<unknown> {
-  const { sharding } = await model.load();
+async function checkShard(model: Model, { history, operations, options, shard }: CheckTask): Promise<unknown> {
+  const { sharding } = await model.checker(options);
   return sharding!.check({ history, values: new Values(history), operations, options, progress() {} }, shard);
 }
 

@@ -5,7 +5,8 @@ import { ABSENT } from "../../histories/tokens.ts";
 import { IntMap } from "../graph/int-map.ts";
 import { faultEffects } from "./fault-effects.ts";
 import { type FaultInterval, shortName } from "./faults.ts";
-import type { Checker, CheckInput, Judgement } from "./model.ts";
+import type { CheckInput } from "./input.ts";
+import type { Checker, Judgement } from "./model.ts";
 import type { Coverage, FaultEffect, Outcomes } from "./report.ts";
 
 const LISTED_OPERATIONS = 12;

@@ -1,9 +1,10 @@
 /** The options that say what a run must have tested, and what it should have found. They apply to every model. */
 
 import { plainName } from "../../histories/history.ts";
+import { isRecord } from "../../histories/json.ts";
 import { COUNT, NAMES, type OptionSpecs, type OptionType } from "./option-types.ts";
 
-export interface ContextOptions {
+export interface DemandOptions {
   /** Minimums, such as `{ ok: 1000, "ok:read": 100, faults: 3 }`. A run that falls short is `unknown`, not `valid`. */
   readonly require?: { readonly [measure: string]: number };
   /** Anomalies, by type or signature, that the run should show. The report's `expected` says which it did. */
@@ -34,8 +35,6 @@ export function operationNamed(name: string): string | undefined {
   return f && plainName(f);
 }
 
-const isRecord = (value: unknown): value is object => typeof value === "object" && !!value && !Array.isArray(value);
-
 // A flag that is given twice adds to itself. To forget the first would pass a run that should not pass.
 const MINIMUMS: OptionType = {
   description: `minimums such as ok=1000,faults=3, from among ${MEASURES.join(", ")} and ok:F`,
@@ -61,7 +60,7 @@ const EXPECTED: OptionType = {
   accepts: (value) => NAMES.accepts(value) && (value as string[]).length > 0,
 };
 
-export const CONTEXT_OPTIONS: OptionSpecs<ContextOptions> = {
+export const DEMAND_OPTIONS: OptionSpecs<DemandOptions> = {
   require: {
     flags: "--require <minimums>",
     help: "say unknown unless the run tested this much, such as ok=1000,faults=3",

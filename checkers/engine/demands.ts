@@ -2,7 +2,7 @@
 
 import { brief } from "../../histories/json.ts";
 import { type Measures, total } from "./coverage.ts";
-import { type ContextOptions, measureNamed, operationNamed } from "./demand-options.ts";
+import { type DemandOptions, measureNamed, operationNamed } from "./demand-options.ts";
 import type { FaultEffect } from "./report.ts";
 
 /** A smaller sample is plainly an example written by hand, and its shares mean nothing. */
@@ -12,7 +12,7 @@ const MIN_READ_BACK_SHARE = 0.1;
 const NAMED_OPERATIONS = 3;
 
 /** Why the run does not meet `--require`, if it does not. */
-export function shortfall(minimums: ContextOptions["require"], measures: Measures): string | undefined {
+export function shortfall(minimums: DemandOptions["require"], measures: Measures): string | undefined {
   const unmet = Object.entries(minimums ?? {}).flatMap(([name, least]) => {
     const reached = amountOf(name, measures);
     if ((reached ?? 0) >= least) return [];

@@ -6,7 +6,7 @@
 import { FAIL, INFO, nanosBetween, OK } from "../../histories/history.ts";
 import { countWhile } from "../graph/sorted.ts";
 import { type FaultInterval, reportedFault } from "./faults.ts";
-import type { CheckInput } from "./model.ts";
+import type { CheckInput } from "./input.ts";
 import type { FaultEffect, Outcomes } from "./report.ts";
 
 /** How many standard deviations above the calm rate a count of errors must be, to be more than chance. */
@@ -20,7 +20,7 @@ const STALLED = 0;
 const ROW = 4;
 
 /** The operations that ended between two events. `nanos` is NaN without times. */
-interface Stretch extends Outcomes {
+interface Period extends Outcomes {
   readonly stalled: number;
   readonly nanos: number;
 }
@@ -32,7 +32,7 @@ export function faultEffects(input: CheckInput, faults: readonly FaultInterval[]
   const marks = [0, ...operations.faults, last];
   const tallies = talliesAt(input, marks, faults[0]!.start);
   const rowOf = new Map(marks.map((event, mark) => [event, ROW * mark]));
-  const between = (from: number, to: number): Stretch => {
+  const between = (from: number, to: number): Period => {
     const count = (column: number): number => tallies[rowOf.get(to)! + column]! - tallies[rowOf.get(from)! + column]!;
     const nanos = nanosBetween(history, from, to);
     return { ok: count(OK), fail: count(FAIL), info: count(INFO), stalled: count(STALLED), nanos };
@@ -77,15 +77,15 @@ function countBefore(events: readonly number[], event: number): number {
   return countWhile(events, (each) => each < event);
 }
 
-function differs(stretch: Stretch, calm: Stretch): boolean {
-  const scale = (stretch.ok + stretch.fail + stretch.info) / Math.max(1, calm.ok + calm.fail + calm.info);
+function differs(period: Period, calm: Period): boolean {
+  const scale = (period.ok + period.fail + period.info) / Math.max(1, calm.ok + calm.fail + calm.info);
   const isRaised = (outcome: keyof Outcomes): boolean => {
     const expected = scale * calm[outcome];
-    return stretch[outcome] > expected + DEVIATIONS * Math.sqrt(expected * (1 + scale));
+    return period[outcome] > expected + DEVIATIONS * Math.sqrt(expected * (1 + scale));
   };
-  const due = calm.nanos > 0 ? (calm.ok * stretch.nanos) / calm.nanos : 0;
-  const isSlow = due >= MIN_EXPECTED_SUCCESSES && SLOWDOWN * stretch.ok < due;
-  return isRaised("fail") || isRaised("info") || isSlow || stretch.stalled > 0;
+  const due = calm.nanos > 0 ? (calm.ok * period.nanos) / calm.nanos : 0;
+  const isSlow = due >= MIN_EXPECTED_SUCCESSES && SLOWDOWN * period.ok < due;
+  return isRaised("fail") || isRaised("info") || isSlow || period.stalled > 0;
 }
 
 function outcomesOf({ ok, fail, info }: Outcomes): Outcomes {

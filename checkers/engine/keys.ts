@@ -1,27 +1,30 @@
-/** Splits a history by key. Linearizability is local: a history has it if each key's part does (Herlihy and Wing). */
+/** Splits a history by key, for the models whose keys are independent objects. */
 
 import { sharedColumn } from "../../histories/columns.ts";
 import { OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, mismatchedCompletion, type Operations } from "../../histories/operations.ts";
-import { after, isList, isScalar, NULL } from "../../histories/tokens.ts";
-import { canonicalText, type Values } from "../../histories/values.ts";
+import { NULL } from "../../histories/tokens.ts";
+import type { Values } from "../../histories/values.ts";
+import type { Groups } from "../graph/groups.ts";
+import { groupBy, membersOf } from "../graph/groups.ts";
+import { IntMap } from "../graph/int-map.ts";
+import type { CheckInput } from "./input.ts";
+import { isPair } from "./pairs.ts";
 
 /** Keys, in order of first use, and their operations. It is plain data. */
-export interface Keys {
+export interface Keys extends Groups {
   /** Where each key is on the tape; 0 for the operations that have none. */
   readonly keyAt: Int32Array;
-  /** The operations of key `k` fill `members` from `starts[k]` up to `starts[k + 1]`, ascending. */
-  readonly starts: Int32Array;
-  readonly members: Int32Array;
   /** The operations that belong to every key. */
   readonly shared: Int32Array;
 }
 
 export interface KeyRule {
   /** Values are Jepsen's `[key, value]` pairs. */
-  readonly independent: boolean;
-  appliesToEveryKey(f: string): boolean;
+  readonly independent?: boolean;
+  /** Whether an operation with this `f` and no key is part of every key's history, as a pool snapshot is. */
+  readonly appliesToEveryKey?: (f: string) => boolean;
 }
 
 export const EVERY_KEY = -1;
@@ -31,63 +34,56 @@ export function keyAtOf(values: Values, operations: Operations, operation: numbe
   const { history } = values;
   const call = operations.call[operation]!;
   const at = history.keyAt[call]!;
-  if (history.tape[at] === NULL && rule.appliesToEveryKey(values.name(history.f[call]!))) return EVERY_KEY;
+  if (history.tape[at] === NULL && rule.appliesToEveryKey?.(values.name(history.f[call]!))) return EVERY_KEY;
   return rule.independent ? pairKeyAt(values, operations, operation) : at;
-}
-
-/** The same for two values exactly when they are equal. */
-function identityAt({ history }: Values, at: number): number | string {
-  const token = history.tape[at]!;
-  return isScalar(token) ? token : canonicalText(history.tape, history.atoms, at);
 }
 
 export function keyValue(values: Values, keyAt: number): Value | undefined {
   return values.history.tape[keyAt] === NULL ? undefined : values.decode(keyAt);
 }
 
-export function splitByKey(values: Values, operations: Operations, rule: KeyRule): Keys {
-  const ids = new Map<number | string, number>();
+/** Numbers the keys in order of first use. `keyOf` is by operation, and has `EVERY_KEY` for those in `shared`. */
+export function numberKeys(
+  { values, operations, options }: CheckInput,
+  appliesToEveryKey?: KeyRule["appliesToEveryKey"],
+) {
+  const rule = { independent: options.independent, appliesToEveryKey };
+  const ids = new IntMap();
   const keyAt: number[] = [];
-  const sizes: number[] = [];
   const shared: number[] = [];
   const keyOf = new Int32Array(operations.count);
   for (let operation = 0; operation < operations.count; operation++) {
     const at = keyAtOf(values, operations, operation, rule);
-    if (at === EVERY_KEY) {
-      shared.push(operation);
-      keyOf[operation] = EVERY_KEY;
-      continue;
-    }
-    const identity = identityAt(values, at);
-    let key = ids.get(identity);
-    if (key === undefined) {
-      key = keyAt.push(at) - 1;
-      ids.set(identity, key);
-      sizes.push(0);
-    }
-    sizes[key]!++;
-    keyOf[operation] = key;
+    keyOf[operation] = at === EVERY_KEY ? EVERY_KEY : ids.claim(values.identity(at), keyAt.length);
+    if (at === EVERY_KEY) shared.push(operation);
+    else if (keyOf[operation] === keyAt.length) keyAt.push(at);
   }
-  // Shared operations can contradict each other, so they are checked even where there is no key.
-  if (keyAt.length === 0 && shared.length > 0) sizes[keyAt.push(0) - 1] = 0;
-
-  const starts = new Int32Array(keyAt.length + 1);
-  for (const [key, size] of sizes.entries()) starts[key + 1] = starts[key]! + size;
-  const nextSlot = starts.slice();
-  const members = sharedColumn(Int32Array, operations.count - shared.length);
-  for (let operation = 0; operation < operations.count; operation++) {
-    if (keyOf[operation] !== EVERY_KEY) members[nextSlot[keyOf[operation]!]!++] = operation;
-  }
-  return { keyAt: Int32Array.from(keyAt), starts, members, shared: Int32Array.from(shared) };
+  return { keyAt, keyOf, shared };
 }
 
-export function membersOf({ starts, members, shared }: Keys, key: number): Int32Array {
-  const own = members.subarray(starts[key], starts[key + 1]);
-  if (shared.length === 0) return own;
-  const all = new Int32Array(own.length + shared.length);
-  all.set(own);
-  all.set(shared, own.length);
-  return all.sort();
+export function splitByKey(input: CheckInput, appliesToEveryKey?: KeyRule["appliesToEveryKey"]): Keys {
+  const { keyAt, keyOf, shared } = numberKeys(input, appliesToEveryKey);
+  // Shared operations can contradict each other, so they are checked even where there is no key.
+  if (keyAt.length === 0 && shared.length > 0) keyAt.push(0);
+  const groups = groupBy(keyOf, keyAt.length);
+  const members = sharedColumn(Int32Array, groups.members.length);
+  members.set(groups.members);
+  return { keyAt: Int32Array.from(keyAt), starts: groups.starts, members, shared: Int32Array.from(shared) };
+}
+
+export interface Key {
+  /** Undefined for the operations that have none. */
+  readonly key: Value | undefined;
+  /** Its operations, ascending. */
+  readonly members: Int32Array;
+}
+
+export function* eachKey(values: Values, keys: Keys): Generator<Key> {
+  for (const [index, at] of keys.keyAt.entries()) {
+    const own = membersOf(keys, index);
+    const members = keys.shared.length === 0 ? own : Int32Array.from([...own, ...keys.shared]).sort();
+    yield { key: keyValue(values, at), members };
+  }
 }
 
 /** Cuts the keys into at most `count` runs with about as many operations in each. */
@@ -118,17 +114,8 @@ function pairKeyAt(values: Values, operations: Operations, operation: number): n
 }
 
 function requirePair(values: Values, event: number): number {
-  const { tape, valueAt } = values.history;
-  const at = valueAt[event]!;
-  if (isPair(tape, at)) return at + 1;
+  const at = values.history.valueAt[event]!;
+  if (isPair(values.history.tape, at)) return at + 1;
   const message = `the values are read as [key, value] pairs (see --independent), but this is ${brief(values.decode(at))}`;
   throw errorAt(values.history, event, "bad-operation", message);
-}
-
-export function isPair(tape: Int32Array, at: number): boolean {
-  if (!isList(tape[at]!)) return false;
-  const end = after(tape, at);
-  if (at + 1 === end) return false;
-  const second = after(tape, at + 1);
-  return second < end && after(tape, second) === end;
 }

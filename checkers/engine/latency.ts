@@ -2,11 +2,15 @@
 
 import { eventName, type History, nanosBetween } from "../../histories/history.ts";
 import { lastEventOf, spansGap } from "../../histories/operations.ts";
-import type { Finding } from "./finding.ts";
-import type { CheckInput } from "./model.ts";
+import type { CheckInput } from "./input.ts";
+import type { ServiceLevelResult } from "./model.ts";
 import { durationText } from "./service-level-options.ts";
 
-export function judgeLatency({ history, operations }: CheckInput, limit: number, percentile: number): Finding {
+export function judgeLatency(
+  { history, operations }: CheckInput,
+  limit: number,
+  percentile: number,
+): ServiceLevelResult {
   const { count, call, completion, gap } = operations;
   // An operation that never ends has lasted at least until the record does, or until the gap that may hide its end.
   const end = lastTimedEvent(history, gap < 0 ? history.length : gap);

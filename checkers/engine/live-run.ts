@@ -1,16 +1,17 @@
 /** What the live checks of all models share: taking batches in, refusing bad input, and ending with a report. */
 
 import type { History } from "../../histories/history.ts";
-import { reportedOptions } from "../check.ts";
-import { type CheckOptions, givenOptions } from "../options.ts";
-import { requireModelFits, SAMPLED_OPERATIONS } from "../registry.ts";
 import { expectations } from "./expected.ts";
-import type { Judgement, ModelEntry } from "./model.ts";
-import { ShapeFinder, withShape } from "./pairs.ts";
+import type { Judgement, ModelCore } from "./model.ts";
+import { signatureOf } from "./model.ts";
+import { optionsIn } from "./option-types.ts";
+import type { CommonOptions } from "./options.ts";
+import { reportedOptions } from "./options.ts";
 import { RecentEvents } from "./recent-events.ts";
+import { requireModelFits, SAMPLED_OPERATIONS } from "./recognise.ts";
 import type { Report } from "./report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "./service-level-options.ts";
-import { signatureOf } from "./signature.ts";
+import { ShapeFinder, withShape } from "./shape.ts";
 
 export type Proof = Omit<Judgement, "activity">;
 
@@ -27,22 +28,30 @@ export interface Watcher {
 }
 
 export class LiveRun {
-  private readonly model: ModelEntry;
+  private readonly model: ModelCore;
+  private readonly models: readonly ModelCore[];
   private readonly hasServiceLevels: boolean;
   private readonly finder: ShapeFinder;
-  private readonly watch: (options: CheckOptions) => Watcher;
-  private options: CheckOptions;
+  private readonly watch: (options: CommonOptions) => Watcher;
+  private options: CommonOptions;
   /** Undefined once nothing more can be proved, which frees its memory. The watcher waits for the values' shape. */
   private going: { readonly events: RecentEvents; watcher?: Watcher } | undefined = { events: new RecentEvents() };
   private ending: { readonly report?: Report; readonly error?: unknown } = {};
   private mayMiss: boolean;
 
-  constructor(model: ModelEntry, options: CheckOptions, watch: (options: CheckOptions) => Watcher) {
+  /** `models` are those to suggest if the operations are plainly not of `model`. */
+  constructor(
+    model: ModelCore,
+    models: readonly ModelCore[],
+    options: CommonOptions,
+    watch: (options: CommonOptions) => Watcher,
+  ) {
     this.model = model;
+    this.models = models;
     this.options = options;
     this.watch = watch;
     this.finder = new ShapeFinder(model, options);
-    this.hasServiceLevels = givenOptions(options).some(([name]) => name in SERVICE_LEVEL_OPTIONS);
+    this.hasServiceLevels = optionsIn(SERVICE_LEVEL_OPTIONS, options).length > 0;
     if (this.finder.shape !== "either") this.going!.watcher = watch(options);
     this.mayMiss = this.going!.watcher?.needsRechecks ?? false;
   }
@@ -66,7 +75,7 @@ export class LiveRun {
     const { events } = going;
     const isSampling = events.coverage.operations <= SAMPLED_OPERATIONS;
     events.add(batch);
-    if (isSampling) requireModelFits(this.model, events.values, events.operations);
+    if (isSampling) requireModelFits(this.model, this.models, events.values, events.operations);
     const shape = this.finder.advance(events.values, events.operations, events.firstNew);
     if (shape === "either") {
       this.mayMiss = events.operations.count > 0;
@@ -89,19 +98,19 @@ export class LiveRun {
 
   private reportOf(judgement: Proof, { coverage }: RecentEvents): Report {
     const { consistencyModels, anomalyTypes, anomalies, anomalyCounts, levels } = judgement;
-    const signed = anomalies.map((anomaly) => ({ ...anomaly, signature: signatureOf(this.model.name, anomaly) }));
+    const signed = anomalies.map((anomaly) => ({ ...anomaly, signature: signatureOf(this.model, anomaly) }));
     const { expect } = this.options;
     return {
       model: this.model.name,
       consistencyModels,
       verdict: "invalid",
-      options: reportedOptions(this.options),
+      options: reportedOptions(this.model.options, this.options),
       anomalyTypes,
       anomalies: signed,
       anomalyCounts,
       // That a level holds in a part of the run says nothing of the run.
       levels: Object.fromEntries(Object.entries(levels).filter(([, verdict]) => verdict === "invalid")),
-      ...(expect && { expected: expectations(expect, signed) }),
+      ...(expect && { expected: expectations(this.model, expect, signed) }),
       warnings: judgement.warnings ?? [],
       coverage,
     };

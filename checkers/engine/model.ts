@@ -1,11 +1,13 @@
-/** What the registry knows of a model, and what its checker is given and gives back. */
+/** What the engine asks of a model, and what its checker gives back. models/model.ts has the rest of a model. */
 
-import type { History, Value } from "../../histories/history.ts";
-import type { Operations } from "../../histories/operations.ts";
-import type { Values } from "../../histories/values.ts";
-import type { CheckOptions } from "../options.ts";
+import type { Value } from "../../histories/history.ts";
 import type { Activity } from "./activity.ts";
-import type { Report } from "./report.ts";
+import type { Drawing } from "./drawing.ts";
+import type { CheckInput } from "./input.ts";
+import type { OptionTable } from "./option-types.ts";
+import type { CommonOptions } from "./options.ts";
+import type { Anomaly, Report } from "./report.ts";
+import type { Scene } from "./scene.ts";
 
 /** One operation, as far as it is known, for telling which model a history belongs to. */
 export interface SampledOperation {
@@ -15,13 +17,10 @@ export interface SampledOperation {
   readonly ok: boolean;
 }
 
-export interface ModelEntry {
+export interface ModelCore {
   readonly name: string;
-  readonly aliases?: readonly string[];
-  /** One line for `--help`. */
-  readonly summary: string;
-  /** The options that bear on this model, besides `consistencyModels`. Any other is refused. */
-  readonly options: readonly (keyof CheckOptions)[];
+  /** The options that bear on this model, besides `consistencyModels` and `RUN_OPTIONS`. Any other is refused. */
+  readonly options: OptionTable;
   /** Whether the operation could be one of this model's. */
   recognises(operation: SampledOperation): boolean;
   /**
@@ -29,18 +28,57 @@ export interface ModelEntry {
    * It tells `[key, value]` pairs from other values.
    */
   takes?(f: string, value: Value, isAnswer: boolean): boolean;
-  /** Some anomalies rest on what never happens, so a run in real-time order may be invalid only until it goes on. */
-  readonly restsOnEnding?: boolean;
   /** Models that are chosen instead of this one where the operations fit both. */
   readonly yieldsTo?: readonly string[];
-  /** Loads the checker, which start-up should not pay for. */
-  load(): Promise<Checker>;
+  /** Each `type` that it reports, and each `type:variant`. Users keep these in signatures, so they never change. */
+  readonly anomalyTypes: readonly string[];
+  /** Names that are never reported, but that `--expect` takes for several types that are. */
+  readonly anomalyFamilies?: { readonly names: readonly string[]; has(family: string, type: string): boolean };
+  /** By `kind`, each witness that it gives. */
+  readonly witnesses: { readonly [kind: string]: WitnessKind };
+}
+
+/** What can be told of an anomaly from one kind of witness. Each has a plain default, which uses only its `ops`. */
+export interface WitnessKind<Witness extends object = object> {
+  /** What tells bugs of one type apart, or "". It must not vary with the workload's luck. */
+  variant?(witness: Witness): string;
+  /** The positions of the last good observation and the first bad one. */
+  window?(anomaly: Anomaly<Witness>, scene: Scene): Stretch | undefined;
+  /** The failed operations whose effect might account for it. */
+  suspects?(anomaly: Anomaly<Witness>, scene: Scene): number[];
+  /** If it has the marks of one operation applied twice: which, by name, and what those marks are. */
+  retry?(
+    anomaly: Anomaly<Witness>,
+    scene: Scene,
+  ): { readonly ops: readonly number[]; readonly sign: string } | undefined;
+  /** The keys that it touches, besides the anomaly's own. */
+  keys?(witness: Witness): Value[];
+  draw?(anomaly: Anomaly<Witness>): Drawing;
+}
+
+export type Stretch = readonly [from: number, to: number];
+
+/** The anomalies of service levels are no model's, and get the defaults. */
+export function kindOf({ witnesses }: ModelCore, { witness }: Anomaly): WitnessKind {
+  return witnesses[(witness as { kind: string }).kind] ?? {};
+}
+
+/** Names a kind of bug, so that it is one finding however often it is seen. Nothing in it comes from the history. */
+export function signatureOf(model: ModelCore, anomaly: Anomaly): string {
+  return [model.name, anomaly.type, kindOf(model, anomaly).variant?.(anomaly.witness)].filter(Boolean).join(":");
 }
 
 export interface Checker {
   /** Throws a usage error for options that make no sense. It runs before a history is read. */
-  validate(options: CheckOptions): void;
+  validate(options: CommonOptions): void;
   check(input: CheckInput): Judgement;
+  /**
+   * Throws for any operation of a batch that `check` would refuse. Without it, `check` is given the batch with a gap at
+   * its start, where it must read every operation and has nothing to judge.
+   */
+  validateBatch?(input: CheckInput): void;
+  /** The orders that prove a `valid`, else undefined, as when a budget is spent. It throws if no order can prove what was asked. */
+  certify?(input: CheckInput, report: Report): Certificate | undefined;
   /** How many writes there were, and how many a read bore out, where the judgement's own coverage does not say. */
   readBack?(input: CheckInput, own: NonNullable<Judgement["coverage"]>): { writes: Value; writesRead: Value };
   /** Where the model was only guessed, and the history is invalid: throws if that is likelier to be a wrong guess. */
@@ -58,15 +96,6 @@ export interface Sharding {
   join(input: CheckInput, results: readonly unknown[]): Judgement;
 }
 
-export interface CheckInput {
-  readonly history: History;
-  readonly values: Values;
-  readonly operations: Operations;
-  readonly options: CheckOptions;
-  /** Names the stage that is starting. It has no effect on the result. */
-  readonly progress: (stage: string) => void;
-}
-
 /**
  * A checker's part of the report. It must not call anything an anomaly that an operation lost in a gap could explain.
  * It need not mind that a gap, or a run that tested nothing, is no pass: `buildReport` sees to that.
@@ -79,4 +108,33 @@ export interface Judgement
   readonly warnings?: readonly string[];
   readonly coverage?: { readonly [measure: string]: Value };
   readonly activity: Activity;
+}
+
+/** docs/verify.md describes the fields. */
+export type Certificate = readonly {
+  readonly key?: Value;
+  readonly level?: string;
+  readonly order: readonly number[];
+  readonly snapshots?: readonly number[];
+}[];
+
+/** What the judge of one service level says. With neither an anomaly nor a doubt, the level is met. */
+export interface ServiceLevelResult {
+  readonly anomaly?: Anomaly;
+  /** Why the history cannot tell. */
+  readonly doubt?: string;
+  readonly coverage?: Judgement["coverage"];
+}
+
+/** Whether the values are `[key, value]` pairs, as far as the operations have told. */
+export type Shape = "pairs" | "plain" | "either";
+
+export interface PreparedCheck<Model extends ModelCore = ModelCore> {
+  readonly model: Model;
+  readonly checker: Checker;
+  readonly input: CheckInput;
+  readonly shape: Shape;
+  /** The operations told the model. */
+  readonly isGuessed: boolean;
+  readonly sharedIndex: number | undefined;
 }

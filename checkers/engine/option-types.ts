@@ -1,6 +1,8 @@
-/** How an option is declared. */
+/** How options are declared, read and checked. */
 
+import { AlibiError } from "../../histories/errors.ts";
 import type { Value } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
 
 /** What an option's value is: how to read it from a command line, and how to tell a wrong one. */
 export interface OptionType {
@@ -44,3 +46,24 @@ export const COUNT: OptionType = {
 };
 
 export type OptionSpecs<Options> = { readonly [Name in keyof Options]-?: OptionSpec };
+export type OptionTable = { readonly [name: string]: OptionSpec };
+
+export function flagOf(name: string): string {
+  return `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+}
+
+/** The options that were given, in the order of `specs`, so that nothing depends on how they were typed. */
+export function optionsIn(specs: OptionTable, options: object): [string, Value][] {
+  const given = options as Record<string, Value | undefined>;
+  return Object.keys(specs).flatMap((name) => (given[name] === undefined ? [] : [[name, given[name]]]));
+}
+
+export function requireOptionTypes(specs: OptionTable, options: object): void {
+  const stranger = Object.keys(options).find((name) => !Object.hasOwn(specs, name));
+  if (stranger) throw new AlibiError("usage", `there is no option ${brief(stranger)}`);
+  for (const [name, value] of optionsIn(specs, options)) {
+    const { type } = specs[name]!;
+    if (type.accepts(value)) continue;
+    throw new AlibiError("usage", `${flagOf(name)} must be ${type.description}, not ${brief(value)}`);
+  }
+}

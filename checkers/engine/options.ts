@@ -1,11 +1,27 @@
-/** The options of the linearizable models. */
+/** The options that every model has, and those that several do. A model declares any others itself. */
 
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import type { Value } from "../../histories/history.ts";
-import { type OptionSpecs, type OptionType, SWITCH } from "./option-types.ts";
+import type { DemandOptions } from "./demand-options.ts";
+import { DEMAND_OPTIONS } from "./demand-options.ts";
+import type { OptionTable, OptionType } from "./option-types.ts";
+import { COUNT, NAMES, optionsIn, SWITCH } from "./option-types.ts";
+import type { Report } from "./report.ts";
+import type { ServiceLevelOptions } from "./service-level-options.ts";
+import { SERVICE_LEVEL_OPTIONS } from "./service-level-options.ts";
 
-export interface LinearizableOptions {
+export interface CommonOptions extends ServiceLevelOptions, DemandOptions {
+  /** Without it, the operations tell the model. */
+  readonly model?: string;
+  /** The levels that the history must meet. An empty list looks only for `anomalies`. */
+  readonly consistencyModels?: readonly string[];
+  /** Anomalies to forbid, besides those that the levels forbid. */
+  readonly anomalies?: readonly string[];
+  /** Decide every level, not only those that were asked for. */
+  readonly allLevels?: boolean;
+  /** The budget of a search. When it is spent, the verdict is `unknown`. */
+  readonly maxSteps?: number;
   /** What every key holds before the first operation. */
   readonly initial?: Value;
   /** Whether each value is Jepsen's `[key, value]` pair. Without it, the operations tell. */
@@ -28,7 +44,13 @@ const VALUE: OptionType = {
   accepts: (value) => typeof value !== "function" && typeof value !== "symbol",
 };
 
-export const LINEARIZABLE_OPTIONS: OptionSpecs<LinearizableOptions> = {
+/** These are about the whole run, so they apply to every model, and no small part of a run can meet or miss them. */
+export const RUN_OPTIONS = { ...SERVICE_LEVEL_OPTIONS, ...DEMAND_OPTIONS };
+
+const SHARED_OPTIONS = {
+  anomalies: { flags: "-a, --anomalies <names>", help: "further anomalies to forbid, such as G1", type: NAMES },
+  allLevels: { flags: "--all-levels", help: "decide every isolation level", type: SWITCH },
+  maxSteps: { flags: "--max-steps <count>", help: "the budget of a search, past which it says unknown", type: COUNT },
   initial: { flags: "--initial <json>", help: "what each key holds at first (default: nothing)", type: VALUE },
   independent: {
     flags: "--independent",
@@ -37,3 +59,13 @@ export const LINEARIZABLE_OPTIONS: OptionSpecs<LinearizableOptions> = {
     type: SWITCH,
   },
 };
+
+export function sharedOptions(...names: (keyof typeof SHARED_OPTIONS)[]): OptionTable {
+  return Object.fromEntries(names.map((name) => [name, SHARED_OPTIONS[name]]));
+}
+
+/** What a report repeats of the options, given a model's own. */
+export function reportedOptions(own: OptionTable, options: CommonOptions): Report["options"] {
+  const specs: OptionTable = { ...own, ...RUN_OPTIONS };
+  return Object.fromEntries(optionsIn(specs, options).filter(([name]) => !specs[name]!.type.inFile));
+}

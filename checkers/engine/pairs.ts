@@ -1,60 +1,33 @@
-/**
- * Tells Jepsen's `[key, value]` pairs from values that are lists of two. The first operation that fits only one
- * reading decides, and only its first event counts, so a run and each prefix that has decided agree.
- */
+/** Jepsen's `[key, value]` pairs. Whatever takes one apart does it here. `independent` says that a history has them. */
 
-import { OK, type Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
-import { errorAt, type Operations } from "../../histories/operations.ts";
-import { listToken, NULL } from "../../histories/tokens.ts";
-import type { Values } from "../../histories/values.ts";
-import type { CheckOptions } from "../options.ts";
-import { isPair } from "./keys.ts";
-import type { ModelEntry } from "./model.ts";
+import type { History, Value } from "../../histories/history.ts";
+import { after, isList } from "../../histories/tokens.ts";
 
-export type Shape = "pairs" | "plain" | "either";
-
-const TWO_SCALARS = listToken(2);
-
-/** Follows the shape of a history that may still grow. */
-export class ShapeFinder {
-  shape: Shape;
-  private readonly takes: ModelEntry["takes"];
-
-  constructor({ takes }: ModelEntry, { independent }: CheckOptions) {
-    this.takes = independent === undefined ? takes : undefined;
-    this.shape = this.takes ? "either" : independent ? "pairs" : "plain";
-  }
-
-  /** Looks at the operations from `first` on. One that is plainly a pair among others that are not is an error. */
-  advance(values: Values, { count, call }: Operations, first = 0): Shape {
-    const { history } = values;
-    const { tape, valueAt, keyAt } = history;
-    for (let operation = first; this.takes && this.shape !== "pairs" && operation < count; operation++) {
-      const event = call[operation]!;
-      const at = valueAt[event]!;
-      const isKeyed = tape[keyAt[event]!] !== NULL;
-      if (this.shape === "either") this.shape = isKeyed ? "plain" : this.shapeOf(values, event);
-      const mayBePair = this.shape === "plain" && tape[at] === TWO_SCALARS && tape[at + 2] === NULL;
-      if (!mayBePair || this.shapeOf(values, event) !== "pairs") continue;
-      const clash = isKeyed ? 'its event has a "key" too' : "an earlier operation has none";
-      const message = `${brief(values.decode(at))} looks like a [key, value] pair, but ${clash}; pass --no-independent if it is no pair`;
-      throw errorAt(history, event, "bad-operation", message);
-    }
-    return this.shape;
-  }
-
-  private shapeOf(values: Values, event: number): Shape {
-    const { tape, valueAt, type, f } = values.history;
-    if (!isPair(tape, valueAt[event]!)) return "plain";
-    const name = values.name(f[event]!);
-    const pair = values.decode(valueAt[event]!) as readonly Value[];
-    const [isPlain, isPaired] = [pair, pair[1]!].map((value) => this.takes!(name, value, type[event] === OK));
-    return isPlain === isPaired ? "either" : isPaired ? "pairs" : "plain";
-  }
+export function isPair(tape: Int32Array, at: number): boolean {
+  if (!isList(tape[at]!)) return false;
+  const end = after(tape, at);
+  if (at + 1 === end) return false;
+  const second = after(tape, at + 1);
+  return second < end && after(tape, second) === end;
 }
 
-/** The options, with pairs that were recognised as if `--independent` had been given. */
-export function withShape(options: CheckOptions, shape: Shape): CheckOptions {
-  return shape === "pairs" ? { ...options, independent: true } : options;
+/** Where the event's key is on the tape, or 0. */
+export function eventKeyAt({ tape, keyAt, valueAt }: History, event: number, independent: boolean | undefined): number {
+  return independent && isPair(tape, valueAt[event]!) ? valueAt[event]! + 1 : keyAt[event]!;
+}
+
+/** Where the event's value is on the tape, without its key. */
+export function unpairedAt({ tape, valueAt }: History, event: number, independent: boolean | undefined): number {
+  const at = valueAt[event]!;
+  return independent && isPair(tape, at) ? after(tape, at + 1) : at;
+}
+
+/** A model is recognised before pairs are, so this tries the value both whole and as the second of a pair. */
+export function orPaired<Operation extends { readonly value: Value }>(
+  fits: (operation: Operation) => boolean,
+): (operation: Operation) => boolean {
+  return (operation) => {
+    const { value } = operation;
+    return fits(operation) || (Array.isArray(value) && value.length === 2 && fits({ ...operation, value: value[1] }));
+  };
 }

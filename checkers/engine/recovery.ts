@@ -3,12 +3,12 @@
 import { eventName, INVOKE, nanosBetween, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { readNemesis } from "./faults.ts";
-import type { Finding } from "./finding.ts";
+import type { CheckInput } from "./input.ts";
 import { lastTimedEvent } from "./latency.ts";
-import type { CheckInput } from "./model.ts";
+import type { ServiceLevelResult } from "./model.ts";
 import { durationText } from "./service-level-options.ts";
 
-export function judgeRecovery(input: CheckInput, limit: number): Finding {
+export function judgeRecovery(input: CheckInput, limit: number): ServiceLevelResult {
   const { history, operations } = input;
   const { count, call, completion, outcome, gap } = operations;
   const heal = lastHeal(input);
@@ -31,7 +31,7 @@ export function judgeRecovery(input: CheckInput, limit: number): Finding {
   const recoveryNanos = success < 0 ? null : sinceHeal(success);
   const coverage = recoveryNanos === null ? undefined : { recoveryNanos };
   if (recoveryNanos !== null && recoveryNanos <= limit) return { coverage };
-  const unproved = (why: string): Finding => ({ doubt: `recovery cannot be judged: ${why}`, coverage });
+  const unproved = (why: string): ServiceLevelResult => ({ doubt: `recovery cannot be judged: ${why}`, coverage });
   if (untimed) return unproved("invocations or times are missing, or the times run backwards");
   if (gap >= 0) return unproved("a missing operation may have succeeded in time");
   const [healed, bound] = [eventName(history, heal), durationText(limit)];

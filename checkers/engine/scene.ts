@@ -1,16 +1,11 @@
 /** Leads from the names in an anomaly back to the operations of the history. */
 
-import { eventName, OK } from "../../histories/history.ts";
-import { lastEventOf, type Operations } from "../../histories/operations.ts";
-import { after, isList } from "../../histories/tokens.ts";
-import type { InvariantWitness } from "../models/invariants/spec/witness.ts";
-import type { LinearizabilityWitness } from "../models/linearizable/check/explain.ts";
-import type { IsolationWitness } from "../models/transactions/spec/witness.ts";
-import type { CheckInput } from "./model.ts";
+import { eventName, FAIL, OK } from "../../histories/history.ts";
+import { lastEventOf, ownersOf } from "../../histories/operations.ts";
+import type { CheckInput } from "./input.ts";
+import { operationName } from "./input.ts";
+import { eventKeyAt, unpairedAt } from "./pairs.ts";
 import type { Anomaly } from "./report.ts";
-
-/** The witnesses that say more of an anomaly's context than its `ops` do. */
-export type KnownWitness = InvariantWitness | IsolationWitness | LinearizabilityWitness;
 
 export class Scene {
   readonly input: CheckInput;
@@ -39,13 +34,17 @@ export class Scene {
     return [...operations].filter((operation) => operation >= 0).sort((a, b) => this.end(a) - this.end(b));
   }
 
+  operation(name: number): number {
+    return this.operations([name])[0]!;
+  }
+
   involved({ ops, at }: Anomaly): number[] {
     return this.operations(at === undefined ? ops : [...ops, at]);
   }
 
   /** -1 for an event of the nemesis. */
   operationAt(event: number): number {
-    return this.owners[event]! - 1;
+    return this.owners[event]!;
   }
 
   start(operation: number): number {
@@ -70,39 +69,34 @@ export class Scene {
 
   /** Where the event's value is on the tape, less the key that `--independent` pairs it with. */
   valueAt(event: number): number {
-    return valueAtOf(this.input, event);
+    return unpairedAt(this.input.history, event, this.input.options.independent);
+  }
+
+  keyAt(operation: number): number {
+    return eventKeyAt(this.input.history, this.start(operation), this.input.options.independent);
   }
 
   /** Whether the event is the `ok` of an operation on the same key as `other`. */
   acknowledgesSameKey(event: number, other: number): boolean {
-    const { input } = this;
     const operation = this.operationAt(event);
-    if (operation < 0 || input.history.type[event] !== OK) return false;
-    return input.values.equal(keyAtOf(input, this.start(operation)), keyAtOf(input, this.start(other)));
+    if (operation < 0 || this.input.history.type[event] !== OK) return false;
+    return this.input.values.equal(this.keyAt(operation), this.keyAt(other));
   }
-}
 
-/** By event, its operation plus one, so that the nemesis has 0. */
-export function ownersOf(operations: Operations, eventCount: number): Int32Array {
-  const owners = new Int32Array(eventCount);
-  for (let operation = 0; operation < operations.count; operation++) {
-    owners[operations.call[operation]!] = operation + 1;
-    owners[lastEventOf(operations, operation)] = operation + 1;
+  /** The last `ok` on the operation's key before it began, with that `f` if one is given; or else its own start. */
+  lastAnswerBefore(bad: number, f?: string): number {
+    for (let event = this.start(bad) - 1; event >= 0; event--) {
+      const fits = this.acknowledgesSameKey(event, bad) && (f === undefined || this.f(this.operationAt(event)) === f);
+      if (fits) return event;
+    }
+    return this.start(bad);
   }
-  return owners;
-}
 
-export function operationName({ history, values, operations }: CheckInput, operation: number): string {
-  const asked = values.name(history.f[operations.call[operation]!]!);
-  return asked || values.name(history.f[lastEventOf(operations, operation)]!);
-}
-
-export function keyAtOf({ history, options }: Pick<CheckInput, "history" | "options">, event: number): number {
-  const at = history.valueAt[event]!;
-  return options.independent && isList(history.tape[at]!) ? at + 1 : history.keyAt[event]!;
-}
-
-export function valueAtOf({ history, options }: CheckInput, event: number): number {
-  const at = history.valueAt[event]!;
-  return options.independent && isList(history.tape[at]!) ? after(history.tape, at + 1) : at;
+  /** The operations that failed: among the named ones, or else all. */
+  failures(names?: readonly number[]): number[] {
+    const operations = names
+      ? this.operations(names)
+      : Array.from({ length: this.input.operations.count }, (_, i) => i);
+    return operations.filter((operation) => this.outcome(operation) === FAIL);
+  }
 }

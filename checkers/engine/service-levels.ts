@@ -6,12 +6,13 @@ import { brief } from "../../histories/json.ts";
 import { errorAt, lastEventOf } from "../../histories/operations.ts";
 import { NULL } from "../../histories/tokens.ts";
 import type { Values } from "../../histories/values.ts";
-import type { Finding } from "./finding.ts";
+import type { CheckInput } from "./input.ts";
 import { judgeLatency } from "./latency.ts";
-import type { CheckInput, Judgement } from "./model.ts";
+import type { Judgement, ServiceLevelResult } from "./model.ts";
 import { judgeRecovery } from "./recovery.ts";
 import { parseDuration, type ServiceLevelOptions } from "./service-level-options.ts";
 
+export const SERVICE_LEVEL_TYPES = ["high-latency", "low-availability", "slow-recovery"];
 const NAMED_OPERATIONS = 3;
 
 export function validateServiceLevels({ percentile, maxLatency }: ServiceLevelOptions): void {
@@ -41,7 +42,7 @@ function requireReadableTimes(values: Values): void {
 export function withServiceLevels(input: CheckInput, judgement: Judgement): Judgement {
   const { maxLatency, percentile = 100, minAcknowledged, maxRecovery } = input.options;
   if (maxLatency !== undefined || maxRecovery !== undefined) requireReadableTimes(input.values);
-  const findings: Finding[] = [];
+  const findings: ServiceLevelResult[] = [];
   if (maxLatency !== undefined) findings.push(judgeLatency(input, parseDuration(maxLatency), percentile));
   if (minAcknowledged !== undefined) findings.push(judgeAvailability(input, minAcknowledged));
   if (maxRecovery !== undefined) findings.push(judgeRecovery(input, parseDuration(maxRecovery)));
@@ -63,7 +64,7 @@ export function withServiceLevels(input: CheckInput, judgement: Judgement): Judg
   };
 }
 
-function judgeAvailability({ history, operations }: CheckInput, least: number): Finding {
+function judgeAvailability({ history, operations }: CheckInput, least: number): ServiceLevelResult {
   const { count, outcome, completion, gap } = operations;
   const examples: number[] = [];
   let acknowledged = 0;

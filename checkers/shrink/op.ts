@@ -2,11 +2,11 @@
 
 import { visitFields } from "../../histories/formats/fields.ts";
 import { type Event, eventName, OK, plainName, type Value } from "../../histories/history.ts";
+import { isRecord } from "../../histories/json.ts";
 import { GAP } from "../../histories/objects.ts";
 import { startOf } from "../../histories/operations.ts";
-import type { CheckInput } from "../engine/model.ts";
-
-type Outcome = "ok" | "fail" | "info";
+import type { CheckInput } from "../engine/input.ts";
+import { eventKeyAt, unpairedAt } from "../engine/pairs.ts";
 
 export interface Placed {
   /** Its position in the original history. */
@@ -18,7 +18,7 @@ export interface Op {
   /** Its number in the original history. */
   readonly id: number;
   readonly f: string;
-  readonly outcome: Outcome;
+  readonly outcome: "ok" | "fail" | "info";
   /** The values of the call and of the `ok`, without the key of an `--independent` pair. */
   readonly argument: Value;
   readonly result: Value;
@@ -41,8 +41,8 @@ export function opAt(input: CheckInput, id: number, limit = Number.POSITIVE_INFI
   const invocation = call === end ? undefined : placedAt(input, call);
   const completion = end < 0 ? undefined : placedAt(input, end);
   const isOk = end >= 0 && operations.outcome[id] === OK;
-  const inner = ({ event: { value = null } }: Placed): Value =>
-    options.independent && isList(value) ? (value[1] ?? null) : value;
+  const inner = ({ at, event: { value = null } }: Placed): Value =>
+    options.independent ? values.decode(unpairedAt(history, at, true)) : value;
   const asked = (invocation ?? completion)!;
   return {
     id,
@@ -52,7 +52,7 @@ export function opAt(input: CheckInput, id: number, limit = Number.POSITIVE_INFI
     result: isOk ? inner(completion!) : null,
     from: operations.hasRealTime ? startOf(history, operations, id) : Number.NEGATIVE_INFINITY,
     until: operations.hasRealTime && isOk ? end : Number.POSITIVE_INFINITY,
-    pairedWith: options.independent ? listOf(asked.event.value)[0] : undefined,
+    pairedWith: options.independent ? values.decode(eventKeyAt(history, call, true)) : undefined,
     invocation,
     completion,
   };
@@ -139,19 +139,15 @@ export function listOf(value: Value | undefined): readonly Value[] {
   return isList(value) ? value : [];
 }
 
-export function isMap(value: Value | undefined): value is { readonly [key: string]: Value } {
-  return typeof value === "object" && value !== null && !isList(value);
-}
-
 /** A field of a map, however its name is spelt. */
 export function fieldOf(value: Value | undefined, name: string): Value | undefined {
-  return isMap(value) ? Object.entries(value).find(([key]) => plainName(key) === name)?.[1] : undefined;
+  return isRecord(value) ? Object.entries(value).find(([key]) => plainName(key) === name)?.[1] : undefined;
 }
 
 /** Text that is equal for two values exactly when they are equal, whatever the order of a map's keys. */
 export function idOf(value: Value | undefined = null): string {
   if (isList(value)) return `[${value.map(idOf)}]`;
-  if (!isMap(value)) return typeof value === "string" ? JSON.stringify(value) : String(value);
+  if (!isRecord(value)) return typeof value === "string" ? JSON.stringify(value) : String(value);
   const entries = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${idOf(item)}`);
   return `{${entries.sort()}}`;
 }

@@ -1,7 +1,7 @@
 /** Delta debugging (Zeller and Hildebrandt, 2002) over sound steps: take out half of the parts, then quarters, and so on. */
 
 import type { Op } from "./op.ts";
-import type { Part, Step } from "./step.ts";
+import type { Part, ShrinkStep } from "./step.ts";
 
 export interface Trial {
   /** Whether the operations still show the violation. */
@@ -13,7 +13,7 @@ export interface Trial {
 /** `suspects` are the parts that the witness names. Keeping just those is tried first, and often enough. */
 export async function reduce(
   start: readonly Op[],
-  steps: readonly Step[],
+  steps: readonly ShrinkStep[],
   suspects: ReadonlySet<Part>,
   trial: Trial,
 ): Promise<readonly Op[]> {
@@ -32,7 +32,7 @@ export async function reduce(
   return ops;
 }
 
-async function exhaust(start: readonly Op[], step: Step, trial: Trial): Promise<readonly Op[]> {
+async function exhaust(start: readonly Op[], step: ShrinkStep, trial: Trial): Promise<readonly Op[]> {
   let ops = start;
   let choice = step(ops);
   let offered = new Set(choice.parts);

@@ -16,7 +16,7 @@ export interface Choice {
   without(parts: ReadonlySet<Part>): readonly Op[];
 }
 
-export type Step = (ops: readonly Op[]) => Choice;
+export type ShrinkStep = (ops: readonly Op[]) => Choice;
 
 /** Drops operations, each of which the caller knows that nothing depends on. */
 export function dropping(ops: readonly Op[], isFree: (op: Op) => boolean): Choice {
@@ -52,3 +52,7 @@ export function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item)
 export function ascending(a: number, b: number): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
+
+/** A read or a failure changes nothing, and no other answer is judged by it. */
+export const withoutObservers: ShrinkStep = (ops) =>
+  dropping(ops, ({ f, outcome }) => f === "read" || outcome === "fail");

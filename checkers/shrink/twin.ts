@@ -4,9 +4,9 @@
  */
 
 import type { Value } from "../../histories/history.ts";
-import { brief } from "../../histories/json.ts";
+import { brief, isRecord } from "../../histories/json.ts";
 import type { Anomaly, Verdict } from "../engine/report.ts";
-import { idOf, isList, isMap, namesOf, type Op, rewritten, withCompletion } from "./op.ts";
+import { idOf, isList, namesOf, type Op, rewritten, withCompletion } from "./op.ts";
 
 export interface Edit {
   readonly ops: readonly Op[];
@@ -73,7 +73,7 @@ function* editsOf(ops: readonly Op[], anomaly: Anomaly): Generator<Edit> {
 /** The value and all that is within it. A map's entries count as pairs too. */
 function piecesOf(value: Value | undefined): Value[] {
   if (value === undefined) return [];
-  const inner = isList(value) ? value : isMap(value) ? Object.entries(value) : [];
+  const inner = isList(value) ? value : isRecord(value) ? Object.entries(value) : [];
   return [value, ...inner.flatMap(piecesOf)];
 }
 
@@ -89,7 +89,7 @@ function* variantsOf(answer: Value, asked: Value | undefined, pool: readonly Val
     for (const value of pool) if (answer.length === 0 || kindOf(value) === kindOf(answer[0]!)) yield [...answer, value];
     for (const [i, item] of answer.entries())
       for (const v of variantsOf(item, undefined, pool)) yield answer.with(i, v);
-  } else if (isMap(answer)) {
+  } else if (isRecord(answer)) {
     const entries = Object.entries(answer);
     for (const [i, [key, item]] of entries.entries()) {
       yield Object.fromEntries(entries.toSpliced(i, 1));

@@ -1,9 +1,12 @@
 /** What every part of the verifier shares. A report is untrusted data, so nothing in it is used before it is tested. */
 
 import { eventName, type Value } from "../../histories/history.ts";
-import { brief, toJson } from "../../histories/json.ts";
+import { brief, isRecord, spell } from "../../histories/json.ts";
 import { lastEventOf } from "../../histories/operations.ts";
-import type { CheckInput } from "../engine/model.ts";
+import type { Activity } from "../engine/activity.ts";
+import type { CheckInput } from "../engine/input.ts";
+import type { KeyRule } from "../engine/keys.ts";
+import { eachKey, splitByKey } from "../engine/keys.ts";
 import { Readings } from "./readings.ts";
 
 /** The history does not bear out a claim. */
@@ -25,26 +28,14 @@ export function demand(holds: unknown, otherwise: string | (() => string)): asse
   if (!holds) throw new Refusal(typeof otherwise === "string" ? otherwise : otherwise());
 }
 
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 export function fieldsOf(value: unknown, what: string): Fields {
-  demand(isFields(value), () => `${what} must be a map, not ${brief(value)}`);
+  demand(isRecord(value), () => `${what} must be a map, not ${brief(value)}`);
   return value;
 }
 
 export function listOf(value: unknown, what: string): readonly unknown[] {
   demand(Array.isArray(value), () => `${what} must be a list, not ${brief(value)}`);
   return value;
-}
-
-/** Text that is equal for two values exactly when a report spells them alike, whatever the order of their fields. */
-export function spell(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(spell)}]`;
-  if (!isFields(value)) return value === undefined ? "" : toJson(value);
-  const fields = Object.entries(value).map(([name, item]) => `${JSON.stringify(name)}:${spell(item)}`);
-  return `{${fields.sort()}}`;
 }
 
 /** Each of these fields of the witness must be what the history gives. */
@@ -116,6 +107,15 @@ export class Source {
     return operation;
   }
 
+  /** The operations of the key that a report means. */
+  membersOfKey(claimed: unknown, appliesToEveryKey?: KeyRule["appliesToEveryKey"]): Int32Array {
+    const name = spell(claimed);
+    const keys = [...eachKey(this.input.values, splitByKey(this.input, appliesToEveryKey))];
+    const found = this.readings.oneOf(keys.filter(({ key }) => spell(key) === name));
+    demand(found, claimed === undefined ? "it names no key" : `the history has no key ${brief(claimed)}`);
+    return found.members;
+  }
+
   spells(at: number, claimed: unknown): boolean {
     return spell(this.input.values.decode(at)) === spell(claimed);
   }
@@ -157,4 +157,12 @@ export class Source {
       }
     }
   }
+}
+
+/** A model's re-checker. It throws a `Refusal` or a `Doubt`, and shares no inference with the checker. */
+export interface Verifier {
+  /** `levels` are the report's verdicts, by level. */
+  anomaly(claim: Claim, levels: Fields): void;
+  /** Replays the orders, and then tells what the history tested. */
+  certificate?(proofs: readonly Fields[]): Activity;
 }

@@ -5,7 +5,7 @@
 
 import { z } from "zod";
 import { measureNamed } from "../../checkers/engine/demand-options.ts";
-import { DISTRIBUTIONS } from "../../checkers/simulation/keys.ts";
+import { DISTRIBUTIONS } from "../../checkers/simulation/workload.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";

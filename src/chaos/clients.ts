@@ -1,17 +1,19 @@
 /** The workload's clients: each has one connection, keeps to the rate, and backs off while its node is away. */
 
 import { setMaxListeners } from "node:events";
+import type { Simulation } from "../../checkers/simulation/simulation.ts";
 import type { Call } from "../../checkers/simulation/workload.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import type { Client } from "../recorder/client.ts";
 import { beforeEffect, type Outcome } from "../recorder/outcome.ts";
+import { simulationNamed } from "../simulator/models.ts";
 import type { Random } from "../simulator/random.ts";
 import { type Clock, sleep } from "./clock.ts";
 import type { WorkloadPlan } from "./scenario.ts";
 import { concealAddress } from "./secrets/conceal.ts";
 import type { Cluster, Connection } from "./subject.ts";
-import { isAnswer, isWrite, kindsOf, type Traffic, trafficOf } from "./workloads.ts";
+import { isAnswer, stepsOf, type Traffic, trafficOf } from "./workloads.ts";
 
 /** What the workload has met with. A mishap is an unknown outcome, or a connection that was refused or broke. */
 export interface Experience {
@@ -39,6 +41,7 @@ export class Clients {
   private readonly plan: WorkloadPlan;
   private readonly clock: Clock;
   private readonly random: Random;
+  private readonly simulation: Simulation;
   private readonly traffic: Traffic;
   private readonly seats: readonly Seat[];
   /** For a fault's own operations. */
@@ -60,6 +63,7 @@ export class Clients {
     this.clock = world.clock;
     this.random = world.random;
     this.onError = world.onError;
+    this.simulation = simulationNamed(plan.model);
     this.traffic = trafficOf(world.random.fork(), { ...plan, parts: cluster.parts });
     const seat = (ordinal: number): Seat => ({ ordinal, client: world.newClient(), mishapsInARow: 0 });
     this.seats = Array.from({ length: plan.clients }, (_, ordinal) => seat(ordinal));
@@ -123,7 +127,7 @@ export class Clients {
       const deadline = this.clock.now() + patienceMs;
       while (!signal.aborted && !failure) {
         const outcome = await this.perform(seat, call);
-        if (outcome.type === "ok" || isAnswer(call, outcome)) return;
+        if (outcome.type === "ok" || isAnswer(this.simulation, outcome)) return;
         if (this.clock.now() >= deadline) {
           failure = new Error(`${brief(call.key ?? call.value)} cannot be read back: ${messageOf(outcome.error)}`);
         }
@@ -160,8 +164,9 @@ export class Clients {
       const { type } = await this.perform(seat, call);
       const took = clock.now() - began;
       seat.since = undefined;
-      this.work[isWrite(call) ? "writes" : "reads"][type]++;
-      for (const kind of kindsOf(call)) {
+      const { names, writes } = stepsOf(this.simulation, call);
+      this.work[writes ? "writes" : "reads"][type]++;
+      for (const kind of new Set(names)) {
         const tries = this.vainTries.get(kind);
         if (tries !== null) this.vainTries.set(kind, type === "ok" ? null : (tries ?? 0) + 1);
       }

@@ -2,7 +2,9 @@
 
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { kindOf } from "../../checkers/engine/model.ts";
 import type { Report } from "../../checkers/engine/report.ts";
+import { modelNamed } from "../../checkers/registry.ts";
 import { messageOf } from "../../histories/errors.ts";
 import type { History, Value } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
@@ -129,10 +131,7 @@ function millisInto({ seconds, nanos }: History, event: number): number {
   return (seconds[event]! - seconds[0]!) * 1e3 + (nanos[event]! - nanos[0]!) / 1e6;
 }
 
-export function keysIn({ anomalies }: Report): Value[] {
-  const keys = anomalies.flatMap(({ key, witness }) => {
-    const { cycle = [] } = witness as { cycle?: readonly { key?: Value }[] };
-    return [key, ...cycle.map((edge) => edge.key)];
-  });
+export function keysIn({ model, anomalies }: Report): Value[] {
+  const keys = anomalies.flatMap((one) => [one.key, ...(kindOf(modelNamed(model), one).keys?.(one.witness) ?? [])]);
   return [...new Set(keys.filter((key) => key !== undefined))];
 }

@@ -2,11 +2,11 @@
 
 import { pathToFileURL } from "node:url";
 import { validateOptions } from "../../checkers/check.ts";
-import { OPENING_BALANCE } from "../../checkers/models/invariants/simulation/workload.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import { vet } from "../settings-file.ts";
+import { simulationNamed } from "../simulator/models.ts";
 import { Budget } from "./faults/budget.ts";
 import { type FaultType, faultTypesOf } from "./faults/types.ts";
 import { type Plan, planOf, type Scenario } from "./scenario.ts";
@@ -44,7 +44,7 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   const obstacle = subject.obstacle?.(plan, settings) ?? blindTripwire(plan, subject);
   if (obstacle) throw new AlibiError("usage", obstacle);
   const nodes = nodesOf(plan.subject, subject);
-  const check = { model, ...(model === "bank" && { totalAmount: keys * OPENING_BALANCE }), ...plan.check };
+  const check = { model, ...simulationNamed(model).checkOptions?.({ keys }), ...plan.check };
   await validateOptions(check);
   const budget = new Budget(nodes, plan.faults);
   const faults = faultTypesOf(plan, subject, budget);

@@ -2,22 +2,15 @@
 
 import { z } from "zod";
 import { type CheckOptions, validateOptionTypes } from "../../checkers/options.ts";
-import { DISTRIBUTIONS } from "../../checkers/simulation/keys.ts";
+import { DISTRIBUTIONS } from "../../checkers/simulation/workload.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { vet } from "../settings-file.ts";
+import type { SimulatedName } from "../simulator/models.ts";
+import { SIMULATED_NAMES, simulationNamed } from "../simulator/models.ts";
 import { parseBytes, parseMillis } from "../units.ts";
 
-export const WORKLOAD_MODELS = [
-  "list-append",
-  "rw-register",
-  "cas-register",
-  "bank",
-  "set",
-  "counter",
-  "rados",
-] as const;
-export type WorkloadModel = (typeof WORKLOAD_MODELS)[number];
+export type WorkloadModel = SimulatedName;
 
 export const MAX_NODES = 64;
 const MAX_MILLIS = 7 * 24 * 3_600_000;
@@ -72,7 +65,7 @@ const SUBJECT = z
 
 export const WORKLOAD = z
   .strictObject({
-    model: KEYWORD.pipe(z.enum(WORKLOAD_MODELS)),
+    model: KEYWORD.pipe(z.enum(SIMULATED_NAMES)),
     clients: count(1, 1000).default(10),
     rate: z.number().positive().max(1e6).default(500),
     timeout: MILLIS.prefault("2s"),
@@ -82,7 +75,10 @@ export const WORKLOAD = z
     maxLength: count(1, 100).default(4),
     writesPerKey: count(0, 1e9).optional(),
   })
-  .refine(({ model, keys }) => model !== "bank" || keys >= 2, "a bank needs at least two keys, its accounts");
+  .superRefine(({ model, keys }, context) => {
+    const refusal = simulationNamed(model).refusesKeys?.(keys);
+    if (refusal) context.addIssue(refusal);
+  });
 
 const FAULTS = z.strictObject({
   types: z.array(KEYWORD).max(64).default([]),

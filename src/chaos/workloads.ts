@@ -1,20 +1,17 @@
-/** The simulator's generators as a long run needs them: with unique values, key rotation and reads of everything. */
+/** A model's workload as a long run needs it: with unique values, and with keys that give way to fresh ones. */
 
-import { bankWorkload, counterWorkload, setWorkload } from "../../checkers/models/invariants/simulation/workload.ts";
-import { casRegisterWorkload } from "../../checkers/models/linearizable/simulation/workload.ts";
-import { type ObjectPart, type RadosCall, radosWorkload } from "../../checkers/models/rados/simulation/workload.ts";
-import { type TransactionCall, transactionWorkload } from "../../checkers/models/transactions/simulation/workload.ts";
-import { keyChooser } from "../../checkers/simulation/keys.ts";
-import type { Call } from "../../checkers/simulation/workload.ts";
-import { failureFields, type Outcome } from "../recorder/outcome.ts";
+import type { ObjectPart } from "../../checkers/models/rados/simulation/workload.ts";
+import type { Simulation } from "../../checkers/simulation/simulation.ts";
+import type { Call, Workload } from "../../checkers/simulation/workload.ts";
+import { keyChooser } from "../../checkers/simulation/workload.ts";
+import type { Outcome } from "../recorder/outcome.ts";
+import { failureFields } from "../recorder/outcome.ts";
+import { simulationNamed } from "../simulator/models.ts";
 import type { Random } from "../simulator/random.ts";
-import type { WorkloadModel, WorkloadPlan } from "./scenario.ts";
+import type { WorkloadPlan } from "./scenario.ts";
 
-export interface Traffic {
-  next(): Call;
-  /** A read of each key that has been used, the newest first. */
-  readBack(): Iterable<Call>;
-}
+/** It reads the newest keys back first. */
+export type Traffic = Workload;
 
 export type TrafficSettings = Pick<
   WorkloadPlan,
@@ -23,96 +20,49 @@ export type TrafficSettings = Pick<
   readonly parts?: readonly ObjectPart[];
 };
 
-/** Lists and sets are read whole, so theirs are low. Each object has to be scrubbed, so theirs is high. */
-const WRITES_PER_KEY: Record<WorkloadModel, number> = {
-  "list-append": 32,
-  "rw-register": 32,
-  "cas-register": 128,
-  set: 64,
-  counter: 1024,
-  bank: 0,
-  rados: 1024,
-};
-const READ = { f: "read", value: null };
-
 /** With 0, keys stay. */
 export function writesPerKeyOf({ model, writesPerKey }: TrafficSettings): number {
-  return writesPerKey ?? WRITES_PER_KEY[model];
+  return writesPerKey ?? simulationNamed(model).writesPerKey;
 }
 
 export function trafficOf(random: Random, given: TrafficSettings): Traffic {
-  const { model, keys, reads } = given;
-  const writesPerKey = writesPerKeyOf(given);
-  const settings = { ...given, writesPerKey };
-  switch (model) {
-    case "list-append":
-    case "rw-register": {
-      let keyCount = keys;
-      const write = model === "list-append" ? "append" : "w";
-      const workload = transactionWorkload(random, write, { ...settings, minLength: 1 }, () => keyCount++);
-      return {
-        next: () => workload.next(0),
-        *readBack() {
-          for (let key = keyCount - 1; key >= 0; key--) yield { f: "txn", value: [["r", key, null]] };
-        },
-      };
-    }
-    case "bank": {
-      const workload = bankWorkload(random, reads, keys);
-      return { next: () => workload.next(0), readBack: () => [READ] };
-    }
-    case "set":
-    case "counter": {
-      const workload = (model === "set" ? setWorkload : counterWorkload)(random, reads);
-      const chooseKey = keyChooser(random, settings);
-      return rotating(() => ({ ...workload.next(0), key: chooseKey() }), READ, writesPerKey);
-    }
-    case "cas-register": {
-      const workload = casRegisterWorkload(random, { ...settings, values: 0 });
-      return rotating(() => workload.next(0), READ, writesPerKey);
-    }
-    case "rados": {
-      const workload = radosWorkload(random, settings);
-      const [readAll] = workload.finalCalls!();
-      return rotating(() => workload.next(0), readAll!, writesPerKey);
-    }
-  }
+  const simulation = simulationNamed(given.model);
+  const settings = { ...given, writesPerKey: writesPerKeyOf(given), minLength: 1, values: 0 };
+  const workload = simulation.workload(random, settings);
+  if (simulation.keying === "own") return workload;
+  const chooseKey = keyChooser(random, settings);
+  const next = simulation.keying === "each" ? workload.next : () => ({ ...workload.next(), key: chooseKey() });
+  const [read] = workload.readBack();
+  return rotating(next, read!, (call) => stepsOf(simulation, call).writes, settings.writesPerKey);
 }
 
-export function isWrite(call: Call): boolean {
-  if (call.f === "txn") return (call as TransactionCall).value.some(([f]) => f !== "r");
-  if (call.f === "op") return (call as RadosCall).value.some((step) => step.length < 3);
-  return call.f !== "read";
+/** The names of its steps, or its own if it has none, and whether it writes. */
+export function stepsOf(simulation: Simulation, call: Call): { names: readonly string[]; writes: boolean } {
+  return simulation.stepsOf?.(call) ?? { names: [call.f], writes: call.f !== "read" };
 }
 
-/** The names of its steps, or its own if it has none. */
-export function kindsOf(call: Call): Set<string> {
-  const hasSteps = call.f === "txn" || call.f === "op";
-  return new Set(hasSteps ? (call as TransactionCall | RadosCall).value.map(([name]) => name) : [call.f]);
-}
-
-/** Whether a read has told what the key holds. That a RADOS object is missing comes as an error. */
-export function isAnswer(call: Call, outcome: Outcome<unknown>): boolean {
-  if (outcome.type !== "fail" || call.f !== "op") return outcome.type === "ok";
-  return failureFields(outcome.error).error === "ENOENT";
+/** Whether a read has told what the key holds. That an object is missing may come as an error. */
+export function isAnswer({ absence }: Simulation, outcome: Outcome<unknown>): boolean {
+  if (outcome.type !== "fail" || absence === undefined) return outcome.type === "ok";
+  return failureFields(outcome.error).error === absence;
 }
 
 /** Gives each key a generation, as in "3-0", which moves on after so many writes. With 0 it never does. */
-function rotating(next: () => Call, read: Call, writesPerKey: number): Traffic {
+function rotating(next: () => Call, read: Call, writes: (call: Call) => boolean, writesPerKey: number): Traffic {
   /** By the generator's own key. */
-  const writes = new Map<string, number>();
+  const counts = new Map<string, number>();
   const generationOf = (count: number): number =>
     writesPerKey > 0 && count > 0 ? Math.floor((count - 1) / writesPerKey) : 0;
   return {
     next() {
       const call = next();
       const slot = String(call.key);
-      const count = (writes.get(slot) ?? 0) + Number(isWrite(call));
-      writes.set(slot, count);
+      const count = (counts.get(slot) ?? 0) + Number(writes(call));
+      counts.set(slot, count);
       return { ...call, key: `${slot}-${generationOf(count)}` };
     },
     *readBack() {
-      let left = [...writes].map(([slot, count]) => ({ slot, generation: generationOf(count) }));
+      let left = [...counts].map(([slot, count]) => ({ slot, generation: generationOf(count) }));
       for (; left.length > 0; left = left.filter((key) => --key.generation >= 0)) {
         for (const { slot, generation } of left) yield { ...read, key: `${slot}-${generation}` };
       }

@@ -1,10 +1,14 @@
 /** Checks one history for `alibi check`, and makes all else of it that needs the history. */
 
+import { prepareCheck } from "../../checkers/check.ts";
+import { certify } from "../../checkers/engine/check.ts";
 import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import type { History } from "../../histories/history.ts";
+import { toJson } from "../../histories/json.ts";
 import { checkFileOn } from "../../workers/check.ts";
 import { Pool } from "../../workers/pool.ts";
+import { saveText } from "./files.ts";
 import { modelAtPath } from "./own-model.ts";
 import { ProgressLine } from "./progress.ts";
 
@@ -33,8 +37,13 @@ export async function checkFile(task: CheckTask): Promise<{ report: Report; html
     return pool.close();
   });
   if (certificate !== undefined) {
-    await (await import("./check-certificate.ts")).saveCertificate(certificate, history!, check, report);
+    // Any other verdict than `valid` is written without orders, so the file never keeps an earlier run's.
+    const orders = certify(await prepareCheck(history!, options, undefined, check.local?.entry), report);
+    await saveText(certificate, `${toJson({ ...report, certificate: orders })}\n`);
   }
   if (!task.draws) return { report };
-  return { report, html: (await import("../report/html/report.ts")).reportBody(report, history).source };
+  return {
+    report,
+    html: (await import("../report/html/report.ts")).reportBody(report, history, check.local?.entry).source,
+  };
 }

@@ -1,8 +1,8 @@
 /** The flags that several commands have, and readers for their values. */
 
 import type { Command } from "commander";
-import { COUNT, type OptionSpec } from "../../checkers/engine/option-types.ts";
-import { type CheckOptions, givenOptions, OPTIONS } from "../../checkers/options.ts";
+import { COUNT, type OptionSpec, optionsIn } from "../../checkers/engine/option-types.ts";
+import { type CheckOptions, OPTIONS } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { FORMATS } from "../../histories/formats/formats.ts";
 import { brief } from "../../histories/json.ts";
@@ -42,7 +42,7 @@ export function addCheckOptions(command: Command): void {
 
 /** The options of a check, out of all a command's flags. */
 export function checkOptionsOf(flags: CheckOptions): CheckOptions {
-  return Object.fromEntries(givenOptions(flags));
+  return Object.fromEntries(optionsIn(OPTIONS, flags));
 }
 
 /** A parser for a flag whose value is a whole number from `least` to `most`. */

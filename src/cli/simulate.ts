@@ -1,20 +1,20 @@
 /** The work of `alibi simulate`. */
 
-import { flagOf } from "../../checkers/options.ts";
-import type { SimulatedModel } from "../../checkers/simulation/simulation.ts";
+import { flagOf } from "../../checkers/engine/option-types.ts";
+import type { Simulation } from "../../checkers/simulation/simulation.ts";
 import { HistoryBuilder } from "../../histories/builder.ts";
 import { encodingOf } from "../../histories/formats/formats.ts";
 import type { Event, History } from "../../histories/history.ts";
 import { addEvent } from "../../histories/objects.ts";
 import { writeHistory } from "../../histories/sink.ts";
-import { SIMULATED_MODELS } from "../simulator/models.ts";
+import { SIMULATIONS } from "../simulator/models.ts";
 import { simulate } from "../simulator/simulate.ts";
 import type { SimulateFlags } from "./simulate-command.ts";
 
 const BATCH_TOKENS = 1 << 14;
 
 export async function runSimulate({ out, format, list, ...options }: SimulateFlags): Promise<void> {
-  if (list) console.log(SIMULATED_MODELS.map(modelText).join("\n\n"));
+  if (list) console.log(SIMULATIONS.map(modelText).join("\n\n"));
   else await writeHistory(out, encodingOf(out, format), inBatches(simulate(options)));
 }
 
@@ -31,7 +31,7 @@ function* inBatches(events: Iterable<Event>): Generator<History> {
   yield out.snapshot();
 }
 
-function modelText({ name, options, isolations, bugs }: SimulatedModel): string {
+function modelText({ name, options, isolations, bugs }: Simulation): string {
   return [
     name,
     `  shaped by ${options.map(flagOf).join(", ")}`,

@@ -1,9 +1,8 @@
 /** The work of `alibi verify`. */
 
-import { isFields } from "../../checkers/verify/claims.ts";
 import { requireReport, type Verification } from "../../checkers/verify.ts";
 import { AlibiError } from "../../histories/errors.ts";
-import { toJson } from "../../histories/json.ts";
+import { isRecord, toJson } from "../../histories/json.ts";
 import { printableLine } from "../report/printable.ts";
 import { readJsonFile } from "./files.ts";
 import { inOwnHeap } from "./own-heap.ts";
@@ -27,7 +26,7 @@ export async function verifyFiles(historyPath: string, reportPath: string, flags
     const report = readJsonFile(reportPath, "it as the JSON of one report");
     requireReport(report, own);
     blamed = historyPath;
-    const stated = isFields(report.options) ? report.options.format : undefined;
+    const stated = isRecord(report.options) ? report.options.format : undefined;
     const format = flags.format ?? (typeof stated === "string" ? stated : undefined);
     const result = await inOwnHeap("verify", { ...flags, format, file: historyPath, report });
     const text = `${reportPath}: ${summary(result, report.certificate !== undefined)}`;

@@ -1,7 +1,9 @@
 /** A report for people to read. */
 
-import type { Anomaly, Coverage, Fault, Report, Verdict } from "../../checkers/engine/report.ts";
-import { LEVELS, type Level, strongestOf, weakestOf } from "../../checkers/models/transactions/spec/levels.ts";
+import type { Anomaly, Coverage, Fault, Report } from "../../checkers/engine/report.ts";
+import type { Levels } from "../../checkers/models/model.ts";
+import { ONE_LEVEL } from "../../checkers/models/model.ts";
+import { findModel } from "../../checkers/registry.ts";
 import { printable, printableLine } from "./printable.ts";
 import { counted, grouped, oneLine } from "./words.ts";
 
@@ -61,7 +63,8 @@ export function faultText({ f, target, from, to }: Fault): string {
 }
 
 /** A table with --all-levels. Otherwise just the border between the exact levels that hold and those that do not. */
-function levelLines({ levels, options }: Report): string[] {
+function levelLines(report: Report): string[] {
+  const { levels, options } = report;
   const names = Object.keys(levels);
   if (options.allLevels) {
     const width = Math.max(...names.map((name) => name.length));
@@ -69,7 +72,7 @@ function levelLines({ levels, options }: Report): string[] {
   }
   const line = (heading: string, border: readonly string[], rest: string): string[] =>
     border.length > 0 ? [`${heading} ${border.join(", ")}${rest}`] : [];
-  const { breaks, holds } = levelBorder(levels);
+  const { breaks, holds } = levelBorder(report);
   if (breaks.length === 0) return [];
   return [
     ...line("Breaks:", breaks, ", and every stronger level"),
@@ -77,12 +80,6 @@ function levelLines({ levels, options }: Report): string[] {
   ];
 }
 
-/** The weakest exact levels that are broken, and the strongest that hold. */
-export function levelBorder(levels: Report["levels"]): { breaks: string[]; holds: string[] } {
-  const exact = (verdict: Verdict): Level[] =>
-    LEVELS.filter(({ family, name, aliases }) => family && [name, ...aliases].some((one) => levels[one] === verdict));
-  return {
-    breaks: weakestOf(exact("invalid")).map(({ name }) => name),
-    holds: strongestOf(exact("valid")).map(({ name }) => name),
-  };
+export function levelBorder({ model, levels }: Report): ReturnType<Levels["border"]> {
+  return (findModel(model)?.levels ?? ONE_LEVEL).border(levels);
 }

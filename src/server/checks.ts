@@ -1,8 +1,9 @@
 /** Whole checks on this machine, each in a process that runs one at a time. */
 
-import { reportedOptions } from "../../checkers/check.ts";
+import { reportedOptions } from "../../checkers/engine/options.ts";
 import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
+import { MODEL_OPTIONS } from "../../checkers/options.ts";
 import { modelNamed } from "../../checkers/registry.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
@@ -143,7 +144,7 @@ export function outcomeOfFailure(file: string, options: CheckOptions, events: nu
     consistencyModels: options.consistencyModels ?? [],
     verdict: "unknown",
     reason: `the check did not finish: ${messageOf(thrown)}; try the history with alibi check`,
-    options: reportedOptions(options),
+    options: reportedOptions(MODEL_OPTIONS, options),
     anomalyTypes: [],
     anomalies: [],
     anomalyCounts: {},

@@ -1,9 +1,9 @@
 /** One run: its batches, its verdict and its end. What it shows of its batches is always what is on disk. */
 
 import { EventEmitter } from "node:events";
+import { mayRecover } from "../../checkers/check.ts";
 import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import { mayRecover } from "../../checkers/registry.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
 import { type Conduct, outcomeOfRun, type RunOutcome } from "../chaos/outcome.ts";

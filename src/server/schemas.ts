@@ -1,7 +1,8 @@
 /** The shapes of requests and answers. They check the former, and describe both in the OpenAPI document. */
 
 import { z } from "zod";
-import { type CheckOptions, flagOf, OPTIONS } from "../../checkers/options.ts";
+import { flagOf } from "../../checkers/engine/option-types.ts";
+import { type CheckOptions, OPTIONS } from "../../checkers/options.ts";
 import { FINDING_STATES } from "../store/finding-records.ts";
 import { RUN_STATES } from "../store/records.ts";
 import { parseMillis } from "../units.ts";

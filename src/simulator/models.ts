@@ -1,17 +1,18 @@
-/** The models that can be simulated. */
+/** The models that can be simulated, which are also the workloads of chaos runs. */
 
-import { BANK, COUNTER, SET } from "../../checkers/models/invariants/simulation/store.ts";
-import { CAS_REGISTER } from "../../checkers/models/linearizable/simulation/store.ts";
-import { RADOS } from "../../checkers/models/rados/simulation/store.ts";
-import { LIST_APPEND, RW_REGISTER } from "../../checkers/models/transactions/simulation/store.ts";
-import type { SimulatedModel } from "../../checkers/simulation/simulation.ts";
+import type { Registered } from "../../checkers/registry.ts";
+import { findModel, MODELS } from "../../checkers/registry.ts";
+import type { Simulation } from "../../checkers/simulation/simulation.ts";
+import { AlibiError } from "../../histories/errors.ts";
+import { brief } from "../../histories/json.ts";
 
-export const SIMULATED_MODELS: readonly SimulatedModel[] = [
-  LIST_APPEND,
-  RW_REGISTER,
-  CAS_REGISTER,
-  SET,
-  COUNTER,
-  BANK,
-  RADOS,
-];
+export type SimulatedName = NonNullable<Registered[number]["simulation"]>["name"];
+
+export const SIMULATIONS = [...new Set(MODELS.flatMap(({ simulation }) => simulation ?? []))];
+export const SIMULATED_NAMES = SIMULATIONS.map(({ name }) => name as SimulatedName);
+
+export function simulationNamed(name: string): Simulation {
+  const simulation = findModel(name)?.simulation;
+  if (simulation) return simulation;
+  throw new AlibiError("usage", `the simulator has no model ${brief(name)}; it has ${SIMULATED_NAMES.join(", ")}`);
+}

@@ -2,41 +2,12 @@
 
 import { COUNT, NAME, type OptionSpecs, type OptionType, SWITCH } from "../../checkers/engine/option-types.ts";
 import { SHARE } from "../../checkers/engine/service-level-options.ts";
-import { DISTRIBUTIONS, type Distribution } from "../../checkers/simulation/keys.ts";
+import type { Settings } from "../../checkers/simulation/simulation.ts";
+import type { Distribution } from "../../checkers/simulation/workload.ts";
+import { DISTRIBUTIONS } from "../../checkers/simulation/workload.ts";
 
 /** docs/simulator.md gives the defaults, some of which depend on the model. */
-export interface SimulateOptions {
-  readonly model?: string;
-  readonly ops?: number;
-  readonly clients?: number;
-  readonly seed?: number;
-  /** The level that the store keeps, and no stronger one. */
-  readonly isolation?: string;
-  /** The share of operations whose outcome the client never learns. */
-  readonly timeouts?: number;
-  readonly bug?: string;
-  /** The share of its opportunities that the bug takes. */
-  readonly bugRate?: number;
-  /** How many operations start before the bug may strike. */
-  readonly bugAfter?: number;
-  /** Give completions only, one session after another, with no times. */
-  readonly bySession?: boolean;
-  /** How many keys are in use at one time. */
-  readonly keys?: number;
-  readonly distribution?: Distribution;
-  /** The share of operations, or of the steps of transactions, that read. */
-  readonly reads?: number;
-  /** The fewest steps in a transaction. */
-  readonly minLength?: number;
-  readonly maxLength?: number;
-  /** After this many writes a fresh key takes over. With 0, keys stay for good. */
-  readonly writesPerKey?: number;
-  /** How many different values a register is given. With 0, every value is new. */
-  readonly values?: number;
-}
-
-/** The options with every default filled in. With no bug, `bug` is "". */
-export type Settings = Required<SimulateOptions>;
+export interface SimulateOptions extends Partial<Settings> {}
 
 const DISTRIBUTION: OptionType = {
   description: `one of ${DISTRIBUTIONS.join(", ")}`,

@@ -1,6 +1,8 @@
 /** Seeded randomness. It uses only arithmetic that IEEE 754 fixes, so a seed replays on every machine. */
 
-export class Random {
+import type { Dice } from "../../checkers/simulation/workload.ts";
+
+export class Random implements Dice {
   private a: number;
   private b: number;
   private c = 0x6a09e667;
@@ -14,7 +16,7 @@ export class Random {
     for (let round = 0; round < 16; round++) this.fraction();
   }
 
-  /** From 0 up to, but not including, 1. The generator is Doty-Humphrey's SFC32. */
+  /** The generator is Doty-Humphrey's SFC32. */
   fraction(): number {
     const { a, b, c } = this;
     const result = (a + b + this.counter) | 0;
@@ -34,7 +36,6 @@ export class Random {
     return Math.floor(this.fraction() * bound);
   }
 
-  /** Both ends are possible. */
   between(least: number, most: number): number {
     return least + this.below(most - least + 1);
   }

@@ -1,19 +1,18 @@
 /** Runs concurrent clients against a store in virtual time, and records what they see. */
 
+import type { Settings, Store } from "../../checkers/simulation/simulation.ts";
 import {
   messageLatency,
   PATIENCE_NANOS,
   type Replicas,
   type Reply,
-  type SimulatedModel,
-  type System,
+  type Simulation,
   type Task,
   type World,
 } from "../../checkers/simulation/simulation.ts";
-import type { Call } from "../../checkers/simulation/workload.ts";
+import type { Call, Workload } from "../../checkers/simulation/workload.ts";
 import type { Event } from "../../histories/history.ts";
 import { Agenda } from "./agenda.ts";
-import type { Settings } from "./options.ts";
 import { Random } from "./random.ts";
 
 const MIN_PHASE_NANOS = 4_000_000;
@@ -25,7 +24,9 @@ const MISHAPS = ["lost request", "late request", "lost reply"] as const;
 export class Scheduler implements World {
   readonly settings: Settings;
   readonly random: Random;
-  private readonly system: System;
+  private readonly store: Store;
+  private readonly workload: Workload;
+  private readonly endsWithReads: boolean;
   private readonly agenda = new Agenda<Task<unknown>>();
   /** By client. A process with an operation still in doubt must not start another, so a timeout renumbers it. */
   private readonly processes: number[];
@@ -35,13 +36,15 @@ export class Scheduler implements World {
   private activeClients: number;
   private finished = false;
 
-  constructor(model: SimulatedModel, settings: Settings) {
+  constructor(model: Simulation, settings: Settings) {
     this.settings = settings;
     this.random = new Random(settings.seed);
     this.processes = Array.from({ length: settings.clients }, (_, client) => client);
     this.activeClients = settings.clients;
-    this.system = model.create(this);
-    if (this.system.replicas) this.agenda.add(0, this.runNemesis(this.system.replicas));
+    this.store = model.store(this);
+    this.workload = model.workload(this.random, settings, (key) => this.store.retire?.(key));
+    this.endsWithReads = model.endsWithReads ?? false;
+    if (this.store.replicas) this.agenda.add(0, this.runNemesis(this.store.replicas));
     for (let client = 0; client < settings.clients; client++) this.agenda.add(0, this.runClient(client));
   }
 
@@ -85,15 +88,15 @@ export class Scheduler implements World {
 
   private *runClient(client: number): Task {
     const { ops, clients, bySession } = this.settings;
-    const { workload } = this.system;
+    const { workload } = this;
     // The research benchmarks give each session the same number of transactions, and do not count aborted ones.
     let quota = Math.floor((ops + clients - 1 - client) / clients);
     for (yield this.latency(); bySession ? quota > 0 : this.started < ops; yield this.latency()) {
-      const reply = yield* this.operate(client, workload.next(client), this.settings.timeouts);
+      const reply = yield* this.operate(client, workload.next(), this.settings.timeouts);
       if (reply.type !== "fail") quota--;
     }
     if (--this.activeClients > 0) return;
-    for (const call of workload.finalCalls?.() ?? []) yield* this.operate(client, call, 0);
+    for (const call of this.endsWithReads ? workload.readBack() : []) yield* this.operate(client, call, 0);
     this.finished = true;
   }
 
@@ -101,7 +104,7 @@ export class Scheduler implements World {
     const { random, processes } = this;
     this.started++;
     this.record(processes[client]!, "invoke", call);
-    const request = this.system.store.perform(call, client);
+    const request = this.store.perform(call, client);
     const mishap = random.chance(timeouts) ? random.pick(MISHAPS) : undefined;
     let reply = TIMED_OUT;
     if (mishap === undefined) reply = yield* this.await(request);

@@ -1,12 +1,12 @@
 /** Histories from a seeded store in virtual time. docs/simulator.md describes them. */
 
-import { flagOf } from "../../checkers/options.ts";
-import type { SimulatedModel } from "../../checkers/simulation/simulation.ts";
+import { flagOf, requireOptionTypes } from "../../checkers/engine/option-types.ts";
+import type { Settings, Simulation } from "../../checkers/simulation/simulation.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { type Event, plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { SIMULATED_MODELS } from "./models.ts";
-import { type Settings, SIMULATE_OPTIONS, type SimulateOptions } from "./options.ts";
+import { simulationNamed } from "./models.ts";
+import { SIMULATE_OPTIONS, type SimulateOptions } from "./options.ts";
 import { Scheduler } from "./scheduler.ts";
 
 const SHARED_DEFAULTS = {
@@ -45,32 +45,14 @@ export function simulate(options: SimulateOptions = {}): Iterable<Event> {
   };
 }
 
-export function simulationOf(options: SimulateOptions): { model: SimulatedModel; settings: Settings } {
-  const given = givenOptions(options);
-  const model = modelNamed(given.model ?? SHARED_DEFAULTS.model);
+export function simulationOf(options: SimulateOptions): { model: Simulation; settings: Settings } {
+  const given: SimulateOptions = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  requireOptionTypes(SIMULATE_OPTIONS, given);
+  const model = simulationNamed(given.model ?? SHARED_DEFAULTS.model);
   return { model, settings: settingsOf(model, given) };
 }
 
-function givenOptions(options: SimulateOptions): SimulateOptions {
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) {
-    if (!Object.hasOwn(SIMULATE_OPTIONS, name)) throw new AlibiError("usage", `there is no option ${brief(name)}`);
-    const { type } = SIMULATE_OPTIONS[name as keyof Settings];
-    if (type.accepts(value)) continue;
-    throw new AlibiError("usage", `${flagOf(name)} must be ${type.description}, not ${brief(value)}`);
-  }
-  return Object.fromEntries(given);
-}
-
-function modelNamed(name: string): SimulatedModel {
-  const plain = plainName(name);
-  const model = SIMULATED_MODELS.find((entry) => entry.name === plain || entry.aliases?.includes(plain));
-  if (model) return model;
-  const names = SIMULATED_MODELS.map((entry) => entry.name).join(", ");
-  throw new AlibiError("usage", `the simulator has no model ${brief(name)}; it has ${names}`);
-}
-
-function settingsOf(model: SimulatedModel, given: SimulateOptions): Settings {
+function settingsOf(model: Simulation, given: SimulateOptions): Settings {
   for (const name of Object.keys(given) as (keyof Settings)[]) {
     if (name in SHARED_DEFAULTS || model.options.includes(name)) continue;
     throw new AlibiError("usage", `${flagOf(name)} does not apply to the ${model.name} workload`);
@@ -88,7 +70,8 @@ function settingsOf(model: SimulatedModel, given: SimulateOptions): Settings {
   }
   settings.maxLength = given.maxLength ?? Math.max(settings.maxLength, settings.minLength);
   if (settings.minLength > settings.maxLength) throw new AlibiError("usage", "--min-length is above --max-length");
-  model.validate?.(settings);
+  const refusal = model.refusesKeys?.(settings.keys);
+  if (refusal) throw new AlibiError("usage", refusal);
   return settings;
 }
 

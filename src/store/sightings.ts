@@ -5,13 +5,11 @@
  */
 
 import { createHash } from "node:crypto";
+import { signatureOf } from "../../checkers/engine/model.ts";
 import type { Anomaly, Report } from "../../checkers/engine/report.ts";
 import { durationText, parseDuration } from "../../checkers/engine/service-level-options.ts";
-import { signatureOf } from "../../checkers/engine/signature.ts";
-import { TRANSACTION_MODELS } from "../../checkers/models/transactions/models.ts";
-import { levelNamed, strongestOf } from "../../checkers/models/transactions/spec/levels.ts";
-import { mayExplain } from "../../checkers/models/transactions/spec/symptoms.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
+import { modelNamed } from "../../checkers/registry.ts";
 import { plainName } from "../../histories/history.ts";
 import type { Account } from "../chaos/result.ts";
 import { clipped } from "../report/words.ts";
@@ -66,11 +64,18 @@ export function sightingsOf(run: RunRecord, report: Report | undefined, account:
   const found = report?.verdict === "invalid" ? report.anomalies : [];
   const ofAnomaly = (anomaly: Anomaly): Sighting => {
     const kind = Object.hasOwn(LIMITS, anomaly.type) ? "service-level" : "anomaly";
-    return sighting(kind, anomaly.signature ?? signatureOf(report!.model, anomaly), anomaly.explanation, anomaly);
+    return sighting(
+      kind,
+      anomaly.signature ?? signatureOf(modelNamed(report!.model), anomaly),
+      anomaly.explanation,
+      anomaly,
+    );
   };
   const anomalies = found.map((anomaly) => ({
     ...ofAnomaly(anomaly),
-    causes: found.filter((other) => mayExplain(other, anomaly)).map((cause) => ofAnomaly(cause).id),
+    causes: found
+      .filter(({ type }) => modelNamed(report!.model).mayExplain?.(type, anomaly.type))
+      .map((cause) => ofAnomaly(cause).id),
   }));
   const tripwires = (account?.tripwires ?? []).map(({ signature, node, text }) =>
     sighting("tripwire", signature, node === undefined ? text : `${node}: ${text}`),
@@ -82,8 +87,6 @@ export function sightingsOf(run: RunRecord, report: Report | undefined, account:
 
 /** Aliases, order and a level that another implies make no difference. */
 function levelsOf({ model, consistencyModels }: Report, { anomalies = [] }: CheckOptions): string[] {
-  const levels = TRANSACTION_MODELS.some(({ name }) => name === model)
-    ? strongestOf(consistencyModels.map((name) => levelNamed(name).level)).map(({ name }) => name)
-    : consistencyModels;
+  const levels = modelNamed(model).levels.strongest(consistencyModels);
   return [...new Set([...levels.toSorted(), ...anomalies.map((name) => `no ${plainName(name)}`).sort()])];
 }

@@ -5,7 +5,7 @@ import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { checkHistory, prepareCheck } from "../../checkers/check.ts";
-import { certify } from "../../checkers/engine/certificate.ts";
+import { certify } from "../../checkers/engine/check.ts";
 import { startLiveCheck } from "../../checkers/live.ts";
 import { verifyReport } from "../../checkers/verify.ts";
 import { AlibiError } from "../../histories/errors.ts";

@@ -25,7 +25,7 @@ test.each(SEEDS)("stale-omap brings removed keys back after a restart, with seed
 test("the workload keeps to the parts that a cluster has, and to what is safe on Ceph", () => {
   const settings = { keys: 2, distribution: "uniform", reads: 0.5, maxLength: 8, parts: ["xattrs", "data"] };
   const workload = radosWorkload(new Random(1), settings);
-  const calls = [...Array.from({ length: 5000 }, () => workload.next(0)), ...workload.finalCalls()];
+  const calls = [...Array.from({ length: 5000 }, () => workload.next()), ...workload.readBack()];
   const shapes = calls.map(({ value }) => value.map(([name]) => name).join(" "));
   expect(shapes.filter((shape) => /omap|remove.*remove|. (cmpxattr|assert)|getxattr | getxattr$/.test(shape))).toEqual(
     [],

@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { keyChooser } from "../../checkers/simulation/keys.ts";
-import { PATIENCE_NANOS, type SimulatedModel } from "../../checkers/simulation/simulation.ts";
+import type { Settings } from "../../checkers/simulation/simulation.ts";
+import { PATIENCE_NANOS, type Simulation } from "../../checkers/simulation/simulation.ts";
+import { keyChooser } from "../../checkers/simulation/workload.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { pairOperations } from "../../histories/operations.ts";
 import { Values } from "../../histories/values.ts";
 import { type SimulateOptions, simulate } from "../../src/index.ts";
-import { SIMULATED_MODELS } from "../../src/simulator/models.ts";
-import type { Settings } from "../../src/simulator/options.ts";
+import { SIMULATIONS } from "../../src/simulator/models.ts";
 import { Random } from "../../src/simulator/random.ts";
 import { Scheduler } from "../../src/simulator/scheduler.ts";
 
@@ -14,7 +14,7 @@ const run = (options: SimulateOptions) => [...simulate(options)];
 const stepsOf = (options: SimulateOptions) =>
   run(options).flatMap(({ type, value }) => (type === "invoke" ? (value as [string, number, number][]) : []));
 
-describe.each(SIMULATED_MODELS.map(({ name }) => name))("%s", (model) => {
+describe.each(SIMULATIONS.map(({ name }) => name))("%s", (model) => {
   test("the seed fixes the history", () => {
     const events = simulate({ model, ops: 100, seed: 7 });
     expect([...events]).toEqual([...events]);
@@ -49,16 +49,14 @@ test("an operation that times out takes effect before its info, after it, or nev
 
 test("a client gives up on a stalled store, whose work goes on", () => {
   const served: number[] = [];
-  const model: SimulatedModel = {
-    ...SIMULATED_MODELS[0]!,
-    create: (world) => ({
-      workload: { next: () => ({ f: "ping", value: null }) },
-      store: {
-        *perform() {
-          yield 1.5 * PATIENCE_NANOS;
-          served.push(world.now());
-          return { type: "ok" };
-        },
+  const model: Simulation = {
+    ...SIMULATIONS[0]!,
+    workload: () => ({ next: () => ({ f: "ping", value: null }) }),
+    store: (world) => ({
+      *perform() {
+        yield 1.5 * PATIENCE_NANOS;
+        served.push(world.now());
+        return { type: "ok" };
       },
     }),
   };

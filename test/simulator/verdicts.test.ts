@@ -3,7 +3,7 @@
 import { describe, expect, test } from "vitest";
 import { checkHistory } from "../../checkers/check.ts";
 import { LIST_APPEND, RW_REGISTER } from "../../checkers/models/transactions/simulation/store.ts";
-import { DISTRIBUTIONS } from "../../checkers/simulation/keys.ts";
+import { DISTRIBUTIONS } from "../../checkers/simulation/workload.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { check, simulate } from "../../src/index.ts";
 

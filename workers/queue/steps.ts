@@ -3,7 +3,8 @@
  * shard is named by its number and never has to travel.
  */
 
-import { buildReport, prepareCheck } from "../../checkers/check.ts";
+import { prepareCheck } from "../../checkers/check.ts";
+import { buildReport } from "../../checkers/engine/check.ts";
 import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";

@@ -1,90 +1,134 @@
-/** The invariants, as the registry sees them. */
+/** Jepsen's workloads that have one invariant each. The flags of their options are elle-cli's. */
 
-import { plainName, type Value } from "../../../histories/history.ts";
-import type { ModelEntry, SampledOperation } from "../../engine/model.ts";
-import { KEYED_OPTIONS } from "../linearizable/models.ts";
+import type { Value } from "../../../histories/history.ts";
+import { plainName } from "../../../histories/history.ts";
+import { isRecord } from "../../../histories/json.ts";
+import type { SampledOperation } from "../../engine/model.ts";
+import { COUNT, SWITCH } from "../../engine/option-types.ts";
+import type { CommonOptions } from "../../engine/options.ts";
+import { sharedOptions } from "../../engine/options.ts";
+import { orPaired } from "../../engine/pairs.ts";
+import { builtIn } from "../linearizable/models.ts";
+import type { Model } from "../model.ts";
+import { named, ONE_LEVEL } from "../model.ts";
+import { BANK, COUNTER, SET } from "./simulation/store.ts";
+import type { BankOptions, LongForkOptions } from "./spec/options.ts";
+import { INVARIANT_WITNESSES } from "./witnesses.ts";
 
-const isInteger = (value: Value): boolean => typeof value === "bigint" || Number.isInteger(value);
+type Name = "set" | "set-full" | "counter" | "bank" | "long-fork" | "total-queue" | "unique-ids";
 
-export const INVARIANT_MODELS: readonly ModelEntry[] = [
-  {
-    name: "set",
-    summary: "a final read holds every acknowledged add, and nothing that was not added",
-    options: ["independent"],
-    recognises: isSetOperation,
-    takes: takesElements,
-    restsOnEnding: true,
-    load: async () => (await import("./check/sets.ts")).set,
-  },
-  {
-    name: "set-full",
-    summary: "a set that is read throughout: lost, stale and never-read elements",
-    options: ["independent", "anomalies"],
-    recognises: isSetOperation,
-    takes: takesElements,
-    restsOnEnding: true,
-    load: async () => (await import("./check/sets.ts")).setFull,
-  },
-  {
-    name: "counter",
-    summary: "each read lies between the acknowledged and the attempted adds; or, on request, linearizable",
-    options: KEYED_OPTIONS,
-    recognises: orPair(({ f, value }) => (f === "add" && isInteger(value)) || (f === "read" && isInteger(value ?? 0))),
-    takes: (_, value) => isInteger(value ?? 0),
-    load: async () => (await import("./check/counter.ts")).counter,
-  },
-  {
-    name: "bank",
-    summary: "transfers keep the total of the balances, and none is negative",
-    options: ["independent", "allowNegativeBalances", "totalAmount", "maxTransfer"],
-    recognises: orPair(({ f, value }) => f === "transfer" || (f === "read" && isBalances(value))),
-    takes: (f, value, isAnswer) =>
-      f === "transfer"
-        ? typeof value === "object" && !Array.isArray(value ?? [])
-        : isAnswer
-          ? isBalances(value)
-          : value === null,
-    restsOnEnding: true,
-    load: async () => (await import("./check/bank.ts")).bank,
-  },
-  {
-    name: "long-fork",
-    summary: "reads of keys that are written once agree on the order of the writes",
-    options: ["independent", "groupSize"],
-    recognises: orPair(({ f, value }) =>
-      f === "read" ? hasOnly("r", value ?? []) : f === "write" && hasOnly("w", value),
-    ),
-    takes: (f, value) => (f === "read" ? hasOnly("r", value ?? []) : hasOnly("w", value)),
-    load: async () => (await import("./check/long-fork.ts")).longFork,
-  },
-  {
-    name: "total-queue",
-    summary: "what goes into a queue comes out, in any order",
-    options: ["independent", "anomalies"],
-    recognises: ({ f }) => f === "enqueue" || f === "dequeue" || f === "drain",
-    takes: takesElements,
-    restsOnEnding: true,
-    load: async () => (await import("./check/total-queue.ts")).totalQueue,
-  },
-  {
-    name: "unique-ids",
-    summary: "no id is generated twice",
-    options: ["independent"],
-    recognises: ({ f }) => f === "generate",
-    takes: (_, value, isAnswer) => isAnswer || value === null,
-    load: async () => (await import("./check/unique-ids.ts")).uniqueIds,
-  },
-];
+function invariant(name: Name) {
+  return {
+    name,
+    options: sharedOptions("independent"),
+    levels: ONE_LEVEL,
+    witnesses: INVARIANT_WITNESSES,
+    async verifier(source) {
+      const { verifyInvariant } = await import("./verify/verifier.ts");
+      return { anomaly: (claim) => verifyInvariant(source, name, claim) };
+    },
+    shrinker: async (input) => (await import("./shrink/shrinker.ts")).invariantShrinker(input, name),
+  } satisfies Partial<Model>;
+}
 
-/** With `--independent`, the value is the second of a pair. */
-function orPair(recognises: ModelEntry["recognises"]): ModelEntry["recognises"] {
-  return (operation) => {
-    const { value } = operation;
-    return (
-      recognises(operation) ||
-      (Array.isArray(value) && value.length === 2 && recognises({ ...operation, value: value[1] }))
-    );
-  };
+export const set: Model<CommonOptions, "set"> = {
+  ...invariant("set"),
+  summary: "a final read holds every acknowledged add, and nothing that was not added",
+  recognises: isSetOperation,
+  takes: takesElements,
+  anomalyTypes: ["lost-element", "unexpected-element"],
+  restsOnEnding: true,
+  checker: async () => (await import("./check/sets.ts")).set,
+  simulation: SET,
+};
+
+export const setFull: typeof set = {
+  ...set,
+  ...invariant("set-full"),
+  summary: "a set that is read throughout: lost, stale and never-read elements",
+  options: sharedOptions("anomalies", "independent"),
+  anomalyTypes: [...set.anomalyTypes, "stale-element", "duplicate-element"],
+  checker: async () => (await import("./check/sets.ts")).setFull,
+};
+
+const [bounds, search] = [invariant("counter"), builtIn("counter")];
+const asksForLevel = ({ consistencyModels }: CommonOptions): boolean => Boolean(consistencyModels?.length);
+
+/** It checks bounds, unless a level is asked for. That takes a search. */
+export const counter: Model<CommonOptions, "counter"> = {
+  name: "counter",
+  summary: "each read lies between the acknowledged and the attempted adds; or, on request, linearizable",
+  options: search.options,
+  levels: { ...ONE_LEVEL, implies: (names, others) => Boolean(names?.length) || !others?.length },
+  recognises: orPaired(({ f, value }) => (f === "add" && isInteger(value)) || (f === "read" && isInteger(value ?? 0))),
+  takes: (_, value) => isInteger(value ?? 0),
+  anomalyTypes: ["counter-too-low", "counter-too-high", ...search.anomalyTypes],
+  witnesses: { ...bounds.witnesses, ...search.witnesses },
+  checker: async (options) => (asksForLevel(options) ? search.checker() : (await import("./check/counter.ts")).counter),
+  watcher: async (options) => (asksForLevel(options) ? search.watcher() : undefined),
+  verifier: (source) => (asksForLevel(source.input.options) ? search : bounds).verifier(source),
+  shrinker: (input) => (asksForLevel(input.options) ? search : bounds).shrinker(input),
+  simulation: COUNTER,
+};
+
+export const bank: Model<BankOptions, "bank"> = {
+  ...invariant("bank"),
+  summary: "transfers keep the total of the balances, and none is negative",
+  options: {
+    ...sharedOptions("independent"),
+    allowNegativeBalances: { flags: "-n, --allow-negative-balances", help: "bank: allow overdrafts", type: SWITCH },
+    totalAmount: {
+      flags: "-o, --total-amount <amount>",
+      help: "bank: the sum of the balances (default: the first read's)",
+      type: COUNT,
+    },
+    maxTransfer: { flags: "--max-transfer <amount>", help: "bank: warn of a larger transfer", type: COUNT },
+  },
+  recognises: orPaired(({ f, value }) => f === "transfer" || (f === "read" && isBalances(value))),
+  takes: (f, value, isAnswer) => (f === "transfer" ? isRecord(value) : isAnswer ? isBalances(value) : value === null),
+  anomalyTypes: ["wrong-total", "unexpected-key", "nil-balance", "negative-value", "changed-balance"],
+  restsOnEnding: true,
+  checker: async () => (await import("./check/bank.ts")).bank,
+  simulation: BANK,
+};
+
+export const longFork: Model<LongForkOptions, never> = {
+  ...invariant("long-fork"),
+  summary: "reads of keys that are written once agree on the order of the writes",
+  options: {
+    ...sharedOptions("independent"),
+    groupSize: { flags: "-g, --group-size <count>", help: "long-fork: how many keys each read has", type: COUNT },
+  },
+  recognises: orPaired(({ f, value }) =>
+    f === "read" ? hasOnly("r", value ?? []) : f === "write" && hasOnly("w", value),
+  ),
+  takes: (f, value) => (f === "read" ? hasOnly("r", value ?? []) : hasOnly("w", value)),
+  anomalyTypes: ["long-fork"],
+  checker: async () => (await import("./check/long-fork.ts")).longFork,
+};
+
+export const totalQueue: Model<CommonOptions, never> = {
+  ...invariant("total-queue"),
+  summary: "what goes into a queue comes out, in any order",
+  options: sharedOptions("anomalies", "independent"),
+  recognises: named("enqueue", "dequeue", "drain"),
+  takes: takesElements,
+  anomalyTypes: ["lost-element", "unexpected-element", "duplicate-element"],
+  restsOnEnding: true,
+  checker: async () => (await import("./check/total-queue.ts")).totalQueue,
+};
+
+export const uniqueIds: Model<CommonOptions, never> = {
+  ...invariant("unique-ids"),
+  summary: "no id is generated twice",
+  recognises: named("generate"),
+  takes: (_, value, isAnswer) => isAnswer || value === null,
+  anomalyTypes: ["duplicate-id"],
+  checker: async () => (await import("./check/unique-ids.ts")).uniqueIds,
+};
+
+function isInteger(value: Value): boolean {
+  return typeof value === "bigint" || Number.isInteger(value);
 }
 
 function takesElements(f: string, value: Value, isAnswer: boolean): boolean {

@@ -1,74 +1,134 @@
-/** The registry's entries for the models that are checked for linearizability. */
+/** The models that are checked for linearizability, and what any other that is so checked builds on. */
 
-import { plainName, type Value } from "../../../histories/history.ts";
-import type { ModelEntry, SampledOperation } from "../../engine/model.ts";
+import type { Value } from "../../../histories/history.ts";
+import { plainName } from "../../../histories/history.ts";
+import type { CheckInput } from "../../engine/input.ts";
+import type { Watcher } from "../../engine/live-run.ts";
+import type { CommonOptions } from "../../engine/options.ts";
+import { sharedOptions } from "../../engine/options.ts";
+import { orPaired } from "../../engine/pairs.ts";
+import type { Source } from "../../verify/claims.ts";
+import type { Model } from "../model.ts";
+import { named, ONE_LEVEL } from "../model.ts";
+import type { LinearizableChecker } from "./check/checker.ts";
+import { CAS_REGISTER } from "./simulation/store.ts";
+import type { CustomModel } from "./spec/custom.ts";
+import type { SpecFor } from "./spec/spec.ts";
+import { NONLINEARIZABLE } from "./spec/witness.ts";
+import { LINEARIZABILITY } from "./witnesses.ts";
 
-/** The options that bear on every such model. */
-export const KEYED_OPTIONS: ModelEntry["options"] = ["initial", "independent", "maxSteps"];
+const SPECS = {
+  register: async () => (await import("./spec/register.ts")).register,
+  casRegister: async () => (await import("./spec/register.ts")).casRegister,
+  multiRegister: async () => (await import("./spec/multi-register.ts")).multiRegister,
+  kv: async () => (await import("./spec/kv.ts")).kv,
+  mutex: async () => (await import("./spec/mutex.ts")).mutex,
+  fifoQueue: async () => (await import("./spec/queue.ts")).fifoQueue,
+  counter: async () => (await import("./spec/counter.ts")).counter,
+};
 
-const oneOf =
-  (...names: string[]) =>
-  ({ f }: SampledOperation): boolean =>
-    names.includes(f);
+/** What follows from a specification and its checker. */
+export function linearizable(
+  specFor: () => Promise<SpecFor>,
+  checker: () => Promise<LinearizableChecker>,
+  variants: readonly string[] = [],
+) {
+  return {
+    levels: ONE_LEVEL,
+    anomalyTypes: [NONLINEARIZABLE, ...variants.map((variant) => `${NONLINEARIZABLE}:${variant}`)],
+    witnesses: { linearizability: LINEARIZABILITY, "session-order": {} },
+    checker,
+    async watcher() {
+      const [{ KeyWatcher }, loaded] = await Promise.all([import("./live/watcher.ts"), checker()]);
+      return (options: CommonOptions): Watcher => new KeyWatcher(loaded.specFor, options);
+    },
+    verifier: async (source: Source) =>
+      (await import("./verify/verifier.ts")).linearizabilityVerifier(source, (await specFor())(source.input.options)),
+  };
+}
 
-export const LINEARIZABLE_MODELS: readonly ModelEntry[] = [
-  {
-    name: "register",
-    summary: "read and write of one value a key; linearizable",
-    options: KEYED_OPTIONS,
-    recognises: oneOf("read", "write"),
-    takes: registerTakes,
-    load: async () => (await import("./spec/register.ts")).registerChecker,
-  },
-  {
-    name: "cas-register",
-    summary: "read, write and cas [expected, new]; linearizable",
-    options: KEYED_OPTIONS,
-    recognises: oneOf("read", "write", "cas"),
-    takes: registerTakes,
-    yieldsTo: ["register"],
-    load: async () => (await import("./spec/register.ts")).casRegisterChecker,
-  },
-  {
-    name: "multi-register",
-    summary: "txn of reads and writes of several registers, whose values may repeat; linearizable",
-    options: KEYED_OPTIONS,
-    // With --independent, the steps are the second of a pair.
-    recognises: ({ f, value }) =>
-      (f === "txn" || f === "") &&
-      Array.isArray(value) &&
-      (isAccesses(value) || (value.length === 2 && isAccesses(value[1]))),
-    takes: (_, value) => isAccesses(value),
-    yieldsTo: ["rw-register", "list-append"],
-    load: async () => (await import("./spec/multi-register.ts")).multiRegisterChecker,
-  },
-  {
-    name: "kv",
-    summary: "get, put and append on strings; linearizable",
-    options: KEYED_OPTIONS,
-    recognises: oneOf("get", "put", "append"),
-    takes: (f, value) => typeof value === "string" || (f === "get" && value === null),
-    load: async () => (await import("./spec/kv.ts")).kvChecker,
-  },
-  {
-    name: "mutex",
-    summary: "acquire and release of a lock; linearizable",
-    options: KEYED_OPTIONS,
-    recognises: oneOf("acquire", "release"),
-    // A lock's value is ignored, so only one with nothing beside its key is surely a pair.
-    takes: (_, value) => value === null,
-    load: async () => (await import("./spec/mutex.ts")).mutexChecker,
-  },
-  {
-    name: "fifo-queue",
-    aliases: ["queue"],
-    summary: "enqueue and dequeue, first in, first out; linearizable",
-    options: KEYED_OPTIONS,
-    recognises: oneOf("enqueue", "dequeue"),
-    takes: (f, value, isAnswer) => f === "enqueue" || isAnswer || value === null,
-    load: async () => (await import("./spec/queue.ts")).queueChecker,
-  },
-];
+export function builtIn(name: keyof typeof SPECS, variants?: readonly string[]) {
+  return {
+    ...linearizable(SPECS[name], async () => (await import("./check/checkers.ts"))[name], variants),
+    options: sharedOptions("maxSteps", "initial", "independent"),
+    async shrinker(input: CheckInput) {
+      const { keyShrinker, STEPS } = await import("./shrink/shrinker.ts");
+      return keyShrinker(input, STEPS[name](input.options));
+    },
+  };
+}
+
+export const register: Model<CommonOptions, never> = {
+  ...builtIn("register", ["stale", "unwritten"]),
+  name: "register",
+  summary: "read and write of one value a key; linearizable",
+  recognises: named("read", "write"),
+  takes: registerTakes,
+};
+
+export const casRegister: Model<CommonOptions, "cas-register"> = {
+  ...builtIn("casRegister", ["stale", "unwritten"]),
+  name: "cas-register",
+  summary: "read, write and cas [expected, new]; linearizable",
+  recognises: named("read", "write", "cas"),
+  takes: registerTakes,
+  yieldsTo: ["register"],
+  simulation: CAS_REGISTER,
+};
+
+export const multiRegister: Model<CommonOptions, never> = {
+  ...builtIn("multiRegister"),
+  name: "multi-register",
+  summary: "txn of reads and writes of several registers, whose values may repeat; linearizable",
+  recognises: orPaired(({ f, value }) => (f === "txn" || f === "") && isAccesses(value)),
+  takes: (_, value) => isAccesses(value),
+  yieldsTo: ["rw-register", "list-append"],
+};
+
+export const kv: Model<CommonOptions, never> = {
+  ...builtIn("kv"),
+  name: "kv",
+  summary: "get, put and append on strings; linearizable",
+  recognises: named("get", "put", "append"),
+  takes: (f, value) => typeof value === "string" || (f === "get" && value === null),
+};
+
+export const mutex: Model<CommonOptions, never> = {
+  ...builtIn("mutex"),
+  name: "mutex",
+  summary: "acquire and release of a lock; linearizable",
+  recognises: named("acquire", "release"),
+  // A lock's value is ignored, so only one with nothing beside its key is surely a pair.
+  takes: (_, value) => value === null,
+};
+
+export const fifoQueue: Model<CommonOptions, never> = {
+  ...builtIn("fifoQueue", ["duplicate", "skipped", "unwritten"]),
+  name: "fifo-queue",
+  aliases: ["queue"],
+  summary: "enqueue and dequeue, first in, first out; linearizable",
+  recognises: named("enqueue", "dequeue"),
+  takes: (f, value, isAnswer) => f === "enqueue" || isAnswer || value === null,
+};
+
+/** A user's own model. It is in no registry. */
+export function customModel(custom: CustomModel): Model {
+  const specFor = async (): Promise<SpecFor> => {
+    const spec = (await import("./spec/custom.ts")).customSpec(custom);
+    return () => spec;
+  };
+  return {
+    ...linearizable(specFor, async () => (await import("./check/checker.ts")).linearizableChecker(await specFor())),
+    name: custom.name,
+    summary: "a user's own model",
+    options: sharedOptions("maxSteps", "independent"),
+    recognises: () => true,
+    async shrinker(input) {
+      const { keyShrinker, withoutIdleOperations } = await import("./shrink/shrinker.ts");
+      return keyShrinker(input, [withoutIdleOperations(input, (await specFor())(input.options))]);
+    },
+  };
+}
 
 /** A `cas` from a scalar to a list of two is far likelier to be a key and its pair. */
 function registerTakes(f: string, value: Value, isAnswer: boolean): boolean {

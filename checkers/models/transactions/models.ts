@@ -1,24 +1,92 @@
-/** The transactional models, as the registry sees them. */
+/** The transactional models. */
 
-import { plainName, type Value } from "../../../histories/history.ts";
-import type { ModelEntry, SampledOperation } from "../../engine/model.ts";
+import type { Value } from "../../../histories/history.ts";
+import { plainName } from "../../../histories/history.ts";
+import type { SampledOperation } from "../../engine/model.ts";
+import type { CommonOptions } from "../../engine/options.ts";
+import { sharedOptions } from "../../engine/options.ts";
+import type { Verdict } from "../../engine/report.ts";
+import type { Levels, Model } from "../model.ts";
+import { LIST_APPEND, RW_REGISTER } from "./simulation/store.ts";
+import {
+  FAMILY_TYPES,
+  isCaseOf,
+  isTransactional,
+  parseType,
+  REAL_TIME_ORDER,
+  REPORTED_TYPES,
+} from "./spec/anomaly-types.ts";
+import type { Level } from "./spec/levels.ts";
+import { defaultLevel, LEVELS, levelsNamed, strongestOf, weakestOf } from "./spec/levels.ts";
+import { isMonotone } from "./spec/monotone.ts";
+import type { RegisterOptions } from "./spec/options.ts";
+import { REGISTER_OPTIONS } from "./spec/options.ts";
+import { mayExplain } from "./spec/symptoms.ts";
+import { TRANSACTION_WITNESSES } from "./witnesses.ts";
 
-export const TRANSACTION_MODELS: readonly ModelEntry[] = [
-  {
-    name: "list-append",
-    summary: "transactions that append unique values to lists and read whole lists",
-    options: ["anomalies", "allLevels", "maxSteps"],
-    recognises: (operation) => isTransaction(operation, "append", (read) => read === null || Array.isArray(read)),
-    load: async () => (await import("./check/checker.ts")).listAppend,
+const ISOLATION_LEVELS: Levels = {
+  strongest: (names) => strongestOf(levelsNamed(names)).map(({ name }) => name),
+  implies: (names = [defaultLevel(true)], others = [defaultLevel(true)]) =>
+    levelsNamed(others).every((level) => levelsNamed(names).some(({ implies }) => implies.has(level))),
+  border(verdicts) {
+    const exact = (verdict: Verdict): Level[] =>
+      LEVELS.filter(
+        ({ family, name, aliases }) => family && [name, ...aliases].some((one) => verdicts[one] === verdict),
+      );
+    return {
+      breaks: weakestOf(exact("invalid")).map(({ name }) => name),
+      holds: strongestOf(exact("valid")).map(({ name }) => name),
+    };
   },
-  {
-    name: "rw-register",
-    summary: "transactions that write unique values to registers and read them",
-    options: ["anomalies", "allLevels", "maxSteps", "versionOrder", "commitTimeField"],
-    recognises: (operation) => isTransaction(operation, "w", () => true),
-    load: async () => (await import("./check/checker.ts")).rwRegister,
+  needsRealTime: ({ consistencyModels = [defaultLevel(true)], anomalies = [], allLevels = false }) =>
+    allLevels ||
+    [...levelsNamed(consistencyModels), ...anomalies.map(parseType)].some(({ order }) => order === REAL_TIME_ORDER),
+};
+
+const TRANSACTIONAL = {
+  options: sharedOptions("anomalies", "allLevels", "maxSteps"),
+  levels: ISOLATION_LEVELS,
+  anomalyTypes: REPORTED_TYPES,
+  anomalyFamilies: {
+    names: FAMILY_TYPES,
+    has: (family, type) =>
+      FAMILY_TYPES.some((name) => name.toLowerCase() === family) &&
+      isTransactional(type) &&
+      isCaseOf(parseType(type), parseType(family)),
   },
-];
+  witnesses: TRANSACTION_WITNESSES,
+  isMonotone: (type, { consistencyModels, options }) =>
+    !isTransactional(type) ||
+    isMonotone(type, levelsNamed(consistencyModels), ((options.anomalies ?? []) as string[]).map(parseType)),
+  mayExplain,
+} satisfies Partial<Model>;
+
+export const listAppend: Model<CommonOptions, "list-append"> = {
+  ...TRANSACTIONAL,
+  name: "list-append",
+  summary: "transactions that append unique values to lists and read whole lists",
+  recognises: (operation) => isTransaction(operation, "append", (read) => read === null || Array.isArray(read)),
+  checker: async () => (await import("./check/checker.ts")).listAppendChecker,
+  async watcher() {
+    const { ListWatcher } = await import("./live/watcher.ts");
+    return (options) => new ListWatcher(options);
+  },
+  verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, true),
+  shrinker: async (input) => (await import("./shrink/shrinker.ts")).transactionShrinker(input, "list"),
+  simulation: LIST_APPEND,
+};
+
+export const rwRegister: Model<RegisterOptions, "rw-register"> = {
+  ...TRANSACTIONAL,
+  name: "rw-register",
+  summary: "transactions that write unique values to registers and read them",
+  options: { ...TRANSACTIONAL.options, ...REGISTER_OPTIONS },
+  recognises: (operation) => isTransaction(operation, "w", () => true),
+  checker: async () => (await import("./check/checker.ts")).rwRegisterChecker,
+  verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, false),
+  shrinker: async (input) => (await import("./shrink/shrinker.ts")).transactionShrinker(input, "register"),
+  simulation: RW_REGISTER,
+};
 
 function isTransaction({ f, value }: SampledOperation, write: string, isRead: (read: Value) => boolean): boolean {
   if ((f !== "txn" && f !== "") || !Array.isArray(value)) return false;

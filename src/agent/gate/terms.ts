@@ -4,9 +4,8 @@
  */
 
 import { isDeepStrictEqual } from "node:util";
-import { TRANSACTION_MODELS } from "../../../checkers/models/transactions/models.ts";
-import { levelNamed } from "../../../checkers/models/transactions/spec/levels.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
+import { modelNamed } from "../../../checkers/registry.ts";
 import { brief } from "../../../histories/json.ts";
 import type { Plan } from "../../chaos/scenario.ts";
 
@@ -56,13 +55,8 @@ export function weakenings(pre: Plan, post: Plan): string[] {
 }
 
 export function weakenedClaims(pre: CheckOptions, post: CheckOptions): string[] {
-  const isTransactional = TRANSACTION_MODELS.some(({ name }) => name === pre.model && name === post.model);
-  const levels = (names: readonly string[] = ["strict-serializable"]) => names.map((name) => levelNamed(name).level);
   const consistencyModels = (before?: readonly string[], after?: readonly string[]): boolean =>
-    isTransactional
-      ? levels(before).every((level) => levels(after).some(({ implies }) => implies.has(level)))
-      : // A counter is checked for linearizability only if asked. Any other model has one level.
-        pre.model !== "counter" || !before?.length || Boolean(after?.length);
+    pre.model !== post.model || modelNamed(pre.model!).levels.implies(after, before);
   // A smaller budget can only make a run `unknown`, which does not pass.
   const rules = { consistencyModels, anomalies: keepsAll, allLevels: free, maxSteps: free, expect: free };
   return differences("check.", pre, post, rules);

@@ -1,7 +1,8 @@
 /** The tools for findings. They keep the leases of this client's claims, so a model never has to copy one. */
 
 import { z } from "zod";
-import { type Finding, type FindingQuery, FindingsClient } from "../../client/findings.ts";
+import { type FindingQuery, FindingsClient } from "../../client/findings.ts";
+import type { Finding } from "../../store/finding-records.ts";
 import { FINDING_STATES } from "../../store/finding-records.ts";
 import { type Answer, clipped, MAX_LINE_LENGTH, servicePage } from "./answers.ts";
 import { CURSOR, ID, LIMIT, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";

@@ -1,6 +1,6 @@
 /** The workloads' calls, as a database that keeps one value under each key sees them. */
 
-import type { Step } from "../../../checkers/models/transactions/simulation/workload.ts";
+import type { TransactionStep } from "../../../checkers/models/transactions/simulation/workload.ts";
 import type { Call } from "../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../histories/history.ts";
 import type { WorkloadModel, WorkloadPlan } from "../scenario.ts";
@@ -15,7 +15,7 @@ export const KEYED_MODELS: readonly WorkloadModel[] = [
 ];
 
 export type Request =
-  | { readonly kind: "txn"; readonly steps: readonly Step[] }
+  | { readonly kind: "txn"; readonly steps: readonly TransactionStep[] }
   | { readonly kind: "read"; readonly key: string }
   | { readonly kind: "write" | "insert" | "increment"; readonly key: string; readonly value: number }
   | { readonly kind: "cas"; readonly key: string; readonly expected: number | null; readonly value: number }
@@ -25,7 +25,7 @@ export type Request =
 export function requestOf(workload: WorkloadPlan, { f, key, value }: Call): Request {
   switch (f) {
     case "txn":
-      return { kind: "txn", steps: value as unknown as Step[] };
+      return { kind: "txn", steps: value as unknown as TransactionStep[] };
     case "read":
       return workload.model === "bank"
         ? { kind: "balances", accounts: accountsOf(workload) }

@@ -6,7 +6,7 @@ import { z } from "zod";
 import {
   messageLatency,
   type Reply,
-  type System,
+  type Store,
   type Task,
   type World,
 } from "../../../checkers/simulation/simulation.ts";
@@ -14,12 +14,12 @@ import type { Call } from "../../../checkers/simulation/workload.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { toJson } from "../../../histories/json.ts";
 import { DefiniteFailure } from "../../recorder/outcome.ts";
+import { SIMULATED_NAMES, simulationNamed } from "../../simulator/models.ts";
 import { simulationOf } from "../../simulator/simulate.ts";
 import { sleep } from "../clock.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
-import { WORKLOAD_MODELS } from "../scenario.ts";
 import type { Cluster, ClusterNode, Connection, Site, Subject } from "../subject.ts";
-import { isWrite } from "../workloads.ts";
+import { stepsOf } from "../workloads.ts";
 
 const SETTINGS = z.strictObject({
   isolation: z.string().optional(),
@@ -37,7 +37,7 @@ const PAUSE_POLL_MILLIS = 10;
 
 export const simulator: Subject<Settings> = {
   name: "simulator",
-  models: WORKLOAD_MODELS,
+  models: SIMULATED_NAMES,
   settings: SETTINGS,
   routed: true,
   virtual: true,
@@ -61,16 +61,16 @@ class SimulatedCluster implements Cluster {
   readonly nodes: readonly ClusterNode[];
   private readonly site: Site<Settings>;
   private readonly states: readonly NodeState[];
-  private readonly create: () => System;
-  private readonly system: System;
+  private readonly create: () => Store;
+  private readonly system: Store;
   /** By key. The simulator has one set or counter to a store. */
-  private readonly singles = new Map<unknown, System>();
+  private readonly singles = new Map<unknown, Store>();
   private stalledUntil = 0;
 
   constructor(site: Site<Settings>) {
     const { clock, random, workload, nodes } = site;
     const { isolation, bug, bugRate } = site.settings;
-    const keys = workload.model === "bank" ? workload.keys : undefined;
+    const keys = simulationNamed(workload.model).options.includes("keys") ? workload.keys : undefined;
     const { model, settings } = simulationOf({
       model: workload.model,
       clients: workload.clients,
@@ -87,7 +87,7 @@ class SimulatedCluster implements Cluster {
       strikes: (name) => name === settings.bug && random.chance(settings.bugRate),
     };
     this.site = site;
-    this.create = () => model.create(world);
+    this.create = () => model.store(world);
     this.system = this.create();
     const { replicas } = this.system;
     if (replicas && nodes.length !== replicas.names.length) {
@@ -176,10 +176,11 @@ class SimulatedCluster implements Cluster {
 
   private async serve(call: Call, client: number): Promise<Reply> {
     const { settings, workload, clock } = this.site;
-    if (settings.refuseWrites && isWrite(call)) return { type: "fail", error: "read only" };
-    const isSingle = workload.model === "set" || workload.model === "counter";
+    const simulation = simulationNamed(workload.model);
+    if (settings.refuseWrites && stepsOf(simulation, call).writes) return { type: "fail", error: "read only" };
+    const isSingle = simulation.keying === "none";
     if (isSingle && !this.singles.has(call.key)) this.singles.set(call.key, this.create());
-    const task: Task<Reply> = (isSingle ? this.singles.get(call.key)! : this.system).store.perform(call, client);
+    const task: Task<Reply> = (isSingle ? this.singles.get(call.key)! : this.system).perform(call, client);
     for (let step = task.next(); ; step = task.next()) {
       if (step.done) return step.value;
       await sleep(clock, step.value * MILLIS_PER_NANO);

@@ -8,7 +8,7 @@ import { itemsAt } from "../../../histories/values.ts";
 import { clipped } from "../words.ts";
 import type { Scene } from "./scene.ts";
 
-interface Step {
+interface StepLabel {
   readonly text: string;
   /** As `brief` quotes it, where the step is a read or a write of a key. */
   readonly key?: string;
@@ -71,14 +71,15 @@ export function stepsAt(scene: Scene, operation: number): number[] {
   return isTransaction && items.every(isStep) ? items : [];
 }
 
-export function stepAt(scene: Scene, at: number, operation: number): Step {
+export function stepAt(scene: Scene, at: number, operation: number): StepLabel {
   const [nameAt, ...rest] = itemsAt(scene.history.tape, at);
   const name = scene.values.name(scene.history.tape[nameAt!]!);
   const texts = rest.slice(0, MAX_ITEMS).map((item) => glimpse(scene, item));
   const isKeyed = ["r", "read", "w", "write", "append"].includes(name) && rest.length > 0;
-  if (scene.values.name(scene.history.f[scene.operations.call[operation]!]!) === "op") {
-    return { text: radosStep(scene, clipped(name, MAX_TEXT), rest), isWrite: false };
-  }
+  const own = scene.model?.showStep?.(clipped(name, MAX_TEXT), rest, scene.history.tape, (item) =>
+    glimpse(scene, item),
+  );
+  if (own !== undefined) return { text: own, isWrite: false };
   if (!isKeyed) return { text: [clipped(name, MAX_TEXT), ...texts].join(" "), isWrite: false };
   const [key, value = "null"] = texts;
   const quoted = brief(scene.values.decode(rest[0]!));
@@ -87,20 +88,6 @@ export function stepAt(scene: Scene, at: number, operation: number): Step {
     return { text: `read key ${key}${answer}`, key: quoted, isWrite: false };
   }
   return { text: `${name === "append" ? name : "write"} ${value} to key ${key}`, key: quoted, isWrite: true };
-}
-
-/** Of a step on many omap keys, the count says more than the first few would. */
-function radosStep(scene: Scene, name: string, [argument, result]: readonly number[]): string {
-  const { tape } = scene.history;
-  const keys = (count: number): string => `${count} key${count === 1 ? "" : "s"}`;
-  const items = argument === undefined ? [] : itemsAt(tape, argument);
-  const isBare = argument === undefined || (!isScalar(tape[argument]!) && items.length === 0);
-  const count = name === "omap-rm" ? items.length : name === "omap-set" ? items.length / 2 : 0;
-  const asked = isBare ? name : `${name} ${count > 1 ? keys(count) : glimpse(scene, argument)}`;
-  if (result === undefined || tape[result] === NULL) return asked;
-  const isListing = name === "omap-get" || name === "omap-get-keys";
-  const listing = isListing ? itemsAt(tape, result).find((item) => isList(tape[item]!)) : undefined;
-  return `${asked} → ${listing === undefined ? glimpse(scene, result) : keys(itemsAt(tape, listing).length)}`;
 }
 
 /** A value of any size in a few words. A long list keeps its end, where the latest elements are. */

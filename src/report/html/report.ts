@@ -1,6 +1,8 @@
 /** A report as HTML. Its size depends on the anomalies shown, not on the length of the history. */
 
+import { kindOf } from "../../../checkers/engine/model.ts";
 import type { Report, Verdict } from "../../../checkers/engine/report.ts";
+import { findModel } from "../../../checkers/registry.ts";
 import type { History } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import { lastEventOf } from "../../../histories/operations.ts";
@@ -19,11 +21,12 @@ export function badge(verdict: Verdict | "error" | "pending"): Markup {
   return markup`<span class="badge ${verdict}">${verdict}</span>`;
 }
 
-/** Without the history, there are no timelines and no charts. */
-export function reportBody(report: Report, history: History | undefined): Markup {
+/** Without the history, there are no timelines and no charts. Only a user's own model need be given. */
+export function reportBody(report: Report, history: History | undefined, model = findModel(report.model)): Markup {
   const { anomalies, anomalyTypes, anomalyCounts, warnings, expected = {} } = report;
-  const scene =
-    history && new Scene(history, new Set(anomalies.flatMap(eventsOf)), report.options.independent === true);
+  const drawings = anomalies.map((anomaly) => (model && kindOf(model, anomaly).draw?.(anomaly)) ?? {});
+  const events = new Set(anomalies.flatMap((anomaly, i) => eventsOf(anomaly, drawings[i]!)));
+  const scene = history && new Scene(history, events, model, report.options.independent === true);
   const firsts = anomalyTypes.slice(0, MAX_OPEN_ANOMALIES).map((type) => anomalies.find((one) => one.type === type));
   const totals = anomalyTypes.map((type) => `${grouped(anomalyCounts[type] ?? 1)} ${type}`).join(", ");
   const expectations = Object.entries(expected).map(
@@ -33,13 +36,13 @@ export function reportBody(report: Report, history: History | undefined): Markup
   return markup`<p class="lead">${summaryOf(report)}</p>${levelsOf(report)}${expectations}
 ${warnings.map((warning) => markup`<p class="warning"><b>Warning:</b> ${warning}</p>`)}
 ${anomalies.length > 0 && markup`<h2>Anomalies <small>found: ${totals}</small></h2>`}
-${anomalies.map((anomaly) => anomalySection(anomaly, scene, firsts.includes(anomaly)))}
+${anomalies.map((anomaly, i) => anomalySection(anomaly, drawings[i]!, scene, firsts.includes(anomaly)))}
 ${scene && chartsSection(scene, marksOf(report, scene))}${coverageSection(report.coverage)}`;
 }
 
 /** For a run that has no report yet. */
 export function chartsBody(history: History): Markup {
-  return markup`${chartsSection(new Scene(history, new Set(), false), [])}`;
+  return markup`${chartsSection(new Scene(history, new Set()), [])}`;
 }
 
 export function errorBody({ code, message, line }: ResultError): Markup {
@@ -61,10 +64,10 @@ function summaryOf({ verdict, model, consistencyModels, coverage, reason, option
   return markup`${sentences[verdict]}${given.length > 0 && markup` <small>Options: ${given.join(", ")}</small>`}`;
 }
 
-function levelsOf({ levels }: Report): Part {
-  const entries = Object.entries(levels);
+function levelsOf(report: Report): Part {
+  const entries = Object.entries(report.levels);
   if (entries.length < 2) return false;
-  const { breaks, holds } = levelBorder(levels);
+  const { breaks, holds } = levelBorder(report);
   const chips = (names: readonly string[], verdict: Verdict): Part =>
     names.map((name) => markup`<span class="level ${verdict}">${name}</span> `);
   const rows = (["invalid", "unknown", "valid"] as const).map((verdict) => {

@@ -1,12 +1,13 @@
 /** The history behind a report, and the way from the report's names to the few operations that a page shows. */
 
 import { faultIntervals } from "../../../checkers/engine/faults.ts";
-import { keyAtOf, ownersOf } from "../../../checkers/engine/scene.ts";
+import { eventKeyAt, unpairedAt } from "../../../checkers/engine/pairs.ts";
+import type { Model } from "../../../checkers/models/model.ts";
 import { eventName, type History, nanosBetween } from "../../../histories/history.ts";
 import { pairAndName } from "../../../histories/names.ts";
 import type { Operations } from "../../../histories/operations.ts";
-import { isList } from "../../../histories/tokens.ts";
-import { itemsAt, type Values } from "../../../histories/values.ts";
+import { ownersOf } from "../../../histories/operations.ts";
+import type { Values } from "../../../histories/values.ts";
 import { faultName } from "../words.ts";
 
 /** Positions of events. A fault that never ends lasts past the last event. */
@@ -25,12 +26,13 @@ export class Scene {
   readonly faults: readonly FaultBand[];
   /** The first event that has a time, or -1. */
   readonly origin: number;
-  readonly options: { readonly independent: boolean };
+  readonly model: Model | undefined;
+  private readonly independent: boolean;
   private readonly owners: Int32Array;
   private readonly events = new Map<number, number>();
 
   /** `names` are the events that will be asked for, as a report names them. */
-  constructor(given: History, names: ReadonlySet<number>, independent: boolean) {
+  constructor(given: History, names: ReadonlySet<number>, model?: Model, independent = false) {
     const { history, values, operations } = pairAndName(given);
     this.history = history;
     this.values = values;
@@ -41,7 +43,8 @@ export class Scene {
       label: faultName(fault),
     }));
     this.origin = history.nanos.subarray(0, history.length).findIndex((nanos) => nanos >= 0);
-    this.options = { independent };
+    this.model = model;
+    this.independent = independent;
     const length = names.size > 0 ? history.length : 0;
     this.owners = length > 0 ? ownersOf(this.operations, length) : new Int32Array(0);
     for (let event = 0; event < length; event++) {
@@ -58,12 +61,12 @@ export class Scene {
 
   /** -1 for an event of no operation. */
   operationAt(event: number): number {
-    return (this.owners[event] ?? 0) - 1;
+    return this.owners[event] ?? -1;
   }
 
   /** Where its key is on the tape, or 0. */
   keyAt(operation: number): number {
-    return keyAtOf(this, this.operations.call[operation]!);
+    return eventKeyAt(this.history, this.operations.call[operation]!, this.independent);
   }
 
   /** Since the first event, or NaN. */
@@ -73,8 +76,6 @@ export class Scene {
 
   /** Where the event's value is on the tape, less the key that `--independent` pairs it with. */
   valueAt(event: number): number {
-    const { tape, valueAt } = this.history;
-    const at = valueAt[event]!;
-    return this.options.independent && isList(tape[at]!) ? (itemsAt(tape, at)[1] ?? 0) : at;
+    return unpairedAt(this.history, event, this.independent);
   }
 }

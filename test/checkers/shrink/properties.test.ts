@@ -3,7 +3,6 @@ import { describe, expect, test } from "vitest";
 import { checkHistory, prepareCheck } from "../../../checkers/check.ts";
 import { MODELS } from "../../../checkers/registry.ts";
 import { eventsOf, gapOf, opAt } from "../../../checkers/shrink/op.ts";
-import { stepsFor } from "../../../checkers/shrink/seeds.ts";
 import { historyOf } from "../../../histories/objects.ts";
 import { check, shrink } from "../../../src/index.ts";
 import { Random } from "../../../src/simulator/random.ts";
@@ -36,7 +35,7 @@ describe.each(Object.keys(CASES))("%s", (name) => {
     for (const [seed, { events, options }] of fc.sample(CASES[name](false), { seed: 1, numRuns: runs }).entries()) {
       if ((await check(events, options)).verdict !== "valid") continue;
       const prepared = await prepareCheck(historyOf(events), options);
-      const steps = stepsFor(prepared);
+      const { steps } = await prepared.model.shrinker(prepared.input);
       const random = new Random(seed);
       const all = Array.from({ length: prepared.input.operations.count }, (_, id) => opAt(prepared.input, id));
       stepCount = steps.length;

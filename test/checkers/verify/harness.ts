@@ -1,7 +1,8 @@
 import { expect } from "vitest";
 import { prepareCheck } from "../../../checkers/check.ts";
-import { certify } from "../../../checkers/engine/certificate.ts";
+import { certify } from "../../../checkers/engine/check.ts";
 import { validateExpected } from "../../../checkers/engine/expected.ts";
+import { MODELS } from "../../../checkers/registry.ts";
 import { parseExactJson } from "../../../histories/exact-json.ts";
 import { toJson } from "../../../histories/json.ts";
 import { historyOf } from "../../../histories/objects.ts";
@@ -23,12 +24,12 @@ export async function verified(events, options) {
   else if (result.verdict !== "verified") expect.fail(`${result.reason}\n${toJson(report.anomalies)}`);
   expect(result.confirmed).toBe(report.anomalies.length);
   // These tests meet every kind of anomaly, so they also keep the names that `--expect` takes complete.
-  for (const { type, signature } of report.anomalies) validateExpected([type, signature]);
+  for (const { type, signature } of report.anomalies) validateExpected([type, signature], MODELS);
   return report;
 }
 
 export async function certified(events, options, report) {
-  const certificate = await certify(await prepareCheck(historyOf(events), options), report);
+  const certificate = certify(await prepareCheck(historyOf(events), options), report);
   const file = { ...report, certificate };
   expect(await verify(events, file)).toEqual({ verdict: "verified", confirmed: certificate.length });
   return file;

@@ -4,14 +4,17 @@
  * most one anomaly, the first in Jepsen's order.
  */
 
-import { FAIL, OK, type Value } from "../../../../histories/history.ts";
-import { brief, toJson } from "../../../../histories/json.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import type { Integer } from "../../../../histories/integers.ts";
+import { plus } from "../../../../histories/integers.ts";
+import { brief } from "../../../../histories/json.ts";
 import { isMap, isScalar, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
+import type { BankOptions } from "../spec/options.ts";
+import { accountOf } from "../spec/witness.ts";
 import { type Findings, invariantChecker } from "./invariant.ts";
-import { type Integer, plus, type Subject } from "./subject.ts";
+import type { Subject } from "./subject.ts";
 
-/** An account is named by text, since JSON can only say "0" where EDN says 0. */
 type Balance = readonly [account: string, balance: Integer | null];
 
 const TRANSFER_FIELDS = ["from", "to", "amount"];
@@ -32,7 +35,7 @@ interface Transfer {
 }
 
 function judge(subject: Subject, findings: Findings): void {
-  const { totalAmount, allowNegativeBalances } = subject.input.options;
+  const { totalAmount, allowNegativeBalances }: BankOptions = subject.input.options;
   const { gap, hasRealTime, completion } = subject.input.operations;
   const { tape } = subject.input.history;
   const accounts = new Set<string>();
@@ -139,7 +142,8 @@ function shouldHaveChanged(subject: Subject, transfers: readonly Transfer[], fir
 }
 
 function transfersOf(subject: Subject, findings: Findings): Transfer[] {
-  const { history, values, options } = subject.input;
+  const { history, values } = subject.input;
+  const { maxTransfer = Infinity }: BankOptions = subject.input.options;
   const transfers: Transfer[] = [];
   for (const operation of subject.operations) {
     if (subject.f(operation) !== "transfer") continue;
@@ -151,7 +155,7 @@ function transfersOf(subject: Subject, findings: Findings): Transfer[] {
     const [from, to] = [accountOf(values.decode(asked[0]!)), accountOf(values.decode(asked[1]!))];
     const amount = subject.integerAt(operation, asked[2]!);
     transfers.push({ operation, from, to, amount });
-    if (amount > (options.maxTransfer ?? Infinity)) {
+    if (amount > maxTransfer) {
       findings.warn("a transfer is larger than --max-transfer", () => `event ${subject.name(operation)}`);
     }
   }
@@ -182,10 +186,6 @@ function balancesOf(subject: Subject, read: number): Balance[] {
   for (let i = 0; i < items.length; i += 2)
     balances.push([accountOf(values.decode(items[i]!)), balanceAt(items[i + 1]!)]);
   return balances;
-}
-
-function accountOf(name: Value): string {
-  return typeof name === "object" ? toJson(name) : String(name);
 }
 
 function isWhole(balances: readonly Balance[]): boolean {

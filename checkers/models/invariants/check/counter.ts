@@ -6,12 +6,13 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, OK } from "../../../../histories/history.ts";
+import type { Integer } from "../../../../histories/integers.ts";
+import { plus } from "../../../../histories/integers.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Checker } from "../../../engine/model.ts";
-import type { CheckOptions } from "../../../options.ts";
-import { counterChecker } from "../../linearizable/spec/counter.ts";
+import { counter as counterSpec } from "../../linearizable/spec/counter.ts";
 import { type Evidence, type Findings, invariantChecker } from "./invariant.ts";
-import { type Integer, plus, type Subject } from "./subject.ts";
+import type { Subject } from "./subject.ts";
 
 /** Sums of the positive and of the negative adds. */
 interface Sums {
@@ -22,23 +23,13 @@ interface Sums {
 const NOTHING: Sums = { up: 0, down: 0 };
 
 const bounds = invariantChecker({ name: "counter", writes: ["add"], reads: ["read"], measures: ["reads"], judge });
-const search = counterChecker.sharding!;
-const asksForLevel = ({ consistencyModels }: CheckOptions): boolean => Boolean(consistencyModels?.length);
 
-/** Checks the bounds, unless a level is asked for. That is a search, which the linearizable counter does. */
 export const counter: Checker = {
+  ...bounds,
   validate(options) {
-    counterChecker.validate(asksForLevel(options) ? options : { initial: options.initial });
-    if (options.maxSteps !== undefined && !asksForLevel(options)) {
-      throw new AlibiError("usage", "--max-steps applies to a counter only with --consistency-models linearizable");
-    }
-  },
-  check: (input) => (asksForLevel(input.options) ? counterChecker : bounds).check(input),
-  // The bounds cost too little to share out, so they have no shards.
-  sharding: {
-    split: (input, count) => (asksForLevel(input.options) ? search.split(input, count) : []),
-    check: search.check,
-    join: (input, results) => (asksForLevel(input.options) ? search.join(input, results) : bounds.check(input)),
+    counterSpec(options);
+    if (options.maxSteps === undefined) return;
+    throw new AlibiError("usage", "--max-steps applies to a counter only with --consistency-models linearizable");
   },
 };
 

@@ -5,9 +5,10 @@ import { OK, plainName } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { errorAt } from "../../../../histories/operations.ts";
 import { noActivity, noteRead, noteWrite } from "../../../engine/activity.ts";
-import type { Checker, CheckInput, Judgement } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
+import type { Checker, Judgement } from "../../../engine/model.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import { Anomalies } from "../../../engine/report.ts";
-import type { CheckOptions } from "../../../options.ts";
 import type { InvariantWitness } from "../spec/witness.ts";
 import { type Subject, subjectsOf } from "./subject.ts";
 
@@ -40,7 +41,10 @@ export function invariantChecker(invariant: Invariant): Checker {
   };
 }
 
-function validate({ name, tolerated = [] }: Invariant, { consistencyModels = [], anomalies = [] }: CheckOptions): void {
+function validate(
+  { name, tolerated = [] }: Invariant,
+  { consistencyModels = [], anomalies = [] }: CommonOptions,
+): void {
   const stricter = tolerated.length > 0 ? `; to be stricter, use --anomalies ${tolerated.join(",")}` : "";
   if (consistencyModels.length > 0) {
     throw new AlibiError("usage", `the ${name} model has no level ${brief(consistencyModels[0])}${stricter}`);

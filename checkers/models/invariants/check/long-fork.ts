@@ -8,10 +8,11 @@ import { brief } from "../../../../histories/json.ts";
 import { isList, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
 import { IntMap } from "../../../graph/int-map.ts";
+import type { LongForkOptions } from "../spec/options.ts";
 import { type Findings, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
-interface Step {
+interface Access {
   /** The identity of the key. */
   readonly key: number;
   readonly keyAt: number;
@@ -39,7 +40,7 @@ function judge(subject: Subject, findings: Findings): void {
   /** By key: its group, whether it was written, and where a value of it is on the tape. */
   const facts: { group?: Group; written?: boolean; valueAt?: number; keyAt?: number }[] = [];
   const groups: Group[] = [];
-  const note = ({ key, keyAt, valueAt }: Step, writes: boolean): (typeof facts)[number] => {
+  const note = ({ key, keyAt, valueAt }: Access, writes: boolean): (typeof facts)[number] => {
     const number = keys.claim(key, keys.size);
     facts[number] ??= {};
     const fact = facts[number];
@@ -71,7 +72,7 @@ function judge(subject: Subject, findings: Findings): void {
     const names = keysOf(steps);
     if (asked.length > 0 && keysOf(asked) !== names) throw subject.mismatch(operation);
     // elle-cli's default of 0 stands for no size.
-    const size = options.groupSize || steps.length || 1;
+    const size = (options as LongForkOptions).groupSize || steps.length || 1;
     if (steps.length !== size || steps.some(({ key }, i) => key === steps[i - 1]?.key)) {
       throw subject.malformed(operation, subject.resultAt(operation), `a group of ${size} different keys`);
     }
@@ -111,7 +112,7 @@ function compare(subject: Subject, group: Group, first: number, second: number, 
   if (group.forked) return;
   const { history, values } = subject.input;
   const [a, b] = [readBy(subject, first), readBy(subject, second)];
-  const onlyIn = (one: Step[], other: Step[]): number[] =>
+  const onlyIn = (one: Access[], other: Access[]): number[] =>
     one
       .filter(({ valueAt }, i) => history.tape[valueAt] !== NULL && history.tape[other[i]!.valueAt] === NULL)
       .map(({ keyAt }) => keyAt);
@@ -132,12 +133,12 @@ function compare(subject: Subject, group: Group, first: number, second: number, 
   });
 }
 
-function readBy(subject: Subject, read: number): Step[] {
+function readBy(subject: Subject, read: number): Access[] {
   return stepsAt(subject, read, subject.resultAt(read), "r");
 }
 
 /** Sorted by key, so that the steps of two reads of a group line up. */
-function stepsAt(subject: Subject, operation: number, at: number, name: string): Step[] {
+function stepsAt(subject: Subject, operation: number, at: number, name: string): Access[] {
   const { history, values } = subject.input;
   const steps = subject.itemsAt(operation, at).map((step) => {
     const [nameAt = 0, keyAt, valueAt = 0, extra] = isList(history.tape[step]!) ? itemsAt(history.tape, step) : [];
@@ -149,6 +150,6 @@ function stepsAt(subject: Subject, operation: number, at: number, name: string):
   return steps.sort((a, b) => a.key - b.key);
 }
 
-function keysOf(steps: readonly Step[]): string {
+function keysOf(steps: readonly Access[]): string {
   return steps.map(({ key }) => key).join();
 }

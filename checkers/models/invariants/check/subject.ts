@@ -2,63 +2,42 @@
 
 import type { AlibiError } from "../../../../histories/errors.ts";
 import { eventName, FAIL, INFO, OK, type Value } from "../../../../histories/history.ts";
+import type { Integer } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
 import {
   errorAt,
   lastEventOf,
   mismatchedCompletion,
+  ownersOf,
   resultOf,
   spansGap,
   startOf,
 } from "../../../../histories/operations.ts";
-import { after, isList, isScalar, NULL } from "../../../../histories/tokens.ts";
+import { isList, isScalar, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
-import { isPair, type KeyRule, keyAtOf, keyValue } from "../../../engine/keys.ts";
-import type { CheckInput } from "../../../engine/model.ts";
-import { IntMap } from "../../../graph/int-map.ts";
-
-/** An integer, as a `bigint` only where a `number` could not hold it. */
-export type Integer = number | bigint;
-
-export function plus(a: Integer, b: Integer): Integer {
-  if (typeof a === "number" && typeof b === "number" && Number.isSafeInteger(a + b)) return a + b;
-  const sum = BigInt(a) + BigInt(b);
-  return Number.isSafeInteger(Number(sum)) ? Number(sum) : sum;
-}
+import type { CheckInput } from "../../../engine/input.ts";
+import { operationName } from "../../../engine/input.ts";
+import { keyValue, numberKeys } from "../../../engine/keys.ts";
+import { unpairedAt } from "../../../engine/pairs.ts";
+import { groupBy, membersOf } from "../../../graph/groups.ts";
 
 /** The objects of a history, in the order of their first operations. */
 export function* subjectsOf(input: CheckInput): Generator<Subject> {
   const { history, values, operations } = input;
-  const { count, call, completion } = operations;
-  const rule = keyRuleOf(input);
-  const keys = new IntMap();
-  const keyOf = new Int32Array(count);
-  const operationOf = new Int32Array(history.length).fill(-1);
-  const starts = new Int32Array(count + 2);
-  for (let operation = 0; operation < count; operation++) {
-    const key = keys.claim(values.identity(keyAtOf(values, operations, operation, rule)), keys.size);
-    keyOf[operation] = key;
-    operationOf[call[operation]!] = operation;
-    operationOf[lastEventOf(operations, operation)] = operation;
-    starts[key + 2]! += completion[operation]! > call[operation]! ? 2 : 1;
-  }
-  // A counting sort. Filling moves each key's cursor from its start to the next key's.
-  for (let key = 2; key <= keys.size; key++) starts[key]! += starts[key - 1]!;
-  const events = new Int32Array(history.length);
-  for (let event = 0; event < history.length; event++) {
-    if (operationOf[event]! >= 0) events[starts[keyOf[operationOf[event]!]! + 1]!++] = event;
-  }
-  for (let key = 0; key < keys.size; key++) {
-    yield new Subject(input, events.subarray(starts[key], starts[key + 1]), operationOf);
-  }
-}
-
-function keyRuleOf({ options }: CheckInput): KeyRule {
-  return { independent: options.independent ?? false, appliesToEveryKey: () => false };
+  const { keyAt, keyOf } = numberKeys(input);
+  const operationOf = ownersOf(operations, history.length);
+  const events = groupBy(
+    operationOf.map((operation) => (operation < 0 ? -1 : keyOf[operation]!)),
+    keyAt.length,
+  );
+  for (const [key, at] of keyAt.entries())
+    yield new Subject(input, keyValue(values, at), membersOf(events, key), operationOf);
 }
 
 export class Subject {
   readonly input: CheckInput;
+  /** Undefined if its operations have no key. */
+  readonly key: Value | undefined;
   /** Its events, in the order of the history. */
   readonly events: Int32Array;
   /** By event. */
@@ -66,8 +45,9 @@ export class Subject {
   /** Its operations, in the order of their last events. */
   readonly operations: number[] = [];
 
-  constructor(input: CheckInput, events: Int32Array, operationOf: Int32Array) {
+  constructor(input: CheckInput, key: Value | undefined, events: Int32Array, operationOf: Int32Array) {
     this.input = input;
+    this.key = key;
     this.events = events;
     this.operationOf = operationOf;
     for (const event of events) {
@@ -76,16 +56,8 @@ export class Subject {
     }
   }
 
-  /** Undefined if its operations have no key. */
-  get key(): Value | undefined {
-    const { values, operations } = this.input;
-    return keyValue(values, keyAtOf(values, operations, this.operations[0]!, keyRuleOf(this.input)));
-  }
-
   f(operation: number): string {
-    const { history, values, operations } = this.input;
-    const asked = values.name(history.f[operations.call[operation]!]!);
-    return asked || values.name(history.f[lastEventOf(operations, operation)]!);
+    return operationName(this.input, operation);
   }
 
   /** A `fail` across a gap may be that of a retry, after a success that is missing. */
@@ -124,9 +96,7 @@ export class Subject {
 
   /** Where the event's value is on the tape, without the key of `--independent`. */
   valueAt(event: number): number {
-    const { tape, valueAt } = this.input.history;
-    const at = valueAt[event]!;
-    return this.input.options.independent && isPair(tape, at) ? after(tape, at + 1) : at;
+    return unpairedAt(this.input.history, event, this.input.options.independent);
   }
 
   /** Where the value that was asked for is on the tape. */

@@ -1,7 +1,6 @@
 /** A set, a counter and a bank, on which each operation takes effect at one instant. */
 
-import { AlibiError } from "../../../../histories/errors.ts";
-import type { Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
+import type { Reply, Simulation, Store, Task, World } from "../../../simulation/simulation.ts";
 import {
   type AddCall,
   type BankCall,
@@ -11,26 +10,33 @@ import {
   setWorkload,
 } from "./workload.ts";
 
-export const SET: SimulatedModel = {
+export const SET: Simulation<"set"> = {
   name: "set",
-  aliases: ["set-full"],
   isolations: ["linearizable"],
   bugs: { "lost-write": "an add is acknowledged and dropped" },
   options: ["reads"],
   // Every read lists the whole set, so reads make the file grow with the square of its operations.
   defaults: { reads: 0 },
-  create: (world) => ({ workload: setWorkload(world.random, world.settings.reads), store: setStore(world) }),
+  workload: setWorkload,
+  store: setStore,
+  endsWithReads: true,
+  keying: "none",
+  writesPerKey: 64,
 };
 
-export const COUNTER: SimulatedModel = {
+export const COUNTER: Simulation<"counter"> = {
   name: "counter",
   isolations: ["linearizable"],
   bugs: { "lost-write": "an add is acknowledged and dropped", "duplicate-write": "an add is applied twice" },
   options: ["reads"],
-  create: (world) => ({ workload: counterWorkload(world.random, world.settings.reads), store: counterStore(world) }),
+  workload: counterWorkload,
+  store: counterStore,
+  endsWithReads: true,
+  keying: "none",
+  writesPerKey: 1024,
 };
 
-export const BANK: SimulatedModel = {
+export const BANK: Simulation<"bank"> = {
   name: "bank",
   isolations: ["strict-serializable"],
   bugs: {
@@ -38,13 +44,13 @@ export const BANK: SimulatedModel = {
     overdraft: "a transfer does not check the balance",
   },
   options: ["keys", "reads"],
-  validate({ keys }) {
-    if (keys < 2) throw new AlibiError("usage", "a bank needs at least two accounts, which --keys counts");
-  },
-  create(world) {
-    const { reads, keys } = world.settings;
-    return { workload: bankWorkload(world.random, reads, keys), store: bankStore(world) };
-  },
+  refusesKeys: (keys) => (keys < 2 ? "a bank needs at least two accounts, and has one for each key" : undefined),
+  workload: bankWorkload,
+  store: bankStore,
+  endsWithReads: true,
+  keying: "own",
+  writesPerKey: 0,
+  checkOptions: ({ keys }) => ({ totalAmount: keys * OPENING_BALANCE }),
 };
 
 function setStore(world: World): Store<AddCall> {

@@ -1,7 +1,6 @@
 /** Jepsen's set, counter and bank workloads. Each ends with a read. */
 
-import type { Random } from "../../../../src/simulator/random.ts";
-import type { Call, Workload } from "../../../simulation/workload.ts";
+import type { Call, Dice, Workload, WorkloadSettings } from "../../../simulation/workload.ts";
 
 const READ = { f: "read", value: null } as const;
 
@@ -14,18 +13,18 @@ export type BankCall =
 export const OPENING_BALANCE = 10;
 const MAX_AMOUNT = 5;
 
-/** Adds 0, 1, 2 and so on. `reads` is the share of calls that read. */
-export function setWorkload(random: Random, reads: number): Workload<AddCall> {
+/** Adds 0, 1, 2 and so on. */
+export function setWorkload(random: Dice, { reads }: WorkloadSettings): Workload<AddCall> {
   let element = 0;
   return withReads<AddCall>(random, reads, () => ({ f: "add", value: element++ }));
 }
 
-export function counterWorkload(random: Random, reads: number): Workload<AddCall> {
+export function counterWorkload(random: Dice, { reads }: WorkloadSettings): Workload<AddCall> {
   return withReads<AddCall>(random, reads, () => ({ f: "add", value: random.between(1, MAX_AMOUNT) }));
 }
 
 /** Moves money between two different accounts, of which there must be at least two. */
-export function bankWorkload(random: Random, reads: number, accounts: number): Workload<BankCall> {
+export function bankWorkload(random: Dice, { reads, keys: accounts }: WorkloadSettings): Workload<BankCall> {
   return withReads<BankCall>(random, reads, () => {
     const from = random.below(accounts);
     const to = (from + random.between(1, accounts - 1)) % accounts;
@@ -33,6 +32,6 @@ export function bankWorkload(random: Random, reads: number, accounts: number): W
   });
 }
 
-function withReads<C extends Call>(random: Random, reads: number, update: () => C): Workload<C | typeof READ> {
-  return { next: () => (random.chance(reads) ? READ : update()), finalCalls: () => [READ] };
+function withReads<C extends Call>(random: Dice, reads: number, update: () => C): Workload<C | typeof READ> {
+  return { next: () => (random.chance(reads) ? READ : update()), readBack: () => [READ] };
 }

@@ -1,10 +1,8 @@
-/** The options of the invariants. Their flags are elle-cli's. */
+/** The options that single invariants have. */
 
-import { COUNT, type OptionSpecs, SWITCH } from "../../../engine/option-types.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 
-export interface InvariantOptions {
-  /** long-fork: how many keys every read must have. */
-  readonly groupSize?: number;
+export interface BankOptions extends CommonOptions {
   /** bank: whether a balance may be below zero. */
   readonly allowNegativeBalances?: boolean;
   /** bank: what the balances must add up to. The default is the first read's total. */
@@ -13,13 +11,7 @@ export interface InvariantOptions {
   readonly maxTransfer?: number;
 }
 
-export const INVARIANT_OPTIONS: OptionSpecs<InvariantOptions> = {
-  groupSize: { flags: "-g, --group-size <count>", help: "long-fork: how many keys each read has", type: COUNT },
-  allowNegativeBalances: { flags: "-n, --allow-negative-balances", help: "bank: allow overdrafts", type: SWITCH },
-  totalAmount: {
-    flags: "-o, --total-amount <amount>",
-    help: "bank: the sum of the balances (default: the first read's)",
-    type: COUNT,
-  },
-  maxTransfer: { flags: "--max-transfer <amount>", help: "bank: warn of a larger transfer", type: COUNT },
-};
+export interface LongForkOptions extends CommonOptions {
+  /** long-fork: how many keys every read must have. */
+  readonly groupSize?: number;
+}

@@ -4,6 +4,7 @@
  */
 
 import type { Value } from "../../../../histories/history.ts";
+import { toJson } from "../../../../histories/json.ts";
 
 export type InvariantWitness =
   /** `known` added or saw the element and ended before `read` began, which lacks it. `seenAgain` began later still. */
@@ -26,3 +27,8 @@ export type InvariantWitness =
   /** The first read saw the first key written and not the second. The second read saw the opposite. */
   | { kind: "forked-reads"; reads: [number, number]; keys: [Value, Value] }
   | { kind: "repeated-id"; id: Value; events: [number, number] };
+
+/** An account is named by text, since JSON can only say "0" where EDN says 0. So a read may have one name twice. */
+export function accountOf(name: unknown): string {
+  return typeof name === "object" ? toJson(name) : String(name);
+}

@@ -3,11 +3,11 @@
 import { FAIL, INFO, OK, plainName, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { lastEventOf, spansGap, startOf } from "../../../../histories/operations.ts";
-import { after, isList, NULL } from "../../../../histories/tokens.ts";
+import { isList, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
-import { isPair } from "../../../engine/keys.ts";
+import { operationName } from "../../../engine/input.ts";
+import { unpairedAt } from "../../../engine/pairs.ts";
 import { demand, type Source } from "../../../verify/claims.ts";
-import { keysOf, membersOfKey } from "../../linearizable/verify/keyed-calls.ts";
 
 export interface Op {
   readonly operation: number;
@@ -25,17 +25,17 @@ export class Subject {
   readonly ops: readonly Op[];
 
   constructor(source: Source, key: unknown) {
-    const { history, values, operations } = source.input;
+    const { history, operations } = source.input;
     this.source = source;
     const opOf = (operation: number): Op => {
       const end = lastEventOf(operations, operation);
-      const f = values.name(history.f[operations.call[operation]!]!) || values.name(history.f[end]!);
+      const f = operationName(source.input, operation);
       const start = startOf(history, operations, operation);
       const recorded = operations.outcome[operation]!;
       const outcome = recorded === FAIL && spansGap(operations, operation) ? INFO : recorded;
       return { operation, name: source.nameOf(operation), f, outcome, start, end };
     };
-    this.ops = Array.from(membersOfKey(source, keysOf(source), key), opOf).sort((a, b) => a.end - b.end);
+    this.ops = Array.from(source.membersOfKey(key), opOf).sort((a, b) => a.end - b.end);
   }
 
   named(name: unknown): Op {
@@ -121,8 +121,6 @@ export class Subject {
   }
 
   private valueAt(event: number): number {
-    const { history, options } = this.source.input;
-    const at = history.valueAt[event]!;
-    return options.independent && isPair(history.tape, at) ? after(history.tape, at + 1) : at;
+    return unpairedAt(this.source.input.history, event, this.source.input.options.independent);
   }
 }

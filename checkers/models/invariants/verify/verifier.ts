@@ -1,19 +1,12 @@
 /** Re-checks the anomalies of the invariants, each from the operations of its key. */
 
 import { OK, plainName, type Value } from "../../../../histories/history.ts";
-import { brief, toJson } from "../../../../histories/json.ts";
+import { brief, isRecord } from "../../../../histories/json.ts";
 import { isList, isMap, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
-import {
-  type Claim,
-  demand,
-  demandFacts,
-  demandKind,
-  demandOps,
-  isFields,
-  listOf,
-  type Source,
-} from "../../../verify/claims.ts";
+import { type Claim, demand, demandFacts, demandKind, demandOps, listOf, type Source } from "../../../verify/claims.ts";
+import type { BankOptions } from "../spec/options.ts";
+import { accountOf } from "../spec/witness.ts";
 import { QUEUE, SET, verifyMissing, verifyRepeated, verifyUndelivered, verifyUnexpected } from "./collections.ts";
 import { type Op, Subject } from "./subject.ts";
 
@@ -93,15 +86,10 @@ function balancesOf(subject: Subject, read: Op): { account: string; balance: Val
   return items.flatMap((name, i) => (i % 2 === 0 ? { account: accountOf(name), balance: items[i + 1]! } : []));
 }
 
-/** An account is named by text, so a read may give several balances for one name. */
-function accountOf(name: unknown): string {
-  return typeof name === "object" ? toJson(name) : String(name);
-}
-
 function verifyTotal(subject: Subject, claim: Claim): void {
   demandKind(claim, "bank-total");
   const { witness } = claim;
-  const { totalAmount } = subject.source.input.options;
+  const { totalAmount }: BankOptions = subject.source.input.options;
   const names = totalAmount === undefined ? [witness.read, witness.baseline] : [witness.read];
   const reads = names.map((name) => subject.acknowledgedAt(name, "read"));
   const totalOf = (read: Op): bigint => sum(balancesOf(subject, read).map(({ balance }) => integer(balance ?? 0)));
@@ -122,7 +110,7 @@ function verifyAccount(subject: Subject, claim: Claim): void {
   demandFacts(witness, { balance });
   if (type !== "unexpected-key") {
     demand(type === "nil-balance" ? balance === null : integer(balance) < 0, `the balance is ${brief(balance)}`);
-    const isAllowed = type === "negative-value" && subject.source.input.options.allowNegativeBalances;
+    const isAllowed = type === "negative-value" && (subject.source.input.options as BankOptions).allowNegativeBalances;
     demand(!isAllowed, "negative balances are allowed");
     demandOps(claim, [read]);
     return;
@@ -166,7 +154,7 @@ function verifyChange(subject: Subject, claim: Claim): void {
 function demandUnnamed(subject: Subject, ops: readonly Op[], account: unknown): void {
   for (const transfer of ops.filter(({ f }) => f === "transfer")) {
     const asked = subject.argument(transfer);
-    for (const [field, name] of Object.entries(isFields(asked) ? asked : {})) {
+    for (const [field, name] of Object.entries(isRecord(asked) ? asked : {})) {
       const isNamed = accountOf(name) === account && ["from", "to"].includes(plainName(field));
       demand(!isNamed, `event ${transfer.name} names that account`);
     }

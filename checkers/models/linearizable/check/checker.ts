@@ -1,5 +1,5 @@
 /**
- * Makes a registry `Checker` of a model. It decides linearizability (Herlihy and Wing, 1990) exactly, key by key,
+ * Makes a `Checker` of a specification. It decides linearizability (Herlihy and Wing, 1990) exactly, key by key,
  * unless a key's budget runs out. It takes the order of the file for real time, and checks nothing after a gap.
  */
 
@@ -7,27 +7,23 @@ import { AlibiError } from "../../../../histories/errors.ts";
 import { eventName, plainName, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { type Activity, combinedActivity, noActivity } from "../../../engine/activity.ts";
-import { type KeyRule, type Keys, keyRanges, keyValue, membersOf, splitByKey } from "../../../engine/keys.ts";
-import type { Checker, CheckInput, Judgement } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
+import { eachKey, type Keys, keyRanges, splitByKey } from "../../../engine/keys.ts";
+import type { Checker, Judgement } from "../../../engine/model.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import { Anomalies, type Anomaly } from "../../../engine/report.ts";
-import { variantOf } from "../../../engine/signature.ts";
-import type { CheckOptions } from "../../../options.ts";
 import { noteActivity } from "../spec/activity.ts";
 import { CallReader, KeyHistory } from "../spec/key-history.ts";
-import type { Model } from "../spec/spec.ts";
-import { describeViolation, NONLINEARIZABLE, onKey } from "./explain.ts";
+import type { Spec, SpecFor } from "../spec/spec.ts";
+import { causeOf, NONLINEARIZABLE } from "../spec/witness.ts";
+import { describeViolation, onKey } from "./explain.ts";
 import { budgetFor, checkKey, findOrder } from "./key-check.ts";
 import type { Undecided } from "./key-search.ts";
 import { checkSessions } from "./sessions.ts";
 
 export interface LinearizableChecker<State = unknown, Op = unknown> extends Checker {
-  /** The model that a check of this input uses, for re-checking a witness or an order. */
-  modelFor(input: ModelInput): Model<State, Op>;
-  /** For each key that has one, a legal order: the operations that took effect, by the names of their invocations. */
-  orders(input: CheckInput): { readonly key?: Value; readonly order: readonly number[] }[];
+  readonly specFor: SpecFor<State, Op>;
 }
-
-export type ModelInput = Pick<CheckInput, "values" | "options">;
 
 /** What a run of keys came to. It is plain data. */
 interface Findings {
@@ -49,61 +45,51 @@ export const LEVEL = "linearizable";
 const LEVEL_NAMES = [LEVEL, "strict-serializable", "strong-serializable"];
 const UNDECIDED_KEYS_NAMED = 3;
 
-/**
- * `modelFor` is called once for each check on each thread. `validate` throws a usage error for options that the model
- * cannot take; the levels are seen to here.
- */
-export function linearizableChecker<State, Op>(
-  modelFor: (input: ModelInput) => Model<State, Op>,
-  validate: (options: CheckOptions) => void = () => {},
-): LinearizableChecker<State, Op> {
-  const keysOf = (input: CheckInput): Keys =>
-    splitByKey(input.values, input.operations, keyRuleOf(modelFor(input), input.options));
+/** `specFor` is called once for each check on each thread. */
+export function linearizableChecker<State, Op>(specFor: SpecFor<State, Op>): LinearizableChecker<State, Op> {
+  const keysOf = (input: CheckInput): Keys => splitByKey(input, specFor(input.options).appliesToEveryKey);
   return {
-    modelFor,
+    specFor,
     validate(options) {
       validateLevels(options);
-      validate(options);
+      specFor(options);
     },
-    check: (input) => judge(input, [checkKeys(modelFor(input), input, keysOf(input))]),
+    check: (input) => judge(input, [checkKeys(specFor(input.options), input, keysOf(input))]),
     sharding: {
       split: (input, count) => keyRanges(keysOf(input), count),
-      check: (input, shard) => checkKeys(modelFor(input), input, shard as Keys),
+      check: (input, shard) => checkKeys(specFor(input.options), input, shard as Keys),
       join: (input, results) => judge(input, results as Findings[]),
     },
-    orders(input) {
-      const model = modelFor(input);
-      return [...historiesOf(model, input, keysOf(input))].flatMap(({ key, history, budget }) => {
-        const placed = input.operations.hasRealTime ? findOrder(model, history, budget) : undefined;
-        const order = placed?.map(({ call }) => eventName(input.history, call.start));
-        return order ? [{ ...(key !== undefined && { key }), order }] : [];
+    certify(input, { verdict }) {
+      if (verdict !== "valid") return undefined;
+      const model = specFor(input.options);
+      const orders = Array.from(historiesOf(model, input, keysOf(input)), ({ key, history, budget }) => {
+        const order = findOrder(model, history, budget)?.map(({ call }) => eventName(input.history, call.start));
+        return order && { ...(key !== undefined && { key }), order };
       });
+      return orders.every((order) => order !== undefined) ? orders : undefined;
     },
   };
 }
 
-export function keyRuleOf<State, Op>(model: Model<State, Op>, options: CheckOptions): KeyRule {
-  return { independent: options.independent ?? false, appliesToEveryKey: (f) => model.appliesToEveryKey?.(f) ?? false };
-}
-
-function validateLevels({ consistencyModels }: CheckOptions): void {
+function validateLevels({ consistencyModels }: CommonOptions): void {
   const stranger = consistencyModels?.find((level) => !LEVEL_NAMES.includes(plainName(level)));
   if (stranger === undefined && consistencyModels?.length !== 0) return;
   throw new AlibiError("usage", `this model is checked for the level ${LEVEL} only, not ${brief(stranger ?? "")}`);
 }
 
-function* historiesOf<State, Op>(model: Model<State, Op>, input: CheckInput, keys: Keys) {
+function* historiesOf<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: Keys) {
   const { values, operations, options } = input;
-  const reader = new CallReader(model, values, operations, options.independent ?? false);
+  const reader = new CallReader(model, values, operations, options.independent);
   // What is missing could explain anything that follows, and a later completion may not even be its invocation's.
   const limit = (operations.gap < 0 ? input.history.length : operations.gap) - 1;
-  for (const [index, keyAt] of keys.keyAt.entries()) {
-    const history = new KeyHistory(reader, membersOf(keys, index), limit);
-    yield { key: keyValue(values, keyAt), history, budget: budgetFor(history.length, options.maxSteps) };
+  for (const { key, members } of eachKey(values, keys)) {
+    const history = new KeyHistory(reader, members, limit);
+    yield { key, history, budget: budgetFor(history.length, options.maxSteps) };
   }
 }
 
-function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: Keys): Findings {
+function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: Keys): Findings {
   input.progress("searching for a legal order");
   const findings: Findings = { keys: keys.keyAt.length, activity: noActivity(), violations: [], undecided: [] };
   for (const { key, history, budget } of historiesOf(model, input, keys)) {
@@ -125,7 +111,12 @@ function checkKeys<State, Op>(model: Model<State, Op>, input: CheckInput, keys: 
       if (outcome.verdict === "unknown") findings.undecided.push({ key, outcome, budget });
       else {
         const anomaly = describeViolation(model, history, key, outcome, budget);
-        findings.violations.push({ position: outcome.at, type: anomaly.type, variant: variantOf(anomaly), anomaly });
+        findings.violations.push({
+          position: outcome.at,
+          type: anomaly.type,
+          variant: (model.variant ?? causeOf)(anomaly.witness),
+          anomaly,
+        });
       }
     } catch (error) {
       if (!(error instanceof AlibiError)) throw error;
@@ -147,7 +138,7 @@ function earlier(a: Findings["error"], b: Findings["error"]): Findings["error"] 
 }
 
 function sessionAnomaly<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
   key: Value | undefined,
   budget: number,

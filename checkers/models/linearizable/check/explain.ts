@@ -2,45 +2,20 @@
 
 import { eventName, FAIL, INFO, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
-import type { Values } from "../../../../histories/values.ts";
 import type { Anomaly } from "../../../engine/report.ts";
+import { mention } from "../spec/cells.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
-import { type Call, type Explanation, ILLEGAL, type Model, statesOf, type Violation } from "../spec/spec.ts";
+import { type Call, type Explanation, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
+import type { LinearizabilityWitness } from "../spec/witness.ts";
+import { NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
-
-export const NONLINEARIZABLE = "nonlinearizable";
-
-/** The claim that the key's operations up to `at` have no legal order. Events are named as in the rest of a report. */
-export interface LinearizabilityWitness {
-  readonly kind: "linearizability";
-  /** Operations that complete after this event count as `info`. */
-  readonly at: number;
-  /** False if the budget ran out before it was known whether a shorter prefix is just as bad. */
-  readonly shortest: boolean;
-  /** If present, the first bad event may be as early as this, and not just as early as `stuck`. */
-  readonly earliest?: number;
-  /** The completion of the operation that no order gets past. It is `at`, unless the outcome at `at` strands it. */
-  readonly stuck: number;
-  /** States that were possible just before it, and why it is illegal in each. */
-  readonly states: readonly { readonly state: Value; readonly why: string }[];
-  /** The search met no other state there. */
-  readonly allStates: boolean;
-  /** The invocations of the other operations that overlap it, or that began earlier and may still take effect. */
-  readonly open: readonly number[];
-  /** If present, there is no order even from any state at this event, with the operations open there optional. */
-  readonly from?: number;
-  /** If present, there is no order even in this view of the model. */
-  readonly view?: string;
-  /** What the model adds. */
-  readonly detail?: Value;
-}
 
 const SHOWN_STATES = 6;
 const SHOWN_CALLS = 5;
 const MAX_OPEN_LISTED = 100;
 
 export function describeViolation<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
   key: Value | undefined,
   found: KeyViolation<State, Op>,
@@ -96,16 +71,6 @@ export function describeViolation<State, Op>(
   };
 }
 
-/** Such as `write 3 (process 1, events 4 to 7)`. */
-export function mention<Op>(model: Pick<Model<unknown, Op>, "describe">, values: Values, call: Call<Op>): string {
-  const { history } = values;
-  const process = values.scalar(history.process[call.start]!);
-  const start = eventName(history, call.start);
-  const when =
-    call.end < 0 ? `from event ${start}, no outcome by then` : `events ${start} to ${eventName(history, call.end)}`;
-  return `${model.describe(call.op)} (${process === null ? "" : `process ${brief(process)}, `}${when})`;
-}
-
 export function onKey(key: Value | undefined): string {
   return key === undefined ? "" : ` on key ${brief(key)}`;
 }
@@ -117,7 +82,7 @@ interface Context<Op> {
   readonly open: readonly Call<Op>[];
 }
 
-function contextOf<State, Op>(model: Model<State, Op>, { stuck, calls }: Violation<State, Op>): Context<Op> {
+function contextOf<State, Op>(model: Spec<State, Op>, { stuck, calls }: Violation<State, Op>): Context<Op> {
   let change: Call<Op> | undefined;
   let read: Call<Op> | undefined;
   const open: Call<Op>[] = [];
@@ -132,7 +97,7 @@ function contextOf<State, Op>(model: Model<State, Op>, { stuck, calls }: Violati
 }
 
 function plainExplanation<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   violation: Violation<State, Op>,
   { before, open }: Context<Op>,
   reasons: LinearizabilityWitness["states"],
@@ -176,7 +141,7 @@ function plainExplanation<State, Op>(
 const TIMEOUT_HINT = "If it only timed out, record it as info, not as fail.";
 
 /** The last failed operation whose effect would have made the stuck one legal. */
-function failedExplainer<State, Op>(model: Model<State, Op>, violation: Violation<State, Op>): Call<Op> | undefined {
+function failedExplainer<State, Op>(model: Spec<State, Op>, violation: Violation<State, Op>): Call<Op> | undefined {
   const { stuck, states, values } = violation;
   let last: Call<Op> | undefined;
   for (const call of violation.failures()) {

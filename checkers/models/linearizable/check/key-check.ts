@@ -2,7 +2,7 @@
 
 import { INFO } from "../../../../histories/history.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
-import { type Call, ILLEGAL, type Model, OneOf, statesOf } from "../spec/spec.ts";
+import { type Call, ILLEGAL, OneOf, type Spec, statesOf } from "../spec/spec.ts";
 import { distinctStates, type Impasse, KeySearch, type Placed, type Undecided } from "./key-search.ts";
 
 export interface KeyViolation<State, Op> extends Impasse<State, Op> {
@@ -28,7 +28,7 @@ export function budgetFor(operationCount: number, maxSteps: number | undefined):
 }
 
 export function checkKey<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
   maxSteps: number,
 ): KeyOutcome<State, Op> {
@@ -42,7 +42,7 @@ export function checkKey<State, Op>(
 }
 
 export function checkWithoutSearch<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
 ): KeyOutcome<State, Op> | undefined {
   const decision = model.decide?.(() => history.calls());
@@ -86,7 +86,7 @@ function lastBearingOn<Op>(history: KeyHistory<Op>, { end }: Call<Op>): number {
 
 /** Does as `locate` for a model that needs no search. It gives up if some prefix does need one. */
 function locateByDeciding<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
   near: number,
 ): KeyViolation<State, Op> | undefined {
@@ -115,7 +115,7 @@ function locateByDeciding<State, Op>(
 
 /** Reads what is stuck, and some states in which it is, off a legal order of the prefix that ends before `at`. */
 function impasseIn<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
   at: number,
   order: readonly Call<Op>[],
@@ -140,7 +140,7 @@ function impasseIn<State, Op>(
 
 /** A legal order of the prefix, or undefined if none is found. It leaves out uncertain operations that it can spare. */
 export function findOrder<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
   maxSteps: number,
 ): Placed<Op>[] | undefined {
@@ -151,7 +151,7 @@ export function findOrder<State, Op>(
 }
 
 export function* replay<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   order: Iterable<Placed<Op>>,
 ): Generator<{ readonly call: Call<Op>; readonly state: State }> {
   let state = model.initial;

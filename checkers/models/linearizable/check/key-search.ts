@@ -1,7 +1,7 @@
 /** Decides prefixes of one key's history: it runs the search and, whenever that is stuck, the attempts at a proof. */
 
 import type { KeyHistory } from "../spec/key-history.ts";
-import type { Call, Model, View } from "../spec/spec.ts";
+import type { Call, Spec, View } from "../spec/spec.ts";
 import { HIDDEN, type Layer, type Trail } from "./layer.ts";
 import { type Proof, Refutation, searchInView } from "./refutation.ts";
 import { Search, type Status } from "./search.ts";
@@ -45,13 +45,13 @@ const LAST_LOOK_SHARE = 1 / 8;
 export class KeySearch<State, Op> {
   readonly history: KeyHistory<Op>;
   steps = 0;
-  private readonly model: Model<State, Op>;
+  private readonly model: Spec<State, Op>;
   private readonly tracing: boolean;
   private search: Search<State, Op> | undefined;
   private pins: readonly number[] = [];
   private lookAheadAt = Infinity;
 
-  constructor(model: Model<State, Op>, history: KeyHistory<Op>, tracing = false) {
+  constructor(model: Spec<State, Op>, history: KeyHistory<Op>, tracing = false) {
     this.model = model;
     this.history = history;
     this.tracing = tracing;
@@ -230,7 +230,7 @@ export class KeySearch<State, Op> {
 }
 
 /** The first `MAX_STATES` that differ. */
-export function distinctStates<State, Op>(model: Model<State, Op>, states: readonly State[]): State[] {
+export function distinctStates<State, Op>(model: Spec<State, Op>, states: readonly State[]): State[] {
   const distinct: State[] = [];
   for (const state of states) {
     const same = (other: State): boolean =>

@@ -2,8 +2,9 @@
 
 import { FAIL, OK } from "../../../../histories/history.ts";
 import { ABSENT, after } from "../../../../histories/tokens.ts";
-import type { CheckInput } from "../../../engine/model.ts";
-import { keyAtOf, operationName, valueAtOf } from "../../../engine/scene.ts";
+import type { CheckInput } from "../../../engine/input.ts";
+import { operationName } from "../../../engine/input.ts";
+import { eventKeyAt, unpairedAt } from "../../../engine/pairs.ts";
 
 const READS = 1;
 const WRITES = 2;
@@ -40,8 +41,8 @@ export function readBackByValue(input: CheckInput): { writes: number; writesRead
     const role = roles[slot + 1]!;
     const hasRead = (role & READS) !== 0 && outcome[operation] === OK;
     const event = role === READS && hasRead ? completion[operation]! : start;
-    const key = values.identity(independent ? keyAtOf(input, start) : keyAt[start]!);
-    let at = independent ? valueAtOf(input, event) : valueAt[event]!;
+    const key = values.identity(independent ? eventKeyAt(history, start, true) : keyAt[start]!);
+    let at = independent ? unpairedAt(history, event, true) : valueAt[event]!;
     if (role === (READS | WRITES)) at++;
     const value = tape[at]! >= 0 ? tape[at]! : values.identity(at);
     if (hasRead) lastSeen.note(key, value, completion[operation]!);

@@ -5,10 +5,11 @@
  */
 
 import { INFO } from "../../../../histories/history.ts";
+import type { CallSource } from "../spec/key-history.ts";
 import type { Call, Machine, View } from "../spec/spec.ts";
 import { type Layer, NEVER } from "./layer.ts";
 import { Search } from "./search.ts";
-import { type Source, WINDOW_LAYERS } from "./window.ts";
+import { WINDOW_LAYERS } from "./window.ts";
 
 /** What had to be searched to show that there is no order. */
 export interface Proof {
@@ -32,7 +33,7 @@ export class Refutation<State, Op> {
   over = false;
   private readonly view: View<Op>;
   private readonly stuck: Search<State, Op>;
-  private readonly source: Source<Op>;
+  private readonly source: CallSource<Op>;
   /** Whether an attempt from the initial state comes last. For the full model, that is the search that is stuck. */
   private readonly triesInitial: boolean;
   private readonly isFullModel: boolean;
@@ -40,7 +41,7 @@ export class Refutation<State, Op> {
   private attempt: Search<unknown, unknown> | undefined;
   private from: number | undefined;
 
-  constructor(stuck: Search<State, Op>, source: Source<Op>, view: View<Op>, isFullModel: boolean) {
+  constructor(stuck: Search<State, Op>, source: CallSource<Op>, view: View<Op>, isFullModel: boolean) {
     this.stuck = stuck;
     this.source = source;
     this.view = view;
@@ -93,7 +94,7 @@ export class Refutation<State, Op> {
       carried.sort((a, b) => a.start - b.start);
     }
     const offset = (start?.taken ?? 0) - carried.length;
-    const projected: Source<unknown> = {
+    const projected: CallSource<unknown> = {
       length: front.taken - offset,
       callAt: (index) => project(view, index < carried.length ? carried[index] : source.callAt(index + offset)),
     };
@@ -103,7 +104,7 @@ export class Refutation<State, Op> {
 }
 
 /** A search of the whole source in a view, which forgets nothing. */
-export function searchInView<Op>(view: View<Op>, source: Source<Op>): Search<unknown, unknown> {
+export function searchInView<Op>(view: View<Op>, source: CallSource<Op>): Search<unknown, unknown> {
   const projected = { length: source.length, callAt: (index: number) => project(view, source.callAt(index)) };
   return new Search(view.machine, projected, { thoroughUntil: NEVER - 1 });
 }

@@ -15,6 +15,7 @@
  * - A node that has spent fewer uncertain operations, or done more reads, replaces one that is otherwise the same.
  */
 
+import type { CallSource } from "../spec/key-history.ts";
 import { type Call, ILLEGAL, type Machine, type Next, OneOf } from "../spec/spec.ts";
 import { Guide } from "./guide.ts";
 import {
@@ -32,7 +33,7 @@ import {
   withDone,
 } from "./layer.ts";
 import { NOTHING_SPENT, type Spent, spend } from "./uncertain.ts";
-import { type Source, Window } from "./window.ts";
+import { Window } from "./window.ts";
 
 export interface SearchSettings {
   /** Keeps the trail, which takes memory for every operation. */
@@ -81,7 +82,7 @@ export class Search<State, Op> {
   private until = NEVER;
   private guide: Guide<State, Op> | undefined = undefined;
 
-  constructor(machine: Machine<State, Op>, source: Source<Op>, settings: SearchSettings = {}) {
+  constructor(machine: Machine<State, Op>, source: CallSource<Op>, settings: SearchSettings = {}) {
     this.machine = machine;
     this.tracing = settings.tracing ?? false;
     this.repeating = settings.repeating ?? false;

@@ -5,7 +5,7 @@
 
 import { INFO } from "../../../../histories/history.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
-import { type Call, type Model, statesOf } from "../spec/spec.ts";
+import { type Call, type Spec, statesOf } from "../spec/spec.ts";
 
 /** A session's operations in order, or one uncertain operation, which may land after its session has moved on. */
 interface Chain<Op> {
@@ -30,7 +30,7 @@ export type SessionOutcome<Op> =
 const MAX_CELLS = 8_000_000;
 
 export function checkSessions<State, Op>(
-  model: Model<State, Op>,
+  model: Spec<State, Op>,
   history: KeyHistory<Op>,
   maxSteps: number,
 ): SessionOutcome<Op> {

@@ -1,18 +1,10 @@
 /** The layers that a search remembers. New ones are made from the source as they are reached, and old ones let go. */
 
 import { INFO } from "../../../../histories/history.ts";
+import type { CallSource } from "../spec/key-history.ts";
 import type { Call, Machine } from "../spec/spec.ts";
 import { Layer, NEVER, type Node } from "./layer.ts";
 import { Uncertain } from "./uncertain.ts";
-
-/** Operations in order of `start`. */
-export interface Source<Op> {
-  readonly length: number;
-  /** If not negative, earlier operations were dropped. Those with an outcome had all ended by this event. */
-  readonly horizon?: number;
-  /** Undefined for one that does not count. */
-  callAt(index: number): Call<Op> | undefined;
-}
 
 export const WINDOW_LAYERS = 512;
 /** Past this many nodes, layers with nothing left to try are dropped early. */
@@ -29,14 +21,14 @@ export class Window<State, Op> {
   pins: readonly number[] = [];
 
   private readonly machine: Machine<State, Op>;
-  private readonly source: Source<Op>;
+  private readonly source: CallSource<Op>;
   private readonly optionalBefore: number;
   private oldest: Layer<State, Op>;
   private pinned: Layer<State, Op>[] = [];
   /** The operation at the front's `taken`, if it has been parsed. */
   private peeked: Call<Op> | undefined = undefined;
 
-  constructor(machine: Machine<State, Op>, source: Source<Op>, optionalBefore: number, first: Node<State, Op>) {
+  constructor(machine: Machine<State, Op>, source: CallSource<Op>, optionalBefore: number, first: Node<State, Op>) {
     this.machine = machine;
     this.source = source;
     this.optionalBefore = optionalBefore;

@@ -3,7 +3,7 @@
 import { withRoom } from "../../../../histories/columns.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import { CallReader } from "../spec/key-history.ts";
-import type { Call, Model } from "../spec/spec.ts";
+import type { Call, Spec } from "../spec/spec.ts";
 
 /**
  * A trim renumbers events, so this reader gives each by its position in the run instead. `local` gives them as they
@@ -14,7 +14,7 @@ export class RunReader<Op> extends CallReader<Op> {
   private calls: Int32Array = new Int32Array(0);
   private completions: Int32Array = new Int32Array(0);
 
-  constructor(model: Pick<Model<unknown, Op>, "parse">, { values, operations }: RecentEvents, independent: boolean) {
+  constructor(model: Pick<Spec<unknown, Op>, "parse">, { values, operations }: RecentEvents, independent?: boolean) {
     super(model, values, operations, independent);
     this.local = new CallReader(model, values, operations, independent);
   }

@@ -8,7 +8,7 @@ import { budgetFor, checkWithoutSearch, type KeyOutcome, type KeyViolation, loca
 import { KeySearch } from "../check/key-search.ts";
 import type { Cell } from "../spec/cells.ts";
 import { KeyHistory } from "../spec/key-history.ts";
-import type { Model } from "../spec/spec.ts";
+import type { Spec } from "../spec/spec.ts";
 import type { RunReader } from "./run-reader.ts";
 
 /** One batch may take this many steps on a key, and more for each operation that it adds, so that none stalls a run. */
@@ -33,7 +33,7 @@ export class WatchedKey<State, Op> {
   readonly name: KeyName;
   /** False while only the model's own way of deciding has explained the latest operations. */
   isCaughtUp = true;
-  private readonly model: Model<State, Op>;
+  private readonly model: Spec<State, Op>;
   private readonly reader: RunReader<Op>;
   private readonly members: number[];
   private readonly history: KeyHistory<Op>;
@@ -43,7 +43,7 @@ export class WatchedKey<State, Op> {
   private open: number[] = [];
   private dropped = 0;
 
-  constructor(model: Model<State, Op>, reader: RunReader<Op>, name: KeyName, first: readonly number[]) {
+  constructor(model: Spec<State, Op>, reader: RunReader<Op>, name: KeyName, first: readonly number[]) {
     this.model = model;
     this.reader = reader;
     this.name = name;

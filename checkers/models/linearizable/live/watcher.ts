@@ -6,13 +6,14 @@
 import { INFO } from "../../../../histories/history.ts";
 import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../../engine/keys.ts";
 import type { Proof, Watcher } from "../../../engine/live-run.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import { Anomalies, type Anomaly } from "../../../engine/report.ts";
-import { variantOf } from "../../../engine/signature.ts";
-import type { CheckOptions } from "../../../options.ts";
-import { keyRuleOf, LEVEL, type LinearizableChecker } from "../check/checker.ts";
+import { LEVEL } from "../check/checker.ts";
 import { type Cell, cellAt } from "../spec/cells.ts";
-import type { Model } from "../spec/spec.ts";
+import type { Spec, SpecFor } from "../spec/spec.ts";
+import type { LinearizabilityWitness } from "../spec/witness.ts";
+import { causeOf } from "../spec/witness.ts";
 import { RunReader } from "./run-reader.ts";
 import { WatchedKey } from "./watched-key.ts";
 
@@ -23,10 +24,10 @@ const ABRIDGED = "this was explained from recent operations only; the check of t
 
 export class KeyWatcher<State, Op> implements Watcher {
   needsRechecks = false;
-  private readonly checker: LinearizableChecker<State, Op>;
-  private readonly options: CheckOptions;
+  private readonly model: Spec<State, Op>;
+  private readonly options: CommonOptions;
   private readonly keptEvents: number;
-  private started: { model: Model<State, Op>; reader: RunReader<Op>; rule: KeyRule } | undefined;
+  private started: { model: Spec<State, Op>; reader: RunReader<Op>; rule: KeyRule } | undefined;
   /** Null stands for a key that is left to rechecks. */
   private readonly keys = new Map<Cell, WatchedKey<State, Op> | null>();
   /** The keys that are not at rest, each with the end of the last batch that used it, earliest first. */
@@ -35,8 +36,8 @@ export class KeyWatcher<State, Op> implements Watcher {
   private shared: number[] = [];
   private keyless: WatchedKey<State, Op> | undefined;
 
-  constructor(checker: LinearizableChecker<State, Op>, options: CheckOptions, keptEvents = KEPT_EVENTS) {
-    this.checker = checker;
+  constructor(specFor: SpecFor<State, Op>, options: CommonOptions, keptEvents = KEPT_EVENTS) {
+    this.model = specFor(options);
     this.options = options;
     this.keptEvents = keptEvents;
   }
@@ -72,7 +73,11 @@ export class KeyWatcher<State, Op> implements Watcher {
 
     const anomalies = new Anomalies();
     for (const { anomaly } of found.sort((a, b) => a.at - b.at)) {
-      anomalies.add(anomaly.type, () => anomaly, variantOf(anomaly));
+      anomalies.add(
+        anomaly.type,
+        () => anomaly,
+        (this.model.variant ?? causeOf)(anomaly.witness as LinearizabilityWitness),
+      );
     }
     const warnings = found.every(({ isWhole }) => isWhole) ? [] : [ABRIDGED];
     const levels = { [LEVEL]: "invalid" } as const;
@@ -98,8 +103,8 @@ export class KeyWatcher<State, Op> implements Watcher {
 
   private start(events: RecentEvents): NonNullable<KeyWatcher<State, Op>["started"]> {
     if (!this.started) {
-      const model = this.checker.modelFor({ values: events.values, options: this.options });
-      const rule = keyRuleOf(model, this.options);
+      const { model } = this;
+      const rule = { independent: this.options.independent, appliesToEveryKey: model.appliesToEveryKey };
       this.started = { model, rule, reader: new RunReader(model, events, rule.independent) };
       this.keyless = new WatchedKey(model, this.started.reader, NO_KEY, []);
     }

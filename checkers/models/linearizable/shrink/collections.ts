@@ -2,7 +2,7 @@
 
 import type { Value } from "../../../../histories/history.ts";
 import { idOf, listOf, type Op, rewritten } from "../../../shrink/op.ts";
-import { dropping, type Step } from "../../../shrink/step.ts";
+import { dropping, type ShrinkStep } from "../../../shrink/step.ts";
 
 const puts = ({ f }: Op): boolean => f === "add" || f === "enqueue";
 
@@ -16,7 +16,7 @@ function elementsOf(op: Op): readonly Value[] {
  * Takes out elements, with every attempt to put them in and every sight of them. The others keep their order and
  * their operations, and what was empty stays empty. A timed-out dequeue that took one now never happened.
  */
-function withoutElements(initial: readonly Value[]): Step {
+export function withoutElements(initial: readonly Value[]): ShrinkStep {
   const fixed = new Set(initial.map(idOf));
   return (ops) => ({
     parts: [...new Set(ops.flatMap(elementsOf).map(idOf))].filter((element) => !fixed.has(element)),
@@ -34,8 +34,8 @@ function withoutElements(initial: readonly Value[]): Step {
  * A failure and an answer with no element change nothing. Nor does a timed-out dequeue, if every element that may
  * have gone in is known to have come out, so that there was none for it to take.
  */
-export function queueSteps(initial: readonly Value[]): Step[] {
-  const idle: Step = (ops) => {
+export function queueSteps(initial: readonly Value[]): ShrinkStep[] {
+  const idle: ShrinkStep = (ops) => {
     const inside = new Map<string, number>();
     const count = (elements: readonly Value[], change: number): void => {
       for (const element of elements.map(idOf)) inside.set(element, (inside.get(element) ?? 0) + change);
@@ -50,14 +50,3 @@ export function queueSteps(initial: readonly Value[]): Step[] {
   };
   return [withoutElements(initial), idle];
 }
-
-/** Any read can go but the last to begin and the last to end. Without those, a stale read would pass for a loss. */
-const withoutReads: Step = (ops) => {
-  const reads = ops.filter(({ f, outcome }) => f === "read" && outcome === "ok");
-  const last = (position: (op: Op) => number): Op | undefined =>
-    reads.reduce<Op | undefined>((a, b) => (a && position(a) > position(b) ? a : b), undefined);
-  const finals = [last(({ from }) => from), last(({ completion }) => completion!.at), reads.at(-1)];
-  return dropping(ops, (op) => (op.f === "read" ? !finals.includes(op) : op.outcome === "fail"));
-};
-
-export const SET_STEPS: readonly Step[] = [withoutReads, withoutElements([])];

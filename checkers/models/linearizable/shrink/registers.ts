@@ -3,7 +3,7 @@
 import type { Value } from "../../../../histories/history.ts";
 import { Cell, Cells } from "../../../shrink/cell.ts";
 import { idOf, listOf, nameOf, type Op, rewritten, stepsOf, withSteps } from "../../../shrink/op.ts";
-import { droppingUnneeded, type Step } from "../../../shrink/step.ts";
+import { droppingUnneeded, type ShrinkStep } from "../../../shrink/step.ts";
 
 /** By register, the value that an operation must find there, and the one that it leaves. */
 interface Accesses {
@@ -15,7 +15,7 @@ interface Accesses {
  * Drops operations. One that a remaining operation may have got its value from stays, but blind: it no longer needs
  * anything itself. In a legal order each remaining need is then met by the same write as before.
  */
-function keepingSources(accessesOf: (op: Op) => Accesses, blind: (op: Op) => Op): Step {
+function keepingSources(accessesOf: (op: Op) => Accesses, blind: (op: Op) => Op): ShrinkStep {
   return (ops) => {
     const accesses = new Map(ops.map((op) => [op, accessesOf(op)]));
     const cells = new Cells();
@@ -36,7 +36,7 @@ function keepingSources(accessesOf: (op: Op) => Accesses, blind: (op: Op) => Op)
   };
 }
 
-export const REGISTER_STEPS: readonly Step[] = [
+export const REGISTER_STEPS: readonly ShrinkStep[] = [
   keepingSources(
     ({ f, outcome, argument, result }) => {
       if (f === "read") return { needs: outcome === "ok" ? [["", idOf(result)]] : [], leaves: new Map() };
@@ -53,7 +53,7 @@ export const REGISTER_STEPS: readonly Step[] = [
 
 const isWrite = (step: readonly Value[]): boolean => nameOf(step).startsWith("w");
 
-export const MULTI_REGISTER_STEPS: readonly Step[] = [
+export const MULTI_REGISTER_STEPS: readonly ShrinkStep[] = [
   keepingSources(
     (op) => {
       const needs: [string, string][] = [];
@@ -73,7 +73,7 @@ export const MULTI_REGISTER_STEPS: readonly Step[] = [
   }),
 ];
 
-export function kvSteps(initial: string): Step[] {
+export function kvSteps(initial: string): ShrinkStep[] {
   return [keepingPieces, (ops) => withoutAppends(ops, initial)];
 }
 
@@ -81,7 +81,7 @@ const isAnswered = ({ f, outcome }: Op): boolean => f === "get" && outcome === "
 const textOf = (op: Op): string => ((op.f === "get" ? op.result : op.argument) ?? "") as string;
 
 /** A get returns the last put and the appends since. Each of those is visible to it, and is a piece of its answer. */
-const keepingPieces: Step = (ops) => {
+const keepingPieces: ShrinkStep = (ops) => {
   const cell = new Cell();
   for (const op of ops) if (op.f !== "get") cell.add(op, op.f === "put");
   return droppingUnneeded(ops, (op) => {
@@ -104,7 +104,7 @@ const keepingPieces: Step = (ops) => {
  * Takes out every append of some string, and that piece of every answer. Where an answer splits into written strings
  * in one way only, those are the pieces in any legal order. A string is left alone if any other answer holds it.
  */
-function withoutAppends(ops: readonly Op[], initial: string): ReturnType<Step> {
+function withoutAppends(ops: readonly Op[], initial: string): ReturnType<ShrinkStep> {
   const written = (f: string): Set<string> => new Set(ops.filter((op) => op.f === f).map(textOf));
   const [heads, tails] = [written("put").add(initial), written("append")];
   tails.delete("");

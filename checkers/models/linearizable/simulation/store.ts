@@ -1,9 +1,9 @@
 /** Registers on which each operation takes effect at one instant. */
 
-import type { Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
+import type { Reply, Simulation, Store, Task, World } from "../../../simulation/simulation.ts";
 import { casRegisterWorkload, type RegisterCall } from "./workload.ts";
 
-export const CAS_REGISTER: SimulatedModel = {
+export const CAS_REGISTER: Simulation<"cas-register"> = {
   name: "cas-register",
   isolations: ["linearizable"],
   bugs: {
@@ -11,7 +11,10 @@ export const CAS_REGISTER: SimulatedModel = {
     "lost-write": "a write is acknowledged and dropped",
   },
   options: ["keys", "distribution", "reads", "values"],
-  create: (world) => ({ workload: casRegisterWorkload(world.random, world.settings), store: registerStore(world) }),
+  workload: casRegisterWorkload,
+  store: registerStore,
+  keying: "each",
+  writesPerKey: 128,
 };
 
 function registerStore(world: World): Store<RegisterCall> {

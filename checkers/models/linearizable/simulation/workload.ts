@@ -1,8 +1,7 @@
 /** Reads, writes and compare-and-sets of independent registers. */
 
-import type { Random } from "../../../../src/simulator/random.ts";
-import { type KeySettings, keyChooser } from "../../../simulation/keys.ts";
-import type { Workload } from "../../../simulation/workload.ts";
+import type { Dice, Workload, WorkloadSettings } from "../../../simulation/workload.ts";
+import { keyChooser } from "../../../simulation/workload.ts";
 
 export type RegisterCall = { readonly key: number } & (
   | { readonly f: "read"; readonly value: null }
@@ -10,14 +9,7 @@ export type RegisterCall = { readonly key: number } & (
   | { readonly f: "cas"; readonly value: readonly [expected: number, next: number] }
 );
 
-export interface RegisterSettings extends KeySettings {
-  /** The share of calls that read. */
-  readonly reads: number;
-  /** How many different values are written. With 0, every value is new. */
-  readonly values: number;
-}
-
-export function casRegisterWorkload(random: Random, settings: RegisterSettings): Workload<RegisterCall> {
+export function casRegisterWorkload(random: Dice, settings: WorkloadSettings): Workload<RegisterCall> {
   const { keys, reads, values } = settings;
   const chooseKey = keyChooser(random, settings);
   // With unique values a blind guess would never match, so a cas expects what was last sent to its key.
@@ -32,5 +24,6 @@ export function casRegisterWorkload(random: Random, settings: RegisterSettings):
       lastSent[key] = value;
       return random.chance(0.5) ? { f: "write", key, value } : { f: "cas", key, value: [expected, value] };
     },
+    readBack: () => Array.from({ length: keys }, (_, key) => ({ f: "read", value: null, key })),
   };
 }

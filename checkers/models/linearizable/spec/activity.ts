@@ -3,9 +3,9 @@
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { type Activity, hasTested, noteRead, noteWrite } from "../../../engine/activity.ts";
 import type { KeyHistory } from "./key-history.ts";
-import { ILLEGAL, type Model } from "./spec.ts";
+import { ILLEGAL, type Spec } from "./spec.ts";
 
-export function noteActivity<State, Op>(model: Model<State, Op>, history: KeyHistory<Op>, activity: Activity): void {
+export function noteActivity<State, Op>(model: Spec<State, Op>, history: KeyHistory<Op>, activity: Activity): void {
   const { reader } = history;
   const { operations } = reader;
   const changes = (op: Op): boolean => model.changes?.(op) ?? !model.isReadOnly?.(op);

@@ -1,13 +1,13 @@
 /** What the built-in models share: values in a form that `===` compares, and the checks on a recorded operation. */
 
 import type { AlibiError } from "../../../../histories/errors.ts";
-import { OK, type Scalar, type Value } from "../../../../histories/history.ts";
+import { eventName, OK, type Scalar, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { historyOf } from "../../../../histories/objects.ts";
 import { errorAt, mismatchedCompletion } from "../../../../histories/operations.ts";
 import { isScalar } from "../../../../histories/tokens.ts";
 import { canonicalText, Values } from "../../../../histories/values.ts";
-import type { Recorded } from "./spec.ts";
+import type { Call, Recorded, Spec } from "./spec.ts";
 
 /** A scalar stands for itself. Anything else is `MARK` and its canonical text. */
 export type Cell = Scalar;
@@ -89,4 +89,14 @@ export function badResult({ values, f, completion, resultAt }: Recorded, wanted:
 
 export function unknownOperation({ values, f, call }: Recorded, model: string, known: string): AlibiError {
   return errorAt(values.history, call, "bad-operation", `the ${model} model has ${known}, but no ${brief(f)}`);
+}
+
+/** Such as `write 3 (process 1, events 4 to 7)`. */
+export function mention<Op>(model: Pick<Spec<unknown, Op>, "describe">, values: Values, call: Call<Op>): string {
+  const { history } = values;
+  const process = values.scalar(history.process[call.start]!);
+  const start = eventName(history, call.start);
+  const when =
+    call.end < 0 ? `from event ${start}, no outcome by then` : `events ${start} to ${eventName(history, call.end)}`;
+  return `${model.describe(call.op)} (${process === null ? "" : `process ${brief(process)}, `}${when})`;
 }

@@ -2,12 +2,11 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
-import { linearizableChecker } from "../check/checker.ts";
+import type { Integer } from "../../../../histories/integers.ts";
+import { plus } from "../../../../histories/integers.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import { badArgument, badResult, cellAt, hashCell, requireSameValue, unknownOperation } from "./cells.ts";
-import { ILLEGAL, type Model, type View } from "./spec.ts";
-
-/** A `bigint` only where a `number` would not be exact. */
-type Integer = number | bigint;
+import { ILLEGAL, type Spec, type View } from "./spec.ts";
 
 interface CounterOp {
   readonly f: "add" | "read";
@@ -15,16 +14,10 @@ interface CounterOp {
   readonly uncertain: boolean;
 }
 
-export const counterChecker = linearizableChecker(
-  ({ options }) => counter(sum(0, (options.initial ?? 0) as Integer)),
-  ({ initial = 0 }) => {
-    if (!isInteger(initial)) throw new AlibiError("usage", "--initial must be an integer for a counter");
-  },
-);
-
-export function counter(initial: Integer): Model<Integer, CounterOp> {
-  const model: Model<Integer, CounterOp> = {
-    initial,
+export function counter({ initial = 0 }: CommonOptions): Spec<Integer, CounterOp> {
+  if (!isInteger(initial)) throw new AlibiError("usage", "--initial must be an integer for a counter");
+  const model: Spec<Integer, CounterOp> = {
+    initial: plus(0, initial),
     parse(recorded) {
       const { f, values, outcome } = recorded;
       if (f === "read") {
@@ -41,7 +34,7 @@ export function counter(initial: Integer): Model<Integer, CounterOp> {
       return outcome === FAIL ? undefined : { f: "add", value, uncertain: outcome === INFO };
     },
     observes: ({ f }) => f === "read",
-    step: (state, { f, value }) => (f === "add" ? sum(state, value) : state === value ? state : ILLEGAL),
+    step: (state, { f, value }) => (f === "add" ? plus(state, value) : state === value ? state : ILLEGAL),
     hash: hashCell,
     equal: (a, b) => a === b,
     isReadOnly: ({ f }) => f === "read",
@@ -56,11 +49,11 @@ export function counter(initial: Integer): Model<Integer, CounterOp> {
 }
 
 /** Keeps a bound on the counter, which the uncertain adds that move away from it cannot change. */
-function boundView(model: Model<Integer, CounterOp>, side: "least" | "most"): View<CounterOp, Integer, CounterOp> {
+function boundView(model: Spec<Integer, CounterOp>, side: "least" | "most"): View<CounterOp, Integer, CounterOp> {
   const isWithin = (bound: Integer, value: Integer): boolean => (side === "least" ? value >= bound : value <= bound);
   const { initial, hash, equal, stateAfter, identify } = model;
   const step = (bound: Integer, { f, value }: CounterOp): Integer | typeof ILLEGAL =>
-    f === "add" ? sum(bound, value) : isWithin(bound, value) ? value : ILLEGAL;
+    f === "add" ? plus(bound, value) : isWithin(bound, value) ? value : ILLEGAL;
   return {
     name: `the ${side} that the counter can be`,
     machine: { initial, step, hash, equal, stateAfter, identify },
@@ -70,10 +63,4 @@ function boundView(model: Model<Integer, CounterOp>, side: "least" | "most"): Vi
 
 function isInteger(value: unknown): value is Integer {
   return typeof value === "bigint" || Number.isSafeInteger(value);
-}
-
-function sum(a: Integer, b: Integer): Integer {
-  if (typeof a === "number" && typeof b === "number" && Number.isSafeInteger(a + b)) return a + b;
-  const exact = BigInt(a) + BigInt(b);
-  return Number.isSafeInteger(Number(exact)) ? Number(exact) : exact;
 }

@@ -3,10 +3,8 @@
 import { AlibiError, messageOf } from "../../../../histories/errors.ts";
 import { FAIL, INFO, OK, type Scalar, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
-import type { Checker } from "../../../engine/model.ts";
-import { linearizableChecker } from "../check/checker.ts";
 import { hashText } from "./cells.ts";
-import { ILLEGAL, type Model, OneOf, type Recorded } from "./spec.ts";
+import { ILLEGAL, OneOf, type Recorded, type Spec } from "./spec.ts";
 
 /** One operation, from its invocation and its completion. */
 export interface CustomOperation<F extends string = string, Argument = Value, Result = Value> {
@@ -43,7 +41,7 @@ export interface CustomModel<State = unknown, Op extends CustomOperation<string,
   whyIllegal?(state: State, op: Op): string;
 }
 
-interface Parsed {
+export interface Parsed {
   readonly op: CustomOperation;
   readonly line: number;
   readonly readOnly: boolean;
@@ -51,7 +49,7 @@ interface Parsed {
 
 const TYPES = { [OK]: "ok", [FAIL]: "fail", [INFO]: "info" } as const;
 
-export function customChecker(custom: CustomModel): Checker {
+export function customSpec(custom: CustomModel): Spec<unknown, Parsed> {
   /** Blames the user's code, not Alibi, for what it throws. */
   const guarded = <Result>(member: string, line: number | undefined, call: () => Result): Result => {
     try {
@@ -71,7 +69,7 @@ export function customChecker(custom: CustomModel): Checker {
       return [];
     }
   };
-  const model: Model<unknown, Parsed> = {
+  const model: Spec<unknown, Parsed> = {
     initial: frozen(custom.initial),
     parse(recorded) {
       if (recorded.outcome === FAIL && !custom.checksFailures) return undefined;
@@ -105,7 +103,7 @@ export function customChecker(custom: CustomModel): Checker {
       custom.whyIllegal &&
       ((state, { op, line }) => guarded("whyIllegal", line, () => String(custom.whyIllegal!(state, op)))),
   };
-  return linearizableChecker(() => model);
+  return model;
 }
 
 function operationOf({ values, f, outcome, call, completion, argumentAt, resultAt }: Recorded): CustomOperation {

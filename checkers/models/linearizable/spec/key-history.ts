@@ -3,10 +3,10 @@
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import type { Operations } from "../../../../histories/operations.ts";
 import { PREFETCHED, prefetchOperations } from "../../../../histories/prefetch.ts";
-import { after, isList } from "../../../../histories/tokens.ts";
 import type { Values } from "../../../../histories/values.ts";
-import type { Source } from "../check/window.ts";
-import type { Call, Model, Recorded } from "./spec.ts";
+import { unpairedAt } from "../../../engine/pairs.ts";
+import { countWhile } from "../../../graph/sorted.ts";
+import type { Call, Recorded, Spec } from "./spec.ts";
 
 /** Parses operations for a model. A live check replaces `values` and `operations` as the history grows. */
 export class CallReader<Op> implements Recorded {
@@ -18,10 +18,10 @@ export class CallReader<Op> implements Recorded {
   completion = 0;
   argumentAt = 0;
   resultAt = 0;
-  private readonly model: Pick<Model<unknown, Op>, "parse">;
+  private readonly model: Pick<Spec<unknown, Op>, "parse">;
   private readonly independent: boolean;
 
-  constructor(model: Pick<Model<unknown, Op>, "parse">, values: Values, operations: Operations, independent: boolean) {
+  constructor(model: Pick<Spec<unknown, Op>, "parse">, values: Values, operations: Operations, independent = false) {
     this.model = model;
     this.values = values;
     this.operations = operations;
@@ -39,27 +39,21 @@ export class CallReader<Op> implements Recorded {
     this.outcome = outcome;
     this.call = start;
     this.completion = end;
-    this.argumentAt = this.valueOf(start);
-    this.resultAt = outcome === OK ? this.valueOf(end) : this.argumentAt;
+    this.argumentAt = unpairedAt(values.history, start, this.independent);
+    this.resultAt = outcome === OK ? unpairedAt(values.history, end, this.independent) : this.argumentAt;
     const op = this.model.parse(this);
     return op === undefined ? undefined : { op, operation, outcome, start, end };
   }
-
-  private valueOf(event: number): number {
-    const { tape, valueAt } = this.values.history;
-    const at = valueAt[event]!;
-    return this.independent && isList(tape[at]!) ? after(tape, at + 1) : at;
-  }
 }
 
-export class KeyHistory<Op> implements Source<Op> {
+export class KeyHistory<Op> implements CallSource<Op> {
   readonly reader: CallReader<Op>;
   /** The key's operations, by their numbers in `Operations`, ascending. */
   readonly members: ArrayLike<number>;
   /** The last event of the prefix, and how many of the operations begin within it. */
   limit = -1;
   length = 0;
-  /** As for a `Source`. Only a live check drops operations. */
+  /** As for a `CallSource`. Only a live check drops operations. */
   horizon = -1;
   /** How many are known to parse. */
   private parsed = 0;
@@ -74,14 +68,8 @@ export class KeyHistory<Op> implements Source<Op> {
 
   setLimit(limit: number): void {
     const { call } = this.reader.operations;
-    let [low, high] = [0, this.members.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (call[this.members[middle]!]! <= limit) low = middle + 1;
-      else high = middle;
-    }
     this.limit = limit;
-    this.length = low;
+    this.length = countWhile(this.members, (member) => call[member]! <= limit);
     this.parsed = 0;
   }
 
@@ -166,4 +154,13 @@ export class KeyHistory<Op> implements Source<Op> {
     const outcome = reader.operations.outcome[operation] === FAIL ? FAIL : OK;
     return reader.read(operation, event) ?? { ...reader.read(operation, event - 1)!, outcome, end: event };
   }
+}
+
+/** Operations in order of `start`. */
+export interface CallSource<Op> {
+  readonly length: number;
+  /** If not negative, earlier operations were dropped. Those with an outcome had all ended by this event. */
+  readonly horizon?: number;
+  /** Undefined for one that does not count. */
+  callAt(index: number): Call<Op> | undefined;
 }

@@ -3,13 +3,12 @@
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, OK } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
-import { linearizableChecker } from "../check/checker.ts";
-import { decideDistinctAppends } from "../check/kv-order.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import { badArgument, badResult, hashText, requireSameValue, unknownOperation } from "./cells.ts";
-import { ILLEGAL, type Model, type Recorded, type View } from "./spec.ts";
+import { ILLEGAL, type Recorded, type Spec, type View } from "./spec.ts";
 
 /** With its hash, so that an append costs only its own length. */
-interface Text {
+export interface Text {
   readonly text: string;
   readonly hash: number;
 }
@@ -21,14 +20,8 @@ export interface KvOp extends Text {
 const SHOWN_CHARACTERS = 200;
 const QUOTED_CHARACTERS = 40;
 
-export const kvChecker = linearizableChecker(
-  ({ options }) => kv((options.initial ?? "") as string),
-  ({ initial = "" }) => {
-    if (typeof initial !== "string") throw new AlibiError("usage", `--initial must be a string, such as '"0"'`);
-  },
-);
-
-export function kv(initial: string): Model<Text, KvOp> {
+export function kv({ initial = "" }: CommonOptions): Spec<Text, KvOp> {
+  if (typeof initial !== "string") throw new AlibiError("usage", `--initial must be a string, such as '"0"'`);
   return {
     initial: { text: initial, hash: hashText(initial) },
     parse,
@@ -46,7 +39,6 @@ export function kv(initial: string): Model<Text, KvOp> {
     describe: ({ f, text }) => `${f} ${f === "get" ? "→ " : ""}${brief(text)}`,
     show: ({ text }) => (text.length > SHOWN_CHARACTERS ? `…${text.slice(-SHOWN_CHARACTERS)}`.toWellFormed() : text),
     whyIllegal: (state, op) => difference(state.text, op.text),
-    decide: (calls) => decideDistinctAppends(initial, calls),
     views: ({ f, text }) => (f === "get" ? [prefixView(initial, text)] : []),
   };
 }

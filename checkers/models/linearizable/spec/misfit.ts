@@ -3,7 +3,8 @@
 import { OK, plainName, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { errorAt, resultOf } from "../../../../histories/operations.ts";
-import type { CheckInput } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
+import { unpairedAt } from "../../../engine/pairs.ts";
 
 /**
  * Throws if every write is of a scalar and a read returns a collection, as in a workload that reads all that was
@@ -16,10 +17,7 @@ export function requireRegisters({ history, values, operations, options }: Check
   let misfit: { event: number; value: Value } | undefined;
   for (let operation = 0; operation < operations.count; operation++) {
     const event = resultOf(operations, operation);
-    const inner = (of: number): Value => {
-      const value = values.decode(history.valueAt[of]!);
-      return options.independent && Array.isArray(value) ? value[1] : value;
-    };
+    const inner = (of: number): Value => values.decode(unpairedAt(history, of, options.independent));
     const f = values.name(history.f[operations.call[operation]!]!);
     const steps = isTransactional
       ? (inner(event) as [string, Value, Value][])

@@ -2,12 +2,11 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, OK, type Value } from "../../../../histories/history.ts";
-import { brief, toJson } from "../../../../histories/json.ts";
+import { brief, isRecord, toJson } from "../../../../histories/json.ts";
 import { mismatchedCompletion } from "../../../../histories/operations.ts";
 import { isList } from "../../../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../../../histories/values.ts";
-import type { CheckInput } from "../../../engine/model.ts";
-import { linearizableChecker } from "../check/checker.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import {
   badArgument,
   badResult,
@@ -20,9 +19,8 @@ import {
   showCell,
   spellCell,
 } from "./cells.ts";
-import { requireRegisters } from "./misfit.ts";
 import { type RegisterOp, registerMachine } from "./register.ts";
-import { ILLEGAL, type Model, type Recorded, type View } from "./spec.ts";
+import { ILLEGAL, type Recorded, type Spec, type View } from "./spec.ts";
 
 interface Register {
   /** Numbered in order of first use, for its place in a `Tree`. */
@@ -51,8 +49,6 @@ interface Registers {
   readonly hash: number;
 }
 
-type Initial = { readonly [name: string]: Value };
-
 const FAN_OUT = 8;
 const SHOWN_REGISTERS = 20;
 const STEP_NAMES = new Map<string, Access["f"]>([
@@ -62,17 +58,8 @@ const STEP_NAMES = new Map<string, Access["f"]>([
   ["w", "write"],
 ]);
 
-const engine = linearizableChecker(
-  ({ options }) => multiRegister((options.initial ?? {}) as Initial),
-  ({ initial = {} }) => {
-    if (typeof initial === "object" && initial !== null && !Array.isArray(initial)) return;
-    throw new AlibiError("usage", `--initial must give each register's value, such as '{"x":0}'`);
-  },
-);
-
-export const multiRegisterChecker = { ...engine, confirmGuess: (input: CheckInput) => requireRegisters(input, true) };
-
-function multiRegister(initial: Initial): Model<Registers, Txn> {
+export function multiRegister({ initial = {} }: CommonOptions): Spec<Registers, Txn> {
+  if (!isRecord(initial)) throw new AlibiError("usage", `--initial must give each register's value, such as '{"x":0}'`);
   const registers = new Map<Cell, Register>();
   const registerNamed = (name: Cell): Register => {
     if (!registers.has(name)) {

@@ -2,23 +2,17 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL } from "../../../../histories/history.ts";
-import { linearizableChecker } from "../check/checker.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import { unknownOperation } from "./cells.ts";
-import { ILLEGAL, type Model } from "./spec.ts";
+import { ILLEGAL, type Spec } from "./spec.ts";
 
 type Lock = "free" | "held";
 type MutexOp = "acquire" | "release";
 
 const LEAVES = { acquire: "held", release: "free" } as const;
 
-export const mutexChecker = linearizableChecker(
-  ({ options }) => mutex(options.initial === "held" ? "held" : "free"),
-  ({ initial = "free" }) => {
-    if (initial !== "free" && initial !== "held") throw new AlibiError("usage", "--initial must be free or held");
-  },
-);
-
-export function mutex(initial: Lock): Model<Lock, MutexOp> {
+export function mutex({ initial = "free" }: CommonOptions): Spec<Lock, MutexOp> {
+  if (initial !== "free" && initial !== "held") throw new AlibiError("usage", "--initial must be free or held");
   return {
     initial,
     parse(recorded) {

@@ -1,11 +1,8 @@
 /** A first-in, first-out queue with `enqueue` and `dequeue`. A dequeue of null, or one that fails as empty, found it empty. */
 
 import { AlibiError } from "../../../../histories/errors.ts";
-import { FAIL, OK, type Value } from "../../../../histories/history.ts";
-import { linearizableChecker } from "../check/checker.ts";
-import { mention } from "../check/explain.ts";
-import { decideDistinct } from "../check/queue-order.ts";
-import { readBackByValue } from "../check/read-back.ts";
+import { FAIL, OK } from "../../../../histories/history.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import {
   badArgument,
   type Cell,
@@ -13,6 +10,7 @@ import {
   cellOf,
   HASH_BASE,
   hashCell,
+  mention,
   quoteCell,
   requireSameValue,
   scramble,
@@ -21,7 +19,7 @@ import {
   unknownOperation,
 } from "./cells.ts";
 import { failedAsEmpty } from "./empty-queue.ts";
-import { type Call, type Explanation, ILLEGAL, type Model, type Recorded, type Violation } from "./spec.ts";
+import { type Call, type Explanation, ILLEGAL, type Recorded, type Spec, type Violation } from "./spec.ts";
 
 export interface QueueOp {
   readonly f: "enqueue" | "dequeue";
@@ -37,7 +35,7 @@ interface Link {
 }
 
 /** `front` runs from the head and `back` from the tail. `front` is empty only if the queue is. */
-interface Queue {
+export interface Queue {
   readonly front: Link | undefined;
   readonly back: Link | undefined;
   /** A polynomial over the elements, and the base to the power of their number. */
@@ -50,19 +48,12 @@ const EMPTY: Queue = { front: undefined, back: undefined, hash: 0, power: 1 };
 const INVERSE_BASE = 0x359c449b;
 const SHOWN_ELEMENTS = 10;
 
-const engine = linearizableChecker(
-  ({ options }) => queue(((options.initial ?? []) as readonly Value[]).map(cellOf)),
-  ({ initial = [] }) => {
-    if (Array.isArray(initial) && !initial.includes(null)) return;
+export function fifoQueue({ initial = [] }: CommonOptions): Spec<Queue, QueueOp> {
+  if (!Array.isArray(initial) || initial.includes(null)) {
     throw new AlibiError("usage", "--initial must list the queue's elements, head first, and none may be null");
-  },
-);
-
-export const queueChecker = { ...engine, readBack: readBackByValue };
-
-export function queue(initial: readonly Cell[]): Model<Queue, QueueOp> {
-  const model: Model<Queue, QueueOp> = {
-    initial: initial.reduce(enqueue, EMPTY),
+  }
+  const model: Spec<Queue, QueueOp> = {
+    initial: initial.map(cellOf).reduce(enqueue, EMPTY),
     parse,
     observes: ({ f }) => f === "dequeue",
     step(state, { f, value }) {
@@ -88,8 +79,7 @@ export function queue(initial: readonly Cell[]): Model<Queue, QueueOp> {
       return [...elements.slice(0, SHOWN_ELEMENTS).map(showCell), ...(more > 0 ? [`… and ${more} more`] : [])];
     },
     whyIllegal: ({ front }) => (front ? `the head is ${quoteCell(front.value)}` : "the queue is empty"),
-    cause: (violation) => (initial.length === 0 ? causeOf(model, violation) : undefined),
-    decide: (calls) => decideDistinct(initial, calls()),
+    cause: (violation) => (initial.length === 0 ? plainCause(model, violation) : undefined),
   };
   return model;
 }
@@ -131,7 +121,7 @@ function dequeue({ front, back, hash, power }: Queue): Queue {
   };
 }
 
-function elementsOf({ front, back }: Queue): Cell[] {
+export function elementsOf({ front, back }: Queue): Cell[] {
   const listed = (first: Link | undefined): Cell[] => {
     const values: Cell[] = [];
     for (let link = first; link; link = link.next) values.push(link.value);
@@ -141,8 +131,8 @@ function elementsOf({ front, back }: Queue): Cell[] {
 }
 
 /** An element that was never enqueued, or is taken twice, or one that was passed over. */
-function causeOf(
-  model: Model<Queue, QueueOp>,
+function plainCause(
+  model: Spec<Queue, QueueOp>,
   { stuck, values, calls }: Violation<Queue, QueueOp>,
 ): Explanation | undefined {
   const say = (call: Call<QueueOp>): string => mention(model, values, call);

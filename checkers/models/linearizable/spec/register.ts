@@ -2,31 +2,28 @@
 
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { after } from "../../../../histories/tokens.ts";
-import { isPair } from "../../../engine/keys.ts";
-import { type LinearizableChecker, linearizableChecker } from "../check/checker.ts";
-import { mention } from "../check/explain.ts";
-import { readBackByValue } from "../check/read-back.ts";
-import { decideByZones } from "../check/zones.ts";
+import { isPair } from "../../../engine/pairs.ts";
 import {
   badArgument,
   type Cell,
   cellAt,
   cellOf,
   hashCell,
+  mention,
   quoteCell,
   requireSameValue,
   showCell,
   spellCell,
   unknownOperation,
 } from "./cells.ts";
-import { requireRegisters } from "./misfit.ts";
+import type { SpecFor } from "./spec.ts";
 import {
   type Call,
   type Explanation,
   ILLEGAL,
   type Machine,
-  type Model,
   type Recorded,
+  type Spec,
   type View,
   type Violation,
 } from "./spec.ts";
@@ -36,17 +33,6 @@ export interface RegisterOp {
   readonly f: "read" | "write" | "cas";
   readonly needs: Cell | undefined;
   readonly leaves: Cell;
-}
-
-export const registerChecker = checkerOf(false);
-export const casRegisterChecker = checkerOf(true);
-
-function checkerOf(hasCas: boolean): LinearizableChecker<Cell, RegisterOp> {
-  return {
-    ...linearizableChecker(({ options }) => register(cellOf(options.initial ?? null), hasCas)),
-    readBack: readBackByValue,
-    confirmGuess: (input) => requireRegisters(input, false),
-  };
 }
 
 const MACHINE: Omit<Machine<Cell, RegisterOp>, "initial"> = {
@@ -66,8 +52,11 @@ export function registerMachine(initial: Cell): Machine<Cell, RegisterOp> {
   return { initial, ...MACHINE };
 }
 
-export function register(initial: Cell, hasCas: boolean): Model<Cell, RegisterOp> {
-  const model: Model<Cell, RegisterOp> = {
+export const register: SpecFor<Cell, RegisterOp> = ({ initial = null }) => registerOf(cellOf(initial), false);
+export const casRegister: SpecFor<Cell, RegisterOp> = ({ initial = null }) => registerOf(cellOf(initial), true);
+
+function registerOf(initial: Cell, hasCas: boolean): Spec<Cell, RegisterOp> {
+  const model: Spec<Cell, RegisterOp> = {
     // A literal that starts with a spread gets a new shape each time, and each would recompile the search.
     initial,
     ...MACHINE,
@@ -79,9 +68,8 @@ export function register(initial: Cell, hasCas: boolean): Model<Cell, RegisterOp
     },
     show: showCell,
     whyIllegal: (_, { f, needs }) => `the ${f} ${f === "read" ? "returned" : "found"} ${quoteCell(needs!)} instead`,
-    cause: (violation) => causeOf(model, violation),
+    cause: (violation) => plainCause(model, violation),
     views: ({ needs }) => (needs === undefined ? [] : [holdsView(initial, needs)]),
-    decide: (calls) => decideByZones(initial, calls, ({ op }) => op),
   };
   return model;
 }
@@ -122,7 +110,7 @@ function holdsView(initial: Cell, value: Cell): View<RegisterOp, Cell, RegisterO
 }
 
 /** The two commonest causes: nothing wrote the value, or it had been replaced before the operation began. */
-function causeOf(model: Model<Cell, RegisterOp>, violation: Violation<Cell, RegisterOp>): Explanation | undefined {
+function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, RegisterOp>): Explanation | undefined {
   const { stuck, values } = violation;
   const value = stuck.op.needs!;
   const say = (call: Call<RegisterOp>): string => mention(model, values, call);

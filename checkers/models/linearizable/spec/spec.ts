@@ -1,11 +1,12 @@
 /**
- * What a model gives the linearizability engine. A model is pure and knows nothing of the search: it reads one
- * operation from its events, and says what that operation does to one state. `linearizableChecker` in checker.ts
- * makes a registry `Checker` of it.
+ * A sequential specification, which the search and the re-checker share. It is pure and knows nothing of either: it
+ * reads one operation from its events, and says what that operation does to one state.
  */
 
 import type { FAIL, INFO, OK, Value } from "../../../../histories/history.ts";
 import type { Values } from "../../../../histories/values.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
+import type { LinearizabilityWitness } from "./witness.ts";
 
 /** The operation cannot have had its recorded outcome in this state. */
 export const ILLEGAL: unique symbol = Symbol.for("alibi.illegal");
@@ -96,7 +97,10 @@ export interface Call<Op> {
   readonly end: number;
 }
 
-export interface Model<State, Op> extends Machine<State, Op> {
+/** Throws a usage error for options that the model cannot take. */
+export type SpecFor<State = unknown, Op = unknown> = (options: CommonOptions) => Spec<State, Op>;
+
+export interface Spec<State, Op> extends Machine<State, Op> {
   /**
    * Reads an operation, and throws an `AlibiError` (`errorAt`, `mismatchedCompletion`) if it is malformed or its `ok`
    * does not match its invocation. It returns undefined for one that neither changes nor observes anything.
@@ -119,6 +123,8 @@ export interface Model<State, Op> extends Machine<State, Op> {
   describe(op: Op): string;
   /** The state for a report. Summarise a large one. */
   show(state: State): Value;
+  /** Whether a state in a witness may be one that is shown so, if they differ. The checker knew later outcomes too. */
+  refines?(claimed: Value, shown: Value): boolean;
   /** Why `step` is illegal here, in a few words. */
   whyIllegal?(state: State, op: Op): string;
   /** Names the cause, where the model can tell it, in place of the engine's list of the operations nearby. */
@@ -126,13 +132,18 @@ export interface Model<State, Op> extends Machine<State, Op> {
   /** Replaces the engine's own account of a violation. It is called once for each key that has one. */
   explain?(violation: Violation<State, Op>): Explanation | undefined;
 
+  /** The variant of a witness with that `detail`, if it is not its `cause`. */
+  variant?(witness: LinearizabilityWitness): string;
   /**
    * Coarser models in which `stuck` may be just as impossible, best first. `states` are some of those in which it was
    * illegal. To prove a violation in the full model, the search must try every subset of the timed-out writes, which
    * is hopeless past a dozen or so. In a view of one cell, such as an omap key that was read wrongly, few of them count.
    */
   views?(stuck: Op, states: readonly State[]): Iterable<View<Op>>;
-  /** Decides a key without a search where it can, and otherwise returns undefined. `calls` are in order of `start`. */
+  /**
+   * Decides a key without a search where it can, and otherwise returns undefined. `calls` are in order of `start`.
+   * It is inference, so only a checker adds it.
+   */
   decide?(calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
 }
 

@@ -1,50 +1,28 @@
 /** The operations of a history by key, as a linearizable model reads them. */
 
-import type { Value } from "../../../../histories/history.ts";
-import { brief } from "../../../../histories/json.ts";
 import { type Activity, noActivity } from "../../../engine/activity.ts";
-import { keyValue, membersOf, splitByKey } from "../../../engine/keys.ts";
-import { demand, type Source, spell } from "../../../verify/claims.ts";
+import type { Key } from "../../../engine/keys.ts";
+import { eachKey, splitByKey } from "../../../engine/keys.ts";
+import type { Source } from "../../../verify/claims.ts";
 import { noteActivity } from "../spec/activity.ts";
 import { CallReader, KeyHistory } from "../spec/key-history.ts";
-import type { Call, Model } from "../spec/spec.ts";
-
-export interface Key {
-  /** Undefined for the operations that have none. */
-  readonly key: Value | undefined;
-  /** Its operations, ascending. */
-  readonly members: Int32Array;
-}
-
-export function* keysOf({ input }: Source, appliesToEveryKey: (f: string) => boolean = () => false): Generator<Key> {
-  const { values, operations, options } = input;
-  const keys = splitByKey(values, operations, { independent: options.independent ?? false, appliesToEveryKey });
-  for (const [index, at] of keys.keyAt.entries()) yield { key: keyValue(values, at), members: membersOf(keys, index) };
-}
-
-export function membersOfKey(source: Source, keys: Iterable<Key>, claimed: unknown): Int32Array {
-  const name = spell(claimed);
-  const alike: Int32Array[] = [];
-  for (const each of keys) if (spell(each.key) === name) alike.push(each.members);
-  const members = source.readings.oneOf(alike);
-  demand(members, claimed === undefined ? "it names no key" : `the history has no key ${brief(claimed)}`);
-  return members;
-}
+import type { Call, Spec } from "../spec/spec.ts";
 
 export class KeyedCalls<State = unknown, Op = unknown> {
   readonly source: Source;
-  readonly model: Model<State, Op>;
+  readonly model: Spec<State, Op>;
   readonly reader: CallReader<Op>;
 
-  constructor(source: Source, model: Model<State, Op>) {
+  constructor(source: Source, model: Spec<State, Op>) {
     const { values, operations, options } = source.input;
     this.source = source;
     this.model = model;
-    this.reader = new CallReader(model, values, operations, options.independent ?? false);
+    this.reader = new CallReader(model, values, operations, options.independent);
   }
 
   keys(): Iterable<Key> {
-    return keysOf(this.source, (f) => this.model.appliesToEveryKey?.(f) ?? false);
+    const { input } = this.source;
+    return eachKey(input.values, splitByKey(input, this.model.appliesToEveryKey));
   }
 
   activity(): Activity {

@@ -1,7 +1,7 @@
 /** Replays a certificate of linearizability: for each key, the operations that took effect, in order. */
 
-import { brief } from "../../../../histories/json.ts";
-import { demand, type Fields, listOf, spell } from "../../../verify/claims.ts";
+import { brief, spell } from "../../../../histories/json.ts";
+import { demand, type Fields, listOf } from "../../../verify/claims.ts";
 import { type Call, statesOf } from "../spec/spec.ts";
 import type { KeyedCalls } from "./keyed-calls.ts";
 

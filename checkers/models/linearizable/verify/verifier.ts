@@ -1,19 +1,14 @@
 /** Re-checks that a key's operations have no legal order up to an event, and that they have one until just before. */
 
+import type { Value } from "../../../../histories/history.ts";
 import { eventName, INFO } from "../../../../histories/history.ts";
-import { brief } from "../../../../histories/json.ts";
-import {
-  type Claim,
-  demand,
-  demandKind,
-  type Fields,
-  fieldsOf,
-  isFields,
-  listOf,
-  spell,
-} from "../../../verify/claims.ts";
+import { brief, spell } from "../../../../histories/json.ts";
+import type { Source, Verifier } from "../../../verify/claims.ts";
+import { type Claim, demand, demandKind, type Fields, fieldsOf, listOf } from "../../../verify/claims.ts";
+import type { Spec } from "../spec/spec.ts";
 import { type Call, ILLEGAL, type Machine, type View } from "../spec/spec.ts";
-import { type KeyedCalls, membersOfKey } from "./keyed-calls.ts";
+import { KeyedCalls } from "./keyed-calls.ts";
+import { verifyLegalOrders } from "./legal-order.ts";
 import { type Problem, searchOrder, type Task } from "./order-search.ts";
 import { verifySessionOrder } from "./session-order.ts";
 
@@ -24,13 +19,24 @@ const FIRST_TURN_STEPS = 20_000;
 const STATES_STEPS = 200_000;
 const ANY = Symbol("any state");
 
-export function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields): void {
+export function linearizabilityVerifier(source: Source, spec: Spec<unknown, unknown>): Verifier {
+  const keyed = new KeyedCalls(source, spec);
+  return {
+    anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels),
+    certificate(proofs) {
+      verifyLegalOrders(keyed, proofs);
+      return keyed.activity();
+    },
+  };
+}
+
+function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields): void {
   const { source } = keyed;
   const { witness } = claim;
   const { outcome, completion, call, gap, hasRealTime } = source.input.operations;
   demand(claim.type === "nonlinearizable", `${brief(claim.type)} is no anomaly of this model`);
   for (const verdict of Object.values(levels)) demand(verdict === "invalid", `a level is given as ${brief(verdict)}`);
-  const members = membersOfKey(source, keyed.keys(), claim.key);
+  const members = source.membersOfKey(claim.key, keyed.model.appliesToEveryKey);
   const own = (operation: number): number => {
     demand(members.includes(operation), `the operation of event ${source.nameOf(operation)} is on another key`);
     return operation;
@@ -175,15 +181,11 @@ function demandPossible(keyed: KeyedCalls, members: Int32Array, stuck: number, l
   let unmet = listed.map((entry) => fieldsOf(entry, "a state").state);
   const visit = (state: unknown, by: number): boolean => {
     const shown = by > call[stuck]! ? model.show(state) : undefined;
-    if (shown !== undefined) unmet = unmet.filter((claimed) => !isRefinement(claimed, shown));
+    const fits = (claimed: unknown): boolean =>
+      spell(claimed) === spell(shown) || Boolean(model.refines?.(claimed as Value, shown!));
+    if (shown !== undefined) unmet = unmet.filter((claimed) => !fits(claimed));
     return unmet.length === 0;
   };
   const { outcome } = searchOrder({ machine, tasks, until, visit }, Math.min(STATES_STEPS, source.maxSteps));
   demand(outcome !== "no order", () => `no order reaches the state ${brief(unmet[0])} then`);
-}
-
-/** The checker knew later outcomes too, so it may give a RADOS object a version that is not known here. */
-function isRefinement(claimed: unknown, shown: unknown): boolean {
-  const isVersioned = isFields(claimed) && isFields(shown) && "version" in claimed;
-  return spell(claimed) === spell(isVersioned ? { version: claimed.version, ...shown } : shown);
 }

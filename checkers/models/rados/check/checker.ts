@@ -2,18 +2,19 @@
 
 import { eventName, FAIL } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
-import type { CheckInput, Judgement } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
+import type { Judgement } from "../../../engine/model.ts";
 import { type LinearizableChecker, linearizableChecker } from "../../linearizable/check/checker.ts";
 import type { RadosOp } from "../spec/operation.ts";
 import { errorOf, parseOperation } from "../spec/parse.ts";
-import { rados } from "../spec/spec.ts";
+import { radosSpec } from "../spec/spec.ts";
 import type { RadosState } from "../spec/state.ts";
 
 const NAMED_ERRORS = 5;
 /** After these, a write may still take effect. */
 const DOUBTFUL_ERROR = /TIMEDOUT|TIMEOUT|TIMED.OUT|ESHUTDOWN|EINTR|ECONN|ENOTCONN/;
 
-const engine = linearizableChecker(() => rados);
+const engine = linearizableChecker(() => radosSpec);
 const sharding = engine.sharding!;
 
 export const radosChecker: LinearizableChecker<RadosState, RadosOp> = {

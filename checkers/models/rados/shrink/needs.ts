@@ -5,8 +5,9 @@
  */
 
 import type { Value } from "../../../../histories/history.ts";
+import { isRecord } from "../../../../histories/json.ts";
 import { Cells } from "../../../shrink/cell.ts";
-import { fieldOf, idOf, isMap, listOf, nameOf, type Op, stepsOf } from "../../../shrink/op.ts";
+import { fieldOf, idOf, listOf, nameOf, type Op, stepsOf } from "../../../shrink/op.ts";
 import { addTo } from "../../../shrink/step.ts";
 import { bytesOf } from "../spec/bytes.ts";
 import { STEP_KINDS, type StepName } from "../spec/operation.ts";
@@ -17,19 +18,19 @@ const CREATING = ["write-full", "write", "append", "setxattr", "omap-set", "omap
 const RAISING = [...CREATING, "create", "rmxattr", "omap-rm", "omap-rm-range"];
 const REPLACING = ["remove", "rollback"];
 
-type RadosStep = readonly Value[];
+export type RecordedStep = readonly Value[];
 
-export const isMutation = (step: RadosStep): boolean => STEP_KINDS[nameOf(step) as StepName] === "mutation";
+export const isMutation = (step: RecordedStep): boolean => STEP_KINDS[nameOf(step) as StepName] === "mutation";
 export const versionOf = (op: Op): Value => (op.outcome === "ok" ? (op.completion!.event.version ?? null) : null);
 export const omapCell = (key: Value | undefined): string => `omap ${key as string}`;
 export const xattrCell = (key: Value | undefined): string => `xattr ${key as string}`;
-export const keysIn = (value: Value | undefined): string[] => (isMap(value) ? Object.keys(value) : []);
+export const keysIn = (value: Value | undefined): string[] => (isRecord(value) ? Object.keys(value) : []);
 
 const has = (op: Op, names: readonly string[]): boolean => stepsOf(op).some((step) => names.includes(nameOf(step)));
 const snapOf = (op: Op): Value => (op.invocation ?? op.completion)!.event.snap ?? null;
 export const surelyRaises = (op: Op): boolean => has(op, RAISING) && !has(op, REPLACING);
 
-export const creates = (step: RadosStep): boolean =>
+export const creates = (step: RecordedStep): boolean =>
   CREATING.includes(nameOf(step)) || (nameOf(step) === "create" && !fieldOf(step[1], "exclusive"));
 
 /** Whether it ends alike on any object: it only mutates, and begins by making sure that the object exists. */
@@ -53,7 +54,7 @@ export function cellNames(ops: readonly Op[]): string[] {
 }
 
 /** The cells that a read or a guard looks at. */
-export function observedBy(step: RadosStep, all: readonly string[]): string[] {
+export function observedBy(step: RecordedStep, all: readonly string[]): string[] {
   const [, argument] = step;
   switch (nameOf(step)) {
     case "stat":
@@ -83,7 +84,7 @@ export function observedBy(step: RadosStep, all: readonly string[]): string[] {
 }
 
 /** The cells that a mutation can change, besides existence. */
-export function changedBy(step: RadosStep, all: readonly string[]): readonly string[] {
+export function changedBy(step: RecordedStep, all: readonly string[]): readonly string[] {
   const [, argument] = step;
   switch (nameOf(step)) {
     case "write-full":
@@ -149,7 +150,7 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
   const makersOf = (version: Value | undefined): Op[] => makers.get(version) ?? makers.get(null) ?? [];
 
   /** As with `nearestTo`, a stale value keeps the write that it came from. */
-  const origins = (op: Op, step: RadosStep): Op[] =>
+  const origins = (op: Op, step: RecordedStep): Op[] =>
     shownBy(step).flatMap(([name, value]) => {
       const explains = (writer: Op): boolean => stepsOf(writer).some((own) => sets(own, name, value));
       return cells.at(name).visibleTo(op).some(explains) ? [] : cells.at(name).nearestTo(op, explains);
@@ -187,9 +188,9 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
 }
 
 /** The cells that an answer shows to be set, each with its value where that is shown too. */
-function shownBy(step: RadosStep): [cell: string, value: Value | undefined][] {
+function shownBy(step: RecordedStep): [cell: string, value: Value | undefined][] {
   const [, argument, result = null] = step;
-  const entries = isMap(result) ? Object.entries(result) : [];
+  const entries = isRecord(result) ? Object.entries(result) : [];
   switch (result === null ? "" : nameOf(step)) {
     case "omap-get":
       return listOf(fieldOf(result, "entries")).map((entry) => [omapCell(listOf(entry)[0]), listOf(entry)[1]]);
@@ -208,9 +209,9 @@ function shownBy(step: RadosStep): [cell: string, value: Value | undefined][] {
   }
 }
 
-function sets(step: RadosStep, cell: string, value: Value | undefined): boolean {
+function sets(step: RecordedStep, cell: string, value: Value | undefined): boolean {
   if (!CREATING.includes(nameOf(step)) || !changedBy(step, []).includes(cell)) return false;
   const [, argument] = step;
-  const written = isMap(argument) ? argument[cell.slice(cell.indexOf(" ") + 1)] : argument;
+  const written = isRecord(argument) ? argument[cell.slice(cell.indexOf(" ") + 1)] : argument;
   return value === undefined || idOf(written) === idOf(value);
 }

@@ -1,9 +1,18 @@
 /** Steps for a RADOS object. Each keeps a legal order legal, with less asked of it. */
 
 import type { Value } from "../../../../histories/history.ts";
-import { fieldOf, isMap, listOf, nameOf, type Op, stepsOf, withCompletion, withSteps } from "../../../shrink/op.ts";
-import { droppingUnneeded, type Part, type Step } from "../../../shrink/step.ts";
+import { isRecord } from "../../../../histories/json.ts";
+import type { CheckInput } from "../../../engine/input.ts";
+import { fieldOf, listOf, nameOf, type Op, stepsOf, withCompletion, withSteps } from "../../../shrink/op.ts";
+import type { Shrinker } from "../../../shrink/shrinker.ts";
+import { seedsOnKey } from "../../../shrink/shrinker.ts";
+import { droppingUnneeded, type Part, type ShrinkStep } from "../../../shrink/step.ts";
+import { sameImpasse } from "../../linearizable/shrink/shrinker.ts";
+import type { LinearizabilityWitness } from "../../linearizable/spec/witness.ts";
 import { bytesOf } from "../spec/bytes.ts";
+import { radosSpec } from "../spec/spec.ts";
+import { diffIn } from "../spec/witness.ts";
+import type { RecordedStep } from "./needs.ts";
 import {
   cellNames,
   changedBy,
@@ -20,19 +29,17 @@ import {
   xattrCell,
 } from "./needs.ts";
 
-type RadosStep = readonly Value[];
-
 /** A version is an optional part of an answer, and only ever rules orders out. */
-const withoutVersions: Step = (ops) => ({
+const withoutVersions: ShrinkStep = (ops) => ({
   parts: ops.filter((op) => versionOf(op) !== null).map(({ id }) => `version of ${id}`),
   without: (parts) =>
     ops.map((op) => (parts.has(`version of ${op.id}`) ? withCompletion(op, { version: undefined }) : op)),
 });
 
-const withoutOperations: Step = (ops) => droppingUnneeded(ops, radosNeeds(ops));
+const withoutOperations: ShrinkStep = (ops) => droppingUnneeded(ops, radosNeeds(ops));
 
 /** Drops the chosen steps of operations that did not fail. A failure's error may come from any of its steps. */
-function withoutSteps(ops: readonly Op[], isFree: (op: Op, step: RadosStep) => boolean): ReturnType<Step> {
+function withoutSteps(ops: readonly Op[], isFree: (op: Op, step: RecordedStep) => boolean): ReturnType<ShrinkStep> {
   const partOf = (op: Op, place: number): string => `${op.id} step ${place} of ${listOf(op.argument).length}`;
   const isOpen = ({ f, outcome }: Op): boolean => f === "op" && outcome !== "fail";
   return {
@@ -48,19 +55,19 @@ function withoutSteps(ops: readonly Op[], isFree: (op: Op, step: RadosStep) => b
 }
 
 /** A read or a guard that passed changes nothing. If a timed-out operation's guard failed, it now never happened. */
-const withoutChecks: Step = (ops) => withoutSteps(ops, (_, step) => !isMutation(step));
+const withoutChecks: ShrinkStep = (ops) => withoutSteps(ops, (_, step) => !isMutation(step));
 
 /**
  * Projects a blind compound write onto the parts that are looked at. It still begins with a step that creates the
  * object and raises its version, so the steps that go change nothing that anyone sees.
  */
-const withoutUnseenParts: Step = (ops) => {
+const withoutUnseenParts: ShrinkStep = (ops) => {
   const all = cellNames(ops);
   const steps = ops.flatMap(stepsOf);
   const observed = new Set(steps.flatMap((step) => observedBy(step, all)));
   // Whether these raise the version depends on the content.
   const seesAll = usesVersions(ops) && steps.some((step) => ["zero", "omap-clear"].includes(nameOf(step)));
-  const isSeen = (step: RadosStep): boolean => seesAll || changedBy(step, all).some((cell) => observed.has(cell));
+  const isSeen = (step: RecordedStep): boolean => seesAll || changedBy(step, all).some((cell) => observed.has(cell));
   return withoutSteps(ops, (op, step) => {
     const own = stepsOf(op);
     if (!isBlind(op) || !surelyRaises(op) || isSeen(step)) return false;
@@ -72,14 +79,14 @@ const withoutUnseenParts: Step = (ops) => {
  * Takes omap keys and xattrs out of every write and every answer, as if nobody had ever set them. Other keys do not
  * depend on them. An operation whose guard or error may depend on one loses that step, or goes if it failed.
  */
-const withoutKeys: Step = (ops) => {
+const withoutKeys: ShrinkStep = (ops) => {
   const all = cellNames(ops);
   return {
     parts: all.filter((cell) => cell !== "data" && cell !== "header"),
     without: (parts) =>
       ops.flatMap((op) => {
         if (op.f !== "op") return [op];
-        const isLost = (step: RadosStep): boolean =>
+        const isLost = (step: RecordedStep): boolean =>
           ["getxattr", "cmpxattr", "omap-cmp"].includes(nameOf(step)) && parts.has(observedBy(step, all)[0]!);
         if (op.outcome === "fail" && stepsOf(op).some(isLost)) return [];
         return withSteps(op, (step) => (isLost(step) ? undefined : projected(step, parts, all)));
@@ -87,12 +94,12 @@ const withoutKeys: Step = (ops) => {
   };
 };
 
-function projected(step: RadosStep, gone: ReadonlySet<Part>, all: readonly string[]): RadosStep | undefined {
+function projected(step: RecordedStep, gone: ReadonlySet<Part>, all: readonly string[]): RecordedStep | undefined {
   const [name, argument = null, result = null] = step as [string, Value?, Value?];
   const cellOf = nameOf(step).includes("xattr") ? xattrCell : omapCell;
   const stays = (key: Value | undefined): boolean => !gone.has(cellOf(key));
   const entriesLeft = (map: Value): Value =>
-    isMap(map) ? Object.fromEntries(Object.entries(map).filter(([key]) => stays(key))) : map;
+    isRecord(map) ? Object.fromEntries(Object.entries(map).filter(([key]) => stays(key))) : map;
   switch (nameOf(step)) {
     case "omap-set":
     case "setxattr":
@@ -124,11 +131,24 @@ function projected(step: RadosStep, gone: ReadonlySet<Part>, all: readonly strin
   }
 }
 
-/** A guard or a version makes an operation need others, which need yet others. So those go before operations do. */
-export const RADOS_STEPS: readonly Step[] = [
-  withoutKeys,
-  withoutChecks,
-  withoutVersions,
-  withoutOperations,
-  withoutUnseenParts,
-];
+export function radosShrinker(input: CheckInput): Shrinker {
+  return {
+    // A guard or a version makes an operation need others, which need yet others. So those go before operations do.
+    steps: [withoutKeys, withoutChecks, withoutVersions, withoutOperations, withoutUnseenParts],
+    seeds: (anomaly) => seedsOnKey(input, anomaly, radosSpec.appliesToEveryKey),
+    sameReason: sameImpasse((was, is) => {
+      const [before, after] = [faultsIn(was), faultsIn(is)];
+      return !diffIn(was) || (after.length === 0 ? before.length === 0 : after.some((fault) => before.includes(fault)));
+    }),
+    suspects: ({ witness }) => {
+      const [first] = diffIn(witness as LinearizabilityWitness)?.differences ?? [];
+      return first ? [`${first.part} ${first.key}`] : [];
+    },
+  };
+}
+
+function faultsIn(witness: LinearizabilityWitness): string[] {
+  const { differences = [], ending } = diffIn(witness) ?? {};
+  const faults = differences.map(({ kind, part, key = "" }) => `${kind} ${part} ${key}`);
+  return ending ? [...faults, ending.observed] : faults;
+}

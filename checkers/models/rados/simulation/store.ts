@@ -6,22 +6,28 @@
  */
 
 import type { Value } from "../../../../histories/history.ts";
-import type { Replicas, Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
+import type { Replicas, Reply, Simulation, Store, Task, World } from "../../../simulation/simulation.ts";
 import { absentCopy, answer, apply, type Copy, duplicate, refusal } from "./object.ts";
 import { type RadosCall, type ReadStep, radosWorkload, type WriteStep } from "./workload.ts";
 
-export const RADOS: SimulatedModel = {
+export const RADOS: Simulation<"rados"> = {
   name: "rados",
-  aliases: ["omap"],
   isolations: ["linearizable"],
   bugs: { "stale-omap": "recovery copies a replica's omap before a logged removal is applied" },
   options: ["keys", "distribution", "reads", "maxLength"],
   // A short run has only a few recoveries, so the bug takes them all.
   defaults: { keys: 4, maxLength: 3, bugRate: 1 },
-  create(world) {
-    const pool = new Pool(world);
-    return { workload: radosWorkload(world.random, world.settings), store: pool, replicas: pool };
-  },
+  workload: radosWorkload,
+  store: (world) => new Pool(world),
+  endsWithReads: true,
+  keying: "each",
+  // Each object has to be scrubbed, so there should be few.
+  writesPerKey: 1024,
+  stepsOf: ({ value }: RadosCall) => ({
+    names: value.map(([name]) => name),
+    writes: value.some((step) => step.length < 3),
+  }),
+  absence: "ENOENT",
 };
 
 const OSDS = 3;
@@ -51,6 +57,7 @@ interface Placement {
 }
 
 class Pool implements Store<RadosCall>, Replicas {
+  readonly replicas: Replicas = this;
   readonly names = Array.from({ length: OSDS }, (_, osd) => `osd.${osd}`);
   private readonly world: World;
   private readonly objects = new Map<string, Placement>();

@@ -5,9 +5,8 @@
  * C API needs. It never asks for what breaks Ceph 16: two removals in one operation, or an empty `zero` or `write`.
  */
 
-import type { Random } from "../../../../src/simulator/random.ts";
-import { type KeySettings, keyChooser } from "../../../simulation/keys.ts";
-import type { Workload } from "../../../simulation/workload.ts";
+import type { Dice, Workload, WorkloadSettings } from "../../../simulation/workload.ts";
+import { keyChooser } from "../../../simulation/workload.ts";
 
 const OBJECT_PARTS = ["omap", "header", "xattrs", "data"] as const;
 export type ObjectPart = (typeof OBJECT_PARTS)[number];
@@ -43,11 +42,7 @@ export interface RadosCall {
   readonly value: readonly WriteStep[] | readonly ReadStep[];
 }
 
-export interface RadosSettings extends KeySettings {
-  /** The share of operations that read. */
-  readonly reads: number;
-  /** The most mutations or reads in one operation. */
-  readonly maxLength: number;
+export interface RadosSettings extends WorkloadSettings {
   /** What the cluster supports; by default, all. The C API has no header, and an erasure-coded pool no omap. */
   readonly parts?: readonly ObjectPart[];
 }
@@ -61,7 +56,7 @@ const COMPOUND_SHARE = 0.3;
 /** A kind of step: the part that it needs, how often it comes, and how to make one. */
 type Maker<Step> = readonly [part: ObjectPart | "object", weight: number, make: () => Step];
 
-export function radosWorkload(random: Random, settings: RadosSettings): Workload<RadosCall> {
+export function radosWorkload(random: Dice, settings: RadosSettings): Workload<RadosCall> {
   const { keys, reads, maxLength, parts = OBJECT_PARTS } = settings;
   const chooseObject = keyChooser(random, settings);
   let unique = 0;
@@ -141,7 +136,7 @@ export function radosWorkload(random: Random, settings: RadosSettings): Workload
       const removal = steps.findIndex(([name]) => name === "remove");
       return { f: "op", key, value: [...guards, ...steps.filter(([name], at) => name !== "remove" || at === removal)] };
     },
-    *finalCalls() {
+    *readBack() {
       const value: ReadStep[] = [["stat", {}, null], ...parts.map((part) => wholeReads[part])];
       for (let each = 0; each < keys; each++) yield { f: "op", key: `obj${each}`, value };
     },

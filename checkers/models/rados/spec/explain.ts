@@ -1,15 +1,19 @@
 /** Tells a RADOS violation as a diff against the closest possible state. */
 
+import type { History } from "../../../../histories/history.ts";
 import { eventName, FAIL, INFO, plainName, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { Values } from "../../../../histories/values.ts";
 import type { Call, Explanation, Violation } from "../../linearizable/spec/spec.ts";
+import type { Blame } from "./blame.ts";
 import { blame, type Lineage } from "./blame.ts";
-import { cellName } from "./cells.ts";
+import { textOf } from "./bytes.ts";
+import type { Content } from "./cells.ts";
+import { cellName, SHOWN_BYTES } from "./cells.ts";
 import type { Ending, RadosOp } from "./operation.ts";
 import { errorOf } from "./parse.ts";
 import type { RadosState } from "./state.ts";
-import { eventOf, type RadosDiff, type RadosDifference, type Shown, witnessOf } from "./witness.ts";
+import type { RadosDiff, RadosDifference, Shown } from "./witness.ts";
 
 const SHOWN_DIFFERENCES = 12;
 const SHOWN_STEPS = 6;
@@ -145,4 +149,51 @@ function stepsInBrief(steps: readonly Value[][]): string {
     return `${plainName(name as string)}${text === "null" || text === "{}" ? "" : ` ${text}`}`;
   });
   return [...shown, ...(steps.length > shown.length ? ["…"] : [])].join("; ");
+}
+
+function eventOf({ start, end }: Call<RadosOp>): number {
+  return end < 0 ? start : end;
+}
+
+function witnessOf(history: History, op: RadosOp, { diff, lineages, past }: Blame): RadosDiff {
+  const named = (call: Call<RadosOp>): number => eventName(history, eventOf(call));
+  const differences = lineages.map((lineage): RadosDifference => {
+    const { difference, source, failedSource, cause, contradicts, confirmedBy } = lineage;
+    const { cell, step, expected, observed } = difference;
+    return {
+      kind: kindOf(lineage),
+      ...("key" in cell ? { part: cell.part, key: textOf(cell.key) } : cell),
+      step,
+      expected: shownOf(expected),
+      ...(cell.part === "version" && diff.versionIsBound && { atLeast: true }),
+      ...(observed !== undefined && { observed: shownOf(observed) }),
+      ...(source && observed !== null && { source: named(source) }),
+      ...(failedSource && { failedSource: named(failedSource) }),
+      ...(cause && { cause: named(cause) }),
+      ...(contradicts && { contradicts: named(contradicts) }),
+      ...(confirmedBy && { confirmedBy: named(confirmedBy) }),
+    };
+  });
+  return {
+    kind: "rados-diff",
+    ...(op.f === "op" && op.snap !== undefined && { snap: textOf(op.snap) }),
+    ...(diff.endings && { ending: { observed: op.ending, expected: diff.endings } }),
+    ...(diff.listed && { counts: diff.listed }),
+    differences,
+    omitted: diff.count - differences.length,
+    remarks: diff.remarks,
+    ...(past && { stateAsOf: { from: past.from ? named(past.from) : null, until: named(past.until) } }),
+  };
+}
+
+function kindOf(lineage: Lineage): RadosDifference["kind"] {
+  const { expected, observed } = lineage.difference;
+  if (observed === undefined) return "guard";
+  if (expected === null) return "extra";
+  if (observed === null) return "missing";
+  return lineage.held && !lineage.isFromLater ? "stale" : "wrong";
+}
+
+function shownOf(content: Content): Shown {
+  return typeof content === "string" ? textOf(content.slice(0, SHOWN_BYTES)) : content;
 }

@@ -7,7 +7,8 @@
  */
 
 import type { Value } from "../../../../histories/history.ts";
-import { ILLEGAL, type Model, OneOf } from "../../linearizable/spec/spec.ts";
+import { isRecord, spell } from "../../../../histories/json.ts";
+import { ILLEGAL, OneOf, type Spec } from "../../linearizable/spec/spec.ts";
 import { textOf } from "./bytes.ts";
 import { cellName, quoted } from "./cells.ts";
 import { diffOf } from "./diff.ts";
@@ -18,13 +19,14 @@ import { EXACTLY, equalStates, hashState, INITIAL, type RadosState } from "./sta
 import { successors } from "./step.ts";
 import { type Entries, everyFrom, get } from "./tree.ts";
 import { mayLeave, raisedVersion, viewsOf } from "./views.ts";
+import { variantOf } from "./witness.ts";
 
 const SHOWN_KEYS = 8;
 const SHOWN_VALUE_BYTES = 40;
 /** A wrong ending hides the rest of the answer, so it weighs as much as this many wrong cells. */
 const WRONG_ENDING_CELLS = 1000;
 
-export const rados: Model<RadosState, RadosOp> = {
+export const radosSpec: Spec<RadosState, RadosOp> = {
   initial: INITIAL,
   step(state, op) {
     const next = successors(state, op);
@@ -63,6 +65,10 @@ export const rados: Model<RadosState, RadosOp> = {
       ...(head.bound === EXACTLY && { version: head.version }),
     };
   },
+  // A later outcome may tell a version that is not known yet.
+  refines: (claimed, shown) =>
+    isRecord(claimed) && isRecord(shown) && spell(claimed) === spell({ version: claimed.version, ...shown }),
+  variant: variantOf,
   whyIllegal(state, op) {
     const { endings, differences, remarks } = diffOf(state, op);
     if (endings) return `it would end with ${endings.join(" or ")}`;

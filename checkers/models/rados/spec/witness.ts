@@ -1,11 +1,8 @@
 /** A RADOS violation as plain data: the `detail` of a witness. The text of the explanation is made from it. */
 
-import { eventName, type History } from "../../../../histories/history.ts";
-import type { Call } from "../../linearizable/spec/spec.ts";
-import type { Blame, Lineage } from "./blame.ts";
-import { textOf } from "./bytes.ts";
-import { type Cell, type Content, SHOWN_BYTES } from "./cells.ts";
-import type { Ending, RadosOp } from "./operation.ts";
+import type { LinearizabilityWitness } from "../../linearizable/spec/witness.ts";
+import type { Cell } from "./cells.ts";
+import type { Ending } from "./operation.ts";
 
 /** Null is absence, and true is presence with no value to show. Strings are cut at 256 bytes. */
 export type Shown = string | number | true | null;
@@ -59,49 +56,19 @@ export type RadosDiff = {
   readonly stateAsOf?: { readonly from: number | null; readonly until: number };
 };
 
-export function eventOf({ start, end }: Call<RadosOp>): number {
-  return end < 0 ? start : end;
+/** A violation that a short search found may have none. */
+export function diffIn({ detail }: LinearizabilityWitness): RadosDiff | undefined {
+  return detail as RadosDiff | undefined;
 }
 
-export function witnessOf(history: History, op: RadosOp, { diff, lineages, past }: Blame): RadosDiff {
-  const named = (call: Call<RadosOp>): number => eventName(history, eventOf(call));
-  const differences = lineages.map((lineage): RadosDifference => {
-    const { difference, source, failedSource, cause, contradicts, confirmedBy } = lineage;
-    const { cell, step, expected, observed } = difference;
-    return {
-      kind: kindOf(lineage),
-      ...("key" in cell ? { part: cell.part, key: textOf(cell.key) } : cell),
-      step,
-      expected: shown(expected),
-      ...(cell.part === "version" && diff.versionIsBound && { atLeast: true }),
-      ...(observed !== undefined && { observed: shown(observed) }),
-      ...(source && observed !== null && { source: named(source) }),
-      ...(failedSource && { failedSource: named(failedSource) }),
-      ...(cause && { cause: named(cause) }),
-      ...(contradicts && { contradicts: named(contradicts) }),
-      ...(confirmedBy && { confirmedBy: named(confirmedBy) }),
-    };
-  });
-  return {
-    kind: "rados-diff",
-    ...(op.f === "op" && op.snap !== undefined && { snap: textOf(op.snap) }),
-    ...(diff.endings && { ending: { observed: op.ending, expected: diff.endings } }),
-    ...(diff.listed && { counts: diff.listed }),
-    differences,
-    omitted: diff.count - differences.length,
-    remarks: diff.remarks,
-    ...(past && { stateAsOf: { from: past.from ? named(past.from) : null, until: named(past.until) } }),
-  };
-}
-
-function kindOf(lineage: Lineage): RadosDifference["kind"] {
-  const { expected, observed } = lineage.difference;
-  if (observed === undefined) return "guard";
-  if (expected === null) return "extra";
-  if (observed === null) return "missing";
-  return lineage.held && !lineage.isFromLater ? "stale" : "wrong";
-}
-
-function shown(content: Content): Shown {
-  return typeof content === "string" ? textOf(content.slice(0, SHOWN_BYTES)) : content;
+/** The part of the object that is wrong. A wrong size or version comes along with most other faults. */
+export function variantOf(witness: LinearizabilityWitness): string {
+  const diff = diffIn(witness);
+  if (!diff) return "";
+  const first = diff.differences.find(({ part }) => part !== "version") ?? diff.differences[0];
+  if (!first) return diff.ending ? "ending" : "answer";
+  const { part, kind, expected } = first;
+  if (part !== "omap" && part !== "xattr") return part === "size" ? "data" : part;
+  // A lost write leaves a key missing or stale, as it was before, and a guard can trip over either bug.
+  return `${part}-${expected === null ? "extra" : kind === "wrong" ? "wrong" : "lost"}`;
 }

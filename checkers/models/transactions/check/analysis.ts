@@ -1,7 +1,7 @@
 /** Decides levels, sharing the work among them. A level is broken by an anomaly that it forbids, or else proved. */
 
 import { invariant } from "../../../../histories/errors.ts";
-import type { CheckInput } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
 import { Anomalies, type Verdict } from "../../../engine/report.ts";
 import {
   type AnomalyType,

@@ -8,22 +8,42 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../../../engine/activity.ts";
-import type { Checker, CheckInput, Judgement } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
+import type { Checker, Judgement } from "../../../engine/model.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import type { Verdict } from "../../../engine/report.ts";
-import type { CheckOptions } from "../../../options.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { requireRegisters } from "../../linearizable/spec/misfit.ts";
 import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, typeName } from "../spec/anomaly-types.ts";
-import { exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "../spec/levels.ts";
+import { defaultLevel, exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "../spec/levels.ts";
 import { Analysis } from "./analysis.ts";
-import { type DataType, READ } from "./transactions.ts";
+import { commitOrders, levelsToProve } from "./commit-orders.ts";
+import { type DataType, indexWrites, READ, readTransactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
-export const listAppend: Checker = { validate, check: (input) => checkTransactions(input, "list") };
-export const rwRegister: Checker = {
-  validate,
-  check: (input) => checkTransactions(input, "register"),
+export const listAppendChecker = checkerOf("list");
+export const rwRegisterChecker: Checker = {
+  ...checkerOf("register"),
   confirmGuess: (input) => requireRegisters(input, true),
 };
+
+function checkerOf(dataType: DataType): Checker {
+  return {
+    validate,
+    check: (input) => checkTransactions(input, dataType),
+    validateBatch({ values, operations }) {
+      const txns = readTransactions(values, operations, dataType);
+      const writers = new IntMap();
+      for (let key = 0; key < txns.keyAt.length; key++) indexWrites(txns, key, writers);
+    },
+    certify(input, { verdict, consistencyModels }) {
+      if (input.options.anomalies?.length)
+        throw new AlibiError("usage", "--certificate proves levels, not --anomalies");
+      const levels = levelsToProve(consistencyModels);
+      return verdict === "valid" ? commitOrders(input, dataType, levels) : undefined;
+    },
+  };
+}
 
 /** The anomalies that take more than the reads to find, each with the family whose work finds it. */
 const FOUND_BY: Readonly<Record<string, Family>> = {
@@ -37,7 +57,7 @@ const FOUND_BY: Readonly<Record<string, Family>> = {
   "G2-item": "serializable",
 };
 
-function validate({ consistencyModels, anomalies = [] }: CheckOptions): void {
+function validate({ consistencyModels, anomalies = [] }: CommonOptions): void {
   consistencyModels?.forEach(levelNamed);
   anomalies.forEach(parseType);
   if (consistencyModels?.length === 0 && anomalies.length === 0) {
@@ -47,8 +67,7 @@ function validate({ consistencyModels, anomalies = [] }: CheckOptions): void {
 
 function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
   const { options, operations } = input;
-  const fallback =
-    operations.hasRealTime || operations.count === 0 ? "strict-serializable" : "strong-session-serializable";
+  const fallback = defaultLevel(operations.hasRealTime || operations.count === 0);
   const asked = new Map(
     (options.consistencyModels ?? [fallback]).map(levelNamed).map(({ level, spelling }) => [level, spelling]),
   );

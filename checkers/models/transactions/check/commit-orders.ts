@@ -1,10 +1,10 @@
 /** Finds the order of commits, and the snapshots, that prove a history serializable or snapshot isolated. */
 
 import { AlibiError } from "../../../../histories/errors.ts";
-import type { CheckInput } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
 import { Anomalies } from "../../../engine/report.ts";
 import { DATA_ORDER, ORDERS, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
-import { type Level, levelNamed, strongestOf } from "../spec/levels.ts";
+import { type Level, levelsNamed, strongestOf } from "../spec/levels.ts";
 import { budgetOf, SHORTCUT_SHARE } from "./analysis.ts";
 import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
@@ -21,7 +21,7 @@ export interface CommitOrder {
 
 /** The named levels that no other of them implies. Each must be one that an order proves. */
 export function levelsToProve(names: readonly string[]): Level[] {
-  const levels = strongestOf([...new Set(names.map((name) => levelNamed(name).level))]);
+  const levels = strongestOf([...new Set(levelsNamed(names))]);
   const other = levels.find(({ family }) => family !== "serializable" && family !== "snapshot-isolation");
   if (!other) return levels;
   throw new AlibiError("usage", `--certificate proves forms of serializable and snapshot-isolation, not ${other.name}`);

@@ -3,6 +3,7 @@
 import { OK } from "../../../../histories/history.ts";
 import { startOf } from "../../../../histories/operations.ts";
 import { DATA_ORDER, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
+import type { CycleShape } from "../spec/witness.ts";
 import { type Dependency, INFERRED, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
 import type { Transactions } from "./transactions.ts";
 
@@ -24,11 +25,8 @@ export function orderOf(dependencies: readonly Dependency[]): Order {
   return dependencies.some(({ kind }) => kind & PROCESS) ? SESSION_ORDER : DATA_ORDER;
 }
 
-export type Shape =
-  "lost update" | "write skew" | "long fork" | "fractured read" | "non-repeatable read" | "stale read";
-
 /** The classic name for the cycle, if it has one. */
-export function shapeOf({ key }: Transactions, cycle: Cycle): Shape | undefined {
+export function shapeOf({ key }: Transactions, cycle: Cycle): CycleShape | undefined {
   const firstRw = cycle.findIndex(({ kind }) => kind & RW);
   if (firstRw < 0) return undefined;
   const turned = [...cycle.slice(firstRw), ...cycle.slice(0, firstRw)];

@@ -1,6 +1,6 @@
 /** All that is known of a transactional history before any level is decided. */
 
-import type { CheckInput } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
 import type { Anomalies } from "../../../engine/report.ts";
 import { DATA_ORDER, type Order, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { addRealTimeOrder, addSessionOrder, dataDependencies } from "./dependencies.ts";

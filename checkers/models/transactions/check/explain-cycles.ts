@@ -4,8 +4,8 @@ import { eventName } from "../../../../histories/history.ts";
 import { startOf } from "../../../../histories/operations.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { membersOf } from "../../../graph/groups.ts";
-import type { CycleWitness, Edge } from "../spec/witness.ts";
-import { type Cycle, type CycleKind, fromEarliest, kindOf, type Shape, shapeOf } from "./cycle.ts";
+import type { CycleShape, CycleWitness, Edge } from "../spec/witness.ts";
+import { type Cycle, type CycleKind, fromEarliest, kindOf, shapeOf } from "./cycle.ts";
 import { type Dependency, INFERRED, PROCESS, REALTIME, RW, WR } from "./dependency-graph.ts";
 import { finalWriteOf, READ, type Transactions, transactionName } from "./transactions.ts";
 import { INITIAL, type ListOrders, type Versions } from "./versions.ts";
@@ -13,7 +13,7 @@ import { Words } from "./words.ts";
 
 const MAX_LINES_PER_CYCLE = 40;
 
-const SHAPE_MEANINGS: Record<Shape, string> = {
+const SHAPE_MEANINGS: Record<CycleShape, string> = {
   "lost update": "This is a lost update: a write was based on a read that another write had already outdated.",
   "write skew": "This is write skew: each changed what another had read, without seeing the others' changes.",
   "long fork": "This is a long fork: two readers saw two writes in opposite orders.",
@@ -30,7 +30,7 @@ const KIND_MEANINGS: Record<CycleKind, string> = {
   "G2-item": "Each may have seen a consistent snapshot, but they cannot have run one at a time.",
 };
 
-export function meaningOf(kind: CycleKind, shape: Shape | undefined): string {
+export function meaningOf(kind: CycleKind, shape: CycleShape | undefined): string {
   return shape ? SHAPE_MEANINGS[shape] : KIND_MEANINGS[kind];
 }
 

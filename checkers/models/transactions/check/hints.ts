@@ -5,7 +5,7 @@ import { toJson } from "../../../../histories/json.ts";
 import { lastEventOf } from "../../../../histories/operations.ts";
 import { isScalar, NULL } from "../../../../histories/tokens.ts";
 import { membersOf } from "../../../graph/groups.ts";
-import type { CheckOptions } from "../../../options.ts";
+import type { RegisterOptions } from "../spec/options.ts";
 import type { WritePair } from "./refutation.ts";
 import { FINAL_WRITE, type Transactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
@@ -13,7 +13,7 @@ import type { Versions } from "./versions.ts";
 type Rank = Exclude<Scalar, null>;
 
 /** The pairs of writes that the hints put next to each other; nothing if no hint was given. */
-export function hintedPairs({ txns, committed }: Versions, options: CheckOptions): WritePair[] | undefined {
+export function hintedPairs({ txns, committed }: Versions, options: RegisterOptions): WritePair[] | undefined {
   const { versionOrder, commitTimeField } = options;
   if (versionOrder === undefined && commitTimeField === undefined) return undefined;
   const pairs: WritePair[] = [];

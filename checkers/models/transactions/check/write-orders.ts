@@ -2,7 +2,7 @@
  * Decides serializability and snapshot isolation where the order of some writes was not observed: every register write,
  * and the appends that nobody read.
  *
- * A version lasts from its write to its last read, and the versions of a key may not overlap. Under snapshot isolation
+ * A version stands from its write to its last read, and the versions of a key may not overlap. Under snapshot isolation
  * its writers, from begin to commit, may not overlap either. Both are spans for the scheduler. This is the polygraph
  * of Papadimitriou (1979), as Cobra (OSDI 2020) and PolySI (VLDB 2023) use it, with its constraints left implicit.
  */

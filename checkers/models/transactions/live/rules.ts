@@ -1,9 +1,9 @@
 /** What a live check of lists must watch for, given the options. */
 
-import type { CheckOptions } from "../../../options.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import { DATA_ORDER, type Order, parseType, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
-import { forbids, type Level, levelNamed } from "../spec/levels.ts";
-import { isLasting } from "../spec/monotone.ts";
+import { defaultLevel, forbids, type Level, levelsNamed } from "../spec/levels.ts";
+import { isMonotone } from "../spec/monotone.ts";
 import { WATCHED_CYCLES, type WatchedCycle } from "./precedence.ts";
 
 const READ_FAULTS = [
@@ -36,19 +36,19 @@ export interface Rules {
   readonly areComplete: boolean;
 }
 
-export function rulesFor(options: CheckOptions, hasRealTime: boolean): Rules {
-  const { consistencyModels = [hasRealTime ? "strict-serializable" : "strong-session-serializable"] } = options;
-  const levels = consistencyModels.map((name) => levelNamed(name).level);
+export function rulesFor(options: CommonOptions, hasRealTime: boolean): Rules {
+  const { consistencyModels = [defaultLevel(hasRealTime)] } = options;
+  const levels = levelsNamed(consistencyModels);
   const named = (options.anomalies ?? []).map(parseType);
-  const lasts = (name: string): boolean => isLasting(name, levels, named);
-  const faults = new Set(READ_FAULTS.filter((fault) => lasts(fault) && (hasRealTime || fault !== "garbage-read")));
+  const stands = (name: string): boolean => isMonotone(name, levels, named);
+  const faults = new Set(READ_FAULTS.filter((fault) => stands(fault) && (hasRealTime || fault !== "garbage-read")));
 
   const watches = levels.flatMap((level): Watch[] => {
     const order = level.order === REAL_TIME_ORDER && !hasRealTime ? SESSION_ORDER : level.order;
     const cycle = WATCHED_CYCLES.findLast((base) => forbids(level, { base, order }));
     return cycle ? [{ cycle, order }] : [];
   });
-  if (lasts("G1c")) watches.push({ cycle: "G1c", order: DATA_ORDER });
+  if (stands("G1c")) watches.push({ cycle: "G1c", order: DATA_ORDER });
   const rank = ({ cycle }: Watch): number => WATCHED_CYCLES.indexOf(cycle);
   const watch = watches.sort((a, b) => rank(b) - rank(a) || b.order - a.order)[0];
   const areComplete =

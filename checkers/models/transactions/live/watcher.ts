@@ -5,11 +5,12 @@ import { FAIL, OK } from "../../../../histories/history.ts";
 import { type Operations, pairOperations } from "../../../../histories/operations.ts";
 import { ABSENT, after, NULL } from "../../../../histories/tokens.ts";
 import { Values } from "../../../../histories/values.ts";
+import { inputOf } from "../../../engine/input.ts";
 import type { Proof, Watcher } from "../../../engine/live-run.ts";
+import type { CommonOptions } from "../../../engine/options.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import { grown, IntList } from "../../../graph/int-list.ts";
-import type { CheckOptions } from "../../../options.ts";
-import { listAppend } from "../check/checker.ts";
+import { listAppendChecker } from "../check/checker.ts";
 import { type EventAt, READ, readTransactions, type Transactions, writtenTwice } from "../check/transactions.ts";
 import { APPEND, Ledger } from "./ledger.ts";
 import { project, type Suspicion } from "./projection.ts";
@@ -29,7 +30,7 @@ interface Batch {
 
 export class ListWatcher implements Watcher {
   needsRechecks: boolean;
-  private readonly options: CheckOptions;
+  private readonly options: CommonOptions;
   private readonly ledger = new Ledger();
   private rules: Rules;
   /** Made at the first operation, which tells whether there is real time. */
@@ -38,7 +39,7 @@ export class ListWatcher implements Watcher {
   private readonly txnOf = new IntList();
   private steps: Int32Array = new Int32Array(64);
 
-  constructor(options: CheckOptions) {
+  constructor(options: CommonOptions) {
     this.options = options;
     this.rules = rulesFor(options, true);
     this.needsRechecks = !this.rules.areComplete;
@@ -162,11 +163,10 @@ export class ListWatcher implements Watcher {
   }
 
   private checkOffline(suspicion: Suspicion, limit: number): Proof {
-    const history = project(this.ledger, suspicion, limit);
-    const values = new Values(history);
+    const values = new Values(project(this.ledger, suspicion, limit));
     const { consistencyModels } = this.rules;
     const options = { ...this.options, consistencyModels, allLevels: false };
-    return listAppend.check({ history, values, operations: pairOperations(values), options, progress: () => {} });
+    return listAppendChecker.check(inputOf(values, pairOperations(values), options));
   }
 }
 

@@ -5,18 +5,49 @@
  */
 
 import { eventName, type Value } from "../../../../histories/history.ts";
+import { isRecord } from "../../../../histories/json.ts";
 import { lastEventOf } from "../../../../histories/operations.ts";
 import { itemsAt } from "../../../../histories/values.ts";
-import type { CheckInput } from "../../../engine/model.ts";
+import type { CheckInput } from "../../../engine/input.ts";
 import type { Anomaly } from "../../../engine/report.ts";
-import { idOf, listOf, nameOf, type Op, opAt, stepsOf, withSteps } from "../../../shrink/op.ts";
-import type { Step } from "../../../shrink/step.ts";
+import { fieldOf, gapOf, idOf, isList, listOf, nameOf, type Op, opAt, stepsOf, withSteps } from "../../../shrink/op.ts";
+import type { Shrinker } from "../../../shrink/shrinker.ts";
+import type { ShrinkStep } from "../../../shrink/step.ts";
 import { type DataType, READ, readTransactions, type Transactions } from "../check/transactions.ts";
 import type { ReadWitness } from "../spec/witness.ts";
 
-export function transactionSteps(dataType: DataType): Step[] {
+export function transactionShrinker(input: CheckInput, dataType: DataType): Shrinker {
+  return {
+    steps: transactionSteps(dataType),
+    *seeds(anomaly) {
+      for (const ops of transactionSeeds(input, dataType, anomaly)) yield { ops, gap: gapOf(input) };
+    },
+    /** It is about none but the original's transactions and keys. */
+    sameReason(original, found) {
+      const [was, is] = [original.witness as Value, found.witness as Value];
+      const actors = valuesNamed(is, fieldOf(is, "kind") === "read" ? ["op"] : ["from", "to"]);
+      const keys = new Set(valuesNamed(was, ["key"]).map(idOf));
+      return (
+        actors.every((actor) => original.ops.includes(actor as number)) &&
+        valuesNamed(is, ["key"]).every((key) => keys.has(idOf(key)))
+      );
+    },
+  };
+}
+
+/** The values of the fields with these names, at any depth of a witness. */
+function valuesNamed(value: Value, fields: readonly string[]): Value[] {
+  if (isList(value)) return value.flatMap((item) => valuesNamed(item, fields));
+  if (!isRecord(value)) return [];
+  return Object.entries(value).flatMap(([name, item]) => {
+    if (fields.includes(name)) return [item];
+    return name === "value" || name === "key" ? [] : valuesNamed(item, fields);
+  });
+}
+
+function transactionSteps(dataType: DataType): ShrinkStep[] {
   const cut =
-    (partOf: (op: Op, step: readonly Value[], place: number) => number | string): Step =>
+    (partOf: (op: Op, step: readonly Value[], place: number) => number | string): ShrinkStep =>
     (ops) => ({
       parts: [...new Set(ops.flatMap((op) => stepsOf(op).map((step, place) => partOf(op, step, place))))],
       without(parts) {
@@ -38,7 +69,7 @@ export function transactionSteps(dataType: DataType): Step[] {
  * Ever larger parts of the history to start from: the witness's transactions; those and the writers of what they
  * read; every transaction on their keys; and all. Only the last needs the whole history as objects.
  */
-export function* transactionSeeds(input: CheckInput, dataType: DataType, anomaly: Anomaly): Generator<readonly Op[]> {
+function* transactionSeeds(input: CheckInput, dataType: DataType, anomaly: Anomaly): Generator<readonly Op[]> {
   const { history, operations } = input;
   const names = new Set(anomaly.ops);
   const cast: number[] = [];

@@ -1,9 +1,9 @@
 /** A multi-version store of lists or registers, with a choice of isolation and of bugs. */
 
-import type { Reply, SimulatedModel, Store, Task, World } from "../../../simulation/simulation.ts";
+import type { Reply, Simulation, Store, Task, World } from "../../../simulation/simulation.ts";
 import { ISOLATIONS, type Isolation } from "./isolations.ts";
 import { CommitLog, type Content, Row, type Version, type View } from "./versions.ts";
-import { type Step, type TransactionCall, transactionWorkload, type WriteName } from "./workload.ts";
+import { type TransactionCall, type TransactionStep, transactionWorkload, type WriteName } from "./workload.ts";
 
 const BUGS = {
   "aborted-read": "a transaction is reported as aborted, but its writes stay",
@@ -28,15 +28,23 @@ const LAG_SHARE = 0.3;
 /** Workloads write only positive numbers. */
 const GARBAGE = -1;
 
-function transactionalModel(name: string, write: WriteName, bugs: SimulatedModel["bugs"]): SimulatedModel {
+function transactionalModel<Name extends string>(
+  name: Name,
+  write: WriteName,
+  bugs: Simulation["bugs"],
+): Simulation<Name> {
   return {
     name,
     isolations: Object.keys(ISOLATIONS),
     bugs,
     options: ["keys", "distribution", "reads", "minLength", "maxLength", "writesPerKey"],
-    create(world) {
-      const store = new TransactionStore(world, write);
-      return { store, workload: transactionWorkload(world.random, write, world.settings, (key) => store.retire(key)) };
+    workload: (random, settings, onRetire) => transactionWorkload(random, write, settings, onRetire),
+    store: (world) => new TransactionStore(world, write),
+    keying: "own",
+    writesPerKey: 32,
+    stepsOf({ value }: TransactionCall) {
+      const names = value.map(([f]) => f);
+      return { names, writes: names.includes(write) };
     },
   };
 }
@@ -83,13 +91,13 @@ class TransactionStore implements Store<TransactionCall> {
     return this.run(steps, accesses, client);
   }
 
-  private *run(steps: readonly Step[], accesses: Map<number, Access>, client: number): Task<Reply> {
+  private *run(steps: readonly TransactionStep[], accesses: Map<number, Access>, client: number): Task<Reply> {
     const { world } = this;
     const { runs } = this.isolation;
     const view = this.viewFor(steps, client);
     if (view) for (const access of accesses.values()) access.base = access.row.seenIn(view);
 
-    const results: Step[] = [];
+    const results: TransactionStep[] = [];
     for (const step of steps) {
       const access = accesses.get(step[1])!;
       if (step[0] !== "r" && !this.write(access, step[2] as number)) return this.abort(accesses, "locked");
@@ -105,7 +113,7 @@ class TransactionStore implements Store<TransactionCall> {
     return world.strikes("aborted-read") ? { type: "fail", error: "aborted" } : { type: "ok", value: results };
   }
 
-  private viewFor(steps: readonly Step[], client: number): View | undefined {
+  private viewFor(steps: readonly TransactionStep[], client: number): View | undefined {
     const { world, log } = this;
     const { runs, lag, sessions } = this.isolation;
     const readOnly = steps.every(([f]) => f === "r");

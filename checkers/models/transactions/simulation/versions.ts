@@ -1,6 +1,6 @@
 /** The committed versions of keys, and the views of them that transactions are given. */
 
-import type { Random } from "../../../../src/simulator/random.ts";
+import type { Dice } from "../../../simulation/workload.ts";
 
 /** What a key holds. A list is never changed in place, since histories keep the ones that were read. */
 export type Content = null | number | readonly number[];
@@ -54,12 +54,12 @@ export class CommitLog {
   }
 
   /** The store as it was a little while ago, but no earlier than the commit `floor`. */
-  staleView(random: Random, floor: number): View {
+  staleView(random: Dice, floor: number): View {
     return { upTo: Math.max(floor, this.latest - random.between(1, MAX_LAG)) };
   }
 
   /** As on a replica that hears of commits out of order: some recent ones, `own` among them, and all they need. */
-  partialView(random: Random, own: number): View {
+  partialView(random: Dice, own: number): View {
     const { upTo } = this.staleView(random, 0);
     const later = new Set([own]);
     for (let commit = this.latest; commit > upTo; commit--) {

@@ -1,31 +1,20 @@
 /** Transactions of reads and writes, for list-append and rw-register. No value is written twice to one key. */
 
 import type { Value } from "../../../../histories/history.ts";
-import type { Random } from "../../../../src/simulator/random.ts";
-import { type KeySettings, keyChooser } from "../../../simulation/keys.ts";
-import type { Call, Workload } from "../../../simulation/workload.ts";
+import type { Call, Dice, Workload, WorkloadSettings } from "../../../simulation/workload.ts";
+import { keyChooser } from "../../../simulation/workload.ts";
 
 export type WriteName = "append" | "w";
-export type Step = readonly [f: "r" | WriteName, key: number, value: Value];
+export type TransactionStep = readonly [f: "r" | WriteName, key: number, value: Value];
 
 export interface TransactionCall extends Call {
-  readonly value: readonly Step[];
+  readonly value: readonly TransactionStep[];
 }
 
-export interface TransactionSettings extends KeySettings {
-  readonly minLength: number;
-  readonly maxLength: number;
-  /** The share of steps that read. */
-  readonly reads: number;
-  /** After this many writes a fresh key takes over, which keeps lists short. With 0, keys stay for good. */
-  readonly writesPerKey: number;
-}
-
-/** `onRetire` hears of a key that no call after the one being made will name. */
 export function transactionWorkload(
-  random: Random,
+  random: Dice,
   write: WriteName,
-  settings: TransactionSettings,
+  settings: WorkloadSettings,
   onRetire: (key: number) => void = () => {},
 ): Workload<TransactionCall> {
   const { keys, minLength, maxLength, reads, writesPerKey } = settings;
@@ -34,7 +23,7 @@ export function transactionWorkload(
   const writesTo = new Float64Array(keys);
   let freshKey = keys;
 
-  function step(): Step {
+  function step(): TransactionStep {
     const slot = chooseSlot();
     if (random.chance(reads)) return ["r", keyIn[slot]!, null];
     if (writesPerKey > 0 && writesTo[slot] === writesPerKey) {
@@ -47,9 +36,12 @@ export function transactionWorkload(
 
   return {
     next() {
-      const value: Step[] = [];
+      const value: TransactionStep[] = [];
       for (let left = random.between(minLength, maxLength); left > 0; left--) value.push(step());
       return { f: "txn", value };
+    },
+    *readBack() {
+      for (let key = freshKey - 1; key >= 0; key--) yield { f: "txn", value: [["r", key, null]] };
     },
   };
 }

@@ -133,6 +133,14 @@ export function levelNamed(name: string): { level: Level; spelling: string } {
   throw new AlibiError("usage", `there is no level ${brief(name)}; the exact levels are ${exact.join(", ")}`);
 }
 
+export function levelsNamed(names: readonly string[]): Level[] {
+  return names.map((name) => levelNamed(name).level);
+}
+
+export function defaultLevel(hasRealTime: boolean): string {
+  return hasRealTime ? "strict-serializable" : "strong-session-serializable";
+}
+
 /** The form of a family with this order, or with the strongest order below it that the family has. */
 export function exactLevel(family: Family, order: Order): Level {
   return LEVELS.findLast((level) => level.family === family && level.order <= order)!;

@@ -12,7 +12,7 @@ const G1: AnomalyType = { base: "G1", order: DATA_ORDER };
  * and on who committed. A later read can contradict the first and a later `fail` the second, and the anomaly then
  * gives way to one that read committed forbids. An unwritten value can give way to a cycle through real time.
  */
-export function isLasting(name: string, levels: readonly Level[], named: readonly AnomalyType[]): boolean {
+export function isMonotone(name: string, levels: readonly Level[], named: readonly AnomalyType[]): boolean {
   const type =
     name === "garbage-read" ? { base: name, order: REAL_TIME_ORDER as AnomalyType["order"] } : parseType(name);
   const readCommitted = exactLevel("read-committed", DATA_ORDER);

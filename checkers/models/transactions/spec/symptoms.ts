@@ -1,6 +1,5 @@
 /** Which transactional anomalies come along with which, since one bug tends to show as several. */
 
-import type { Anomaly } from "../../../engine/report.ts";
 import { isTransactional, parseType } from "./anomaly-types.ts";
 
 /** The gravest first. */
@@ -19,9 +18,8 @@ const BRINGS: Readonly<Record<string, readonly string[]>> = {
   ...Object.fromEntries(CYCLES.map((cycle, place) => [cycle, CYCLES.slice(place)])),
 };
 
-/** Both are of one report. */
-export function mayExplain(cause: Anomaly, symptom: Anomaly): boolean {
-  if (cause.type === symptom.type || !isTransactional(cause.type) || !isTransactional(symptom.type)) return false;
-  const [from, to] = [parseType(cause.type), parseType(symptom.type)];
+export function mayExplain(cause: string, symptom: string): boolean {
+  if (cause === symptom || !isTransactional(cause) || !isTransactional(symptom)) return false;
+  const [from, to] = [parseType(cause), parseType(symptom)];
   return from.order <= to.order && (BRINGS[from.base]?.includes(to.base) ?? false);
 }

@@ -1,7 +1,6 @@
 /** The witnesses of transactional anomalies, as reports hold them. docs/reports.md describes each. */
 
 import type { Value } from "../../../../histories/history.ts";
-import type { Shape } from "../check/cycle.ts";
 
 /** A read: its transaction's event, and its place among that event's steps, from 0. */
 export interface ReadAt {
@@ -52,7 +51,7 @@ export type Edge = { readonly from: number; readonly to: number } & (
 
 export interface CycleWitness {
   readonly kind: "cycle";
-  readonly shape?: Shape;
+  readonly shape?: CycleShape;
   readonly cycle: readonly Edge[];
 }
 
@@ -70,7 +69,7 @@ export interface Refutation {
 
 export interface RefutationWitness extends Refutation {
   readonly kind: "refutation";
-  readonly shape?: Shape;
+  readonly shape?: CycleShape;
 }
 
 /** For a refutation too large to spell out: no choice among these pairs of writes works for the anomaly's `ops`. */
@@ -80,3 +79,6 @@ export interface CoreWitness {
 }
 
 export type IsolationWitness = ReadWitness | CycleWitness | RefutationWitness | CoreWitness;
+
+export type CycleShape =
+  "lost update" | "write skew" | "long fork" | "fractured read" | "non-repeatable read" | "stale read";

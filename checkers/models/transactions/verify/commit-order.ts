@@ -5,10 +5,10 @@ import { brief } from "../../../../histories/json.ts";
 import { demand, type Fields, listOf } from "../../../verify/claims.ts";
 import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { type Level, levelNamed } from "../spec/levels.ts";
-import type { Step, Transactions, Txn } from "./transactions.ts";
+import type { Transactions, Txn, TxnStep } from "./transactions.ts";
 
 /** By key: the values that a read shows, and how many commits there had been when they last changed. */
-type Store = Map<Step["key"], { readonly values: number[]; changedAt: number }>;
+type Store = Map<TxnStep["key"], { readonly values: number[]; changedAt: number }>;
 
 export function verifyCommitOrders(txns: Transactions, proofs: readonly Fields[]): void {
   const { consistencyModels = [], anomalies = [] } = txns.source.input.options;
@@ -71,7 +71,7 @@ function replay(txns: Transactions, level: Level, proof: Fields): void {
 }
 
 function read(txns: Transactions, txn: Txn, store: Store): void {
-  const own = new Map<Step["key"], number[]>();
+  const own = new Map<TxnStep["key"], number[]>();
   for (const step of txn.steps) {
     const written = own.get(step.key) ?? [];
     if (!step.isRead) {

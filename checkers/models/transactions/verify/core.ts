@@ -6,7 +6,7 @@
 import { type Claim, demand, demandOps, listOf } from "../../../verify/claims.ts";
 import { type AnomalyType, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { Edges, type Pair } from "./edges.ts";
-import type { Step, Transactions, Txn } from "./transactions.ts";
+import type { Transactions, Txn, TxnStep } from "./transactions.ts";
 
 /** Transaction `i` begins at vertex `2i` and commits at `2i + 1`. Without snapshots, both are the second. */
 type Arc = readonly [from: number, to: number];
@@ -31,7 +31,7 @@ export function verifyCore(txns: Transactions, claim: Claim, { base, order }: An
   const commit = (txn: Txn): number => 2 * numbers.get(txn)! + 1;
   const begin = (txn: Txn): number => commit(txn) - Number(base === "concurrent-writers");
   const after: number[][] = members.flatMap((_, i) => [[2 * i + 1], []]);
-  const longestRead = (step: Step): Step | undefined => {
+  const longestRead = (step: TxnStep): TxnStep | undefined => {
     const { reads } = txns.factsOf(step);
     spend(reads.length);
     return reads.reduce((a, b) => (txns.shownAt(b).length > txns.shownAt(a).length ? b : a), reads[0]!);
@@ -41,9 +41,9 @@ export function verifyCore(txns: Transactions, claim: Claim, { base, order }: An
   for (const from of members) {
     for (const to of members.filter((txn) => txn !== from)) {
       spend(STEPS_PER_COMPARISON * (1 + from.steps.length * to.steps.length));
-      const meet = (holds: (mine: Step, theirs: Step) => boolean): boolean =>
+      const meet = (holds: (mine: TxnStep, theirs: TxnStep) => boolean): boolean =>
         from.steps.some((mine) => to.steps.some((theirs) => mine.key === theirs.key && holds(mine, theirs)));
-      const feeds = (write: Step, step: Step): boolean => {
+      const feeds = (write: TxnStep, step: TxnStep): boolean => {
         if (step.isRead) return txns.placeIn(step, write) >= 0;
         const read = txns.areLists && longestRead(write);
         return read ? edges.showsOrder(read, write, step) : false;

@@ -1,7 +1,7 @@
 /** Re-checks cycles, and refutations, in which every order of some writes has a cycle. The kinds are Adya's (1999). */
 
-import { brief } from "../../../../histories/json.ts";
-import { type Claim, demand, demandOps, type Fields, fieldsOf, listOf, spell } from "../../../verify/claims.ts";
+import { brief, spell } from "../../../../histories/json.ts";
+import { type Claim, demand, demandOps, type Fields, fieldsOf, listOf } from "../../../verify/claims.ts";
 import {
   type AnomalyType,
   DATA_ORDER,

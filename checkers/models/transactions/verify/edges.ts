@@ -2,19 +2,19 @@
 
 import { brief } from "../../../../histories/json.ts";
 import { demand, type Fields, fieldsOf, listOf, Refusal } from "../../../verify/claims.ts";
-import type { Step, Transactions, Txn } from "./transactions.ts";
+import type { Transactions, Txn, TxnStep } from "./transactions.ts";
 
 export interface Link {
   readonly type: "process" | "realtime" | "wr" | "rw" | "ww";
   readonly from: Txn;
   readonly to: Txn;
-  readonly key?: Step["key"];
+  readonly key?: TxnStep["key"];
   /** For a write order that rests on what a reader had seen: the path by which it saw `from`. */
   readonly seen?: readonly Link[];
 }
 
 /** Two writes of one key, in the order supposed. */
-export type Pair = readonly [first: Step, second: Step];
+export type Pair = readonly [first: TxnStep, second: TxnStep];
 
 /** Reads the edges of one witness. */
 export class Edges {
@@ -24,7 +24,7 @@ export class Edges {
   readonly supposed: Pair[] = [];
   private readonly txns: Transactions;
   /** By key, the longest read that an order of appends was taken from. */
-  private readonly orders = new Map<Step["key"], Step>();
+  private readonly orders = new Map<TxnStep["key"], TxnStep>();
 
   constructor(txns: Transactions) {
     this.txns = txns;
@@ -57,7 +57,7 @@ export class Edges {
   }
 
   /** Whether the read is of a version before the write, which another transaction made to the same key. */
-  misses(read: Step, write: Step): boolean {
+  misses(read: TxnStep, write: TxnStep): boolean {
     const { txns } = this;
     if (txns.areLists) return txns.placeIn(read, write) < 0;
     const [value] = txns.shownBy(read);
@@ -73,7 +73,7 @@ export class Edges {
    * Whether the list shows one append before another, or shows the one and not yet the other. A read that shows
    * the other elsewhere makes that an `incompatible-order` instead, but a live check may have stopped before it.
    */
-  showsOrder(read: Step, earlier: Step, later: Step): boolean {
+  showsOrder(read: TxnStep, earlier: TxnStep, later: TxnStep): boolean {
     const { txns } = this;
     const place = txns.placeIn(read, earlier);
     const laterPlace = txns.placeIn(read, later);
@@ -149,7 +149,7 @@ export class Edges {
     return { key };
   }
 
-  private isSupposed(earlier: Step, later: Step): boolean {
+  private isSupposed(earlier: TxnStep, later: TxnStep): boolean {
     return this.supposed.some(([first, second]) => first === earlier && second === later);
   }
 }

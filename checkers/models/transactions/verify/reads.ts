@@ -1,9 +1,9 @@
 /** Re-checks the anomalies that one or two reads show by themselves. */
 
 import { FAIL, OK } from "../../../../histories/history.ts";
-import { brief } from "../../../../histories/json.ts";
-import { type Claim, demand, demandOps, Refusal, spell } from "../../../verify/claims.ts";
-import type { Step, Transactions } from "./transactions.ts";
+import { brief, spell } from "../../../../histories/json.ts";
+import { type Claim, demand, demandOps, Refusal } from "../../../verify/claims.ts";
+import type { Transactions, TxnStep } from "./transactions.ts";
 
 export function verifyRead(txns: Transactions, claim: Claim): void {
   const { witness, type } = claim;
@@ -12,13 +12,13 @@ export function verifyRead(txns: Transactions, claim: Claim): void {
   const read = txns.readAt(witness.read, key);
   const named = [read];
   const theRead = `the read of T${read.txn.name}`;
-  const stepIn = (field: "write" | "earlier" | "other"): Step => {
+  const stepIn = (field: "write" | "earlier" | "other"): TxnStep => {
     const step = field === "other" ? txns.readAt(witness.other, key) : txns.writeAt(witness[field], key);
     demand(step.key === read.key, `T${step.txn.name} and T${read.txn.name} act on different objects`);
     named.push(step);
     return step;
   };
-  const shownWrite = (field: "write" | "earlier" = "write"): Step => {
+  const shownWrite = (field: "write" | "earlier" = "write"): TxnStep => {
     const write = stepIn(field);
     demand(txns.placeIn(read, write) >= 0, `${theRead} does not show that write of T${write.txn.name}`);
     return write;
@@ -90,7 +90,7 @@ export function verifyRead(txns: Transactions, claim: Claim): void {
   );
 }
 
-function verifyGarbage(txns: Transactions, read: Step, value: unknown): void {
+function verifyGarbage(txns: Transactions, read: TxnStep, value: unknown): void {
   const shown = txns.source.meant(value, txns.shownAt(read));
   demand(shown !== undefined, `the read of T${read.txn.name} does not show ${brief(value)}`);
   const write = txns.factsOf(read).writes.get(shown);
@@ -100,11 +100,11 @@ function verifyGarbage(txns: Transactions, read: Step, value: unknown): void {
   demand(isBeforeGap, `a transaction that is missing in the gap may have written ${brief(value)}`);
 }
 
-function stepsOnKey({ txn, key }: Step): Step[] {
+function stepsOnKey({ txn, key }: TxnStep): TxnStep[] {
   return txn.steps.filter((step) => step.key === key);
 }
 
-function fitsOwnSteps(txns: Transactions, read: Step): boolean {
+function fitsOwnSteps(txns: Transactions, read: TxnStep): boolean {
   const before = stepsOnKey(read).filter(({ index }) => index < read.index);
   if (!txns.areLists) return before.length === 0 || txns.valueOf(before.at(-1)!) === txns.valueOf(read);
   const previous = before.findLastIndex(({ isRead }) => isRead);

@@ -14,10 +14,10 @@ export interface Txn {
   readonly name: number;
   readonly outcome: number;
   /** Only an `ok` has reads. */
-  readonly steps: readonly Step[];
+  readonly steps: readonly TxnStep[];
 }
 
-export interface Step {
+export interface TxnStep {
   readonly txn: Txn;
   /** Its place in the event's value. */
   readonly index: number;
@@ -29,9 +29,9 @@ export interface Step {
 }
 
 interface KeyFacts {
-  readonly reads: readonly Step[];
+  readonly reads: readonly TxnStep[];
   /** By value. */
-  readonly writes: ReadonlyMap<number, Step>;
+  readonly writes: ReadonlyMap<number, TxnStep>;
   /** The values that any read shows. */
   readonly seen: ReadonlySet<number>;
 }
@@ -40,8 +40,8 @@ export class Transactions {
   readonly source: Source;
   readonly areLists: boolean;
   private readonly txns = new Map<number, Txn>();
-  private readonly facts = new Map<Step["key"], KeyFacts>();
-  private readonly operationsOfKey = new Map<Step["key"], number[]>();
+  private readonly facts = new Map<TxnStep["key"], KeyFacts>();
+  private readonly operationsOfKey = new Map<TxnStep["key"], number[]>();
 
   constructor(source: Source, areLists: boolean) {
     this.source = source;
@@ -68,7 +68,7 @@ export class Transactions {
     const { tape } = history;
     const event = resultOf(operations, operation);
     const objectAt = history.keyAt[operations.call[operation]!]!;
-    const steps: Step[] = [];
+    const steps: TxnStep[] = [];
     const txn = { operation, name: this.source.nameOf(operation), outcome: operations.outcome[operation]!, steps };
     const malformed = (): Error => {
       const message = `${brief(values.decode(history.valueAt[event]!))} is not a transaction of this model`;
@@ -93,7 +93,7 @@ export class Transactions {
   }
 
   /** The read that `{op, step}` points at, which must be of `key`. */
-  readAt(claimed: unknown, key: unknown): Step {
+  readAt(claimed: unknown, key: unknown): TxnStep {
     const { op, step } = fieldsOf(claimed, "a read");
     const read = this.named(op).steps.find(({ index, isRead }) => isRead && index === step);
     demand(
@@ -104,10 +104,10 @@ export class Transactions {
   }
 
   /** The write that `{op, value}` points at, which must be of `key`. */
-  writeAt(claimed: unknown, key: unknown): Step {
+  writeAt(claimed: unknown, key: unknown): TxnStep {
     const { op, value } = fieldsOf(claimed, "a write");
     const { source } = this;
-    const fits = ({ isRead, keyAt, valueAt }: Step): boolean =>
+    const fits = ({ isRead, keyAt, valueAt }: TxnStep): boolean =>
       !isRead && source.spells(keyAt, key) && source.spells(valueAt, value);
     const write = source.readings.oneOf(this.named(op).steps.filter(fits));
     demand(write, `T${op} does not write ${brief(value)} to key ${brief(key)}`);
@@ -116,33 +116,33 @@ export class Transactions {
     return write;
   }
 
-  valueOf(step: Step): number {
+  valueOf(step: TxnStep): number {
     return this.source.input.values.identity(step.valueAt);
   }
 
   /** Where the written values are that a read shows: a list's elements, or a register's value unless that is null. */
-  shownAt({ valueAt }: Step): number[] {
+  shownAt({ valueAt }: TxnStep): number[] {
     const { tape } = this.source.input.history;
     return tape[valueAt] === NULL ? [] : this.areLists ? itemsAt(tape, valueAt) : [valueAt];
   }
 
-  shownBy(read: Step): number[] {
+  shownBy(read: TxnStep): number[] {
     return this.shownAt(read).map((at) => this.source.input.values.identity(at));
   }
 
   /** Where the read first shows the write, or -1. */
-  placeIn(read: Step, write: Step): number {
+  placeIn(read: TxnStep, write: TxnStep): number {
     return read.key === write.key ? this.shownBy(read).indexOf(this.valueOf(write)) : -1;
   }
 
   /** Whether one read's list starts with the other's. */
-  agree(read: Step, other: Step): boolean {
+  agree(read: TxnStep, other: TxnStep): boolean {
     const theirs = this.shownBy(other);
     return this.shownBy(read).every((value, i) => i >= theirs.length || value === theirs[i]);
   }
 
   /** Whether its transaction leaves the key with this write. */
-  isFinal(write: Step): boolean {
+  isFinal(write: TxnStep): boolean {
     return write.txn.steps.findLast(({ isRead, key }) => !isRead && key === write.key) === write;
   }
 
@@ -165,17 +165,17 @@ export class Transactions {
   }
 
   /** What the whole history does with the step's key. */
-  factsOf({ key }: Step): KeyFacts {
+  factsOf({ key }: TxnStep): KeyFacts {
     if (!this.facts.has(key)) this.facts.set(key, this.gather(key));
     return this.facts.get(key)!;
   }
 
-  private gather(key: Step["key"]): KeyFacts {
+  private gather(key: TxnStep["key"]): KeyFacts {
     if (this.operationsOfKey.size === 0) this.listKeys();
     const steps = this.operationsOfKey
       .get(key)!
       .flatMap((operation) => this.txn(operation).steps.filter((step) => step.key === key));
-    const facts = { reads: [] as Step[], writes: new Map<number, Step>(), seen: new Set<number>() };
+    const facts = { reads: [] as TxnStep[], writes: new Map<number, TxnStep>(), seen: new Set<number>() };
     for (const step of steps) {
       if (step.isRead) {
         facts.reads.push(step);

@@ -1,16 +1,28 @@
 /** Re-checks a transactional anomaly: that the report's levels forbid its type, and that its witness shows that type. */
 
 import { brief } from "../../../../histories/json.ts";
+import type { Source, Verifier } from "../../../verify/claims.ts";
 import { type Claim, demand, demandKind, type Fields } from "../../../verify/claims.ts";
 import { isCaseOf, isTransactional, parseType, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { forbids, levelNamed } from "../spec/levels.ts";
+import { verifyCommitOrders } from "./commit-order.ts";
 import { verifyCore } from "./core.ts";
 import { verifyCycle, verifyRefutation } from "./cycles.ts";
 import { verifyRead } from "./reads.ts";
-import type { Transactions } from "./transactions.ts";
+import { Transactions } from "./transactions.ts";
 
-/** `levels` are the report's verdicts, by level. */
-export function verifyIsolation(txns: Transactions, claim: Claim, levels: Fields): void {
+export function transactionVerifier(source: Source, areLists: boolean): Verifier {
+  const txns = new Transactions(source, areLists);
+  return {
+    anomaly: (claim, levels) => verifyIsolation(txns, claim, levels),
+    certificate(proofs) {
+      verifyCommitOrders(txns, proofs);
+      return txns.activity();
+    },
+  };
+}
+
+function verifyIsolation(txns: Transactions, claim: Claim, levels: Fields): void {
   const { options, operations } = txns.source.input;
   demand(isTransactional(claim.type), `${brief(claim.type)} is no anomaly of transactions`);
   const type = parseType(claim.type);

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, DatabaseError } from "pg";
-import type { Step } from "../../../../checkers/models/transactions/simulation/workload.ts";
+import type { TransactionStep } from "../../../../checkers/models/transactions/simulation/workload.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import { messageOf } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
@@ -77,7 +77,7 @@ export class PostgresConnection implements Connection {
     const { table } = this.layout;
     switch (request.kind) {
       case "txn": {
-        const done: Step[] = [];
+        const done: TransactionStep[] = [];
         for (const [f, key, value] of request.steps) {
           if (f !== "r") await this.merge(f === "w" ? "write" : "insert", `${key}`, value);
           done.push([f, key, f === "r" ? await this.read(`${key}`) : value]);

@@ -1,7 +1,7 @@
 /** One client of Redis. Each operation is one command, one script or one MULTI, so it is atomic. */
 
 import { Redis, type RedisOptions, ReplyError } from "ioredis";
-import type { Step } from "../../../../checkers/models/transactions/simulation/workload.ts";
+import type { TransactionStep } from "../../../../checkers/models/transactions/simulation/workload.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
@@ -128,7 +128,7 @@ export class RedisConnection implements Connection {
     }
   }
 
-  private async transact(steps: readonly Step[]): Promise<Step[]> {
+  private async transact(steps: readonly TransactionStep[]): Promise<TransactionStep[]> {
     const { model } = this.workload;
     const { redis } = this;
     // Steps that were sent behind a refused MULTI would each run alone, even if EXEC then answered EXECABORT.

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { LINEARIZABLE_OPTIONS } from "../../../../checkers/engine/options.ts";
+import { OPTIONS } from "../../../../checkers/options.ts";
 import { check } from "../../../../src/index.ts";
 import { CHECKERS, inputOf, story } from "./harness.ts";
 import { SPECS, simulate } from "./oracle.ts";
@@ -40,7 +40,7 @@ test.each([
 });
 
 test("--initial is JSON or a bare word, and is never guessed at", () => {
-  const { parse } = LINEARIZABLE_OPTIONS.initial.type;
+  const { parse } = OPTIONS.initial.type;
   expect(["0", '"0"', "held", "nil", "[1]", "9007199254740993"].map(parse)).toEqual([
     0,
     "0",

@@ -1,23 +1,18 @@
 import fc from "fast-check";
-import { counterChecker } from "../../../../checkers/models/linearizable/spec/counter.ts";
+import * as checkers from "../../../../checkers/models/linearizable/check/checkers.ts";
 import { CallReader, KeyHistory } from "../../../../checkers/models/linearizable/spec/key-history.ts";
-import { kvChecker } from "../../../../checkers/models/linearizable/spec/kv.ts";
-import { multiRegisterChecker } from "../../../../checkers/models/linearizable/spec/multi-register.ts";
-import { mutexChecker } from "../../../../checkers/models/linearizable/spec/mutex.ts";
-import { queueChecker } from "../../../../checkers/models/linearizable/spec/queue.ts";
-import { casRegisterChecker, registerChecker } from "../../../../checkers/models/linearizable/spec/register.ts";
 import { historyOf } from "../../../../histories/objects.ts";
 import { pairOperations } from "../../../../histories/operations.ts";
 import { Values } from "../../../../histories/values.ts";
 
 export const CHECKERS = {
-  register: registerChecker,
-  "cas-register": casRegisterChecker,
-  "multi-register": multiRegisterChecker,
-  kv: kvChecker,
-  mutex: mutexChecker,
-  "fifo-queue": queueChecker,
-  counter: counterChecker,
+  register: checkers.register,
+  "cas-register": checkers.casRegister,
+  "multi-register": checkers.multiRegister,
+  kv: checkers.kv,
+  mutex: checkers.mutex,
+  "fifo-queue": checkers.fifoQueue,
+  counter: checkers.counter,
 };
 
 export function inputOf(events, options = {}) {
@@ -29,7 +24,7 @@ export function inputOf(events, options = {}) {
 /** The model and the whole of a history that has one key. */
 export function keyOf(name, events) {
   const input = inputOf(events);
-  const model = CHECKERS[name].modelFor(input);
+  const model = CHECKERS[name].specFor(input.options);
   const members = Array.from({ length: input.operations.count }, (_, operation) => operation);
   const reader = new CallReader(model, input.values, input.operations, false);
   return { model, history: new KeyHistory(reader, members, events.length - 1) };

@@ -3,13 +3,13 @@ import { describe, expect, test } from "vitest";
 import { LiveRun } from "../../../../checkers/engine/live-run.ts";
 import { startLiveCheck } from "../../../../checkers/live.ts";
 import { KeyWatcher } from "../../../../checkers/models/linearizable/live/watcher.ts";
-import { modelNamed } from "../../../../checkers/registry.ts";
+import { MODELS, modelNamed } from "../../../../checkers/registry.ts";
 import { GAP, historyOf } from "../../../../histories/objects.ts";
-import { SIMULATED_MODELS } from "../../../../src/simulator/models.ts";
+import { SIMULATIONS } from "../../../../src/simulator/models.ts";
 import { simulate } from "../../../../src/simulator/simulate.ts";
 import { dieOf, errorOf, expectAgreement, follow, offline } from "../../live/harness.ts";
 import { generate } from "../rados/generate.ts";
-import { CHECKERS, SMALL_SHAPES, story } from "./harness.ts";
+import { SMALL_SHAPES, story } from "./harness.ts";
 import { SPECS, simulate as simulateSpec } from "./oracle.ts";
 
 const seed = Number(process.env.SEED ?? 5);
@@ -23,8 +23,8 @@ const casesOf = (count, shapes) =>
 /** A live check that keeps very few events, as if the run were long. */
 async function forgetful(options, keptEvents) {
   const model = modelNamed(options.model);
-  const checker = CHECKERS[model.name] ?? (await model.load());
-  return new LiveRun(model, options, (shaped) => new KeyWatcher(checker, shaped, keptEvents));
+  const checker = await model.checker({ ...options, consistencyModels: ["linearizable"] });
+  return new LiveRun(model, MODELS, options, (shaped) => new KeyWatcher(checker.specFor, shaped, keptEvents));
 }
 
 /** A short run is forgotten nowhere, so the live check must be on time and name the event that the offline one does. */
@@ -89,7 +89,7 @@ test("a small RADOS history, with pool snapshots, turns invalid at the first bat
 });
 
 describe.each(["cas-register", "rados"])("on simulated runs of %s", (model) => {
-  const { bugs } = SIMULATED_MODELS.find(({ name }) => name === model);
+  const { bugs } = SIMULATIONS.find(({ name }) => name === model);
   const shape = { model, ops: 900, clients: 6, keys: 3, timeouts: 0.005, seed };
 
   test.each(Object.keys(bugs))("the bug %s is caught at once, from recent events alone", async (bug) => {

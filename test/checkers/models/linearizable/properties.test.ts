@@ -22,7 +22,8 @@ describe.each(Object.keys(SPECS))("%s", (name) => {
       const { verdict, anomalies } = checker.check(input);
       verdicts.add(verdict);
       expect([verdict, anomalies[0]?.at]).toEqual([at === undefined ? "valid" : "invalid", at]);
-      if (at === undefined) expect(isLegalOrder(spec, events, checker.orders(input)[0].order)).toBe(true);
+      if (at === undefined)
+        expect(isLegalOrder(spec, events, checker.certify(input, { verdict: "valid" })[0].order)).toBe(true);
 
       const { model, history } = keyOf(name, events);
       expect(checkKey({ ...model, decide: undefined }, history, PLENTY).at).toBe(at);
@@ -80,11 +81,12 @@ describe.each(Object.keys(SPECS))("%s", (name) => {
       const events = simulate(spec, seed, shape);
       const input = inputOf(events);
       const { verdict, anomalies } = checker.check(input);
-      if (verdict === "valid") expect(isLegalOrder(spec, events, checker.orders(input)[0].order)).toBe(true);
+      if (verdict === "valid")
+        expect(isLegalOrder(spec, events, checker.certify(input, { verdict: "valid" })[0].order)).toBe(true);
       else {
         const { at } = anomalies[0];
         const before = events.slice(0, at);
-        expect(isLegalOrder(spec, before, checker.orders(inputOf(before))[0].order)).toBe(true);
+        expect(isLegalOrder(spec, before, checker.certify(inputOf(before), { verdict: "valid" })[0].order)).toBe(true);
         const { model, history } = keyOf(name, events.slice(0, at + 1));
         expect(new Search(model, history, { thoroughUntil: at }).run(300_000)).not.toBe("explained");
       }

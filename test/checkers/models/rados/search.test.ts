@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { checkHistory } from "../../../../checkers/check.ts";
 import { ILLEGAL, statesOf } from "../../../../checkers/models/linearizable/spec/spec.ts";
 import { diffOf } from "../../../../checkers/models/rados/spec/diff.ts";
-import { rados } from "../../../../checkers/models/rados/spec/spec.ts";
+import { radosSpec as rados } from "../../../../checkers/models/rados/spec/spec.ts";
 import { viewOf } from "../../../../checkers/models/rados/spec/views.ts";
 import { INFO, OK } from "../../../../histories/history.ts";
 import { historyOf } from "../../../../histories/objects.ts";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { startLiveCheck } from "../../../../checkers/live.ts";
 import { GAP, historyOf } from "../../../../histories/objects.ts";
-import { SIMULATED_MODELS } from "../../../../src/simulator/models.ts";
+import { SIMULATIONS } from "../../../../src/simulator/models.ts";
 import { simulate } from "../../../../src/simulator/simulate.ts";
 import { dieOf, errorOf, expectAgreement, follow, isProved, offline } from "../../live/harness.ts";
 import { smallHistories } from "./small-histories.ts";
@@ -97,7 +97,7 @@ describe("on small random histories", () => {
 });
 
 describe("on simulated runs", () => {
-  const { bugs, isolations } = SIMULATED_MODELS.find(({ name }) => name === model);
+  const { bugs, isolations } = SIMULATIONS.find(({ name }) => name === model);
   const shape = { model, ops: 700, clients: 8, keys: 5, timeouts: 0.02, seed: settings.seed };
 
   test.each(Object.keys(bugs))("the bug %s is caught at the first batch that proves it", async (bug) => {

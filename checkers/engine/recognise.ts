@@ -1,0 +1,81 @@
+/** Tells a history's model from its operations. Where it fits several, as one of reads alone does, the user must choose. */
+
+import { AlibiError } from "../../histories/errors.ts";
+import { OK } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import type { Operations } from "../../histories/operations.ts";
+import { errorAt, resultOf } from "../../histories/operations.ts";
+import type { Values } from "../../histories/values.ts";
+import type { ModelCore, SampledOperation } from "./model.ts";
+
+export const SAMPLED_OPERATIONS = 200;
+
+/** The one model that the operations fit. */
+export function recogniseModel<Model extends ModelCore>(
+  models: readonly Model[],
+  values: Values,
+  operations: Operations,
+): Model {
+  if (operations.count === 0)
+    throw new AlibiError("usage", "the history has no operations, so there is nothing to check");
+  let candidates = models;
+  let settled = false;
+  const seen = new Set<number>();
+  for (let operation = 0; operation < operations.count && candidates.length > 1; operation++) {
+    // Once one model is preferred, only a new kind of operation, such as a first cas, is worth a look.
+    const f = values.history.f[operations.call[operation]!]!;
+    if (settled && seen.has(f)) continue;
+    seen.add(f);
+    const sample = sampleOf(values, operations, operation);
+    const fitting = candidates.filter((model) => model.recognises(sample));
+    if (fitting.length === 0) {
+      const others =
+        operation === 0 ? "any model" : `the models that fit those before it (${namesOf(candidates, ", ")})`;
+      const message = `${describe(sample)} is not an operation of ${others}; name one with --model`;
+      throw errorAt(values.history, operations.call[operation]!, "wrong-model", message);
+    }
+    candidates = fitting;
+    settled = operation >= SAMPLED_OPERATIONS && preferred(candidates).length === 1;
+  }
+  const best = preferred(candidates);
+  if (best.length === 1) return best[0]!;
+  throw new AlibiError("usage", `the operations fit ${namesOf(best, " and ")}; choose one with --model`);
+}
+
+/** Refuses a history that is plainly of another model, and names that one. Checkers find the odd bad operation. */
+export function requireModelFits(
+  model: ModelCore,
+  models: readonly ModelCore[],
+  values: Values,
+  operations: Operations,
+): void {
+  const count = Math.min(operations.count, SAMPLED_OPERATIONS);
+  const samples = Array.from({ length: count }, (_, operation) => sampleOf(values, operations, operation));
+  const misfit = samples.findIndex((sample) => !model.recognises(sample));
+  if (misfit < 0) return;
+  const others = models.filter((other) => samples.every((sample) => other.recognises(sample)));
+  if (others.length === 0) return;
+  const message = `${describe(samples[misfit]!)} is not a ${model.name} operation; try --model ${namesOf(preferred(others), " or ")}`;
+  throw errorAt(values.history, operations.call[misfit]!, "wrong-model", message);
+}
+
+function preferred<Model extends ModelCore>(fitting: readonly Model[]): Model[] {
+  return fitting.filter(({ yieldsTo }) => !fitting.some(({ name }) => yieldsTo?.includes(name)));
+}
+
+function sampleOf(values: Values, operations: Operations, operation: number): SampledOperation {
+  const { f, valueAt } = values.history;
+  return {
+    f: values.name(f[operations.call[operation]!]!),
+    value: values.decode(valueAt[resultOf(operations, operation)]!),
+    ok: operations.outcome[operation] === OK,
+  };
+}
+
+function describe({ f, value }: SampledOperation): string {
+  return f ? `${brief(f)} with the value ${brief(value)}` : brief(value);
+}
+
+function namesOf(models: readonly ModelCore[], separator: string): string {
+  return models.map((model) => model.name).join(separator);
+}

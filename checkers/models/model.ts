@@ -1,0 +1,64 @@
+/**
+ * A model is one object that owns its behaviour, so nothing outside its folder needs to know which one it has.
+ * Start-up loads every model's object, so the checker, the re-checker and the shrinker load only when asked for.
+ */
+
+import type { CheckInput } from "../engine/input.ts";
+import type { Watcher } from "../engine/live-run.ts";
+import type { Checker, ModelCore } from "../engine/model.ts";
+import type { OptionSpecs, OptionTable } from "../engine/option-types.ts";
+import type { CommonOptions } from "../engine/options.ts";
+import type { Report } from "../engine/report.ts";
+import type { Shrinker } from "../shrink/shrinker.ts";
+import type { Simulation } from "../simulation/simulation.ts";
+import type { Source, Verifier } from "../verify/claims.ts";
+
+export interface Model<Options extends CommonOptions = CommonOptions, Simulated extends string = string>
+  extends ModelCore {
+  readonly aliases?: readonly string[];
+  /** One line for `--help`. */
+  readonly summary: string;
+  readonly options: OptionTable & OptionSpecs<Omit<Options, keyof CommonOptions>>;
+  readonly levels: Levels;
+
+  /** Whether an anomaly of a run's events so far, checked with a gap after them, stands whatever follows. By default it does. */
+  isMonotone?(type: string, report: Report): boolean;
+  /** Some anomalies rest on what never happens, so a run in real-time order may be invalid only until it goes on. */
+  readonly restsOnEnding?: boolean;
+  /** Whether one bug is apt to show as both types in one report, so that the second need not be filed. */
+  mayExplain?(cause: string, symptom: string): boolean;
+  /** For pages: one step of an operation, where the plain form will not do. `operands` are places on the tape. */
+  showStep?(name: string, operands: readonly number[], tape: Int32Array, glimpse: (at: number) => string): string;
+
+  checker(options: Options): Promise<Checker>;
+  /** Its live check. Without one, a run is checked again from time to time. */
+  watcher?(options: Options): Promise<((options: Options) => Watcher) | undefined>;
+  verifier(source: Source): Promise<Verifier>;
+  shrinker(input: CheckInput): Promise<Shrinker>;
+  /** Its workload and its store, for `alibi simulate` and chaos runs. */
+  readonly simulation?: Simulation<Simulated>;
+}
+
+/** The names are ones that the checker has accepted. Undefined stands for the default. */
+export interface Levels {
+  /** Those that no other of them implies, each spelt one way. */
+  strongest(names: readonly string[]): readonly string[];
+  /** Whether a history that meets `names` also meets `others`. */
+  implies(names: readonly string[] | undefined, others: readonly string[] | undefined): boolean;
+  /** Of a report's levels, the weakest that are broken and the strongest that hold, where that says more than its verdict. */
+  border(levels: Report["levels"]): { readonly breaks: readonly string[]; readonly holds: readonly string[] };
+  needsRealTime(options: CommonOptions): boolean;
+}
+
+/** For a model that is checked for one thing, in real time. */
+export const ONE_LEVEL: Levels = {
+  strongest: (names) => names,
+  implies: () => true,
+  border: () => ({ breaks: [], holds: [] }),
+  needsRealTime: () => true,
+};
+
+/** Recognises the operations with one of these `fs`. */
+export function named(...fs: string[]): Model["recognises"] {
+  return ({ f }) => fs.includes(f);
+}

@@ -1,0 +1,135 @@
+/** What a report and a page tell of a transactional anomaly. */
+
+import { brief } from "../../../histories/json.ts";
+import { after, isList, payloadOf } from "../../../histories/tokens.ts";
+import { itemsAt } from "../../../histories/values.ts";
+import type { CasesFigure, CycleFigure } from "../../engine/drawing.ts";
+import type { Stretch, WitnessKind } from "../../engine/model.ts";
+import type { Scene } from "../../engine/scene.ts";
+import type {
+  CycleWitness,
+  Edge,
+  ReadAt,
+  ReadWitness,
+  Refutation,
+  RefutationWitness,
+  WriteOrder,
+} from "./spec/witness.ts";
+
+const actors = { prefix: "T", plural: "transactions" };
+const EDGE_NAMES: Record<Edge["type"], string> = {
+  rw: "rw: a read missed a write",
+  wr: "wr: a read saw a write",
+  ww: "ww: one write followed another",
+  process: "session order",
+  realtime: "real-time order",
+};
+
+const read: WitnessKind<ReadWitness> = {
+  window: ({ type, witness }, scene) =>
+    type === "incompatible-order" && witness.other ? divergence(scene, witness.read, witness.other) : undefined,
+  suspects: ({ ops }, scene) => scene.failures(ops),
+  retry: ({ type, witness: { write } }) =>
+    type === "duplicate-elements"
+      ? { ops: [write!.op], sign: `the append of event ${write!.op} took effect twice` }
+      : undefined,
+  draw: ({ witness }) => ({ actors, captions: [[witness.read.op, "made the bad read"]] }),
+};
+
+const cycle: WitnessKind<CycleWitness> = {
+  keys: (witness) => witness.cycle.flatMap((edge) => ("key" in edge ? [edge.key] : [])),
+  draw: ({ witness, explanation }) => ({
+    actors,
+    title: witness.shape,
+    lead: explanation.split("\n").at(-1),
+    note: "Follow the arrows: each transaction must come before the next, and so before itself.",
+    figure: cycleOf(witness.cycle),
+  }),
+};
+
+const refutation: WitnessKind<RefutationWitness> = {
+  draw: ({ witness, explanation }) => ({
+    actors,
+    title: witness.shape,
+    lead: `The history does not show which write came first, but every order makes a cycle. ${explanation.split("\n").at(-1)}`,
+    figure: casesOf(witness),
+  }),
+};
+
+export const TRANSACTION_WITNESSES = { read, cycle, refutation, core: { draw: () => ({ actors }) } };
+
+function cycleOf(edges: readonly Edge[]): CycleFigure {
+  const arrows = edges.map((edge) => ({
+    from: edge.from,
+    to: edge.to,
+    name: EDGE_NAMES[edge.type],
+    reason: reasonOf(edge),
+    ...("key" in edge && { key: edge.key, read: edge.type === "ww" ? undefined : edge.read }),
+  }));
+  return { arrows };
+}
+
+/** Each order of two writes that was tried, with what rules it out. */
+function casesOf({ forced, cases }: Refutation): CasesFigure {
+  const told = ({ key, first, second }: WriteOrder, comes: string): string =>
+    `key ${brief(key)}, T${first.op}'s ${brief(first.value, 40)} ${comes} before T${second.op}'s ${brief(second.value, 40)}`;
+  return {
+    cases: [
+      ...forced.map(({ order, otherwise }) => ({
+        heading: `In ${told(order, "must come")}. If it came after:`,
+        ...cycleOf(otherwise),
+      })),
+      ...cases.map((one, i) => ({
+        heading: `Case ${i + 1} of ${cases.length}: in ${told(one.order, "comes")}`,
+        ...("cycle" in one ? cycleOf(one.cycle) : casesOf(one)),
+      })),
+    ],
+  };
+}
+
+function reasonOf(edge: Edge): string {
+  const [from, to] = [`T${edge.from}`, `T${edge.to}`];
+  if (!("key" in edge)) {
+    return edge.type === "process" ? "One process ran them in that order." : `${from} had finished before ${to} began.`;
+  }
+  const [key, value] = [`key ${brief(edge.key, 30)}`, brief(edge.value, 30)];
+  if (edge.type !== "ww") {
+    return edge.type === "wr"
+      ? `${to} read ${key} and saw the ${value} that ${from} wrote.`
+      : `${from} read ${key} and did not yet see the ${value} that ${to} wrote.`;
+  }
+  const earlier = brief(edge.earlier, 30);
+  if (edge.seen) return `T${edge.read?.op} had seen ${from}, yet read ${key} as ${to}'s ${value}, not as ${earlier}.`;
+  const shown = edge.read ? `, as a read by T${edge.read.op} shows` : "";
+  return `In ${key}, ${to}'s ${value} follows ${from}'s ${earlier}${shown}.`;
+}
+
+/**
+ * A witness sets a read against the longest of its key, which may have come much later. The window runs from the last
+ * read that went with the earlier of the two to the first that went against it.
+ */
+function divergence(scene: Scene, one: ReadAt, other: ReadAt): Stretch {
+  const { history, values } = scene.input;
+  const { tape, valueAt } = history;
+  const [first, last] = [one, other]
+    .map(({ op, step }) => ({ event: scene.events([op])[0]!, step }))
+    .sort((a, b) => a.event - b.event);
+  const [, keyAt, listAt] = itemsAt(tape, itemsAt(tape, valueAt[first!.event]!)[first!.step]!) as number[];
+  const span = (at: number): number => (isList(tape[at]!) ? payloadOf(tape[at]!) : 0);
+  let good = first!.event;
+  for (let event = good + 1; event < last!.event; event++) {
+    if (!scene.acknowledgesSameKey(event, scene.operationAt(first!.event)) || !isList(tape[valueAt[event]!]!)) continue;
+    for (let step = valueAt[event]! + 1; step < after(tape, valueAt[event]!); step = after(tape, step)) {
+      const read = after(tape, step + 2);
+      // An append has its element where a read has its list.
+      if (read === after(tape, step) || !values.equal(step + 2, keyAt!)) continue;
+      if (values.name(tape[step + 1]!) === "append") continue;
+      const shared = Math.min(span(read), span(listAt!));
+      for (let at = 1; at <= shared; at = after(tape, read + at) - read) {
+        if (!values.equal(read + at, listAt! + at)) return [good, event];
+      }
+      if (shared === span(listAt!)) good = event;
+    }
+  }
+  return [good === last!.event ? scene.start(scene.operationAt(good)) : good, last!.event];
+}
