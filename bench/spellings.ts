@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 
 type Fields = Record<string, unknown>;
-type Step = [name: string, key: number, value: number | number[] | null];
+type SpeltStep = [name: string, key: number, value: number | number[] | null];
 
 export interface Spelling {
   /** The text of the event at this position in the file. */
@@ -54,7 +54,7 @@ export const SPELLINGS: { readonly [name: string]: Spelling } = {
 };
 
 function withSteps(spellKey: (key: number) => unknown, spellValue: (key: number, value: number) => unknown): Spelling {
-  const respell = ([name, key, value]: Step): unknown[] => [
+  const respell = ([name, key, value]: SpeltStep): unknown[] => [
     name,
     spellKey(key),
     Array.isArray(value)
@@ -63,5 +63,5 @@ function withSteps(spellKey: (key: number) => unknown, spellValue: (key: number,
         ? null
         : spellValue(key, value),
   ];
-  return { text: (event) => JSON.stringify({ ...event, value: (event.value as Step[]).map(respell) }) };
+  return { text: (event) => JSON.stringify({ ...event, value: (event.value as SpeltStep[]).map(respell) }) };
 }

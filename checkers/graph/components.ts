@@ -5,9 +5,9 @@ import type { Graph } from "./graph.ts";
 export interface Components {
   /** By vertex, its component. No edge leads to a component with a higher number. */
   readonly of: Int32Array;
-  /** By vertex, its tangle, or -1. A tangle is a component with a cycle. They count from 0, by first vertex. */
-  readonly tangleOf: Int32Array;
-  readonly tangleCount: number;
+  /** By vertex, its strongly connected component (SCC) if that has a cycle, or -1. They count from 0, by first vertex. */
+  readonly sccOf: Int32Array;
+  readonly sccCount: number;
 }
 
 /**
@@ -60,17 +60,17 @@ export function findComponents(graph: Graph, lastRoot: number): Components {
       count++;
     } while (depth > 0);
   }
-  return { of, ...numberTangles(of, sizes) };
+  return { of, ...numberSccs(of, sizes) };
 }
 
-function numberTangles(of: Int32Array, sizes: Int32Array): Omit<Components, "of"> {
-  const tangleOf = new Int32Array(of.length).fill(-1);
-  let tangleCount = 0;
+function numberSccs(of: Int32Array, sizes: Int32Array): Omit<Components, "of"> {
+  const sccOf = new Int32Array(of.length).fill(-1);
+  let sccCount = 0;
   for (let vertex = 0; vertex < of.length; vertex++) {
     const component = of[vertex]!;
-    // A size gives way to the complement of the tangle's number.
-    if (sizes[component]! > 1) sizes[component] = ~tangleCount++;
-    if (sizes[component]! < 0) tangleOf[vertex] = ~sizes[component]!;
+    // A size gives way to the complement of the SCC's number.
+    if (sizes[component]! > 1) sizes[component] = ~sccCount++;
+    if (sizes[component]! < 0) sccOf[vertex] = ~sizes[component]!;
   }
-  return { tangleOf, tangleCount };
+  return { sccOf, sccCount };
 }

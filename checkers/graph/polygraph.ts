@@ -1,5 +1,6 @@
 /**
- * Finds a topological order in which no two spans that share a resource overlap, or shows that there is none.
+ * A polygraph solver: it finds a topological order in which no two spans that share a resource overlap, or shows that
+ * there is none. Each pair of such spans is one of the polygraph's choices between two edges.
  * The problem is NP-complete (Papadimitriou 1979), so the search has a budget.
  *
  * It sweeps along a guessed order. Where two spans overlap, one must end before the other starts, which is a new edge.
@@ -24,7 +25,7 @@ export interface Spans {
   readonly end: Int32Array;
 }
 
-export type Schedule =
+export type Solution =
   | { readonly outcome: "found"; readonly order: Int32Array }
   /** The pairs of spans and the vertices given are enough to show it. */
   | { readonly outcome: "impossible"; readonly pairs: [number, number][]; readonly vertices: ReadonlySet<number> }
@@ -32,11 +33,11 @@ export type Schedule =
   | { readonly outcome: "budget spent"; readonly settled: number };
 
 /** `firstGuess` is a topological order of the graph. It is rearranged in place. */
-export function findSchedule(graph: Graph, spans: Spans, firstGuess: Int32Array, maxSteps: number): Schedule {
-  return new Scheduler(graph, spans, firstGuess).run(maxSteps);
+export function solvePolygraph(graph: Graph, spans: Spans, firstGuess: Int32Array, maxSteps: number): Solution {
+  return new PolygraphSolver(graph, spans, firstGuess).run(maxSteps);
 }
 
-class Scheduler {
+class PolygraphSolver {
   private readonly spans: Spans;
   private readonly choices = new Choices();
   /** It has an edge for each literal on the trail, as far as they have been applied. */
@@ -63,7 +64,7 @@ class Scheduler {
     this.lastChoice = new Int32Array(spans.start.length).fill(-1);
   }
 
-  run(maxSteps: number): Schedule {
+  run(maxSteps: number): Solution {
     const { choices, graph } = this;
     for (let span = this.sweep(); span >= 0; span = this.sweep()) {
       let conflict = this.separate(this.holder[this.spans.resource[span]!]!, span) ?? this.applyTrail();
@@ -184,7 +185,7 @@ class Scheduler {
     return 2 * choice + Number(first === high);
   }
 
-  private refutation(conflict: Reason): Schedule {
+  private refutation(conflict: Reason): Solution {
     const { choices, vertices } = this.choices.supportOf(conflict);
     const { items } = this.firstSpan;
     const pairs = [...choices].map((choice): [number, number] => [items[2 * choice]!, items[2 * choice + 1]!]);

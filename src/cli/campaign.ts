@@ -8,7 +8,7 @@ import { tableText } from "../agent/campaign/table.ts";
 import { printable } from "../report/printable.ts";
 import type { CampaignFlags } from "./agent-commands.ts";
 import { guarded } from "./run-guard.ts";
-import { EXIT_STATUS, type Outcome } from "./status.ts";
+import { EXIT_STATUS, type FileOutcome } from "./status.ts";
 
 const ENDINGS: Record<Ending, string> = {
   count: "all its trials are done",
@@ -36,12 +36,12 @@ export async function campaign(file: string, { out, server, json }: CampaignFlag
 }
 
 /** A failure is the news, whatever else went wrong. A campaign that was cut short or ran nothing has not passed. */
-function verdictOf({ trials, ending }: CampaignResult): Outcome {
+function verdictOf({ trials, ending }: CampaignResult): FileOutcome {
   const worst = (["invalid", "error", "unknown"] as const).find((one) => trials.some(({ verdict }) => verdict === one));
   return worst ?? (trials.length === 0 || ending === "interrupted" ? "unknown" : "valid");
 }
 
-function textOf({ campaign, ending, folder, kept, table, trials }: CampaignResult, verdict: Outcome): string {
+function textOf({ campaign, ending, folder, kept, table, trials }: CampaignResult, verdict: FileOutcome): string {
   const seen = new Map<string, { signature: string; first: number; count: number }>();
   for (const { trial, findings } of trials) {
     for (const { id, signature } of findings) {

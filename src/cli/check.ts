@@ -10,7 +10,7 @@ import type { CheckFlags } from "./check-command.ts";
 import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { inOwnHeap } from "./own-heap.ts";
-import { describeError, type Outcome, printError, worstStatus } from "./status.ts";
+import { describeError, type FileOutcome, printError, worstStatus } from "./status.ts";
 
 /** Prints a report or an error for each file, and returns the exit status. */
 export async function checkFiles(files: readonly string[], flags: CheckFlags): Promise<number> {
@@ -23,7 +23,7 @@ export async function checkFiles(files: readonly string[], flags: CheckFlags): P
   requireNoHistory("--certificate", certificate, files);
   const wantsPages = flags.html !== undefined || flags.junit !== undefined;
   const pages = wantsPages ? new (await import("./check-pages.ts")).Pages(flags, files) : undefined;
-  const outcomes: Outcome[] = [];
+  const outcomes: FileOutcome[] = [];
   for (const [ordinal, file] of files.entries()) {
     try {
       const draws = flags.html !== undefined;

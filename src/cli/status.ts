@@ -6,13 +6,13 @@ import { toJson } from "../../histories/json.ts";
 import { printableLine } from "../report/printable.ts";
 import type { ResultError } from "../report/result.ts";
 
-export type Outcome = Verdict | "error";
+export type FileOutcome = Verdict | "error";
 
-export const EXIT_STATUS: Record<Outcome, number> = { valid: 0, invalid: 1, error: 2, unknown: 3 };
+export const EXIT_STATUS: Record<FileOutcome, number> = { valid: 0, invalid: 1, error: 2, unknown: 3 };
 
-const WORST_FIRST: readonly Outcome[] = ["error", "invalid", "unknown"];
+const WORST_FIRST: readonly FileOutcome[] = ["error", "invalid", "unknown"];
 
-export function worstStatus(outcomes: readonly Outcome[]): number {
+export function worstStatus(outcomes: readonly FileOutcome[]): number {
   return EXIT_STATUS[WORST_FIRST.find((outcome) => outcomes.includes(outcome)) ?? "valid"];
 }
 

@@ -19,7 +19,7 @@ import { expect } from "vitest";
 import { CLI, start, temporaryFolder } from "../recorder/rig.ts";
 import { type Block, blocksOf, PAGES } from "./pages.ts";
 
-interface Step {
+interface ExampleStep {
   readonly command: string;
   readonly shown?: string;
 }
@@ -80,9 +80,9 @@ function scriptOf(page: string): string {
   return [PRELUDE, ...stepsOf(page).map(({ command }) => `${command}\nprintf '\\0'`)].join("\n");
 }
 
-function stepsOf(page: string): Step[] {
+function stepsOf(page: string): ExampleStep[] {
   const blocks = blocksOf(page);
-  return blocks.flatMap((block, i): Step[] => {
+  return blocks.flatMap((block, i): ExampleStep[] => {
     if (block.file) return [];
     switch (block.language) {
       case "console":

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findComponents } from "../../../checkers/graph/components.ts";
 import { positionsIn, topologicalOrder } from "../../../checkers/graph/graph.ts";
-import { findSchedule } from "../../../checkers/graph/polygraph.ts";
+import { solvePolygraph } from "../../../checkers/graph/polygraph.ts";
 
 function graphOf(vertexCount, edges) {
   const sorted = edges.toSorted((a, b) => a[0] - b[0]);
@@ -30,7 +30,7 @@ function solvable(edges, [pair, ...rest]) {
   );
 }
 
-test("the scheduler agrees with trying every order of every pair", () => {
+test("the solver agrees with trying every order of every pair", () => {
   const outcomes = { found: 0, impossible: 0 };
   const problems = fc.record({
     resources: fc.integer({ min: 4, max: 8 }),
@@ -53,16 +53,16 @@ test("the scheduler agrees with trying every order of every pair", () => {
         start: Int32Array.from(spans, (s) => 2 * s),
         end: Int32Array.from(spans, (s) => 2 * s + 1),
       };
-      const schedule = findSchedule(graph, problem, topologicalOrder(graph)!, 1e7);
-      outcomes[schedule.outcome]++;
-      if (schedule.outcome === "found") {
-        const at = positionsIn(schedule.order);
+      const solution = solvePolygraph(graph, problem, topologicalOrder(graph)!, 1e7);
+      outcomes[solution.outcome]++;
+      if (solution.outcome === "found") {
+        const at = positionsIn(solution.order);
         expect(edges.every(([from, to]) => at[from] < at[to])).toBe(true);
         expect(pairs.every(([a, b]) => at[2 * a + 1] < at[2 * b] || at[2 * b + 1] < at[2 * a])).toBe(true);
       } else {
         // What it names as the core must be unsolvable by itself.
-        const core = edges.filter((edge) => edge.every((vertex) => schedule.vertices.has(vertex)));
-        expect(solvable(core, schedule.pairs)).toBe(false);
+        const core = edges.filter((edge) => edge.every((vertex) => solution.vertices.has(vertex)));
+        expect(solvable(core, solution.pairs)).toBe(false);
       }
     }),
     { seed: 3, numRuns: Number(process.env.RUNS ?? 1500) },
@@ -74,10 +74,10 @@ test("two vertices share a component exactly when each reaches the other", () =>
   fc.assert(
     fc.property(fc.array(fc.tuple(fc.nat(7), fc.nat(7)), { maxLength: 14 }), fc.nat(7), (links, lastRoot) => {
       const edges = links.filter(([from, to]) => from !== to);
-      const { of, tangleOf } = findComponents(graphOf(8, edges), lastRoot);
+      const { of, sccOf } = findComponents(graphOf(8, edges), lastRoot);
       for (let a = 0; a < 8; a++) {
         for (let b = 0; b < 8; b++) expect(of[a] === of[b]).toBe(reaches(edges, a, b) && reaches(edges, b, a));
-        expect(tangleOf[a] >= 0).toBe(of.filter((component) => component === of[a]).length > 1);
+        expect(sccOf[a] >= 0).toBe(of.filter((component) => component === of[a]).length > 1);
       }
       expect(edges.every(([from, to]) => of[from] >= of[to])).toBe(true);
     }),
@@ -89,5 +89,5 @@ test("a cycle of a million vertices needs no call stack", () => {
   const n = 1_000_000;
   const starts = Int32Array.from({ length: n + 1 }, (_, v) => v);
   const targets = starts.slice(0, n).map((v) => (v + 1) % n);
-  expect(findComponents({ vertexCount: n, starts, targets, labels: targets }, 0).tangleCount).toBe(1);
+  expect(findComponents({ vertexCount: n, starts, targets, labels: targets }, 0).sccCount).toBe(1);
 });

@@ -26,7 +26,7 @@ export interface Undecided {
   readonly at: number;
 }
 
-export type Outcome<State, Op> = { readonly verdict: "valid" } | Impasse<State, Op> | Undecided;
+export type SearchOutcome<State, Op> = { readonly verdict: "valid" } | Impasse<State, Op> | Undecided;
 
 /** An operation in an order, and which of its step's next states follows. */
 export interface Placed<Op> {
@@ -80,7 +80,7 @@ export class KeySearch<State, Op> {
   }
 
   /** Searches until `steps` reaches `maxSteps` at the latest. */
-  decide(maxSteps: number): Outcome<State, Op> {
+  decide(maxSteps: number): SearchOutcome<State, Op> {
     if (!this.search && this.history.horizon >= 0)
       return { verdict: "unknown", ranOutOf: "memory", at: this.history.limit };
     this.search ??= new Search(this.model, this.history, { tracing: this.tracing });
@@ -95,7 +95,7 @@ export class KeySearch<State, Op> {
   }
 
   /** As `decide`, but a search that is long stuck also looks ahead, on steps of its own: once early, and once at the end. */
-  decideOrLookAhead(maxSteps: number): Outcome<State, Op> {
+  decideOrLookAhead(maxSteps: number): SearchOutcome<State, Op> {
     this.lookAheadAt = EARLY_LOOK_SHARE * maxSteps;
     const outcome = this.decide(maxSteps);
     this.lookAheadAt = Infinity;
@@ -125,7 +125,7 @@ export class KeySearch<State, Op> {
    * Shares the work, in doubling turns, between the stuck search, the attempts at a proof, and a search that starts
    * over and forgets nothing. It returns nothing once `this.search` has got past the completion.
    */
-  private getPast(search: Search<State, Op>, first: Status, maxSteps: number): Outcome<State, Op> | undefined {
+  private getPast(search: Search<State, Op>, first: Status, maxSteps: number): SearchOutcome<State, Op> | undefined {
     const { front } = search;
     let status = first;
     let refutations: Refutation<State, Op>[] | undefined;

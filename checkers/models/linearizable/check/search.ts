@@ -1,18 +1,35 @@
 /**
- * The search for a legal order of one key's operations. It is Lowe's just-in-time linearization ("Testing for
- * linearizability", 2017): an operation takes effect only when a completion forces the question, so a node holds just
- * a state and the open operations that are already done.
+ * The search for a legal order of one key's operations, and why it loses none.
  *
- * It follows the likeliest choice for as long as that works. When it is stuck, it tries the choices that it passed
- * over, the nearest and likeliest first, and in the end all of them. Only the last `WINDOW_LAYERS` completions are
- * remembered, so memory is flat; the window tells whether an untried choice was lost that way.
+ * A history is linearizable if each operation can be given a moment between its invocation and its completion, such
+ * that the specification allows them in that order (Herlihy and Wing, 1990). An uncertain operation has no completion,
+ * and may be given no moment. Deciding this is NP-complete (Gibbons and Korach, 1997), so the search lives by what it
+ * can leave out. Each rule below is an exchange argument: it turns any legal order that it leaves out into a legal
+ * order that it keeps. So if nothing is left to try, there is no order at all.
  *
- * These rules shrink the search and lose no order:
- * - A read is taken as soon as it is legal.
- * - Of operations that the model cannot tell apart, the one that completes first goes first, and an uncertain one last.
- * - No operation is moved ahead of an open one with a lower rank.
- * - An overwrite that nobody saw is not placed at all: it is excused if another overwrite happened while it was open.
- * - A node that has spent fewer uncertain operations, or done more reads, replaces one that is otherwise the same.
+ * 1. An operation takes effect only when a completion forces the question (Lowe, "Testing for linearizability", 2017).
+ *    Move each moment of a legal order later, until it meets a completion or the next moment. The order is the same.
+ *    So there is a layer for each completion, and a node holds just a state and the open operations that are done:
+ *    nothing else of its past bears on its future.
+ * 2. A read is taken as soon as it is legal. It changes no state, so an order that has it later stays legal with it here.
+ * 3. Of operations that the model cannot tell apart, the one that completes first goes first, and an uncertain one
+ *    last. Two that are both open can swap moments: the states are the same, and the one that moves later has the
+ *    later deadline. Uncertain ones have no deadline, so of those only the number spent matters, earliest first.
+ * 4. No operation goes ahead of an open one with a lower rank. The model promises that no legal order does that.
+ * 5. An overwrite that nobody saw is not placed at all. It is legal anywhere, and what follows it is another overwrite,
+ *    which erases it. So it can move to just before any overwrite that happened while it was open, and is excused if
+ *    there was one. By the same move, no overwrite need follow one that was applied early and has not been read.
+ * 6. An uncertain operation that would change nothing is not spent, since leaving it out is always allowed.
+ * 7. A node replaces another in the same state if it has done the same writes and no fewer reads, has spent no
+ *    uncertain operation that the other has not, and excuses no fewer overwrites. It can copy the other's every move.
+ *
+ * Rules 2 to 5 rest on what the specification declares, so a false `isReadOnly`, `identify`, `rank` or `overwrites` can
+ * cause a false alarm. Nothing else can: costs, thresholds and the guide only choose what is tried next.
+ *
+ * The search follows the likeliest choice for as long as that works. When it is stuck, it tries the choices that it
+ * passed over, the nearest and likeliest first, and in the end all of them. Only the last `WINDOW_LAYERS` completions
+ * are remembered, so memory is flat. That can lose an untried choice. The window then says so, and running out of
+ * choices proves nothing: key-search.ts starts again without forgetting, or refutation.ts finds a shorter proof.
  */
 
 import type { CallSource } from "../spec/key-history.ts";

@@ -3,7 +3,7 @@
 import { brief } from "../../../../histories/json.ts";
 import { type Bytes, textOf } from "./bytes.ts";
 import { read } from "./data.ts";
-import type { Listing, ObjectOp, Page, Result, Step } from "./operation.ts";
+import type { Listing, ObjectOp, Page, RadosStep, Result } from "./operation.ts";
 import { hasReplacement } from "./reads.ts";
 import { MISSING, type RadosState } from "./state.ts";
 import { get } from "./tree.ts";
@@ -85,7 +85,7 @@ export function observationOf(op: ObjectOp, cell: Cell): Content | undefined {
   return undefined;
 }
 
-function seenIn(step: Step, result: Result, cell: Cell): Content | undefined {
+function seenIn(step: RadosStep, result: Result, cell: Cell): Content | undefined {
   switch (step.name) {
     case "omap-get":
     case "omap-get-keys":

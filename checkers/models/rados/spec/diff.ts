@@ -4,7 +4,7 @@ import type { Bytes } from "./bytes.ts";
 import { type Cell, type Content, contentOf, covers, SHOWN_BYTES } from "./cells.ts";
 import { type Data, read } from "./data.ts";
 import { Execution } from "./execution.ts";
-import type { Read, Result, Step } from "./operation.ts";
+import type { RadosStep, Read, Result } from "./operation.ts";
 import { ENDINGS, type Ending, type Listing, type ObjectOp, type Page, type RadosOp } from "./operation.ts";
 import { PAGE_CAP, readLength, returns } from "./reads.ts";
 import type { RadosState, StoredObject } from "./state.ts";
@@ -111,7 +111,7 @@ function compareSteps(diff: Diff, op: ObjectOp): void {
 }
 
 /** The steps that can give each error, besides ENOENT and EROFS. */
-const SOURCES: { readonly [Error in Ending]?: readonly Step["name"][] } = {
+const SOURCES: { readonly [Error in Ending]?: readonly RadosStep["name"][] } = {
   EEXIST: ["create"],
   ENODATA: ["getxattr"],
   ECANCELED: ["cmpxattr", "omap-cmp"],
@@ -141,7 +141,7 @@ function blameEnding(diff: Diff, op: ObjectOp, endings: number): void {
   }
 }
 
-function blameStep(diff: Diff, op: ObjectOp, step: Step): void {
+function blameStep(diff: Diff, op: ObjectOp, step: RadosStep): void {
   if (step.name === "create" && step.exclusive) addOpposite(diff, op.snap, { part: "object" });
   else if (step.name === "getxattr") addOpposite(diff, op.snap, { part: "xattr", key: step.key });
   else if (step.name === "cmpxattr" || step.name === "omap-cmp") {

@@ -8,8 +8,8 @@ import {
   ENDINGS,
   type Mutation,
   type ObjectOp,
+  type RadosStep,
   type Read,
-  type Step,
 } from "./operation.ts";
 import {
   ABOVE,
@@ -66,7 +66,7 @@ export class Execution implements StoredObject {
   }
 
   /** The `ENDINGS` that the next step can have. */
-  endings(step: Step): number {
+  endings(step: RadosStep): number {
     const { op, state, exists } = this;
     if (!op.writes && !exists) return ENOENT;
     if (op.writes && op.snap !== undefined) return get(state.snapshots, op.snap) ? EROFS : EROFS | ENOENT;
@@ -118,7 +118,7 @@ export class Execution implements StoredObject {
   }
 
   /** Takes a step that can end well. */
-  take(step: Step): void {
+  take(step: RadosStep): void {
     if (step.name === "assert-version" && this.before.exists) {
       this.version = step.version;
       this.bound = EXACTLY;

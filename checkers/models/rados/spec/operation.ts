@@ -45,8 +45,8 @@ export type Read =
   | { readonly name: "omap-get-by-keys"; readonly keys: readonly Bytes[] }
   | Listing;
 
-export type Step = Mutation | Guard | Read;
-export type StepName = Step["name"];
+export type RadosStep = Mutation | Guard | Read;
+export type StepName = RadosStep["name"];
 
 export const STEP_KINDS: { readonly [Name in StepName]: "mutation" | "guard" | "read" } = {
   create: "mutation",
@@ -106,7 +106,7 @@ export type Ending = keyof typeof ENDINGS;
 /** An atomic operation on one object. Until it has an answer, it stands for the operation taking effect. */
 export interface ObjectOp {
   readonly f: "op";
-  readonly steps: readonly Step[];
+  readonly steps: readonly RadosStep[];
   /** Whether any step is a mutation. */
   readonly writes: boolean;
   /** The snapshot that it addresses, if not the object itself. */

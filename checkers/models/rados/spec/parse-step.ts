@@ -4,7 +4,7 @@ import { after } from "../../../../histories/tokens.ts";
 import type { Bytes } from "./bytes.ts";
 import { Payload } from "./data.ts";
 import type { Fields } from "./fields.ts";
-import type { Step, StepName } from "./operation.ts";
+import type { RadosStep, StepName } from "./operation.ts";
 import { COMPARISONS, type Comparison, type Listing, type Page, type Read, type Result } from "./operation.ts";
 import { type Entries, entry, merge } from "./tree.ts";
 
@@ -12,7 +12,7 @@ const ARGUMENT = "the argument";
 const RESULT = "the result";
 const NO_LIMIT = Number.POSITIVE_INFINITY;
 
-export function parseStep(fields: Fields, name: StepName, at: number): Step {
+export function parseStep(fields: Fields, name: StepName, at: number): RadosStep {
   switch (name) {
     case "omap-set":
     case "setxattr":

@@ -14,10 +14,10 @@ import {
   type ObjectOp,
   type PoolOp,
   type RadosOp,
+  type RadosStep,
   type Read,
   type Result,
   STEP_KINDS,
-  type Step,
   type StepName,
 } from "./operation.ts";
 import { parseResult, parseStep } from "./parse-step.ts";
@@ -94,9 +94,9 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
   return { f: "op", steps, writes, snap, ending: "ok", isAcknowledged: true, results, version };
 }
 
-function stepsAt(fields: Fields, at: number): Step[] {
+function stepsAt(fields: Fields, at: number): RadosStep[] {
   const { tape, values } = fields;
-  const steps: Step[] = [];
+  const steps: RadosStep[] = [];
   for (let item = at + 1, end = fields.listEnd(at, "the value"); item < end; item = after(tape, item)) {
     fields.step = "";
     const [nameAt = 0, argumentAt = 0, resultAt = 0] = fields.parts(item);
@@ -114,7 +114,7 @@ function stepsAt(fields: Fields, at: number): Step[] {
 function resultsOf(
   fields: Fields,
   recorded: Recorded,
-  steps: Step[],
+  steps: RadosStep[],
   writes: boolean,
 ): readonly (Result | undefined)[] {
   const { tape, values } = fields;
@@ -156,13 +156,13 @@ function changed({ values, call, completion }: Recorded, what: string, askedAt: 
   return mismatchedCompletion(values.history, call, completion, `${what} was ${asked} and is now ${answered}`);
 }
 
-function isTooLarge(step: Step): boolean {
+function isTooLarge(step: RadosStep): boolean {
   if (step.name === "write") return step.off + step.payload.bytes.length > MAX_OBJECT_BYTES;
   return step.name === "truncate" && step.size > MAX_OBJECT_BYTES;
 }
 
 /** The error, if the state of the object decides it. Any other says only that nothing changed. */
-function judgedError(error: string, steps: readonly Step[]): Ending | undefined {
+function judgedError(error: string, steps: readonly RadosStep[]): Ending | undefined {
   if (!Object.hasOwn(ENDINGS, error)) return undefined;
   // librados also gives ERANGE for a buffer that is too small, and EINVAL for arguments that a pool will not take.
   const has = (name: StepName): boolean => steps.some((step) => step.name === name);
@@ -171,7 +171,7 @@ function judgedError(error: string, steps: readonly Step[]): Ending | undefined 
   return error as Ending;
 }
 
-function isInvalid(step: Step): boolean {
+function isInvalid(step: RadosStep): boolean {
   if (step.name === "omap-cmp") return step.op === "ne" || step.op === "gte" || step.op === "lte";
   return step.name === "assert-version" && step.version === 0;
 }

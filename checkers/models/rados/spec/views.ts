@@ -8,7 +8,7 @@ import { type Bytes, hashBytes, mix } from "./bytes.ts";
 import { type Cell, type Content, cellName, observationOf } from "./cells.ts";
 import { closest } from "./diff.ts";
 import { comparisonEndings } from "./execution.ts";
-import { type Compare, ENDINGS, type ObjectOp, type RadosOp, STEP_KINDS, type Step } from "./operation.ts";
+import { type Compare, ENDINGS, type ObjectOp, type RadosOp, type RadosStep, STEP_KINDS } from "./operation.ts";
 import type { RadosState } from "./state.ts";
 import { get } from "./tree.ts";
 
@@ -149,7 +149,7 @@ function project(op: RadosOp, cell: Cell): CellOp | undefined {
 /** A comparison after a mutation may be irregular, and an ECANCELED among several could be that of any. */
 function testOf({ steps, ending }: ObjectOp, cell: Cell): CellOp["test"] {
   if (cell.part !== "omap" && cell.part !== "xattr") return undefined;
-  const isCompare = (step: Step): step is Compare => step.name === "omap-cmp" || step.name === "cmpxattr";
+  const isCompare = (step: RadosStep): step is Compare => step.name === "omap-cmp" || step.name === "cmpxattr";
   if (ending !== "ok" && (ending !== "ECANCELED" || steps.filter(isCompare).length !== 1)) return undefined;
   for (const step of steps) {
     if (STEP_KINDS[step.name] === "mutation") break;
@@ -159,7 +159,7 @@ function testOf({ steps, ending }: ObjectOp, cell: Cell): CellOp["test"] {
   return undefined;
 }
 
-function effectOfAll(steps: readonly Step[], cell: Cell): Effect | undefined {
+function effectOfAll(steps: readonly RadosStep[], cell: Cell): Effect | undefined {
   let total: Effect | undefined;
   for (const step of steps) {
     const effect = STEP_KINDS[step.name] === "mutation" ? effectOf(step, cell) : undefined;
@@ -172,7 +172,7 @@ function effectOfAll(steps: readonly Step[], cell: Cell): Effect | undefined {
   return total;
 }
 
-function effectOf(step: Step, cell: Cell): Effect | undefined {
+function effectOf(step: RadosStep, cell: Cell): Effect | undefined {
   if (step.name === "rollback") return set(ANY);
   if (step.name === "remove") return set(cell.part === "header" ? "" : null);
   switch (cell.part) {
@@ -196,7 +196,7 @@ function effectOf(step: Step, cell: Cell): Effect | undefined {
   }
 }
 
-function effectOnByte(step: Step, at: number): Effect | undefined {
+function effectOnByte(step: RadosStep, at: number): Effect | undefined {
   switch (step.name) {
     case "write-full":
       return set(step.payload.bytes[at] ?? null);

@@ -22,7 +22,7 @@ import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
 import type { DataType, Transactions } from "./transactions.ts";
-import { type Answer, WriteOrders } from "./write-orders.ts";
+import { type WriteOrderResult, WriteOrders } from "./write-orders.ts";
 
 /** The mildest cycle that each family forbids. */
 const MILDEST_CYCLE: Record<Family, CycleKind> = {
@@ -59,7 +59,7 @@ export class Analysis {
   private readonly broken = new Set<Level>();
   private typesWeighed = 0;
   private readonly tried = new Set<Level>();
-  private readonly answers = new Map<string, Answer>();
+  private readonly answers = new Map<string, WriteOrderResult>();
   private writeOrders: WriteOrders | undefined;
   private hasPrefixes = false;
 
@@ -237,7 +237,7 @@ export class Analysis {
     return outcome === "found";
   }
 
-  private ask(family: Family, order: Order, maxSteps: number): Answer {
+  private ask(family: Family, order: Order, maxSteps: number): WriteOrderResult {
     const snapshots = family === "snapshot-isolation";
     const id = `${snapshots} ${order}`;
     const known = this.answers.get(id);

@@ -2,8 +2,8 @@
  * Finds the cycles that a level forbids (Adya 1999).
  *
  * Components decide: a level's graph has a cycle or it has none, in linear time. Searching only picks an example from
- * each tangle, so no budget can cost a level its verdict. Graver kinds are sought first, and a tangle that holds one is
- * not searched for the kinds that it is a case of.
+ * each strongly connected component (SCC), so no budget can cost a level its verdict. Graver kinds are sought first,
+ * and an SCC that holds one is not searched for the kinds that it is a case of.
  */
 
 import type { Anomalies } from "../../../engine/report.ts";
@@ -42,7 +42,7 @@ const STAGES: Record<CycleKind, Stage> = {
   "G2-item": { mask: WW | WR | RW, split: false, seed: RW },
 };
 
-/** How many cycles of a tangle are compared, to show a short one. */
+/** How many cycles of an SCC are compared, to show a short one. */
 const CANDIDATES_PER_EXAMPLE = 64;
 /** Seeking G-single is quadratic at worst, so it stops after this many steps for each edge, and a million more. */
 const SINGLE_STEPS_PER_EDGE = 40;
@@ -69,10 +69,10 @@ export class CycleSearch {
   /** Reports the cycles of this kind and all graver ones, with this order and all lesser ones. */
   search(mildest: CycleKind, mostOrder: Order): void {
     if (this.searched.has(typeName(mildest, mostOrder))) return;
-    const tangled = this.tangledPart(mildest, mostOrder);
+    const cyclic = this.cyclicPart(mildest, mostOrder);
     const kinds = CYCLE_KINDS.slice(0, CYCLE_KINDS.indexOf(mildest) + 1);
     for (const order of ORDERS.slice(0, mostOrder + 1)) {
-      const graphs = tangled && new StageGraphs(tangled, order);
+      const graphs = cyclic && new StageGraphs(cyclic, order);
       for (const kind of kinds) {
         if (graphs && !this.searched.has(typeName(kind, order))) this.searchStage(graphs, kind, order);
         this.searched.add(typeName(kind, order));
@@ -81,7 +81,7 @@ export class CycleSearch {
   }
 
   /** The part of the graph that is on cycles, if any is. Nearly always it is a small part. */
-  private tangledPart(mildest: CycleKind, order: Order): DependencyGraph | undefined {
+  private cyclicPart(mildest: CycleKind, order: Order): DependencyGraph | undefined {
     const { mask, split } = STAGES[mildest];
     const { txns, versions } = this.evidence;
     // Lists need the edges of real time only to show a cycle. Registers need them anyway, to order their writes.
@@ -90,11 +90,10 @@ export class CycleSearch {
     const whole = this.evidence.graphWith(order);
     const graph = whole.select(mask | orderMask(order), split);
     if (split && topologicalOrder(graph)) return undefined;
-    const { tangleOf } = findComponents(graph, whole.txnCount - 1);
+    const { sccOf } = findComponents(graph, whole.txnCount - 1);
     const kept = new Uint8Array(whole.vertexCount);
-    for (let vertex = 0; vertex < tangleOf.length; vertex++)
-      if (tangleOf[vertex]! >= 0) kept[whole.unsplit(vertex)] = 1;
-    // Real time includes session order, so the lesser orders' cycles are all within these tangles.
+    for (let vertex = 0; vertex < sccOf.length; vertex++) if (sccOf[vertex]! >= 0) kept[whole.unsplit(vertex)] = 1;
+    // Real time includes session order, so the lesser orders' cycles are all within these SCCs.
     if (order === REAL_TIME_ORDER) this.evidence.graphWith(SESSION_ORDER);
     return whole.part(kept, mask | orderMask(order) | PROCESS);
   }
@@ -102,21 +101,21 @@ export class CycleSearch {
   private searchStage(graphs: StageGraphs, kind: CycleKind, order: Order): void {
     const { part } = graphs;
     const { graph, components } = graphs.of(kind);
-    const { tangleOf, tangleCount } = components;
-    if (tangleCount === 0) return;
-    const explained = new Uint8Array(tangleCount);
+    const { sccOf, sccCount } = components;
+    if (sccCount === 0) return;
+    const explained = new Uint8Array(sccCount);
     const isOnGraver = this.txnsOnCasesOf({ base: kind, order });
     for (let vertex = 0; vertex < part.txnCount; vertex++) {
-      if (tangleOf[vertex]! >= 0 && isOnGraver[part.txnOf(vertex)]) explained[tangleOf[vertex]!] = 1;
+      if (sccOf[vertex]! >= 0 && isOnGraver[part.txnOf(vertex)]) explained[sccOf[vertex]!] = 1;
     }
 
-    const tangles = groupBy(tangleOf, tangleCount);
+    const sccs = groupBy(sccOf, sccCount);
     const finder = new PathFinder(graph);
     const maxSteps = kind === "G-single-item" ? SINGLE_STEPS_PER_EDGE * graph.targets.length + 1e6 : Infinity;
-    for (let tangle = 0; tangle < tangleCount; tangle++) {
-      if (explained[tangle]) continue;
+    for (let scc = 0; scc < sccCount; scc++) {
+      if (explained[scc]) continue;
       const wanted = this.anomalies.count(typeName(kind, order)) === 0 ? CANDIDATES_PER_EXAMPLE : 1;
-      const labels = shortCycle(graphs, kind, finder, membersOf(tangles, tangle), wanted, maxSteps);
+      const labels = shortCycle(graphs, kind, finder, membersOf(sccs, scc), wanted, maxSteps);
       if (labels) this.report(shortened(this.evidence.txns, withoutRepeats(part.dependenciesOn(labels))), kind);
       else if (finder.steps > maxSteps) this.inconclusive = true;
     }
@@ -163,7 +162,7 @@ class StageGraphs {
   }
 }
 
-/** The labels of the shortest among the first `wanted` cycles through the tangle's seed edges. */
+/** The labels of the shortest among the first `wanted` cycles through the SCC's seed edges. */
 function shortCycle(
   graphs: StageGraphs,
   kind: CycleKind,
@@ -174,8 +173,8 @@ function shortCycle(
 ): number[] | undefined {
   const { part } = graphs;
   const { graph, components } = graphs.of(kind);
-  const { tangleOf } = components;
-  const tangle = tangleOf[vertices[0]!]!;
+  const { sccOf } = components;
+  const scc = sccOf[vertices[0]!]!;
   // Without rw edges, a path can only lead to lower components of this graph, which keeps a G-single search local.
   const depth = kind === "G-single-item" ? graphs.of("G1c").components.of : undefined;
   let best: number[] | undefined;
@@ -184,14 +183,14 @@ function shortCycle(
     const txn = part.unsplit(vertex);
     if (txn >= part.txnCount) continue;
     const allows = (edge: number, target: number): boolean => {
-      if (tangleOf[target] !== tangle) return false;
+      if (sccOf[target] !== scc) return false;
       if (!depth || edge < 0) return true;
       if (part.kind[edge]! & RW && part.from[edge]! < part.txnCount) return false;
       return depth[part.unsplit(target)]! >= depth[txn]!;
     };
     for (let slot = graph.starts[vertex]!; slot < graph.starts[vertex + 1]!; slot++) {
       const seed = graph.labels[slot]!;
-      if (seed < 0 || !(part.kind[seed]! & STAGES[kind].seed) || tangleOf[graph.targets[slot]!] !== tangle) continue;
+      if (seed < 0 || !(part.kind[seed]! & STAGES[kind].seed) || sccOf[graph.targets[slot]!] !== scc) continue;
       if (finder.steps > maxSteps) return best;
       const path = finder.find(graph.targets[slot]!, (at) => at === vertex, allows, best ? best.length - 2 : Infinity);
       if (path) best = [seed, ...path];

@@ -1,4 +1,4 @@
-/** Guesses when each transaction took effect. A good guess leaves the scheduler little to do; a bad one costs only time. */
+/** Guesses when each transaction took effect. A good guess leaves the solver little to do; a bad one costs only time. */
 
 import { OK } from "../../../../histories/history.ts";
 import { type Graph, topologicalOrder } from "../../../graph/graph.ts";

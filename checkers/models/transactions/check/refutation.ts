@@ -1,7 +1,7 @@
 /**
  * Turns "no write order works" into an argument that a person can follow.
  *
- * The scheduler says which transactions and pairs of writes its own proof needed. Among just those, this takes every
+ * The solver says which transactions and pairs of writes its own proof needed. Among just those, this takes every
  * order that is forced, splits into cases only when none is left, and drops the steps that the end did not use.
  */
 

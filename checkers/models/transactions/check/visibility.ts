@@ -22,7 +22,7 @@ import { INITIAL, UNWRITTEN, type Versions } from "./versions.ts";
 /** How the reader came to see the writer. It is asked only for the few that a report shows. */
 export type PathOfSight = (writer: number, reader: number) => Dependency[];
 
-const CANDIDATES_PER_TANGLE = 8;
+const CANDIDATES_PER_SCC = 8;
 
 export class Sightings {
   private readonly evidence: Evidence;
@@ -115,25 +115,25 @@ function commitGraph(dependencies: DependencyGraph, order: Order): Graph {
   return dependencies.select(WW | WR | INFERRED | orderMask(order));
 }
 
-/** For each tangle, a way to find a short cycle in it. */
+/** For each SCC, a way to find a short cycle in it. */
 function cyclesOf(dependencies: DependencyGraph, order: Order): (() => Dependency[])[] {
   const graph = commitGraph(dependencies, order);
-  const { tangleOf, tangleCount } = findComponents(graph, dependencies.txnCount - 1);
-  const tangles = groupBy(tangleOf, tangleCount);
+  const { sccOf, sccCount } = findComponents(graph, dependencies.txnCount - 1);
+  const sccs = groupBy(sccOf, sccCount);
   const finder = new PathFinder(graph);
-  return Array.from({ length: tangleCount }, (_, tangle) => () => {
+  return Array.from({ length: sccCount }, (_, scc) => () => {
     const cycles: number[][] = [];
-    for (const vertex of membersOf(tangles, tangle)) {
+    for (const vertex of membersOf(sccs, scc)) {
       for (let slot = graph.starts[vertex]!; slot < graph.starts[vertex + 1]!; slot++) {
         const [seed, target] = [graph.labels[slot]!, graph.targets[slot]!];
-        if (cycles.length === CANDIDATES_PER_TANGLE) break;
-        if (!(dependencies.kind[seed]! & INFERRED) || tangleOf[target] !== tangle) continue;
+        if (cycles.length === CANDIDATES_PER_SCC) break;
+        if (!(dependencies.kind[seed]! & INFERRED) || sccOf[target] !== scc) continue;
         cycles.push([
           seed,
           ...finder.find(
             target,
             (at) => at === vertex,
-            (_, at) => tangleOf[at] === tangle,
+            (_, at) => sccOf[at] === scc,
           )!,
         ]);
       }

@@ -3,14 +3,14 @@
  * and the appends that nobody read.
  *
  * A version stands from its write to its last read, and the versions of a key may not overlap. Under snapshot isolation
- * its writers, from begin to commit, may not overlap either. Both are spans for the scheduler. This is the polygraph
+ * its writers, from begin to commit, may not overlap either. Both are spans for the solver. This is the polygraph
  * of Papadimitriou (1979), as Cobra (OSDI 2020) and PolySI (VLDB 2023) use it, with its constraints left implicit.
  */
 
 import { invariant } from "../../../../histories/errors.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { IntList } from "../../../graph/int-list.ts";
-import { findSchedule, type Schedule, type Spans } from "../../../graph/polygraph.ts";
+import { type Solution, type Spans, solvePolygraph } from "../../../graph/polygraph.ts";
 import type { Order } from "../spec/anomaly-types.ts";
 import { isExternalRead, isUnreadAppend } from "./dependencies.ts";
 import { type DependencyGraph, FOR_SCHEDULE, INFERRED, orderMask, RW, WR, WW } from "./dependency-graph.ts";
@@ -33,7 +33,7 @@ export interface Question {
   readonly onMoves?: (moves: Int32Array) => void;
 }
 
-export type Answer =
+export type WriteOrderResult =
   | { readonly outcome: "found" }
   /** The known dependencies have a cycle already. */
   | { readonly outcome: "cyclic" }
@@ -57,7 +57,7 @@ export class WriteOrders {
     this.lastReader = this.versions.lists ? undefined : joinReaders(this.versions, graph);
   }
 
-  ask(question: Question): Answer {
+  ask(question: Question): WriteOrderResult {
     const { snapshots, order, maxSteps, supposing = [] } = question;
     const { versions } = this;
     const dependencies = this.evidence.graphWith(order);
@@ -68,21 +68,21 @@ export class WriteOrders {
 
     const guess = firstGuess(versions, dependencies, graph);
     if (!guess) return { outcome: "cyclic" };
-    const schedule = findSchedule(graph, this.spans(dependencies, snapshots), guess, maxSteps);
-    if (schedule.outcome === "budget spent")
-      return { outcome: "budget spent", settledShare: schedule.settled / guess.length };
-    if (schedule.outcome === "impossible") {
+    const solution = solvePolygraph(graph, this.spans(dependencies, snapshots), guess, maxSteps);
+    if (solution.outcome === "budget spent")
+      return { outcome: "budget spent", settledShare: solution.settled / guess.length };
+    if (solution.outcome === "impossible") {
       // A split graph's numbering changes as junctions are added, so take it back to the plain one now.
-      const vertices = new Set([...schedule.vertices].map((vertex) => dependencies.unsplit(vertex)));
-      return { outcome: "impossible", explain: () => this.explain({ ...schedule, vertices }, question) };
+      const vertices = new Set([...solution.vertices].map((vertex) => dependencies.unsplit(vertex)));
+      return { outcome: "impossible", explain: () => this.explain({ ...solution, vertices }, question) };
     }
     if (!versions.lists) {
       invariant(
-        replays(versions, movesOf(versions, dependencies, schedule.order, snapshots), order),
+        replays(versions, movesOf(versions, dependencies, solution.order, snapshots), order),
         "a found order replays",
       );
     }
-    question.onMoves?.(movesOf(versions, dependencies, schedule.order, snapshots));
+    question.onMoves?.(movesOf(versions, dependencies, solution.order, snapshots));
     return { outcome: "found" };
   }
 
@@ -118,17 +118,17 @@ export class WriteOrders {
     if (reader !== UNREAD && overwriter![first]! < 0) dependencies.add(reader, txns.owner[second]!, RW | INFERRED);
   }
 
-  private explain(schedule: Extract<Schedule, { outcome: "impossible" }>, { snapshots, order }: Question): Anomaly {
+  private explain(solution: Extract<Solution, { outcome: "impossible" }>, { snapshots, order }: Question): Anomaly {
     const { versions, writes } = this;
     const dependencies = this.evidence.graphWith(order);
     const distinct = new Map<string, WritePair>();
-    for (const spans of schedule.pairs) {
+    for (const spans of solution.pairs) {
       const pair = spans.map((span) => writes[span % writes.length]!).sort((a, b) => a - b) as [number, number];
       distinct.set(pair.join(), pair);
     }
     const pairs = [...distinct.values()];
     const kept = new Uint8Array(dependencies.vertexCount);
-    for (const vertex of schedule.vertices) kept[vertex] = 1;
+    for (const vertex of solution.vertices) kept[vertex] = 1;
     for (const write of pairs.flat()) kept[versions.txns.owner[write]!] = 1;
 
     const core = dependencies.part(kept, WW | WR | RW | orderMask(order));

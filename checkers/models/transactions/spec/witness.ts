@@ -78,7 +78,5 @@ export interface CoreWitness {
   readonly pairs: readonly WriteOrder[];
 }
 
-export type IsolationWitness = ReadWitness | CycleWitness | RefutationWitness | CoreWitness;
-
 export type CycleShape =
   "lost update" | "write skew" | "long fork" | "fractured read" | "non-repeatable read" | "stale read";
