@@ -32,6 +32,7 @@ export function linearizable(
   specFor: () => Promise<SpecFor>,
   checker: () => Promise<LinearizableChecker>,
   variants: readonly string[] = [],
+  name?: keyof typeof SPECS,
 ) {
   return {
     levels: ONE_LEVEL,
@@ -43,13 +44,17 @@ export function linearizable(
       return (options: CommonOptions): Watcher => new KeyWatcher(loaded.specFor, options);
     },
     verifier: async (source: Source) =>
-      (await import("./verify/verifier.ts")).linearizabilityVerifier(source, (await specFor())(source.input.options)),
+      (await import("./verify/verifier.ts")).linearizabilityVerifier(
+        source,
+        (await specFor())(source.input.options),
+        name,
+      ),
   };
 }
 
 export function builtIn(name: keyof typeof SPECS, variants?: readonly string[]) {
   return {
-    ...linearizable(SPECS[name], async () => (await import("./check/checkers.ts"))[name], variants),
+    ...linearizable(SPECS[name], async () => (await import("./check/checkers.ts"))[name], variants, name),
     options: sharedOptions("maxSteps", "initial", "independent"),
     async shrinker(input: CheckInput) {
       const { keyShrinker, STEPS } = await import("./shrink/shrinker.ts");

@@ -4,6 +4,7 @@ import type { Value } from "../../../../histories/history.ts";
 import { Cell, Cells } from "../../../shrink/cell.ts";
 import { idOf, listOf, nameOf, type Op, rewritten, stepsOf, withSteps } from "../../../shrink/op.ts";
 import { droppingUnneeded, type ShrinkStep } from "../../../shrink/step.ts";
+import { splitter } from "../spec/kv.ts";
 
 /** By register, the value that an operation must find there, and the one that it leaves. */
 interface Accesses {
@@ -108,7 +109,8 @@ function withoutAppends(ops: readonly Op[], initial: string): ReturnType<ShrinkS
   const written = (f: string): Set<string> => new Set(ops.filter((op) => op.f === f).map(textOf));
   const [heads, tails] = [written("put").add(initial), written("append")];
   tails.delete("");
-  const splits = new Map(ops.filter(isAnswered).map((op) => [op, soleSplit(textOf(op), heads, tails)]));
+  const split = splitter(heads, tails);
+  const splits = new Map(ops.filter(isAnswered).map((op) => [op, split(textOf(op)).sole]));
   const unsplit = [...splits].flatMap(([op, pieces]) => (pieces ? [] : [textOf(op)]));
   return {
     parts: [...tails].filter((tail) => !unsplit.some((text) => text.includes(tail))),
@@ -119,24 +121,4 @@ function withoutAppends(ops: readonly Op[], initial: string): ReturnType<ShrinkS
         return [left && left.length < splits.get(op)!.length ? rewritten(op, op.argument, left.join("")) : op];
       }),
   };
-}
-
-function soleSplit(text: string, heads: ReadonlySet<string>, tails: ReadonlySet<string>): string[] | undefined {
-  const lengths = [...new Set([...tails].map(({ length }) => length))];
-  /** By length of prefix: in how many ways it splits, up to 2, and where its last piece starts, or -1 for a head. */
-  const ways = new Uint8Array(text.length + 1);
-  const lastPiece = new Int32Array(text.length + 1).fill(-1);
-  for (const head of heads) if (text.startsWith(head)) ways[head.length] = 1;
-  for (let at = 0; at < text.length; at++) {
-    for (const length of ways[at] ? lengths : []) {
-      if (at + length > text.length || !tails.has(text.slice(at, at + length))) continue;
-      ways[at + length] = Math.min(2, ways[at + length]! + ways[at]!);
-      lastPiece[at + length] = at;
-    }
-  }
-  if (ways[text.length] !== 1) return undefined;
-  const pieces: string[] = [];
-  for (let end = text.length; end >= 0; end = lastPiece[end]!)
-    pieces.push(text.slice(Math.max(0, lastPiece[end]!), end));
-  return pieces.reverse();
 }

@@ -13,14 +13,14 @@ import type { LinearizabilityWitness } from "../spec/witness.ts";
 import { causeOf } from "../spec/witness.ts";
 import { queueSteps } from "./collections.ts";
 import { kvSteps, MULTI_REGISTER_STEPS, REGISTER_STEPS } from "./registers.ts";
-import { counterSteps, MUTEX_STEPS } from "./totals.ts";
+import { counterSteps, mutexSteps } from "./totals.ts";
 
 export const STEPS = {
   register: () => REGISTER_STEPS,
   casRegister: () => REGISTER_STEPS,
   multiRegister: () => MULTI_REGISTER_STEPS,
   kv: ({ initial = "" }) => kvSteps(initial as string),
-  mutex: () => MUTEX_STEPS,
+  mutex: ({ initial }) => mutexSteps(initial === "held"),
   fifoQueue: ({ initial }) => queueSteps(listOf(initial)),
   counter: () => counterSteps(true),
 } satisfies Record<string, (options: CommonOptions) => readonly ShrinkStep[]>;

@@ -6,7 +6,7 @@ import { countWhile } from "../../../graph/sorted.ts";
 import type { Op } from "../../../shrink/op.ts";
 import { rewritten } from "../../../shrink/op.ts";
 import type { ShrinkStep } from "../../../shrink/step.ts";
-import { addTo, ascending, withoutObservers } from "../../../shrink/step.ts";
+import { addTo, ascending, dropping, withoutObservers } from "../../../shrink/step.ts";
 
 /**
  * An add that began after every read had ended counts for none. Adds of one sign and outcome that stand alike to
@@ -50,33 +50,50 @@ export function counterSteps(needsOrder: boolean): ShrinkStep[] {
 }
 
 /**
- * Drops an acknowledged acquire and release between which no other operation of the kind `f` can fall. A legal order
- * alternates, so the two are neighbours in it, and together they change nothing.
+ * A legal order of a lock alternates, and two operations of one kind can swap places. So if there is any, one is made
+ * by always taking, of those that have begun, the one that must end first. Each turn of it leaves the lock as it was,
+ * so the first turns can go. One that timed out is of use only if one of the other kind follows it, so no more are
+ * needed than there are of those, and the earliest will do.
  */
-function withoutPairs(f: string): ShrinkStep {
-  return (ops) => {
-    const ofKind = ops.filter((op) => op.f === f && op.outcome !== "fail");
-    const opposites = ops.filter((op) => op.f !== f && op.outcome === "ok");
-    const partners = new Map<number, number>();
-    let next = 0;
-    let latestEnd = -Infinity;
-    for (const [i, op] of ofKind.entries()) {
-      const nextStart = ofKind[i + 1]?.from ?? Infinity;
-      if (latestEnd < op.from && op.until < nextStart) {
-        while (next < opposites.length && opposites[next]!.from < nextStart) {
-          const other = opposites[next++]!;
-          if (other.from < latestEnd || other.until > nextStart) continue;
-          partners.set(other.id, op.id);
-          break;
-        }
-      }
-      latestEnd = Math.max(latestEnd, op.until);
+export function mutexSteps(isHeld: boolean): ShrinkStep[] {
+  const [first, second] = isHeld ? ["release", "acquire"] : ["acquire", "release"];
+  const withoutFirstTurns: ShrinkStep = (ops) => {
+    const waiting = ops
+      .filter(({ outcome, from }) => outcome !== "fail" && from > -Infinity)
+      .sort((a, b) => b.from - a.from);
+    const deadlines = waiting.filter(({ until }) => until < Infinity).sort((a, b) => b.until - a.until);
+    const order = new Set<Op>();
+    for (const begun = new Set<Op>(); deadlines.length > 0; ) {
+      while (waiting.length > 0 && waiting.at(-1)!.from < deadlines.at(-1)!.until) begun.add(waiting.pop()!);
+      const able = [...begun].filter(({ f }) => f === (order.size % 2 === 0 ? first : second));
+      if (able.length === 0) break;
+      const next = able.reduce((a, b) => (b.until < a.until ? b : a));
+      order.add(next);
+      begun.delete(next);
+      while (order.has(deadlines.at(-1)!)) deadlines.pop();
     }
+    const ids = [...order].map(({ id }) => id);
+    const turns = ids.filter((_, place) => place % 2 === 1);
     return {
-      parts: [...partners.values()],
-      without: (parts) => ops.filter(({ id }) => !parts.has(partners.get(id) ?? id)),
+      parts: turns,
+      without(parts) {
+        const kept = turns.findIndex((id) => !parts.has(id));
+        const gone = new Set(ids.slice(0, 2 * (kept < 0 ? turns.length : kept)));
+        return ops.filter(({ id }) => !gone.has(id));
+      },
     };
   };
+  const withoutSpares: ShrinkStep = (ops) => {
+    const tried = ops
+      .filter(({ outcome, from }) => outcome !== "fail" && from > -Infinity)
+      .sort((a, b) => a.from - b.from);
+    const spares = [first, second].flatMap((f) =>
+      tried
+        .filter((op) => op.f === f && op.outcome === "info")
+        .slice(ops.filter((op) => op.f !== f && op.outcome !== "fail").length),
+    );
+    const free = new Set(spares);
+    return dropping(ops, (op) => free.has(op));
+  };
+  return [withoutObservers, withoutFirstTurns, withoutSpares];
 }
-
-export const MUTEX_STEPS: readonly ShrinkStep[] = [withoutObservers, withoutPairs("release"), withoutPairs("acquire")];

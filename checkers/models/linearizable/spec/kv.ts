@@ -94,3 +94,26 @@ function difference(held: string, returned: string): string {
     same === text.length ? "ends" : `has ${brief(text.slice(same, same + QUOTED_CHARACTERS).toWellFormed())}`;
   return `${same === 0 ? "at the start" : `after ${same} characters`} it ${rest(held)}, where the get ${rest(returned)}`;
 }
+
+/** Tells whether a text is one of `heads` followed by some of `tails`, and the pieces if it is so in one way only. */
+export function splitter(heads: ReadonlySet<string>, tails: ReadonlySet<string>) {
+  const [headLengths, lengths] = [heads, tails].map((texts) => [...new Set([...texts].map(({ length }) => length))]);
+  return (text: string): { readonly splits: boolean; readonly sole?: string[] } => {
+    /** By length of prefix: in how many ways it splits, up to 2, and where its last piece starts, or -1 for a head. */
+    const ways = new Uint8Array(text.length + 1);
+    const lastPiece = new Int32Array(text.length + 1).fill(-1);
+    for (const length of headLengths!) if (length <= text.length && heads.has(text.slice(0, length))) ways[length] = 1;
+    for (let at = 0; at < text.length; at++) {
+      for (const length of ways[at] ? lengths! : []) {
+        if (at + length > text.length || !tails.has(text.slice(at, at + length))) continue;
+        ways[at + length] = Math.min(2, ways[at + length]! + ways[at]!);
+        lastPiece[at + length] = at;
+      }
+    }
+    if (ways[text.length] !== 1) return { splits: ways[text.length] === 2 };
+    const pieces: string[] = [];
+    for (let end = text.length; end >= 0; end = lastPiece[end]!)
+      pieces.push(text.slice(Math.max(0, lastPiece[end]!), end));
+    return { splits: true, sole: pieces.reverse() };
+  };
+}

@@ -18,26 +18,39 @@ export function verifyLegalOrders(keyed: KeyedCalls, proofs: readonly Fields[]):
   for (const { key, members } of keyed.keys()) {
     const left = orders.get(spell(key));
     demand(left?.length, () => `it has no order${key === undefined ? "" : ` for key ${brief(key)}`}`);
-    replay(keyed, keyed.calls(members), listOf(left.pop(), "an order"));
+    const calls = keyed.calls(members);
+    const byOperation = new Map(calls.map((call) => [call.operation, call]));
+    const order = listOf(left.pop(), "an order").map((name) => {
+      const operation = keyed.source.operationInvokedAt(name);
+      const call = byOperation.get(operation);
+      demand(
+        byOperation.delete(operation),
+        () => `the operation of event ${name} is repeated, is on another key or had no effect`,
+      );
+      return call!;
+    });
+    const fault = faultOf(keyed, calls, order);
+    demand(!fault, fault!);
     keys++;
   }
   demand(keys === proofs.length, `it has ${proofs.length} orders, but the history has ${keys} keys`);
 }
 
-function replay({ source, model }: KeyedCalls, calls: readonly Call<unknown>[], order: readonly unknown[]): void {
-  const left = new Map(calls.map((call) => [call.operation, call]));
+/** Why the order, which has some of `calls` once each, is no legal order of them all. */
+export function faultOf(
+  { source, model }: KeyedCalls,
+  calls: readonly Call<unknown>[],
+  order: readonly Call<unknown>[],
+): string | undefined {
   const about = ({ op, operation }: Call<unknown>): string =>
     `${model.describe(op)} (invoked at event ${source.invocationOf(operation)})`;
   // A step may leave several states, and the order does not say which.
   let states = [model.initial];
   let latest: Call<unknown> | undefined;
   let steps = 0;
-  for (const name of order) {
-    const call = left.get(source.operationInvokedAt(name));
-    demand(call, () => `the operation of event ${name} is repeated, is on another key or had no effect`);
-    left.delete(call.operation);
+  for (const call of order) {
     if (!latest || call.start > latest.start) latest = call;
-    demand(call.end < 0 || call.end > latest.start, () => `${about(call)} ended before ${about(latest!)} began`);
+    if (call.end >= 0 && call.end <= latest.start) return `${about(call)} ended before ${about(latest)} began`;
     const next: unknown[] = [];
     for (const state of states.flatMap((state) => statesOf(model.step(state, call.op)))) {
       steps += next.length;
@@ -46,8 +59,10 @@ function replay({ source, model }: KeyedCalls, calls: readonly Call<unknown>[], 
         other === state || (model.hash(other) === model.hash(state) && model.equal(other, state));
       if (!next.some(isTwin)) next.push(state);
     }
-    demand(next.length > 0, () => `in this order, ${about(call)} is illegal`);
+    if (next.length === 0) return `in this order, ${about(call)} is illegal`;
     states = next;
   }
-  for (const call of left.values()) demand(call.end < 0, () => `the order leaves out ${about(call)}`);
+  const placed = new Set(order);
+  const missing = calls.find((call) => call.end >= 0 && !placed.has(call));
+  return missing && `the order leaves out ${about(missing)}`;
 }

@@ -7,22 +7,25 @@ import type { Source, Verifier } from "../../../verify/claims.ts";
 import { type Claim, demand, demandKind, type Fields, fieldsOf, listOf } from "../../../verify/claims.ts";
 import type { Spec } from "../spec/spec.ts";
 import { type Call, ILLEGAL, type Machine, type View } from "../spec/spec.ts";
+import type { BestOrder } from "./best-orders.ts";
+import { BEST_ORDERS } from "./best-orders.ts";
 import { KeyedCalls } from "./keyed-calls.ts";
-import { verifyLegalOrders } from "./legal-order.ts";
+import { faultOf, verifyLegalOrders } from "./legal-order.ts";
 import { type Problem, searchOrder, type Task } from "./order-search.ts";
 import { verifySessionOrder } from "./session-order.ts";
 
 /** How many completions before the stuck operation the searches from any state begin. */
 const DISTANCES = [4, 32, 256];
 const FIRST_TURN_STEPS = 20_000;
-/** The states that a witness lists only illustrate it, so testing them gets no more than this. */
-const STATES_STEPS = 200_000;
+/** The budget for what only illustrates a violation that is already confirmed, such as the states that a witness lists. */
+const ILLUSTRATION_STEPS = 200_000;
 const ANY = Symbol("any state");
 
-export function linearizabilityVerifier(source: Source, spec: Spec<unknown, unknown>): Verifier {
+/** `name` is that of a built-in specification. */
+export function linearizabilityVerifier(source: Source, spec: Spec<unknown, unknown>, name = ""): Verifier {
   const keyed = new KeyedCalls(source, spec);
   return {
-    anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels),
+    anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels, BEST_ORDERS[name]),
     certificate(proofs) {
       verifyLegalOrders(keyed, proofs);
       return keyed.activity();
@@ -30,7 +33,7 @@ export function linearizabilityVerifier(source: Source, spec: Spec<unknown, unkn
   };
 }
 
-function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields): void {
+function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields, best: BestOrder | undefined): void {
   const { source } = keyed;
   const { witness } = claim;
   const { outcome, completion, call, gap, hasRealTime } = source.input.operations;
@@ -64,13 +67,19 @@ function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields):
   }
 
   const known = keyed.calls(members, at);
-  let refuted = hasNoOrder(keyed, known, stuck, witness);
+  const replayed = (calls: readonly Call<unknown>[]): "order" | "no order" | undefined => {
+    const order = calls.length <= source.maxSteps ? best?.of(calls, keyed.model.initial) : undefined;
+    return order && (faultOf(keyed, calls, order) ? "no order" : "order");
+  };
+  const whole = replayed(known);
+  const budget = whole ? Math.min(ILLUSTRATION_STEPS, source.maxSteps) : source.maxSteps;
+  let refuted = whole !== "order" && (hasNoOrder(keyed, known, stuck, witness, budget) ?? (whole && true));
   // An order may get past the stuck operation only by leaving behind one whose rank, known later, puts it first.
-  if (refuted === false && keyed.model.rank && until < at) refuted = hasNoOrder(keyed, known, last, {});
+  if (refuted === false && keyed.model.rank && until < at) refuted = hasNoOrder(keyed, known, last, {}, budget);
   demand(refuted !== false, `a legal order gets past event ${witness.stuck}, with all that is known at ${witness.at}`);
   if (witness.shortest) {
     const before = { machine: keyed.model, tasks: keyed.calls(members, at - 1), until: at };
-    const { outcome } = searchOrder(before, source.maxSteps);
+    const outcome = replayed(before.tasks) ?? searchOrder(before, source.maxSteps).outcome;
     demand(outcome !== "no order", `the history goes wrong before event ${witness.at}`);
     if (refuted && outcome === "spent") {
       throw source.spent(`after it had confirmed the violation, but not that event ${witness.at} is the first bad one`);
@@ -90,6 +99,7 @@ function hasNoOrder(
   calls: readonly Call<unknown>[],
   stuck: number,
   witness: Fields,
+  maxSteps: number,
 ): boolean | undefined {
   const { history, operations } = source.input;
   const until = operations.completion[stuck]!;
@@ -107,9 +117,9 @@ function hasNoOrder(
   const exact = { machine: model, tasks, until };
   const looser = new Set(loosened(exact, starts));
   const viewed = new Set<string>();
-  for (let steps = 0, turn = FIRST_TURN_STEPS; steps < source.maxSteps; turn *= 4) {
+  for (let steps = 0, turn = FIRST_TURN_STEPS; steps < maxSteps; turn *= 4) {
     const search = (problem: Problem<unknown, unknown>, share: number): ReturnType<typeof searchOrder> => {
-      const result = searchOrder(problem, Math.min(share, source.maxSteps - steps));
+      const result = searchOrder(problem, Math.min(share, maxSteps - steps));
       steps += result.steps + 1;
       return result;
     };
@@ -186,6 +196,6 @@ function demandPossible(keyed: KeyedCalls, members: Int32Array, stuck: number, l
     if (shown !== undefined) unmet = unmet.filter((claimed) => !fits(claimed));
     return unmet.length === 0;
   };
-  const { outcome } = searchOrder({ machine, tasks, until, visit }, Math.min(STATES_STEPS, source.maxSteps));
+  const { outcome } = searchOrder({ machine, tasks, until, visit }, Math.min(ILLUSTRATION_STEPS, source.maxSteps));
   demand(outcome !== "no order", () => `no order reaches the state ${brief(unmet[0])} then`);
 }

@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { BEST_ORDERS } from "../../../../checkers/models/linearizable/verify/best-orders.ts";
 import { GAP } from "../../../../histories/objects.ts";
 import { check, simulate as simulateStore, verify } from "../../../../src/index.ts";
 import { certified, expectForgeriesRefused, expectRefused, only, runs, verified } from "../../verify/harness.ts";
 import { generate } from "../rados/generate.ts";
-import { SMALL_SHAPES, story } from "./harness.ts";
-import { isLegalOrder, SPECS, simulate } from "./oracle.ts";
+import { forSeeds, keyOf, SMALL_SHAPES, story } from "./harness.ts";
+import { isLegalOrder, isLinearizable, SPECS, simulate } from "./oracle.ts";
 
 const seeds = fc.noBias(fc.nat());
 /** These only illustrate a witness. */
@@ -114,4 +115,35 @@ test("a check that gives up on the first bad event says what it knows, and blame
     expect(explanation).toContain(`the first bad event is one from 6 to ${at}`);
     expect(explanation).not.toContain("until the outcome of");
   }
+});
+
+describe.each(["register", "cas-register", "kv", "fifo-queue"])("%s, with values that are written once", (model) => {
+  const best = BEST_ORDERS[{ "cas-register": "casRegister", "fifo-queue": "fifoQueue" }[model] ?? model];
+
+  test("the best order is legal exactly if an exhaustive search finds one", () => {
+    const outcomes = new Set();
+    forSeeds(1500, { ...SMALL_SHAPES, values: fc.constant(0) }, (seed, shape) => {
+      const events = simulate(SPECS[model], seed, shape);
+      const { model: spec, history } = keyOf(model, events);
+      const order = best.of([...history.calls()], spec.initial)?.map(({ start }) => start);
+      if (!order) return;
+      outcomes.add(isLinearizable(SPECS[model], events));
+      expect(isLegalOrder(SPECS[model], events, order)).toBe(isLinearizable(SPECS[model], events));
+    });
+    expect(outcomes.size).toBe(2);
+  });
+
+  test.each([0, 0.02])(
+    "a violation among 40 clients, with timeouts of %d, takes few steps to verify",
+    async (timeouts) => {
+      const events = simulate(SPECS[model], 1, { operations: 1000, clients: 40, values: 0, timeouts, faults: 0.04 });
+      const report = await check(events, { model });
+      expect(report.anomalies[0].at).toBeGreaterThan(80);
+      expect(await verify(events, report, { maxSteps: 20_000 })).toEqual({ verdict: "verified", confirmed: 1 });
+      // The same claim, about an event that is not yet bad.
+      const early = events.findLastIndex(({ type }, at) => type === "ok" && at < report.anomalies[0].at);
+      const claimed = await verify(events, only(report, bareClaim(undefined, early, true)), { maxSteps: 20_000 });
+      expect(claimed.verdict).toBe("refused");
+    },
+  );
 });
