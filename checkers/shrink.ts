@@ -37,6 +37,7 @@ const COST_PER_OPERATION = 10;
 /** A try that needs a longer search than this is given up, which only leaves the result larger. */
 const BASE_STEPS = 200_000;
 const STEPS_PER_OPERATION = 500;
+const MAX_DOUBLINGS = 4;
 
 export function withoutRunDemands(options: CheckOptions): CheckOptions {
   return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in RUN_OPTIONS)));
@@ -72,18 +73,28 @@ export async function shrinkHistory(
     const failsAsGiven = await trials.fails(seed, given);
     if (!failsAsGiven && (shaped === given || !(await trials.fails(seed, shaped)))) continue;
     const options = failsAsGiven ? given : shaped;
+    let least = 0;
+    const hurried = ({ length }: readonly Op[]): CheckOptions => ({
+      ...options,
+      ...(anomaly.at !== undefined && {
+        maxSteps: options.maxSteps ?? Math.max(least, BASE_STEPS + STEPS_PER_OPERATION * length),
+      }),
+    });
+    // Proving the violation itself may take a longer search, and then every try must be allowed as much.
+    for (let doublings = 0; anomaly.at !== undefined && doublings < MAX_DOUBLINGS; doublings++) {
+      if (await trials.fails(seed, hurried(seed))) break;
+      least = 2 * hurried(seed).maxSteps!;
+    }
     let budget = BASE_BUDGET + BUDGET_PER_SEED_UNIT * trials.work;
     const named = seed.filter((op) => namesOf(op).some((name) => anomaly.ops.includes(name)));
     const suspects = new Set([...named.map(({ id }) => id), ...(shrinker.suspects?.(anomaly) ?? [])]);
     // A failure that the anomaly names is why a value should not have been seen.
     const pinned = named.filter(({ outcome }) => outcome === "fail");
-    const hurries = anomaly.at !== undefined && options.maxSteps === undefined;
     let size = seed.length;
     const ops = await reduce(seed, shrinker.steps, suspects, {
       async fails(tried) {
         if (!pinned.every(({ id }) => tried.some((op) => op.id === id))) return false;
-        const maxSteps = BASE_STEPS + STEPS_PER_OPERATION * tried.length;
-        const fails = await trials.fails(tried, hurries ? { ...options, maxSteps } : options);
+        const fails = await trials.fails(tried, hurried(tried));
         if (fails) size = tried.length;
         return fails;
       },

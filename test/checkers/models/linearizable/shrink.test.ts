@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { shrink } from "../../../../src/index.ts";
+import { check, shrink } from "../../../../src/index.ts";
 import { story } from "./harness.ts";
 import { SPECS, simulate } from "./oracle.ts";
 
@@ -10,4 +10,20 @@ test.each([0, 0.01])("a busy lock with timeouts of %d shrinks to its last few op
   const { report, minimal } = await shrink([...sound, ...acquires], { model: "mutex" });
   expect(minimal).toBe(true);
   expect(report.coverage.operations).toBeLessThanOrEqual(3);
+});
+
+test("a violation that takes a long search to prove still shrinks", async () => {
+  const model = {
+    name: "log",
+    initial: "",
+    step: (log, { f, value, result }) => (f === "push" ? [`${log}${value}`] : result === log.length ? [log] : []),
+    isReadOnly: ({ f }) => f === "length",
+    hash: (log) => Number(log),
+    equal: (a, b) => a === b,
+  };
+  const clients = [1, 2, 3, 4, 5, 6, 7, 8];
+  const pushes = [...clients.map((client) => `${client} push ${client}`), ...clients.map((client) => `${client} ok`)];
+  const events = story([...Array(4).fill("0 length; 0 ok 0"), ...pushes, "0 length; 0 ok 9"].join("; "));
+  expect((await check(events, { model, maxSteps: 250_000 })).verdict).toBe("unknown");
+  expect((await shrink(events, { model })).report.coverage.operations).toBe(9);
 });
