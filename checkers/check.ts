@@ -7,8 +7,7 @@ import type { Operations } from "../histories/operations.ts";
 import type { Values } from "../histories/values.ts";
 import { buildReport } from "./engine/check.ts";
 import { validateExpected } from "./engine/expected.ts";
-import type { CheckInput } from "./engine/input.ts";
-import { inputOf } from "./engine/input.ts";
+import { type CheckInput, inputOf } from "./engine/input.ts";
 import type { Checker, PreparedCheck } from "./engine/model.ts";
 import { flagOf, optionsIn } from "./engine/option-types.ts";
 import { recogniseModel, requireModelFits } from "./engine/recognise.ts";
@@ -16,8 +15,7 @@ import type { Report } from "./engine/report.ts";
 import { validateServiceLevels } from "./engine/service-levels.ts";
 import { ShapeFinder, withShape } from "./engine/shape.ts";
 import type { Model } from "./models/model.ts";
-import type { CheckOptions } from "./options.ts";
-import { MODEL_OPTIONS, validateOptionTypes } from "./options.ts";
+import { type CheckOptions, MODEL_OPTIONS, validateOptionTypes } from "./options.ts";
 import { MODELS, modelNamed } from "./registry.ts";
 
 /** Checks a history on this thread. */

@@ -1,13 +1,13 @@
 /** The options of a check, gathered from the models. The command line and the library both take them from here. */
 
-import type { OptionSpecs, OptionTable } from "./engine/option-types.ts";
-import { NAME, NAMES, requireOptionTypes } from "./engine/option-types.ts";
+import { NAME, NAMES, type OptionSpecs, type OptionTable, requireOptionTypes } from "./engine/option-types.ts";
 import { RUN_OPTIONS } from "./engine/options.ts";
 import type { Model } from "./models/model.ts";
-import type { Registered } from "./registry.ts";
-import { MODELS } from "./registry.ts";
+import { MODELS, type Registered } from "./registry.ts";
 
-type AllOf<Models> = Models extends readonly [Model<infer Options>, ...infer Rest] ? Options & AllOf<Rest> : unknown;
+type AllOf<Models> = Models extends readonly [Model<string, infer Options>, ...infer Rest]
+  ? Options & AllOf<Rest>
+  : unknown;
 
 export interface CheckOptions extends AllOf<Registered> {}
 

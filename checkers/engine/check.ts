@@ -11,8 +11,7 @@ import { faultIntervals } from "./faults.ts";
 import type { CheckInput } from "./input.ts";
 import type { Certificate, Checker, Judgement, PreparedCheck } from "./model.ts";
 import { reportedOptions } from "./options.ts";
-import type { Report, Verdict } from "./report.ts";
-import { Anomalies } from "./report.ts";
+import { Anomalies, type Report, type Verdict } from "./report.ts";
 import { firstUnreadableTime, withServiceLevels } from "./service-levels.ts";
 import { withShape } from "./shape.ts";
 

@@ -5,8 +5,7 @@ import { toJson } from "../../histories/json.ts";
 import { NULL } from "../../histories/tokens.ts";
 import { type FaultInterval, reportedFault, shortName } from "./faults.ts";
 import { failureHints, retryHint } from "./hints.ts";
-import type { Judgement, PreparedCheck, Stretch } from "./model.ts";
-import { kindOf, signatureOf } from "./model.ts";
+import { type Judgement, kindOf, type PreparedCheck, type Stretch, signatureOf } from "./model.ts";
 import type { Anomaly, AnomalyContext } from "./report.ts";
 import { Scene } from "./scene.ts";
 

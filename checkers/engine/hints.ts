@@ -7,10 +7,8 @@ import { AlibiError } from "../../histories/errors.ts";
 import { INFO } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { Values } from "../../histories/values.ts";
-import type { CheckInput } from "./input.ts";
-import { inputOf } from "./input.ts";
-import type { Checker, Judgement, PreparedCheck, WitnessKind } from "./model.ts";
-import { kindOf, signatureOf } from "./model.ts";
+import { type CheckInput, inputOf } from "./input.ts";
+import { type Checker, type Judgement, kindOf, type PreparedCheck, signatureOf, type WitnessKind } from "./model.ts";
 import type { Anomaly, Hint } from "./report.ts";
 import type { Scene } from "./scene.ts";
 

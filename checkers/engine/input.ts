@@ -1,8 +1,7 @@
 /** What a checker, a re-checker or a shrinker is given. */
 
 import type { History } from "../../histories/history.ts";
-import type { Operations } from "../../histories/operations.ts";
-import { lastEventOf } from "../../histories/operations.ts";
+import { lastEventOf, type Operations } from "../../histories/operations.ts";
 import type { Values } from "../../histories/values.ts";
 import type { CommonOptions } from "./options.ts";
 

@@ -2,11 +2,9 @@
 
 import type { History } from "../../histories/history.ts";
 import { expectations } from "./expected.ts";
-import type { Judgement, ModelCore } from "./model.ts";
-import { signatureOf } from "./model.ts";
+import { type Judgement, type ModelCore, signatureOf } from "./model.ts";
 import { optionsIn } from "./option-types.ts";
-import type { CommonOptions } from "./options.ts";
-import { reportedOptions } from "./options.ts";
+import { type CommonOptions, reportedOptions } from "./options.ts";
 import { RecentEvents } from "./recent-events.ts";
 import { requireModelFits, SAMPLED_OPERATIONS } from "./recognise.ts";
 import type { Report } from "./report.ts";

@@ -14,7 +14,6 @@ export interface SampledOperation {
   /** In lower case; "" if there is none. */
   readonly f: string;
   readonly value: Value;
-  readonly ok: boolean;
 }
 
 export interface ModelCore {

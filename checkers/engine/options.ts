@@ -3,13 +3,10 @@
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import type { Value } from "../../histories/history.ts";
-import type { DemandOptions } from "./demand-options.ts";
-import { DEMAND_OPTIONS } from "./demand-options.ts";
-import type { OptionTable, OptionType } from "./option-types.ts";
-import { COUNT, NAMES, optionsIn, SWITCH } from "./option-types.ts";
+import { DEMAND_OPTIONS, type DemandOptions } from "./demand-options.ts";
+import { COUNT, NAMES, type OptionTable, type OptionType, optionsIn, SWITCH } from "./option-types.ts";
 import type { Report } from "./report.ts";
-import type { ServiceLevelOptions } from "./service-level-options.ts";
-import { SERVICE_LEVEL_OPTIONS } from "./service-level-options.ts";
+import { SERVICE_LEVEL_OPTIONS, type ServiceLevelOptions } from "./service-level-options.ts";
 
 export interface CommonOptions extends ServiceLevelOptions, DemandOptions {
   /** Without it, the operations tell the model. */

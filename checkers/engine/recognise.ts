@@ -1,10 +1,8 @@
 /** Tells a history's model from its operations. Where it fits several, as one of reads alone does, the user must choose. */
 
 import { AlibiError } from "../../histories/errors.ts";
-import { OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import type { Operations } from "../../histories/operations.ts";
-import { errorAt, resultOf } from "../../histories/operations.ts";
+import { errorAt, type Operations, resultOf } from "../../histories/operations.ts";
 import type { Values } from "../../histories/values.ts";
 import type { ModelCore, SampledOperation } from "./model.ts";
 
@@ -68,7 +66,6 @@ function sampleOf(values: Values, operations: Operations, operation: number): Sa
   return {
     f: values.name(f[operations.call[operation]!]!),
     value: values.decode(valueAt[resultOf(operations, operation)]!),
-    ok: operations.outcome[operation] === OK,
   };
 }
 

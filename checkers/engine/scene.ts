@@ -2,8 +2,7 @@
 
 import { eventName, FAIL, OK } from "../../histories/history.ts";
 import { lastEventOf, ownersOf } from "../../histories/operations.ts";
-import type { CheckInput } from "./input.ts";
-import { operationName } from "./input.ts";
+import { type CheckInput, operationName } from "./input.ts";
 import { eventKeyAt, unpairedAt } from "./pairs.ts";
 import type { Anomaly } from "./report.ts";
 

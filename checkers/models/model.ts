@@ -13,7 +13,8 @@ import type { Shrinker } from "../shrink/shrinker.ts";
 import type { Simulation } from "../simulation/simulation.ts";
 import type { Source, Verifier } from "../verify/claims.ts";
 
-export interface Model<Options extends CommonOptions = CommonOptions, Simulated extends string = string>
+/** `Simulated` is the name of its simulation, or `never`. `Options` adds any options of its own. */
+export interface Model<Simulated extends string = string, Options extends CommonOptions = CommonOptions>
   extends ModelCore {
   readonly aliases?: readonly string[];
   /** One line for `--help`. */

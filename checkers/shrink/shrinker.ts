@@ -2,11 +2,9 @@
 
 import { eventName } from "../../histories/history.ts";
 import type { CheckInput } from "../engine/input.ts";
-import type { KeyRule } from "../engine/keys.ts";
-import { eachKey, splitByKey } from "../engine/keys.ts";
+import { eachKey, type KeyRule, splitByKey } from "../engine/keys.ts";
 import type { Anomaly } from "../engine/report.ts";
-import type { Op, Placed } from "./op.ts";
-import { gapOf, idOf, opAt } from "./op.ts";
+import { gapOf, idOf, type Op, opAt, type Placed } from "./op.ts";
 import type { Part, ShrinkStep } from "./step.ts";
 
 export interface Shrinker {

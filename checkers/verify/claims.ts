@@ -5,8 +5,7 @@ import { brief, isRecord, spell } from "../../histories/json.ts";
 import { lastEventOf } from "../../histories/operations.ts";
 import type { Activity } from "../engine/activity.ts";
 import type { CheckInput } from "../engine/input.ts";
-import type { KeyRule } from "../engine/keys.ts";
-import { eachKey, splitByKey } from "../engine/keys.ts";
+import { eachKey, type KeyRule, splitByKey } from "../engine/keys.ts";
 import { Readings } from "./readings.ts";
 
 /** The history does not bear out a claim. */

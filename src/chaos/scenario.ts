@@ -6,8 +6,7 @@ import { DISTRIBUTIONS } from "../../checkers/simulation/workload.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { vet } from "../settings-file.ts";
-import type { SimulatedName } from "../simulator/models.ts";
-import { SIMULATED_NAMES, simulationNamed } from "../simulator/models.ts";
+import { SIMULATED_NAMES, type SimulatedName, simulationNamed } from "../simulator/models.ts";
 import { parseBytes, parseMillis } from "../units.ts";
 
 export type WorkloadModel = SimulatedName;

@@ -2,10 +2,8 @@
 
 import type { ObjectPart } from "../../checkers/models/rados/simulation/workload.ts";
 import type { Simulation } from "../../checkers/simulation/simulation.ts";
-import type { Call, Workload } from "../../checkers/simulation/workload.ts";
-import { keyChooser } from "../../checkers/simulation/workload.ts";
-import type { Outcome } from "../recorder/outcome.ts";
-import { failureFields } from "../recorder/outcome.ts";
+import { type Call, keyChooser, type Workload } from "../../checkers/simulation/workload.ts";
+import { failureFields, type Outcome } from "../recorder/outcome.ts";
 import { simulationNamed } from "../simulator/models.ts";
 import type { Random } from "../simulator/random.ts";
 import type { WorkloadPlan } from "./scenario.ts";

@@ -1,8 +1,7 @@
 /** A report for people to read. */
 
 import type { Anomaly, Coverage, Fault, Report } from "../../checkers/engine/report.ts";
-import type { Levels } from "../../checkers/models/model.ts";
-import { ONE_LEVEL } from "../../checkers/models/model.ts";
+import { type Levels, ONE_LEVEL } from "../../checkers/models/model.ts";
 import { findModel } from "../../checkers/registry.ts";
 import { printable, printableLine } from "./printable.ts";
 import { counted, grouped, oneLine } from "./words.ts";

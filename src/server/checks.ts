@@ -2,8 +2,7 @@
 
 import { reportedOptions } from "../../checkers/engine/options.ts";
 import type { Report } from "../../checkers/engine/report.ts";
-import type { CheckOptions } from "../../checkers/options.ts";
-import { MODEL_OPTIONS } from "../../checkers/options.ts";
+import { type CheckOptions, MODEL_OPTIONS } from "../../checkers/options.ts";
 import { modelNamed } from "../../checkers/registry.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";

@@ -1,7 +1,6 @@
 /** The models that can be simulated, which are also the workloads of chaos runs. */
 
-import type { Registered } from "../../checkers/registry.ts";
-import { findModel, MODELS } from "../../checkers/registry.ts";
+import { findModel, MODELS, type Registered } from "../../checkers/registry.ts";
 import type { Simulation } from "../../checkers/simulation/simulation.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";

@@ -3,8 +3,7 @@
 import { COUNT, NAME, type OptionSpecs, type OptionType, SWITCH } from "../../checkers/engine/option-types.ts";
 import { SHARE } from "../../checkers/engine/service-level-options.ts";
 import type { Settings } from "../../checkers/simulation/simulation.ts";
-import type { Distribution } from "../../checkers/simulation/workload.ts";
-import { DISTRIBUTIONS } from "../../checkers/simulation/workload.ts";
+import { DISTRIBUTIONS, type Distribution } from "../../checkers/simulation/workload.ts";
 
 /** docs/simulator.md gives the defaults, some of which depend on the model. */
 export interface SimulateOptions extends Partial<Settings> {}

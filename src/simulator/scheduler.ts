@@ -1,12 +1,13 @@
 /** Runs concurrent clients against a store in virtual time, and records what they see. */
 
-import type { Settings, Store } from "../../checkers/simulation/simulation.ts";
 import {
   messageLatency,
   PATIENCE_NANOS,
   type Replicas,
   type Reply,
+  type Settings,
   type Simulation,
+  type Store,
   type Task,
   type World,
 } from "../../checkers/simulation/simulation.ts";

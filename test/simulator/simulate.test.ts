@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { Settings } from "../../checkers/simulation/simulation.ts";
-import { PATIENCE_NANOS, type Simulation } from "../../checkers/simulation/simulation.ts";
+import { PATIENCE_NANOS, type Settings, type Simulation } from "../../checkers/simulation/simulation.ts";
 import { keyChooser } from "../../checkers/simulation/workload.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { pairOperations } from "../../histories/operations.ts";

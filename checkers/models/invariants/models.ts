@@ -1,16 +1,13 @@
 /** Jepsen's workloads that have one invariant each. The flags of their options are elle-cli's. */
 
-import type { Value } from "../../../histories/history.ts";
-import { plainName } from "../../../histories/history.ts";
+import { plainName, type Value } from "../../../histories/history.ts";
 import { isRecord } from "../../../histories/json.ts";
 import type { SampledOperation } from "../../engine/model.ts";
 import { COUNT, SWITCH } from "../../engine/option-types.ts";
-import type { CommonOptions } from "../../engine/options.ts";
-import { sharedOptions } from "../../engine/options.ts";
+import { type CommonOptions, sharedOptions } from "../../engine/options.ts";
 import { orPaired } from "../../engine/pairs.ts";
 import { builtIn } from "../linearizable/models.ts";
-import type { Model } from "../model.ts";
-import { named, ONE_LEVEL } from "../model.ts";
+import { type Model, named, ONE_LEVEL } from "../model.ts";
 import { BANK, COUNTER, SET } from "./simulation/store.ts";
 import type { BankOptions, LongForkOptions } from "./spec/options.ts";
 import { INVARIANT_WITNESSES } from "./witnesses.ts";
@@ -31,7 +28,7 @@ function invariant(name: Name) {
   } satisfies Partial<Model>;
 }
 
-export const set: Model<CommonOptions, "set"> = {
+export const set: Model<"set"> = {
   ...invariant("set"),
   summary: "a final read holds every acknowledged add, and nothing that was not added",
   recognises: isSetOperation,
@@ -55,7 +52,7 @@ const [bounds, search] = [invariant("counter"), builtIn("counter")];
 const asksForLevel = ({ consistencyModels }: CommonOptions): boolean => Boolean(consistencyModels?.length);
 
 /** It checks bounds, unless a level is asked for. That takes a search. */
-export const counter: Model<CommonOptions, "counter"> = {
+export const counter: Model<"counter"> = {
   name: "counter",
   summary: "each read lies between the acknowledged and the attempted adds; or, on request, linearizable",
   options: search.options,
@@ -71,7 +68,7 @@ export const counter: Model<CommonOptions, "counter"> = {
   simulation: COUNTER,
 };
 
-export const bank: Model<BankOptions, "bank"> = {
+export const bank: Model<"bank", BankOptions> = {
   ...invariant("bank"),
   summary: "transfers keep the total of the balances, and none is negative",
   options: {
@@ -92,7 +89,7 @@ export const bank: Model<BankOptions, "bank"> = {
   simulation: BANK,
 };
 
-export const longFork: Model<LongForkOptions, never> = {
+export const longFork: Model<never, LongForkOptions> = {
   ...invariant("long-fork"),
   summary: "reads of keys that are written once agree on the order of the writes",
   options: {
@@ -107,7 +104,7 @@ export const longFork: Model<LongForkOptions, never> = {
   checker: async () => (await import("./check/long-fork.ts")).longFork,
 };
 
-export const totalQueue: Model<CommonOptions, never> = {
+export const totalQueue: Model<never> = {
   ...invariant("total-queue"),
   summary: "what goes into a queue comes out, in any order",
   options: sharedOptions("anomalies", "independent"),
@@ -118,7 +115,7 @@ export const totalQueue: Model<CommonOptions, never> = {
   checker: async () => (await import("./check/total-queue.ts")).totalQueue,
 };
 
-export const uniqueIds: Model<CommonOptions, never> = {
+export const uniqueIds: Model<never> = {
   ...invariant("unique-ids"),
   summary: "no id is generated twice",
   recognises: named("generate"),

@@ -1,15 +1,12 @@
 /** The models that are checked for linearizability, and what any other that is so checked builds on. */
 
-import type { Value } from "../../../histories/history.ts";
-import { plainName } from "../../../histories/history.ts";
+import { plainName, type Value } from "../../../histories/history.ts";
 import type { CheckInput } from "../../engine/input.ts";
 import type { Watcher } from "../../engine/live-run.ts";
-import type { CommonOptions } from "../../engine/options.ts";
-import { sharedOptions } from "../../engine/options.ts";
+import { type CommonOptions, sharedOptions } from "../../engine/options.ts";
 import { orPaired } from "../../engine/pairs.ts";
 import type { Source } from "../../verify/claims.ts";
-import type { Model } from "../model.ts";
-import { named, ONE_LEVEL } from "../model.ts";
+import { type Model, named, ONE_LEVEL } from "../model.ts";
 import type { LinearizableChecker } from "./check/checker.ts";
 import { CAS_REGISTER } from "./simulation/store.ts";
 import type { CustomModel } from "./spec/custom.ts";
@@ -17,22 +14,14 @@ import type { SpecFor } from "./spec/spec.ts";
 import { NONLINEARIZABLE } from "./spec/witness.ts";
 import { LINEARIZABILITY } from "./witnesses.ts";
 
-const SPECS = {
-  register: async () => (await import("./spec/register.ts")).register,
-  casRegister: async () => (await import("./spec/register.ts")).casRegister,
-  multiRegister: async () => (await import("./spec/multi-register.ts")).multiRegister,
-  kv: async () => (await import("./spec/kv.ts")).kv,
-  mutex: async () => (await import("./spec/mutex.ts")).mutex,
-  fifoQueue: async () => (await import("./spec/queue.ts")).fifoQueue,
-  counter: async () => (await import("./spec/counter.ts")).counter,
-};
+type BuiltIn = keyof typeof import("./spec/specs.ts");
 
 /** What follows from a specification and its checker. */
 export function linearizable(
   specFor: () => Promise<SpecFor>,
   checker: () => Promise<LinearizableChecker>,
   variants: readonly string[] = [],
-  name?: keyof typeof SPECS,
+  name?: BuiltIn,
 ) {
   return {
     levels: ONE_LEVEL,
@@ -43,18 +32,17 @@ export function linearizable(
       const [{ KeyWatcher }, loaded] = await Promise.all([import("./live/watcher.ts"), checker()]);
       return (options: CommonOptions): Watcher => new KeyWatcher(loaded.specFor, options);
     },
-    verifier: async (source: Source) =>
-      (await import("./verify/verifier.ts")).linearizabilityVerifier(
-        source,
-        (await specFor())(source.input.options),
-        name,
-      ),
+    async verifier(source: Source) {
+      const { linearizabilityVerifier } = await import("./verify/verifier.ts");
+      return linearizabilityVerifier(source, (await specFor())(source.input.options), name);
+    },
   };
 }
 
-export function builtIn(name: keyof typeof SPECS, variants?: readonly string[]) {
+export function builtIn(name: BuiltIn, variants?: readonly string[]) {
+  const specFor = async (): Promise<SpecFor> => (await import("./spec/specs.ts"))[name];
   return {
-    ...linearizable(SPECS[name], async () => (await import("./check/checkers.ts"))[name], variants, name),
+    ...linearizable(specFor, async () => (await import("./check/checkers.ts"))[name], variants, name),
     options: sharedOptions("maxSteps", "initial", "independent"),
     async shrinker(input: CheckInput) {
       const { keyShrinker, STEPS } = await import("./shrink/shrinker.ts");
@@ -63,7 +51,7 @@ export function builtIn(name: keyof typeof SPECS, variants?: readonly string[]) 
   };
 }
 
-export const register: Model<CommonOptions, never> = {
+export const register: Model<never> = {
   ...builtIn("register", ["stale", "unwritten"]),
   name: "register",
   summary: "read and write of one value a key; linearizable",
@@ -71,7 +59,7 @@ export const register: Model<CommonOptions, never> = {
   takes: registerTakes,
 };
 
-export const casRegister: Model<CommonOptions, "cas-register"> = {
+export const casRegister: Model<"cas-register"> = {
   ...builtIn("casRegister", ["stale", "unwritten"]),
   name: "cas-register",
   summary: "read, write and cas [expected, new]; linearizable",
@@ -81,7 +69,7 @@ export const casRegister: Model<CommonOptions, "cas-register"> = {
   simulation: CAS_REGISTER,
 };
 
-export const multiRegister: Model<CommonOptions, never> = {
+export const multiRegister: Model<never> = {
   ...builtIn("multiRegister"),
   name: "multi-register",
   summary: "txn of reads and writes of several registers, whose values may repeat; linearizable",
@@ -90,7 +78,7 @@ export const multiRegister: Model<CommonOptions, never> = {
   yieldsTo: ["rw-register", "list-append"],
 };
 
-export const kv: Model<CommonOptions, never> = {
+export const kv: Model<never> = {
   ...builtIn("kv"),
   name: "kv",
   summary: "get, put and append on strings; linearizable",
@@ -98,7 +86,7 @@ export const kv: Model<CommonOptions, never> = {
   takes: (f, value) => typeof value === "string" || (f === "get" && value === null),
 };
 
-export const mutex: Model<CommonOptions, never> = {
+export const mutex: Model<never> = {
   ...builtIn("mutex"),
   name: "mutex",
   summary: "acquire and release of a lock; linearizable",
@@ -107,7 +95,7 @@ export const mutex: Model<CommonOptions, never> = {
   takes: (_, value) => value === null,
 };
 
-export const fifoQueue: Model<CommonOptions, never> = {
+export const fifoQueue: Model<never> = {
   ...builtIn("fifoQueue", ["duplicate", "skipped", "unwritten"]),
   name: "fifo-queue",
   aliases: ["queue"],

@@ -3,8 +3,7 @@
 import { OK } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import type { WitnessKind } from "../../engine/model.ts";
-import type { LinearizabilityWitness } from "./spec/witness.ts";
-import { causeOf } from "./spec/witness.ts";
+import { causeOf, type LinearizabilityWitness } from "./spec/witness.ts";
 
 const TITLES = new Map([
   ["stale", "stale read"],

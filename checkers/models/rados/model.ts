@@ -2,7 +2,6 @@
 
 import { isList, isScalar, NULL } from "../../../histories/tokens.ts";
 import { itemsAt } from "../../../histories/values.ts";
-import type { CommonOptions } from "../../engine/options.ts";
 import { sharedOptions } from "../../engine/options.ts";
 import { linearizable } from "../linearizable/models.ts";
 import type { Model } from "../model.ts";
@@ -25,7 +24,7 @@ const shared = linearizable(
   VARIANTS,
 );
 
-export const rados: Model<CommonOptions, "rados"> = {
+export const rados: Model<"rados"> = {
   ...shared,
   name: "rados",
   aliases: ["omap"],

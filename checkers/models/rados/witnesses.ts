@@ -5,8 +5,7 @@ import type { Caption, DiffRow } from "../../engine/drawing.ts";
 import type { WitnessKind } from "../../engine/model.ts";
 import type { LinearizabilityWitness } from "../linearizable/spec/witness.ts";
 import { LINEARIZABILITY } from "../linearizable/witnesses.ts";
-import type { RadosDifference } from "./spec/witness.ts";
-import { diffIn, variantOf } from "./spec/witness.ts";
+import { diffIn, type RadosDifference, variantOf } from "./spec/witness.ts";
 
 const KINDS: Record<RadosDifference["kind"], string> = {
   extra: "should not be there",

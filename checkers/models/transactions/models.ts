@@ -1,9 +1,7 @@
 /** The transactional models. */
 
-import type { Value } from "../../../histories/history.ts";
-import { plainName } from "../../../histories/history.ts";
+import { plainName, type Value } from "../../../histories/history.ts";
 import type { SampledOperation } from "../../engine/model.ts";
-import type { CommonOptions } from "../../engine/options.ts";
 import { sharedOptions } from "../../engine/options.ts";
 import type { Verdict } from "../../engine/report.ts";
 import type { Levels, Model } from "../model.ts";
@@ -16,11 +14,9 @@ import {
   REAL_TIME_ORDER,
   REPORTED_TYPES,
 } from "./spec/anomaly-types.ts";
-import type { Level } from "./spec/levels.ts";
-import { defaultLevel, LEVELS, levelsNamed, strongestOf, weakestOf } from "./spec/levels.ts";
+import { defaultLevel, LEVELS, type Level, levelsNamed, strongestOf, weakestOf } from "./spec/levels.ts";
 import { isMonotone } from "./spec/monotone.ts";
-import type { RegisterOptions } from "./spec/options.ts";
-import { REGISTER_OPTIONS } from "./spec/options.ts";
+import { REGISTER_OPTIONS, type RegisterOptions } from "./spec/options.ts";
 import { mayExplain } from "./spec/symptoms.ts";
 import { TRANSACTION_WITNESSES } from "./witnesses.ts";
 
@@ -61,7 +57,7 @@ const TRANSACTIONAL = {
   mayExplain,
 } satisfies Partial<Model>;
 
-export const listAppend: Model<CommonOptions, "list-append"> = {
+export const listAppend: Model<"list-append"> = {
   ...TRANSACTIONAL,
   name: "list-append",
   summary: "transactions that append unique values to lists and read whole lists",
@@ -76,7 +72,7 @@ export const listAppend: Model<CommonOptions, "list-append"> = {
   simulation: LIST_APPEND,
 };
 
-export const rwRegister: Model<RegisterOptions, "rw-register"> = {
+export const rwRegister: Model<"rw-register", RegisterOptions> = {
   ...TRANSACTIONAL,
   name: "rw-register",
   summary: "transactions that write unique values to registers and read them",

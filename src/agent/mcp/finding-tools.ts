@@ -2,8 +2,7 @@
 
 import { z } from "zod";
 import { type FindingQuery, FindingsClient } from "../../client/findings.ts";
-import type { Finding } from "../../store/finding-records.ts";
-import { FINDING_STATES } from "../../store/finding-records.ts";
+import { FINDING_STATES, type Finding } from "../../store/finding-records.ts";
 import { type Answer, clipped, MAX_LINE_LENGTH, servicePage } from "./answers.ts";
 import { CURSOR, ID, LIMIT, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 

@@ -4,14 +4,12 @@ import type { Drawing } from "../../../checkers/engine/drawing.ts";
 import type { Anomaly, AnomalyContext } from "../../../checkers/engine/report.ts";
 import { OK } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
-import type { Markup, Part } from "../markup.ts";
-import { markup } from "../markup.ts";
+import { type Markup, markup, type Part } from "../markup.ts";
 import { capitalised, clipped, faultEvents, faultName, grouped } from "../words.ts";
 import { cyclesFigure } from "./cycle.ts";
 import { diffFigure } from "./diff.ts";
 import type { Scene } from "./scene.ts";
-import type { Role } from "./timeline.ts";
-import { MAX_INVOLVED, timelineFigure } from "./timeline.ts";
+import { MAX_INVOLVED, type Role, timelineFigure } from "./timeline.ts";
 
 const MAX_EXPLANATION = 40_000;
 

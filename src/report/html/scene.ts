@@ -5,8 +5,7 @@ import { eventKeyAt, unpairedAt } from "../../../checkers/engine/pairs.ts";
 import type { Model } from "../../../checkers/models/model.ts";
 import { eventName, type History, nanosBetween } from "../../../histories/history.ts";
 import { pairAndName } from "../../../histories/names.ts";
-import type { Operations } from "../../../histories/operations.ts";
-import { ownersOf } from "../../../histories/operations.ts";
+import { type Operations, ownersOf } from "../../../histories/operations.ts";
 import type { Values } from "../../../histories/values.ts";
 import { faultName } from "../words.ts";
 

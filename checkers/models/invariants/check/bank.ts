@@ -5,8 +5,7 @@
  */
 
 import { FAIL, OK } from "../../../../histories/history.ts";
-import type { Integer } from "../../../../histories/integers.ts";
-import { plus } from "../../../../histories/integers.ts";
+import { type Integer, plus } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
 import { isMap, isScalar, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";

@@ -6,8 +6,7 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, OK } from "../../../../histories/history.ts";
-import type { Integer } from "../../../../histories/integers.ts";
-import { plus } from "../../../../histories/integers.ts";
+import { type Integer, plus } from "../../../../histories/integers.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Checker } from "../../../engine/model.ts";
 import { counter as counterSpec } from "../../linearizable/spec/counter.ts";

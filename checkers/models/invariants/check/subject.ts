@@ -15,8 +15,7 @@ import {
 } from "../../../../histories/operations.ts";
 import { isList, isScalar, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
-import type { CheckInput } from "../../../engine/input.ts";
-import { operationName } from "../../../engine/input.ts";
+import { type CheckInput, operationName } from "../../../engine/input.ts";
 import { keyValue, numberKeys } from "../../../engine/keys.ts";
 import { unpairedAt } from "../../../engine/pairs.ts";
 import { groupBy, membersOf } from "../../../graph/groups.ts";

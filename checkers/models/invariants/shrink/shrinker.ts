@@ -1,14 +1,12 @@
 /** Shrinks the invariants' histories. The counter and the queue share their steps with the linearizable ones. */
 
 import type { Value } from "../../../../histories/history.ts";
-import type { Integer } from "../../../../histories/integers.ts";
-import { plus } from "../../../../histories/integers.ts";
+import { type Integer, plus } from "../../../../histories/integers.ts";
 import { isRecord } from "../../../../histories/json.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { fieldOf, idOf, listOf, type Op, stepsOf } from "../../../shrink/op.ts";
-import type { Shrinker } from "../../../shrink/shrinker.ts";
-import { seedsOnKey } from "../../../shrink/shrinker.ts";
+import { type Shrinker, seedsOnKey } from "../../../shrink/shrinker.ts";
 import { addTo, dropping, droppingUnneeded, type ShrinkStep } from "../../../shrink/step.ts";
 import { queueSteps, withoutElements } from "../../linearizable/shrink/collections.ts";
 import { counterSteps } from "../../linearizable/shrink/totals.ts";

@@ -3,6 +3,7 @@
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { type Claim, demand, demandFacts, demandKind, demandOps, listOf } from "../../../verify/claims.ts";
+import { failedAsEmpty } from "../../linearizable/spec/empty-queue.ts";
 import type { Op, Subject } from "./subject.ts";
 
 /** What puts elements in, and what returns them. */
@@ -87,7 +88,7 @@ export function verifyUndelivered(subject: Subject, claim: Claim): void {
   const isEmptied =
     emptied.outcome === OK
       ? emptied.f === "drain" || subject.result(emptied) === null
-      : emptied.outcome === FAIL && subject.says(emptied, ["empty", "exhausted"]);
+      : emptied.outcome === FAIL && failedAsEmpty(subject.source.input.values, emptied.end);
   demand(QUEUE.takes.includes(emptied.f) && isEmptied, `event ${emptied.name} does not leave the queue empty`);
 
   const enqueues = subject.acknowledged("enqueue");

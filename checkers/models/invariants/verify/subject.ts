@@ -1,6 +1,6 @@
 /** The operations of one object of an invariant, and their values. */
 
-import { FAIL, INFO, OK, plainName, type Value } from "../../../../histories/history.ts";
+import { FAIL, INFO, OK, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { lastEventOf, spansGap, startOf } from "../../../../histories/operations.ts";
 import { isList, NULL } from "../../../../histories/tokens.ts";
@@ -95,13 +95,6 @@ export class Subject {
   /** Their identities. */
   elements(op: Op): number[] {
     return this.elementsAt(op).map((at) => this.source.input.values.identity(at));
-  }
-
-  /** Whether the operation's value or error is one of these words. */
-  says(op: Op, words: readonly string[]): boolean {
-    const { values } = this.source.input;
-    const said = [this.result(op), values.decode(values.fieldAt(op.end, "error"))];
-    return said.some((word) => typeof word === "string" && words.includes(plainName(word)));
   }
 
   /** Without real time, only a session shows that one operation ended before another began. */

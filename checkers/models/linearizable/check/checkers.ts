@@ -1,17 +1,12 @@
 /** The built-in checkers: each specification, with its way to decide without a search where it has one. */
 
 import type { Cell } from "../spec/cells.ts";
-import { counter as counterSpec } from "../spec/counter.ts";
-import { kv as kvSpec } from "../spec/kv.ts";
 import { requireRegisters } from "../spec/misfit.ts";
-import { multiRegister as multiRegisterSpec } from "../spec/multi-register.ts";
-import { mutex as mutexSpec } from "../spec/mutex.ts";
-import { elementsOf, fifoQueue as queueSpec } from "../spec/queue.ts";
+import { elementsOf } from "../spec/queue.ts";
 import type { RegisterOp } from "../spec/register.ts";
-import { casRegister as casRegisterSpec, register as registerSpec } from "../spec/register.ts";
 import type { Call, Decision, SpecFor } from "../spec/spec.ts";
-import type { LinearizableChecker } from "./checker.ts";
-import { linearizableChecker } from "./checker.ts";
+import * as specs from "../spec/specs.ts";
+import { type LinearizableChecker, linearizableChecker } from "./checker.ts";
 import { decideDistinctAppends } from "./kv-order.ts";
 import { decideDistinct } from "./queue-order.ts";
 import { readBackByValue } from "./read-back.ts";
@@ -37,16 +32,16 @@ function registerChecker(specFor: SpecFor<Cell, RegisterOp>): LinearizableChecke
   };
 }
 
-export const register = registerChecker(registerSpec);
-export const casRegister = registerChecker(casRegisterSpec);
+export const register = registerChecker(specs.register);
+export const casRegister = registerChecker(specs.casRegister);
 export const multiRegister: LinearizableChecker = {
-  ...linearizableChecker(multiRegisterSpec),
+  ...linearizableChecker(specs.multiRegister),
   confirmGuess: (input) => requireRegisters(input, true),
 };
-export const kv: LinearizableChecker = deciding(kvSpec, ({ text }, calls) => decideDistinctAppends(text, calls));
-export const mutex: LinearizableChecker = linearizableChecker(mutexSpec);
+export const kv: LinearizableChecker = deciding(specs.kv, ({ text }, calls) => decideDistinctAppends(text, calls));
+export const mutex: LinearizableChecker = linearizableChecker(specs.mutex);
 export const fifoQueue: LinearizableChecker = {
-  ...deciding(queueSpec, (initial, calls) => decideDistinct(elementsOf(initial), calls())),
+  ...deciding(specs.fifoQueue, (initial, calls) => decideDistinct(elementsOf(initial), calls())),
   readBack: readBackByValue,
 };
-export const counter: LinearizableChecker = linearizableChecker(counterSpec);
+export const counter: LinearizableChecker = linearizableChecker(specs.counter);

@@ -6,8 +6,7 @@ import type { Anomaly } from "../../../engine/report.ts";
 import { mention } from "../spec/cells.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
 import { type Call, type Explanation, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
-import type { LinearizabilityWitness } from "../spec/witness.ts";
-import { NONLINEARIZABLE } from "../spec/witness.ts";
+import { type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
 
 const SHOWN_STATES = 6;

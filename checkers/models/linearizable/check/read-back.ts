@@ -2,8 +2,7 @@
 
 import { FAIL, OK } from "../../../../histories/history.ts";
 import { ABSENT, after } from "../../../../histories/tokens.ts";
-import type { CheckInput } from "../../../engine/input.ts";
-import { operationName } from "../../../engine/input.ts";
+import { type CheckInput, operationName } from "../../../engine/input.ts";
 import { eventKeyAt, unpairedAt } from "../../../engine/pairs.ts";
 
 const READS = 1;

@@ -12,8 +12,7 @@ import { Anomalies, type Anomaly } from "../../../engine/report.ts";
 import { LEVEL } from "../check/checker.ts";
 import { type Cell, cellAt } from "../spec/cells.ts";
 import type { Spec, SpecFor } from "../spec/spec.ts";
-import type { LinearizabilityWitness } from "../spec/witness.ts";
-import { causeOf } from "../spec/witness.ts";
+import { causeOf, type LinearizabilityWitness } from "../spec/witness.ts";
 import { RunReader } from "./run-reader.ts";
 import { WatchedKey } from "./watched-key.ts";
 

@@ -3,14 +3,11 @@
 import type { CheckInput } from "../../../engine/input.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
 import { idOf, listOf } from "../../../shrink/op.ts";
-import type { Shrinker } from "../../../shrink/shrinker.ts";
-import { seedsOnKey } from "../../../shrink/shrinker.ts";
-import type { ShrinkStep } from "../../../shrink/step.ts";
-import { dropping } from "../../../shrink/step.ts";
+import { type Shrinker, seedsOnKey } from "../../../shrink/shrinker.ts";
+import { dropping, type ShrinkStep } from "../../../shrink/step.ts";
 import { CallReader } from "../spec/key-history.ts";
 import type { Spec } from "../spec/spec.ts";
-import type { LinearizabilityWitness } from "../spec/witness.ts";
-import { causeOf } from "../spec/witness.ts";
+import { causeOf, type LinearizabilityWitness } from "../spec/witness.ts";
 import { queueSteps } from "./collections.ts";
 import { kvSteps, MULTI_REGISTER_STEPS, REGISTER_STEPS } from "./registers.ts";
 import { counterSteps, mutexSteps } from "./totals.ts";
@@ -42,7 +39,7 @@ export function sameImpasse(
 }
 
 /** With less going on, a cause may become plain. It must not become that nothing wrote the value. */
-export function sameCause(was: LinearizabilityWitness, is: LinearizabilityWitness): boolean {
+function sameCause(was: LinearizabilityWitness, is: LinearizabilityWitness): boolean {
   return causeOf(was) ? causeOf(is) === causeOf(was) : causeOf(is) !== "unwritten";
 }
 

@@ -1,12 +1,9 @@
 /** Steps for the counter and the mutex. */
 
-import type { Integer } from "../../../../histories/integers.ts";
-import { plus } from "../../../../histories/integers.ts";
+import { type Integer, plus } from "../../../../histories/integers.ts";
 import { countWhile } from "../../../graph/sorted.ts";
-import type { Op } from "../../../shrink/op.ts";
-import { rewritten } from "../../../shrink/op.ts";
-import type { ShrinkStep } from "../../../shrink/step.ts";
-import { addTo, ascending, dropping, withoutObservers } from "../../../shrink/step.ts";
+import { type Op, rewritten } from "../../../shrink/op.ts";
+import { addTo, ascending, dropping, type ShrinkStep, withoutObservers } from "../../../shrink/step.ts";
 
 /**
  * An add that began after every read had ended counts for none. Adds of one sign and outcome that stand alike to

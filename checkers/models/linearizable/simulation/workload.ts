@@ -1,7 +1,6 @@
 /** Reads, writes and compare-and-sets of independent registers. */
 
-import type { Dice, Workload, WorkloadSettings } from "../../../simulation/workload.ts";
-import { keyChooser } from "../../../simulation/workload.ts";
+import { type Dice, keyChooser, type Workload, type WorkloadSettings } from "../../../simulation/workload.ts";
 
 export type RegisterCall = { readonly key: number } & (
   | { readonly f: "read"; readonly value: null }

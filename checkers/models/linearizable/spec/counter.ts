@@ -2,8 +2,7 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
-import type { Integer } from "../../../../histories/integers.ts";
-import { plus } from "../../../../histories/integers.ts";
+import { type Integer, plus } from "../../../../histories/integers.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
 import { badArgument, badResult, cellAt, hashCell, requireSameValue, unknownOperation } from "./cells.ts";
 import { ILLEGAL, type Spec, type View } from "./spec.ts";

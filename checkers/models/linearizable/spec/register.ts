@@ -16,7 +16,6 @@ import {
   spellCell,
   unknownOperation,
 } from "./cells.ts";
-import type { SpecFor } from "./spec.ts";
 import {
   type Call,
   type Explanation,
@@ -24,6 +23,7 @@ import {
   type Machine,
   type Recorded,
   type Spec,
+  type SpecFor,
   type View,
   type Violation,
 } from "./spec.ts";

@@ -5,10 +5,8 @@
  */
 
 import type { Cell } from "../spec/cells.ts";
-import type { KvOp, Text } from "../spec/kv.ts";
-import { splitter } from "../spec/kv.ts";
-import type { Queue, QueueOp } from "../spec/queue.ts";
-import { elementsOf } from "../spec/queue.ts";
+import { type KvOp, splitter, type Text } from "../spec/kv.ts";
+import { elementsOf, type Queue, type QueueOp } from "../spec/queue.ts";
 import type { RegisterOp } from "../spec/register.ts";
 import type { Call } from "../spec/spec.ts";
 

@@ -1,8 +1,7 @@
 /** The operations of a history by key, as a linearizable model reads them. */
 
 import { type Activity, noActivity } from "../../../engine/activity.ts";
-import type { Key } from "../../../engine/keys.ts";
-import { eachKey, splitByKey } from "../../../engine/keys.ts";
+import { eachKey, type Key, splitByKey } from "../../../engine/keys.ts";
 import type { Source } from "../../../verify/claims.ts";
 import { noteActivity } from "../spec/activity.ts";
 import { CallReader, KeyHistory } from "../spec/key-history.ts";

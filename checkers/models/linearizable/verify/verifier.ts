@@ -1,14 +1,11 @@
 /** Re-checks that a key's operations have no legal order up to an event, and that they have one until just before. */
 
-import type { Value } from "../../../../histories/history.ts";
-import { eventName, INFO } from "../../../../histories/history.ts";
+import { eventName, INFO, type Value } from "../../../../histories/history.ts";
 import { brief, spell } from "../../../../histories/json.ts";
 import type { Source, Verifier } from "../../../verify/claims.ts";
 import { type Claim, demand, demandKind, type Fields, fieldsOf, listOf } from "../../../verify/claims.ts";
-import type { Spec } from "../spec/spec.ts";
-import { type Call, ILLEGAL, type Machine, type View } from "../spec/spec.ts";
-import type { BestOrder } from "./best-orders.ts";
-import { BEST_ORDERS } from "./best-orders.ts";
+import { type Call, ILLEGAL, type Machine, type Spec, type View } from "../spec/spec.ts";
+import { BEST_ORDERS, type BestOrder } from "./best-orders.ts";
 import { KeyedCalls } from "./keyed-calls.ts";
 import { faultOf, verifyLegalOrders } from "./legal-order.ts";
 import { type Problem, searchOrder, type Task } from "./order-search.ts";

@@ -4,15 +4,13 @@ import type { Value } from "../../../../histories/history.ts";
 import { isRecord } from "../../../../histories/json.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import { fieldOf, listOf, nameOf, type Op, stepsOf, withCompletion, withSteps } from "../../../shrink/op.ts";
-import type { Shrinker } from "../../../shrink/shrinker.ts";
-import { seedsOnKey } from "../../../shrink/shrinker.ts";
+import { type Shrinker, seedsOnKey } from "../../../shrink/shrinker.ts";
 import { droppingUnneeded, type Part, type ShrinkStep } from "../../../shrink/step.ts";
 import { sameImpasse } from "../../linearizable/shrink/shrinker.ts";
 import type { LinearizabilityWitness } from "../../linearizable/spec/witness.ts";
 import { bytesOf } from "../spec/bytes.ts";
 import { radosSpec } from "../spec/spec.ts";
 import { diffIn } from "../spec/witness.ts";
-import type { RecordedStep } from "./needs.ts";
 import {
   cellNames,
   changedBy,
@@ -22,6 +20,7 @@ import {
   keysIn,
   observedBy,
   omapCell,
+  type RecordedStep,
   radosNeeds,
   surelyRaises,
   usesVersions,

@@ -5,8 +5,7 @@
  * C API needs. It never asks for what breaks Ceph 16: two removals in one operation, or an empty `zero` or `write`.
  */
 
-import type { Dice, Workload, WorkloadSettings } from "../../../simulation/workload.ts";
-import { keyChooser } from "../../../simulation/workload.ts";
+import { type Dice, keyChooser, type Workload, type WorkloadSettings } from "../../../simulation/workload.ts";
 
 const OBJECT_PARTS = ["omap", "header", "xattrs", "data"] as const;
 export type ObjectPart = (typeof OBJECT_PARTS)[number];

@@ -1,15 +1,12 @@
 /** Tells a RADOS violation as a diff against the closest possible state. */
 
-import type { History } from "../../../../histories/history.ts";
-import { eventName, FAIL, INFO, plainName, type Value } from "../../../../histories/history.ts";
+import { eventName, FAIL, type History, INFO, plainName, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { Values } from "../../../../histories/values.ts";
 import type { Call, Explanation, Violation } from "../../linearizable/spec/spec.ts";
-import type { Blame } from "./blame.ts";
-import { blame, type Lineage } from "./blame.ts";
+import { type Blame, blame, type Lineage } from "./blame.ts";
 import { textOf } from "./bytes.ts";
-import type { Content } from "./cells.ts";
-import { cellName, SHOWN_BYTES } from "./cells.ts";
+import { type Content, cellName, SHOWN_BYTES } from "./cells.ts";
 import type { Ending, RadosOp } from "./operation.ts";
 import { errorOf } from "./parse.ts";
 import type { RadosState } from "./state.ts";

@@ -1,8 +1,7 @@
 /** Re-checks a transactional anomaly: that the report's levels forbid its type, and that its witness shows that type. */
 
 import { brief } from "../../../../histories/json.ts";
-import type { Source, Verifier } from "../../../verify/claims.ts";
-import { type Claim, demand, demandKind, type Fields } from "../../../verify/claims.ts";
+import { type Claim, demand, demandKind, type Fields, type Source, type Verifier } from "../../../verify/claims.ts";
 import { isCaseOf, isTransactional, parseType, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { forbids, levelNamed } from "../spec/levels.ts";
 import { verifyCommitOrders } from "./commit-order.ts";
