@@ -1,5 +1,5 @@
 /**
- * Infers the edges of isolation/dependencies.ts as reads and commits come in. No edge is ever taken out: once a list
+ * Infers the edges of check/dependencies.ts as reads and commits come in. No edge is ever taken out: once a list
  * has grown, the edges that led to its unread appends follow from the new ones.
  *
  * Every unread append has an edge from the list's last append, and from each transaction that read the whole list.

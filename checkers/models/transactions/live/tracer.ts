@@ -1,6 +1,6 @@
 /**
  * Takes a run's invocations and acknowledgements in order, and notices the first sign of an anomaly. It finds what
- * isolation/list-versions.ts finds, but only points at the transactions: the offline checker has the last word.
+ * check/list-versions.ts finds, but only points at the transactions: the offline checker has the last word.
  */
 
 import { FAIL } from "../../../../histories/history.ts";
