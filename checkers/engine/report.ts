@@ -1,6 +1,7 @@
 /** What a check answers. A report holds no timings or dates: one history and one set of options give one report. */
 
 import type { Value } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
 
 export type Verdict = "valid" | "invalid" | "unknown";
 
@@ -105,12 +106,18 @@ export interface Report {
   readonly coverage: Coverage;
 }
 
+export interface Evidence<Witness extends object> {
+  readonly ops: readonly number[];
+  readonly lines: readonly string[];
+  readonly witness: Witness;
+}
+
 /** Groups symptoms, and builds an anomaly only for the first of each group. */
 export class Anomalies {
   /** By type, and then by variant. */
   private readonly byType = new Map<string, Map<string, { count: number; readonly first: Anomaly }>>();
 
-  /** `variant` is what `variantOf` gives for the anomaly. */
+  /** `variant` is what its kind of witness gives for the anomaly. */
   add(type: string, describe: () => Omit<Anomaly, "type">, variant = ""): void {
     let groups = this.byType.get(type);
     if (!groups) {
@@ -120,6 +127,15 @@ export class Anomalies {
     const group = groups.get(variant);
     if (group) group.count++;
     else groups.set(variant, { count: 1, first: { type, ...describe() } });
+  }
+
+  /** The same for one object of several, whose key then leads the explanation. */
+  addOnKey<Witness extends object>(type: string, key: Value | undefined, describe: () => Evidence<Witness>): void {
+    this.add(type, () => {
+      const { ops, lines, witness } = describe();
+      if (key === undefined) return { ops, explanation: lines.join("\n"), witness };
+      return { key, ops, explanation: [`On key ${brief(key)}:`, ...lines].join("\n"), witness };
+    });
   }
 
   count(type: string): number {

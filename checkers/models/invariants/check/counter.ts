@@ -10,7 +10,7 @@ import { type Integer, plus } from "../../../../histories/integers.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Checker } from "../../../engine/model.ts";
 import { counter as counterSpec } from "../../linearizable/spec/counter.ts";
-import { type Evidence, type Findings, invariantChecker } from "./invariant.ts";
+import { type Findings, type InvariantEvidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 /** Sums of the positive and of the negative adds. */
@@ -94,7 +94,7 @@ function outOfBounds(
   range: { value: Integer; lower: Integer; upper: Integer },
   tooLow: boolean,
   { initial, sure, possible }: { initial: Integer; sure: Sums; possible: Sums },
-): Evidence {
+): InvariantEvidence {
   const [surely, possibly] = ["were acknowledged before it began", "began before it ended, and did not fail,"];
   const down = tooLow ? possible.down : sure.down;
   const lines = [

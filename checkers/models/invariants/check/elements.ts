@@ -4,7 +4,7 @@ import { FAIL, OK, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { countWhile } from "../../../graph/sorted.ts";
-import type { Evidence, Findings } from "./invariant.ts";
+import type { Findings, InvariantEvidence } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 export class Elements {
@@ -90,7 +90,7 @@ export class Elements {
   }
 
   /** The evidence that the element came out more often than it went in, by the end of the last of `readBy`. */
-  repeated(element: number, readBy: readonly number[], times: number): Evidence {
+  repeated(element: number, readBy: readonly number[], times: number): InvariantEvidence {
     const reads = [...new Set(readBy)].map((read) => this.subject.name(read));
     const attempts = this.attemptsBy(element, readBy.at(-1)!);
     return {

@@ -8,7 +8,7 @@ import { noActivity, noteRead, noteWrite } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Checker, Judgement } from "../../../engine/model.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
-import { Anomalies } from "../../../engine/report.ts";
+import { Anomalies, type Evidence } from "../../../engine/report.ts";
 import type { InvariantWitness } from "../spec/witness.ts";
 import { type Subject, subjectsOf } from "./subject.ts";
 
@@ -26,11 +26,7 @@ export interface Invariant {
   judge(subject: Subject, findings: Findings): void;
 }
 
-export interface Evidence {
-  readonly ops: readonly number[];
-  readonly lines: readonly string[];
-  readonly witness: InvariantWitness;
-}
+export type InvariantEvidence = Evidence<InvariantWitness>;
 
 export function invariantChecker(invariant: Invariant): Checker {
   const { readBack } = invariant;
@@ -111,13 +107,8 @@ export class Findings {
     this.coverage = Object.fromEntries(measures.map((measure) => [measure, 0]));
   }
 
-  anomaly(type: string, describe: () => Evidence): void {
-    this.anomalies.add(type, () => {
-      const { ops, lines, witness } = describe();
-      const key = this.subject?.key;
-      if (key === undefined) return { ops, explanation: lines.join("\n"), witness };
-      return { key, ops, explanation: [`On key ${brief(key)}:`, ...lines].join("\n"), witness };
-    });
+  anomaly(type: string, describe: () => InvariantEvidence): void {
+    this.anomalies.addOnKey(type, this.subject?.key, describe);
   }
 
   /** Makes the verdict `unknown`, unless there is an anomaly. */

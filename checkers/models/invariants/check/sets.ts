@@ -4,7 +4,7 @@
  */
 
 import { Elements } from "./elements.ts";
-import { type Evidence, type Findings, invariantChecker } from "./invariant.ts";
+import { type Findings, type InvariantEvidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 const NEVER_READ = "the set was never read";
@@ -141,7 +141,7 @@ function missing(
   knownBy: number,
   absentFrom: number,
   seenAgainBy?: number,
-): Evidence {
+): InvariantEvidence {
   const [known, read] = [subject.name(knownBy), subject.name(absentFrom)];
   const seenAgain = seenAgainBy === undefined ? undefined : subject.name(seenAgainBy);
   const text = elements.text(element);

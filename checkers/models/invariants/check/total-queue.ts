@@ -8,7 +8,7 @@ import { NULL } from "../../../../histories/tokens.ts";
 import { noteRead } from "../../../engine/activity.ts";
 import { failedAsEmpty } from "../../linearizable/spec/empty-queue.ts";
 import { Elements } from "./elements.ts";
-import { type Evidence, invariantChecker } from "./invariant.ts";
+import { type InvariantEvidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 export const totalQueue = invariantChecker({
@@ -98,7 +98,7 @@ function lost(
   emptiedBy: number,
   { enqueued, dequeued }: { enqueued: number; dequeued: number },
   { overdue, unseen }: { overdue: number; unseen: number },
-): Evidence {
+): InvariantEvidence {
   const [enqueue, emptied] = [subject.name(elements.acknowledged[element]!), subject.name(emptiedBy)];
   const lines = [
     `The enqueue of ${elements.text(element)} was acknowledged at event ${enqueue}.`,
