@@ -6,9 +6,19 @@ import { FindingsClient } from "../client/findings.ts";
 import { printable } from "../report/printable.ts";
 import { counted, oneLine } from "../report/words.ts";
 import type { AuditEntry, Finding, FindingState, RULINGS } from "../store/finding-records.ts";
-import type { FindingFlags } from "./findings-command.ts";
-import { poll, standingOf, withOperator, withServer } from "./remote.ts";
+import { poll, type RemoteFlags, standingOf, withOperator, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";
+
+export interface FindingFlags extends RemoteFlags {
+  readonly state?: string;
+  readonly run?: string;
+  readonly wait?: number;
+  readonly agent?: string;
+  readonly for?: number;
+  readonly lease?: string;
+  readonly force?: boolean;
+  readonly reason?: string;
+}
 
 interface Output {
   readonly json?: unknown;

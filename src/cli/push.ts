@@ -11,9 +11,14 @@ import { patiently, type Service } from "../client/service.ts";
 import { linesOf } from "../server/work/lines.ts";
 import { screenFor } from "../server/work/screen.ts";
 import { checkOptionsOf } from "./flags.ts";
-import { PATIENCE_MILLIS, printAnswer, withServer } from "./remote.ts";
-import type { PushFlags } from "./remote-commands.ts";
+import { PATIENCE_MILLIS, printAnswer, type RemoteFlags, withServer } from "./remote.ts";
 import { describeError, printError } from "./status.ts";
+
+export interface PushFlags extends RemoteFlags, CheckOptions {
+  readonly format?: string;
+  readonly name?: string;
+  readonly label?: readonly string[];
+}
 
 const BATCH_BYTES = 1 << 20;
 const MAX_EVENTS_A_SLICE = 5000;

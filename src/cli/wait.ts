@@ -5,9 +5,12 @@ import { toJson } from "../../histories/json.ts";
 import { isTripwire } from "../chaos/outcome.ts";
 import { runStatus, type Standing } from "../client/run-status.ts";
 import { printable } from "../report/printable.ts";
-import { findingLine, poll, printAnswer, withServer } from "./remote.ts";
-import type { RemoteFlags, WaitFlags } from "./remote-commands.ts";
+import { findingLine, poll, printAnswer, type RemoteFlags, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";
+
+export interface WaitFlags extends RemoteFlags {
+  readonly timeout?: number;
+}
 
 /** Returns the exit status. */
 export async function wait(run: string, flags: WaitFlags): Promise<number> {
