@@ -22,7 +22,11 @@ const LIMITS = [
   [
     "levels of nesting",
     256,
-    (size) => start({ options: { initial: JSON.parse("[".repeat(size - 2) + "]".repeat(size - 2)) } }),
+    (size) =>
+      start({
+        model: "rw-register",
+        options: { versionOrder: { x: JSON.parse("[".repeat(size - 3) + "]".repeat(size - 3)) } },
+      }),
   ],
   ["runs in a page", 500, (size) => server.send("GET", `/v1/runs?limit=${size}`)],
   ["characters in a note", 4000, (size) => act(id, "notes", { text: "語".repeat(size) })],
