@@ -3,6 +3,7 @@
 import { AlibiError } from "../histories/errors.ts";
 import { plainName } from "../histories/history.ts";
 import { brief } from "../histories/json.ts";
+import { comments } from "./models/comments/model.ts";
 import * as invariants from "./models/invariants/models.ts";
 import * as linearizable from "./models/linearizable/models.ts";
 import type { Model } from "./models/model.ts";
@@ -26,6 +27,7 @@ const REGISTERED = [
   invariants.totalQueue,
   invariants.uniqueIds,
   rados,
+  comments,
 ] as const;
 
 /** Each model's own type, from which the types of options and of workloads are worked out. */

@@ -2,6 +2,7 @@
 
 import fc from "fast-check";
 import { Random } from "../../../src/simulator/random.ts";
+import { commentOps } from "../models/comments/histories.ts";
 import { eventsOf, randomOps } from "../models/invariants/histories.ts";
 import { SPECS, simulate } from "../models/linearizable/oracle.ts";
 import { generate } from "../models/rados/generate.ts";
@@ -87,5 +88,6 @@ export const CASES = {
     { model: "long-fork" },
     { write: fc.constantFrom([["w", "x", 1]], [["w", "y", 1]]), read: fc.tuple(sight("x"), sight("y")) },
   ),
+  comments: () => fc.noBias(commentOps).map((ops) => ({ events: eventsOf(ops), options: { model: "comments" } })),
   "unique-ids": invariant({ model: "unique-ids" }, { generate: fc.nat(9) }),
 };
