@@ -27,3 +27,9 @@ test("a violation that takes a long search to prove still shrinks", async () => 
   expect((await check(events, { model, maxSteps: 250_000 })).verdict).toBe("unknown");
   expect((await shrink(events, { model })).report.coverage.operations).toBe(9);
 });
+
+test("a lock that is held at first loses its first release with the acquire after it", async () => {
+  const events = story("0 release; 0 ok; 1 acquire; 1 ok; 1 release; 1 ok; 2 release; 2 ok");
+  const shrunk = await shrink(events, { model: "mutex", initial: "held" });
+  expect(shrunk.events.map(({ index }) => index)).toEqual([4, 5, 6, 7]);
+});

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { fifoQueue } from "../../../../checkers/models/linearizable/spec/queue.ts";
 import { BEST_ORDERS } from "../../../../checkers/models/linearizable/verify/best-orders.ts";
 import { GAP } from "../../../../histories/objects.ts";
 import { check, simulate as simulateStore, verify } from "../../../../src/index.ts";
@@ -146,4 +147,19 @@ describe.each(["register", "cas-register", "kv", "fifo-queue"])("%s, with values
       expect(claimed.verdict).toBe("refused");
     },
   );
+});
+
+test("a queue's first elements are as if they had been enqueued before all else", () => {
+  const outcomes = new Set();
+  forSeeds(1500, { ...SMALL_SHAPES, values: fc.constant(0) }, (seed, shape) => {
+    const spec = { ...SPECS["fifo-queue"], initial: [1, 2] };
+    const events = simulate(spec, seed, shape);
+    const calls = [...keyOf("fifo-queue", events).history.calls()];
+    const order = BEST_ORDERS.fifoQueue
+      .of(calls, fifoQueue({ initial: spec.initial }).initial)
+      .map(({ start }) => start);
+    outcomes.add(isLinearizable(spec, events));
+    expect(isLegalOrder(spec, events, order)).toBe(isLinearizable(spec, events));
+  });
+  expect(outcomes.size).toBe(2);
 });
