@@ -194,10 +194,11 @@ test("the built entry loads no package and no checker", () => {
   let code = "";
   for (const file of files) {
     const text = readFileSync(file, "utf8");
-    for (const [, name] of text.matchAll(/(?:from|import) "(\.[^"]+)"/g)) files.add(join(dirname(file), name!));
+    for (const [, name] of text.matchAll(/(?:from|import) '(\.[^']+)'/g)) files.add(join(dirname(file), name!));
     code += text;
   }
-  const imported = [...code.matchAll(/(?:from |import\()"([^."][^"]*)"/g)].map(([, name]) => name!);
+  const imported = [...code.matchAll(/(?:from |import[ (])'([^.'][^']*)'/g)].map(([, name]) => name!);
+  expect([imported, code]).toEqual([expect.arrayContaining(["node:http"]), expect.stringContaining("// src/client/")]);
   expect(imported.filter((name) => !isBuiltin(name))).toEqual([]);
   expect(code).not.toMatch(/^\/\/ (checkers|workers|src\/server)\//m);
 });
