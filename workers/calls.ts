@@ -1,4 +1,4 @@
-/** Calls to a thread or a process that keeps state, and so cannot be part of a pool. */
+/** Calls to another thread or process. A pool, a lone thread and a child process all take the same `Task`. */
 
 import type { Transferable } from "node:worker_threads";
 import { AlibiError, type ErrorCode, messageOf } from "../histories/errors.ts";
@@ -16,8 +16,20 @@ export interface Channel {
   on(event: "message", listener: (message: unknown) => void): unknown;
 }
 
-type Methods<Api> = { readonly [Name in keyof Api]: (argument: never) => unknown };
-type Answer = { readonly id: number; readonly result?: unknown; readonly failure?: Failure };
+/** What the other side offers: functions of one argument. Arguments and results are plain data. */
+export type Methods<Api> = { readonly [Name in keyof Api]: (argument: never) => unknown };
+export type ArgumentOf<Api extends Methods<Api>, Name extends keyof Api> = Parameters<Api[Name]>[0];
+export type ResultOf<Api extends Methods<Api>, Name extends keyof Api> = Awaited<ReturnType<Api[Name]>>;
+
+export interface Task<Api> {
+  readonly name: keyof Api;
+  readonly argument: unknown;
+}
+
+export interface Reply {
+  readonly result?: unknown;
+  readonly failure?: Failure;
+}
 
 const transfers = new WeakMap<object, readonly Transferable[]>();
 
@@ -44,36 +56,50 @@ export function errorOf({ code, message, line }: Failure): Error {
   return code ? new AlibiError(code, message, line) : new Error(message);
 }
 
+export function resultOf<Result>({ result, failure }: Reply): Result {
+  if (failure) throw errorOf(failure);
+  return result as Result;
+}
+
+export async function replyTo<Api extends Methods<Api>>(api: Api, { name, argument }: Task<Api>): Promise<Reply> {
+  try {
+    return { result: await api[name](argument as never) };
+  } catch (error) {
+    return { failure: failureOf(error) };
+  }
+}
+
 export function answerCalls<Api extends Methods<Api>>(channel: Channel, api: Api): void {
   channel.on("message", async (message) => {
-    const { id, name, argument } = message as { id: number; name: keyof Api; argument: never };
+    const { id, ...task } = message as Task<Api> & { id: number };
+    const reply = await replyTo(api, task);
     try {
-      const result = await api[name](argument);
-      channel.postMessage({ id, result }, transfersOf(result));
+      channel.postMessage({ id, ...reply }, transfersOf(reply.result));
     } catch (error) {
       channel.postMessage({ id, failure: failureOf(error) }, []);
     }
   });
 }
 
+/** Calls a thread or a process that keeps state, and so cannot be part of a pool. */
 export class Caller<Api extends Methods<Api>> {
   /** Resolves once the other side is gone, with the reason. Every call then rejects with it. */
   readonly gone: Promise<Error>;
   private readonly channel: Channel;
-  private readonly waiting = new Map<number, (answer: Answer) => void>();
+  private readonly waiting = new Map<number, (reply: Reply) => void>();
   private nextId = 0;
   private cause: Error | undefined;
 
   constructor(channel: Channel, gone: Promise<Error>) {
     this.channel = channel;
     channel.on("message", (message) => {
-      const answer = message as Answer;
-      this.waiting.get(answer.id)?.(answer);
-      this.waiting.delete(answer.id);
+      const reply = message as Reply & { id: number };
+      this.waiting.get(reply.id)?.(reply);
+      this.waiting.delete(reply.id);
     });
     this.gone = gone.then((cause) => {
       this.cause = cause;
-      for (const [id, settle] of this.waiting) settle({ id, failure: { message: cause.message } });
+      for (const settle of this.waiting.values()) settle({ failure: { message: cause.message } });
       this.waiting.clear();
       return cause;
     });
@@ -83,15 +109,10 @@ export class Caller<Api extends Methods<Api>> {
     return this.cause === undefined;
   }
 
-  async call<Name extends keyof Api>(
-    name: Name,
-    argument: Parameters<Api[Name]>[0],
-  ): Promise<Awaited<ReturnType<Api[Name]>>> {
+  async call<Name extends keyof Api>(name: Name, argument: ArgumentOf<Api, Name>): Promise<ResultOf<Api, Name>> {
     if (this.cause) throw this.cause;
     const id = this.nextId++;
     this.channel.postMessage({ id, name, argument }, transfersOf(argument));
-    const { result, failure } = await new Promise<Answer>((resolve) => this.waiting.set(id, resolve));
-    if (failure) throw errorOf(failure);
-    return result as Awaited<ReturnType<Api[Name]>>;
+    return resultOf<ResultOf<Api, Name>>(await new Promise<Reply>((resolve) => this.waiting.set(id, resolve)));
   }
 }

@@ -1,7 +1,6 @@
 /** A whole check: bytes to History to Report, on the pool where that pays. */
 
-import { buildReport, type PreparedCheck, prepareCheck, validateOptions } from "../checkers/check.ts";
-import type { Judgement } from "../checkers/model.ts";
+import { prepareCheck, validateOptions } from "../checkers/check.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { Report } from "../checkers/report.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
@@ -10,6 +9,7 @@ import { locateHistory, openSource } from "../histories/source.ts";
 import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
 import { readHistory } from "./read.ts";
+import { checkInSteps, Steps } from "./steps.ts";
 
 /** Told the stage of a check and, where it is known, the share of that stage that is done. */
 export type Progress = (stage: string, share?: number) => void;
@@ -28,8 +28,6 @@ export interface FileCheck extends HistoryCheck {
   readonly onHistory?: (history: History) => void;
 }
 
-/** A smaller history is checked before a thread has started and warmed up. */
-export const MIN_SHARDED_OPERATIONS = 50_000;
 /** Keys differ in difficulty, so a thread gets several shards. */
 const SHARDS_PER_THREAD = 16;
 
@@ -48,34 +46,21 @@ export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report>
   return isTold ? report : { ...report, options: { ...report.options, format: saved.format } };
 }
 
-export async function checkHistoryOn(pool: Pool, history: History, check: HistoryCheck): Promise<Report> {
-  const prepared = await prepareCheck(history, check.options, check.progress, check.local?.entry);
-  return buildReport(prepared, await judgeOn(pool, prepared, check));
-}
-
-async function judgeOn(pool: Pool, { model, checker, input }: PreparedCheck, check: HistoryCheck): Promise<Judgement> {
+export async function checkHistoryOn(pool: Pool, given: History, check: HistoryCheck): Promise<Report> {
   const { local, progress } = check;
-  const { history, operations, options } = input;
-  const { sharding } = checker;
+  const prepared = await prepareCheck(given, check.options, progress, local?.entry);
+  const { history, operations, options } = prepared.input;
+  const model = local?.url === undefined ? prepared.model.name : { url: local.url };
   const canTravel = pool.threads > 0 && (!local || local.url !== undefined);
-  if (!sharding || !canTravel || operations.count < MIN_SHARDED_OPERATIONS) return checker.check(input);
-  const shards = sharding.split(input, (pool.threads + 1) * SHARDS_PER_THREAD);
-  if (shards.length === 1) return sharding.join(input, [sharding.check(input, shards[0])]);
+  const steps = new Steps(prepared);
   let done = 0;
-  const run = async (shard: unknown, onPool: boolean): Promise<unknown> => {
-    const task = { model: local?.url ?? model.name, history, operations, options, shard };
-    const result = onPool
-      ? await pool.run(local ? "checkLocal" : "check", task)
-      : sharding.check({ ...input, progress() {} }, shard);
+  return checkInSteps(canTravel ? (pool.threads + 1) * SHARDS_PER_THREAD : 1, async (step) => {
+    if (step.kind !== "shard") return steps.take(step);
+    const { shards } = steps;
+    const result = pool.wantsWork(shards.length - step.shard - 1)
+      ? await pool.call("checkShard", { model, history, operations, options, shard: shards[step.shard] })
+      : steps.take(step);
     progress?.("checking keys", ++done / shards.length);
     return result;
-  };
-  const results: Promise<unknown>[] = [];
-  for (const shard of shards) {
-    const result = run(shard, await pool.wantsWork(shards.length - results.length - 1));
-    // A failure is thrown below, once every shard is under way.
-    result.catch(() => {});
-    results.push(result);
-  }
-  return sharding.join(input, await Promise.all(results));
+  });
 }

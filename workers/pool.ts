@@ -2,82 +2,85 @@
 
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
 import type { Piscina } from "piscina";
-import type { ResultOf, TaskKind, TaskOf } from "./tasks.ts";
+import { type ArgumentOf, type Methods, type ResultOf, replyTo, resultOf, type Task, transfersOf } from "./calls.ts";
+import { threadEntry } from "./entry.ts";
+import type { Tasks } from "./tasks.ts";
+
+export interface PoolSettings {
+  /** The source file whose default export is an `answerTasks`, from the project's root. */
+  readonly entry: string;
+  readonly tasksPerThread: number;
+  /** With it, all threads but one start on demand, and end after this long with no task. */
+  readonly idleMillis?: number;
+}
 
 /** More threads than this only wait for the one that joins their results. */
 const MAX_DEFAULT_THREADS = 8;
 /** A thread has its next tasks at hand while the caller is busy with one of its own. */
-const TASKS_PER_THREAD = 3;
+const FOR_CHECKS: PoolSettings = { entry: "workers/worker", tasksPerThread: 3 };
 
-export class Pool {
+export class Pool<Api extends Methods<Api> = Tasks> {
   /** Besides the caller's own. With 0, that does all the work. */
   readonly threads: number;
+  private readonly settings: PoolSettings;
   private piscina: Piscina | undefined;
   private unfinished = 0;
 
-  constructor(threads = defaultThreads()) {
+  constructor(threads = Math.min(availableParallelism() - 1, MAX_DEFAULT_THREADS), settings = FOR_CHECKS) {
     this.threads = threads;
+    this.settings = settings;
   }
 
-  /** An error thrown in a thread loses its class, so tasks return the failures that they expect as data. */
-  async run<Kind extends TaskKind>(kind: Kind, task: TaskOf<Kind>): Promise<ResultOf<Kind>> {
-    this.piscina ??= start(this.threads);
+  /** A thread that dies is replaced, and its tasks reject with Node's own error. */
+  async call<Name extends keyof Api>(name: Name, argument: ArgumentOf<Api, Name>): Promise<ResultOf<Api, Name>> {
+    this.piscina ??= this.start();
     this.unfinished++;
     try {
-      return await this.piscina.run({ kind, task });
+      return resultOf(await this.piscina.run({ name, argument }, { transferList: transfersOf(argument) as never }));
     } finally {
       this.unfinished--;
     }
   }
 
   /**
-   * Lets results come in, and then tells whether the threads need more to do. If not, the caller should take the task.
+   * Whether the threads need more to do. If not, the caller should take the task. Let results come in before asking.
    * No thread is given more than the `tasksAfter` this one, or the caller would run out first and wait for it.
    */
-  async wantsWork(tasksAfter = Infinity): Promise<boolean> {
-    await nextTurn();
-    return this.unfinished < Math.min(TASKS_PER_THREAD, tasksAfter) * this.threads;
+  wantsWork(tasksAfter = Infinity): boolean {
+    return this.unfinished < Math.min(this.settings.tasksPerThread, tasksAfter) * this.threads;
   }
 
   async close(): Promise<void> {
     await this.piscina?.destroy();
     this.piscina = undefined;
   }
+
+  private start(): Piscina {
+    const { entry, tasksPerThread, idleMillis } = this.settings;
+    const piscina = new (loadPiscina())({
+      ...threadEntry(entry),
+      // With no minimum, a thread that cannot load would leave its task pending for ever.
+      minThreads: idleMillis ? 1 : this.threads,
+      maxThreads: this.threads,
+      idleTimeout: idleMillis ?? 0,
+      concurrentTasksPerWorker: tasksPerThread,
+    });
+    // An idle thread's death costs nothing, but an error that nobody hears would end the process.
+    return piscina.on("error", () => {});
+  }
 }
 
-function defaultThreads(): number {
-  return Math.min(availableParallelism() - 1, MAX_DEFAULT_THREADS);
-}
-
-function start(threads: number): Piscina {
-  // An import would take several turns of the event loop, and the caller does a task's work in each.
-  const { Piscina } = createRequire(import.meta.url)("piscina") as typeof import("piscina");
-  return new Piscina({
-    ...threadEntry("workers/worker"),
-    // With no minimum, a worker that cannot load would leave its task pending for ever.
-    minThreads: threads,
-    maxThreads: threads,
-    concurrentTasksPerWorker: TASKS_PER_THREAD,
-  });
-}
-
-/** How to start a thread on a source file, given from the project's root. The build has it under its last name. */
-export function threadEntry(path: string): { filename: string; execArgv: string[] } {
-  const fromSource = import.meta.url.endsWith(".ts");
-  return {
-    filename: new URL(fromSource ? `../${path}.ts` : `./${path.split("/").at(-1)}.js`, import.meta.url).href,
-    execArgv: fromSource ? ["--import", typeScriptLoader()] : [],
+/** Gives the default export of a pool's entry. */
+export function answerTasks<Api extends Methods<Api>>(api: Api): (task: Task<Api>) => Promise<unknown> {
+  const { move, valueSymbol, transferableSymbol } = loadPiscina();
+  return async (task) => {
+    const reply = await replyTo(api, task);
+    return move({ [valueSymbol]: reply, [transferableSymbol]: transfersOf(reply.result) } as never);
   };
 }
 
-/** `--import tsx` takes effect on the main thread only, so a thread that runs from source registers it by hand. */
-function typeScriptLoader(): string {
-  const api = new URL(
-    "dist/esm/api/index.mjs",
-    pathToFileURL(createRequire(import.meta.url).resolve("tsx/package.json")),
-  );
-  return `data:text/javascript,${encodeURIComponent(`import { register } from ${JSON.stringify(api)}; register();`)}`;
+/** An import would take several turns of the event loop, and the caller does a task's work in each. */
+function loadPiscina(): typeof Piscina {
+  return (createRequire(import.meta.url)("piscina") as typeof import("piscina")).Piscina;
 }

@@ -1,29 +1,29 @@
 /**
  * Reads a history, in parallel where it is large.
  *
- * The input is cut, as a rule at line ends, and each piece is scanned on the guess that it starts between two events.
- * Pieces are joined in order, and one is used only if that guess proves right. Any other is scanned again on this
+ * The input is cut, as a rule at line ends, and each chunk is scanned on the guess that it starts between two events.
+ * Chunks are joined in order, and one is used only if that guess proves right. Any other is scanned again on this
  * thread, so the History and every error are the same whatever the number of threads.
  */
 
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { bytesOf, copyInto } from "../histories/columns.ts";
 import { PADDING_BYTES } from "../histories/formats/format.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
 import { HistoryReader } from "../histories/reader.ts";
 import { locateHistory, openSource, type Source } from "../histories/source.ts";
-import { type Piece, readPiece } from "./piece.ts";
+import { boundaryOf, type Chunk, readChunk } from "./chunk.ts";
 import type { Pool } from "./pool.ts";
-import { seamOf } from "./seam.ts";
 
 export interface ReadSettings {
   /** Input up to this size is read sooner than a pool starts. */
   readonly inlineBytes?: number;
-  readonly pieceBytes?: number;
+  readonly chunkBytes?: number;
   readonly onProgress?: (bytesRead: number) => void;
 }
 
-/** Memory that carries one piece after another to a thread and back. */
+/** Memory that carries one chunk after another to a thread and back. */
 interface Slot {
   readonly buffer: Uint8Array;
   length: number;
@@ -33,13 +33,13 @@ interface Slot {
 interface Job {
   readonly slot: Slot;
   readonly state: number;
-  readonly piece: Promise<Piece | undefined>;
+  readonly chunk: Promise<Chunk | undefined>;
   isDone: boolean;
 }
 
-/** A file whose seams keep falling inside events gains nothing from the pool. */
+/** A file whose cuts keep falling inside events gains nothing from the pool. */
 const MAX_MISSES_IN_A_ROW = 4;
-/** This thread reads on by this many pieces for each thread while it waits for one, as when the pool is starting. */
+/** This thread reads on by this many chunks for each thread while it waits for one, as when the pool is starting. */
 const MAX_JOBS_PER_THREAD = 6;
 const COMMON_ATOM_BYTES = 4096;
 
@@ -53,24 +53,24 @@ export async function readHistory(
   source: Source,
   format: FormatName,
   pool: Pool,
-  { inlineBytes = 24 << 20, pieceBytes = 1 << 20, onProgress }: ReadSettings = {},
+  { inlineBytes = 24 << 20, chunkBytes = 1 << 20, onProgress }: ReadSettings = {},
 ): Promise<History> {
   const reader = new HistoryReader(await FORMATS[format].load());
   const large = source.size !== undefined && source.size > inlineBytes;
-  // The first chunk is always read here: it shows the scanner's state, and how much room the rest will need.
+  // The first bytes are always read here: they show the scanner's state, and how much room the rest will need.
   const inlineUpTo = pool.threads === 0 || !FORMATS[format].splits ? Infinity : large ? 1 : inlineBytes;
   let splitter: Splitter | undefined;
-  let seam: Buffer | undefined;
+  let boundary: Buffer | undefined;
   let bytesRead = 0;
-  for await (const chunk of source.chunks) {
-    seam ??= seamOf(chunk);
-    if (bytesRead < inlineUpTo) reader.push(chunk);
+  for await (const bytes of source.chunks) {
+    boundary ??= boundaryOf(bytes);
+    if (bytesRead < inlineUpTo) reader.push(bytes);
     else {
-      splitter ??= new Splitter(reader, format, pool, pieceBytes, seam);
-      await splitter.push(chunk);
+      splitter ??= new Splitter(reader, format, pool, chunkBytes, boundary);
+      await splitter.push(bytes);
     }
-    if (bytesRead === 0 && chunk.length < (source.size ?? 0)) reader.out.reserveTimes(source.size! / chunk.length);
-    bytesRead += chunk.length;
+    if (bytesRead === 0 && bytes.length < (source.size ?? 0)) reader.out.reserveTimes(source.size! / bytes.length);
+    bytesRead += bytes.length;
     onProgress?.(bytesRead);
   }
   await splitter?.finish();
@@ -81,36 +81,36 @@ class Splitter {
   private readonly reader: HistoryReader;
   private readonly format: FormatName;
   private readonly pool: Pool;
-  private readonly pieceBytes: number;
-  private readonly seam: Buffer;
+  private readonly chunkBytes: number;
+  private readonly boundary: Buffer;
   private readonly jobs: Job[] = [];
   private readonly freeSlots: Slot[] = [];
   private filling: Slot;
   private missesInARow = 0;
 
-  constructor(reader: HistoryReader, format: FormatName, pool: Pool, pieceBytes: number, seam: Buffer) {
+  constructor(reader: HistoryReader, format: FormatName, pool: Pool, chunkBytes: number, boundary: Buffer) {
     this.reader = reader;
     this.format = format;
     this.pool = pool;
-    this.pieceBytes = pieceBytes;
-    this.seam = seam;
+    this.chunkBytes = chunkBytes;
+    this.boundary = boundary;
     this.filling = this.takeSlot();
   }
 
-  async push(chunk: Uint8Array): Promise<void> {
-    let rest = chunk;
+  async push(bytes: Uint8Array): Promise<void> {
+    let rest = bytes;
     if (this.jobs.length === 0 && this.filling.length === 0 && !this.reader.settled) {
-      const cut = bytesOf(rest).indexOf(this.seam) + 1 || rest.length;
+      const cut = bytesOf(rest).indexOf(this.boundary) + 1 || rest.length;
       this.reader.push(rest.subarray(0, cut));
       rest = rest.subarray(cut);
     }
     while (rest.length > 0) {
       const slot = this.filling;
-      const taken = rest.subarray(0, this.pieceBytes - slot.length);
+      const taken = rest.subarray(0, this.chunkBytes - slot.length);
       copyInto(slot.buffer, slot.length, taken);
       slot.length += taken.length;
       rest = rest.subarray(taken.length);
-      if (slot.length === this.pieceBytes) await this.sendWholeEvents();
+      if (slot.length === this.chunkBytes) await this.sendWholeEvents();
     }
   }
 
@@ -121,9 +121,10 @@ class Splitter {
 
   private async sendWholeEvents(): Promise<void> {
     const { jobs, pool, format, filling: slot } = this;
-    const toPool = await pool.wantsWork();
+    await nextTurn();
+    const toPool = pool.wantsWork();
     while (jobs[0]?.isDone || jobs.length >= MAX_JOBS_PER_THREAD * (pool.threads + 1)) await this.joinOldest();
-    const cut = bytesOf(slot.buffer.subarray(0, slot.length)).lastIndexOf(this.seam) + 1;
+    const cut = bytesOf(slot.buffer.subarray(0, slot.length)).lastIndexOf(this.boundary) + 1;
     this.filling = this.takeSlot();
     if (cut > 0) {
       this.filling.buffer.set(slot.buffer.subarray(cut, slot.length));
@@ -136,30 +137,30 @@ class Splitter {
     const bytes = slot.buffer.subarray(0, length + PADDING_BYTES).fill(0, length);
     const task = { format, bytes, length, state, common, spent };
     const worthSending = cut > 0 && this.missesInARow < MAX_MISSES_IN_A_ROW;
-    const piece = !worthSending ? Promise.resolve(undefined) : toPool ? pool.run("read", task) : readPiece(task);
-    const job = { slot, state, piece, isDone: false };
-    // An error in an earlier piece leaves this one unawaited, to be rejected when the pool closes.
+    const chunk = !worthSending ? Promise.resolve(undefined) : toPool ? pool.call("readChunk", task) : readChunk(task);
+    const job = { slot, state, chunk, isDone: false };
+    // An error in an earlier chunk leaves this one unawaited, to be rejected when the pool closes.
     const finish = (): void => {
       job.isDone = true;
     };
-    piece.then(finish, finish);
+    chunk.then(finish, finish);
     jobs.push(job);
   }
 
   private async joinOldest(): Promise<void> {
-    const { slot, state, piece: pending } = this.jobs.shift()!;
+    const { slot, state, chunk: pending } = this.jobs.shift()!;
     const { reader } = this;
-    const piece = await pending;
-    if (piece && reader.settled && reader.scanner.state === state) {
-      reader.out.append(piece.history, reader.scanner.line);
-      reader.scanner.line += piece.newlines;
-      reader.scanner.state = piece.state;
+    const chunk = await pending;
+    if (chunk && reader.settled && reader.scanner.state === state) {
+      reader.out.append(chunk.history, reader.scanner.line);
+      reader.scanner.line += chunk.newlines;
+      reader.scanner.state = chunk.state;
       this.missesInARow = 0;
     } else {
       reader.push(slot.buffer.subarray(0, slot.length));
       this.missesInARow++;
     }
-    slot.spent = piece?.history;
+    slot.spent = chunk?.history;
     slot.length = 0;
     this.freeSlots.push(slot);
   }
@@ -167,7 +168,7 @@ class Splitter {
   private takeSlot(): Slot {
     return (
       this.freeSlots.pop() ?? {
-        buffer: Buffer.from(new SharedArrayBuffer(this.pieceBytes + PADDING_BYTES)),
+        buffer: Buffer.from(new SharedArrayBuffer(this.chunkBytes + PADDING_BYTES)),
         length: 0,
         spent: undefined,
       }

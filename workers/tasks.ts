@@ -1,46 +1,37 @@
-/** The work that can be sent to another thread. A task and its result are plain data. */
+/** The parts of a check that can be sent to another thread. */
 
-import type { ModelEntry } from "../checkers/model.ts";
+import type { CheckInput } from "../checkers/model.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { History } from "../histories/history.ts";
-import type { Operations } from "../histories/operations.ts";
 import { Values } from "../histories/values.ts";
-import { readPiece } from "./piece.ts";
-import type { StepResult, StepTask } from "./queue/steps.ts";
+import { readChunk } from "./chunk.ts";
+import type { CheckStep, StepResult } from "./steps.ts";
 
-interface CheckTask {
-  /** A name in the registry. */
-  readonly model: string;
-  readonly history: History;
-  readonly operations: Operations;
-  readonly options: CheckOptions;
+interface ShardTask extends Pick<CheckInput, "history" | "operations" | "options"> {
+  /** A name in the registry, or a user's module. That is code to run, so it must never be taken from a queue. */
+  readonly model: string | { readonly url: string };
   /** One of those that the model's `Sharding` gave. */
   readonly shard: unknown;
 }
 
-async function check(task: CheckTask): Promise<unknown> {
-  const { modelNamed } = await import("../checkers/registry.ts");
-  return checkShard(modelNamed(task.model), task);
-}
+export const TASKS = {
+  readChunk,
 
-/** The same, where `model` is the URL of a user's module. It runs that code, so it must never be taken from a queue. */
-async function checkLocal(task: CheckTask): Promise<unknown> {
-  const { localModel } = await import("./custom-model.ts");
-  return checkShard((await localModel(new URL(task.model))).entry, task);
-}
+  /** A shard of a check that another thread has prepared. */
+  async checkShard({ model, shard, ...input }: ShardTask): Promise<StepResult> {
+    const entry =
+      typeof model === "string"
+        ? (await import("../checkers/registry.ts")).modelNamed(model)
+        : (await (await import("./custom-model.ts")).localModel(new URL(model.url))).entry;
+    const { sharding } = await entry.load();
+    return { ofShard: sharding!.check({ ...input, values: new Values(input.history), progress() {} }, shard) };
+  },
 
-async function checkShard(model: ModelEntry, { history, operations, options, shard }: CheckTask): Promise<unknown> {
-  const { sharding } = await model.load();
-  return sharding!.check({ history, values: new Values(history), operations, options, progress() {} }, shard);
-}
+  /** A step that came through the queue, with nothing prepared. */
+  async takeStep({ history, options, step }: { history: History; options: CheckOptions; step: CheckStep }) {
+    const [{ prepareCheck }, { Steps }] = await Promise.all([import("../checkers/check.ts"), import("./steps.ts")]);
+    return new Steps(await prepareCheck(history, options)).take(step);
+  },
+};
 
-/** A step of a check that came through the queue. */
-async function step(task: StepTask): Promise<StepResult> {
-  return (await import("./queue/steps.ts")).takeStep(task);
-}
-
-export const TASKS = { read: readPiece, check, checkLocal, step };
-
-export type TaskKind = keyof typeof TASKS;
-export type TaskOf<Kind extends TaskKind> = Parameters<(typeof TASKS)[Kind]>[0];
-export type ResultOf<Kind extends TaskKind> = Awaited<ReturnType<(typeof TASKS)[Kind]>>;
+export type Tasks = typeof TASKS;

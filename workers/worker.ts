@@ -1,7 +1,6 @@
-/** The entry point of a pool thread. */
+/** The entry point of the threads that help with a check. */
 
-import { TASKS, type TaskKind } from "./tasks.ts";
+import { answerTasks } from "./pool.ts";
+import { TASKS } from "./tasks.ts";
 
-export default function run({ kind, task }: { kind: TaskKind; task: never }): Promise<unknown> {
-  return TASKS[kind](task);
-}
+export default answerTasks(TASKS);

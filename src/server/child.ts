@@ -8,7 +8,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { Caller } from "../../workers/calls.ts";
-import { threadEntry } from "../../workers/pool.ts";
+import { threadEntry } from "../../workers/entry.ts";
 import { childEnvironment } from "../chaos/secrets/environment.ts";
 import type { ChildApi } from "./work/check-process.ts";
 

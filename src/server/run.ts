@@ -3,7 +3,7 @@
 import { EventEmitter } from "node:events";
 import type { CheckOptions } from "../../checkers/options.ts";
 import type { Report } from "../../checkers/report.ts";
-import { messageOf } from "../../histories/errors.ts";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
 import { type Conduct, outcomeOfRun, type RunOutcome } from "../chaos/outcome.ts";
 import type { NewBatch, OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
@@ -116,7 +116,7 @@ export class Run extends EventEmitter<{ change: [] }> {
 
       const openCalls = this.openCalls.get(stream) ?? new Map();
       const task = { body, options: this.record.options, openCalls, afterGap: known?.hasGap ?? false };
-      const intake = await this.context.intake.run("takeIn", moving(task, body.bytes));
+      const intake = await this.context.intake.call("takeIn", moving(task, body.bytes)).catch(refuseIfTooLarge);
       let open = openCalls.size;
       for (const [process, line] of intake.openCalls) open += Number(line !== null) - Number(openCalls.has(process));
       if (open > MAX_OPEN_CALLS) {
@@ -212,7 +212,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   private async isRepeat(stream: string, seq: number, last: boolean, body: Body): Promise<boolean> {
     const [stored, sent] = await Promise.all([
       this.context.store.call("digest", { run: this.id, stream, seq }),
-      this.context.intake.run("digestOf", moving(body, body.bytes)),
+      this.context.intake.call("digestOf", moving(body, body.bytes)),
     ]);
     return stored === markedDigest(sent, last);
   }
@@ -345,4 +345,10 @@ export class Run extends EventEmitter<{ change: [] }> {
     await this.context.store.call("change", { run, report });
     [this.record, this.report, this.unsaved] = [run, report, false];
   }
+}
+
+/** A 500 would have the client send the same batch again. */
+function refuseIfTooLarge(error: NodeJS.ErrnoException): never {
+  if (error.code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
+  throw new AlibiError("limit", "reading the batch takes more memory than the service has; send smaller values");
 }

@@ -61,7 +61,7 @@ export class Runs {
   async create({ options: given, name, labels, stallMillis }: NewRun): Promise<Run> {
     const { settings, intake, store, checkers, checks, readers } = this.context;
     const options = toJson(given);
-    const { keepsSessions } = await intake.run("vetOptions", options);
+    const { keepsSessions } = await intake.call("vetOptions", options);
     if (this.count("open") + this.creating >= settings.maxRuns) {
       throw new Refusal("busy", `${settings.maxRuns} runs are open, the limit; seal or delete one`);
     }

@@ -5,6 +5,7 @@ import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { Pool } from "../../workers/pool.ts";
 import { Store } from "../store/store.ts";
 import { buildApp } from "./app.ts";
 import { Checks } from "./checks.ts";
@@ -13,7 +14,6 @@ import type { Context } from "./context.ts";
 import { Findings } from "./findings.ts";
 import { Followers } from "./followers.ts";
 import { isLoopback } from "./guards.ts";
-import { IntakePool } from "./intake-pool.ts";
 import { Metrics } from "./metrics.ts";
 import { Rechecks } from "./rechecks.ts";
 import type { App } from "./routes/api.ts";
@@ -32,6 +32,7 @@ export interface Service {
 }
 
 const MAX_CORES = 8;
+const INTAKE = { entry: "src/server/work/intake-thread", tasksPerThread: 1, idleMillis: 60_000 };
 const DRAIN_MILLIS = 10_000;
 const LAST_WORD_MILLIS = 500;
 
@@ -52,7 +53,7 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
   const context: Context = {
     settings,
     store,
-    intake: new IntakePool(cores),
+    intake: new Pool(cores, INTAKE),
     // With two, one long check does not hold up all others.
     checks: new Checks(startChecker, settings.workers ?? Math.max(2, cores)),
     rechecks: new Rechecks(),

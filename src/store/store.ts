@@ -4,7 +4,7 @@
 import "./sqlite.ts";
 import { Worker } from "node:worker_threads";
 import { Caller } from "../../workers/calls.ts";
-import { threadEntry } from "../../workers/pool.ts";
+import { threadEntry } from "../../workers/entry.ts";
 import type { StoreApi, StoreSettings } from "./store-thread.ts";
 
 export class Store extends Caller<StoreApi> {

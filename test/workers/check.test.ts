@@ -1,9 +1,10 @@
 import { afterAll, expect, test } from "vitest";
 import { toJson } from "../../histories/json.ts";
 import { historyOf } from "../../histories/objects.ts";
-import { checkHistoryOn, MIN_SHARDED_OPERATIONS } from "../../workers/check.ts";
+import { checkHistoryOn } from "../../workers/check.ts";
 import { localModel } from "../../workers/custom-model.ts";
 import { Pool } from "../../workers/pool.ts";
+import { MIN_SHARDED_OPERATIONS } from "../../workers/steps.ts";
 import { SPECS, simulate } from "../checkers/linearizable/oracle.ts";
 
 const pool = new Pool(2);

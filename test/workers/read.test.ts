@@ -10,14 +10,14 @@ import { eventsOf, write } from "../histories/reading.ts";
 const pools = [0, 1, 3].map((threads) => new Pool(threads));
 afterAll(() => Promise.all(pools.map((pool) => pool.close())));
 
-function readOn(pool, format, bytes, pieceBytes) {
+function readOn(pool, format, bytes, chunkBytes) {
   const chunks = (async function* () {
     for (let at = 0; at < bytes.length; at += 700) yield bytes.subarray(at, at + 700);
   })();
-  return readHistory({ size: bytes.length, chunks }, format, pool, { inlineBytes: 0, pieceBytes });
+  return readHistory({ size: bytes.length, chunks }, format, pool, { inlineBytes: 0, chunkBytes });
 }
 
-/** Strings make each piece intern atoms in an order of its own. */
+/** Strings make each chunk intern atoms in an order of its own. */
 function withStrings(event) {
   const text = (item) => (Array.isArray(item) ? item.map(text) : typeof item === "number" ? `é${item}` : item);
   return { ...event, process: `c${event.process}`, value: text(event.value) };
@@ -32,13 +32,13 @@ test.each([
   ["rw-register", "strict-serializable", 700],
 ])(
   "the report on %s at %s is byte-identical across formats and worker counts",
-  async (model, isolation, pieceBytes) => {
+  async (model, isolation, chunkBytes) => {
     const history = historyOf([...simulate({ model, isolation, ops: 150, timeouts: 0.05 })].map(withStrings));
     const expected = toJson(await checkHistory(history));
     for (const format of ["jsonl", "json", "edn", "msgpack"]) {
       const bytes = await write(format, history);
       for (const pool of pools)
-        expect(toJson(await checkHistory(await readOn(pool, format, bytes, pieceBytes)))).toBe(expected);
+        expect(toJson(await checkHistory(await readOn(pool, format, bytes, chunkBytes)))).toBe(expected);
     }
   },
 );
@@ -51,13 +51,13 @@ test.each([
 ])("the pool really takes part in %s", async (_layout, format, textOf) => {
   const [, pool] = pools;
   const history = historyOf(simulate({ ops: 100 }));
-  const pieces = [];
-  const run = (...task) => pool.run(...task).then((piece) => pieces.push(piece) && piece);
-  const watched = { threads: 1, run, wantsWork: () => pool.wantsWork() };
+  const parts = [];
+  const call = (...task) => pool.call(...task).then((part) => parts.push(part) && part);
+  const watched = { threads: 1, call, wantsWork: () => pool.wantsWork() };
   const bytes = Buffer.from(await textOf(history));
   expect(eventsOf(await readOn(watched, format, bytes, 2000))).toEqual(eventsOf(history));
-  expect(pieces.length).toBeGreaterThan(2);
-  expect(pieces).not.toContain(undefined);
+  expect(parts.length).toBeGreaterThan(2);
+  expect(parts).not.toContain(undefined);
 });
 
 test("events that span lines, errors and torn ends come out as they do on one thread", async () => {

@@ -12,8 +12,8 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import type { Report } from "../../checkers/report.ts";
 import { toJson } from "../../histories/json.ts";
 import { errorOf } from "../calls.ts";
-import type { Step } from "./steps.ts";
-import { type Answer, connect, type Log, pack, QUEUE_NAME, type QueuedTask, troubleLog, unpack } from "./wire.ts";
+import { checkInSteps } from "../steps.ts";
+import { connect, type Log, pack, QUEUE_NAME, type QueuedReply, type QueuedTask, troubleLog, unpack } from "./wire.ts";
 
 /** Keys differ in difficulty, so a worker gets several shards. */
 const SHARDS_PER_WORKER = 4;
@@ -79,7 +79,7 @@ export class QueueExecutor {
     const workers = await this.queue.getWorkersCount().catch(() => undefined);
     if (workers === 0) this.log(`queue: run ${run} waits for a worker on ${QUEUE_NAME}`);
     const maxShards = Math.min(SHARDS_PER_WORKER * Math.max(workers ?? 0, 2), MAX_SHARDS);
-    const take = async (step: Step): Promise<Answer> => {
+    return checkInSteps(maxShards, async (step) => {
       // The same after a restart of the service, so that finished steps are not taken again.
       const name = toJson([run, options, maxShards, step.kind, step.kind === "shard" ? step.shard : 0]);
       const id = `${step.kind}-${createHash("sha256").update(name).digest("hex").slice(0, 32)}`;
@@ -87,15 +87,10 @@ export class QueueExecutor {
       const answer = await this.answerTo(id, { run, options, step }, signal);
       if (answer.failure) throw errorOf(answer.failure);
       return answer;
-    };
-    const { report, shards = 0 } = await take({ kind: "start", maxShards });
-    if (report) return report;
-    const parts = Array.from({ length: shards }, (_, shard) => take({ kind: "shard", maxShards, shard }));
-    const results = (await Promise.all(parts)).map(({ ofShard }) => ofShard);
-    return (await take({ kind: "join", results })).report!;
+    });
   }
 
-  private async answerTo(id: string, task: QueuedTask, signal: AbortSignal): Promise<Answer> {
+  private async answerTo(id: string, task: QueuedTask, signal: AbortSignal): Promise<QueuedReply> {
     for (let pause = FIRST_POLL_MS; ; pause = Math.min(2 * pause, MAX_POLL_MS)) {
       signal.throwIfAborted();
       const ending = await this.poll(id, task).catch((error: unknown) => {
@@ -109,7 +104,7 @@ export class QueueExecutor {
   }
 
   /** Gives how the task ended, if it has. What it throws is trouble with the queue or a worker, which may pass. */
-  private async poll(id: string, task: QueuedTask): Promise<Answer | Error | undefined> {
+  private async poll(id: string, task: QueuedTask): Promise<QueuedReply | Error | undefined> {
     const { queue } = this;
     const state = await queue.getJobState(id);
     if (state === "unknown") await queue.add(task.step.kind, pack(task), { ...JOB_OPTIONS, jobId: id });
@@ -117,7 +112,7 @@ export class QueueExecutor {
     const job = await queue.getJob(id);
     if (!job?.finishedOn) return undefined;
     if (state === "failed") return new Error(`no worker could finish the check: ${job.failedReason}`);
-    const answer = unpack<Answer>(job.returnvalue);
+    const answer = unpack<QueuedReply>(job.returnvalue);
     if (answer.declined === undefined) return answer;
     await job.remove();
     throw new Error(`a worker cannot get run ${task.run}: ${answer.declined}`);

@@ -5,7 +5,8 @@ import { Redis } from "ioredis";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import manifest from "../../package.json" with { type: "json" };
-import type { Step, StepResult } from "./steps.ts";
+import type { Failure } from "../calls.ts";
+import type { CheckStep, StepResult } from "../steps.ts";
 
 /** Another version might split or judge differently, so its workers never see these tasks. */
 export const QUEUE_NAME = `alibi-${manifest.version}`;
@@ -14,10 +15,12 @@ export const QUEUE_NAME = `alibi-${manifest.version}`;
 export interface QueuedTask {
   readonly run: string;
   readonly options: CheckOptions;
-  readonly step: Step;
+  readonly step: CheckStep;
 }
 
-export interface Answer extends StepResult {
+export interface QueuedReply extends StepResult {
+  /** The history or the options are at fault, so every worker would say the same. */
+  readonly failure?: Failure;
   /** Why the worker could not get the history. That says nothing of the run, so the task is queued again. */
   readonly declined?: string;
 }
@@ -25,11 +28,11 @@ export interface Answer extends StepResult {
 export type Log = (line: string) => void;
 
 /** BullMQ stores JSON, which has no big integers or typed arrays. This is the copy that a thread would get. */
-export function pack(value: QueuedTask | Answer): string {
+export function pack(value: QueuedTask | QueuedReply): string {
   return serialize(value).toString("base64");
 }
 
-export function unpack<Value extends QueuedTask | Answer>(text: string): Value {
+export function unpack<Value extends QueuedTask | QueuedReply>(text: string): Value {
   return deserialize(Buffer.from(text, "base64"));
 }
 

@@ -10,7 +10,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import type { History } from "../../histories/history.ts";
 import { failureOf } from "../calls.ts";
 import { Pool } from "../pool.ts";
-import { type Answer, connect, type Log, pack, QUEUE_NAME, type QueuedTask, troubleLog, unpack } from "./wire.ts";
+import { connect, type Log, pack, QUEUE_NAME, type QueuedReply, type QueuedTask, troubleLog, unpack } from "./wire.ts";
 
 /** Gives a sealed run's history, or throws an `AlibiError` that says why not. */
 export type Download = (run: string, signal: AbortSignal) => Promise<History>;
@@ -69,22 +69,22 @@ export class QueueWorker {
     }
   }
 
-  private async answer({ run, options, step }: QueuedTask): Promise<Answer> {
+  private async answer({ run, options, step }: QueuedTask): Promise<QueuedReply> {
     const { signal } = this.stop;
     this.log(`run ${run}: ${step.kind}${step.kind === "shard" ? ` ${step.shard}` : ""}`);
-    if (this.kept?.run !== run) {
-      this.kept = undefined;
-      try {
+    try {
+      if (this.kept?.run !== run) {
+        this.kept = undefined;
         this.kept = { run, history: await this.download(run, signal) };
-      } catch (error) {
-        if (signal.aborted || !(error instanceof AlibiError)) throw error;
-        this.log(`run ${run}: ${error.message}`);
-        const isRemote = error.code === "unreachable" || error.code === "refused";
-        return isRemote ? { declined: error.message } : { failure: failureOf(error) };
       }
+      signal.throwIfAborted();
+      return await this.pool.call("takeStep", { history: this.kept.history, options, step });
+    } catch (error) {
+      if (signal.aborted || !(error instanceof AlibiError)) throw error;
+      this.log(`run ${run}: ${error.message}`);
+      const isRemote = error.code === "unreachable" || error.code === "refused";
+      return isRemote ? { declined: error.message } : { failure: failureOf(error) };
     }
-    signal.throwIfAborted();
-    return this.pool.run("step", { history: this.kept.history, options, step });
   }
 
   /** An idle thread would never collect the history, so it goes too. */

@@ -1,8 +1,7 @@
 /** The process of one job. It loads only the code that its job needs. */
 
 import { inspect } from "node:util";
-import { Worker } from "node:worker_threads";
-import { answerCalls } from "../../../workers/calls.ts";
+import { answerParent, dieWithParent, tellParent } from "../../../workers/child.ts";
 import { conceal } from "../../chaos/secrets/conceal.ts";
 import type { AgentCall, Supervisor } from "../campaign/command.ts";
 import type { TrialOrder } from "../campaign/trial.ts";
@@ -12,12 +11,10 @@ import type { Checking, Looking } from "../mcp/histories.ts";
 /** With the parent gone, its service may be gone too, and a run would wait long for it. */
 const ORPHAN_MILLIS = 10_000;
 
-const parent = Number(process.argv[2]);
 const stopping = new AbortController();
 const { signal } = stopping;
-const send = (message: object): void => void process.send!(message, () => {});
-const log = (line: string): void => send({ line });
-const supervisor: Supervisor = { signal, started: (started) => send({ started }) };
+const log = (line: string): void => tellParent({ line });
+const supervisor: Supervisor = { signal, started: (started) => tellParent({ started }) };
 let work: Promise<unknown> = Promise.resolve();
 
 function job<Input, Result>(run: (input: Input) => Promise<Result>): (input: Input) => Promise<Result> {
@@ -28,10 +25,8 @@ function job<Input, Result>(run: (input: Input) => Promise<Result>): (input: Inp
   };
 }
 
-/** A check never yields, so another thread must notice that the parent has been killed. */
 function histories(): Promise<typeof import("../mcp/histories.ts")> {
-  const orphanWatch = `setInterval(() => process.ppid === ${parent} || process.kill(process.pid, "SIGKILL"), 250)`;
-  new Worker(orphanWatch, { eval: true, execArgv: [] }).unref();
+  dieWithParent();
   return import("../mcp/histories.ts");
 }
 
@@ -60,4 +55,4 @@ process.on("disconnect", () => {
   setTimeout(() => process.exit(), ORPHAN_MILLIS);
   void work.then(() => process.exit());
 });
-answerCalls({ postMessage: send, on: (event, listener) => process.on(event, listener) }, api);
+answerParent(api);

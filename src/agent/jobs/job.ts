@@ -3,17 +3,15 @@
  * latest build. It cannot write to our standard output, and it tidies up even if we are killed.
  */
 
-import { fork } from "node:child_process";
-import { fileURLToPath } from "node:url";
-import { Caller } from "../../../workers/calls.ts";
-import { threadEntry } from "../../../workers/pool.ts";
+import type { ArgumentOf, ResultOf } from "../../../workers/calls.ts";
+import { Child } from "../../../workers/child.ts";
 import { Booking } from "../../chaos/cluster/booking.ts";
 import { identify, killFamilies, type ProcessId } from "../../chaos/cluster/processes.ts";
 import { runnerEnvironment } from "../../chaos/secrets/environment.ts";
 import type { JobApi } from "./job-process.ts";
 
 export type JobName = Exclude<keyof JobApi, "stop">;
-export type JobInput<Name extends JobName> = Parameters<JobApi[Name]>[0];
+export type JobInput<Name extends JobName> = ArgumentOf<JobApi, Name>;
 
 export interface JobControl {
   /** Work on a cluster then ends early and tidily, and still gives its result. Any other work rejects. */
@@ -31,47 +29,37 @@ export async function runJob<Name extends JobName>(
   name: Name,
   input: JobInput<Name>,
   { signal, log, booking }: JobControl,
-): Promise<Awaited<ReturnType<JobApi[Name]>>> {
+): Promise<ResultOf<JobApi, Name>> {
   signal.throwIfAborted();
-  const { filename, execArgv } = threadEntry("src/agent/jobs/job-process");
-  const child = fork(fileURLToPath(filename), [String(process.pid)], {
-    execArgv,
+  const child = new Child<JobApi>("src/agent/jobs/job-process", {
     env: runnerEnvironment(),
-    serialization: "advanced",
     stdio: ["ignore", process.stderr, process.stderr, "ipc"],
     detached: true,
+    epitaph: (ending) => `the job's process ended with ${ending}`,
   });
-  const gone = new Promise<Error>((resolve) => {
-    child.on("error", resolve).on("exit", (status, killer) => {
-      resolve(new Error(`the job's process ended with ${killer ?? `the status ${status}`}`));
-    });
-  });
-  const id = child.pid === undefined ? undefined : identify(child.pid);
+  const { pid } = child.process;
+  const id = pid === undefined ? undefined : identify(pid);
   if (id) booking?.record([id]);
-  child.on("message", (message) => {
+  child.process.on("message", (message) => {
     const { line, started } = message as { line?: string; started?: ProcessId };
     if (started) booking?.record([started]);
     if (line !== undefined) log?.(line);
   });
-  // A message that cannot be sent means that the process is ending, which settles the call.
-  const postMessage = (message: object): void => void child.send?.(message, () => {});
-  const caller = new Caller<JobApi>({ postMessage, on: (event, listener) => child.on(event, listener) }, gone);
-  const kill = (): void => void killFamilies(id ? [id] : []).finally(() => child.kill("SIGKILL"));
+  const kill = (): void => void killFamilies(id ? [id] : []).finally(() => child.kill());
   let timer: NodeJS.Timeout | undefined;
   const stop = (): void => {
-    caller.call("stop", undefined).catch(() => {});
+    child.call("stop", undefined).catch(() => {});
     timer = setTimeout(kill, HISTORY_JOBS.includes(name) ? 0 : TIDY_MILLIS);
   };
   signal.addEventListener("abort", stop);
   try {
-    return await caller.call(name, input);
+    return await child.call(name, input);
   } finally {
     signal.removeEventListener("abort", stop);
     clearTimeout(timer);
     // It has answered, so it owns nothing now but a cluster that was left up on purpose.
-    const hasCrashed = !caller.alive;
-    child.kill("SIGKILL");
-    await gone;
+    const hasCrashed = !child.alive;
+    await child.kill();
     if (hasCrashed && !HISTORY_JOBS.includes(name)) await Booking.sweep();
   }
 }

@@ -20,7 +20,7 @@ import { parseOptions } from "../options.ts";
 import { type Body, expanded } from "./body.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
 import { CLIENT, isTimed, roleOf } from "./roles.ts";
-import { screenFor } from "./screen.ts";
+import { validatorFor } from "./validate.ts";
 
 export interface IntakeTask {
   readonly body: Body;
@@ -63,7 +63,7 @@ export function digestOf(body: Body): string {
 
 export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask): Promise<Intake> {
   const bytes = expanded(body);
-  const screen = await screenFor(parseOptions(options));
+  const validate = await validatorFor(parseOptions(options));
   const reader = new HistoryReader(await FORMATS[body.format].load(), new HistoryBuilder(spentBatch));
   spentBatch = undefined;
   reader.push(bytes);
@@ -89,7 +89,7 @@ export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask)
   const lastEvents = lastEventsOf(values);
   const resumed = [...lastEvents.keys()].filter((name) => openCalls.has(name));
   const whole = withEarlier((afterGap ? GAP_LINE : "") + resumed.map((name) => openCalls.get(name)).join(""), batch);
-  const operations = screened(whole, screen);
+  const operations = validated(whole, validate);
 
   const first = whole.length - batch.length;
   const changes = new Map<string, string | null>(resumed.map((name) => [name, null]));
@@ -155,11 +155,11 @@ function withEarlier(earlier: string, batch: History): History {
   return reader.out.snapshot();
 }
 
-function screened(history: History, screen: (values: Values, operations: Operations) => void): Operations {
+function validated(history: History, validate: (values: Values, operations: Operations) => void): Operations {
   try {
     const values = new Values(history);
     const operations = pairOperations(values);
-    screen(values, operations);
+    validate(values, operations);
     return operations;
   } catch (error) {
     if (!(error instanceof AlibiError)) throw error;

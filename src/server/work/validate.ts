@@ -14,7 +14,7 @@ import { parseOptions } from "../options.ts";
 
 const DATA_TYPES: Readonly<Record<string, DataType>> = { "list-append": "list", "rw-register": "register" };
 
-export async function screenFor(given: CheckOptions): Promise<(values: Values, operations: Operations) => void> {
+export async function validatorFor(given: CheckOptions): Promise<(values: Values, operations: Operations) => void> {
   const model = modelNamed(given.model!);
   const checker = await model.load();
   const dataType = DATA_TYPES[model.name];

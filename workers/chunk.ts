@@ -1,4 +1,4 @@
-/** The reading of one piece of a file, on whichever thread is free. */
+/** The chunks that a large file is read in: where to cut one, and its reading on whichever thread is free. */
 
 import type { Atoms } from "../histories/atoms.ts";
 import { HistoryBuilder } from "../histories/builder.ts";
@@ -7,28 +7,37 @@ import { AlibiError } from "../histories/errors.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
 
-export interface ReadTask {
+export interface ChunkTask {
   readonly format: FormatName;
   /** The first `length` are the input, and zeros follow, as a scanner needs. */
   readonly bytes: Uint8Array;
   readonly length: number;
   /** The scanner's state at the first byte. */
   readonly state: number;
-  /** Atoms to intern first. Those that a piece shares with the whole keep their tokens, so joining is a plain copy. */
+  /** Atoms to intern first. Those that a chunk shares with the whole keep their tokens, so joining is a plain copy. */
   readonly common: Atoms;
   /** An earlier result whose memory may be used again. */
   readonly spent: History | undefined;
 }
 
-export interface Piece {
+export interface Chunk {
   readonly history: History;
   readonly newlines: number;
   /** The scanner's state after the last byte. */
   readonly state: number;
 }
 
-/** It gives nothing unless the piece is a run of whole, well-formed events. */
-export async function readPiece({ format, bytes, length, state, common, spent }: ReadTask): Promise<Piece | undefined> {
+const HEAD_BYTES = 1 << 16;
+
+/** It gives nothing unless the chunk is a run of whole, well-formed events. */
+export async function readChunk({
+  format,
+  bytes,
+  length,
+  state,
+  common,
+  spent,
+}: ChunkTask): Promise<Chunk | undefined> {
   const out = new HistoryBuilder(spent);
   out.atoms.adopt(common);
   const scanner = (await FORMATS[format].load()).scanner(out);
@@ -40,4 +49,18 @@ export async function readPiece({ format, bytes, length, state, common, spent }:
     throw error;
   }
   return { history: out.snapshot(), newlines: scanner.line - 1, state: scanner.state };
+}
+
+/**
+ * The bytes that are likely to lie between two events, judging by the start of the file. A chunk ends after the first
+ * of them. A wrong guess costs only time.
+ */
+export function boundaryOf(head: Uint8Array): Buffer {
+  const text = Buffer.from(head.subarray(0, HEAD_BYTES)).toString("latin1");
+  // In indented JSON, only events open a line as far left as the first does.
+  const [, margin] = /^[^{]*?([ \t]*)\{\r?\n/.exec(text.slice(0, 256)) ?? [];
+  if (margin !== undefined) return Buffer.from(`\n${margin}{`);
+  // On one long line, an event starts where a map follows a map.
+  const [joint = "\n"] = text.includes("\n") ? [] : (/\}[, ]{0,2}\{/.exec(text) ?? []);
+  return Buffer.from(joint);
 }
