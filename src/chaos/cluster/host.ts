@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { threadEntry } from "../../../workers/pool.ts";
+import { threadEntry } from "../../../workers/entry.ts";
 import type { Random } from "../../simulator/random.ts";
 import { type Clock, until } from "../clock.ts";
 import { NETWORK_FAULTS, Network } from "../network/network.ts";

@@ -5,11 +5,8 @@
  * cost the run its evidence, hold up its file I/O or keep it from exiting.
  */
 
-import { type ChildProcess, fork } from "node:child_process";
 import { appendFileSync, closeSync, openSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { Caller } from "../../../../workers/calls.ts";
-import { threadEntry } from "../../../../workers/pool.ts";
+import { Child } from "../../../../workers/child.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { RadosCall } from "../../../simulator/workloads/rados.ts";
 import { childEnvironment } from "../../secrets/environment.ts";
@@ -27,7 +24,7 @@ const BLOCKING_THREADS = 64;
 export class Link {
   readonly log: string;
   readonly access: Access;
-  private child: { readonly process: ChildProcess; readonly caller: Caller<RadosProcessApi> } | undefined;
+  private child: Child<RadosProcessApi> | undefined;
   private closed = false;
 
   constructor(access: Access, log: string) {
@@ -41,8 +38,8 @@ export class Link {
     ...[argument]: Parameters<Sessions[Name]>
   ): Promise<Awaited<ReturnType<Sessions[Name]>>> {
     if (this.closed) throw new Error("the cluster's clients have stopped");
-    if (!this.child?.caller.alive) this.child = this.spawn();
-    return (await this.child.caller.call("request", { name, argument })) as Awaited<ReturnType<Sessions[Name]>>;
+    if (!this.child?.alive) this.child = this.spawn();
+    return (await this.child.call("request", { name, argument })) as Awaited<ReturnType<Sessions[Name]>>;
   }
 
   /** Sends a command, and parses its answer. */
@@ -73,29 +70,25 @@ export class Link {
 
   async close(): Promise<void> {
     this.closed = true;
-    this.child?.process.kill("SIGKILL");
-    await this.child?.caller.gone;
+    await this.child?.kill();
   }
 
-  private spawn(): NonNullable<Link["child"]> {
-    const { filename, execArgv } = threadEntry("src/chaos/subjects/ceph/client/rados-process");
+  private spawn(): Child<RadosProcessApi> {
     const output = openSync(this.log, "a", 0o600);
     // It is detached so that Ctrl-C leaves it for the run's last steps. It ends when its channel closes.
-    const child = fork(fileURLToPath(filename), [JSON.stringify(this.access)], {
-      execArgv,
+    const child = new Child<RadosProcessApi>("src/chaos/subjects/ceph/client/rados-process", {
+      args: [JSON.stringify(this.access)],
+      serialization: "json",
       detached: true,
       env: { ...childEnvironment(), UV_THREADPOOL_SIZE: String(BLOCKING_THREADS) },
       stdio: ["ignore", output, output, "ipc"],
+      epitaph: (ending) => {
+        const cause = `${CLIENT_CRASH}, with ${ending}`;
+        if (!this.closed) appendFileSync(this.log, `${cause}\n`);
+        return cause;
+      },
     });
     closeSync(output);
-    const gone = new Promise<Error>((resolve) => {
-      child.on("error", resolve).on("exit", (status, signal) => {
-        const cause = new Error(`${CLIENT_CRASH}, with ${signal ?? `status ${status}`}`);
-        if (!this.closed) appendFileSync(this.log, `${cause.message}\n`);
-        resolve(cause);
-      });
-    });
-    const postMessage = (message: object): void => void child.send(message, () => {});
-    return { process: child, caller: new Caller({ postMessage, on: (event, to) => child.on(event, to) }, gone) };
+    return child;
   }
 }

@@ -1,6 +1,6 @@
 /** The entry of the process that holds librados. */
 
-import { answerCalls } from "../../../../../workers/calls.ts";
+import { answerParent } from "../../../../../workers/child.ts";
 import type { Access, Sessions } from "./sessions.ts";
 
 // A plain exit would wait for calls that are blocked in librados.
@@ -19,5 +19,4 @@ const api = {
 
 export type RadosProcessApi = typeof api;
 
-const postMessage = (message: object): void => void process.send!(message, () => {});
-answerCalls({ postMessage, on: (event, listener) => process.on(event, listener) }, api);
+answerParent(api);
