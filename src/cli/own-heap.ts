@@ -8,7 +8,7 @@ import { existsSync, statSync } from "node:fs";
 import { getHeapStatistics } from "node:v8";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
-import { threadEntry } from "../../workers/pool.ts";
+import { threadEntry } from "../../workers/entry.ts";
 import { WORK, type Work } from "./work.ts";
 
 /** A file this small cannot fill a heap this large, and is checked sooner than a thread starts. */

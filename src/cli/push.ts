@@ -9,7 +9,7 @@ import { readSaved } from "../../workers/read.ts";
 import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
 import { patiently, type Service } from "../client/service.ts";
 import { linesOf } from "../server/work/lines.ts";
-import { screenFor } from "../server/work/screen.ts";
+import { validatorFor } from "../server/work/validate.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { PATIENCE_MILLIS, printAnswer, withServer } from "./remote.ts";
 import type { PushFlags } from "./remote-commands.ts";
@@ -61,7 +61,7 @@ async function readSound(
   await validateOptions(options);
   const history = await readSaved(file, named, new Pool(0));
   const { model, input } = await prepareCheck(history, options);
-  (await screenFor({ ...options, model: model.name }))(input.values, input.operations);
+  (await validatorFor({ ...options, model: model.name }))(input.values, input.operations);
   return { history, model: model.name };
 }
 
