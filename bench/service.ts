@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Event } from "../histories/history.ts";
 import { runPath, Service } from "../src/client/service.ts";
-import type { RunStatus } from "../src/server/views.ts";
+import type { RunStatus } from "../src/contracts/status.ts";
 import { CACHE, CLI, historyFile } from "./histories.ts";
 import { measureNode } from "./measure.ts";
 

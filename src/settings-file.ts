@@ -3,6 +3,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { parse, YAMLParseError } from "yaml";
 import { AlibiError, messageOf } from "../histories/errors.ts";
+import { utf8Text } from "./utf8.ts";
 
 const MAX_BYTES = 1 << 18;
 /** In characters of names and strings, and one for each value. */
@@ -27,13 +28,11 @@ export function readSettingsFile(path: string): unknown {
   let text: string;
   try {
     if (statSync(path).size > MAX_BYTES) throw new AlibiError("limit", `${path} is over ${MAX_BYTES / 1024} KiB`);
-    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    text = utf8Text(readFileSync(path));
   } catch (error) {
     if (error instanceof AlibiError) throw error;
     throw new AlibiError("unreadable", `cannot read ${path} as UTF-8 text: ${messageOf(error)}`);
   }
-  // UTF-16 with no byte order mark is valid UTF-8, and YAML would take it for one long string.
-  if (text.includes("\0")) throw new AlibiError("unreadable", `cannot read ${path} as UTF-8 text: it has zero bytes`);
   const lines = text.split(/\r\n?|\n/);
   const pasted = lines.findIndex((line) => NO_BREAK_SPACE_AS_LAYOUT.test(line)) + 1;
   if (pasted > 0)

@@ -8,7 +8,7 @@ import { measureNamed } from "../../checkers/context/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { type Plan, planOf, type Scenario } from "../chaos/scenario.ts";
+import { type Plan, planOf, type Scenario } from "../contracts/scenario.ts";
 import { vet } from "../settings-file.ts";
 import { DISTRIBUTIONS } from "../simulator/workloads/keys.ts";
 import { parseMillis } from "../units.ts";

@@ -1,7 +1,7 @@
 /** The routes for findings, typed. A refusal throws an `AlibiError` with the code `refused`. */
 
 import { toJson } from "../../histories/json.ts";
-import type { AuditEntry, Finding, FindingDetail, FindingState, RULINGS } from "../store/finding-records.ts";
+import type { AuditEntry, Finding, FindingDetail, FindingState, RULINGS } from "../contracts/findings.ts";
 import type { Service } from "./service.ts";
 
 export type { AuditEntry, Finding, FindingDetail, FindingState };

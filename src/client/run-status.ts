@@ -1,8 +1,8 @@
-/** Asks how a run stands. It is apart from runs.ts so that the recorder's public types do not lead to the server's. */
+/** Asks how a run stands. It is apart from runs.ts so that the recorder's public types do not lead to zod's. */
 
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { toJson } from "../../histories/json.ts";
-import type { RunStatus } from "../server/views.ts";
+import type { RunStatus } from "../contracts/status.ts";
 import type { Answer } from "./runs.ts";
 import { type Request, runPath, type Service } from "./service.ts";
 

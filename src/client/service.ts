@@ -4,6 +4,7 @@ import type * as Http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
+import { backOff } from "../back-off.ts";
 
 export interface Request {
   readonly method: "GET" | "POST" | "PUT";
@@ -38,10 +39,9 @@ const MIN_UPTIME_MS = 1000;
 /** What a proxy answers for a service that has gone. */
 const GATEWAY_STATUSES = [502, 504];
 
-/** How long to wait after this many failures in a row. The jitter keeps many recorders from returning at once. */
+/** How long to wait after this many failures in a row. */
 export function pauseAfter(failures: number, error: Unavailable): number {
-  const pause = Math.min(FIRST_PAUSE_MS * 2 ** (failures - 1), MAX_PAUSE_MS);
-  return Math.max(error.retryAfterMs, pause * (0.5 + Math.random() / 2));
+  return Math.max(error.retryAfterMs, backOff(failures, FIRST_PAUSE_MS, MAX_PAUSE_MS, Math.random()));
 }
 
 /**

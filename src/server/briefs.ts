@@ -1,8 +1,8 @@
 /** Briefs. A history is shrunk when its brief is first read, or just before its run is deleted, and then kept. */
 
 import { messageOf } from "../../histories/errors.ts";
+import type { Excerpt, Finding, FindingDetail } from "../contracts/findings.ts";
 import { briefOf } from "../report/brief.ts";
-import type { Excerpt, Finding, FindingDetail } from "../store/finding-records.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import type { Run } from "./run.ts";

@@ -9,7 +9,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { Caller } from "../../workers/calls.ts";
 import { threadEntry } from "../../workers/entry.ts";
-import { childEnvironment } from "../chaos/secrets/environment.ts";
+import { childEnvironment } from "../environment.ts";
 import type { ChildApi } from "./work/check-process.ts";
 
 /** A process that has held this many events is replaced, which is the one sure way to give its memory back. */

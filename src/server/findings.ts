@@ -3,14 +3,16 @@
 import { EventEmitter } from "node:events";
 import { AlibiError } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
-import type { Finding, FindingDetail, FindingFilter, FindingRecord, RunFinding } from "../store/finding-records.ts";
+import type { Finding, FindingDetail, FindingRecord, RunFinding } from "../contracts/findings.ts";
+import type { RunSummary } from "../contracts/status.ts";
+import type { FindingFilter } from "../store/finding-tables.ts";
 import type { ListedRun } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import type { Act } from "../store/transitions.ts";
 import { Refusal } from "./errors.ts";
 import { isId } from "./ids.ts";
 import type { Run } from "./run.ts";
-import { type RunSummary, summaryOf } from "./views.ts";
+import { summaryOf } from "./views.ts";
 
 /** Emits "change" when any has changed. */
 export class Findings extends EventEmitter<{ change: [] }> {

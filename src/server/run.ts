@@ -5,18 +5,18 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
-import { type Conduct, outcomeOfRun, type RunOutcome } from "../chaos/outcome.ts";
+import { type Conduct, outcomeOfRun, type RunOutcome } from "../contracts/outcome.ts";
 import type { NewBatch, OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
 import { admit, describeStream, markedDigest, type Offer, requireOpen } from "./admission.ts";
 import { type Outcome, outcomeOf, outcomeOfFailure } from "./checks.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
-import { parseOptions } from "./options.ts";
 import { MAX_OPEN_CALLS } from "./settings.ts";
 import { Turns } from "./turns.ts";
 import { Watch } from "./watch.ts";
 import type { Body } from "./work/body.ts";
 import type { Extent } from "./work/feed.ts";
+import { parseOptions } from "./work/options.ts";
 
 export interface Append {
   /** "" for a plain append. */

@@ -3,14 +3,8 @@
 import type { CheckOptions } from "../../checkers/options.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { brief, toJson } from "../../histories/json.ts";
-import {
-  BEGINNING,
-  type ListedRun,
-  type RunFilter,
-  type RunRecord,
-  type RunState,
-  type StoredRun,
-} from "../store/records.ts";
+import type { RunState } from "../contracts/runs.ts";
+import { BEGINNING, type ListedRun, type RunFilter, type RunRecord, type StoredRun } from "../store/records.ts";
 import { Briefs } from "./briefs.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";

@@ -1,18 +1,14 @@
 /** A run as clients see it. */
 
-import type { z } from "zod";
 import { modelNamed } from "../../checkers/registry.ts";
 import { toJson } from "../../histories/json.ts";
-import { outcomeOfRun } from "../chaos/outcome.ts";
-import type { RunFinding } from "../store/finding-records.ts";
+import type { RunFinding } from "../contracts/findings.ts";
+import { outcomeOfRun } from "../contracts/outcome.ts";
+import type { RunStatus, RunSummary } from "../contracts/status.ts";
 import type { ListedRun } from "../store/records.ts";
 import { describeStream, slowest } from "./admission.ts";
-import { parseOptions } from "./options.ts";
 import type { Run } from "./run.ts";
-import type { RUN_STATUS, RUN_SUMMARY } from "./schemas.ts";
-
-export type RunSummary = z.infer<typeof RUN_SUMMARY>;
-export type RunStatus = z.infer<typeof RUN_STATUS>;
+import { parseOptions } from "./work/options.ts";
 
 export function summaryOf(
   { run: record, conduct }: ListedRun,

@@ -1,21 +1,26 @@
 /** The queries for findings. A run's are filed in the transaction that saves its verdict, so a kill loses none. */
 
 import type { Report } from "../../checkers/report.ts";
-import type { Account } from "../chaos/result.ts";
+import type { Account } from "../contracts/account.ts";
 import type {
   AuditEntry,
   Excerpt,
   Exhibit,
   Finding,
   FindingDetail,
-  FindingFilter,
   FindingRecord,
+  FindingState,
   RunFinding,
-} from "./finding-records.ts";
+} from "../contracts/findings.ts";
 import { type Page, Queries } from "./queries.ts";
 import type { RunRecord } from "./records.ts";
 import { type Sighting, sightingsOf } from "./sightings.ts";
 import { type Act, act, type Change, type Conflict, opened, shown } from "./transitions.ts";
+
+export interface FindingFilter extends Page {
+  readonly state?: FindingState;
+  readonly run?: string;
+}
 
 const LATEST = 20;
 

@@ -5,12 +5,13 @@
 
 import type Database from "libsql";
 import type { Report } from "../../checkers/report.ts";
-import type { GateTerms, HeldTrial } from "../agent/gate/judge.ts";
-import { type GateResult, SIDES, type Side, withOutcome } from "../agent/gate/result.ts";
-import type { Account } from "../chaos/result.ts";
+import type { Account } from "../contracts/account.ts";
+import type { RunVerdict } from "../contracts/runs.ts";
+import type { GateTerms, HeldTrial } from "../gate/judge.ts";
+import { type GateResult, SIDES, type Side, withOutcome } from "../gate/result.ts";
 import type { FindingTables } from "./finding-tables.ts";
 import { Queries } from "./queries.ts";
-import type { RunRecord, RunVerdict } from "./records.ts";
+import type { RunRecord } from "./records.ts";
 import { opened } from "./transitions.ts";
 
 export interface StoredGate extends GateTerms {

@@ -1,11 +1,7 @@
 /** What the store holds. All of it is plain data. Dates are milliseconds since 1970; event times are nanoseconds. */
 
-import type { Verdict } from "../../checkers/report.ts";
-import type { Conduct } from "../chaos/outcome.ts";
-
-export const RUN_STATES = ["open", "stalled", "judging", "sealed"] as const;
-export type RunState = (typeof RUN_STATES)[number];
-export type RunVerdict = Verdict | "pending" | "error";
+import type { Conduct } from "../contracts/outcome.ts";
+import type { RunState, RunVerdict } from "../contracts/runs.ts";
 
 /** Before any time that an event can have. */
 export const BEGINNING = -(10n ** 30n);

@@ -12,9 +12,9 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import type { Anomaly, Report } from "../../checkers/report.ts";
 import { durationText, parseDuration } from "../../checkers/service-levels/options.ts";
 import { plainName } from "../../histories/history.ts";
-import type { Account } from "../chaos/result.ts";
+import type { Account } from "../contracts/account.ts";
+import type { Exhibit, Finding } from "../contracts/findings.ts";
 import { clipped } from "../report/words.ts";
-import type { Exhibit, Finding } from "./finding-records.ts";
 import type { RunRecord } from "./records.ts";
 import { mayExplain } from "./symptoms.ts";
 

@@ -2,8 +2,8 @@
 
 import { join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
-import { type Conduct, isTripwire, outcomeOfRun } from "../chaos/outcome.ts";
-import type { Account } from "../chaos/result.ts";
+import type { Account } from "../contracts/account.ts";
+import { type Conduct, isTripwire, outcomeOfRun } from "../contracts/outcome.ts";
 import { DATABASE_FILE } from "./folder.ts";
 import { type Cell, Queries, type Row } from "./queries.ts";
 import type {

@@ -1,6 +1,6 @@
 /** How a finding changes state. Each change gives the new finding together with its entry in the trail. */
 
-import type { AuditEntry, Finding, FindingRecord, RULINGS } from "./finding-records.ts";
+import type { AuditEntry, Finding, FindingRecord, RULINGS } from "../contracts/findings.ts";
 
 /** What a client asks of a finding. `by` is its token's name. */
 export type Act = { readonly by: string; readonly agent?: string; readonly lease?: string } & (

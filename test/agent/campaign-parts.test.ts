@@ -1,12 +1,12 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { runAgent } from "../../src/agent/campaign/command.ts";
 import { loadCampaign } from "../../src/agent/campaign/file.ts";
 import { Ledger } from "../../src/agent/campaign/ledger.ts";
 import { leastTried, slots } from "../../src/agent/campaign/schedule.ts";
 import { tableOf, tableText } from "../../src/agent/campaign/table.ts";
 import { momentOf } from "../../src/agent/campaign/time-of-day.ts";
+import { runAgent } from "../../src/agent/jobs/command.ts";
 import { newFolder } from "../server/harness.ts";
 import { folderWith, processesMarked } from "./harness.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { judgeGate } from "../../src/agent/gate/judge.ts";
-import { defaultTrials, isConvincing, luckOf } from "../../src/agent/gate/luck.ts";
+import { judgeGate } from "../../src/gate/judge.ts";
+import { defaultTrials, isConvincing, luckOf } from "../../src/gate/luck.ts";
 
 const BASE = {
   name: "before",

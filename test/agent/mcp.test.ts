@@ -1,8 +1,8 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { MAX_ANSWER_LENGTH, servicePage } from "../../src/agent/mcp/answers.ts";
-import { operations } from "../../src/agent/mcp/histories.ts";
+import { MAX_ANSWER_LENGTH, servicePage } from "../../src/agent/answers.ts";
+import { operations } from "../../src/agent/jobs/histories.ts";
 import { accountOf } from "../server/findings.ts";
 import { linesOf, register, serve } from "../server/harness.ts";
 import { connect, eventually, folderWith, journalScenario, processesMarked } from "./harness.ts";

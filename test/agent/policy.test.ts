@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Policy } from "../../src/agent/policy.ts";
 import { DEFAULT_LIMITS } from "../../src/agent/policy-limits.ts";
-import { planOf } from "../../src/chaos/scenario.ts";
+import { planOf } from "../../src/contracts/scenario.ts";
 
 const plain = {
   name: "Plain",

@@ -3,7 +3,7 @@
 import { EventEmitter } from "node:events";
 import { expect, test } from "vitest";
 import { Checks } from "../../src/server/checks.ts";
-import { Waiters } from "../../src/server/waiters.ts";
+import { Waiters } from "../../src/server/http/waiters.ts";
 import { accountOf, findingsOn, SCENARIO } from "./findings.ts";
 import { serve } from "./harness.ts";
 

@@ -6,16 +6,16 @@ import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { Booking, clean } from "../../chaos/cluster/booking.ts";
 import { prepare } from "../../chaos/prepare.ts";
-import { planOf, type Scenario } from "../../chaos/scenario.ts";
+import { planOf, type Scenario } from "../../contracts/scenario.ts";
 import { runJob } from "../jobs/job.ts";
 import { changed } from "../policy.ts";
 import { agentCall, type Context } from "./context.ts";
-import { sealLeftovers, withDesk } from "./desk.ts";
 import type { Campaign, Entry } from "./file.ts";
 import { attend } from "./fix.ts";
 import { type Fix, Ledger, saving, type Trial } from "./ledger.ts";
 import { propose } from "./proposer.ts";
 import { leastTried, type Slot, slots } from "./schedule.ts";
+import { sealLeftovers, withServiceContext } from "./service.ts";
 import { type Row, tableOf, tableText } from "./table.ts";
 
 export interface CampaignOptions {
@@ -51,15 +51,17 @@ export async function runCampaign(campaign: Campaign, options: CampaignOptions):
   const booking = await book(out, campaign.name);
   try {
     const ledger = new Ledger(out, campaign);
-    const ending = await withDesk({ server, out, hasAgent: campaign.agent !== undefined }, async (desk) => {
+    const ending = await withServiceContext({ server, out, hasAgent: campaign.agent !== undefined }, async (reach) => {
       const done = ledger.trials.entries.length;
       const end = ledger.deadline ? `, until ${ledger.deadline.toString().replace(/ \(.*/, "")}` : "";
-      log(`${campaign.name}: ${done > 0 ? `resuming after trial ${done}` : "starting"}${end}, at ${desk.service.url}`);
-      await sealLeftovers(desk, ledger.id);
-      const ended = await runTrials({ campaign, out, ledger, desk, booking, signal, log }).catch((error: unknown) => {
-        if (signal.aborted) return "interrupted" as const;
-        throw error;
-      });
+      log(`${campaign.name}: ${done > 0 ? `resuming after trial ${done}` : "starting"}${end}, at ${reach.service.url}`);
+      await sealLeftovers(reach, ledger.id);
+      const ended = await runTrials({ ...reach, campaign, out, ledger, booking, signal, log }).catch(
+        (error: unknown) => {
+          if (signal.aborted) return "interrupted" as const;
+          throw error;
+        },
+      );
       if (done > 0 && ledger.trials.entries.length === done) {
         log("no new trial was run, so this is the earlier result; another --out starts afresh");
       }
@@ -126,15 +128,15 @@ async function runTrials(context: Context): Promise<Ending> {
 }
 
 /** A failure is settled once each of its findings is fixed or ruled on. */
-async function isUnsettled({ desk }: Context, { verdict, findings }: Trial): Promise<boolean> {
+async function isUnsettled(context: Context, { verdict, findings }: Trial): Promise<boolean> {
   if (verdict !== "invalid") return false;
-  const now = await Promise.all(findings.map(({ id }) => desk.findings.get(id)));
+  const now = await Promise.all(findings.map(({ id }) => context.findings.get(id)));
   return now.length === 0 || now.some(({ state }) => state === "open" || state === "claimed");
 }
 
 /** A trial that was interrupted gives nothing, and is run again at the resume. */
 async function runSlot(context: Context, slot: Slot, trial: number): Promise<Trial | undefined> {
-  const { campaign, ledger, desk, out, signal, booking } = context;
+  const { campaign, ledger, out, signal, booking } = context;
   const { seed, control } = slot;
   const choice = await choose(context, slot, trial);
   const entry = campaign.entries.find(
@@ -145,8 +147,8 @@ async function runSlot(context: Context, slot: Slot, trial: number): Promise<Tri
   const options = {
     seed,
     out: join(out, "runs"),
-    server: desk.service.url,
-    token: desk.token,
+    server: context.service.url,
+    token: context.token,
     labels: { campaign: ledger.id, trial: String(trial) },
     keep: campaign.stopOnFailure ? ("on-failure" as const) : undefined,
   };

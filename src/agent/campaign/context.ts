@@ -3,16 +3,15 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Booking } from "../../chaos/cluster/booking.ts";
-import type { AgentCall } from "./command.ts";
-import type { Desk } from "./desk.ts";
+import type { AgentCall } from "../jobs/command.ts";
 import type { Campaign } from "./file.ts";
 import type { Ledger } from "./ledger.ts";
+import type { ServiceContext } from "./service.ts";
 
-export interface Context {
+export interface Context extends ServiceContext {
   readonly campaign: Campaign;
   readonly out: string;
   readonly ledger: Ledger;
-  readonly desk: Desk;
   readonly booking: Booking;
   readonly signal: AbortSignal;
   readonly log: (line: string) => void;
@@ -20,11 +19,11 @@ export interface Context {
 
 /** Its folder is new, so that an attempt which a kill cut off keeps its output. */
 export function agentCall(context: Context, task: "fix" | "repair", trial: number): Omit<AgentCall, "brief"> {
-  const { campaign, out, desk } = context;
+  const { campaign, out, service, agentTokens } = context;
   const { command, timeout } = campaign.agent!;
   const folderOf = (ordinal: number): string => join(out, "agent", `trial-${trial}-${task}-${ordinal}`);
   let ordinal = 1;
   while (existsSync(folderOf(ordinal))) ordinal++;
-  const env = { ALIBI_SERVER: desk.service.url, ALIBI_TOKEN: desk.agentTokens[task], ALIBI_TASK: task };
+  const env = { ALIBI_SERVER: service.url, ALIBI_TOKEN: agentTokens[task], ALIBI_TASK: task };
   return { command, cwd: campaign.folder, timeoutMs: timeout, folder: folderOf(ordinal), env };
 }

@@ -6,12 +6,11 @@ import { z } from "zod";
 import { idOf } from "../../../checkers/shrink/op.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import type { Value } from "../../../histories/history.ts";
-import { COMMAND, MAX_NODES, type Scenario } from "../../chaos/scenario.ts";
 import { loadScenario, scenarioOf } from "../../chaos/scenarios.ts";
 import { withoutSecrets } from "../../chaos/secrets/variables.ts";
+import { COMMAND, MAX_NODES, type Scenario, timeUpTo } from "../../contracts/scenario.ts";
+import { MAX_TRIALS as MAX_GATE_TRIALS } from "../../gate/luck.ts";
 import { readSettingsFile, vet } from "../../settings-file.ts";
-import { parseMillis } from "../../units.ts";
-import { MAX_TRIALS as MAX_GATE_TRIALS } from "../gate/luck.ts";
 import { Policy } from "../policy.ts";
 import { DEFAULT_LIMITS } from "../policy-limits.ts";
 import type { Endpoint } from "./chat.ts";
@@ -20,13 +19,7 @@ import { momentOf, UNTIL_RULE } from "./time-of-day.ts";
 const MAX_SCENARIOS = 64;
 const MAX_TRIALS = 1_000_000;
 
-function time(longest: string) {
-  const rule = `must be a time with its unit, such as 30s, of ${longest} at most`;
-  return z
-    .string(rule)
-    .transform((text) => Math.ceil(parseMillis(text)))
-    .refine((millis) => millis > 0 && millis <= parseMillis(longest), rule);
-}
+const time = (longest: string) => timeUpTo(longest).transform(Math.ceil);
 
 const SEED = z
   .int()

@@ -15,7 +15,7 @@ type Judgement = Pick<Fix, "won" | "why" | "gate">;
 
 /** It asks the ledger what is left to try, so a resume takes up where a kill cut it off. */
 export async function attend(context: Context, trial: Trial): Promise<void> {
-  const { campaign, ledger, desk, signal, log } = context;
+  const { campaign, ledger, signal, log } = context;
   if (!campaign.agent || trial.repair) return;
   const entry = campaign.entries.find(({ scenario }) => scenario.name === trial.scenario)!;
   for (const { id } of trial.findings) {
@@ -25,7 +25,7 @@ export async function attend(context: Context, trial: Trial): Promise<void> {
       return own[lastWin]?.trial === trial.trial ? Number.POSITIVE_INFINITY : own.length - 1 - lastWin;
     };
     const isOurs = async (): Promise<boolean> => {
-      const { state } = await desk.findings.get(id);
+      const { state } = await context.findings.get(id);
       // A claim that follows an attempt is most likely the one that the agent left behind.
       return state === "open" || (state === "claimed" && lossesInARow() > 0);
     };
@@ -40,7 +40,7 @@ export async function attend(context: Context, trial: Trial): Promise<void> {
 }
 
 async function attempt(context: Context, entry: Entry, trial: Trial, finding: string): Promise<Fix> {
-  const { desk, ledger, signal, booking } = context;
+  const { ledger, signal, booking } = context;
   const call = agentCall(context, "fix", trial.trial);
   const { folder } = call;
   const last = ledger.fixes.entries.findLast((fix) => fix.finding === finding && !fix.won);
@@ -54,7 +54,7 @@ async function attempt(context: Context, entry: Entry, trial: Trial, finding: st
     "Exit with 0 when you are done, or with another status to give up.",
     ...(last ? [`The last attempt failed. Why, as data: ${toJson(last.why)}`] : []),
   ];
-  const brief = `${task.join("\n")}\n\n${await desk.findings.brief(finding, signal)}`;
+  const brief = `${task.join("\n")}\n\n${await context.findings.brief(finding, signal)}`;
   mkdirSync(folder, { recursive: true });
   keepState(trial.folder, join(folder, "before"));
   const startedAt = performance.now();
@@ -72,8 +72,8 @@ async function judge(
   finding: string,
   folder: string,
 ): Promise<Judgement> {
-  const { campaign, desk, signal, booking } = context;
-  const { state, fix } = await desk.findings.get(finding);
+  const { campaign, signal, booking } = context;
+  const { state, fix } = await context.findings.get(finding);
   if (!entry.candidate) {
     return fix
       ? { won: true, why: "the agent passed the gate", gate: fix.gate }
@@ -87,9 +87,9 @@ async function judge(
     keepState: true,
     trials: campaign.agent!.gateTrials,
     out: join(folder, "gate"),
-    server: desk.service.url,
+    server: context.service.url,
     // Only the holder of a claim may take its finding to the gate.
-    token: state === "claimed" ? desk.agentTokens.fix : desk.token,
+    token: state === "claimed" ? context.agentTokens.fix : context.token,
   };
   try {
     const { gate, outcome, summary, runs } = await runJob("gate", order, { signal, booking });

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { toJson } from "../../../histories/json.ts";
+import { ATTEMPT } from "../attempt.ts";
 import { PROPOSAL } from "../policy.ts";
 import { jsonOf } from "./chat.ts";
 import type { Campaign } from "./file.ts";
@@ -20,17 +21,6 @@ const HEADER = z.object({
   fingerprint: z.string(),
   until: z.string().optional(),
   deadline: z.iso.datetime().optional(),
-});
-
-const ATTEMPT = z.object({
-  won: z.boolean(),
-  why: z.string(),
-  finding: z.string().optional(),
-  agentMs: z.number(),
-  /** Of a win: from the call for the agent until the cluster had recovered, or the gate had passed. */
-  recoveryMs: z.number().optional(),
-  /** It has the brief, the agent's output, and the state before and after. */
-  folder: z.string(),
 });
 
 const TRIAL = z.object({
@@ -58,7 +48,6 @@ const TRIAL = z.object({
 
 const FIX = ATTEMPT.extend({ trial: z.int(), finding: z.string(), gate: z.string().optional(), at: z.string() });
 
-export type Attempt = z.output<typeof ATTEMPT>;
 export type Trial = z.output<typeof TRIAL>;
 export type Fix = z.output<typeof FIX>;
 

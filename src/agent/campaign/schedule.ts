@@ -1,6 +1,6 @@
 /** Which trial comes next. It follows from the campaign's file and its ledger alone, so a resume chooses the same. */
 
-import { planOf } from "../../chaos/scenario.ts";
+import { planOf } from "../../contracts/scenario.ts";
 import { Random } from "../../simulator/random.ts";
 import type { Campaign, Entry } from "./file.ts";
 import type { Trial } from "./ledger.ts";

@@ -1,6 +1,7 @@
 /** The ledger, summed up by fault type. */
 
-import type { Attempt, Fix, Trial } from "./ledger.ts";
+import type { Attempt } from "../attempt.ts";
+import type { Fix, Trial } from "./ledger.ts";
 
 interface Score {
   readonly attempts: number;

@@ -3,10 +3,10 @@
 import { inspect } from "node:util";
 import { answerParent, dieWithParent, tellParent } from "../../../workers/child.ts";
 import { conceal } from "../../chaos/secrets/conceal.ts";
-import type { AgentCall, Supervisor } from "../campaign/command.ts";
-import type { TrialOrder } from "../campaign/trial.ts";
-import type { GateOptions } from "../gate/trials.ts";
-import type { Checking, Looking } from "../mcp/histories.ts";
+import type { AgentCall, Supervisor } from "./command.ts";
+import type { GateOptions } from "./gate.ts";
+import type { Checking, Looking } from "./histories.ts";
+import type { TrialOrder } from "./trial.ts";
 
 /** With the parent gone, its service may be gone too, and a run would wait long for it. */
 const ORPHAN_MILLIS = 10_000;
@@ -25,18 +25,18 @@ function job<Input, Result>(run: (input: Input) => Promise<Result>): (input: Inp
   };
 }
 
-function histories(): Promise<typeof import("../mcp/histories.ts")> {
+function histories(): Promise<typeof import("./histories.ts")> {
   dieWithParent();
-  return import("../mcp/histories.ts");
+  return import("./histories.ts");
 }
 
 const api = {
   check: async (input: Checking) => (await histories()).check(input),
   shrink: async (input: Checking & { type?: string }) => (await histories()).shrink(input),
   operations: async (input: Looking) => (await histories()).operations(input),
-  trial: job(async (order: TrialOrder) => (await import("../campaign/trial.ts")).runTrial(order, supervisor, log)),
-  gate: job(async (options: GateOptions) => (await import("../gate/trials.ts")).runGate({ ...options, signal, log })),
-  agent: job(async (call: AgentCall) => (await import("../campaign/command.ts")).runAgent(call, supervisor)),
+  trial: job(async (order: TrialOrder) => (await import("./trial.ts")).runTrial(order, supervisor, log)),
+  gate: job(async (options: GateOptions) => (await import("./gate.ts")).runGate({ ...options, signal, log })),
+  agent: job(async (call: AgentCall) => (await import("./command.ts")).runAgent(call, supervisor)),
   stop: (_: undefined) => stopping.abort(),
 };
 

@@ -7,7 +7,7 @@ import type { ArgumentOf, ResultOf } from "../../../workers/calls.ts";
 import { Child } from "../../../workers/child.ts";
 import { Booking } from "../../chaos/cluster/booking.ts";
 import { identify, killFamilies, type ProcessId } from "../../chaos/cluster/processes.ts";
-import { runnerEnvironment } from "../../chaos/secrets/environment.ts";
+import { runnerEnvironment } from "../../environment.ts";
 import type { JobApi } from "./job-process.ts";
 
 export type JobName = Exclude<keyof JobApi, "stop">;

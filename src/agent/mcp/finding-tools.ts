@@ -2,8 +2,8 @@
 
 import { z } from "zod";
 import { type Finding, type FindingQuery, FindingsClient } from "../../client/findings.ts";
-import { FINDING_STATES } from "../../store/finding-records.ts";
-import { type Answer, clipped, MAX_LINE_LENGTH, servicePage } from "./answers.ts";
+import { FINDING_STATES } from "../../contracts/findings.ts";
+import { type Answer, clipped, MAX_LINE_LENGTH, servicePage } from "../answers.ts";
 import { CURSOR, ID, LIMIT, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 
 const MAX_NOTE_LENGTH = 4000;

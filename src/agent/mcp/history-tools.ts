@@ -6,9 +6,9 @@ import { modelNamed } from "../../../checkers/registry.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { encodingOf } from "../../../histories/formats/formats.ts";
 import { runStatus } from "../../client/run-status.ts";
+import type { Answer } from "../answers.ts";
+import type { Origin } from "../jobs/histories.ts";
 import { type JobInput, runJob } from "../jobs/job.ts";
-import type { Answer } from "./answers.ts";
-import type { Origin } from "./histories.ts";
 import { ID, LIMIT, OFFSET, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 
 const NAME = z.string().max(100);

@@ -3,8 +3,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
+import { type Answer, clipped, MAX_LINE_LENGTH } from "../answers.ts";
 import type { JobControl } from "../jobs/job.ts";
-import { type Answer, clipped, MAX_LINE_LENGTH } from "./answers.ts";
 
 /** Runs at once would disturb each other's timing, and a history may take much memory. */
 const MAX_RUNNING = { cluster: 1, history: 4 };

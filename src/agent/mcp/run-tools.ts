@@ -2,15 +2,15 @@
 
 import { z } from "zod";
 import { AlibiError } from "../../../histories/errors.ts";
-import { planOf, type Scenario } from "../../chaos/scenario.ts";
 import { accessTo } from "../../client/access.ts";
 import { runStatus } from "../../client/run-status.ts";
-import type { RunSummary } from "../../server/views.ts";
-import type { RunFinding } from "../../store/finding-records.ts";
-import { RUN_STATES } from "../../store/records.ts";
+import type { RunFinding } from "../../contracts/findings.ts";
+import { RUN_STATES } from "../../contracts/runs.ts";
+import { planOf, type Scenario } from "../../contracts/scenario.ts";
+import type { RunSummary } from "../../contracts/status.ts";
+import { type Answer, clipped, MAX_LINE_LENGTH, pageOf, reportView, servicePage } from "../answers.ts";
 import { runJob } from "../jobs/job.ts";
 import { CHANGES, PROPOSAL } from "../policy.ts";
-import { type Answer, clipped, MAX_LINE_LENGTH, pageOf, reportView, servicePage } from "./answers.ts";
 import { CURSOR, ID, LIMIT, OFFSET, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 
 const MAX_GATE_TRIALS = 100;

@@ -3,8 +3,8 @@
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 import type { Service } from "../../client/service.ts";
+import { type Answer, PAGE_SIZE, toolError, toolResult } from "../answers.ts";
 import type { Policy } from "../policy.ts";
-import { type Answer, PAGE_SIZE, toolError, toolResult } from "./answers.ts";
 import type { Folders } from "./folders.ts";
 import type { Jobs } from "./jobs.ts";
 

@@ -13,8 +13,8 @@ import { pairAndName } from "../../../histories/names.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { pairOperations } from "../../../histories/operations.ts";
 import { Values } from "../../../histories/values.ts";
+import type { Excerpt } from "../../contracts/findings.ts";
 import { faultText } from "../../report/text.ts";
-import type { Excerpt } from "../../store/finding-records.ts";
 import type { Extent } from "./feed.ts";
 
 export interface StoredExcerpt {

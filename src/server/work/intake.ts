@@ -16,9 +16,9 @@ import { joinNanos } from "../../../histories/time.ts";
 import { Values } from "../../../histories/values.ts";
 import { moving } from "../../../workers/calls.ts";
 import type { OpenCallChanges, OpenCalls } from "../../store/records.ts";
-import { parseOptions } from "../options.ts";
 import { type Body, expanded } from "./body.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
+import { parseOptions } from "./options.ts";
 import { CLIENT, isTimed, roleOf } from "./roles.ts";
 import { validatorFor } from "./validate.ts";
 

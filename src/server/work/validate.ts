@@ -10,7 +10,7 @@ import { ShapeFinder, withShape } from "../../../checkers/pairs.ts";
 import { modelNamed, requireModelFits } from "../../../checkers/registry.ts";
 import type { Operations } from "../../../histories/operations.ts";
 import type { Values } from "../../../histories/values.ts";
-import { parseOptions } from "../options.ts";
+import { parseOptions } from "./options.ts";
 
 const DATA_TYPES: Readonly<Record<string, DataType>> = { "list-append": "list", "rw-register": "register" };
 

@@ -1,0 +1,159 @@
+/** The shape of a scenario. docs/chaos.md describes each field. */
+
+import { z } from "zod";
+import { type CheckOptions, validateOptionTypes } from "../../checkers/options.ts";
+import { plainName } from "../../histories/history.ts";
+import { brief } from "../../histories/json.ts";
+import { vet } from "../settings-file.ts";
+import { DISTRIBUTIONS } from "../simulator/workloads/keys.ts";
+import { parseBytes, parseMillis } from "../units.ts";
+
+export const WORKLOAD_MODELS = [
+  "list-append",
+  "rw-register",
+  "cas-register",
+  "bank",
+  "set",
+  "counter",
+  "rados",
+] as const;
+export type WorkloadModel = (typeof WORKLOAD_MODELS)[number];
+
+export const MAX_NODES = 64;
+const SIZE_RULE = "must be a size with its unit, such as 1GiB";
+
+/** It gives milliseconds. */
+export function timeUpTo(longest: string) {
+  const rule = `must be a time with its unit, such as 500ms or 30s, of ${longest} at most`;
+  return z
+    .string(rule)
+    .transform(parseMillis)
+    .refine((millis) => millis > 0 && millis <= parseMillis(longest), rule);
+}
+
+const MILLIS = timeUpTo("7d");
+/** One time, or the least and the most. */
+const SPAN = z
+  .preprocess((given) => (Array.isArray(given) ? given : [given, given]), z.tuple([MILLIS, MILLIS]))
+  .refine(([least, most]) => least <= most, "must give the shorter time first");
+/** It names files, so it holds nothing that a path or a shell would act on. */
+const NAME = z.string().regex(/^\w[\w.-]{0,63}$/, "must be up to 64 letters, digits, dots and dashes");
+/** Such as a workload or a fault, in any letter case. */
+const KEYWORD = z.string().transform(plainName);
+/** YAML makes a number of `-9`, which is harmless, and also of `3.10`, which is not. */
+const WORD = z.union([z.string(), z.int(), z.boolean()], "must be text; put it in quotes").transform(String);
+export const COMMAND = z.array(WORD, "must be a list: the program, then each argument").min(1);
+const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
+
+const NODE = z.strictObject(
+  {
+    name: NAME.optional(),
+    zone: NAME.optional(),
+    program: z.string().optional(),
+    address: z.string().optional(),
+  },
+  // A stray field is not quoted, since YAML makes one of whatever follows a comma in a password.
+  "must be a map with no fields but name, zone, program and address; put an address in quotes",
+);
+
+const SUBJECT = z
+  .strictObject({
+    type: KEYWORD.optional(),
+    module: z.string().optional(),
+    nodes: z
+      .preprocess(
+        (given) =>
+          Number.isInteger(given) ? Array(Math.max(0, Math.min(given as number, MAX_NODES + 1))).fill({}) : given,
+        z.array(NODE).min(1).max(MAX_NODES),
+      )
+      .prefault(1),
+    program: z.string().optional(),
+    attach: z.boolean().default(false),
+    logLevel: z.union([z.string(), z.number()]).transform(String).optional(),
+    settings: z.record(z.string(), z.unknown()).default({}),
+  })
+  .refine(({ type, module }) => (type === undefined) !== (module === undefined), "needs a type or a module, not both");
+
+export const WORKLOAD = z
+  .strictObject({
+    model: KEYWORD.pipe(z.enum(WORKLOAD_MODELS)),
+    clients: count(1, 1000).default(10),
+    rate: z.number().positive().max(1e6).default(500),
+    timeout: MILLIS.prefault("2s"),
+    keys: count(1, 10_000).default(5),
+    distribution: KEYWORD.pipe(z.enum(DISTRIBUTIONS)).default("uniform"),
+    reads: z.number().min(0).max(1).default(0.5),
+    maxLength: count(1, 100).default(4),
+    writesPerKey: count(0, 1e9).optional(),
+  })
+  .refine(({ model, keys }) => model !== "bank" || keys >= 2, "a bank needs at least two keys, its accounts");
+
+const FAULTS = z.strictObject({
+  types: z.array(KEYWORD).max(64).default([]),
+  quiet: SPAN.prefault(["500ms", "1s"]),
+  hold: SPAN.prefault(["500ms", "1500ms"]),
+  together: count(1, 8).default(1),
+  budget: z.union([count(0, MAX_NODES), z.record(NAME, count(0, MAX_NODES))]).default(1),
+  maxDown: count(1, MAX_NODES).optional(),
+  latency: MILLIS.prefault("100ms"),
+  auditEvery: count(1, 1e6).default(10),
+  recovery: MILLIS.prefault("1m"),
+  commands: z
+    .record(NAME, z.strictObject({ inject: COMMAND, heal: COMMAND.optional(), down: z.boolean().default(true) }))
+    .default({}),
+});
+
+const TRIPWIRE = z.strictObject({
+  name: NAME,
+  pattern: z
+    .string()
+    .min(1)
+    .max(1000)
+    .transform((source, context) => {
+      try {
+        return new RegExp(source);
+      } catch (error) {
+        context.addIssue((error as SyntaxError).message);
+        return z.NEVER;
+      }
+    }),
+});
+
+export const SCENARIO = z.strictObject({
+  name: NAME,
+  description: z.string().max(500).default(""),
+  subject: SUBJECT,
+  workload: WORKLOAD,
+  /** The checker vets these itself. */
+  check: z
+    .record(z.string(), z.unknown())
+    .refine((options) => !("model" in options), "takes its model from the workload")
+    .transform((options) => options as Omit<CheckOptions, "model">)
+    .prefault({}),
+  faults: FAULTS.prefault({}),
+  tripwires: z.array(TRIPWIRE).max(64).default([]),
+  duration: MILLIS.prefault("1m"),
+  minFreeDisk: z
+    .string(SIZE_RULE)
+    .transform(parseBytes)
+    .refine((bytes) => bytes >= 0, SIZE_RULE)
+    .prefault("1GiB"),
+});
+
+/** A scenario with its defaults filled in. Times are milliseconds, and sizes bytes. */
+export type Plan = z.output<typeof SCENARIO>;
+export type WorkloadPlan = Plan["workload"];
+export type FaultPlan = Plan["faults"];
+
+/** A scenario as it is written, but whole: what it extends is merged in, and its paths are absolute. */
+export interface Scenario {
+  readonly name: string;
+  readonly [field: string]: unknown;
+}
+
+/** With `durationMs` in place of its own. It opens no file that the scenario names. */
+export function planOf(scenario: Scenario, durationMs?: number): Plan {
+  const plan = vet(SCENARIO, scenario, `the scenario ${brief(scenario.name)}`);
+  validateOptionTypes(plan.check);
+  return { ...plan, duration: durationMs ?? plan.duration };
+}

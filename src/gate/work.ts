@@ -1,0 +1,69 @@
+/**
+ * Whether the runs after a change did work comparable to those before. A run before stops at its first violation, so
+ * it may be far shorter, and may have met no fault yet. Work is therefore compared twice: by amount, which says that
+ * the runs after went as far as the bug needed, and by rate, which says that they kept going.
+ */
+
+import type { Account } from "../contracts/account.ts";
+import type { Plan } from "../contracts/scenario.ts";
+import type { GateReason } from "./result.ts";
+
+const MIN_SHARE = 1 / 2;
+/** Faults cost throughput. This is for runs that met them more than twice as often as those before did. */
+const MIN_SHARE_UNDER_MORE_FAULTS = 1 / 4;
+
+/** `plan` is that of the runs before. Each side has at least one run. */
+export function shortfalls(plan: Plan, pre: readonly Account[], post: readonly Account[]): GateReason[] {
+  const lessWork = (["writes", "reads"] as const).flatMap((kind) => lessOf(kind, plan, pre, post));
+  const fewerFaults = [...new Set(plan.faults.types)].flatMap((type) => fewerOf(type, pre, post));
+  const calm = plan.faults.types.length > 0 && post.find((run) => effective(run) === 0);
+  if (calm) fewerFaults.push(`no fault took effect in the run after with seed ${calm.seed}`);
+  return [
+    ...lessWork.map((text) => ({ code: "less-work" as const, text })),
+    ...fewerFaults.map((text) => ({ code: "fewer-faults" as const, text })),
+  ];
+}
+
+function lessOf(
+  kind: "reads" | "writes",
+  { workload }: Plan,
+  pre: readonly Account[],
+  post: readonly Account[],
+): string[] {
+  const done = (run: Account): number => run.work[kind].ok;
+  const tried = ({ work }: Account, of: typeof kind): number => work[of].ok + work[of].fail + work[of].info;
+  // All clients start at once, so a very short run would seem faster than its workload may go.
+  const seconds = (run: Account): number =>
+    Math.max(run.durationMs / 1000, (tried(run, "reads") + tried(run, "writes")) / workload.rate, 1e-3);
+  const amount = sum(pre, done) / pre.length;
+  const rate = sum(pre, done) / sum(pre, seconds);
+  const faultRate = (runs: readonly Account[]): number => sum(runs, effective) / sum(runs, seconds);
+  const share = faultRate(post) > 2 * faultRate(pre) ? MIN_SHARE_UNDER_MORE_FAULTS : MIN_SHARE;
+  for (const run of post) {
+    const did = `the run after with seed ${run.seed} had ${done(run)} ${kind} acknowledged`;
+    const isIdle = done(run) === 0 && (tried(run, kind) > 0 || workload.reads !== (kind === "reads" ? 0 : 1));
+    if (isIdle || done(run) < MIN_SHARE * amount) return [`${did}, and a run before had ${Math.round(amount)}`];
+    const own = done(run) / seconds(run);
+    if (own < share * rate) return [`${did}, which is ${own.toFixed(1)} a second against ${rate.toFixed(1)} before`];
+  }
+  return [];
+}
+
+function fewerOf(type: string, pre: readonly Account[], post: readonly Account[]): string[] {
+  const count = (runs: readonly Account[], field: "injected" | "failed"): number =>
+    sum(runs, ({ faults }) => (Object.hasOwn(faults, type) ? faults[type]![field] : 0));
+  const [before, after] = [count(pre, "injected"), count(post, "injected")];
+  if (after < MIN_SHARE * before) return [`${after} ${type} faults took effect after the change, and ${before} before`];
+  const [missedBefore, missed] = [count(pre, "failed"), count(post, "failed")];
+  const shareBefore = missedBefore === 0 ? 1 : before / (before + missedBefore);
+  if (after >= MIN_SHARE * shareBefore * (after + missed)) return [];
+  return [`only ${after} of ${after + missed} ${type} faults took effect after the change`];
+}
+
+export function effective({ faults }: Account): number {
+  return sum(Object.values(faults), ({ injected }) => injected);
+}
+
+function sum<T>(items: readonly T[], of: (item: T) => number): number {
+  return items.reduce((total, item) => total + of(item), 0);
+}

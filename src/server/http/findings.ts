@@ -1,0 +1,199 @@
+/** The routes for findings. None of them makes one `fixed`: only a gate does. */
+
+import { randomBytes } from "node:crypto";
+import { z } from "zod";
+import {
+  ACTIONS,
+  type AuditEntry,
+  FINDING_KINDS,
+  FINDING_STATES,
+  type Finding,
+  RULINGS,
+} from "../../contracts/findings.ts";
+import { RUN_FINDING } from "../../contracts/status.ts";
+import { shown } from "../../store/transitions.ts";
+import type { Api } from "./api.ts";
+import { ERROR, ID, LIST_QUERY, PAGE_SIZE, ID_PARAMS as params, WAIT_QUERY } from "./schemas.ts";
+
+const DEFAULT_LEASE_SECONDS = 1800;
+const MAX_LEASE_SECONDS = 86_400;
+
+const text = z.string().trim().min(1, "must not be blank").max(4000);
+const agent = z.string().min(1).max(100).optional().describe("A name for the trail, where agents share a token");
+const lease = z.string().max(100).optional().describe("What the claim gave");
+const next = z.string().optional();
+const PAGING = LIST_QUERY.pick({ limit: true, cursor: true });
+
+const FINDING = RUN_FINDING.extend({
+  occurrences: z.number().describe("How many runs showed it"),
+  kind: z.enum(FINDING_KINDS),
+  subject: z.string().optional(),
+  promised: z.array(z.string()).readonly(),
+  firstSeenAt: z.string(),
+  lastSeenAt: z.string(),
+  lastRun: z.string(),
+  claim: z.object({ holder: z.string(), agent: z.string().optional(), expiresAt: z.string() }).optional(),
+  fix: z.object({ gate: z.string(), at: z.string() }).optional(),
+}) satisfies z.ZodType<Finding>;
+
+const ENTRY = z.object({
+  at: z.string(),
+  action: z.enum(ACTIONS),
+  state: z.enum(FINDING_STATES),
+  by: z.string().optional(),
+  agent: z.string().optional(),
+  run: z.string().optional(),
+  gate: z.string().optional(),
+  text: z.string().optional(),
+}) satisfies z.ZodType<AuditEntry>;
+
+export function addFindingRoutes(api: Api): void {
+  addReads(api);
+  addActs(api);
+}
+
+function addReads({ app, context, runs, findings, waiters }: Api): void {
+  const config = { rights: ["read", "agent"] } as const;
+
+  app.get(
+    "/v1/findings",
+    {
+      config,
+      schema: {
+        summary: "List findings, newest first",
+        querystring: PAGING.extend({
+          state: z.enum(FINDING_STATES).optional(),
+          run: ID.optional().describe("Only those that this run showed"),
+          wait: WAIT_QUERY.shape.wait.describe("Seconds to wait while there is none"),
+        }),
+        response: { 200: z.object({ findings: z.array(FINDING), next }), default: ERROR },
+      },
+    },
+    async ({ query: { state, run, wait = 0, limit = PAGE_SIZE, cursor } }, reply) => {
+      for (const deadline = performance.now() + 1000 * wait; ; ) {
+        const { version } = findings;
+        const page = await findings.list({ state, run, limit, before: cursor });
+        const left = deadline - performance.now();
+        if (page.findings.length > 0 || left <= 0 || context.draining.aborted || reply.raw.destroyed) {
+          return { findings: page.findings, next: page.next?.toString() };
+        }
+        await waiters.until(reply, findings, () => context.draining.aborted || findings.version !== version, left);
+      }
+    },
+  );
+
+  const DETAIL = FINDING.extend({ runs: z.array(z.string()).readonly(), notes: z.array(ENTRY).readonly() });
+  app.get(
+    "/v1/findings/:id",
+    {
+      config,
+      schema: {
+        summary: "A finding, with its latest runs and notes",
+        params,
+        response: { 200: DETAIL, default: ERROR },
+      },
+    },
+    (request) => findings.get(request.params.id),
+  );
+
+  app.get(
+    "/v1/findings/:id/brief",
+    {
+      config,
+      schema: {
+        summary: "A finding as Markdown, short enough for a prompt",
+        params,
+        response: { 200: { content: { "text/markdown": { schema: z.string() } } }, default: ERROR },
+      },
+    },
+    async (request, reply) => {
+      const brief = await runs.briefs.of(await findings.get(request.params.id));
+      return reply.type("text/markdown; charset=utf-8").send(brief);
+    },
+  );
+
+  app.get(
+    "/v1/findings/:id/audit",
+    {
+      config,
+      schema: {
+        summary: "Every change to a finding, newest first",
+        params,
+        querystring: PAGING,
+        response: { 200: z.object({ entries: z.array(ENTRY), next }), default: ERROR },
+      },
+    },
+    async ({ params, query: { limit = PAGE_SIZE, cursor } }) => {
+      const { id } = await findings.get(params.id);
+      const page = await context.store.call("audit", { id, limit, before: cursor });
+      return { entries: page.items, next: page.next?.toString() };
+    },
+  );
+}
+
+function addActs({ app, findings, tokens }: Api): void {
+  const config = { rights: ["agent"] } as const;
+  const response = { 200: FINDING, default: ERROR };
+
+  app.post(
+    "/v1/findings/:id/claim",
+    {
+      config,
+      schema: {
+        summary: "Claim an open finding under a lease, or renew the lease",
+        params,
+        body: z
+          .strictObject({ agent, lease, seconds: z.number().positive().max(MAX_LEASE_SECONDS).optional() })
+          .nullish(),
+        response: { 200: FINDING.extend({ lease: z.string() }), default: ERROR },
+      },
+    },
+    async ({ params, body, holder }) => {
+      const { seconds = DEFAULT_LEASE_SECONDS, ...given } = body ?? {};
+      const [millis, newLease] = [1000 * seconds, randomBytes(16).toString("hex")];
+      const claimed = await findings.act(params.id, { type: "claim", by: holder!.name, ...given, millis, newLease });
+      return { ...shown(claimed), lease: claimed.lease! };
+    },
+  );
+
+  app.post(
+    "/v1/findings/:id/release",
+    {
+      config,
+      schema: {
+        summary: "End a claim",
+        params,
+        body: z
+          .strictObject({ lease, force: z.boolean().optional().describe("The operator needs no lease") })
+          .nullish(),
+        response,
+      },
+    },
+    async ({ params, body, holder }) => {
+      const { lease, force = false } = body ?? {};
+      if (force) tokens.require(holder!, ["operator"]);
+      return shown(await findings.act(params.id, { type: "release", by: holder!.name, lease, force }));
+    },
+  );
+
+  app.post(
+    "/v1/findings/:id/notes",
+    { config, schema: { summary: "Add a note", params, body: z.strictObject({ text, agent, lease }), response } },
+    async ({ params, body, holder }) =>
+      shown(await findings.act(params.id, { type: "note", by: holder!.name, ...body })),
+  );
+
+  app.post(
+    "/v1/findings/:id/ruling",
+    {
+      schema: {
+        summary: "Rule a finding expected or tool-fault, or open it again",
+        params,
+        body: z.strictObject({ state: z.enum(RULINGS), reason: text }),
+        response,
+      },
+    },
+    async ({ params, body, holder }) =>
+      shown(await findings.act(params.id, { type: "rule", by: holder!.name, ...body })),
+  );
+}
