@@ -2,9 +2,9 @@
 
 import { setMaxListeners } from "node:events";
 import { statfsSync } from "node:fs";
+import type { Ending, Tripwire } from "../contracts/account.ts";
 import { FollowedLog, type LogFile, sizeOf } from "./cluster/logs.ts";
 import type { Prepared } from "./prepare.ts";
-import type { Ending, Tripwire } from "./result.ts";
 import { conceal } from "./secrets/conceal.ts";
 
 /** A tripwire, as an error. */

@@ -3,12 +3,13 @@
 import { setMaxListeners } from "node:events";
 import { messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
+import { backOff } from "../back-off.ts";
+import type { WorkloadPlan } from "../contracts/scenario.ts";
 import type { Client } from "../recorder/client.ts";
 import { beforeEffect, type Outcome } from "../recorder/outcome.ts";
 import type { Random } from "../simulator/random.ts";
 import type { Call } from "../simulator/workloads/workload.ts";
 import { type Clock, sleep } from "./clock.ts";
-import type { WorkloadPlan } from "./scenario.ts";
 import { concealAddress } from "./secrets/conceal.ts";
 import type { Cluster, Connection } from "./subject.ts";
 import { isAnswer, isWrite, kindsOf, type Traffic, trafficOf } from "./workloads.ts";
@@ -195,8 +196,7 @@ export class Clients {
 
   private backOff({ mishapsInARow }: Seat): number {
     if (mishapsInARow === 0) return 0;
-    const most = Math.min(FIRST_BACK_OFF_MILLIS * 2 ** (mishapsInARow - 1), MAX_BACK_OFF_MILLIS);
-    return most * (0.5 + this.random.fraction() / 2);
+    return backOff(mishapsInARow, FIRST_BACK_OFF_MILLIS, MAX_BACK_OFF_MILLIS, this.random.fraction());
   }
 }
 

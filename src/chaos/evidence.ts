@@ -10,13 +10,13 @@ import { openSource } from "../../histories/source.ts";
 import { Pool } from "../../workers/pool.ts";
 import { readHistory } from "../../workers/read.ts";
 import { shrinkOn } from "../../workers/shrink.ts";
+import type { Tripwire } from "../contracts/account.ts";
 import { drawFile, filesPage } from "../report/html/files.ts";
 import { markup } from "../report/markup.ts";
 import { reportText } from "../report/text.ts";
 import type { Alarms } from "./alarms.ts";
 import { REAL_CLOCK, within } from "./clock.ts";
 import type { Recording } from "./recording.ts";
-import type { Tripwire } from "./result.ts";
 import type { Rig } from "./rig.ts";
 import type { RunFolder } from "./run-folder.ts";
 

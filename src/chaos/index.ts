@@ -1,17 +1,18 @@
 /** `alibi-checker/chaos`. docs/subjects.md describes it. */
 
+import { WORKLOAD, type WorkloadModel } from "../contracts/scenario.ts";
 import { vet } from "../settings-file.ts";
 import { Random } from "../simulator/random.ts";
-import { WORKLOAD, type WorkloadModel } from "./scenario.ts";
 import { type Traffic, type TrafficSettings, trafficOf } from "./workloads.ts";
 
+export type { Ending, FaultTally, Tripwire } from "../contracts/account.ts";
+export type { RunFinding } from "../contracts/findings.ts";
+export type { Scenario, WorkloadModel, WorkloadPlan } from "../contracts/scenario.ts";
 export { beforeEffect, DefiniteFailure } from "../recorder/outcome.ts";
 export type { ObjectPart } from "../simulator/workloads/rados.ts";
 export type { Call } from "../simulator/workloads/workload.ts";
-export type { RunFinding } from "../store/finding-records.ts";
-export type { Ending, FaultTally, RunOptions, RunResult, Tripwire } from "./result.ts";
+export type { RunOptions, RunResult } from "./result.ts";
 export { runScenario } from "./run.ts";
-export type { Scenario, WorkloadModel, WorkloadPlan } from "./scenario.ts";
 export { loadScenario, scenarioOf } from "./scenarios.ts";
 export type * from "./subject.ts";
 export type { Traffic } from "./workloads.ts";

@@ -9,7 +9,7 @@ export async function withService<Result>(
   grants?: readonly Grant[],
 ): Promise<Result> {
   if (server !== undefined) return work(server);
-  const { startService } = await import("../server/service.ts");
+  const { startService } = await import("../server/http/service.ts");
   const booking = await Booking.take(privateFolder(), "a run's own service");
   try {
     // The run has a disk floor of its own, and ends more gracefully at it.

@@ -8,16 +8,16 @@ import { historyOf } from "../../histories/objects.ts";
 import { runStatus } from "../client/run-status.ts";
 import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
 import { patiently, runPath, Service } from "../client/service.ts";
+import type { Account } from "../contracts/account.ts";
+import type { RunFinding } from "../contracts/findings.ts";
 import { type Client, type Journal, RecordingClient } from "../recorder/client.ts";
 import { encodeFields } from "../recorder/encode.ts";
 import { HistoryFile } from "../recorder/file.ts";
 import { openRecorder } from "../recorder/index.ts";
 import type { Fault } from "../recorder/recorder.ts";
-import type { RunFinding } from "../store/finding-records.ts";
 import type { Alarms } from "./alarms.ts";
 import { type Clock, VirtualClock } from "./clock.ts";
 import type { Prepared } from "./prepare.ts";
-import type { Account } from "./result.ts";
 
 export interface Recording {
   readonly run: string;

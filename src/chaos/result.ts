@@ -1,8 +1,9 @@
 /** What a chaos run is asked, and what it answers. */
 
-import type { Outcomes, Report, Verdict } from "../../checkers/report.ts";
+import type { Report, Verdict } from "../../checkers/report.ts";
 import type { Value } from "../../histories/history.ts";
-import type { RunFinding } from "../store/finding-records.ts";
+import type { Account, Ending, Tripwire } from "../contracts/account.ts";
+import type { RunFinding } from "../contracts/findings.ts";
 
 export const DEFAULT_OUT = "alibi-runs";
 
@@ -33,16 +34,6 @@ export interface RunOptions {
   readonly repair?: (trouble: Trouble) => Promise<void>;
 }
 
-export interface Tripwire {
-  /** `daemon-exit`, `no-recovery`, `integrity`, or the name of a log pattern. */
-  readonly name: string;
-  /** `tripwire:SUBJECT:NAME` */
-  readonly signature: string;
-  readonly node?: string;
-  /** It may quote the system under test. */
-  readonly text: string;
-}
-
 export interface Trouble {
   readonly run: string;
   readonly tripwire: Tripwire;
@@ -54,25 +45,14 @@ export interface Trouble {
   saveState(folder: string): Promise<void>;
 }
 
-export type Ending = "time-limit" | "violation" | "tripwire" | "disk-floor" | "interrupted";
-
-export interface FaultTally {
-  readonly injected: number;
-  /** Those that could not be injected. */
-  readonly failed: number;
-  /** Those that took effect and, until the cluster was ready again, made some operation fail, time out or stall. */
-  readonly felt: number;
-}
-
 /** The report on the history, with what the run adds. */
-export interface RunResult extends Report {
+export interface RunResult extends Report, Pick<Account, "seed" | "durationMs" | "tripwires" | "faults" | "work"> {
   /** Of the run: a tripwire makes it `invalid`, and a run that was cut short or had no fault take effect is not `valid`. */
   readonly verdict: Verdict;
   readonly historyVerdict: Verdict;
   /** The saved history, as it was judged. */
   readonly file: string;
   readonly scenario: string;
-  readonly seed: number;
   /** Its id on the service. */
   readonly run: string;
   readonly ending: Ending;
@@ -82,31 +62,8 @@ export interface RunResult extends Report {
   readonly folder: string;
   /** The cluster's folder, if it was left up. */
   readonly kept?: string;
-  /** How long the workload ran, on the run's clock. */
-  readonly durationMs: number;
-  readonly tripwires: readonly Tripwire[];
   /** What the service filed for it, each with any ruling. */
   readonly findings: readonly RunFinding[];
-  /** By type. */
-  readonly faults: { readonly [type: string]: FaultTally };
-  /** The workload's operations, without read-backs. One that holds any write counts as a write. */
-  readonly work: { readonly reads: Outcomes; readonly writes: Outcomes };
   /** @internal With `repair`: how long after that call the cluster was ready and read back, or null if it never was. */
   readonly recoveryMs?: number | null;
-}
-
-/** What a run tells the service of itself, with `PUT /v1/runs/ID/account`. Each one replaces the last. */
-export interface Account
-  extends Pick<RunResult, "seed" | "durationMs" | "tripwires" | "faults" | "work">,
-    Partial<Pick<RunResult, "ending" | "folder">> {
-  /** The whole scenario, as it was written. */
-  readonly scenario: { readonly name: string; readonly [field: string]: unknown };
-  /** The subject's name. */
-  readonly subject: string;
-  /** The time limit that the run had. */
-  readonly limitMs: number;
-  /** Why a valid history would prove too little: the last audit gave no answer, or some kind of call never got one. */
-  readonly doubt?: string;
-  /** The words of the command that runs it again. */
-  readonly again: readonly string[];
 }

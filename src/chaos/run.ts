@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { reportOf } from "../client/runs.ts";
+import type { Scenario } from "../contracts/scenario.ts";
 import { Random } from "../simulator/random.ts";
 import { Alarms } from "./alarms.ts";
 import { Chronicle } from "./chronicle.ts";
@@ -20,7 +21,6 @@ import { openRecording, type Recording } from "./recording.ts";
 import { DEFAULT_OUT, type RunOptions, type RunResult } from "./result.ts";
 import type { Rig } from "./rig.ts";
 import { RunFolder } from "./run-folder.ts";
-import type { Scenario } from "./scenario.ts";
 import type { Cluster } from "./subject.ts";
 import { Trial } from "./trial.ts";
 import { Watch } from "./watch.ts";

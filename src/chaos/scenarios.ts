@@ -6,8 +6,8 @@ import { basename, dirname, extname, join, resolve } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
+import { SCENARIO, type Scenario } from "../contracts/scenario.ts";
 import { readSettingsFile, vet } from "../settings-file.ts";
-import { SCENARIO, type Scenario } from "./scenario.ts";
 
 type Fields = Record<string, unknown>;
 

@@ -1,6 +1,7 @@
 /** What a system must offer to be put through a chaos run, and what it is given. docs/subjects.md is the guide. */
 
 import type { Value } from "../../histories/history.ts";
+import type { Plan, WorkloadModel, WorkloadPlan } from "../contracts/scenario.ts";
 import type { Attempt } from "../recorder/client.ts";
 import type { Outcome } from "../recorder/outcome.ts";
 import type { Random } from "../simulator/random.ts";
@@ -8,7 +9,6 @@ import type { ObjectPart } from "../simulator/workloads/rados.ts";
 import type { Call } from "../simulator/workloads/workload.ts";
 import type { Clock } from "./clock.ts";
 import type { Disturbance, NetworkFault } from "./network/network.ts";
-import type { Plan, WorkloadModel, WorkloadPlan } from "./scenario.ts";
 
 export interface Subject<Settings = unknown, C extends Cluster = Cluster> {
   readonly name: string;

@@ -1,9 +1,10 @@
 /** Gives a run's result its verdict, and says in one line how the run ended. */
 
 import type { Report } from "../../checkers/report.ts";
+import type { FaultTally } from "../contracts/account.ts";
+import { outcomeOfRun } from "../contracts/outcome.ts";
 import { grouped } from "../report/words.ts";
-import { outcomeOfRun } from "./outcome.ts";
-import type { FaultTally, RunResult } from "./result.ts";
+import type { RunResult } from "./result.ts";
 
 type Facts = Pick<
   RunResult,

@@ -1,5 +1,6 @@
 /** The simulator's generators as a long run needs them: with unique values, key rotation and reads of everything. */
 
+import type { WorkloadModel, WorkloadPlan } from "../contracts/scenario.ts";
 import { failureFields, type Outcome } from "../recorder/outcome.ts";
 import type { Random } from "../simulator/random.ts";
 import { casRegisterWorkload } from "../simulator/workloads/cas-register.ts";
@@ -8,7 +9,6 @@ import { keyChooser } from "../simulator/workloads/keys.ts";
 import { type ObjectPart, type RadosCall, radosWorkload } from "../simulator/workloads/rados.ts";
 import { type TransactionCall, transactionWorkload } from "../simulator/workloads/transactions.ts";
 import type { Call } from "../simulator/workloads/workload.ts";
-import type { WorkloadModel, WorkloadPlan } from "./scenario.ts";
 
 export interface Traffic {
   next(): Call;

@@ -5,8 +5,8 @@ import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { basename } from "node:path";
 import { text } from "node:stream/consumers";
+import { childEnvironment } from "../../environment.ts";
 import { conceal } from "../secrets/conceal.ts";
-import { childEnvironment } from "../secrets/environment.ts";
 import type { Daemon, DaemonCommand, ExecOptions, ProcessOptions } from "../subject.ts";
 import type { Booking } from "./booking.ts";
 import {

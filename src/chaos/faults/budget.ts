@@ -1,7 +1,7 @@
 /** How many nodes may be down at once, so that lost data is a bug and not bad luck. */
 
 import { AlibiError } from "../../../histories/errors.ts";
-import type { FaultPlan } from "../scenario.ts";
+import type { FaultPlan } from "../../contracts/scenario.ts";
 import type { SiteNode } from "../subject.ts";
 
 const DEFAULT_PER_ZONE = 1;

@@ -1,12 +1,12 @@
 /** Injects the schedule's faults, cycle by cycle, and keeps count of what they did. */
 
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
+import type { FaultTally } from "../../contracts/account.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import type { Random } from "../../simulator/random.ts";
 import { Tripped } from "../alarms.ts";
 import { sleep, within } from "../clock.ts";
 import { type Health, orTrip } from "../health.ts";
-import type { FaultTally } from "../result.ts";
 import type { Rig } from "../rig.ts";
 import type { OwnFault, Stage } from "../subject.ts";
 import { Acts, allOrFirstError, type Heal } from "./acts.ts";

@@ -1,7 +1,7 @@
 /** Which faults come when. It depends on the seed alone, but for which node is the leader. */
 
+import type { FaultPlan } from "../../contracts/scenario.ts";
 import type { Random } from "../../simulator/random.ts";
-import type { FaultPlan } from "../scenario.ts";
 import type { Budget } from "./budget.ts";
 import type { CommonFault, FaultType } from "./types.ts";
 

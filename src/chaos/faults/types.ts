@@ -3,9 +3,9 @@
 import { AlibiError } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
+import type { FaultPlan, Plan } from "../../contracts/scenario.ts";
 import { canRun } from "../cluster/programs.ts";
 import { NETWORK_FAULTS } from "../network/network.ts";
-import type { FaultPlan, Plan } from "../scenario.ts";
 import type { OwnFault, Subject } from "../subject.ts";
 import type { Budget } from "./budget.ts";
 

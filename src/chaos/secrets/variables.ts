@@ -2,11 +2,11 @@
 
 import { unescape as percentDecoded } from "node:querystring";
 import { AlibiError } from "../../../histories/errors.ts";
-import type { Scenario } from "../scenario.ts";
+import type { Scenario } from "../../contracts/scenario.ts";
+import { SECRET_PREFIX } from "../../environment.ts";
 import { replaceSecrets } from "./addresses.ts";
 import { keepSecret } from "./conceal.ts";
 
-export const SECRET_PREFIX = "ALIBI_SECRET_";
 const VARIABLE = new RegExp(`\\$\\{(${SECRET_PREFIX}\\w+)\\}`, "g");
 /** The text before a place that is inside a URL. */
 const IN_URL = /:\/\/[^;\s]*$/;

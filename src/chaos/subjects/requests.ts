@@ -1,9 +1,9 @@
 /** The workloads' calls, as a database that keeps one value under each key sees them. */
 
 import type { Value } from "../../../histories/history.ts";
+import type { WorkloadModel, WorkloadPlan } from "../../contracts/scenario.ts";
 import type { Step } from "../../simulator/workloads/transactions.ts";
 import type { Call } from "../../simulator/workloads/workload.ts";
-import type { WorkloadModel, WorkloadPlan } from "../scenario.ts";
 
 export const KEYED_MODELS: readonly WorkloadModel[] = [
   "list-append",

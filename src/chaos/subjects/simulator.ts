@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { z } from "zod";
 import { AlibiError } from "../../../histories/errors.ts";
 import { toJson } from "../../../histories/json.ts";
+import { WORKLOAD_MODELS } from "../../contracts/scenario.ts";
 import { DefiniteFailure } from "../../recorder/outcome.ts";
 import { messageLatency, type Reply, type System, type Task, type World } from "../../simulator/model.ts";
 import { simulationOf } from "../../simulator/simulate.ts";
 import type { Call } from "../../simulator/workloads/workload.ts";
 import { sleep } from "../clock.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
-import { WORKLOAD_MODELS } from "../scenario.ts";
 import type { Cluster, ClusterNode, Connection, Site, Subject } from "../subject.ts";
 import { isWrite } from "../workloads.ts";
 

@@ -7,9 +7,9 @@
 
 import { appendFileSync, closeSync, openSync } from "node:fs";
 import { Child } from "../../../../workers/child.ts";
+import { childEnvironment } from "../../../environment.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { RadosCall } from "../../../simulator/workloads/rados.ts";
-import { childEnvironment } from "../../secrets/environment.ts";
 import type { Connection } from "../../subject.ts";
 import type { RadosProcessApi } from "./client/rados-process.ts";
 import type { Access, Command, Sessions } from "./client/sessions.ts";

@@ -5,10 +5,10 @@
 
 import { Agent } from "node:http";
 import type { Value } from "../../../../histories/history.ts";
+import type { WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { Call } from "../../../simulator/workloads/workload.ts";
-import type { WorkloadPlan } from "../../scenario.ts";
 import type { Connection } from "../../subject.ts";
 import { type Request, requestOf, unwritten } from "../requests.ts";
 import { decode, encode, post, type Txn } from "./gateway.ts";

@@ -1,6 +1,6 @@
 /** What etcd cannot serve. A run would meet it as operations that are never answered, or a cluster that never recovers. */
 
-import type { Plan, WorkloadPlan } from "../../scenario.ts";
+import type { Plan, WorkloadPlan } from "../../../contracts/scenario.ts";
 import { writesPerKeyOf } from "../../workloads.ts";
 
 type Options = { readonly [name: string]: unknown };

@@ -2,10 +2,10 @@
 
 import { Redis, type RedisOptions, ReplyError } from "ioredis";
 import type { Value } from "../../../../histories/history.ts";
+import type { WorkloadModel, WorkloadPlan } from "../../../contracts/scenario.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { Step } from "../../../simulator/workloads/transactions.ts";
 import type { Call } from "../../../simulator/workloads/workload.ts";
-import type { WorkloadModel, WorkloadPlan } from "../../scenario.ts";
 import type { Connection } from "../../subject.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";
 
