@@ -4,13 +4,13 @@ import { basename, join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { toJson } from "../../histories/json.ts";
-import { outcomeOf } from "../report/result.ts";
+import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import type { CheckFlags } from "./check-command.ts";
 import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { inOwnHeap } from "./own-heap.ts";
-import { describeError, type Outcome, printError, worstStatus } from "./status.ts";
+import { type Outcome, printError, worstStatus } from "./status.ts";
 
 /** Prints a report or an error for each file, and returns the exit status. */
 export async function checkFiles(files: readonly string[], flags: CheckFlags): Promise<number> {

@@ -4,8 +4,9 @@ import { encodingOf, FORMATS } from "../../histories/formats/formats.ts";
 import { readBatches } from "../../histories/reader.ts";
 import { writeHistory } from "../../histories/sink.ts";
 import { locateHistory, openSource } from "../../histories/source.ts";
+import { describeError } from "../report/result.ts";
 import type { ConvertFlags } from "./convert-command.ts";
-import { describeError, printError } from "./status.ts";
+import { printError } from "./status.ts";
 
 /** Returns the exit status. */
 export async function convertFile(input: string, output: string, flags: ConvertFlags): Promise<number> {

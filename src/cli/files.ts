@@ -5,6 +5,7 @@ import { dirname, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { formatOf, STANDARD_STREAM } from "../../histories/formats/formats.ts";
+import { utf8Text } from "../utf8.ts";
 
 /** How the reports and certificates that commands write begin. */
 const REPORT_OPENING = /^\{"(file":"([^"\\]|\\.)*","model|model)":"[^"]*","consistencyModels"/;
@@ -15,7 +16,7 @@ const OPENING_BYTES = 8192;
 /** `as` completes "cannot read", in the error. */
 export function readJsonFile(path: string, as = `${path} as JSON`): unknown {
   try {
-    return parseExactJson(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));
+    return parseExactJson(utf8Text(readFileSync(path)));
   } catch (error) {
     // The parser quotes the text around a slip, line ends and all.
     const why = messageOf(error).replace(/\s+/g, " ");

@@ -1,7 +1,7 @@
 /** The flags of `alibi findings` and its subcommands. */
 
 import type { Command } from "commander";
-import { FINDING_STATES, RULINGS } from "../store/finding-records.ts";
+import { FINDING_STATES, RULINGS } from "../contracts/findings.ts";
 import type * as Work from "./findings.ts";
 import { durationFlag } from "./flags.ts";
 import { addServerFlag, type RemoteFlags } from "./remote-commands.ts";

@@ -3,9 +3,9 @@
 import { plainName } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { type AuditEntry, type Finding, type FindingState, FindingsClient } from "../client/findings.ts";
+import type { RULINGS } from "../contracts/findings.ts";
 import { printable } from "../report/printable.ts";
 import { counted, oneLine } from "../report/words.ts";
-import type { RULINGS } from "../store/finding-records.ts";
 import type { FindingFlags } from "./findings-command.ts";
 import { poll, standingOf, withOperator, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";

@@ -1,8 +1,8 @@
 /** The flags of `alibi gate`. */
 
 import type { Command } from "commander";
-import { MAX_TRIALS } from "../agent/gate/luck.ts";
 import { DEFAULT_OUT } from "../chaos/result.ts";
+import { MAX_TRIALS } from "../gate/luck.ts";
 import { countFlag, durationFlag } from "./flags.ts";
 
 export interface GateFlags {

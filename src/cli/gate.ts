@@ -1,14 +1,15 @@
 /** The work of `alibi gate`. */
 
 import { toJson } from "../../histories/json.ts";
-import { chanceText } from "../agent/gate/luck.ts";
-import { type GateResult, runGate } from "../agent/gate/trials.ts";
+import { type GateResult, runGate } from "../agent/jobs/gate.ts";
 import { loadScenario } from "../chaos/scenarios.ts";
+import { chanceText } from "../gate/luck.ts";
 import { printable } from "../report/printable.ts";
+import { describeError } from "../report/result.ts";
 import { counted } from "../report/words.ts";
 import type { GateFlags } from "./gate-command.ts";
 import { guarded } from "./run-guard.ts";
-import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
+import { EXIT_STATUS, errorLine } from "./status.ts";
 
 /** Returns the exit status. */
 export async function gate({ pre, post, duration, server, json, ...flags }: GateFlags): Promise<number> {

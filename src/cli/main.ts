@@ -4,6 +4,7 @@
 import { createRequire } from "node:module";
 import type * as Commander from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { describeError } from "../report/result.ts";
 import { addAgentCommands } from "./agent-commands.ts";
 import { addCheckCommand } from "./check-command.ts";
 import { addConvertCommand } from "./convert-command.ts";
@@ -14,7 +15,7 @@ import { addRunCommand } from "./run-command.ts";
 import { addServeCommand } from "./serve-command.ts";
 import { addShrinkCommand } from "./shrink-command.ts";
 import { addSimulateCommand } from "./simulate-command.ts";
-import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
+import { EXIT_STATUS, errorLine } from "./status.ts";
 import { addVerifyCommand } from "./verify-command.ts";
 import { addWorkerCommand } from "./worker-command.ts";
 

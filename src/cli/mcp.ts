@@ -9,9 +9,9 @@ import { buildServer } from "../agent/mcp/server.ts";
 import { Policy } from "../agent/policy.ts";
 import { DEFAULT_LIMITS } from "../agent/policy-limits.ts";
 import { withService } from "../chaos/own-service.ts";
-import { planOf } from "../chaos/scenario.ts";
 import { builtInScenarios, loadScenario } from "../chaos/scenarios.ts";
 import { Service } from "../client/service.ts";
+import { planOf } from "../contracts/scenario.ts";
 import type { McpFlags } from "./agent-commands.ts";
 
 /** Resolves once the client has gone and all its work has stopped. */

@@ -8,12 +8,13 @@ import { Pool } from "../../workers/pool.ts";
 import { readSaved } from "../../workers/read.ts";
 import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
 import { patiently, type Service } from "../client/service.ts";
+import { describeError } from "../report/result.ts";
 import { linesOf } from "../server/work/lines.ts";
 import { validatorFor } from "../server/work/validate.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { PATIENCE_MILLIS, printAnswer, withServer } from "./remote.ts";
 import type { PushFlags } from "./remote-commands.ts";
-import { describeError, printError } from "./status.ts";
+import { printError } from "./status.ts";
 
 const BATCH_BYTES = 1 << 20;
 const MAX_EVENTS_A_SLICE = 5000;

@@ -4,10 +4,10 @@ import { toJson } from "../../histories/json.ts";
 import { asOperator } from "../client/access.ts";
 import type { Answer } from "../client/runs.ts";
 import { patiently, Service } from "../client/service.ts";
+import type { RunFinding } from "../contracts/findings.ts";
 import { outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import { oneLine } from "../report/words.ts";
-import type { RunFinding } from "../store/finding-records.ts";
 import type { RemoteFlags } from "./remote-commands.ts";
 import { EXIT_STATUS, printError } from "./status.ts";
 

@@ -5,12 +5,12 @@ import { toJson } from "../../histories/json.ts";
 import type { RunResult } from "../chaos/result.ts";
 import { builtInScenarios, loadScenario } from "../chaos/scenarios.ts";
 import { printable } from "../report/printable.ts";
-import { outcomeOf } from "../report/result.ts";
+import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import { findingLine } from "./remote.ts";
 import type { RunFlags } from "./run-command.ts";
 import { guarded } from "./run-guard.ts";
-import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
+import { EXIT_STATUS, errorLine } from "./status.ts";
 
 /** Returns the exit status. */
 export async function run(name: string | undefined, flags: RunFlags): Promise<number> {

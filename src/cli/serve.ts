@@ -1,6 +1,6 @@
 /** The work of `alibi serve`. */
 
-import { startService } from "../server/service.ts";
+import { startService } from "../server/http/service.ts";
 import { GRANTS } from "../server/tokens.ts";
 import { vet } from "../settings-file.ts";
 import { log } from "./log.ts";

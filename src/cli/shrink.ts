@@ -8,12 +8,13 @@ import { historyOf } from "../../histories/objects.ts";
 import { writeHistory } from "../../histories/sink.ts";
 import { printable, printableLine } from "../report/printable.ts";
 import { regressionTest } from "../report/regression-test.ts";
+import { describeError } from "../report/result.ts";
 import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { inOwnHeap } from "./own-heap.ts";
 import { isModelPath } from "./own-model.ts";
 import type { ShrinkFlags } from "./shrink-command.ts";
-import { describeError, printError } from "./status.ts";
+import { printError } from "./status.ts";
 
 /** Returns the exit status. */
 export async function shrinkFile(file: string, flags: ShrinkFlags): Promise<number> {

@@ -1,7 +1,6 @@
 /** How a command ends: its exit status, and its error as data. */
 
 import type { Verdict } from "../../checkers/report.ts";
-import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import { printableLine } from "../report/printable.ts";
 import type { ResultError } from "../report/result.ts";
@@ -14,13 +13,6 @@ const WORST_FIRST: readonly Outcome[] = ["error", "invalid", "unknown"];
 
 export function worstStatus(outcomes: readonly Outcome[]): number {
   return EXIT_STATUS[WORST_FIRST.find((outcome) => outcomes.includes(outcome)) ?? "valid"];
-}
-
-/** A crash must not exit with 1, which a script would take for `invalid`, so it too becomes a coded error. */
-export function describeError(error: unknown): ResultError {
-  if (error instanceof AlibiError) return { code: error.code, message: error.message, line: error.line };
-  if (process.env.ALIBI_DEBUG) console.error(error);
-  return { code: "internal", message: `Alibi itself failed: ${messageOf(error)} (ALIBI_DEBUG=1 shows where)` };
 }
 
 /** `FILE:LINE: MESSAGE [CODE]`, as editors and CI logs expect. */

@@ -5,10 +5,11 @@ import { requireReport, type Verification } from "../../checkers/witness/verify.
 import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import { printableLine } from "../report/printable.ts";
+import { describeError } from "../report/result.ts";
 import { readJsonFile } from "./files.ts";
 import { inOwnHeap } from "./own-heap.ts";
 import { modelAtPath } from "./own-model.ts";
-import { describeError, EXIT_STATUS, printError } from "./status.ts";
+import { EXIT_STATUS, printError } from "./status.ts";
 import type { VerifyFlags } from "./verify-command.ts";
 
 const STATUS = { verified: EXIT_STATUS.valid, refused: EXIT_STATUS.invalid, unknown: EXIT_STATUS.unknown };

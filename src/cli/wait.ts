@@ -2,8 +2,8 @@
 
 import type { Verdict } from "../../checkers/report.ts";
 import { toJson } from "../../histories/json.ts";
-import { isTripwire } from "../chaos/outcome.ts";
 import { runStatus, type Standing } from "../client/run-status.ts";
+import { isTripwire } from "../contracts/outcome.ts";
 import { printable } from "../report/printable.ts";
 import { findingLine, poll, printAnswer, withServer } from "./remote.ts";
 import type { RemoteFlags, WaitFlags } from "./remote-commands.ts";
