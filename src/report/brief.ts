@@ -3,7 +3,7 @@
  * Every line in a block starts with "| ", so nothing in one can end it or pass for a line of the brief.
  */
 
-import type { Excerpt, Exhibit, Finding, FindingDetail } from "../store/finding-records.ts";
+import type { Excerpt, Exhibit, Finding, FindingDetail } from "../contracts/findings.ts";
 import { printable } from "./printable.ts";
 import { clipped, counted } from "./words.ts";
 

@@ -1,6 +1,7 @@
 /** How the check of one file ended. */
 
 import type { Report, Verdict } from "../../checkers/report.ts";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
 
 export interface ResultError {
   readonly code: string;
@@ -18,4 +19,11 @@ export function outcomeOf({ verdict, expected }: Report): Verdict {
   if (!expected) return verdict;
   if (Object.values(expected).every(Boolean)) return "valid";
   return verdict === "unknown" ? "unknown" : "invalid";
+}
+
+/** A crash must not exit with 1, which a script would take for `invalid`, so it too becomes a coded error. */
+export function describeError(error: unknown): ResultError {
+  if (error instanceof AlibiError) return { code: error.code, message: error.message, line: error.line };
+  if (process.env.ALIBI_DEBUG) console.error(error);
+  return { code: "internal", message: `Alibi itself failed: ${messageOf(error)} (ALIBI_DEBUG=1 shows where)` };
 }

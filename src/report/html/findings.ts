@@ -6,7 +6,7 @@ import {
   FINDING_STATES,
   type Finding,
   type FindingState,
-} from "../../store/finding-records.ts";
+} from "../../contracts/findings.ts";
 import { type Markup, markup } from "../markup.ts";
 import { clipped, grouped } from "../words.ts";
 import { factList } from "./coverage.ts";

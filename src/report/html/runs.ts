@@ -3,8 +3,8 @@
  * data, and its script fetches the parts with the token and keeps them up to date.
  */
 
-import type { RunStatus, RunSummary } from "../../server/views.ts";
-import type { RunFinding } from "../../store/finding-records.ts";
+import type { RunFinding } from "../../contracts/findings.ts";
+import type { RunStatus, RunSummary } from "../../contracts/status.ts";
 import { type Markup, markup, type Part } from "../markup.ts";
 import { clipped, grouped } from "../words.ts";
 import { factList } from "./coverage.ts";
