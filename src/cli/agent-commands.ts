@@ -3,24 +3,9 @@
 import type { Command, Option } from "commander";
 import { DEFAULT_LIMITS } from "../agent/policy-limits.ts";
 import { DEFAULT_OUT } from "../chaos/result.ts";
+import type { CampaignFlags } from "./campaign.ts";
 import { countFlag, durationFlag, repeatedFlag } from "./flags.ts";
-
-export interface McpFlags {
-  readonly server?: string;
-  readonly scenario?: readonly string[];
-  readonly allow?: readonly string[];
-  readonly out: string;
-  readonly maxDuration?: number;
-  readonly maxClients: number;
-  readonly maxNodes: number;
-  readonly maxRate: number;
-}
-
-export interface CampaignFlags {
-  readonly server?: string;
-  readonly out?: string;
-  readonly json?: boolean;
-}
+import type { McpFlags } from "./mcp.ts";
 
 export function addAgentCommands(program: Command): void {
   const server = (): Option =>

@@ -6,9 +6,14 @@ import { type CampaignResult, type Ending, runCampaign } from "../agent/campaign
 import { loadCampaign } from "../agent/campaign/file.ts";
 import { tableText } from "../agent/campaign/table.ts";
 import { printable } from "../report/printable.ts";
-import type { CampaignFlags } from "./agent-commands.ts";
 import { guarded } from "./run-guard.ts";
 import { EXIT_STATUS, type Outcome } from "./status.ts";
+
+export interface CampaignFlags {
+  readonly server?: string;
+  readonly out?: string;
+  readonly json?: boolean;
+}
 
 const ENDINGS: Record<Ending, string> = {
   count: "all its trials are done",

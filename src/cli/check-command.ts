@@ -1,21 +1,9 @@
 /** The flags of `alibi check`. */
 
 import type { Command } from "commander";
-import type { CheckOptions } from "../../checkers/options.ts";
 import { MODELS } from "../../checkers/registry.ts";
+import type { CheckFlags } from "./check.ts";
 import { addCheckOptions, FORMAT_FLAG, VERDICT_STATUS_HELP, WORKERS_FLAG } from "./flags.ts";
-
-export interface CheckFlags extends CheckOptions {
-  readonly format?: string;
-  readonly json?: boolean;
-  readonly verbose?: boolean;
-  readonly output?: string;
-  readonly workers?: number;
-  readonly directory?: string;
-  readonly html?: string;
-  readonly junit?: string;
-  readonly certificate?: string;
-}
 
 /** elle-cli's flags for its search timeout and its plots. Alibi has neither, and takes them so that scripts run on. */
 const IDLE_FLAGS = [

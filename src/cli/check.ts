@@ -1,16 +1,28 @@
 /** The work of `alibi check`. */
 
 import { basename, join } from "node:path";
+import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { toJson } from "../../histories/json.ts";
 import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
-import type { CheckFlags } from "./check-command.ts";
 import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { inOwnHeap } from "./own-heap.ts";
 import { type Outcome, printError, worstStatus } from "./status.ts";
+
+export interface CheckFlags extends CheckOptions {
+  readonly format?: string;
+  readonly json?: boolean;
+  readonly verbose?: boolean;
+  readonly output?: string;
+  readonly workers?: number;
+  readonly directory?: string;
+  readonly html?: string;
+  readonly junit?: string;
+  readonly certificate?: string;
+}
 
 /** Prints a report or an error for each file, and returns the exit status. */
 export async function checkFiles(files: readonly string[], flags: CheckFlags): Promise<number> {

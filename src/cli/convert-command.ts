@@ -1,12 +1,8 @@
 /** The flags of `alibi convert`. */
 
 import type { Command } from "commander";
+import type { ConvertFlags } from "./convert.ts";
 import { FORMAT_FLAG } from "./flags.ts";
-
-export interface ConvertFlags {
-  readonly format?: string;
-  readonly to?: string;
-}
 
 export function addConvertCommand(program: Command): void {
   program

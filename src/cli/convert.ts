@@ -5,8 +5,12 @@ import { readBatches } from "../../histories/reader.ts";
 import { writeHistory } from "../../histories/sink.ts";
 import { locateHistory, openSource } from "../../histories/source.ts";
 import { describeError } from "../report/result.ts";
-import type { ConvertFlags } from "./convert-command.ts";
 import { printError } from "./status.ts";
+
+export interface ConvertFlags {
+  readonly format?: string;
+  readonly to?: string;
+}
 
 /** Returns the exit status. */
 export async function convertFile(input: string, output: string, flags: ConvertFlags): Promise<number> {

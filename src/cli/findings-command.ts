@@ -4,18 +4,7 @@ import type { Command } from "commander";
 import { FINDING_STATES, RULINGS } from "../contracts/findings.ts";
 import type * as Work from "./findings.ts";
 import { durationFlag } from "./flags.ts";
-import { addServerFlag, type RemoteFlags } from "./remote-commands.ts";
-
-export interface FindingFlags extends RemoteFlags {
-  readonly state?: string;
-  readonly run?: string;
-  readonly wait?: number;
-  readonly agent?: string;
-  readonly for?: number;
-  readonly lease?: string;
-  readonly force?: boolean;
-  readonly reason?: string;
-}
+import { addServerFlag } from "./remote-commands.ts";
 
 export function addFindingsCommand(program: Command): void {
   const findings = program.command("findings").description("list, read, claim and rule on a service's findings");

@@ -6,9 +6,20 @@ import { type AuditEntry, type Finding, type FindingState, FindingsClient } from
 import type { RULINGS } from "../contracts/findings.ts";
 import { printable } from "../report/printable.ts";
 import { counted, oneLine } from "../report/words.ts";
-import type { FindingFlags } from "./findings-command.ts";
+import type { RemoteFlags } from "./remote.ts";
 import { poll, standingOf, withOperator, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";
+
+export interface FindingFlags extends RemoteFlags {
+  readonly state?: string;
+  readonly run?: string;
+  readonly wait?: number;
+  readonly agent?: string;
+  readonly for?: number;
+  readonly lease?: string;
+  readonly force?: boolean;
+  readonly reason?: string;
+}
 
 interface Output {
   readonly json?: unknown;

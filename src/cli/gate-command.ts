@@ -4,18 +4,7 @@ import type { Command } from "commander";
 import { DEFAULT_OUT } from "../chaos/result.ts";
 import { MAX_TRIALS } from "../gate/luck.ts";
 import { countFlag, durationFlag } from "./flags.ts";
-
-export interface GateFlags {
-  readonly pre: string;
-  readonly post: string;
-  readonly trials?: number;
-  readonly finding?: string;
-  readonly duration?: number;
-  readonly seed?: number;
-  readonly out: string;
-  readonly server?: string;
-  readonly json?: boolean;
-}
+import type { GateFlags } from "./gate.ts";
 
 export function addGateCommand(program: Command): void {
   const server = program.createOption("--server <url>", "the service that judges it (default: one of its own)");

@@ -7,9 +7,20 @@ import { chanceText } from "../gate/luck.ts";
 import { printable } from "../report/printable.ts";
 import { describeError } from "../report/result.ts";
 import { counted } from "../report/words.ts";
-import type { GateFlags } from "./gate-command.ts";
 import { guarded } from "./run-guard.ts";
 import { EXIT_STATUS, errorLine } from "./status.ts";
+
+export interface GateFlags {
+  readonly pre: string;
+  readonly post: string;
+  readonly trials?: number;
+  readonly finding?: string;
+  readonly duration?: number;
+  readonly seed?: number;
+  readonly out: string;
+  readonly server?: string;
+  readonly json?: boolean;
+}
 
 /** Returns the exit status. */
 export async function gate({ pre, post, duration, server, json, ...flags }: GateFlags): Promise<number> {

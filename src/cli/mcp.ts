@@ -12,7 +12,17 @@ import { withService } from "../chaos/own-service.ts";
 import { builtInScenarios, loadScenario } from "../chaos/scenarios.ts";
 import { Service } from "../client/service.ts";
 import { planOf } from "../contracts/scenario.ts";
-import type { McpFlags } from "./agent-commands.ts";
+
+export interface McpFlags {
+  readonly server?: string;
+  readonly scenario?: readonly string[];
+  readonly allow?: readonly string[];
+  readonly out: string;
+  readonly maxDuration?: number;
+  readonly maxClients: number;
+  readonly maxNodes: number;
+  readonly maxRate: number;
+}
 
 /** Resolves once the client has gone and all its work has stopped. */
 export async function mcp(flags: McpFlags): Promise<void> {

@@ -12,9 +12,15 @@ import { describeError } from "../report/result.ts";
 import { linesOf } from "../server/work/lines.ts";
 import { validatorFor } from "../server/work/validate.ts";
 import { checkOptionsOf } from "./flags.ts";
+import type { RemoteFlags } from "./remote.ts";
 import { PATIENCE_MILLIS, printAnswer, withServer } from "./remote.ts";
-import type { PushFlags } from "./remote-commands.ts";
 import { printError } from "./status.ts";
+
+export interface PushFlags extends RemoteFlags, CheckOptions {
+  readonly format?: string;
+  readonly name?: string;
+  readonly label?: readonly string[];
+}
 
 const BATCH_BYTES = 1 << 20;
 const MAX_EVENTS_A_SLICE = 5000;

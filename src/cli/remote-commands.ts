@@ -1,24 +1,10 @@
 /** The flags of `alibi wait` and `alibi push`, which talk to a service. */
 
 import type { Command } from "commander";
-import type { CheckOptions } from "../../checkers/options.ts";
 import { DEFAULTS } from "../server/settings.ts";
 import { addCheckOptions, durationFlag, FORMAT_FLAG, repeatedFlag, VERDICT_STATUS_HELP } from "./flags.ts";
-
-export interface RemoteFlags {
-  readonly server: string;
-  readonly json?: boolean;
-}
-
-export interface WaitFlags extends RemoteFlags {
-  readonly timeout?: number;
-}
-
-export interface PushFlags extends RemoteFlags, CheckOptions {
-  readonly format?: string;
-  readonly name?: string;
-  readonly label?: readonly string[];
-}
+import type { PushFlags } from "./push.ts";
+import type { WaitFlags } from "./wait.ts";
 
 export function addServerFlag(command: Command): Command {
   const server = command.createOption("--server <url>", "the service; ALIBI_TOKEN holds the token, if it needs one");

@@ -8,8 +8,12 @@ import type { RunFinding } from "../contracts/findings.ts";
 import { outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import { oneLine } from "../report/words.ts";
-import type { RemoteFlags } from "./remote-commands.ts";
 import { EXIT_STATUS, printError } from "./status.ts";
+
+export interface RemoteFlags {
+  readonly server: string;
+  readonly json?: boolean;
+}
 
 const POLL_MILLIS = 20_000;
 /** Long enough for a service to restart. */

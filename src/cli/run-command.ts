@@ -3,18 +3,7 @@
 import type { Command } from "commander";
 import { DEFAULT_OUT } from "../chaos/result.ts";
 import { countFlag, durationFlag, VERDICT_STATUS_HELP } from "./flags.ts";
-
-export interface RunFlags {
-  readonly duration?: number;
-  readonly seed?: number;
-  readonly out: string;
-  readonly cluster?: string;
-  readonly server?: string;
-  readonly json?: boolean;
-  readonly keep?: boolean;
-  readonly list?: boolean;
-  readonly clean?: boolean;
-}
+import type { RunFlags } from "./run.ts";
 
 export function addRunCommand(program: Command): void {
   const server = program.createOption("--server <url>", "the service to report to (default: one of its own)");

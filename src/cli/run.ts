@@ -8,9 +8,20 @@ import { printable } from "../report/printable.ts";
 import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import { findingLine } from "./remote.ts";
-import type { RunFlags } from "./run-command.ts";
 import { guarded } from "./run-guard.ts";
 import { EXIT_STATUS, errorLine } from "./status.ts";
+
+export interface RunFlags {
+  readonly duration?: number;
+  readonly seed?: number;
+  readonly out: string;
+  readonly cluster?: string;
+  readonly server?: string;
+  readonly json?: boolean;
+  readonly keep?: boolean;
+  readonly list?: boolean;
+  readonly clean?: boolean;
+}
 
 /** Returns the exit status. */
 export async function run(name: string | undefined, flags: RunFlags): Promise<number> {

@@ -3,25 +3,8 @@
 import type { Command } from "commander";
 import { DEFAULTS } from "../server/settings.ts";
 import { countFlag, durationFlag, jsonFileFlag, MAX_WORKERS, sizeFlag } from "./flags.ts";
+import type { ServeFlags } from "./serve.ts";
 import { queueOption } from "./worker-command.ts";
-
-export interface ServeFlags {
-  readonly host?: string;
-  readonly port?: number;
-  readonly data?: string;
-  readonly tokens?: unknown;
-  readonly stallAfter?: number;
-  readonly retention?: number;
-  readonly minFree?: number;
-  readonly maxBody?: number;
-  readonly maxExpanded?: number;
-  readonly maxQueued?: number;
-  readonly maxStreams?: number;
-  readonly maxRuns?: number;
-  readonly workers?: number;
-  readonly checkHeap?: number;
-  readonly queue?: string;
-}
 
 const MIB = 2 ** 20;
 /** A body is held in one buffer. */

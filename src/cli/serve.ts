@@ -4,8 +4,25 @@ import { startService } from "../server/http/service.ts";
 import { GRANTS } from "../server/tokens.ts";
 import { vet } from "../settings-file.ts";
 import { log } from "./log.ts";
-import type { ServeFlags } from "./serve-command.ts";
 import { EXIT_STATUS } from "./status.ts";
+
+export interface ServeFlags {
+  readonly host?: string;
+  readonly port?: number;
+  readonly data?: string;
+  readonly tokens?: unknown;
+  readonly stallAfter?: number;
+  readonly retention?: number;
+  readonly minFree?: number;
+  readonly maxBody?: number;
+  readonly maxExpanded?: number;
+  readonly maxQueued?: number;
+  readonly maxStreams?: number;
+  readonly maxRuns?: number;
+  readonly workers?: number;
+  readonly checkHeap?: number;
+  readonly queue?: string;
+}
 
 const SIGNALS = ["SIGTERM", "SIGINT"] as const;
 

@@ -1,17 +1,8 @@
 /** The flags of `alibi shrink`. */
 
 import type { Command } from "commander";
-import type { CheckOptions } from "../../checkers/options.ts";
 import { addCheckOptions, FORMAT_FLAG, WORKERS_FLAG } from "./flags.ts";
-
-export interface ShrinkFlags extends CheckOptions {
-  readonly out: string;
-  /** The test's path, or true for one beside `out`. */
-  readonly test?: string | true;
-  readonly type?: string;
-  readonly format?: string;
-  readonly workers?: number;
-}
+import type { ShrinkFlags } from "./shrink.ts";
 
 export function addShrinkCommand(program: Command): void {
   const command = program

@@ -1,6 +1,7 @@
 /** The work of `alibi shrink`. */
 
 import { dirname, relative, sep } from "node:path";
+import type { CheckOptions } from "../../checkers/options.ts";
 import { type Shrunk, withoutRunDemands } from "../../checkers/shrink/shrink.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { encodingOf, FORMATS, STANDARD_STREAM } from "../../histories/formats/formats.ts";
@@ -13,8 +14,16 @@ import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { inOwnHeap } from "./own-heap.ts";
 import { isModelPath } from "./own-model.ts";
-import type { ShrinkFlags } from "./shrink-command.ts";
 import { printError } from "./status.ts";
+
+export interface ShrinkFlags extends CheckOptions {
+  readonly out: string;
+  /** The test's path, or true for one beside `out`. */
+  readonly test?: string | true;
+  readonly type?: string;
+  readonly format?: string;
+  readonly workers?: number;
+}
 
 /** Returns the exit status. */
 export async function shrinkFile(file: string, flags: ShrinkFlags): Promise<number> {

@@ -1,14 +1,9 @@
 /** The flags of `alibi simulate`. */
 
 import type { Command } from "commander";
-import { SIMULATE_OPTIONS, type SimulateOptions } from "../simulator/options.ts";
+import { SIMULATE_OPTIONS } from "../simulator/options.ts";
 import { addOptions } from "./flags.ts";
-
-export interface SimulateFlags extends SimulateOptions {
-  readonly out: string;
-  readonly format?: string;
-  readonly list?: boolean;
-}
+import type { SimulateFlags } from "./simulate.ts";
 
 export function addSimulateCommand(program: Command): void {
   const command = program.command("simulate").description("write the history of a seeded, simulated store");

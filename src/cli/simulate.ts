@@ -8,8 +8,14 @@ import { addEvent } from "../../histories/objects.ts";
 import { writeHistory } from "../../histories/sink.ts";
 import type { SimulatedModel } from "../simulator/model.ts";
 import { SIMULATED_MODELS } from "../simulator/models.ts";
+import type { SimulateOptions } from "../simulator/options.ts";
 import { simulate } from "../simulator/simulate.ts";
-import type { SimulateFlags } from "./simulate-command.ts";
+
+export interface SimulateFlags extends SimulateOptions {
+  readonly out: string;
+  readonly format?: string;
+  readonly list?: boolean;
+}
 
 const BATCH_TOKENS = 1 << 14;
 

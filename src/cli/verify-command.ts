@@ -2,13 +2,7 @@
 
 import type { Command } from "commander";
 import { countFlag, FORMAT_FLAG } from "./flags.ts";
-
-export interface VerifyFlags {
-  readonly model?: string;
-  readonly format?: string;
-  readonly maxSteps?: number;
-  readonly json?: boolean;
-}
+import type { VerifyFlags } from "./verify-file.ts";
 
 export function addVerifyCommand(program: Command): void {
   program

@@ -4,7 +4,13 @@ import { type Verification, verifyReport } from "../../checkers/witness/verify.t
 import { Pool } from "../../workers/pool.ts";
 import { readSaved } from "../../workers/read.ts";
 import { modelAtPath } from "./own-model.ts";
-import type { VerifyFlags } from "./verify-command.ts";
+
+export interface VerifyFlags {
+  readonly model?: string;
+  readonly format?: string;
+  readonly maxSteps?: number;
+  readonly json?: boolean;
+}
 
 export interface VerifyTask extends VerifyFlags {
   readonly file: string;

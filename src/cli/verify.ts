@@ -10,7 +10,7 @@ import { readJsonFile } from "./files.ts";
 import { inOwnHeap } from "./own-heap.ts";
 import { modelAtPath } from "./own-model.ts";
 import { EXIT_STATUS, printError } from "./status.ts";
-import type { VerifyFlags } from "./verify-command.ts";
+import type { VerifyFlags } from "./verify-file.ts";
 
 const STATUS = { verified: EXIT_STATUS.valid, refused: EXIT_STATUS.invalid, unknown: EXIT_STATUS.unknown };
 

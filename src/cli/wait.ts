@@ -5,9 +5,13 @@ import { toJson } from "../../histories/json.ts";
 import { runStatus, type Standing } from "../client/run-status.ts";
 import { isTripwire } from "../contracts/outcome.ts";
 import { printable } from "../report/printable.ts";
+import type { RemoteFlags } from "./remote.ts";
 import { findingLine, poll, printAnswer, withServer } from "./remote.ts";
-import type { RemoteFlags, WaitFlags } from "./remote-commands.ts";
 import { EXIT_STATUS } from "./status.ts";
+
+export interface WaitFlags extends RemoteFlags {
+  readonly timeout?: number;
+}
 
 /** Returns the exit status. */
 export async function wait(run: string, flags: WaitFlags): Promise<number> {

@@ -1,11 +1,7 @@
 /** The flags of `alibi worker`. */
 
 import type { Command, Option } from "commander";
-
-export interface WorkerFlags {
-  readonly queue: string;
-  readonly server: string;
-}
+import type { WorkerFlags } from "./worker.ts";
 
 /** The environment keeps a password out of the list of processes. */
 export function queueOption(command: Command, help: string): Option {

@@ -6,7 +6,11 @@ import { type Download, QueueWorker } from "../../workers/queue/worker.ts";
 import { readHistory } from "../../workers/read.ts";
 import { patiently, runPath, Service, Unavailable } from "../client/service.ts";
 import { log } from "./log.ts";
-import type { WorkerFlags } from "./worker-command.ts";
+
+export interface WorkerFlags {
+  readonly queue: string;
+  readonly server: string;
+}
 
 /** After this long without the service, the task is left to another worker. */
 const PATIENCE_MS = 5000;
