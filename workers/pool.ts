@@ -52,8 +52,9 @@ export class Pool<Api extends Methods<Api> = Tasks> {
   }
 
   async close(): Promise<void> {
-    await this.piscina?.destroy();
+    const { piscina } = this;
     this.piscina = undefined;
+    await piscina?.destroy();
   }
 
   private start(): Piscina {

@@ -325,7 +325,8 @@ class Recorder:
             try:
                 state = service.json("GET", f"{_run_path(run)}?wait=20")
                 if state.get("historyVerdict") == "invalid" and state.get("report"):
-                    self.violation = state["report"]
+                    report = state["report"]
+                    self.violation = service.json("GET", f"{_run_path(run)}/report") if "abridged" in report else report
                     self.stop.set()
                     return
                 failures = 0

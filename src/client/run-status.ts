@@ -6,16 +6,27 @@ import type { RunStatus } from "../contracts/status.ts";
 import type { Answer } from "./runs.ts";
 import { type Request, runPath, type Service } from "./service.ts";
 
-export type Standing = Omit<RunStatus, "report"> & { readonly report?: Answer };
+export type Standing = Omit<RunStatus, "report"> & { readonly report?: Answer & { readonly abridged?: true } };
 
 export interface Asking extends Pick<Request, "signal" | "background" | "timeoutMs"> {
   /** Seconds to wait while the run is not yet invalid, stalled or finally judged. */
   readonly wait?: number;
+  /** Fetch the whole report where the status has it abridged. */
+  readonly whole?: boolean;
 }
 
-export async function runStatus(service: Service, run: string, { wait, ...request }: Asking = {}): Promise<Standing> {
+export async function runStatus(
+  service: Service,
+  run: string,
+  { wait, whole, ...request }: Asking = {},
+): Promise<Standing> {
   const path = `${runPath(run)}${wait === undefined ? "" : `?wait=${wait.toFixed(3)}`}`;
   const status = await service.json<Standing | null>({ method: "GET", path, ...request }, parseExactJson);
   if (typeof status?.id !== "string") throw service.stranger(toJson(status));
-  return status;
+  if (!whole || !status.report?.abridged) return status;
+  const report = await service.json<Answer>(
+    { method: "GET", path: `${runPath(run)}/report`, ...request },
+    parseExactJson,
+  );
+  return { ...status, report };
 }

@@ -42,7 +42,9 @@ export const RUN_STATUS = RUN_SUMMARY.extend({
   ),
   waitingFor: z.string().optional().describe("The stream that holds live checking back"),
   problem: z.string().optional().describe("Why live checking has stopped or is held up"),
-  report: REPORT.optional(),
+  report: REPORT.extend({
+    abridged: z.literal(true).optional().describe("The run's /report has all of it"),
+  }).optional(),
 });
 
 export type RunSummary = z.infer<typeof RUN_SUMMARY>;

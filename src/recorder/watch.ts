@@ -15,6 +15,7 @@ export async function invalidReport(service: Service, run: string, signal: Abort
     try {
       const { historyVerdict, report } = await runStatus(service, run, {
         wait: WAIT_SECONDS,
+        whole: true,
         signal,
         background: true,
       });

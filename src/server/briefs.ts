@@ -1,12 +1,12 @@
 /** Briefs. A history is shrunk when its brief is first read, or just before its run is deleted, and then kept. */
 
+import AsyncLock from "async-lock";
 import { messageOf } from "../../histories/errors.ts";
 import type { Excerpt, Finding, FindingDetail } from "../contracts/findings.ts";
 import { briefOf } from "../report/brief.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import type { Run } from "./run.ts";
-import { Turns } from "./turns.ts";
 
 const MAX_SHRUNK_EVENTS = 2_000_000;
 /** For shrinking, and again for quoting the history where that fails. */
@@ -17,8 +17,8 @@ const NOTHING: Excerpt = { kind: "none", total: 0, events: [], faults: [] };
 export class Briefs {
   private readonly context: Context;
   private readonly findRun: (id: string) => Promise<Run | undefined>;
-  /** However many ask, briefs take one process at most. */
-  private readonly turns = new Turns();
+  /** By finding, so that one is made only once however many ask. */
+  private readonly lock = new AsyncLock({ maxPending: Infinity });
   private waiting = 0;
 
   constructor(context: Context, findRun: Briefs["findRun"]) {
@@ -26,34 +26,44 @@ export class Briefs {
     this.findRun = findRun;
   }
 
-  async of(finding: FindingDetail): Promise<string> {
+  /** `left` is aborted when the client has gone. */
+  async of(finding: FindingDetail, left: AbortSignal): Promise<string> {
     const exhibit = (await this.context.store.call("exhibit", finding.id))!;
     const run = await this.findRun(exhibit.run);
     if (exhibit.excerpt || !run) return briefOf(finding, exhibit, exhibit.excerpt ?? NOTHING, run !== undefined);
     if (this.waiting >= MAX_WAITING) throw new Refusal("busy", `${MAX_WAITING} briefs are waiting to be made`);
     this.waiting++;
-    const excerpt = await this.excerpt(finding, run, false).finally(() => this.waiting--);
+    const excerpt = await this.excerpt(finding, run, AbortSignal.any([left, run.removed])).finally(
+      () => this.waiting--,
+    );
     return briefOf(finding, exhibit, excerpt, !run.deleted);
   }
 
   async preserve(run: Run): Promise<void> {
     const { store } = this.context;
     for (const id of await store.call("exhibitedIn", run.id)) {
-      await this.excerpt((await store.call("finding", id))!, run, true);
+      await this.excerpt((await store.call("finding", id))!, run, run.removed, true);
     }
   }
 
-  private excerpt({ id, kind, signature }: Finding, run: Run, isLastChance: boolean): Promise<Excerpt> {
-    const { store, checks, stopped, log } = this.context;
-    return this.turns.take("", async () => {
+  private excerpt(
+    { id, kind, signature }: Finding,
+    run: Run,
+    signal: AbortSignal,
+    isLastChance = false,
+  ): Promise<Excerpt> {
+    const { store, scheduler, stopped, log } = this.context;
+    return this.lock.acquire(id, async () => {
       const exhibit = (await store.call("exhibit", id))!;
       if (exhibit.run !== run.id) return NOTHING;
       if (exhibit.excerpt) return exhibit.excerpt;
       const { isOpen, options } = run;
       const extent = run.settled();
+      const terms = { events: extent.events, signal, maxMillis: MAX_MILLIS };
       const make = (shrink?: string): Promise<Excerpt | undefined> =>
-        checks.excerpt({ extent, options, isOpen, shrink, ops: exhibit.ops }, MAX_MILLIS, stopped).catch((error) => {
+        scheduler.once("excerpt", { extent, options, isOpen, shrink, ops: exhibit.ops }, terms).catch((error) => {
           stopped.throwIfAborted();
+          if (signal.aborted) return undefined;
           return void log(
             `run ${run.id} could not be ${shrink ? "shrunk" : "quoted"} for a brief: ${messageOf(error)}`,
           );

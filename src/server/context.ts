@@ -2,11 +2,10 @@
 
 import type { Pool } from "../../workers/pool.ts";
 import type { Store } from "../store/store.ts";
-import type { Checks } from "./checks.ts";
-import type { Followers } from "./followers.ts";
 import type { Metrics } from "./metrics.ts";
-import type { Rechecks } from "./rechecks.ts";
+import type { Scheduler } from "./scheduler.ts";
 import type { Settings } from "./settings.ts";
+import type { CheckApi } from "./work/check-process.ts";
 import type { IntakeApi } from "./work/intake-thread.ts";
 
 export interface Context {
@@ -14,12 +13,8 @@ export interface Context {
   readonly store: Store;
   /** Reads batches. It is apart from the checks, so that a long one never delays an acknowledgement. */
   readonly intake: Pool<IntakeApi>;
-  readonly checks: Checks;
-  readonly rechecks: Rechecks;
-  /** For live checks. */
-  readonly checkers: Followers;
-  /** For downloads and hashes, which a check's crash must not take with it. */
-  readonly readers: Followers;
+  /** Runs everything that reads a stored history, and every check. */
+  readonly scheduler: Scheduler<CheckApi>;
   readonly metrics: Metrics;
   /** Aborted when the service stops taking requests. */
   readonly draining: AbortSignal;

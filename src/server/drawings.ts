@@ -1,11 +1,12 @@
-/** The drawn reports of runs. However many people watch, drawing takes one process at most, and rests in between. */
+/** The drawn reports of runs. However many people watch a run, it is drawn once at a time, with a rest in between. */
 
+import AsyncLock from "async-lock";
+import { LRUCache } from "lru-cache";
 import { messageOf } from "../../histories/errors.ts";
 import { markup } from "../report/markup.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import type { Run } from "./run.ts";
-import { Turns } from "./turns.ts";
 
 export interface Drawing {
   readonly html: string;
@@ -27,48 +28,39 @@ const MIN_REST_AFTER_FAILURE_MILLIS = 10_000;
 
 export class Drawings {
   private readonly context: Context;
-  /** By run, the one least recently asked for first. */
-  private readonly kept = new Map<string, Kept>();
-  private readonly waiting = new Map<string, Promise<Drawing>>();
-  private readonly turns = new Turns();
+  /** Both are by run. */
+  private readonly kept = new LRUCache<string, Kept>({ max: MAX_KEPT });
+  private readonly lock = new AsyncLock({ maxPending: Infinity });
+  private waiting = 0;
 
   constructor(context: Context) {
     this.context = context;
   }
 
-  async of(run: Run): Promise<Drawing> {
-    const kept = this.kept.get(run.id);
-    const mayLag = run.report === undefined || kept?.version === undefined;
-    if (kept && (kept.version === versionOf(run) || (mayLag && performance.now() < kept.restsUntil))) {
-      return this.keep(run, kept);
-    }
-    if (!this.waiting.has(run.id)) {
-      if (this.waiting.size >= MAX_WAITING) throw new Refusal("busy", `${MAX_WAITING} runs are waiting to be drawn`);
-      const drawing = this.turns.take("", async () => this.keep(run, await this.draw(run)));
-      this.waiting.set(
-        run.id,
-        drawing.finally(() => this.waiting.delete(run.id)),
-      );
-    }
-    return this.waiting.get(run.id)!;
+  /** `left` is aborted when the client has gone. */
+  of(run: Run, left: AbortSignal): Promise<Drawing> {
+    return this.lock.acquire(run.id, async () => {
+      const kept = this.kept.get(run.id);
+      const mayLag = run.report === undefined || kept?.version === undefined;
+      if (kept && (kept.version === versionOf(run) || (mayLag && performance.now() < kept.restsUntil))) return kept;
+      if (this.waiting >= MAX_WAITING) throw new Refusal("busy", `${MAX_WAITING} runs are waiting to be drawn`);
+      const signal = AbortSignal.any([left, run.removed]);
+      this.waiting++;
+      const drawing = await this.draw(run, signal).finally(() => this.waiting--);
+      if (!signal.aborted) this.kept.set(run.id, drawing);
+      return drawing;
+    });
   }
 
-  private keep({ id }: Run, drawing: Kept): Kept {
-    this.kept.delete(id);
-    this.kept.set(id, drawing);
-    if (this.kept.size > MAX_KEPT) this.kept.delete(this.kept.keys().next().value!);
-    return drawing;
-  }
-
-  private async draw(run: Run): Promise<Kept> {
-    const { checks, stopped } = this.context;
+  private async draw(run: Run, signal: AbortSignal): Promise<Kept> {
     const { report, record } = run;
     const [version, isFinal] = [versionOf(run), record.state === "sealed"];
     const rest = (): number => performance.now() + REST_MILLIS_AN_EVENT * record.events;
     // Past the frontier, a stream that is behind could still change the merged order.
     const extent = isFinal ? run.extent() : run.upToFrontier();
     try {
-      return { html: await checks.draw({ extent, report }, stopped), isFinal, version, restsUntil: rest() };
+      const html = await this.context.scheduler.once("draw", { extent, report }, { events: extent.events, signal });
+      return { html, isFinal, version, restsUntil: rest() };
     } catch (error) {
       const html = markup`<p class="warning">The run could not be drawn: ${messageOf(error)}</p>`.source;
       return { html, isFinal: false, version: undefined, restsUntil: rest() + MIN_REST_AFTER_FAILURE_MILLIS };

@@ -1,18 +1,19 @@
 /** One run: its batches, its verdict and its end. What it shows of its batches is always what is on disk. */
 
 import { EventEmitter } from "node:events";
+import AsyncLock from "async-lock";
 import type { CheckOptions } from "../../checkers/options.ts";
 import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
 import { type Conduct, outcomeOfRun, type RunOutcome } from "../contracts/outcome.ts";
 import type { NewBatch, OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
+import { jsonOf, type KeptReport, keptReport } from "../store/reports.ts";
 import { admit, describeStream, markedDigest, type Offer, requireOpen } from "./admission.ts";
-import { type Outcome, outcomeOf, outcomeOfFailure } from "./checks.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
+import { type Outcome, outcomeOf, outcomeOfFailure } from "./outcomes.ts";
 import { MAX_OPEN_CALLS } from "./settings.ts";
-import { Turns } from "./turns.ts";
 import { Watch } from "./watch.ts";
 import type { Body } from "./work/body.ts";
 import type { Extent } from "./work/feed.ts";
@@ -42,8 +43,8 @@ export class Run extends EventEmitter<{ change: [] }> {
   record: RunRecord;
   conduct: Conduct | undefined;
   streams: ReadonlyMap<string, StreamRecord>;
-  /** As JSON: the final report, or the one that proved the run invalid. */
-  report: string | undefined;
+  /** The final report, or the one that proved the run invalid. */
+  report: KeptReport | undefined;
   /** Why it is no longer checked live. */
   problem: string | undefined;
   /** It has a state or a verdict that the disk had no room for. */
@@ -51,7 +52,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   readonly options: CheckOptions;
   private readonly context: Context;
   private readonly openCalls: Map<string, OpenCalls>;
-  private readonly turns = new Turns();
+  private readonly lock = new AsyncLock({ maxPending: Infinity });
   private readonly waiting: Waiting[] = [];
   private readonly removal = new AbortController();
   private watch: Watch | undefined;
@@ -79,8 +80,13 @@ export class Run extends EventEmitter<{ change: [] }> {
     return `${this.id}.jsonl`;
   }
 
+  /** Aborted once it is deleted. */
+  get removed(): AbortSignal {
+    return this.removal.signal;
+  }
+
   get deleted(): boolean {
-    return this.removal.signal.aborted;
+    return this.removed.aborted;
   }
 
   get outcome(): RunOutcome {
@@ -100,7 +106,7 @@ export class Run extends EventEmitter<{ change: [] }> {
 
   /** Resolves once the batch is on disk, with its `seq` and whether it was there already. */
   append({ stream, seq: asked, last, clockError, body }: Append): Promise<{ seq: number; repeated: boolean }> {
-    return this.turns.take(stream, async () => {
+    return this.lock.acquire(stream, async () => {
       const known = this.streams.get(stream);
       const expectedSeq = known?.nextSeq ?? 0;
       const seq = asked ?? expectedSeq;
@@ -129,7 +135,7 @@ export class Run extends EventEmitter<{ change: [] }> {
       await this.watch?.pace();
       await new Promise<void>((resolve, reject) => {
         this.waiting.push({ offer: { stream, last, clockError, intake }, resolve, reject });
-        void this.turns.take(WHOLE_RUN, () => this.commitWaiting());
+        void this.lock.acquire(WHOLE_RUN, () => this.commitWaiting());
       });
       for (const [process, line] of intake.openCalls) {
         if (line === null) openCalls.delete(process);
@@ -148,7 +154,7 @@ export class Run extends EventEmitter<{ change: [] }> {
 
   /** Resolves once the seal is on disk. The verdict follows. */
   seal(): Promise<void> {
-    return this.turns.take(WHOLE_RUN, async () => {
+    return this.lock.acquire(WHOLE_RUN, async () => {
       this.requirePresent();
       if (!this.isOpen) return;
       await this.save({ ...this.record, state: "judging", updatedAt: Date.now() });
@@ -159,7 +165,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   delete(): Promise<void> {
-    return this.turns.take(WHOLE_RUN, async () => {
+    return this.lock.acquire(WHOLE_RUN, async () => {
       await this.context.store.call("delete", this.id);
       this.removal.abort();
       this.watch?.stop();
@@ -194,8 +200,8 @@ export class Run extends EventEmitter<{ change: [] }> {
       this.record.state === "open" && performance.now() - this.heardAt >= this.record.stallMillis;
     if (this.record.state === "stalled" && !this.watch?.busy) this.watch?.rest();
     // A stalled run's checks are not resumed after a restart, so they must have caught up first.
-    if (this.turns.busy || !(this.unsaved || (isSilent() && !this.watch?.busy))) return;
-    await this.turns.take(WHOLE_RUN, async () => {
+    if (this.lock.isBusy() || !(this.unsaved || (isSilent() && !this.watch?.busy))) return;
+    await this.lock.acquire(WHOLE_RUN, async () => {
       if (isSilent()) this.context.log(`run ${this.id} has stalled`);
       await this.announce(isSilent() ? { state: "stalled" } : {}, this.report);
     });
@@ -241,7 +247,12 @@ export class Run extends EventEmitter<{ change: [] }> {
     if (taken.length === 0) return;
     try {
       const changed = batches.map(({ record }) => streams.get(record.stream)!);
-      const change = { run, streams: changed, batches, report: this.unsaved ? this.report : undefined };
+      const change = {
+        run,
+        streams: changed,
+        batches,
+        report: this.unsaved && this.report ? jsonOf(this.report) : undefined,
+      };
       await store.call("change", moving(change, ...batches.map(({ lines }) => lines)));
     } catch (error) {
       for (const { reject } of taken) reject(error);
@@ -272,25 +283,25 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   private proved(report: Report, by: Extent): Promise<void> {
-    return this.turns.take(WHOLE_RUN, async () => {
+    return this.lock.acquire(WHOLE_RUN, async () => {
       // A second stream may have opened meanwhile, and merging can excuse what one stream's own order does not.
       const isStale = by.several !== this.streams.size > 1;
       if (isStale || !this.isOpen || this.record.verdict !== "pending") return;
       this.watch!.stop();
       this.context.log(`run ${this.id} is invalid: ${report.anomalyTypes.join(", ")}`);
-      await this.announce({ verdict: "invalid" }, outcomeOf(this.file, report).json);
+      await this.announce({ verdict: "invalid" }, keptReport(outcomeOf(this.file, report).json));
     });
   }
 
   private async judge(): Promise<void> {
-    const { settings, checks, metrics, draining, stopped } = this.context;
+    const { settings, scheduler, metrics, draining, stopped } = this.context;
     const { id, options, file } = this;
     const { events } = this.record;
-    const { signal } = this.removal;
+    const signal = this.removed;
     const stopTimer = metrics.checkSeconds.startTimer();
     const checking = async (): Promise<Report> =>
       settings.executor?.check({ run: id, options, events, signal: AbortSignal.any([signal, stopped]) }) ??
-      checks.ofSealed({ extent: this.extent(), options }, signal);
+      scheduler.once("checkStored", { extent: this.extent(), options }, { events, signal });
     let crashed = false;
     const [outcome, hash] = await Promise.all([
       checking().then(
@@ -305,7 +316,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     // A check that the service's own end cut short is run again after the restart.
     if (stopped.aborted || (draining.aborted && (crashed || hash === null)) || this.deleted) return;
     stopTimer();
-    await this.turns.take(WHOLE_RUN, () => this.conclude(outcome, hash));
+    await this.lock.acquire(WHOLE_RUN, () => this.conclude(outcome, hash));
   }
 
   private async conclude(outcome: Outcome, hash: string | null): Promise<void> {
@@ -316,13 +327,13 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.context.metrics.verdicts.inc({ verdict: whole });
     this.context.log(`run ${this.id} is sealed: ${whole}`);
     this.openCalls.clear();
-    await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : outcome.json);
+    await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : keptReport(outcome.json));
   }
 
   private async hash(): Promise<string | null> {
     try {
-      const cursor = this.context.readers.open();
-      return await cursor.hash(this.extent()).finally(cursor.close);
+      // It holds one part of the run at a time.
+      return await this.context.scheduler.once("hash", this.extent(), { events: 0, signal: this.removed });
     } catch (error) {
       if (!this.deleted) this.context.log(`run ${this.id} could not be hashed: ${messageOf(error)}`);
       return null;
@@ -330,7 +341,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   /** What follows from the stored batches is shown even if it cannot be saved, since a restart would find it again. */
-  private async announce(change: Partial<RunRecord>, report: string | undefined): Promise<void> {
+  private async announce(change: Partial<RunRecord>, report: KeptReport | undefined): Promise<void> {
     if (this.deleted) return;
     const run = { ...this.record, ...change };
     try {
@@ -342,7 +353,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   private async save(run: RunRecord, report = this.report): Promise<void> {
-    await this.context.store.call("change", { run, report });
+    await this.context.store.call("change", { run, report: report && jsonOf(report) });
     [this.record, this.report, this.unsaved] = [run, report, false];
   }
 }

@@ -53,7 +53,7 @@ export class Runs {
   }
 
   async create({ options: given, name, labels, stallMillis }: NewRun): Promise<Run> {
-    const { settings, intake, store, checkers, checks, readers } = this.context;
+    const { settings, intake, store, scheduler } = this.context;
     const options = toJson(given);
     const { keepsSessions } = await intake.call("vetOptions", options);
     if (this.count("open") + this.creating >= settings.maxRuns) {
@@ -80,7 +80,7 @@ export class Runs {
       maxClockError: 0n,
       hash: null,
     };
-    for (const processes of [checkers, checks, readers]) processes.warm();
+    scheduler.warm();
     this.creating++;
     await store.call("create", run).finally(() => this.creating--);
     return this.keep({ run, conduct: undefined, streams: [], openCalls: new Map(), report: undefined });

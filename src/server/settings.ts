@@ -26,7 +26,7 @@ export const DEFAULTS = {
 };
 
 export interface Settings extends Readonly<typeof DEFAULTS> {
-  /** Processes for whole checks. */
+  /** How many long checks run at one time. */
   readonly workers?: number;
   /** With any, every request needs one. With none, only the operator does. */
   readonly grants?: readonly Grant[];

@@ -54,10 +54,10 @@ export function statusOf(run: Run, findings: RunFinding[]): RunStatus {
   };
 }
 
-/** The report is spliced in as it is stored, so that its large integers stay exact. */
+/** The report is spliced in as text, so that its large integers stay exact. */
 export function statusJson(run: Run, findings: RunFinding[]): string {
   const json = toJson(statusOf(run, findings));
-  return run.report === undefined ? json : `${json.slice(0, -1)},"report":${run.report}}`;
+  return run.report === undefined ? json : `${json.slice(0, -1)},"report":${run.report.shown}}`;
 }
 
 function dateOf(millis: number): string {

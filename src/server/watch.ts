@@ -8,7 +8,8 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import type { Context } from "./context.ts";
-import type { Cursor } from "./followers.ts";
+import type { Job } from "./scheduler.ts";
+import type { CheckApi } from "./work/check-process.ts";
 import type { Extent } from "./work/feed.ts";
 
 export interface Watched {
@@ -24,8 +25,9 @@ export interface Watched {
 /** A check this far behind slows the run's writers, each batch by at most the second figure, so a verdict stays prompt. */
 const MAX_LAG_MILLIS = 300;
 const MAX_DELAY_MILLIS = 500;
-/** A smaller recheck ends sooner than a process could be replaced. */
-const MIN_EVENTS_WORTH_ABORTING = 100_000;
+/** A run's rechecks take at most this share of one core. */
+const RECHECK_SHARE = 0.25;
+const MIN_REST_MILLIS = 100;
 
 export class Watch {
   /** How many events have been checked. */
@@ -33,14 +35,15 @@ export class Watch {
   private readonly context: Context;
   private readonly run: Watched;
   private readonly abandoned = new AbortController();
-  private stopped = false;
-  private cursor: Cursor | undefined;
-  private cursorIsMerged = false;
+  private job: Job<CheckApi> | undefined;
+  private jobIsMerged = false;
+  private hasLiveCheck = true;
   private following: Promise<void> | undefined;
   /** When the oldest batch came that the check has not begun on, and the same for those that it is working on. */
   private dueSince: number | undefined;
   private workingSince: number | undefined;
-  private recheckingEvents = 0;
+  private isRecheckDue = false;
+  private isRechecking = false;
 
   constructor(context: Context, run: Watched) {
     this.context = context;
@@ -49,6 +52,10 @@ export class Watch {
 
   get busy(): boolean {
     return this.following !== undefined;
+  }
+
+  private get stopped(): boolean {
+    return this.abandoned.signal.aborted;
   }
 
   /** Says that more of the run may be settled. */
@@ -69,66 +76,78 @@ export class Watch {
 
   /** Frees the check's memory. The next batch starts it again from the first. */
   rest(): void {
-    this.cursor?.close();
-    this.cursor = undefined;
+    this.job?.close();
+    this.job = undefined;
   }
 
   stop(): void {
-    this.stopped = true;
-    if (!this.following) this.rest();
-    if (this.recheckingEvents >= MIN_EVENTS_WORTH_ABORTING) this.abandoned.abort();
+    this.abandoned.abort();
+    this.rest();
   }
 
   private async follow(): Promise<void> {
     while (this.dueSince !== undefined && !this.stopped) {
       [this.workingSince, this.dueSince] = [this.dueSince, undefined];
-      try {
-        await this.advance(this.run.settled());
-      } catch (error) {
-        if (this.cursor?.isBystander()) this.dueSince ??= performance.now();
-        else this.fail(error);
-        this.rest();
-      }
+      await this.advance(this.run.settled()).catch((error) => this.fail(error));
     }
     this.workingSince = undefined;
-    if (this.stopped) this.rest();
   }
 
   private async advance(extent: Extent): Promise<void> {
     // A second stream changes the names and the order of what has been checked.
-    if (extent.several !== this.cursorIsMerged) {
+    if (extent.several !== this.jobIsMerged) {
       this.rest();
       this.checked = 0;
     }
-    this.cursorIsMerged = extent.several;
-    for (let more = true; more && !this.stopped; ) {
-      const options = this.cursor ? undefined : this.run.options;
-      this.cursor ??= this.context.checkers.open();
-      const advance = await this.cursor.advance(extent, options);
-      this.checked = Math.max(this.checked, advance.checked);
-      this.run.progressed();
+    this.jobIsMerged = extent.several;
+    while (this.hasLiveCheck && !this.stopped) {
+      this.job ??= this.context.scheduler.open();
+      const asked = { id: this.job.id, extent, options: this.run.options };
+      const advance = await this.job.call("advance", asked, { events: extent.events });
+      if (!advance) break;
+      this.note(advance.checked);
       if (advance.report) return this.run.proved(advance.report, extent);
-      if (advance.needsRechecks) this.context.rechecks.request(this.recheck);
-      more = advance.more;
+      if (advance.needsRechecks) void this.recheck();
+      if (!advance.more) return;
     }
+    this.hasLiveCheck = false;
+    this.rest();
+    void this.recheck();
   }
 
-  private readonly recheck = async (): Promise<void> => {
-    if (this.stopped) return;
-    const extent = this.run.settled();
-    if (extent.events === 0) return;
-    this.recheckingEvents = extent.events;
+  /** Asking again before the next one has begun adds nothing. */
+  private async recheck(): Promise<void> {
+    this.isRecheckDue = true;
+    if (this.isRechecking) return;
+    this.isRechecking = true;
+    const { signal } = this.abandoned;
+    const { options } = this.run;
     try {
-      const { checks } = this.context;
-      const { checked, proof } = await checks.ofOpen({ extent, options: this.run.options }, this.abandoned.signal);
-      this.recheckingEvents = 0;
-      this.checked = Math.max(this.checked, checked);
-      this.run.progressed();
-      if (proof) await this.run.proved(proof, extent);
+      while (this.isRecheckDue) {
+        this.isRecheckDue = false;
+        const [extent, started] = [this.run.settled(), performance.now()];
+        const { events } = extent;
+        if (events === 0) continue;
+        const { checked, proof } = await this.context.scheduler.once(
+          "recheck",
+          { extent, options },
+          { events, signal },
+        );
+        this.note(checked);
+        if (proof) await this.run.proved(proof, extent);
+        const rest = (performance.now() - started) * (1 / RECHECK_SHARE - 1);
+        await sleep(Math.max(MIN_REST_MILLIS, rest), undefined, { signal, ref: false });
+      }
     } catch (error) {
       this.fail(error);
     }
-  };
+    this.isRechecking = false;
+  }
+
+  private note(checked: number): void {
+    this.checked = Math.max(this.checked, checked);
+    this.run.progressed();
+  }
 
   private fail(error: unknown): void {
     if (this.stopped || this.context.draining.aborted) return;

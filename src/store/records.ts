@@ -2,6 +2,7 @@
 
 import type { Conduct } from "../contracts/outcome.ts";
 import type { RunState, RunVerdict } from "../contracts/runs.ts";
+import type { KeptReport } from "./reports.ts";
 
 /** Before any time that an event can have. */
 export const BEGINNING = -(10n ** 30n);
@@ -95,7 +96,7 @@ export interface StoredRun extends ListedRun {
   readonly streams: readonly StreamRecord[];
   /** By stream. */
   readonly openCalls: Map<string, OpenCalls>;
-  readonly report: string | undefined;
+  readonly report: KeptReport | undefined;
 }
 
 export interface RunFilter {

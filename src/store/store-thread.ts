@@ -3,6 +3,7 @@
 import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { parentPort, workerData } from "node:worker_threads";
+import { LRUCache } from "lru-cache";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { answerCalls } from "../../workers/calls.ts";
 import type { Excerpt } from "../contracts/findings.ts";
@@ -13,7 +14,8 @@ import { FindingTables } from "./finding-tables.ts";
 import { LOCK_FILE, makeDatabaseFile, makeFolder, shutOthersOut } from "./folder.ts";
 import { type Attempt, GateTables, type StoredGate } from "./gate-tables.ts";
 import type { Page } from "./queries.ts";
-import type { RunChange, RunFilter, RunRecord } from "./records.ts";
+import type { RunChange, RunFilter, RunRecord, StoredRun } from "./records.ts";
+import { type KeptReport, keptReport, MAX_SHOWN_BYTES } from "./reports.ts";
 import { inTransaction, migrate } from "./schema.ts";
 import { Database } from "./sqlite.ts";
 import { connect, Tables } from "./tables.ts";
@@ -36,6 +38,7 @@ const PURGE_BYTES = 4 << 20;
 /** SQLite would checkpoint inside a commit, before its answer. Getting there first lets the client go on meanwhile. */
 const CHECKPOINT_BYTES = 8 << 20;
 const MAX_LOG_BYTES = 64 << 20;
+const KEPT_REPORT_BYTES = 64 << 20;
 
 const { folder, minFreeBytes } = workerData as StoreSettings;
 let lock: Database;
@@ -43,6 +46,11 @@ let db: Database;
 let tables: Tables;
 let findings: FindingTables;
 let gates: GateTables;
+/** The latest stays, however large it is. */
+const largeReports = new LRUCache<string, KeptReport>({
+  maxSize: KEPT_REPORT_BYTES,
+  sizeCalculation: ({ line }) => Math.min(line.length, KEPT_REPORT_BYTES),
+});
 let changesTold = 0;
 const waiting: Write[] = [];
 let bytesSinceCheckpoint = 0;
@@ -91,6 +99,7 @@ const api = {
     bytesSinceCheckpoint += bytes ?? 0;
     return write(() => {
       tables.change(change);
+      largeReports.delete(change.run.id);
       if (change.report !== undefined || change.run.state === "stalled") findings.file(change.run);
     });
   },
@@ -102,8 +111,15 @@ const api = {
       return tables.conduct(run)!;
     });
   },
-  delete: (id: string) => write(() => tables.delete(id)).then(() => purgeSoon()),
-  load: (id: string) => tables.load(id),
+  delete: (id: string) =>
+    write(() => tables.delete(id)).then(() => {
+      largeReports.delete(id);
+      purgeSoon();
+    }),
+  load(id: string): StoredRun | undefined {
+    const stored = tables.load(id);
+    return stored && { ...stored, report: reportOf(id) };
+  },
   unfinished: (_: undefined) => tables.unfinished(),
   expired: (before: number) => tables.expired(before),
   list: (filter: RunFilter) => tables.list(filter),
@@ -144,6 +160,14 @@ const api = {
 };
 
 export type StoreApi = typeof api;
+
+/** A sealed run is loaded for each request, so a large report is read and abridged only once. */
+function reportOf(id: string): KeptReport | undefined {
+  const json = largeReports.has(id) ? undefined : tables.report(id);
+  const report = json === undefined ? largeReports.get(id) : keptReport(json);
+  if (report && report.line.length > MAX_SHOWN_BYTES) largeReports.set(id, report);
+  return report;
+}
 
 /** Group commit: the writes that arrive during one sync share the next. */
 function write<Result>(work: () => Result): Promise<Result> {

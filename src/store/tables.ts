@@ -120,7 +120,7 @@ export class Tables extends Queries {
     this.all("PRAGMA incremental_vacuum");
   }
 
-  load(id: string): StoredRun | undefined {
+  load(id: string): Omit<StoredRun, "report"> | undefined {
     const [row] = this.all("SELECT * FROM runs WHERE id = ?", id);
     if (!row) return undefined;
     const openCalls = new Map<string, OpenCalls>();
@@ -133,8 +133,11 @@ export class Tables extends Queries {
       conduct: this.conduct(id),
       streams: this.all("SELECT * FROM streams WHERE run = ?", id).map(decode<StreamRecord>),
       openCalls,
-      report: this.all("SELECT report FROM reports WHERE run = ?", id)[0]?.report as string | undefined,
     };
+  }
+
+  report(id: string): string | undefined {
+    return this.all("SELECT report FROM reports WHERE run = ?", id)[0]?.report as string | undefined;
   }
 
   unfinished(): string[] {

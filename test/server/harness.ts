@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, expect } from "vitest";
 import { toJson } from "../../histories/json.ts";
+import { simulate } from "../../src/simulator/simulate.ts";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
@@ -125,4 +126,13 @@ export function register(text) {
     const invocation = { time: Number(start), ...event, type: "invoke", value: f === "read" ? null : value };
     return end === undefined ? [invocation] : [invocation, { time: Number(end), ...event, type: "ok", value }];
   });
+}
+
+/** A small history whose search, given these options, takes many minutes: a thousand clients on each key. */
+export function hardHistory(keys = 16) {
+  const events = [
+    ...simulate({ model: "cas-register", keys: 1, clients: 1000, values: 100, timeouts: 0.05, ops: 2000 }),
+  ];
+  const on = (key) => events.map(({ index: _, ...event }) => ({ ...event, key, process: `${key}/${event.process}` }));
+  return { options: { maxSteps: 1e15 }, lines: linesOf(Array.from({ length: keys }, (_, key) => on(key)).flat()) };
 }

@@ -2,7 +2,6 @@
 
 import { EventEmitter } from "node:events";
 import { expect, test } from "vitest";
-import { Checks } from "../../src/server/checks.ts";
 import { Waiters } from "../../src/server/http/waiters.ts";
 import { accountOf, findingsOn, SCENARIO } from "./findings.ts";
 import { serve } from "./harness.ts";
@@ -77,13 +76,4 @@ test("1,024 requests may wait, and another only once they have ended", async () 
   source.emit("change");
   await Promise.all(waiting);
   expect(waiters.count).toBe(0);
-});
-
-test("64 checks may be queued behind those that run, and all of them are answered", async () => {
-  const report = { coverage: { events: 0 } };
-  const checks = new Checks(() => ({ alive: true, call: async () => report }), 1);
-  const ask = () => checks.ofBody({}, {}, new AbortController().signal);
-  const asked = listOf(1 + 64, ask);
-  expect(ask).toThrow("64 checks are waiting");
-  expect(await Promise.all(asked)).toEqual(listOf(65, () => report));
 });

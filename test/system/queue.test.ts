@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { simulate, toJson } from "../../src/index.ts";
 import { CLI, checkedOffline, start, startService, temporaryFolder, until } from "../recorder/rig.ts";
+import { hardHistory, serve } from "../server/harness.ts";
 import { requireProgram } from "./programs.ts";
 
 requireProgram("redis-server");
@@ -92,6 +93,23 @@ test("two workers share runs and key ranges, and killing one in a task changes n
   expect(survivor!.stderr).toContain(`run ${large}: ${await lost}`);
   expect(survivor!.stderr).toContain(`run ${large}: join`);
   expect(survivor!.stderr).toContain(`run ${small}: start`);
+});
+
+test("a worker drops the task of a run that is deleted, and takes the next", async () => {
+  const redis = await startRedis();
+  const service = await serve({ flags: ["--queue", redis.url] });
+  const worker = await startWorker(redis.url, service.url);
+  const { options, lines } = hardHistory();
+  const [hard, easy] = [await service.create("cas-register", { options }), await service.create("list-append")];
+  await Promise.all([hard.add(lines), easy.add(LISTS)]);
+  const sealing = hard.seal();
+  await worker.said(/: start/);
+  // By its first answer to the worker's question, the download is long over.
+  const asked = /route="\/v1\/runs\/:id",status="200"/;
+  await until(async () => expect((await service.send("GET", "/metrics")).text).toMatch(asked));
+  await service.remove(hard.id);
+  expect([(await sealing).status, (await easy.seal()).body.verdict]).toEqual([404, "invalid"]);
+  await service.stop("SIGKILL");
 });
 
 test.each([

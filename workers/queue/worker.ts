@@ -12,14 +12,18 @@ import { failureOf } from "../calls.ts";
 import { Pool } from "../pool.ts";
 import { connect, type Log, pack, QUEUE_NAME, type QueuedReply, type QueuedTask, troubleLog, unpack } from "./wire.ts";
 
-/** Gives a sealed run's history, or throws an `AlibiError` that says why not. */
-export type Download = (run: string, signal: AbortSignal) => Promise<History>;
+/** The service's runs. Each function throws an `AlibiError` that says why it cannot be had. */
+export interface Runs {
+  download(run: string, signal: AbortSignal): Promise<History>;
+  confirm(run: string, signal: AbortSignal): Promise<unknown>;
+}
 
 const LOCK_MS = 10_000;
 const STALL_CHECK_MS = 2000;
 /** A task that takes its worker down, as by using up the machine's memory, must not do so for ever. */
 const MAX_STALLS = 10;
 const RETRY_MS = 1000;
+const CONFIRM_MS = 2000;
 /** The next step of the same run most likely comes within this time. */
 const KEEP_HISTORY_MS = 60_000;
 const MAX_CLOSE_MS = 2000;
@@ -27,16 +31,16 @@ const MAX_CLOSE_MS = 2000;
 export class QueueWorker {
   private readonly redis: Redis;
   private readonly worker: Worker<string, string>;
-  private readonly download: Download;
+  private readonly runs: Runs;
   private readonly log: Log;
   private readonly pool = new Pool(1);
   private readonly stop = new AbortController();
   private kept: { readonly run: string; readonly history: History } | undefined;
   private forgetting: NodeJS.Timeout | undefined;
 
-  constructor(address: string, download: Download, log: Log, onReady: () => void) {
+  constructor(address: string, runs: Runs, log: Log, onReady: () => void) {
     this.redis = connect(address);
-    this.download = download;
+    this.runs = runs;
     this.log = log;
     this.worker = new Worker<string, string>(QUEUE_NAME, (job, token) => this.take(job, token), {
       connection: this.redis,
@@ -71,19 +75,37 @@ export class QueueWorker {
 
   private async answer({ run, options, step }: QueuedTask): Promise<QueuedReply> {
     const { signal } = this.stop;
+    const ended = new AbortController();
     this.log(`run ${run}: ${step.kind}${step.kind === "shard" ? ` ${step.shard}` : ""}`);
     try {
       if (this.kept?.run !== run) {
         this.kept = undefined;
-        this.kept = { run, history: await this.download(run, signal) };
+        this.kept = { run, history: await this.runs.download(run, signal) };
       }
       signal.throwIfAborted();
-      return await this.pool.call("takeStep", { history: this.kept.history, options, step });
+      const taking = this.pool.call("takeStep", { history: this.kept.history, options, step });
+      return await Promise.race([taking, this.untilDeleted(run, ended.signal)]);
     } catch (error) {
       if (signal.aborted || !(error instanceof AlibiError)) throw error;
       this.log(`run ${run}: ${error.message}`);
       const isRemote = error.code === "unreachable" || error.code === "refused";
       return isRemote ? { declined: error.message } : { failure: failureOf(error) };
+    } finally {
+      ended.abort();
+    }
+  }
+
+  /** BullMQ cannot take back a task that has begun, so the worker asks whether its run is still there. */
+  private async untilDeleted(run: string, signal: AbortSignal): Promise<never> {
+    for (;;) {
+      await sleep(CONFIRM_MS, undefined, { signal });
+      try {
+        await this.runs.confirm(run, signal);
+      } catch (error) {
+        if (signal.aborted || !(error instanceof AlibiError && error.code === "refused")) continue;
+        this.forget();
+        throw error;
+      }
     }
   }
 

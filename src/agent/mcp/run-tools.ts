@@ -179,7 +179,7 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
       input: { run: ID, offset: OFFSET, limit: LIMIT, wait: WAIT },
     },
     async ({ run, wait, ...paging }, signal): Promise<Answer> => {
-      const status = await runStatus(service, run, { wait, timeoutMs: 1000 * (wait + 5), signal });
+      const status = await runStatus(service, run, { wait, whole: true, timeoutMs: 1000 * (wait + 5), signal });
       const { state, verdict, reason, historyVerdict, events, problem, report } = status;
       const hasReport = report !== undefined && report.verdict !== "error";
       const { untrusted, ...view } = hasReport ? reportView(report, paging) : ({} as Answer);

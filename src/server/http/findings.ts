@@ -12,7 +12,7 @@ import {
 } from "../../contracts/findings.ts";
 import { RUN_FINDING } from "../../contracts/status.ts";
 import { shown } from "../../store/transitions.ts";
-import type { Api } from "./api.ts";
+import { type Api, departure } from "./api.ts";
 import { ERROR, ID, LIST_QUERY, PAGE_SIZE, ID_PARAMS as params, WAIT_QUERY } from "./schemas.ts";
 
 const DEFAULT_LEASE_SECONDS = 1800;
@@ -107,7 +107,7 @@ function addReads({ app, context, runs, findings, waiters }: Api): void {
       },
     },
     async (request, reply) => {
-      const brief = await runs.briefs.of(await findings.get(request.params.id));
+      const brief = await runs.briefs.of(await findings.get(request.params.id), departure(reply));
       return reply.type("text/markdown; charset=utf-8").send(brief);
     },
   );

@@ -1,5 +1,6 @@
 /** The routes for gates. A client states its terms and runs the trials; the service alone judges them. */
 
+import AsyncLock from "async-lock";
 import { z } from "zod";
 import { brief, toJson } from "../../../histories/json.ts";
 import { planOf } from "../../contracts/scenario.ts";
@@ -10,7 +11,6 @@ import { weakenings } from "../../gate/terms.ts";
 import type { StoredGate } from "../../store/gate-tables.ts";
 import { Refusal } from "../errors.ts";
 import { isId, newId } from "../ids.ts";
-import { Turns } from "../turns.ts";
 import { WRITTEN_SCENARIO } from "./account.ts";
 import type { Api } from "./api.ts";
 import { ERROR, ID, ID_PARAMS as params } from "./schemas.ts";
@@ -37,14 +37,14 @@ const GATE = z.object({ id: z.string(), trials: z.number(), seed: z.number(), re
 export type GateStatus = z.infer<typeof GATE>;
 
 export function addGateRoutes({ app, context: { store }, findings }: Api): void {
-  const turns = new Turns();
+  const lock = new AsyncLock({ maxPending: Infinity });
   const gateNamed = async (id: string): Promise<StoredGate> => {
     const gate = isId(id) ? await store.call("gate", id) : undefined;
     if (!gate) throw new Refusal("not-found", `there is no gate ${brief(id)}`);
     return gate;
   };
   const judge = (id: string): Promise<GateResult> =>
-    turns.take(id, async () => {
+    lock.acquire(id, async () => {
       const gate = await gateNamed(id);
       if (gate.result) return gate.result;
       const [trials, attempt] = await Promise.all([store.call("trials", id), store.call("attempt", gate)]);

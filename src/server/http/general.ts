@@ -5,15 +5,20 @@ import { AlibiError } from "../../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../../histories/formats/formats.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import { REPORT } from "../../contracts/status.ts";
-import { outcomeOf, outcomeOfFailure } from "../checks.ts";
 import { Refusal } from "../errors.ts";
+import { outcomeOf, outcomeOfFailure } from "../outcomes.ts";
+import { MAX_QUEUED_CHECKS } from "../settings.ts";
 import { ACCESS } from "../tokens.ts";
-import { type Api, sendJson } from "./api.ts";
+import { type Api, departure, sendJson } from "./api.ts";
 import { bodyOf } from "./bodies.ts";
 import { CHECK_QUERY, ERROR, HISTORY_BODY, optionsOf } from "./schemas.ts";
 
+/** Rough, since they bear only on where and when a check runs. */
+const BYTES_AN_EVENT = 100;
+const PACKED_BYTES_AN_EVENT = 10;
+
 export function addServiceRoutes({ app, context, tokens }: Api): void {
-  const { settings, checks, metrics, stopped } = context;
+  const { settings, scheduler, metrics, stopped } = context;
 
   app.post(
     "/v1/check",
@@ -28,9 +33,14 @@ export function addServiceRoutes({ app, context, tokens }: Api): void {
     },
     async (request, reply) => {
       const options = optionsOf(request.query);
-      const abandoned = new AbortController();
-      reply.raw.on("close", () => abandoned.abort());
-      const outcome = await checks.ofBody(bodyOf(request, settings), options, abandoned.signal).then(
+      const body = bodyOf(request, settings);
+      if (scheduler.load.waiting >= MAX_QUEUED_CHECKS)
+        throw new Refusal("busy", `${MAX_QUEUED_CHECKS} checks are waiting`);
+      const terms = {
+        events: body.bytes.length / (body.gzip ? PACKED_BYTES_AN_EVENT : BYTES_AN_EVENT),
+        signal: departure(reply),
+      };
+      const outcome = await scheduler.once("checkBody", { body, options }, terms).then(
         (report) => outcomeOf(STANDARD_STREAM, report),
         (error) => {
           if (error instanceof AlibiError) throw error;

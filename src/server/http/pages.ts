@@ -9,7 +9,7 @@ import { briefPart, findingFrame, findingList, findingStatus, findingsFrame } fr
 import { FINAL_HEADER, listFrame, runFrame, runList, runStatus } from "../../report/html/runs.ts";
 import { Drawings } from "../drawings.ts";
 import { statusOf } from "../views.ts";
-import type { Api } from "./api.ts";
+import { type Api, departure } from "./api.ts";
 import { LIST_QUERY, PAGE_SIZE, ID_PARAMS as params } from "./schemas.ts";
 
 const HTML = "text/html; charset=utf-8";
@@ -57,7 +57,7 @@ export function addPageRoutes({ app, context, runs, findings }: Api): void {
   });
 
   app.get("/pages/findings/:id/brief", { config: part, schema: { hide: true, params } }, async (request, reply) => {
-    const text = await runs.briefs.of(await findings.get(request.params.id));
+    const text = await runs.briefs.of(await findings.get(request.params.id), departure(reply));
     return sendPart(request, reply, briefPart(text).source, true);
   });
 
@@ -80,7 +80,7 @@ export function addPageRoutes({ app, context, runs, findings }: Api): void {
 
   app.get("/pages/runs/:id/report", { config: part, schema: { hide: true, params } }, async (request, reply) => {
     const run = await runs.get(request.params.id);
-    const { html, isFinal } = await drawings.of(run);
+    const { html, isFinal } = await drawings.of(run, departure(reply));
     run.requirePresent();
     return sendPart(request, reply, html, isFinal);
   });

@@ -8,7 +8,7 @@ import { Refusal } from "../errors.ts";
 import type { Run } from "../run.ts";
 import { statusJson } from "../views.ts";
 import { ACCOUNT } from "./account.ts";
-import { type Api, sendJson } from "./api.ts";
+import { type Api, sendJson, sendReport } from "./api.ts";
 import { bodyOf } from "./bodies.ts";
 import * as schemas from "./schemas.ts";
 
@@ -76,6 +76,19 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
     },
   );
 
+  app.get(
+    "/v1/runs/:id/report",
+    {
+      config: { rights: ["record", "read", "agent"] },
+      schema: { summary: "The status's report, never abridged", params, response: { 200: REPORT, default: ERROR } },
+    },
+    async (request, reply) => {
+      const { report } = await runs.get(request.params.id);
+      if (!report) throw new Refusal("not-found", "the run has no report yet");
+      return sendReport(reply, report);
+    },
+  );
+
   app.post(
     "/v1/runs/:id/events",
     {
@@ -107,7 +120,7 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
       await run.seal();
       await waiters.until(reply, run, () => context.stopped.aborted || run.deleted || run.record.state === "sealed");
       run.requirePresent();
-      if (run.record.state === "sealed") return sendJson(reply, run.report!);
+      if (run.record.state === "sealed") return sendReport(reply, run.report!);
       throw new Refusal("stopping", "the run is sealed, and will be judged when the service is back");
     },
   );

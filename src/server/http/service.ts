@@ -7,14 +7,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { Pool } from "../../../workers/pool.ts";
 import { Store } from "../../store/store.ts";
-import { Checks } from "../checks.ts";
-import { Child } from "../child.ts";
+import { startChecker } from "../checker.ts";
 import type { Context } from "../context.ts";
 import { Findings } from "../findings.ts";
-import { Followers } from "../followers.ts";
 import { Metrics } from "../metrics.ts";
-import { Rechecks } from "../rechecks.ts";
 import { Runs } from "../runs.ts";
+import { Scheduler } from "../scheduler.ts";
 import { DEFAULTS, type Settings } from "../settings.ts";
 import { Tokens } from "../tokens.ts";
 import type { App } from "./api.ts";
@@ -49,16 +47,11 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
   const cores = Math.min(availableParallelism(), MAX_CORES);
   const [draining, stopped] = [new AbortController(), new AbortController()];
   const folder = resolve(settings.folder);
-  const startChecker = (): Child => new Child(folder, checkHeapBytes);
   const context: Context = {
     settings,
     store,
     intake: new Pool(cores, INTAKE),
-    // With two, one long check does not hold up all others.
-    checks: new Checks(startChecker, settings.workers ?? Math.max(2, cores)),
-    rechecks: new Rechecks(),
-    checkers: new Followers(startChecker, cores),
-    readers: new Followers(() => new Child(folder, DEFAULTS.checkHeapBytes), cores),
+    scheduler: new Scheduler(() => startChecker(folder, checkHeapBytes), settings.workers ?? Math.max(2, cores)),
     metrics: new Metrics(),
     draining: draining.signal,
     stopped: stopped.signal,
@@ -81,8 +74,7 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
     await Promise.race([closed, sleep(DRAIN_MILLIS, undefined, { ref: false })]);
     stopped.abort();
     waiters.wake();
-    const { intake, checks, checkers, readers } = context;
-    await Promise.all([intake, checks, checkers, readers, settings.executor].map((part) => part?.close()));
+    await Promise.all([context.intake, context.scheduler, settings.executor].map((part) => part?.close()));
     await Promise.race([closed, sleep(LAST_WORD_MILLIS, undefined, { ref: false })]);
     app?.server.closeAllConnections();
     clearInterval(sweeping);
@@ -119,11 +111,16 @@ function urlOf({ server }: App, name?: string): string {
   return `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
 }
 
-function addGauges({ metrics, checks, store }: Context, runs: Runs, waiters: Waiters): void {
+function addGauges({ metrics, scheduler, store }: Context, runs: Runs, waiters: Waiters): void {
   for (const state of ["open", "stalled", "judging"] as const) {
     metrics.gauge(`alibi_${state}_runs`, `Runs that are ${state}`, () => runs.count(state));
   }
-  metrics.gauge("alibi_checks", "Whole checks that are running or queued here", () => checks.count);
+  metrics.gauge(
+    "alibi_checks",
+    "Whole checks that are running or queued here",
+    () => scheduler.load.running + scheduler.load.waiting,
+  );
+  metrics.gauge("alibi_check_processes", "Processes that check", () => scheduler.load.processes);
   metrics.gauge("alibi_waiters", "Requests that wait for a run", () => waiters.count);
   metrics.gauge("alibi_disk_free_bytes", "Free space on the store's disk", () => store.call("freeBytes", undefined));
 }

@@ -67,13 +67,17 @@ export function addStreamRoutes(api: Api): void {
   );
 }
 
-async function* linesOf({ readers }: Context, run: Run): AsyncGenerator<Uint8Array> {
+async function* linesOf({ scheduler }: Context, run: Run): AsyncGenerator<Uint8Array> {
   const extent = run.extent();
-  const cursor = readers.open();
+  const job = scheduler.open();
   try {
-    for (let lines = await cursor.lines(extent); lines; lines = await cursor.lines(extent)) yield lines;
+    for (let part = 0; ; part++) {
+      const lines = await job.call("lines", { id: job.id, extent, part }, { events: 0 });
+      if (!lines) return;
+      yield lines;
+    }
   } finally {
-    cursor.close();
+    job.close();
   }
 }
 

@@ -1,9 +1,9 @@
-/** The entry point of the processes that check and download runs. No call takes a path or loads a user's code. */
+/**
+ * The entry point of the processes that check and download runs. No call takes a path or loads a user's code.
+ * A job may be moved here between any two of its calls, so each call has all that it takes to start the job afresh.
+ */
 
 import { createHash } from "node:crypto";
-import { writeSync } from "node:fs";
-import { setImmediate as yieldTurn } from "node:timers/promises";
-import { Worker } from "node:worker_threads";
 import { checkHistory, validateOptions } from "../../../checkers/check.ts";
 import type { LiveCheck } from "../../../checkers/live/live.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
@@ -11,19 +11,19 @@ import type { Report } from "../../../checkers/report.ts";
 import { FORMATS } from "../../../histories/formats/formats.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { parseHistory } from "../../../histories/reader.ts";
-import { answerCalls } from "../../../workers/calls.ts";
+import { answerParent, dieWithParent } from "../../../workers/child.ts";
 import { openForReading, type Tables } from "../../store/tables.ts";
 import { type Body, expanded } from "./body.ts";
 import type { StoredDrawing } from "./draw.ts";
 import type { StoredExcerpt } from "./excerpt.ts";
 import { type Extent, Feed } from "./feed.ts";
 
-export interface StoredCheck {
+interface StoredCheck {
   readonly extent: Extent;
   readonly options: CheckOptions;
 }
 
-export interface Advance {
+interface Advance {
   /** How many of the run's events have been checked. */
   readonly checked: number;
   /** Whether the extent may hold more. */
@@ -35,17 +35,17 @@ export interface Advance {
 interface Cursor {
   readonly feed: Feed;
   live?: Promise<LiveCheck | undefined>;
-  checked: number;
+  /** The events that it has checked, or the parts that it has read. */
+  done: number;
 }
 
 /** A turn ends after this long, so that runs share the process and a check that is no longer wanted stops. */
 const TURN_MILLIS = 100;
 
-const [folder, server] = process.argv.slice(2) as [string, string];
+const folder = process.argv[2]!;
 const cursors = new Map<number, Cursor>();
 const loadLive = () => import("../../../checkers/live/live.ts");
 let tables: Tables | undefined;
-let lastCursor = 0;
 
 const api = {
   async checkBody({ body, options }: { body: Body; options: CheckOptions }): Promise<Report> {
@@ -69,20 +69,18 @@ const api = {
     return { checked, proof: { ...report, warnings, coverage: { ...report.coverage, events: checked } } };
   },
 
-  async advance({ id, extent, options }: { id: number; extent: Extent; options?: CheckOptions }): Promise<Advance> {
+  /** Takes a live check one turn towards the end of the extent. It gives nothing if the model has no such check. */
+  async advance({ id, extent, options }: StoredCheck & { id: number }): Promise<Advance | undefined> {
     const cursor = cursorOf(id);
-    cursor.live ??= loadLive().then(({ startLiveCheck }) => startLiveCheck(options!));
+    cursor.live ??= loadLive().then(({ startLiveCheck }) => startLiveCheck(options));
     const live = await cursor.live;
-    if (!live) return { checked: 0, more: false, needsRechecks: true };
-    // Unlike a message, this has left the process before the check can crash it.
-    if (lastCursor !== id) writeSync(1, `${id}\n`);
-    lastCursor = id;
+    if (!live) return undefined;
     for (const deadline = performance.now() + TURN_MILLIS; ; ) {
       const events = cursor.feed.nextEvents(extent);
       const report = events?.length ? live.push(events) : undefined;
-      cursor.checked += events?.length ?? 0;
+      cursor.done += events?.length ?? 0;
       if (events && !report && performance.now() < deadline) continue;
-      return { checked: cursor.checked, more: Boolean(events), report, needsRechecks: live.needsRechecks };
+      return { checked: cursor.done, more: Boolean(events), report, needsRechecks: live.needsRechecks };
     }
   },
 
@@ -92,14 +90,18 @@ const api = {
   excerpt: async (asked: StoredExcerpt) =>
     (await import("./excerpt.ts")).excerptOf(newFeed().readAll(asked.extent), asked),
 
-  lines: ({ id, extent }: { id: number; extent: Extent }) => cursorOf(id).feed.nextLines(extent),
+  /** The parts of a download are asked for in order, from 0. */
+  lines({ id, extent, part }: { id: number; extent: Extent; part: number }): Uint8Array | undefined {
+    const cursor = cursorOf(id);
+    while (cursor.done++ < part) cursor.feed.nextLines(extent);
+    return cursor.feed.nextLines(extent);
+  },
 
-  async hash(extent: Extent): Promise<string> {
+  hash(extent: Extent): string {
     const feed = newFeed();
     const hash = createHash("sha256");
     for (let lines = feed.nextLines(extent); lines; lines = feed.nextLines(extent)) {
       hash.update(lines);
-      await yieldTurn();
     }
     return `sha256:${hash.digest("hex")}`;
   },
@@ -107,7 +109,7 @@ const api = {
   close: (id: number) => void cursors.delete(id),
 };
 
-export type ChildApi = typeof api;
+export type CheckApi = typeof api;
 
 function newFeed(): Feed {
   tables ??= openForReading(folder);
@@ -115,15 +117,11 @@ function newFeed(): Feed {
 }
 
 function cursorOf(id: number): Cursor {
-  if (!cursors.has(id)) cursors.set(id, { feed: newFeed(), checked: 0 });
+  if (!cursors.has(id)) cursors.set(id, { feed: newFeed(), done: 0 });
   return cursors.get(id)!;
 }
 
 // A terminal signals its whole group, but the server decides when its work ends.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
-// A check never yields, so another thread must notice that the server has been killed.
-const orphanWatch = `setInterval(() => process.ppid === ${Number(server)} || process.kill(process.pid, "SIGKILL"), 250)`;
-new Worker(orphanWatch, { eval: true, execArgv: [] }).unref();
-
-const postMessage = (message: object): void => void process.send!(message, () => {});
-answerCalls({ postMessage, on: (event, listener) => process.on(event, listener) }, api);
+dieWithParent();
+answerParent(api);

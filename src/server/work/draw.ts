@@ -6,16 +6,16 @@ import { parseExactJson } from "../../../histories/exact-json.ts";
 import type { History } from "../../../histories/history.ts";
 import { chartsBody, errorBody, reportBody } from "../../report/html/report.ts";
 import type { ResultError } from "../../report/result.ts";
+import { jsonOf, type KeptReport } from "../../store/reports.ts";
 import type { Extent } from "./feed.ts";
 
 export interface StoredDrawing {
   readonly extent: Extent;
-  /** As JSON, if the run has one yet. */
-  readonly report: string | undefined;
+  readonly report: KeptReport | undefined;
 }
 
-export function drawRun(history: History, json: string | undefined): string {
-  const report = json === undefined ? undefined : (parseExactJson(json) as Report | { error: ResultError });
+export function drawRun(history: History, kept: KeptReport | undefined): string {
+  const report = kept && (parseExactJson(jsonOf(kept)) as Report | { error: ResultError });
   if (report && "error" in report) return errorBody(report.error).source;
   try {
     return (report ? reportBody(report, history) : chartsBody(history)).source;

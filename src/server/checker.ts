@@ -1,0 +1,30 @@
+/**
+ * Starts a process that reads the store and checks what it holds.
+ *
+ * A thread would not do. Node ends a thread that reaches its heap limit by small steps, but where one large allocation
+ * takes it there, as when a `Map` doubles, it aborts the whole process. And no thread's limit binds typed arrays.
+ */
+
+import { Child } from "../../workers/child.ts";
+import { childEnvironment } from "../environment.ts";
+import type { CheckApi } from "./work/check-process.ts";
+
+export function startChecker(folder: string, heapBytes: number): Child<CheckApi> {
+  let outOfMemory = false;
+  const child = new Child<CheckApi>("src/server/work/check-process", {
+    args: [folder],
+    execArgv: [`--max-old-space-size=${Math.ceil(heapBytes / 2 ** 20)}`],
+    env: childEnvironment(),
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+    epitaph(ending) {
+      if (outOfMemory) return "it ran out of memory, which --check-heap limits";
+      if (ending === "SIGKILL") return "its process was killed, as happens when memory runs out";
+      return `its process crashed with ${ending}`;
+    },
+  });
+  child.process.stderr?.on("data", (bytes: Buffer) => {
+    outOfMemory ||= /out of memory|allocation failed/i.test(bytes.toString());
+    if (process.env.ALIBI_DEBUG) process.stderr.write(bytes);
+  });
+  return child;
+}

@@ -1,0 +1,40 @@
+/** How a whole check ended, whether with a report, bad input or a crash. */
+
+import { reportedOptions } from "../../checkers/check.ts";
+import type { CheckOptions } from "../../checkers/options.ts";
+import { modelNamed } from "../../checkers/registry.ts";
+import type { Report } from "../../checkers/report.ts";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { toJson } from "../../histories/json.ts";
+import type { RunVerdict } from "../contracts/runs.ts";
+
+export interface Outcome {
+  readonly verdict: Exclude<RunVerdict, "pending">;
+  /** The line that `alibi check --json` would print. */
+  readonly json: string;
+}
+
+export function outcomeOf(file: string, report: Report): Outcome {
+  return { verdict: report.verdict, json: toJson({ file, ...report }) };
+}
+
+/** Bad input is an error. A crash says nothing of the history, so it is `unknown`. */
+export function outcomeOfFailure(file: string, options: CheckOptions, events: number, thrown: unknown): Outcome {
+  if (thrown instanceof AlibiError) {
+    const error = { code: thrown.code, message: thrown.message, line: thrown.line };
+    return { verdict: "error", json: toJson({ file, verdict: "error", error }) };
+  }
+  return outcomeOf(file, {
+    model: options.model === undefined ? "unknown" : modelNamed(options.model).name,
+    consistencyModels: options.consistencyModels ?? [],
+    verdict: "unknown",
+    reason: `the check did not finish: ${messageOf(thrown)}; try the history with alibi check`,
+    options: reportedOptions(options),
+    anomalyTypes: [],
+    anomalies: [],
+    anomalyCounts: {},
+    levels: {},
+    warnings: [],
+    coverage: { events, operations: 0, ok: 0, fail: 0, info: 0, faults: 0 },
+  });
+}
