@@ -16,7 +16,7 @@ export interface WaitFlags extends RemoteFlags {
 /** Returns the exit status. */
 export async function wait(run: string, flags: WaitFlags): Promise<number> {
   const status = await withServer(flags, (service) =>
-    poll(flags.timeout ?? Number.POSITIVE_INFINITY, (wait) => runStatus(service, run, { wait }), isDone),
+    poll(flags.timeout ?? Number.POSITIVE_INFINITY, (wait) => runStatus(service, run, { wait, whole: true }), isDone),
   );
   const exitStatus = printOutcome(status, flags);
   printFindings(status, flags);

@@ -2,7 +2,7 @@
 
 import { once } from "node:events";
 import { Pool } from "../../workers/pool.ts";
-import { type Download, QueueWorker } from "../../workers/queue/worker.ts";
+import { QueueWorker, type Runs } from "../../workers/queue/worker.ts";
 import { readHistory } from "../../workers/read.ts";
 import { patiently, runPath, Service, Unavailable } from "../client/service.ts";
 import { log } from "./log.ts";
@@ -23,15 +23,16 @@ export async function work({ queue, server }: WorkerFlags): Promise<never> {
     if (!(error instanceof Unavailable)) throw error;
     log(error.message);
   });
-  const download: Download = (run, signal) =>
+  const download: Runs["download"] = (run, signal) =>
     patiently(PATIENCE_MS, () => {
       signal.throwIfAborted();
       const chunks = service.chunks({ method: "GET", path: `${runPath(run)}/history`, signal });
       return readHistory({ size: undefined, chunks }, "jsonl", new Pool(0));
     });
+  const confirm: Runs["confirm"] = (run, signal) => service.text({ method: "GET", path: runPath(run), signal });
 
   const signalled = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
-  const worker = new QueueWorker(queue, download, log, () => console.log(`working for ${service.url}`));
+  const worker = new QueueWorker(queue, { download, confirm }, log, () => console.log(`working for ${service.url}`));
   await signalled;
   await worker.close();
   // With Redis away, BullMQ's own connection would go on trying.
