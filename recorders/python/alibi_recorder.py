@@ -306,13 +306,9 @@ class Recorder:
         fields = f'"process":{process},"type":"{kind}"{rest}'
         is_completion = kind != "invoke" and isinstance(process, int)
         with self._lock:
-            if self._stream and not self._closed:
-                self._stream.wake()
             if self._closed:
                 _require(is_completion, "the recorder is closed")
                 return
-            if self._stream and isinstance(process, int):
-                self._stream.count_open(-1 if is_completion else 1)
             line = self._stream.add(fields) if self._stream else _line(time.monotonic_ns(), fields)
             if self._file and not self._file.write(line):
                 self.stop.set()
@@ -653,8 +649,9 @@ class _Stream:
     A batch's bytes are fixed once it is cut, and the service takes a repeat as a no-op, so sending again after any
     doubt neither loses nor doubles an event. All state is guarded by the recorder's lock.
 
-    Live checking cannot pass the last event of an open stream. So a recorder that is idle, and is what the service
-    waits for, rests: it ends its stream, and opens another before its next event.
+    Live checking cannot pass the last event of an open stream, so an idle one sends heartbeats. Each quotes a reading
+    of the service's own clock. Whatever is recorded after that reading has come back truly happens after it, however
+    wrong the local clock is.
     """
 
     _TICK = 0.05
@@ -662,10 +659,6 @@ class _Stream:
     _MAX_BATCH_BYTES = 1 << 19
     _MAX_BATCHES_IN_MEMORY = 8  # A service that falls this far behind is treated like one that is down.
     _SAMPLE_EVERY = 0.25
-    _IDLE_AFTER = 0.4
-    _MAX_STREAMS_TO_REST = 2000  # Well below the service's limit on the streams of a run.
-    # A new stream has new processes. That loses their order, which only these levels have from real time anyway.
-    _REAL_TIME_LEVEL = re.compile(r":?(linearizable|strict-|strong-(?!session))", re.I)
     _CLOCK_JUMP = '"process":"recorder","type":"info","f":"gap","error":"a clock jumped, so times are in doubt"'
 
     def __init__(
@@ -680,11 +673,9 @@ class _Stream:
     ) -> None:
         self._service, self._spool, self._patience, self._lock, self._stop = service, spool, patience, lock, stop
         self._run_path = _run_path(run)
-        self._name = self._first_name = name
-        self._state = "open"  # Or resting, waking or closed.
+        self._name = name
+        self._closed = False
         self._seq = 1
-        self._rests = self._open_operations = 0
-        self._has_operations = False
         self._lines = bytearray()
         self._clock_error = 0
         self._cut_at = self._active_at = time.monotonic()
@@ -696,30 +687,10 @@ class _Stream:
         samples = [_patiently(patience, service.sample_clock) for _ in range(5)]
         self._clock = _Clock(samples, service.is_loopback, _clock_lag())
         service.send("POST", self._path_of(0), b"", patience=patience)
-        self._outwait_error()
-        for work in self._keep_cutting, self._keep_sending, self._keep_offering_to_rest:
+        # The service may have checked up to this moment, which the first event must be after, error and all.
+        time.sleep(2.1 * self._clock.read()[1] / 1e9)
+        for work in self._keep_cutting, self._keep_sending, self._keep_time:
             _start(work)
-        if not self._clock.shared:
-            _start(self._keep_sampling)
-
-    def wake(self) -> None:
-        """Returns once an event may be added, or the stream is closed."""
-        if self._state == "resting":
-            self._rests += 1
-            self._state, self._name, self._seq = "waking", f"{self._first_name}.{self._rests}", 0
-            self._cut()
-        if self._state == "waking":
-            self._drain(lambda: self._state != "waking")
-        if self._state == "waking":
-            if self._acknowledged < self._added:
-                raise self._trouble()
-            self._outwait_error()
-            self._state = "open"
-            self._lock.notify_all()
-
-    def count_open(self, change: int) -> None:
-        self._open_operations += change
-        self._has_operations = True
 
     def add(self, fields: str) -> bytes:
         self._active_at = time.monotonic()
@@ -734,18 +705,17 @@ class _Stream:
     def close(self) -> AlibiError | None:
         """Gives an error unless the service has acknowledged every event."""
         with self._lock:
-            if self._state != "resting":
-                self._cut(last=True)
-            self._state = "closed"
+            self._cut(last=True)
+            self._closed = True
             try:
-                self._drain(lambda: False)
+                self._drain()
             finally:
                 self._abandoned = True
                 self._spill()
                 self._lock.notify_all()
             if self._acknowledged == self._added:
                 return self._failure
-            cause = self._trouble()
+            cause = self._failure or self._outage or AlibiError("unreachable", "the service does not answer")
             if self._held:
                 return cause
             return AlibiError(cause.code, f"{cause}; the events that it has not taken are in {self._spool.folder}")
@@ -754,23 +724,16 @@ class _Stream:
         """Whether the run is known to have the streams of other recorders."""
         with contextlib.suppress(AlibiError):
             streams = self._service.json("GET", self._run_path)["streams"]
-            return any(not stream["name"].startswith(self._first_name) for stream in streams)
+            return any(stream["name"] != self._name for stream in streams)
         return False
 
-    def _drain(self, is_moot: Callable[[], bool]) -> None:
+    def _drain(self) -> None:
         """Waits until all is delivered, or until the patience passes with no batch acknowledged."""
         patience = min(self._patience, threading.TIMEOUT_MAX / 2)
-        while self._acknowledged < self._added and not self._abandoned and not is_moot():
+        while self._acknowledged < self._added and not self._abandoned:
             before = self._acknowledged
             if not self._lock.wait_for(lambda: self._acknowledged > before or self._abandoned, patience):
                 return
-
-    def _trouble(self) -> AlibiError:
-        return self._failure or self._outage or AlibiError("unreachable", "the service does not answer")
-
-    def _outwait_error(self) -> None:
-        """The service may have checked up to this moment, which a new stream's first event must be after."""
-        time.sleep(2.1 * self._clock.read()[1] / 1e9)
 
     def _path_of(self, seq: int) -> str:
         return f"{self._run_path}/events?stream={self._name}&seq={seq}"
@@ -797,7 +760,7 @@ class _Stream:
             self._stop.set()
 
     def _keep_cutting(self) -> None:
-        while self._state != "closed":
+        while not self._closed:
             time.sleep(self._TICK)
             with self._lock:
                 due = self._acknowledged == self._added or time.monotonic() - self._cut_at >= self._MAX_BATCH_AGE
@@ -844,34 +807,28 @@ class _Stream:
             self._lock.notify_all()
 
     def _is_idle(self) -> bool:
-        is_quiet = time.monotonic() - self._active_at >= self._IDLE_AFTER and self._open_operations == 0
-        return is_quiet and self._state == "open" and self._acknowledged == self._added and not self._lines
+        """Whether the service has every event, and none has come for a while."""
+        is_quiet = time.monotonic() - self._active_at >= self._SAMPLE_EVERY
+        return is_quiet and self._acknowledged == self._added and not self._lines
 
-    def _keep_offering_to_rest(self) -> None:
-        while self._state != "closed":
-            time.sleep(self._IDLE_AFTER)
+    def _keep_time(self) -> None:
+        while not self._closed:
+            # With no sample the error just goes on growing, and with no heartbeat the live verdict waits.
             with contextlib.suppress(AlibiError):
-                status = self._service.json("GET", self._run_path) if self._is_idle() else {}
-                with self._lock:
-                    if status.get("waitingFor") == self._name and self._is_idle() and self._is_worth_resting(status):
-                        self._cut(last=True)
-                        self._state = "resting"
-
-    def _is_worth_resting(self, status: dict[str, Any]) -> bool:
-        needs_sessions = not all(map(self._REAL_TIME_LEVEL.match, status.get("consistencyModels", [])))
-        if self._has_operations and needs_sessions:
-            return False
-        return bool(status["checked"] < status["events"]) and len(status["streams"]) < self._MAX_STREAMS_TO_REST
-
-    def _keep_sampling(self) -> None:
-        while self._state != "closed":
-            # With no sample the error just goes on growing.
-            with contextlib.suppress(AlibiError):
-                sample = self._service.sample_clock()
-                with self._lock:
-                    if not self._clock.adjust(sample) and self._state == "open":
-                        self.add(self._CLOCK_JUMP)
+                if not self._clock.shared or self._is_idle():
+                    self._use_sample(self._service.sample_clock())
             time.sleep(self._SAMPLE_EVERY)
+
+    def _use_sample(self, sample: _Sample) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            if not self._clock.shared and not self._clock.adjust(sample):
+                self.add(self._CLOCK_JUMP)
+            if not self._is_idle():
+                return
+            path = f"{self._run_path}/heartbeat?stream={self._name}&seq={self._seq}&until={sample[1]}"
+        self._service.send("POST", path, timeout=5)
 
 
 class _Spool:

@@ -35,6 +35,14 @@ export function batchPath(run: string, stream: string, seq: number): string {
   return `${runPath(run)}/events?stream=${encodeURIComponent(stream)}&seq=${seq}`;
 }
 
+/** `seq` is that of the stream's next batch. */
+export function heartbeatRequest(run: string, stream: string, seq: number, until: bigint): Request {
+  return {
+    method: "POST",
+    path: `${runPath(run)}/heartbeat?stream=${encodeURIComponent(stream)}&seq=${seq}&until=${until}`,
+  };
+}
+
 export function batchRequest({ path, body }: Pick<Request, "path" | "body">): Request {
   return { method: "POST", path, type: "application/x-ndjson", body };
 }

@@ -41,8 +41,6 @@ export interface Client {
 /** What a client needs of its recorder. */
 export interface Journal {
   newProcess(): number;
-  /** Gives a promise if an event cannot be taken until that resolves. */
-  ready(): Promise<void> | undefined;
   /** Reads the clock and takes the event, in one step. */
   write(process: number, type: EventType, fields: string): void;
   /** Lets timers and sockets run, if they have been kept waiting. */
@@ -104,15 +102,8 @@ export class RecordingClient implements Client {
     const asked = encoder.fields({ value });
     const attempt = new RunningAttempt();
 
+    this.journal.write(this.process, "invoke", head + asked);
     this.busy = true;
-    try {
-      const waking = this.journal.ready();
-      if (waking) await waking;
-      this.journal.write(this.process, "invoke", head + asked);
-    } catch (error) {
-      this.busy = false;
-      throw error;
-    }
     let outcome: Outcome<Result>;
     try {
       const ending = await attempt.run(action, timeoutMs, this.journal);

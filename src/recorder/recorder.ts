@@ -59,7 +59,6 @@ export class OpenRecorder implements Recorder {
 
   private readonly journal: Journal = {
     newProcess: () => this.processes++,
-    ready: () => this.ready(),
     write: (process, type, fields) => this.write(String(process), type, fields),
     breathe: () => {
       if (this.wroteAt - this.breathedAt < MAX_TURN_NANOS) return undefined;
@@ -110,10 +109,7 @@ export class OpenRecorder implements Recorder {
     if (typeof fields.f !== "string" || (type !== "info" && type !== "fail")) {
       throw new AlibiError("usage", 'a fault needs an "f", such as "kill", and its type is info or fail');
     }
-    const text = encodeFields(fields);
-    const waking = this.ready();
-    if (waking) await waking;
-    this.write(NEMESIS, type, text);
+    this.write(NEMESIS, type, encodeFields(fields));
   }
 
   close(): Promise<void> {
@@ -132,20 +128,14 @@ export class OpenRecorder implements Recorder {
     if (this.file && (await this.stream?.hasCompany())) this.file.markPartial();
   }
 
-  private ready(): Promise<void> | undefined {
-    if (this.closing) throw closed();
-    return this.stream?.wake();
-  }
-
   private write(who: string, type: EventType, rest: string): void {
     if (this.closing) {
-      if (type === "invoke" || who === NEMESIS) throw closed();
+      if (type === "invoke" || who === NEMESIS) throw new AlibiError("usage", "the recorder is closed");
       return;
     }
     const fields = `"process":${who},"type":"${type}"${rest}`;
     const now = process.hrtime.bigint();
     this.wroteAt = now;
-    if (who !== NEMESIS) this.stream?.countOpen(type === "invoke" ? 1 : -1);
     const line = this.stream?.add(now, fields) ?? `{"time":${now},${fields}}\n`;
     try {
       this.file?.write(line);
@@ -164,8 +154,4 @@ export class OpenRecorder implements Recorder {
       this.file?.close();
     }
   }
-}
-
-function closed(): AlibiError {
-  return new AlibiError("usage", "the recorder is closed");
 }

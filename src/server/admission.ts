@@ -1,4 +1,4 @@
-/** Decides whether a run can take a batch that is sound in itself, and what the run then becomes. It is pure. */
+/** Decides whether a run can take a heartbeat, or a batch that is sound in itself, and what it then becomes. It is pure. */
 
 import { AlibiError } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
@@ -16,13 +16,20 @@ export interface Offer {
   readonly intake: Intake;
 }
 
+/** Says that the stream's batches from `seq` on have no event from before `until`. */
+export interface Heartbeat {
+  readonly stream: string;
+  readonly seq: number;
+  readonly until: bigint;
+}
+
 export interface Admission {
   readonly run: RunRecord;
   readonly stream: StreamRecord;
-  readonly batch: NewBatch;
+  readonly batch?: NewBatch;
 }
 
-type Streams = ReadonlyMap<string, StreamRecord>;
+export type Streams = ReadonlyMap<string, StreamRecord>;
 
 export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams: number, now: Now): Admission {
   const { stream: name, last, clockError, intake } = offer;
@@ -39,7 +46,7 @@ export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams
   const maxClockError = max(run.maxClockError, clockError);
   const floor = others.length > 0 ? frontier : BEGINNING;
   if (others.length > 0) {
-    requireOneClock(offer, others, new Clocks(now, run.createdAt, maxClockError));
+    requireOneClock(name, [intake.earliest, intake.latest], others, new Clocks(now, run.createdAt, maxClockError));
     // An open stream's events truly follow its last batch, so the clocks' errors alone may put them this far back.
     requireInTime(intake, frontier, known ? clockError + 2n * maxClockError : -clockError);
   }
@@ -63,7 +70,10 @@ export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams
     events: intake.events,
     clockError,
     floor,
-    earliest: max(floor, min(before, intake.earliest ? intake.earliest.time - clockError : before)),
+    // An event with no time is merged after its stream's last, which a heartbeat may have left far behind `before`.
+    earliest: intake.hasUntimed
+      ? floor
+      : max(floor, min(before, intake.earliest ? intake.earliest.time - clockError : before)),
   };
   return {
     run: {
@@ -81,6 +91,40 @@ export function admit(run: RunRecord, streams: Streams, offer: Offer, maxStreams
     stream,
     batch: { record, lines: intake.lines, openCalls: intake.openCalls },
   };
+}
+
+/**
+ * Gives nothing if the heartbeat changes nothing. It takes a stream no further than `horizon`, which is just past the
+ * run's events. More would let nothing else be checked, and would shut out a stream that has yet to open.
+ */
+export function admitHeartbeat(
+  run: RunRecord,
+  streams: Streams,
+  { stream: name, seq, until }: Heartbeat,
+  horizon: bigint,
+  now: Now,
+): Admission | undefined {
+  requireOpen(run);
+  const known = streams.get(name);
+  if (!known) throw new Refusal("wrong-seq", `${describeStream(name)} has had no batch to open it`, { expectedSeq: 0 });
+  // A batch has overtaken it.
+  if (seq < known.nextSeq) return undefined;
+  requireNext(name, known, seq);
+  const others = [...streams.values()].filter((stream) => stream !== known);
+  requireOneClock(name, [{ time: until }], others, new Clocks(now, run.createdAt, run.maxClockError));
+  const stream = { ...known, earliest: min(until, horizon), heardAt: now.date };
+  if (others.length === 0 || stream.earliest <= known.earliest) return undefined;
+  return { run: { ...run, frontier: max(run.frontier, frontierOf([...others, stream], run.maxClockError)) }, stream };
+}
+
+export function requireNext(name: string, known: StreamRecord | undefined, seq: number): void {
+  const expectedSeq = known?.nextSeq ?? 0;
+  if (seq !== expectedSeq) {
+    const what = seq < expectedSeq ? "was another batch" : "would leave a gap";
+    const message = `seq ${seq} of ${describeStream(name)} ${what}; expected seq ${expectedSeq}`;
+    throw new Refusal("wrong-seq", message, { expectedSeq });
+  }
+  if (known?.ended) throw new Refusal("stream-ended", `${describeStream(name)} has had its last batch`);
 }
 
 export function requireOpen({ state }: RunRecord): void {
@@ -102,9 +146,12 @@ export function slowest(streams: Iterable<StreamRecord>): StreamRecord | undefin
 
 function frontierOf(streams: readonly StreamRecord[], maxClockError: bigint): bigint {
   const held = slowest(streams) ?? (streams.length === 1 ? streams[0] : undefined);
-  if (held) return held.earliest;
-  // All have ended, so it passes the latest place that any of their events has.
-  const latest = streams.map(({ earliest }) => earliest).reduce(max);
+  return held ? held.earliest : horizonOf(streams, maxClockError);
+}
+
+/** Just past the latest place that any of their events has. */
+export function horizonOf(streams: Iterable<StreamRecord>, maxClockError: bigint): bigint {
+  const latest = Array.from(streams, ({ earliest }) => earliest).reduce(max, BEGINNING);
   return latest === BEGINNING ? latest : latest + 2n * maxClockError + 1n;
 }
 
@@ -133,10 +180,15 @@ function realTimeOf({ hasRealTime }: RunRecord, { firstInvocation, firstUnpaired
   return firstInvocation !== undefined ? true : firstUnpaired !== undefined ? false : hasRealTime;
 }
 
-function requireOneClock({ stream, intake }: Offer, others: readonly StreamRecord[], clocks: Clocks): void {
+function requireOneClock(
+  stream: string,
+  times: readonly ({ readonly time: bigint; readonly line?: number } | undefined)[],
+  others: readonly StreamRecord[],
+  clocks: Clocks,
+): void {
   // Once a stream has sent a time, its `earliest` is about the latest of them. Until then it is about `BEGINNING`.
   const timed = others.filter(({ events, earliest }) => events > 0 && earliest > BEGINNING / 2n);
-  for (const sent of [intake.earliest, intake.latest]) {
+  for (const sent of times) {
     const other = sent && timed.find(({ earliest }) => clocks.disagree(sent.time, earliest));
     if (!other) continue;
     const own = `${describeStream(stream)} has the time ${clocks.describe(sent.time)}`;

@@ -7,9 +7,20 @@ import type { Report } from "../../checkers/report.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
 import { type Conduct, outcomeOfRun, type RunOutcome } from "../contracts/outcome.ts";
-import type { NewBatch, OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
+import type { OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
 import { jsonOf, type KeptReport, keptReport } from "../store/reports.ts";
-import { admit, describeStream, markedDigest, type Offer, requireOpen } from "./admission.ts";
+import {
+  type Admission,
+  admit,
+  admitHeartbeat,
+  type Heartbeat,
+  horizonOf,
+  markedDigest,
+  requireNext,
+  requireOpen,
+  type Streams,
+} from "./admission.ts";
+import type { Now } from "./clocks.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import { type Outcome, outcomeOf, outcomeOfFailure } from "./outcomes.ts";
@@ -30,7 +41,7 @@ export interface Append {
 }
 
 interface Waiting {
-  readonly offer: Offer;
+  readonly decide: (run: RunRecord, streams: Streams, now: Now) => Admission | undefined;
   readonly resolve: () => void;
   readonly reject: (error: unknown) => void;
 }
@@ -58,6 +69,8 @@ export class Run extends EventEmitter<{ change: [] }> {
   private watch: Watch | undefined;
   /** On the monotonic clock. A restart sets it afresh, since nobody could be heard while the service was down. */
   private heardAt = performance.now();
+  /** How far a heartbeat can take a stream. Only a batch moves it, so an idle run comes to rest. */
+  private horizon: bigint;
 
   constructor(context: Context, { run, conduct, streams, openCalls, report }: StoredRun) {
     super();
@@ -68,6 +81,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.streams = new Map(streams.map((stream) => [stream.name, stream]));
     this.openCalls = openCalls;
     this.report = report;
+    this.horizon = horizonOf(streams, run.maxClockError);
     this.options = parseOptions(run.options);
   }
 
@@ -113,12 +127,7 @@ export class Run extends EventEmitter<{ change: [] }> {
       this.requirePresent();
       if (seq < expectedSeq && (await this.isRepeat(stream, seq, last, body))) return { seq, repeated: true };
       requireOpen(this.record);
-      if (seq !== expectedSeq) {
-        const what = seq < expectedSeq ? "was another batch" : "would leave a gap";
-        const message = `seq ${seq} of ${describeStream(stream)} ${what}; expected seq ${expectedSeq}`;
-        throw new Refusal("wrong-seq", message, { expectedSeq });
-      }
-      if (known?.ended) throw new Refusal("stream-ended", `${describeStream(stream)} has had its last batch`);
+      requireNext(stream, known, seq);
 
       const openCalls = this.openCalls.get(stream) ?? new Map();
       const task = { body, options: this.record.options, openCalls, afterGap: known?.hasGap ?? false };
@@ -133,10 +142,8 @@ export class Run extends EventEmitter<{ change: [] }> {
       }
 
       await this.watch?.pace();
-      await new Promise<void>((resolve, reject) => {
-        this.waiting.push({ offer: { stream, last, clockError, intake }, resolve, reject });
-        void this.lock.acquire(WHOLE_RUN, () => this.commitWaiting());
-      });
+      const offer = { stream, last, clockError, intake };
+      await this.commit((run, streams, now) => admit(run, streams, offer, this.context.settings.maxStreams, now));
       for (const [process, line] of intake.openCalls) {
         if (line === null) openCalls.delete(process);
         else openCalls.set(process, line);
@@ -144,6 +151,11 @@ export class Run extends EventEmitter<{ change: [] }> {
       this.openCalls.set(stream, openCalls);
       return { seq, repeated: false };
     });
+  }
+
+  /** It is no sign of progress, so it neither puts off a stall nor ends one. */
+  heartbeat(beat: Heartbeat): Promise<void> {
+    return this.commit((run, streams, now) => admitHeartbeat(run, streams, beat, this.horizon, now));
   }
 
   /** `account` is JSON. */
@@ -223,36 +235,41 @@ export class Run extends EventEmitter<{ change: [] }> {
     return stored === markedDigest(sent, last);
   }
 
-  /** The batches of all streams that have come since the last commit share one. */
+  private commit(decide: Waiting["decide"]): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ decide, resolve, reject });
+      void this.lock.acquire(WHOLE_RUN, () => this.commitWaiting());
+    });
+  }
+
+  /** The batches and heartbeats of all streams that have come since the last commit share one. */
   private async commitWaiting(): Promise<void> {
     if (this.waiting.length === 0) return;
-    const { settings, metrics, store } = this.context;
+    const { metrics, store } = this.context;
     const streams = new Map(this.streams);
-    const taken: Waiting[] = [];
-    const batches: NewBatch[] = [];
+    const taken: (Waiting & Admission)[] = [];
     const now = { date: Date.now(), monotonic: process.hrtime.bigint() };
     let run = this.record;
     for (const waiting of this.waiting.splice(0)) {
       try {
         this.requirePresent();
-        const admission = admit(run, streams, waiting.offer, settings.maxStreams, now);
+        const admission = waiting.decide(run, streams, now);
+        if (!admission) {
+          waiting.resolve();
+          continue;
+        }
         run = admission.run;
         streams.set(admission.stream.name, admission.stream);
-        batches.push(admission.batch);
-        taken.push(waiting);
+        taken.push({ ...waiting, ...admission });
       } catch (error) {
         waiting.reject(error);
       }
     }
     if (taken.length === 0) return;
+    const batches = taken.flatMap(({ batch }) => batch ?? []);
     try {
-      const changed = batches.map(({ record }) => streams.get(record.stream)!);
-      const change = {
-        run,
-        streams: changed,
-        batches,
-        report: this.unsaved && this.report ? jsonOf(this.report) : undefined,
-      };
+      const report = this.unsaved && this.report ? jsonOf(this.report) : undefined;
+      const change = { run, streams: taken.map(({ stream }) => stream), batches, report };
       await store.call("change", moving(change, ...batches.map(({ lines }) => lines)));
     } catch (error) {
       for (const { reject } of taken) reject(error);
@@ -260,7 +277,9 @@ export class Run extends EventEmitter<{ change: [] }> {
     }
     metrics.events.inc(run.events - this.record.events);
     metrics.bytes.inc(run.bytes - this.record.bytes);
-    [this.record, this.streams, this.unsaved, this.heardAt] = [run, streams, false, performance.now()];
+    [this.record, this.streams, this.unsaved] = [run, streams, false];
+    if (batches.length > 0)
+      [this.heardAt, this.horizon] = [performance.now(), horizonOf(streams.values(), run.maxClockError)];
     this.checkLive();
     for (const { resolve } of taken) resolve();
     this.emit("change");

@@ -161,22 +161,36 @@ export function recorderScenarios(command: string[], env = {}) {
     expect(results).toMatchObject(Array(3).fill({ status: 0, violation: ["nonlinearizable"] }));
   });
 
-  test("a process that rests and wakes loses nothing", async () => {
+  test("an idle process lets checking pass on its one stream, and loses nothing when it goes on", async () => {
     const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
     const run = await service.create(REGISTER);
     const joining = { server: service.url, run };
-    const programs = [launch(joining), launch({ ...joining, stream: "napper", skew: HOUR })];
+    const programs = [launch(joining), launch({ ...joining, skew: HOUR })];
     await Promise.all(programs.map(({ opened }) => opened()));
-    const naps = async () => (await service.status(run)).streams.filter(({ name }) => name.startsWith("napper"));
-    for (let nap = 0; nap < 2; nap++) {
-      programs[1]!.tell("pause");
-      await until(async () => expect((await naps()).at(-1)).toMatchObject({ ended: true }));
-      programs[1]!.tell("go");
-      await until(async () => expect((await naps()).at(-1)).toMatchObject({ ended: false }));
+    for (const napper of [...programs, ...programs]) {
+      napper.tell("pause");
+      await store.served(100);
+      const { events } = await service.status(run);
+      await until(async () => expect((await service.status(run)).checked).toBeGreaterThan(events));
+      napper.tell("go");
       await store.served(100);
     }
-    await Promise.all(programs.map(({ finish }) => finish()));
+    expect(await Promise.all(programs.map(({ finish }) => finish()))).toMatchObject(Array(2).fill({ status: 0 }));
+    expect((await service.status(run)).streams).toHaveLength(2);
     expect(await service.seal(run)).toMatchObject({ verdict: "valid", coverage: { operations: store.requests } });
+  });
+
+  test("a run whose processes are all idle is checked to its end, and stalls", async () => {
+    const [{ store, launch }, service] = await Promise.all([setUp(), theService()]);
+    const run = await service.create({ ...REGISTER, stallAfter: "1s" });
+    const programs = [0, HOUR].map((skew) => launch({ server: service.url, run, skew }));
+    await Promise.all(programs.map(({ opened }) => opened()));
+    await store.served(100);
+    for (const program of programs) program.tell("pause");
+    await until(async () => {
+      const status = await service.status(run);
+      expect(status).toMatchObject({ state: "stalled", verdict: "pending", checked: status.events });
+    });
   });
 
   test("a clock that jumps is recorded as a gap", async () => {

@@ -110,6 +110,23 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
   );
 
   app.post(
+    "/v1/runs/:id/heartbeat",
+    {
+      config: { rights: ["record"] },
+      schema: {
+        summary: "Say that an idle stream has nothing more from before a time, so that live checking can pass it",
+        params,
+        querystring: schemas.HEARTBEAT_QUERY,
+        response: { 204: z.undefined(), default: ERROR },
+      },
+    },
+    async ({ params: { id }, query: { stream = "", seq, until } }, reply) => {
+      await (await runs.get(id)).heartbeat({ stream, seq, until });
+      return reply.code(204).send(undefined);
+    },
+  );
+
+  app.post(
     "/v1/runs/:id/seal",
     {
       config: { rights: ["record"] },

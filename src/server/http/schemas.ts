@@ -62,6 +62,16 @@ export const APPEND_QUERY = z.strictObject({
     .describe("How far, in nanoseconds, the batch's times may be from the server's clock"),
 });
 
+export const HEARTBEAT_QUERY = z.strictObject({
+  stream: APPEND_QUERY.shape.stream,
+  seq: count.describe("Of the stream's next batch"),
+  until: z
+    .string()
+    .regex(/^\d{1,21}$/, "must be a whole number of nanoseconds")
+    .transform(BigInt)
+    .describe("No event from that batch on truly happened before this time, on the clock that the streams share"),
+});
+
 export const WAIT_QUERY = z.strictObject({
   wait: decimal
     .transform((seconds) => Math.min(seconds, MAX_WAIT_SECONDS))

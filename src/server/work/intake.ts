@@ -46,6 +46,8 @@ export interface Intake {
   readonly firstUnpaired: number | undefined;
   /** The first event of an operation that has no time. */
   readonly firstUntimed: number | undefined;
+  /** Some event has none: that one, a fault or a gap. */
+  readonly hasUntimed: boolean;
   readonly earliest: TimedLine | undefined;
   readonly latest: TimedLine | undefined;
 }
@@ -184,14 +186,16 @@ function firstCalls(
   return { firstInvocation, firstUnpaired };
 }
 
-function timesOf(values: Values): Pick<Intake, "firstUntimed" | "earliest" | "latest"> {
+function timesOf(values: Values): Pick<Intake, "firstUntimed" | "hasUntimed" | "earliest" | "latest"> {
   const { length, seconds, nanos, line } = values.history;
   const isBefore = (a: number, b: number): boolean => (seconds[a]! - seconds[b]! || nanos[a]! - nanos[b]!) < 0;
   let firstUntimed: number | undefined;
+  let hasUntimed = false;
   let earliest = -1;
   let latest = -1;
   for (let event = 0; event < length; event++) {
     if (!isTimed(values, event)) {
+      hasUntimed = true;
       if (roleOf(values, event) === CLIENT) firstUntimed ??= line[event];
       continue;
     }
@@ -200,5 +204,5 @@ function timesOf(values: Values): Pick<Intake, "firstUntimed" | "earliest" | "la
   }
   const timed = (event: number): TimedLine | undefined =>
     event < 0 ? undefined : { time: joinNanos(seconds[event]!, nanos[event]!), line: line[event]! };
-  return { firstUntimed, earliest: timed(earliest), latest: timed(latest) };
+  return { firstUntimed, hasUntimed, earliest: timed(earliest), latest: timed(latest) };
 }
