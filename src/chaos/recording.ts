@@ -125,7 +125,6 @@ async function virtualEvents(settings: RecordingSettings, service: Service, run:
   };
   const journal: Journal = {
     newProcess: () => processes++,
-    ready: () => undefined,
     write: add,
     breathe: () => undefined,
     after: (millis, action) => clock.after(millis, action),
