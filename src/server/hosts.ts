@@ -12,6 +12,8 @@ export type Hosting<Api> = Methods<Api> & { close(id: number): void };
 export interface Host<Api extends Hosting<Api>> {
   readonly child: Child<Api>;
   readonly ready: Promise<unknown>;
+  /** Infinity while the process is starting. */
+  readyAt: number;
   readonly tenants: Set<Tenant<Api>>;
   /** It is kept for its one tenant. */
   isOwned: boolean;
@@ -59,8 +61,8 @@ export class Hosts<Api extends Hosting<Api>> {
     return this.hosts.filter(({ isOwned }) => !isOwned);
   }
 
-  /** Where the tenant's call can start now, having waited so many milliseconds. */
-  choose(tenant: Tenant<Api>, waited: number): Host<Api> | "new" | "wait" {
+  /** Where the tenant's call can start now. */
+  choose(tenant: Tenant<Api>, askedAt: number, now: number): Host<Api> | "new" | "wait" {
     const { host: home } = tenant;
     if (home && !home.call) return home;
     // To wait for as long as moving would cost is at worst twice as slow as the better choice.
@@ -70,15 +72,29 @@ export class Hosts<Api extends Hosting<Api>> {
     const keepsAway = ({ tenants }: Host<Api>): boolean =>
       tenant.isPassing && shared.length < this.maxOwned && costOf(tenant, ...tenants) >= COSTLY_MILLIS;
     const fit = shared.filter((host) => host.tenants.size === 0 || !(tenant.hasCrashed || keepsAway(host)));
-    const isSoonFree = waited < PATIENCE_MILLIS && fit.some(({ call }) => call && call.elapsed < PATIENCE_MILLIS);
+    const isSoonFree = fit.some(
+      ({ call, readyAt }) => call && Math.max(call.elapsed, now - Math.max(askedAt, readyAt)) < PATIENCE_MILLIS,
+    );
     return fit.find(({ call }) => !call) ?? (isSoonFree ? "wait" : "new");
   }
 
   start(): Host<Api> {
     const child = this.startChild();
     // No job has this id. The answer shows that the process has started, which is no part of a call's time.
-    const ready = child.call("close", 0 as never).catch(() => {});
-    const host: Host<Api> = { child, ready, tenants: new Set(), isOwned: false, usedAt: performance.now() };
+    const ready = child.call("close", 0 as never).then(
+      () => {
+        host.readyAt = performance.now();
+      },
+      () => {},
+    );
+    const host: Host<Api> = {
+      child,
+      ready,
+      readyAt: Infinity,
+      tenants: new Set(),
+      isOwned: false,
+      usedAt: performance.now(),
+    };
     void child.gone.then((cause) => this.hosts.includes(host) && this.onDeath(host, cause));
     this.hosts.push(host);
     return host;

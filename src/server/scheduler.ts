@@ -128,7 +128,7 @@ export class Scheduler<Api extends Hosting<Api>> {
       else if (!call.isWanted && call.elapsed > PATIENCE_MILLIS) this.stop(call);
       else if (!call.host && call.tenant.host?.isOwned) void this.run(call, call.tenant.host);
     }
-    const hostFor = ({ tenant, askedAt }: Call<Api>) => hosts.choose(tenant, now - askedAt);
+    const hostFor = ({ tenant, askedAt }: Call<Api>) => hosts.choose(tenant, askedAt, now);
     for (const lane of this.lanes) {
       const calls = [...this.calls.values()].filter(({ host }) => !host?.isOwned);
       const next = nextIn(lane, calls, (call) => hostFor(call) !== "wait", now);

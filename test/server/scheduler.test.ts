@@ -80,6 +80,13 @@ test("cheap jobs share one process and keep their state in it, and it ends once 
   expect([children.length, (await children[0].gone).message]).toEqual([1, "ended by SIGKILL"]);
 });
 
+test("a process that is slow to start is waited for, since another would be no sooner", async () => {
+  const asked = [easy(), easy(), easy()];
+  pass(5000);
+  await Promise.all(asked);
+  expect(children).toHaveLength(1);
+});
+
 test("a job leaves a process that another blocks, and the blocker then has it for good", async () => {
   const [hog, neighbour, sleeper] = [tenant(), tenant(), tenant()];
   const [{ pid }] = await Promise.all([hog.work(), neighbour.work(), sleeper.work()]);
