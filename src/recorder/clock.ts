@@ -3,6 +3,8 @@
  * between our sending and our receiving, which bounds the offset from both sides whatever the delays were.
  */
 
+import { max, min } from "../bigints.ts";
+
 /** `remote` was read on the service between the two local times. All are nanoseconds. */
 export interface Sample {
   readonly sent: bigint;
@@ -69,12 +71,4 @@ export class ServiceClock {
 
 function boundsOf({ sent, remote, received }: Sample): [bigint, bigint] {
   return [remote - received - (received - sent) / DRIFT_DIVISOR, remote - sent + (received - sent) / DRIFT_DIVISOR];
-}
-
-export function max(a: bigint, b: bigint): bigint {
-  return a > b ? a : b;
-}
-
-function min(a: bigint, b: bigint): bigint {
-  return a < b ? a : b;
 }

@@ -8,10 +8,11 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { max } from "../bigints.ts";
 import { runStatus } from "../client/run-status.ts";
 import { batchPath, batchRequest, heartbeatRequest } from "../client/runs.ts";
 import { patiently, type Service } from "../client/service.ts";
-import { max, type Sample, ServiceClock } from "./clock.ts";
+import { type Sample, ServiceClock } from "./clock.ts";
 import { Outbox } from "./outbox.ts";
 import type { Spool } from "./spool.ts";
 

@@ -3,6 +3,7 @@
 import { AlibiError } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import { historyTooLarge, MAX_HISTORY_BYTES } from "../../histories/limits.ts";
+import { max, min } from "../bigints.ts";
 import { BEGINNING, type NewBatch, type RunRecord, type StreamRecord } from "../store/records.ts";
 import { Clocks, type Now } from "./clocks.ts";
 import { Refusal } from "./errors.ts";
@@ -211,12 +212,4 @@ function requireInTime({ firstUntimed, earliest }: Intake, frontier: bigint, all
 
 export function describeStream(name: string): string {
   return name === "" ? "the unnamed stream" : `stream ${brief(name)}`;
-}
-
-function max(a: bigint, b: bigint): bigint {
-  return a > b ? a : b;
-}
-
-function min(a: bigint, b: bigint): bigint {
-  return a < b ? a : b;
 }

@@ -36,7 +36,6 @@ export class QueueExecutor {
   private readonly queue: Queue<string, string>;
   private readonly log: Log;
   private readonly tell: (error: unknown) => void;
-  private readonly checks = new Set<AbortController>();
 
   constructor(address: string, log: Log) {
     this.redis = connect(address);
@@ -48,27 +47,23 @@ export class QueueExecutor {
   async check({ run, options, signal }: Check): Promise<Report> {
     signal.throwIfAborted();
     const ended = new AbortController();
-    setMaxListeners(0, ended.signal);
-    const abort = (): void => ended.abort(signal.reason);
-    signal.addEventListener("abort", abort);
-    this.checks.add(ended);
+    const over = AbortSignal.any([signal, ended.signal]);
+    setMaxListeners(0, over);
     const ids: string[] = [];
     try {
       // A command waits for as long as Redis is away, which must not hold up a service that is stopping.
       return await new Promise((resolve, reject) => {
-        ended.signal.addEventListener("abort", () => reject(ended.signal.reason));
-        this.inSteps({ run, options, signal: ended.signal }, ids).then(resolve, reject);
+        over.addEventListener("abort", () => reject(over.reason));
+        this.inSteps({ run, options, signal: over }, ids).then(resolve, reject);
       });
     } finally {
       ended.abort();
-      signal.removeEventListener("abort", abort);
-      this.checks.delete(ended);
       for (const id of ids) this.queue.remove(id).catch(() => {});
     }
   }
 
+  /** The service has aborted every check by then. */
   async close(): Promise<void> {
-    for (const check of this.checks) check.abort();
     // Commands that are cut off now are no news.
     this.queue.off("error", this.tell).on("error", () => {});
     this.redis.disconnect();

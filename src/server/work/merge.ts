@@ -16,6 +16,7 @@ import { GAP as GAP_EVENT, historyOf } from "../../../histories/objects.ts";
 import { joinNanos } from "../../../histories/time.ts";
 import { after, FIRST_FREE_ATOM, isAtom, payloadOf } from "../../../histories/tokens.ts";
 import { Values } from "../../../histories/values.ts";
+import { max } from "../../bigints.ts";
 import { type BatchRecord, BEGINNING } from "../../store/records.ts";
 import { CLIENT, FAULT, isTimed, roleOf } from "./roles.ts";
 
@@ -312,8 +313,4 @@ function clientOf({ clients }: Stream, values: Values, token: number): Client {
 
 function byPlace(a: Entry, b: Entry): number {
   return a.place < b.place ? -1 : a.place > b.place ? 1 : 0;
-}
-
-function max(a: bigint, b: bigint): bigint {
-  return a > b ? a : b;
 }
