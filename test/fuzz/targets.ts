@@ -85,9 +85,9 @@ function readInPieces(random, format, bytes, gzip) {
   const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, i) =>
     bytes.subarray(i * size, (i + 1) * size),
   );
-  // It claims a thread and never wants work, so each piece is scanned on its own, here.
+  // It claims a thread and never wants work, so each chunk is scanned on its own, here.
   const pool = Object.assign(new Pool(1), { wantsWork: async () => false });
-  const settings = { inlineBytes: 1, pieceBytes: random.between(40, 400) };
+  const settings = { inlineBytes: 1, chunkBytes: random.between(40, 400) };
   return readHistory(streamSource(Readable.from(chunks), gzip), format, pool, settings);
 }
 
@@ -98,8 +98,8 @@ const reader = (format) => async (random) => {
   const whole = await attempt(async () => contentOf(await read(format, bytes)));
   const gzip = random.chance(0.1);
   const packed = gzip ? gzipSync(bytes) : bytes;
-  const inPieces = await attempt(async () => contentOf(await readInPieces(random, format, packed, gzip)));
-  assert.deepEqual(inPieces, whole, `pieces differ from the whole: ${JSON.stringify(bytes.toString("latin1"))}`);
+  const inChunks = await attempt(async () => contentOf(await readInPieces(random, format, packed, gzip)));
+  assert.deepEqual(inChunks, whole, `chunks differ from the whole: ${JSON.stringify(bytes.toString("latin1"))}`);
   if (gzip) await attempt(() => readInPieces(random, format, damagedBytes(random, packed), true));
   await attempt(async () => checkHistory(await read(format, bytes), { maxSteps: MAX_STEPS }));
 };
