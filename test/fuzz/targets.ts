@@ -80,13 +80,13 @@ async function sampleOf(random, format, events) {
   return Buffer.concat([await write(format, historyOf(events.slice(0, 6))), Buffer.from(rare)]);
 }
 
-function readInPieces(random, format, bytes, gzip) {
+function readInChunks(random, format, bytes, gzip) {
   const size = random.between(1, 200);
   const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, i) =>
     bytes.subarray(i * size, (i + 1) * size),
   );
   // It claims a thread and never wants work, so each chunk is scanned on its own, here.
-  const pool = Object.assign(new Pool(1), { wantsWork: async () => false });
+  const pool = Object.assign(new Pool(1), { wantsWork: () => false });
   const settings = { inlineBytes: 1, chunkBytes: random.between(40, 400) };
   return readHistory(streamSource(Readable.from(chunks), gzip), format, pool, settings);
 }
@@ -98,9 +98,9 @@ const reader = (format) => async (random) => {
   const whole = await attempt(async () => contentOf(await read(format, bytes)));
   const gzip = random.chance(0.1);
   const packed = gzip ? gzipSync(bytes) : bytes;
-  const inChunks = await attempt(async () => contentOf(await readInPieces(random, format, packed, gzip)));
+  const inChunks = await attempt(async () => contentOf(await readInChunks(random, format, packed, gzip)));
   assert.deepEqual(inChunks, whole, `chunks differ from the whole: ${JSON.stringify(bytes.toString("latin1"))}`);
-  if (gzip) await attempt(() => readInPieces(random, format, damagedBytes(random, packed), true));
+  if (gzip) await attempt(() => readInChunks(random, format, damagedBytes(random, packed), true));
   await attempt(async () => checkHistory(await read(format, bytes), { maxSteps: MAX_STEPS }));
 };
 
