@@ -71,16 +71,17 @@ export class Alarms {
   /** In an attached cluster's logs, what is there already is not this run's. */
   scanLogs(files: readonly LogFile[]): void {
     const { subject, plan } = this.prepared;
-    const wires = [...(subject.tripwires ?? []), ...plan.tripwires];
+    const own = subject.tripwires ?? [];
+    const wires = [...own, ...plan.tripwires];
     for (const file of files) {
       if (this.logs.has(file.path)) continue;
       this.logs.set(file.path, new FollowedLog(file, plan.subject.attach ? sizeOf(file.path) : 0));
     }
-    for (const log of this.logs.values()) {
+    for (const [path, log] of this.logs) {
       for (const line of log.newLines(this.now())) {
-        for (const { name, pattern } of wires) {
+        for (const [i, { name, pattern }] of wires.entries()) {
           const match = line.match(pattern);
-          if (!match) continue;
+          if (!match || (i < own.length && files.some((file) => file.path === path && file.isExcused?.()))) continue;
           if (match.groups?.key !== undefined && this.keys.size < MAX_TRIPWIRES) this.keys.add(match.groups.key);
           this.trip(name, line, log.name);
         }

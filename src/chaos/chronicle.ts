@@ -8,15 +8,16 @@ import { toJson } from "../../histories/json.ts";
 import type { Fault } from "../recorder/recorder.ts";
 import { printableLine } from "../report/printable.ts";
 import { reportText } from "../report/text.ts";
+import { droppedText } from "./disk/losses.ts";
 import { HISTORY_FILE } from "./evidence.ts";
 import type { Recording } from "./recording.ts";
 import type { Account, RunResult } from "./result.ts";
 import type { Rig } from "./rig.ts";
 import type { RunFolder } from "./run-folder.ts";
 import { variablesOf } from "./secrets/variables.ts";
-import { judge } from "./verdict.ts";
+import { durabilityOf, durabilityText, judge } from "./verdict.ts";
 
-type Progress = Pick<Account, "durationMs" | "tripwires" | "faults" | "work" | "doubt">;
+type Progress = Pick<Account, "durationMs" | "tripwires" | "faults" | "work" | "doubt" | "losses">;
 
 export class Chronicle {
   private readonly rig: Rig;
@@ -50,7 +51,9 @@ export class Chronicle {
     const { type, ...fields } = fault;
     await this.recording.fault(fault);
     this.folder.append("faults.jsonl", toJson({ seconds, ...fields, ...(type === "fail" && { tookEffect: false }) }));
-    const detail = type === "fail" ? `did not take effect: ${fault.error}` : Object(fault.value).target;
+    const { target, dropped } = Object(fault.value);
+    const loss = fault.f === "start-power-loss" && dropped ? ` lost ${droppedText(dropped)}` : "";
+    const detail = type === "fail" ? `did not take effect: ${fault.error}` : loss ? target + loss : target;
     this.rig.log(`${seconds.toFixed(1)} s: ${fault.f} ${detail ?? ""}`.trimEnd());
   }
 
@@ -71,10 +74,18 @@ export class Chronicle {
     const names = { scenario: rig.prepared.plan.name, seed, run: recording.run };
     const facts = { ...names, ...end, ...progress, findings, folder: folder.path };
     const file = join(folder.path, HISTORY_FILE);
-    const result = { ...report, file, ...judge(report, facts, doubt), historyVerdict: report.verdict, ...facts };
+    const coverage = { ...report.coverage, durability: durabilityOf(progress.faults) };
+    const result = {
+      ...report,
+      file,
+      coverage,
+      ...judge(report, facts, doubt),
+      historyVerdict: report.verdict,
+      ...facts,
+    };
     folder.write("report.json", `${toJson({ ...report, file: HISTORY_FILE })}\n`);
     const heading = result.verdict === report.verdict ? "" : `${printableLine(result.summary)}\n\nThe history alone:\n`;
-    folder.write("report.txt", heading + reportText(HISTORY_FILE, report));
+    folder.write("report.txt", heading + reportText(HISTORY_FILE, report) + durabilityText(result));
     folder.write("run.json", `${toJson(result)}\n`);
     folder.finish();
     await this.tell({ ending: end.ending, folder: folder.path }).catch(

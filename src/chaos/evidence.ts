@@ -61,8 +61,8 @@ export class Evidence {
     });
   }
 
-  /** `beganAt` is when the workload began, on the run's clock. */
-  async gather(report: Report, alarms: Alarms, beganAt: number): Promise<void> {
+  /** `beganAt` is when the workload began, on the run's clock. It gives when the failure showed. */
+  async gather(report: Report, alarms: Alarms, beganAt: number): Promise<number> {
     const { folder, rig } = this;
     await this.freeze();
     let history: History | undefined;
@@ -71,15 +71,17 @@ export class Evidence {
       folder.write("report.html", pageOf(report, alarms.tripwires, history));
     });
     const bad = report.anomalies[0]?.context?.window.to;
-    const failedAt = history && bad !== undefined ? beganAt + millisInto(history, bad) : alarms.first?.millis;
-    await this.saveLogs(alarms, failedAt ?? rig.clock.now());
+    const shownAt = history && bad !== undefined ? beganAt + millisInto(history, bad) : alarms.first?.millis;
+    const failedAt = shownAt ?? rig.clock.now();
+    await this.saveLogs(alarms, failedAt);
     await this.keepState([...keysIn(report), ...alarms.keys]);
-    if (!history || report.verdict !== "invalid") return;
+    if (!history || report.verdict !== "invalid") return failedAt;
     await this.part("the shrunk case", async () => {
       const { shrunk } = await shrinkOn(new Pool(0), history!, { options: rig.prepared.check }, undefined);
       folder.write("shrunk.jsonl", shrunk.events.map((event) => `${toJson(event)}\n`).join(""));
       folder.write("shrunk.txt", reportText("shrunk.jsonl", shrunk.report));
     });
+    return failedAt;
   }
 
   keepState(keys: readonly Value[]): Promise<void> {

@@ -7,8 +7,9 @@ import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import { vet } from "../settings-file.ts";
 import { OPENING_BALANCE } from "../simulator/workloads/invariants.ts";
+import type { Tracking } from "./disk/tracker.ts";
 import { Budget } from "./faults/budget.ts";
-import { type FaultType, faultTypesOf } from "./faults/types.ts";
+import { type FaultType, faultTypesOf, trackingFor } from "./faults/types.ts";
 import { type Plan, planOf, type Scenario } from "./scenario.ts";
 import { discreet } from "./secrets/discreet.ts";
 import { withoutSecrets, withSecrets } from "./secrets/variables.ts";
@@ -25,6 +26,7 @@ export interface Prepared {
   readonly check: CheckOptions & { readonly model: string };
   readonly faults: readonly FaultType[];
   readonly budget: Budget;
+  readonly tracking: Tracking | undefined;
 }
 
 const DEFAULT_ZONE = "default";
@@ -48,7 +50,8 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   await validateOptions(check);
   const budget = new Budget(nodes, plan.faults);
   const faults = faultTypesOf(plan, subject, budget);
-  return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults };
+  const tracking = trackingFor(faults, plan.faults, subject);
+  return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults, tracking };
 }
 
 /** A pattern with no log to match would pass for one that never matched. */

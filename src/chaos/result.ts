@@ -91,6 +91,8 @@ export interface RunResult extends Report {
   readonly faults: { readonly [type: string]: FaultTally };
   /** The workload's operations, without read-backs. One that holds any write counts as a write. */
   readonly work: { readonly reads: Outcomes; readonly writes: Outcomes };
+  /** If it failed: what the last few losses of power before that took back, in words, the latest first. */
+  readonly losses?: readonly string[];
   /** @internal With `repair`: how long after that call the cluster was ready and read back, or null if it never was. */
   readonly recoveryMs?: number | null;
 }
@@ -98,7 +100,7 @@ export interface RunResult extends Report {
 /** What a run tells the service of itself, with `PUT /v1/runs/ID/account`. Each one replaces the last. */
 export interface Account
   extends Pick<RunResult, "seed" | "durationMs" | "tripwires" | "faults" | "work">,
-    Partial<Pick<RunResult, "ending" | "folder">> {
+    Partial<Pick<RunResult, "ending" | "folder" | "losses">> {
   /** The whole scenario, as it was written. */
   readonly scenario: { readonly name: string; readonly [field: string]: unknown };
   /** The subject's name. */

@@ -9,7 +9,9 @@ import { Chronicle } from "./chronicle.ts";
 import { Clients } from "./clients.ts";
 import { type Clock, REAL_CLOCK, VirtualClock, within } from "./clock.ts";
 import { Booking, clusterFolderFor, privateFolder } from "./cluster/booking.ts";
+import type { OwnedDaemon } from "./cluster/daemon.ts";
 import { Host } from "./cluster/host.ts";
+import type { LogFile } from "./cluster/logs.ts";
 import { Evidence, HISTORY_FILE } from "./evidence.ts";
 import { Nemesis } from "./faults/nemesis.ts";
 import { requireCommands } from "./faults/types.ts";
@@ -49,7 +51,7 @@ class Run {
   private readonly options: RunOptions & { readonly seed: number };
   private readonly clock: Clock;
   /** Each part has a stream of its own, so that the schedule does not hang on what the others draw. */
-  private readonly random: Record<"schedule" | "clients" | "subject" | "stage" | "network", Random>;
+  private readonly random: Record<"schedule" | "clients" | "subject" | "stage" | "network" | "machine", Random>;
   private readonly alarms: Alarms;
   private readonly host: Host;
   private readonly folder: RunFolder;
@@ -71,15 +73,15 @@ class Run {
       subject: root.fork(),
       stage: root.fork(),
       network: root.fork(),
+      machine: root.fork(),
     };
     this.clock = subject.virtual ? new VirtualClock() : REAL_CLOCK;
     this.alarms = new Alarms(prepared, () => this.clock.now(), Boolean(options.repair) && !subject.virtual);
-    this.host = new Host(booking, this.random.network, (daemon, how) => this.watch.exited(daemon, how));
+    this.host = new Host(booking, this.random.network, (daemon, how) =>
+      this.watch.exited(daemon, how, this.host.tracker?.refusal(daemon.name)),
+    );
     this.folder = new RunFolder(options.out, `${plan.name}-seed-${options.seed}`);
-    this.watch = new Watch(this.alarms, [this.folder.draft, booking.files], () => [
-      ...this.host.daemons.map(({ name, log }) => ({ name, path: log })),
-      ...(this.cluster?.logs?.() ?? []),
-    ]);
+    this.watch = new Watch(this.alarms, [this.folder.draft, booking.files], () => this.logs());
     if (options.signal?.aborted) this.interrupt();
     options.signal?.addEventListener("abort", this.interrupt);
   }
@@ -139,6 +141,10 @@ class Run {
     const { prepared, alarms, clock } = this;
     const { subject, plan, faults, nodes } = prepared;
     requireCommands(plan.faults);
+    if (prepared.tracking) {
+      const tracker = await this.host.track(prepared.tracking, (error) => alarms.fail(error));
+      tracker.logs = () => this.logs().map(({ path }) => path);
+    }
     const site = this.host.site(prepared, clock, this.random.subject, alarms.trouble);
     this.log(
       `${plan.subject.attach ? "attaching to" : "starting"} ${subject.name}: ${nodes.map(({ name }) => name).join(", ")}`,
@@ -152,10 +158,12 @@ class Run {
       await this.paced(() => site.until((signal) => cluster.ready(signal)));
       return cluster;
     } catch (error) {
+      if (alarms.failure) throw alarms.failure.error;
       if (error instanceof AlibiError) throw error;
+      const refusal = this.host.tracker?.refusal();
       const cause =
         alarms.tripwires[0]?.text ?? (alarms.first ? `the run was ended (${alarms.first.ending})` : messageOf(error));
-      throw new AlibiError("cluster", `${subject.name} did not start: ${cause}`);
+      throw new AlibiError("cluster", `${subject.name} did not start: ${cause}${refusal ? `; ${refusal}` : ""}`);
     }
   }
 
@@ -164,17 +172,19 @@ class Run {
     const { plan, subject } = prepared;
     const { seed, repair, keep } = options;
     const health = new Health(rig);
-    const nemesis = new Nemesis(rig, health, this.random.stage, (fault) =>
+    const nemesis = new Nemesis(rig, health, this.random, (fault) =>
       chronicle.fault(fault, rig.clock.now() - trial.beganAt),
     );
     this.nemesis = nemesis;
     const trial: Trial = new Trial(rig, alarms, nemesis, health);
+    let losses: readonly string[] = [];
     const chronicle: Chronicle = new Chronicle(rig, folder, recording, seed, () => ({
       durationMs: trial.durationMs,
       tripwires: alarms.tripwires,
       faults: nemesis.tallies,
       work: rig.clients.work,
-      doubt: health.doubt ?? rig.clients.unserved,
+      doubt: nemesis.acts.power.doubt ?? health.doubt ?? rig.clients.unserved,
+      ...(losses.length > 0 && { losses }),
     }));
     await chronicle.begin();
 
@@ -202,15 +212,25 @@ class Run {
     if (alarms.failure) throw alarms.failure.error;
 
     const ending = alarms.first?.ending ?? "time-limit";
+    host.tracker?.catchUp();
     await chronicle.tell({ ending });
     const answer = await recording.seal();
     await evidence.keepJudgedHistory(recording);
     const report = reportOf(answer);
     const hasFailed = report.verdict === "invalid" || alarms.tripwires.length > 0;
-    if (hasFailed) await evidence.gather(report, alarms, trial.beganAt);
+    if (hasFailed) losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));
     else if (options.stateOf) await evidence.keepState(options.stateOf);
     const isKept = !subject.virtual && (keep === "always" || (keep === "on-failure" && hasFailed));
     return chronicle.finish(report, { ending, recoveryMs, kept: isKept ? host.booking.folder : undefined });
+  }
+
+  private logs(): LogFile[] {
+    const isExcused = (daemons: readonly OwnedDaemon[]) => () => daemons.some(({ excuse }) => excuse?.holds());
+    const { daemons } = this.host;
+    return [
+      ...daemons.map((daemon) => ({ name: daemon.name, path: daemon.log, isExcused: isExcused([daemon]) })),
+      ...(this.cluster?.logs?.() ?? []).map((log) => ({ ...log, isExcused: isExcused(daemons) })),
+    ];
   }
 
   private paced<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -39,6 +39,18 @@ const KEYWORD = z.string().transform(plainName);
 /** YAML makes a number of `-9`, which is harmless, and also of `3.10`, which is not. */
 const WORD = z.union([z.string(), z.int(), z.boolean()], "must be text; put it in quotes").transform(String);
 export const COMMAND = z.array(WORD, "must be a list: the program, then each argument").min(1);
+const PATTERN = z
+  .string()
+  .min(1)
+  .max(1000)
+  .transform((source, context) => {
+    try {
+      return new RegExp(source);
+    } catch (error) {
+      context.addIssue((error as SyntaxError).message);
+      return z.NEVER;
+    }
+  });
 const count = (least: number, most: number): z.ZodInt => z.int().min(least).max(most);
 
 const NODE = z.strictObject(
@@ -92,6 +104,9 @@ const FAULTS = z.strictObject({
   budget: z.union([count(0, MAX_NODES), z.record(NAME, count(0, MAX_NODES))]).default(1),
   maxDown: count(1, MAX_NODES).optional(),
   latency: MILLIS.prefault("100ms"),
+  skew: SPAN.prefault(["1s", "1m"]),
+  tearing: KEYWORD.pipe(z.enum(["none", "sectors", "holes"])).default("sectors"),
+  volatile: z.array(PATTERN).max(64).default([]),
   auditEvery: count(1, 1e6).default(10),
   recovery: MILLIS.prefault("1m"),
   commands: z
@@ -99,21 +114,7 @@ const FAULTS = z.strictObject({
     .default({}),
 });
 
-const TRIPWIRE = z.strictObject({
-  name: NAME,
-  pattern: z
-    .string()
-    .min(1)
-    .max(1000)
-    .transform((source, context) => {
-      try {
-        return new RegExp(source);
-      } catch (error) {
-        context.addIssue((error as SyntaxError).message);
-        return z.NEVER;
-      }
-    }),
-});
+const TRIPWIRE = z.strictObject({ name: NAME, pattern: PATTERN });
 
 export const SCENARIO = z.strictObject({
   name: NAME,

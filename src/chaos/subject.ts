@@ -7,6 +7,7 @@ import type { Random } from "../simulator/random.ts";
 import type { ObjectPart } from "../simulator/workloads/rados.ts";
 import type { Call } from "../simulator/workloads/workload.ts";
 import type { Clock } from "./clock.ts";
+import type { Dropped } from "./disk/losses.ts";
 import type { Disturbance, NetworkFault } from "./network/network.ts";
 import type { Plan, WorkloadModel, WorkloadPlan } from "./scenario.ts";
 
@@ -29,6 +30,10 @@ export interface Subject<Settings = unknown, C extends Cluster = Cluster> {
   readonly faults?: { readonly [name: string]: OwnFault<C> };
   /** Log lines that end any run. A scenario may add more. */
   readonly tripwires?: readonly { readonly name: string; readonly pattern: RegExp }[];
+  /** Files that hold nothing durable, by their paths from `site.folder`. A power loss leaves them alone. */
+  readonly volatile?: readonly RegExp[];
+  /** @internal Cuts a node's power by the system's own means, in place of the tracker. The node may exit meanwhile. */
+  cutPower?(cluster: C, node: string): Promise<readonly Dropped[]>;
   /** Starts a fresh cluster, with the tables or pools that the workload needs. */
   start(site: Site<Settings>): Promise<C>;
   /** Joins the cluster at the nodes' addresses. It keeps to tables, keys or objects named after `site.namespace`. */
@@ -64,7 +69,7 @@ export interface ClusterNode {
   readonly name: string;
   /** Where a person or an agent can reach it. */
   readonly address?: string;
-  /** What the kill and pause faults act on. */
+  /** What the faults that kill, pause or cut the power act on. */
   readonly process?: NodeProcess;
 }
 
@@ -123,6 +128,8 @@ export interface Site<Settings = unknown> {
   exec(program: string, args: readonly string[], options?: ExecOptions): Promise<string>;
   /** Declares a long-running process, which must stay in the foreground. Nothing runs until its `start`. */
   daemon(name: string, command: DaemonCommand): Daemon;
+  /** Makes all that the daemons have written so far safe from a power loss, as `sync` would. */
+  sync(): void;
   /** Gives the port at which to reach `route.port`: a proxy's, if the scenario has network faults. */
   route(route: Route): Promise<number>;
   /** Repeats the step until it no longer rejects, or the run gives up on starting. */

@@ -1,7 +1,8 @@
 /** Gives a run's result its verdict, and says in one line how the run ended. */
 
 import type { Report } from "../../checkers/report.ts";
-import { grouped } from "../report/words.ts";
+import { printableLine } from "../report/printable.ts";
+import { counted, grouped } from "../report/words.ts";
 import { outcomeOfRun } from "./outcome.ts";
 import type { FaultTally, RunResult } from "./result.ts";
 
@@ -53,4 +54,18 @@ export function judge(
     warnings: [...report.warnings, ...warnings],
     summary: parts.join("; ").replace(/\s+/g, " "),
   };
+}
+
+/** For the coverage. */
+export function durabilityOf(tallies: RunResult["faults"]): string {
+  const asked = ["power-loss", "blackout"].flatMap((name) => tallies[name] ?? []);
+  const cuts = asked.reduce((sum, { injected }) => sum + injected, 0);
+  if (cuts > 0) return `tested by ${counted(cuts, "power cut")}`;
+  if (asked.length > 0) return "not tested: no power cut took effect";
+  return "not tested: only power-loss and blackout take back unsynced writes, and a kill does not";
+}
+
+/** A paragraph to follow the report. */
+export function durabilityText({ coverage, losses = [] }: Pick<RunResult, "coverage" | "losses">): string {
+  return `\n${[`Durability: ${coverage.durability}`, ...losses].map(printableLine).join("\n")}\n`;
 }

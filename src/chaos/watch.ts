@@ -2,9 +2,12 @@
 
 import { AlibiError } from "../../histories/errors.ts";
 import type { Alarms } from "./alarms.ts";
+import type { OwnedDaemon } from "./cluster/daemon.ts";
 import { type LogFile, lastLines } from "./cluster/logs.ts";
 
 const WATCH_MILLIS = 250;
+/** No program means to end so, whatever its excuse. */
+const CRASH = /SIGSEGV$/;
 
 export class Watch {
   private readonly alarms: Alarms;
@@ -34,12 +37,15 @@ export class Watch {
     }
   }
 
-  /** For a daemon that ended unasked. Once the watch has stopped, that is no finding. */
-  exited({ name, log }: { readonly name: string; readonly log: string }, how: string): void {
+  /** For a daemon that ended unasked. Once the watch has stopped, that is no finding. Nor is it after a `refusal`. */
+  exited({ name, log, excuse }: OwnedDaemon, how: string, refusal: string | undefined): void {
     if (!this.timer) return;
+    const text = `${name} ${how}, unasked. Its log ends: ${lastLines(log)}`;
+    if (refusal) this.alarms.fail(new AlibiError("refused", `${refusal}; ${text}`));
     // A line that names the cause makes a better finding than the exit that follows it.
     this.look();
-    this.alarms.trip("daemon-exit", `${name} ${how}, unasked. Its log ends: ${lastLines(log)}`, name);
+    if (excuse?.holds() && !CRASH.test(how)) excuse.onExit?.(how);
+    else this.alarms.trip("daemon-exit", text, name);
   }
 
   stop(): void {

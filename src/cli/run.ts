@@ -4,6 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import type { RunResult } from "../chaos/result.ts";
 import { builtInScenarios, loadScenario } from "../chaos/scenarios.ts";
+import { durabilityText } from "../chaos/verdict.ts";
 import { printable } from "../report/printable.ts";
 import { outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
@@ -55,5 +56,5 @@ function resultText(result: RunResult, findings: RunResult["findings"]): string 
     ({ name, node, text, signature }) =>
       `\n${name}${node ? ` on ${node}` : ""}\n  ${text}\n  Signature: ${signature}\n`,
   );
-  return `${reportText(result.scenario, result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
+  return `${reportText(result.scenario, result)}${durabilityText(result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
 }

@@ -34,6 +34,7 @@ const HOLDER = "holder.json";
 /** A kill may leave it behind. */
 const HOLDER_DRAFT = `${HOLDER}.new`;
 const FILES = "files";
+const TRACKING = "tracking";
 /** Others may enter, since PostgreSQL will not run as root, but may not list. */
 const FOLDER_MODE = 0o711;
 const RETRY_MILLIS = 100;
@@ -59,6 +60,8 @@ export class Booking {
   readonly folder: string;
   /** Empty at first, and wiped at the release. */
   readonly files: string;
+  /** For the tracker to make, if the run has one. */
+  readonly tracking: string;
   private readonly lock: Database;
   private holder: Holder;
   /** The last resort, for an uncaught error or `process.exit`. The next run removes the files. */
@@ -106,10 +109,11 @@ export class Booking {
   private constructor(folder: string, lock: Database, purpose: string) {
     this.folder = folder;
     this.files = join(folder, FILES);
+    this.tracking = join(folder, TRACKING);
     this.lock = lock;
     this.holder = { owner: identify(process.pid), purpose, since: new Date().toISOString(), processes: [] };
     this.save();
-    rmSync(this.files, { recursive: true, force: true });
+    for (const path of [this.files, this.tracking]) rmSync(path, { recursive: true, force: true });
     mkdirSync(this.files);
     for (const path of [folder, this.files]) chmodSync(path, FOLDER_MODE);
     process.on("exit", this.onExit);
@@ -195,7 +199,7 @@ function holderOf(folder: string): Holder | undefined {
 
 /** The lock goes last, since other files with no lock beside them are taken for the user's. */
 function wipe(folder: string): void {
-  for (const name of [FILES, HOLDER_DRAFT, HOLDER, LOCK]) {
+  for (const name of [FILES, TRACKING, HOLDER_DRAFT, HOLDER, LOCK]) {
     rmSync(join(folder, name), { recursive: true, force: true, maxRetries: 3 });
   }
   try {

@@ -3,7 +3,9 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
+import type { Socket } from "node:net";
 import { basename } from "node:path";
+import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { conceal } from "../secrets/conceal.ts";
 import { childEnvironment } from "../secrets/environment.ts";
@@ -19,9 +21,24 @@ import {
   stopFamilies,
 } from "./processes.ts";
 
+/** Starts a daemon under the tracker. */
+export interface Launcher {
+  /** The tracker takes on the daemon's user itself. */
+  command(program: string, args: readonly string[], options: ProcessOptions): [string, readonly string[]];
+  /** `status` is the command's descriptor 3. */
+  follow(status: Readable): { readonly attached: Promise<void>; readonly gone: Promise<void> };
+}
+
+/** While it holds, a daemon may log its distress and exit. It ends with that life. */
+export interface Excuse {
+  holds(): boolean;
+  onExit?(how: string): void;
+}
+
 interface Life {
   readonly child: ChildProcess;
   readonly id: ProcessId;
+  readonly attached: Promise<void> | undefined;
   /** Resolves, with how, once it and what it left behind have ended. */
   readonly ended: Promise<string>;
 }
@@ -31,20 +48,28 @@ const MAX_ERROR_LENGTH = 1000;
 export class OwnedDaemon implements Daemon {
   readonly name: string;
   readonly log: string;
-  /** It exited unasked, and has not been started since. */
-  crashed = false;
+  excuse: Excuse | undefined;
   private readonly command: DaemonCommand;
   private readonly booking: Booking;
   private readonly onCrash: (how: string) => void;
+  private readonly launcher: Launcher | undefined;
   private life: Life | undefined;
   private paused: ProcessId[] = [];
 
-  constructor(name: string, log: string, command: DaemonCommand, booking: Booking, onCrash: (how: string) => void) {
+  constructor(
+    name: string,
+    log: string,
+    command: DaemonCommand,
+    booking: Booking,
+    onCrash: (how: string) => void,
+    launcher?: Launcher,
+  ) {
     this.name = name;
     this.log = log;
     this.command = command;
     this.booking = booking;
     this.onCrash = onCrash;
+    this.launcher = launcher;
   }
 
   get running(): boolean {
@@ -55,28 +80,31 @@ export class OwnedDaemon implements Daemon {
     if (this.life) return;
     const { program, args } = this.command;
     const output = openSync(this.log, "a", 0o600);
-    const stdio: StdioOptions = ["ignore", output, output];
+    const stdio: StdioOptions = ["ignore", output, output, ...(this.launcher ? (["pipe"] as const) : [])];
     const { child, life } = launch(
       this.booking,
       program,
       typeof args === "function" ? args() : args,
       this.command,
       stdio,
+      this.launcher,
     );
     closeSync(output);
     if (!life) throw (await once(child, "error"))[0];
-    [this.life, this.crashed, this.paused] = [life, false, []];
+    [this.life, this.excuse, this.paused] = [life, undefined, []];
     void life.ended.then((how) => {
       if (this.life !== life) return;
-      [this.life, this.crashed] = [undefined, true];
+      this.life = undefined;
       this.onCrash(how);
     });
+    await life.attached;
   }
 
   async kill(): Promise<void> {
     const { life } = this;
     if (!life) return;
     this.life = undefined;
+    if (life.attached) await life.attached.catch(() => {});
     await killFamilies([life.id, ...this.paused.splice(0)]);
     await life.ended;
   }
@@ -96,6 +124,7 @@ export class OwnedDaemon implements Daemon {
   /** From here on, its exit is not this run's concern. */
   disown(): void {
     this.life?.child.unref();
+    (this.life?.child.stdio[3] as Socket | undefined)?.unref();
     this.life = undefined;
   }
 }
@@ -127,11 +156,15 @@ function launch(
   booking: Booking,
   program: string,
   args: readonly string[],
-  { cwd = booking.files, env, uid, gid }: ProcessOptions,
+  given: ProcessOptions,
   stdio: StdioOptions,
+  launcher?: Launcher,
 ): { child: ChildProcess; life?: Life } {
-  const options = { cwd, env: { ...childEnvironment(), ...env }, uid, gid, stdio, detached: true };
-  const child = spawn(program, args, options);
+  const { cwd = booking.files, env, uid, gid } = given;
+  const options = { cwd, env: { ...childEnvironment(), ...env }, stdio, detached: true };
+  const child = launcher
+    ? spawn(...launcher.command(program, args, given), options)
+    : spawn(program, args, { ...options, uid, gid });
   if (child.pid === undefined) return { child };
   const id = identify(child.pid);
   if (!id) {
@@ -139,9 +172,11 @@ function launch(
     throw new Error("running a cluster needs Linux's /proc");
   }
   booking.record([id]);
+  const { attached, gone } = launcher?.follow(child.stdio[3] as Readable) ?? {};
   const ended = once(child, "exit").then(async ([status, signal]) => {
     await killFamilies(orphansOf(id.pid));
+    await gone;
     return signal ? `was ended by ${signal}` : `exited with status ${status}`;
   });
-  return { child, life: { child, id, ended } };
+  return { child, life: { child, id, attached, ended } };
 }

@@ -8,11 +8,12 @@ import { fileURLToPath } from "node:url";
 import { threadEntry } from "../../../workers/pool.ts";
 import type { Random } from "../../simulator/random.ts";
 import { type Clock, until } from "../clock.ts";
+import { Tracker, type Tracking } from "../disk/tracker.ts";
 import { NETWORK_FAULTS, Network } from "../network/network.ts";
 import type { Prepared } from "../prepare.ts";
 import type { DaemonCommand, ExecOptions, Site } from "../subject.ts";
 import type { Booking } from "./booking.ts";
-import { OwnedDaemon, runProgram } from "./daemon.ts";
+import { type Launcher, OwnedDaemon, runProgram } from "./daemon.ts";
 import { findProgram } from "./programs.ts";
 
 /** Below the ports that Linux gives to outgoing connections, one of which could take that of a daemon that is down. */
@@ -24,6 +25,8 @@ export class Host {
   readonly booking: Booking;
   readonly daemons: OwnedDaemon[] = [];
   readonly network: Network;
+  /** Only in a run with disk or clock faults. */
+  tracker: Tracker | undefined;
   private readonly ports = new Set<number>();
   private readonly onCrash: (daemon: OwnedDaemon, how: string) => void;
 
@@ -31,6 +34,12 @@ export class Host {
     this.booking = booking;
     this.network = new Network(random);
     this.onCrash = onCrash;
+  }
+
+  /** For before any daemon is declared. */
+  async track(tracking: Tracking, onError: (error: unknown) => void): Promise<Tracker> {
+    this.tracker = await Tracker.open(this.booking, tracking, onError);
+    return this.tracker;
   }
 
   site({ plan, settings, nodes }: Prepared, clock: Clock, random: Random, signal: AbortSignal): Site {
@@ -48,7 +57,8 @@ export class Host {
       port: () => this.freePort(),
       program: findProgram,
       exec: (program, args, options) => this.exec(program, args, options),
-      daemon: (name, command) => this.daemon(name, command),
+      daemon: (name, command) => this.daemon(name, command, this.tracker?.launcher(name)),
+      sync: () => this.tracker?.sync(),
       route: async (route) => (needsProxy ? this.network.route(route) : route.port),
       until: (step) => until(clock, Math.max(MIN_START_MILLIS, plan.faults.recovery), step, signal),
     };
@@ -67,18 +77,21 @@ export class Host {
       const args = [...execArgv, fileURLToPath(filename), JSON.stringify(forwards)];
       await this.daemon("relay", { program: process.execPath, args }).start();
     }
+    this.tracker?.close();
     for (const daemon of this.daemons) daemon.disown();
     this.booking.keep();
   }
 
   async close(): Promise<void> {
+    this.tracker?.close();
     await Promise.all([this.network.close(), ...this.daemons.map((daemon) => daemon.kill())]);
     await this.booking.release();
   }
 
-  private daemon(name: string, command: DaemonCommand): OwnedDaemon {
+  private daemon(name: string, command: DaemonCommand, launcher?: Launcher): OwnedDaemon {
     const log = join(this.booking.files, `${name}.log`);
-    const daemon: OwnedDaemon = new OwnedDaemon(name, log, command, this.booking, (how) => this.onCrash(daemon, how));
+    const onCrash = (how: string): void => this.onCrash(daemon, how);
+    const daemon: OwnedDaemon = new OwnedDaemon(name, log, command, this.booking, onCrash, launcher);
     this.daemons.push(daemon);
     return daemon;
   }

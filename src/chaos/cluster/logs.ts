@@ -7,6 +7,8 @@ import { concealBytes } from "../secrets/conceal.ts";
 export interface LogFile {
   readonly name: string;
   readonly path: string;
+  /** Whether a fault has just given its writer a reason to panic. */
+  readonly isExcused?: () => boolean;
 }
 
 const CHUNK_BYTES = 1 << 20;
@@ -70,6 +72,10 @@ export function lastLines(path: string, count = 3): string {
   const size = sizeOf(path);
   const lines = readRange(path, Math.max(0, size - 2000), size).toString();
   return lines.trim().split("\n").slice(-count).join(" | ");
+}
+
+export function linesSince(path: string, offset: number): string[] {
+  return readRange(path, offset, sizeOf(path)).toString().split("\n");
 }
 
 function readRange(path: string, from: number, to: number): Buffer {

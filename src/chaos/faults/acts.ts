@@ -1,21 +1,19 @@
-/** Does one thing to one node, and records it: by the user's command, a signal or the proxy. */
+/** Does one thing to some nodes, and records it: by the user's command, a signal, the tracker or the proxy. */
 
 import { messageOf } from "../../../histories/errors.ts";
 import type { Fault } from "../../recorder/recorder.ts";
+import type { Random } from "../../simulator/random.ts";
 import { within } from "../clock.ts";
 import { passwordVariables } from "../cluster/password.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
 import type { Rig } from "../rig.ts";
+import { isMachineFault, machineMeans } from "./machine.ts";
+import { type Details, done, type Means } from "./means.ts";
+import { Power } from "./power.ts";
 import { commandFor } from "./types.ts";
 
-/** Says whether the act turned out to have had an effect. Calling it again does nothing more. */
-export type Heal = () => Promise<boolean>;
-
-interface Means {
-  inject(): Promise<unknown>;
-  readonly heal?: () => Promise<unknown>;
-  readonly isCommand?: boolean;
-}
+/** Gives the reason if the act turned out to have had no effect. Calling it again does nothing more. */
+export type Heal = () => Promise<string | undefined>;
 
 /** The names by which a checker pairs an act with its heal. */
 const EVENT_NAMES = new Map([
@@ -25,53 +23,73 @@ const EVENT_NAMES = new Map([
 ]);
 
 export class Acts {
+  readonly power: Power;
   private readonly rig: Rig;
+  private readonly random: Random;
   private readonly record: (fault: Fault) => Promise<void>;
   private readonly inForce = new Map<Heal, Means>();
+  private readonly afterwards: (() => Promise<void>)[] = [];
 
-  constructor(rig: Rig, record: (fault: Fault) => Promise<void>) {
+  constructor(rig: Rig, random: Random, record: (fault: Fault) => Promise<void>) {
     this.rig = rig;
+    this.power = new Power(rig, random.fork());
+    this.random = random;
     this.record = record;
   }
 
   /** `fault` is the type that the act is part of. It rejects if the act failed, and what it began is still to heal. */
-  async inject(act: string, target: string, fault = act): Promise<Heal> {
-    const means = this.meansOf(act, target);
-    const [begins, ends] = EVENT_NAMES.get(act) ?? (means.heal ? [`start-${act}`, `stop-${act}`] : [act]);
-    const value = { target, ...(fault !== act && { fault }) };
-    let healing: Promise<boolean> | undefined;
-    const undo = async (): Promise<boolean> => {
-      this.inForce.delete(heal);
-      if (!means.heal) return true;
-      await this.record({ f: ends!, value });
-      return (
-        (await means
-          .heal()
-          .catch((error: unknown) =>
-            Promise.reject(new Error(`cannot heal the ${act} of ${target}: ${messageOf(error)}`)),
-          )) !== false
-      );
-    };
-    const heal: Heal = () => (healing ??= undo());
+  async inject(act: string, targets: readonly string[], fault = act): Promise<Heal[]> {
+    const isJoint = act === "power-loss" && !commandFor(this.rig.prepared.plan.faults, act);
+    const all = isJoint ? this.power.means(targets, fault) : targets.map((target) => this.meansOf(act, target, fault));
+    const steps = all.map((means, i) => {
+      const [begins, ends] = EVENT_NAMES.get(act) ?? (means.heal ? [`start-${act}`, `stop-${act}`] : [act]);
+      const value = { target: targets[i]!, ...(fault !== act && { fault }) };
+      const tell = (f: string, details: Details | undefined) => this.record({ f, value: { ...value, ...details } });
+      const heal = this.healOf(means, `the ${act} of ${value.target}`, (details) => tell(ends!, details));
+      return { means, heal, begin: (details: Details | undefined) => tell(begins!, details) };
+    });
     // Recorded first, so that no effect comes before its cause.
-    await this.record({ f: begins!, value });
-    this.inForce.set(heal, means);
-    await means.inject();
-    return heal;
+    await allOrFirstError(steps.map(({ means, begin }) => begin(means.terms)));
+    return allOrFirstError(
+      steps.map(async ({ means, heal, begin }) => {
+        this.inForce.set(heal, means);
+        const result = await means.inject();
+        // As in Jepsen, a second record of the same act gives its result.
+        if (result) await begin(result);
+        return heal;
+      }),
+    );
   }
 
   async healAll(): Promise<void> {
     await allOrFirstError([...this.inForce.keys()].map((heal) => heal()));
+    await allOrFirstError(this.afterwards.splice(0).map((step) => step()));
   }
 
   /** For when the history is closed, so nothing is recorded. */
   async healQuietly(which: "all" | "commands"): Promise<void> {
     const chosen = [...this.inForce.values()].filter(({ isCommand }) => isCommand || which === "all");
     this.inForce.clear();
+    for (const { lift } of chosen) lift?.();
     await allOrFirstError(chosen.map(async ({ heal }) => heal?.()));
   }
 
-  private meansOf(act: string, target: string): Means {
+  private healOf(means: Means, name: string, record: (details: Details | undefined) => Promise<void>): Heal {
+    let healing: ReturnType<Heal> | undefined;
+    const undo = async (): ReturnType<Heal> => {
+      this.inForce.delete(heal);
+      if (!means.heal) return undefined;
+      await record(means.lift?.());
+      if (means.afterwards) this.afterwards.push(means.afterwards);
+      return means
+        .heal()
+        .catch((error: unknown) => Promise.reject(new Error(`cannot heal ${name}: ${messageOf(error)}`)));
+    };
+    const heal: Heal = () => (healing ??= undo());
+    return heal;
+  }
+
+  private meansOf(act: string, target: string, fault: string): Means {
     const { cluster, host, prepared, clock } = this.rig;
     const { faults } = prepared.plan;
     const command = commandFor(faults, act);
@@ -82,29 +100,34 @@ export class Acts {
         zone: node.zone,
         address: node.address ?? cluster.nodes.find(({ name }) => name === target)?.address ?? "",
       };
-      const run = (words: readonly string[]) => (): Promise<string> => {
+      const run = (words: readonly string[]) => (): Promise<undefined> => {
         const [program, ...args] = words.map((word) =>
           word.replace(/\{(node|zone|address)\}/g, (_, name: keyof typeof fields) => fields[name]),
         );
         const options = { cwd: process.cwd(), env: passwordVariables(host.booking.files) };
-        return within(clock, faults.recovery, (signal) => host.exec(program!, args, { ...options, signal }));
+        return done(within(clock, faults.recovery, (signal) => host.exec(program!, args, { ...options, signal })));
       };
       return { inject: run(command.inject), heal: command.heal && run(command.heal), isCommand: true };
     }
     if (act === "kill" || act === "pause") {
       const daemon = cluster.nodes.find(({ name }) => name === target)?.process;
       if (!daemon) throw new Error(`${target} has no process to ${act}`);
-      return { inject: () => daemon[act](), heal: () => (act === "kill" ? daemon.start() : daemon.resume()) };
+      return { inject: () => done(daemon[act]()), heal: () => done(act === "kill" ? daemon.start() : daemon.resume()) };
+    }
+    if (isMachineFault(act)) {
+      const restart = async (): Promise<void> => void (await (await this.inject("kill", [target], fault))[0]!());
+      return machineMeans(this.rig, this.random.fork(), act, target, restart);
     }
     let disturbance: Disturbance | undefined;
     return {
       async inject() {
         const terms = [act as NetworkFault, target, faults.latency] as const;
         disturbance = cluster.disturb ? cluster.disturb(...terms) : host.network.inject(...terms);
+        return undefined;
       },
       async heal() {
         disturbance?.heal();
-        return disturbance?.touched();
+        return disturbance?.touched() === false ? "it touched no traffic" : undefined;
       },
     };
   }

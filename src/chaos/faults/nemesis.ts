@@ -5,6 +5,7 @@ import type { Fault } from "../../recorder/recorder.ts";
 import type { Random } from "../../simulator/random.ts";
 import { Tripped } from "../alarms.ts";
 import { sleep, within } from "../clock.ts";
+import { TrackingError } from "../disk/tracker.ts";
 import { type Health, orTrip } from "../health.ts";
 import type { FaultTally } from "../result.ts";
 import type { Rig } from "../rig.ts";
@@ -31,12 +32,17 @@ export class Nemesis {
   private readonly stageRandom: Random;
   private readonly record: (fault: Fault) => Promise<void>;
 
-  constructor(rig: Rig, health: Health, stageRandom: Random, record: (fault: Fault) => Promise<void>) {
+  constructor(
+    rig: Rig,
+    health: Health,
+    random: { stage: Random; machine: Random },
+    record: (fault: Fault) => Promise<void>,
+  ) {
     this.rig = rig;
     this.health = health;
-    this.stageRandom = stageRandom;
+    this.stageRandom = random.stage;
     this.record = record;
-    this.acts = new Acts(rig, record);
+    this.acts = new Acts(rig, random.machine, record);
     for (const { name } of rig.prepared.faults) this.tallies[name] = { injected: 0, failed: 0, felt: 0 };
   }
 
@@ -104,7 +110,7 @@ export class Nemesis {
         if (!targets) throw new Error(`the budget does not let ${candidates.join(", ")} be down`);
         taken.all.push(...targets);
         if (fault.down) taken.down.push(...targets);
-        return allOrFirstError(targets.map((node) => this.acts.inject(fault.act, node, fault.name)));
+        return this.acts.inject(fault.act, targets, fault.name);
       };
       const heals = await this.attempt(fault.name, inject, trouble);
       if (heals) injected.push({ name: fault.name, heals });
@@ -130,7 +136,7 @@ export class Nemesis {
       return await inject();
     } catch (error) {
       trouble.throwIfAborted();
-      if (error instanceof Tripped) throw error;
+      if (error instanceof Tripped || error instanceof TrackingError) throw error;
       await this.failed(name, messageOf(error));
       return undefined;
     }
@@ -138,10 +144,10 @@ export class Nemesis {
 
   private async heal(injected: Injected[]): Promise<void> {
     for (const fault of [...injected]) {
-      const effects = await allOrFirstError(fault.heals.map((heal) => heal()));
-      if (!effects.includes(false)) continue;
+      const futility = (await allOrFirstError(fault.heals.map((heal) => heal()))).find(Boolean);
+      if (futility === undefined) continue;
       injected.splice(injected.indexOf(fault), 1);
-      await this.failed(fault.name, "it touched no traffic");
+      await this.failed(fault.name, futility);
     }
   }
 
@@ -168,8 +174,8 @@ export class Nemesis {
       },
       inject: async (act, node) => {
         trouble.throwIfAborted();
-        const heal = await this.acts.inject(act, node, name);
-        return async () => void (await heal());
+        const [heal] = await this.acts.inject(act, [node], name);
+        return async () => void (await heal!());
       },
       record: (f, value) => this.record({ f, value }),
       call: (call) => clients.callAside(call),

@@ -8,7 +8,7 @@ import type { CommonFault, FaultType } from "./types.ts";
 export interface Cycle {
   readonly quietMs: number;
   readonly holdMs: number;
-  /** A subject's own fault is alone. Faults of the leader or of a zone go first, as they have less choice. */
+  /** A subject's own fault is alone. Faults of the leader, of a zone or of all go first, as they have less choice. */
   readonly types: readonly FaultType[];
   /** All the nodes, in the order in which they are to be chosen. */
   readonly nodes: readonly string[];
@@ -46,6 +46,7 @@ export function targetsOf(
   taken: { readonly all: readonly string[]; readonly down: readonly string[] },
   budget: Budget,
 ): readonly string[] | undefined {
+  if (fault.targets === "all") return taken.all.length === 0 ? candidates : undefined;
   const zoneOf = (node: string): string[] => [...budget.zones.values()].find((members) => members.includes(node))!;
   return candidates
     .map((node) => (fault.targets === "zone" ? zoneOf(node) : [node]))

@@ -4,6 +4,7 @@ import { AlibiError } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import { canRun } from "../cluster/programs.ts";
+import type { Tracking } from "../disk/tracker.ts";
 import { NETWORK_FAULTS } from "../network/network.ts";
 import type { FaultPlan, Plan } from "../scenario.ts";
 import type { OwnFault, Subject } from "../subject.ts";
@@ -13,7 +14,7 @@ import type { Budget } from "./budget.ts";
 export interface CommonFault {
   readonly name: string;
   readonly act: string;
-  readonly targets: "node" | "leader" | "zone";
+  readonly targets: "node" | "leader" | "zone" | "all";
   /** Its targets count against the budget. */
   readonly down: boolean;
 }
@@ -27,6 +28,30 @@ const COMMON_FAULTS: readonly CommonFault[] = [
   { name: "zone-loss", act: "kill", targets: "zone", down: true },
   ...NETWORK_FAULTS.map((name) => ({ name, act: name, targets: "node", down: name !== "latency" }) as const),
 ];
+
+/** Those that need the tracker. A command or a subject's own fault of the same name comes before them. */
+const TRACKED_FAULTS: readonly CommonFault[] = [
+  { name: "power-loss", act: "power-loss", targets: "node", down: true },
+  { name: "blackout", act: "power-loss", targets: "all", down: true },
+  { name: "disk-error", act: "disk-error", targets: "node", down: true },
+  { name: "disk-full", act: "disk-full", targets: "node", down: true },
+  { name: "slow-disk", act: "slow-disk", targets: "node", down: false },
+  { name: "clock-skew", act: "clock-skew", targets: "node", down: false },
+];
+
+/** What the tracker must do for these faults, if it is needed at all. */
+export function trackingFor(faults: readonly FaultType[], plan: FaultPlan, subject: Subject): Tracking | undefined {
+  const acts = TRACKED_FAULTS.filter((fault) => faults.includes(fault))
+    .map(({ act }) => act)
+    .filter((act) => !commandFor(plan, act) && !(act === "power-loss" && subject.cutPower));
+  if (acts.length === 0) return undefined;
+  return {
+    disk: acts.some((act) => act !== "clock-skew"),
+    clock: acts.includes("clock-skew"),
+    undo: acts.includes("power-loss"),
+    volatile: [...(subject.volatile ?? []), ...plan.volatile],
+  };
+}
 
 /** The user's own way to do an act, if the scenario has one. */
 export function commandFor({ commands }: FaultPlan, act: string): FaultPlan["commands"][string] | undefined {
@@ -53,6 +78,7 @@ export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget): Faul
       ([name, { down }]) => ({ name: plainName(name), act: plainName(name), targets: "node", down }) as const,
     ),
     ...Object.entries(subject.faults ?? {}).map(([name, own]) => ({ name, own })),
+    ...TRACKED_FAULTS,
   ];
   return plan.faults.types.map((name) => {
     const type = known.find((one) => one.name === name);
@@ -75,7 +101,11 @@ function obstacleTo(
     if (NETWORK_FAULTS.some((name) => name === act) && !subject.routed) {
       return `needs faults.commands.${act}, as ${subject.name} cannot be routed through a proxy`;
     }
+    if (TRACKED_FAULTS.some((fault) => fault.act === act) && subject.virtual) {
+      return `needs real daemons, which the ${subject.name} lacks`;
+    }
   }
+  if (targets === "all") return undefined;
   const zones = [...budget.zones.values()];
   if (targets === "zone") {
     if (zones.some((members) => budget.allows(members))) return undefined;

@@ -10,6 +10,7 @@ import { FAULTS } from "./faults.ts";
 import { mapOf } from "./health.ts";
 import { launch, type Osd, POOL } from "./launch.ts";
 import { CLIENT_CRASH, Link } from "./link.ts";
+import { cutPower } from "./power.ts";
 import { SETTINGS, type Settings } from "./settings.ts";
 
 export const ceph: Subject<Settings, CephCluster> = {
@@ -18,6 +19,7 @@ export const ceph: Subject<Settings, CephCluster> = {
   settings: SETTINGS,
   nodeName: (ordinal) => `osd.${ordinal}`,
   faults: FAULTS,
+  cutPower,
   tripwires: [
     { name: "assertion", pattern: /FAILED ceph_assert\(|ceph_abort_msg\(|: abort\(\)/ },
     {

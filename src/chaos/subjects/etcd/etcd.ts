@@ -90,7 +90,12 @@ export const etcd: Subject<Settings, EtcdCluster> = {
     },
   },
   tripwires: [{ name: "panic", pattern: /^(panic|fatal error): |^\{"level":"(panic|fatal)"/ }],
-  start: async (site) => open(site, await startMembers(site)),
+  async start(site) {
+    const cluster = await open(site, await startMembers(site));
+    // etcd makes its data directory and `member`, and never syncs the directories above them.
+    site.sync();
+    return cluster;
+  },
   attach: async (site) =>
     open(
       site,

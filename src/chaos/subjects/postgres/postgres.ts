@@ -149,13 +149,18 @@ export const postgres: Subject<Settings, PostgresCluster> = {
   attachesWithoutLogs: true,
   // The server outlives a backend's crash, so only its log tells. Signal 9 is the kill fault's.
   tripwires: [{ name: "panic", pattern: /\bPANIC: |^TRAP: |was terminated by signal (4|6|7|8|11)\b/ }],
+  // Shared memory, and the lock file, from which the run learns what shared memory to release.
+  volatile: [/\/pg_dynshmem\//, /\/postmaster\.pid$/],
   async start(site) {
     await vet(site);
     const password = newPassword(site.folder, PASSWORD_VARIABLE);
     const primary = await startServer(site, site.nodes[0]!, password);
     const servers = [primary];
     for (const node of site.nodes.slice(1)) servers.push(await startServer(site, node, password, primary));
-    return new PostgresCluster(site, servers).open();
+    const cluster = await new PostgresCluster(site, servers).open();
+    // Without its table, a server with fsync off would show no more than that it cannot be read.
+    site.sync();
+    return cluster;
   },
   async attach(site) {
     await vet(site);

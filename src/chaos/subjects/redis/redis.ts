@@ -60,7 +60,10 @@ async function start(site: Site<Settings>): Promise<RedisCluster> {
     servers.push({ name, address: urlAt(port), direct, entrance, process: site.daemon(name, { program, args }) });
   }
   for (const { process } of servers) await process!.start();
-  return new RedisCluster(site, servers, roles).open();
+  const cluster = await new RedisCluster(site, servers, roles).open();
+  // Redis makes the directory of its append-only file, and never syncs the one above.
+  site.sync();
+  return cluster;
 }
 
 async function attach(site: Site<Settings>): Promise<RedisCluster> {

@@ -1,0 +1,6 @@
+extends: etcd-blackout
+name: etcd-no-fsync
+description: With --unsafe-no-fsync, etcd loses acknowledged writes when all its members lose power. Must be caught.
+subject:
+  settings:
+    options: { unsafe-no-fsync: true }
