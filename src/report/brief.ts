@@ -14,6 +14,7 @@ const BUDGETS = {
   seen: 2500,
   events: 6000,
   faults: 700,
+  losses: 600,
   folder: 500,
   again: 1000,
   notes: 1500,
@@ -58,6 +59,7 @@ export function briefOf(finding: FindingDetail, exhibit: Exhibit, excerpt: Excer
     excerpt.faults.length === 0
       ? "None is known."
       : ["They are context, and need not be the cause. The numbers are events.", data(excerpt.faults, BUDGETS.faults)],
+    data(chaos?.losses ?? [], BUDGETS.losses),
     "## Where the evidence is",
     isHeld
       ? `This brief is of run ${run}. On the service, \`GET /v1/runs/${run}\` has its report, ` +

@@ -26,6 +26,7 @@ export const ACCOUNT = z.object({
   ending: z.enum(["time-limit", "violation", "tripwire", "disk-floor", "interrupted"]).optional(),
   folder: z.string().max(MAX_WORD).optional(),
   doubt: text.optional(),
+  losses: z.array(text).max(16).readonly().optional(),
   again: z.array(z.string().max(MAX_WORD)).max(64).readonly(),
   tripwires: z
     .array(

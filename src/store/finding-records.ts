@@ -88,7 +88,7 @@ export interface Exhibit {
   readonly text: string;
   readonly ops: readonly number[];
   readonly hints: readonly string[];
-  readonly chaos?: Pick<Account, "seed" | "folder" | "again"> & { readonly scenario: string };
+  readonly chaos?: Pick<Account, "seed" | "folder" | "again" | "losses"> & { readonly scenario: string };
   /** Made when it is first needed. */
   readonly excerpt?: Excerpt;
 }

@@ -46,6 +46,7 @@ export function sightingsOf(run: RunRecord, report: Report | undefined, account:
     seed: account.seed,
     folder: account.folder,
     again: account.again,
+    losses: account.losses,
   };
   const sighting = (kind: Finding["kind"], signature: string, text: string, anomaly?: Anomaly): Sighting => {
     const promised = !anomaly ? [] : kind === "anomaly" ? levelsOf(report!, options) : [LIMITS[anomaly.type]!(options)];
