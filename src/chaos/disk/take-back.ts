@@ -31,7 +31,7 @@ export interface Layout {
 export function takeBack(cache: PageCache, outage: Outage, layout: Layout): Map<number, Dropped[]> {
   const { daemons, isFirst, tearing, random } = outage;
   const { limbo, shown, isVolatile } = layout;
-  const paths = survey([...layout.roots, limbo]);
+  const paths = new Map([...survey([limbo]), ...survey(layout.roots)]);
   const dropped = new Map([...daemons].map((daemon) => [daemon, [] as Dropped[]]));
   const tears = tearing !== "none" && random.chance(0.5);
   const fate = (): "all" | "part" | "none" =>

@@ -106,13 +106,11 @@ function withExitAllowed(
   const wasStruck = (): boolean => tracked.some(({ strikes }) => strikes && strikes.first.effect !== "delay");
   const writes = (): number => tracked.reduce((sum, { control }) => sum + control.get("writes"), 0);
   let hasExited = false;
+  let starting: Promise<void> | undefined;
   /** Known from the heal on. */
   let end: { readonly millis: number; readonly wasStruck: boolean; readonly writes: number } | undefined;
   // The node may have other daemons, and its `start` may count on its `kill`.
-  const startAnew = async (): Promise<void> => {
-    await process.kill();
-    await process.start();
-  };
+  const startAnew = (): Promise<void> => (starting ??= Promise.resolve(process.kill()).then(() => process.start()));
   return {
     ...means,
     inject() {
