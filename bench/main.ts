@@ -15,6 +15,7 @@ import { type Measurement, measure, measureNode, peerCommand } from "./measure.t
 import { SERVICE_SHAPES } from "./service.ts";
 import { SHAPES, type Shape, scaled } from "./shapes.ts";
 import { SPELLINGS } from "./spellings.ts";
+import { TRACKING_SHAPES } from "./tracking.ts";
 
 interface Plan {
   readonly names: readonly string[];
@@ -37,7 +38,8 @@ const BASELINE = fileURLToPath(new URL("baseline.mjs", import.meta.url));
 const EMPTY = fileURLToPath(new URL("empty.mjs", import.meta.url));
 const STARTUP = "startup";
 const STARTUP_RUNS = 11;
-const NAMES = [STARTUP, ...Object.keys(SHAPES), ...Object.keys(SERVICE_SHAPES)];
+const SERVER_SHAPES = { ...SERVICE_SHAPES, ...TRACKING_SHAPES };
+const NAMES = [STARTUP, ...Object.keys(SHAPES), ...Object.keys(SERVER_SHAPES)];
 const HEADINGS = ["shape", "format", "ops", "file MB", "seconds", "ops/s", "time x", "CPU x", "peak MB", "verdict"];
 const WIDTHS = [29, 8, 9, 7, 7, 9, 6, 6, 7];
 const USAGE = `npm run bench -- [SHAPE...] [--scale 1,10] [--format jsonl,edn] [--runs 3] [--seed 1]
@@ -161,7 +163,7 @@ async function runStartup({ limitMillis, seed }: Plan): Promise<boolean> {
 
 async function runService(name: string, { scales = [1], seed }: Plan): Promise<boolean> {
   let right = true;
-  for (const scale of scales) right = (await SERVICE_SHAPES[name]!({ scale, seed, baseline: BASELINE })) && right;
+  for (const scale of scales) right = (await SERVER_SHAPES[name]!({ scale, seed, baseline: BASELINE })) && right;
   return right;
 }
 
