@@ -13,7 +13,7 @@ static int journal;
 static int32_t freed_mib;
 
 void open_journal(const char *path) {
-  if ((journal = open(path, O_WRONLY | O_APPEND)) < 0) die("cannot open its journal");
+  if ((journal = open(path, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0) die("cannot open its journal");
 }
 
 /* The format has a letter for each field: `s` for a string, `d` for an int64_t. */

@@ -51,7 +51,7 @@ export function judge(
   return {
     verdict,
     reason,
-    warnings: [...report.warnings, ...warnings],
+    warnings: [...report.warnings, ...warnings, ...(doubt && reason && reason !== doubt ? [doubt] : [])],
     summary: parts.join("; ").replace(/\s+/g, " "),
   };
 }

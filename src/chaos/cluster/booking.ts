@@ -36,7 +36,7 @@ const HOLDER_DRAFT = `${HOLDER}.new`;
 const FILES = "files";
 const TRACKING = "tracking";
 /** Others may enter, since PostgreSQL will not run as root, but may not list. */
-const FOLDER_MODE = 0o711;
+export const FOLDER_MODE = 0o711;
 const RETRY_MILLIS = 100;
 const MAX_RETRIES = 100;
 

@@ -1,11 +1,11 @@
 /** Runs a cluster's daemons under the tracker of native/, and keeps up with its journal. docs/disk-faults.md is the guide. */
 
 import { once } from "node:events";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { chmodSync, chownSync, existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
-import type { Booking } from "../cluster/booking.ts";
+import { type Booking, FOLDER_MODE } from "../cluster/booking.ts";
 import type { Launcher } from "../cluster/daemon.ts";
 import { buildTracker } from "./build.ts";
 import { Control } from "./control.ts";
@@ -29,8 +29,8 @@ export interface Tracking {
 export class TrackingError extends AlibiError {}
 
 const POLL_MILLIS = 100;
-/** SQLite builds its index of the log anew after a crash. */
-const ALWAYS_VOLATILE = /-shm$/;
+/** SQLite's index of its log, Python's compiled modules and the JVM's counters are all made anew. */
+const ALWAYS_VOLATILE = /-shm$|(^|\/)(__pycache__|hsperfdata_[^/]*)(\/|$)/;
 
 export class Tracker {
   /** Files that are the run's evidence, and so are left alone. */
@@ -50,7 +50,8 @@ export class Tracker {
   private isClosed = false;
 
   static async open(booking: Booking, tracking: Tracking, onError: (error: unknown) => void): Promise<Tracker> {
-    mkdirSync(booking.tracking, { mode: 0o700 });
+    mkdirSync(booking.tracking);
+    chmodSync(booking.tracking, FOLDER_MODE);
     return new Tracker(await buildTracker(booking), booking, tracking, onError);
   }
 
@@ -61,6 +62,7 @@ export class Tracker {
     this.folder = realpathSync(booking.tracking);
     this.limbo = join(this.folder, "limbo");
     mkdirSync(this.limbo);
+    chmodSync(this.limbo, FOLDER_MODE);
     this.roots = [realpathSync(booking.files)];
     this.journal = new Journal(join(this.folder, "journal"));
     this.timer = setInterval(() => this.guarded(() => this.catchUp()), POLL_MILLIS);
@@ -83,7 +85,10 @@ export class Tracker {
       command: (program, args, { cwd, env = {}, uid = "", gid = "" }) => {
         this.prepareStart(daemon, [...args, ...Object.values(env), cwd ?? ""]);
         const modes = (this.tracking.disk ? "d" : "") + (this.tracking.clock ? "c" : "");
-        const own = [this.journal.path, daemon.control.path, this.limbo, daemon.number, modes, uid, gid];
+        const limbo = join(this.limbo, String(daemon.number));
+        mkdirSync(limbo, { recursive: true, mode: 0o700 });
+        if (typeof uid === "number") chownSync(limbo, uid, -1);
+        const own = [this.journal.path, daemon.control.path, limbo, daemon.number, modes, uid, gid];
         return [this.program, [...own.map(String), ...this.roots, "--", program, ...args]];
       },
       follow: (status) => this.follow(daemon, status),

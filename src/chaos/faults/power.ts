@@ -48,9 +48,10 @@ export class Power {
     const astray = struck.find(({ keptOutside }) => keptOutside);
     if (astray)
       return `${astray.name} keeps ${astray.keptOutside} outside the cluster's folder, where nothing is taken back`;
+    const refused = struck.find(({ refusal }) => refusal);
+    if (refused) return `${refused.refusal}, and it wrote no file by other means`;
     if (struck.length === 0 || struck.some(({ hasWritten }) => hasWritten)) return undefined;
-    const refusal = this.rig.host.tracker?.refusal();
-    return `no daemon that lost power had written a file in the cluster's folder${refusal ? `; ${refusal}` : ""}`;
+    return "no daemon that lost power had written a file in the cluster's folder";
   }
 
   /** What the last few cuts before that time took back, the latest first. */
