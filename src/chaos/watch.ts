@@ -41,10 +41,10 @@ export class Watch {
   exited({ name, log, excuse }: OwnedDaemon, how: string, refusal: string | undefined): void {
     if (!this.timer) return;
     const text = `${name} ${how}, unasked. Its log ends: ${lastLines(log)}`;
-    if (refusal) this.alarms.fail(new AlibiError("refused", `${refusal}; ${text}`));
     // A line that names the cause makes a better finding than the exit that follows it.
     this.look();
     if (excuse?.holds() && !CRASH.test(how)) excuse.onExit?.(how);
+    else if (refusal) this.alarms.fail(new AlibiError("refused", `${refusal}; ${text}`));
     else this.alarms.trip("daemon-exit", text, name);
   }
 

@@ -115,13 +115,14 @@ function withExitAllowed(
     ...means,
     inject() {
       for (const daemon of daemonsOf(rig, node).filter(({ running }) => running)) {
-        const { excuse: earlier } = daemon;
+        // It may still be winding down after the last such fault.
+        const excusedUntil = daemon.excuse?.holds() ? clock.now() + GRACE_MILLIS : 0;
         const isFresh = (): boolean => {
           host.tracker!.catchUp();
           return end ? end.wasStruck && clock.now() < end.millis + GRACE_MILLIS : wasStruck();
         };
         daemon.excuse = {
-          holds: () => isFresh() || Boolean(earlier?.holds()),
+          holds: () => isFresh() || clock.now() < excusedUntil,
           onExit(how) {
             log(`${daemon.name} ${how} after an error of its disk`);
             hasExited = true;

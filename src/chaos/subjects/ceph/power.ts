@@ -9,7 +9,7 @@ import { type Dropped, droppedRanges, type Range } from "../../disk/losses.ts";
 import type { CephCluster } from "./cluster.ts";
 
 const SETTINGS = {
-  // A buffered write that is dropped does not make the next flush a real one, so the OSD would acknowledge it.
+  // A buffered write that is dropped does not make the next flush a real one, so the OSD could acknowledge it.
   bluefs_buffered_io: "false",
   // While it waits to die, an OSD would serve reads of the blocks that it has dropped.
   bdev_inject_crash_flush_delay: "0",
