@@ -4,3 +4,6 @@ description: With --unsafe-no-fsync, etcd loses acknowledged writes when all its
 subject:
   settings:
     options: { unsafe-no-fsync: true }
+faults:
+  # With its pages torn it may not start again, and the history would then show no lost write.
+  tearing: none

@@ -4,3 +4,6 @@ description: With fsync off, PostgreSQL loses commits when its power is cut. Mus
 subject:
   settings:
     options: { fsync: "off" }
+faults:
+  # With its pages torn it may not start again, and the history would then show no lost write.
+  tearing: none
