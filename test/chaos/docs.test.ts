@@ -23,6 +23,11 @@ test.each(codeOf("chaos.md", "yaml").map((code, i) => [i + 1, code]))("scenario 
   expect((await alibi(["run", "example.yaml", "--duration", "4s"], { cwd })).status).toBe(0);
 });
 
+test("the scenario with disk faults is sound", async () => {
+  const { tracking } = await prepare(scenarioOf(parse(codeOf("disk-faults.md", "yaml")[0])));
+  expect(tracking).toEqual({ disk: true, clock: true, undo: true, volatile: [/\.lock$/] });
+});
+
 test.runIf(process.platform === "linux")("the subject and the library do what the manual says", async () => {
   const cwd = newFolder();
   mkdirSync(join(cwd, "node_modules"));

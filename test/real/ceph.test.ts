@@ -33,6 +33,14 @@ describe.each(SEEDS)("seed %i", (seed) => {
     expect(text(result.folder, "history.jsonl")).toMatch(/"version":[1-9]/);
   });
 
+  test("ceph-power-loss is valid, and its OSDs crash by their own injection", async () => {
+    const result = await run("ceph-power-loss", "12s", seed);
+    expectValid(result);
+    expectFaultsFelt(result);
+    expect(result.warnings).toEqual([]);
+    expect(text(result.folder, "faults.jsonl")).toContain('"dropped":[');
+  });
+
   test("ceph-stale-omap is caught, and only the primary's saved copy has the removed keys", async () => {
     const result = await run("ceph-stale-omap", "25s", seed);
     expectCaught(result);
