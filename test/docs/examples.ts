@@ -25,7 +25,7 @@ interface Step {
 }
 
 /** Their examples start clusters or agents. test/chaos/, test/agent/ and test/real/ run those. */
-const CHAOS_PAGES = /\/(chaos|subjects|databases|ceph|findings|gate|agents|campaigns)\.md$/;
+const CHAOS_PAGES = /\/(chaos|disk-faults|subjects|databases|ceph|findings|gate|agents|campaigns)\.md$/;
 /** These install, measure or never end. test/package/, test/bench/ and test/system/ run them. */
 const NOT_RUN = /\bnpm |\balibi (serve|worker) /;
 const OTHER_PROGRAMS = /\b(python3|curl) /;
