@@ -46,7 +46,9 @@ export interface Trouble {
 }
 
 /** The report on the history, with what the run adds. */
-export interface RunResult extends Report, Pick<Account, "seed" | "durationMs" | "tripwires" | "faults" | "work"> {
+export interface RunResult
+  extends Report,
+    Pick<Account, "seed" | "durationMs" | "tripwires" | "faults" | "work" | "losses"> {
   /** Of the run: a tripwire makes it `invalid`, and a run that was cut short or had no fault take effect is not `valid`. */
   readonly verdict: Verdict;
   readonly historyVerdict: Verdict;

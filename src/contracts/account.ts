@@ -40,6 +40,8 @@ export interface Account {
   readonly faults: { readonly [type: string]: FaultTally };
   /** The workload's operations, without read-backs. One that holds any write counts as a write. */
   readonly work: { readonly reads: Outcomes; readonly writes: Outcomes };
+  /** If it failed: what the last few losses of power before that took back, in words, the latest first. */
+  readonly losses?: readonly string[];
   /** Why a valid history would prove too little: the last audit gave no answer, or some kind of call never got one. */
   readonly doubt?: string;
   /** The words of the command that runs it again. */
