@@ -9,7 +9,7 @@ import { DISTRIBUTIONS } from "../../checkers/simulation/workload.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { plainName } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
-import { type Plan, planOf, type Scenario } from "../chaos/scenario.ts";
+import { type Plan, planOf, type Scenario } from "../contracts/scenario.ts";
 import { vet } from "../settings-file.ts";
 import { parseMillis } from "../units.ts";
 import type { Limits } from "./policy-limits.ts";

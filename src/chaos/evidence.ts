@@ -12,13 +12,13 @@ import { openSource } from "../../histories/source.ts";
 import { Pool } from "../../workers/pool.ts";
 import { readHistory } from "../../workers/read.ts";
 import { shrinkOn } from "../../workers/shrink.ts";
+import type { Tripwire } from "../contracts/account.ts";
 import { drawFile, filesPage } from "../report/html/files.ts";
 import { markup } from "../report/markup.ts";
 import { reportText } from "../report/text.ts";
 import type { Alarms } from "./alarms.ts";
 import { REAL_CLOCK, within } from "./clock.ts";
 import type { Recording } from "./recording.ts";
-import type { Tripwire } from "./result.ts";
 import type { Rig } from "./rig.ts";
 import type { RunFolder } from "./run-folder.ts";
 
@@ -63,8 +63,8 @@ export class Evidence {
     });
   }
 
-  /** `beganAt` is when the workload began, on the run's clock. */
-  async gather(report: Report, alarms: Alarms, beganAt: number): Promise<void> {
+  /** `beganAt` is when the workload began, on the run's clock. It gives when the failure showed. */
+  async gather(report: Report, alarms: Alarms, beganAt: number): Promise<number> {
     const { folder, rig } = this;
     await this.freeze();
     let history: History | undefined;
@@ -73,15 +73,17 @@ export class Evidence {
       folder.write("report.html", pageOf(report, alarms.tripwires, history));
     });
     const bad = report.anomalies[0]?.context?.window.to;
-    const failedAt = history && bad !== undefined ? beganAt + millisInto(history, bad) : alarms.first?.millis;
-    await this.saveLogs(alarms, failedAt ?? rig.clock.now());
+    const shownAt = history && bad !== undefined ? beganAt + millisInto(history, bad) : alarms.first?.millis;
+    const failedAt = shownAt ?? rig.clock.now();
+    await this.saveLogs(alarms, failedAt);
     await this.keepState([...keysIn(report), ...alarms.keys]);
-    if (!history || report.verdict !== "invalid") return;
+    if (!history || report.verdict !== "invalid") return failedAt;
     await this.part("the shrunk case", async () => {
       const { shrunk } = await shrinkOn(new Pool(0), history!, { options: rig.prepared.check }, undefined);
       folder.write("shrunk.jsonl", shrunk.events.map((event) => `${toJson(event)}\n`).join(""));
       folder.write("shrunk.txt", reportText("shrunk.jsonl", shrunk.report));
     });
+    return failedAt;
   }
 
   keepState(keys: readonly Value[]): Promise<void> {

@@ -5,11 +5,12 @@ import { validateOptions } from "../../checkers/check.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
+import { type Plan, planOf, type Scenario } from "../contracts/scenario.ts";
 import { vet } from "../settings-file.ts";
 import { simulationNamed } from "../simulator/models.ts";
+import type { Tracking } from "./disk/tracker.ts";
 import { Budget } from "./faults/budget.ts";
-import { type FaultType, faultTypesOf } from "./faults/types.ts";
-import { type Plan, planOf, type Scenario } from "./scenario.ts";
+import { type FaultType, faultTypesOf, trackingFor } from "./faults/types.ts";
 import { discreet } from "./secrets/discreet.ts";
 import { withoutSecrets, withSecrets } from "./secrets/variables.ts";
 import type { SiteNode, Subject } from "./subject.ts";
@@ -25,6 +26,7 @@ export interface Prepared {
   readonly check: CheckOptions & { readonly model: string };
   readonly faults: readonly FaultType[];
   readonly budget: Budget;
+  readonly tracking: Tracking | undefined;
 }
 
 const DEFAULT_ZONE = "default";
@@ -48,7 +50,8 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   await validateOptions(check);
   const budget = new Budget(nodes, plan.faults);
   const faults = faultTypesOf(plan, subject, budget);
-  return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults };
+  const tracking = trackingFor(faults, plan.faults, subject);
+  return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults, tracking };
 }
 
 /** A pattern with no log to match would pass for one that never matched. */

@@ -1,9 +1,11 @@
 /** Gives a run's result its verdict, and says in one line how the run ended. */
 
 import type { Report } from "../../checkers/engine/report.ts";
-import { grouped } from "../report/words.ts";
-import { outcomeOfRun } from "./outcome.ts";
-import type { FaultTally, RunResult } from "./result.ts";
+import type { FaultTally } from "../contracts/account.ts";
+import { outcomeOfRun } from "../contracts/outcome.ts";
+import { printableLine } from "../report/printable.ts";
+import { counted, grouped } from "../report/words.ts";
+import type { RunResult } from "./result.ts";
 
 type Facts = Pick<
   RunResult,
@@ -50,7 +52,21 @@ export function judge(
   return {
     verdict,
     reason,
-    warnings: [...report.warnings, ...warnings],
+    warnings: [...report.warnings, ...warnings, ...(doubt && reason && reason !== doubt ? [doubt] : [])],
     summary: parts.join("; ").replace(/\s+/g, " "),
   };
+}
+
+/** For the coverage. */
+export function durabilityOf(tallies: RunResult["faults"]): string {
+  const asked = ["power-loss", "blackout"].flatMap((name) => tallies[name] ?? []);
+  const cuts = asked.reduce((sum, { injected }) => sum + injected, 0);
+  if (cuts > 0) return `tested by ${counted(cuts, "power cut")}`;
+  if (asked.length > 0) return "not tested: no power cut took effect";
+  return "not tested: only power-loss and blackout take back unsynced writes, and a kill does not";
+}
+
+/** A paragraph to follow the report. */
+export function durabilityText({ coverage, losses = [] }: Pick<RunResult, "coverage" | "losses">): string {
+  return `\n${[`Durability: ${coverage.durability}`, ...losses].map(printableLine).join("\n")}\n`;
 }

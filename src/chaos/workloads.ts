@@ -3,10 +3,10 @@
 import type { ObjectPart } from "../../checkers/models/rados/simulation/workload.ts";
 import type { Simulation } from "../../checkers/simulation/simulation.ts";
 import { type Call, keyChooser, type Workload } from "../../checkers/simulation/workload.ts";
+import type { WorkloadPlan } from "../contracts/scenario.ts";
 import { failureFields, type Outcome } from "../recorder/outcome.ts";
 import { simulationNamed } from "../simulator/models.ts";
 import type { Random } from "../simulator/random.ts";
-import type { WorkloadPlan } from "./scenario.ts";
 
 /** It reads the newest keys back first. */
 export type Traffic = Workload;

@@ -5,12 +5,12 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { toJson } from "../../histories/json.ts";
-import { outcomeOf } from "../report/result.ts";
+import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { inOwnHeap } from "./own-heap.ts";
-import { describeError, type FileOutcome, printError, worstStatus } from "./status.ts";
+import { type FileOutcome, printError, worstStatus } from "./status.ts";
 
 export interface CheckFlags extends CheckOptions {
   readonly format?: string;

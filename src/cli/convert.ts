@@ -4,7 +4,8 @@ import { encodingOf, FORMATS } from "../../histories/formats/formats.ts";
 import { readBatches } from "../../histories/reader.ts";
 import { writeHistory } from "../../histories/sink.ts";
 import { locateHistory, openSource } from "../../histories/source.ts";
-import { describeError, printError } from "./status.ts";
+import { describeError } from "../report/result.ts";
+import { printError } from "./status.ts";
 
 export interface ConvertFlags {
   readonly format?: string;

@@ -3,9 +3,9 @@
 import { plainName } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { FindingsClient } from "../client/findings.ts";
+import type { AuditEntry, Finding, FindingState, RULINGS } from "../contracts/findings.ts";
 import { printable } from "../report/printable.ts";
 import { counted, oneLine } from "../report/words.ts";
-import type { AuditEntry, Finding, FindingState, RULINGS } from "../store/finding-records.ts";
 import { poll, type RemoteFlags, standingOf, withOperator, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";
 

@@ -1,18 +1,18 @@
 /** The work of `alibi push`. */
 
 import { basename } from "node:path";
-import { prepareCheck, validateOptions } from "../../checkers/check.ts";
+import { batchValidator, prepareCheck, validateOptions } from "../../checkers/check.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import type { History } from "../../histories/history.ts";
 import { Pool } from "../../workers/pool.ts";
 import { readSaved } from "../../workers/read.ts";
 import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
 import { patiently, type Service } from "../client/service.ts";
+import { describeError } from "../report/result.ts";
 import { linesOf } from "../server/work/lines.ts";
-import { screenFor } from "../server/work/screen.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { PATIENCE_MILLIS, printAnswer, type RemoteFlags, withServer } from "./remote.ts";
-import { describeError, printError } from "./status.ts";
+import { printError } from "./status.ts";
 
 export interface PushFlags extends RemoteFlags, CheckOptions {
   readonly format?: string;
@@ -66,7 +66,7 @@ async function readSound(
   await validateOptions(options);
   const history = await readSaved(file, named, new Pool(0));
   const { model, input } = await prepareCheck(history, options);
-  (await screenFor({ ...options, model: model.name }))(input.values, input.operations);
+  (await batchValidator({ ...options, model: model.name }))(input.values, input.operations);
   return { history, model: model.name };
 }
 

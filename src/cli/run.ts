@@ -4,12 +4,13 @@ import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import type { RunResult } from "../chaos/result.ts";
 import { builtInScenarios, loadScenario } from "../chaos/scenarios.ts";
+import { durabilityText } from "../chaos/verdict.ts";
 import { printable } from "../report/printable.ts";
-import { outcomeOf } from "../report/result.ts";
+import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
 import { findingLine } from "./remote.ts";
 import { guarded } from "./run-guard.ts";
-import { describeError, EXIT_STATUS, errorLine } from "./status.ts";
+import { EXIT_STATUS, errorLine } from "./status.ts";
 
 export interface RunFlags {
   readonly duration?: number;
@@ -66,5 +67,5 @@ function resultText(result: RunResult, findings: RunResult["findings"]): string 
     ({ name, node, text, signature }) =>
       `\n${name}${node ? ` on ${node}` : ""}\n  ${text}\n  Signature: ${signature}\n`,
   );
-  return `${reportText(result.scenario, result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
+  return `${reportText(result.scenario, result)}${durabilityText(result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
 }

@@ -9,11 +9,12 @@ import { historyOf } from "../../histories/objects.ts";
 import { writeHistory } from "../../histories/sink.ts";
 import { printable, printableLine } from "../report/printable.ts";
 import { regressionTest } from "../report/regression-test.ts";
+import { describeError } from "../report/result.ts";
 import { isSameFile, requireNoHistory, saveText } from "./files.ts";
 import { checkOptionsOf } from "./flags.ts";
 import { inOwnHeap } from "./own-heap.ts";
 import { isModelPath } from "./own-model.ts";
-import { describeError, printError } from "./status.ts";
+import { printError } from "./status.ts";
 
 export interface ShrinkFlags extends CheckOptions {
   readonly out: string;

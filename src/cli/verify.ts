@@ -4,10 +4,11 @@ import { requireReport, type Verification } from "../../checkers/verify.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { isRecord, toJson } from "../../histories/json.ts";
 import { printableLine } from "../report/printable.ts";
+import { describeError } from "../report/result.ts";
 import { readJsonFile } from "./files.ts";
 import { inOwnHeap } from "./own-heap.ts";
 import { modelAtPath } from "./own-model.ts";
-import { describeError, EXIT_STATUS, printError } from "./status.ts";
+import { EXIT_STATUS, printError } from "./status.ts";
 import type { VerifyFlags } from "./verify-file.ts";
 
 const STATUS = { verified: EXIT_STATUS.valid, refused: EXIT_STATUS.invalid, unknown: EXIT_STATUS.unknown };

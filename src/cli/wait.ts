@@ -2,8 +2,8 @@
 
 import type { Verdict } from "../../checkers/engine/report.ts";
 import { toJson } from "../../histories/json.ts";
-import { isTripwire } from "../chaos/outcome.ts";
 import { runStatus, type Standing } from "../client/run-status.ts";
+import { isTripwire } from "../contracts/outcome.ts";
 import { printable } from "../report/printable.ts";
 import { findingLine, poll, printAnswer, type RemoteFlags, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";
@@ -15,7 +15,7 @@ export interface WaitFlags extends RemoteFlags {
 /** Returns the exit status. */
 export async function wait(run: string, flags: WaitFlags): Promise<number> {
   const status = await withServer(flags, (service) =>
-    poll(flags.timeout ?? Number.POSITIVE_INFINITY, (wait) => runStatus(service, run, { wait }), isDone),
+    poll(flags.timeout ?? Number.POSITIVE_INFINITY, (wait) => runStatus(service, run, { wait, whole: true }), isDone),
   );
   const exitStatus = printOutcome(status, flags);
   printFindings(status, flags);

@@ -1,23 +1,35 @@
 /** One run: its batches, its verdict and its end. What it shows of its batches is always what is on disk. */
 
 import { EventEmitter } from "node:events";
+import AsyncLock from "async-lock";
 import { mayRecover } from "../../checkers/check.ts";
 import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import { messageOf } from "../../histories/errors.ts";
+import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
-import { type Conduct, outcomeOfRun, type RunOutcome } from "../chaos/outcome.ts";
-import type { NewBatch, OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
-import { admit, describeStream, markedDigest, type Offer, requireOpen } from "./admission.ts";
-import { type Outcome, outcomeOf, outcomeOfFailure } from "./checks.ts";
+import { type Conduct, outcomeOfRun, type RunOutcome } from "../contracts/outcome.ts";
+import type { OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
+import { jsonOf, type KeptReport, keptReport } from "../store/reports.ts";
+import {
+  type Admission,
+  admit,
+  admitHeartbeat,
+  type Heartbeat,
+  horizonOf,
+  markedDigest,
+  requireNext,
+  requireOpen,
+  type Streams,
+} from "./admission.ts";
+import type { Now } from "./clocks.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
-import { parseOptions } from "./options.ts";
+import { type Outcome, outcomeOf, outcomeOfFailure } from "./outcomes.ts";
 import { MAX_OPEN_CALLS } from "./settings.ts";
-import { Turns } from "./turns.ts";
 import { Watch } from "./watch.ts";
 import type { Body } from "./work/body.ts";
 import type { Extent } from "./work/feed.ts";
+import { parseOptions } from "./work/options.ts";
 
 export interface Append {
   /** "" for a plain append. */
@@ -30,7 +42,7 @@ export interface Append {
 }
 
 interface Waiting {
-  readonly offer: Offer;
+  readonly decide: (run: RunRecord, streams: Streams, now: Now) => Admission | undefined;
   readonly resolve: () => void;
   readonly reject: (error: unknown) => void;
 }
@@ -43,8 +55,8 @@ export class Run extends EventEmitter<{ change: [] }> {
   record: RunRecord;
   conduct: Conduct | undefined;
   streams: ReadonlyMap<string, StreamRecord>;
-  /** As JSON: the final report, or the one that proved the run invalid. */
-  report: string | undefined;
+  /** The final report, or the one that proved the run invalid. */
+  report: KeptReport | undefined;
   /** Why it is no longer checked live. */
   problem: string | undefined;
   /** It has a state or a verdict that the disk had no room for. */
@@ -52,12 +64,14 @@ export class Run extends EventEmitter<{ change: [] }> {
   readonly options: CheckOptions;
   private readonly context: Context;
   private readonly openCalls: Map<string, OpenCalls>;
-  private readonly turns = new Turns();
+  private readonly lock = new AsyncLock({ maxPending: Infinity });
   private readonly waiting: Waiting[] = [];
   private readonly removal = new AbortController();
   private watch: Watch | undefined;
   /** On the monotonic clock. A restart sets it afresh, since nobody could be heard while the service was down. */
   private heardAt = performance.now();
+  /** How far a heartbeat can take a stream. Only a batch moves it, so an idle run comes to rest. */
+  private horizon: bigint;
 
   constructor(context: Context, { run, conduct, streams, openCalls, report }: StoredRun) {
     super();
@@ -68,6 +82,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.streams = new Map(streams.map((stream) => [stream.name, stream]));
     this.openCalls = openCalls;
     this.report = report;
+    this.horizon = horizonOf(streams, run.maxClockError);
     this.options = parseOptions(run.options);
   }
 
@@ -80,8 +95,13 @@ export class Run extends EventEmitter<{ change: [] }> {
     return `${this.id}.jsonl`;
   }
 
+  /** Aborted once it is deleted. */
+  get removed(): AbortSignal {
+    return this.removal.signal;
+  }
+
   get deleted(): boolean {
-    return this.removal.signal.aborted;
+    return this.removed.aborted;
   }
 
   get outcome(): RunOutcome {
@@ -101,23 +121,18 @@ export class Run extends EventEmitter<{ change: [] }> {
 
   /** Resolves once the batch is on disk, with its `seq` and whether it was there already. */
   append({ stream, seq: asked, last, clockError, body }: Append): Promise<{ seq: number; repeated: boolean }> {
-    return this.turns.take(stream, async () => {
+    return this.lock.acquire(stream, async () => {
       const known = this.streams.get(stream);
       const expectedSeq = known?.nextSeq ?? 0;
       const seq = asked ?? expectedSeq;
       this.requirePresent();
       if (seq < expectedSeq && (await this.isRepeat(stream, seq, last, body))) return { seq, repeated: true };
       requireOpen(this.record);
-      if (seq !== expectedSeq) {
-        const what = seq < expectedSeq ? "was another batch" : "would leave a gap";
-        const message = `seq ${seq} of ${describeStream(stream)} ${what}; expected seq ${expectedSeq}`;
-        throw new Refusal("wrong-seq", message, { expectedSeq });
-      }
-      if (known?.ended) throw new Refusal("stream-ended", `${describeStream(stream)} has had its last batch`);
+      requireNext(stream, known, seq);
 
       const openCalls = this.openCalls.get(stream) ?? new Map();
       const task = { body, options: this.record.options, openCalls, afterGap: known?.hasGap ?? false };
-      const intake = await this.context.intake.run("takeIn", moving(task, body.bytes));
+      const intake = await this.context.intake.call("takeIn", moving(task, body.bytes)).catch(refuseIfTooLarge);
       let open = openCalls.size;
       for (const [process, line] of intake.openCalls) open += Number(line !== null) - Number(openCalls.has(process));
       if (open > MAX_OPEN_CALLS) {
@@ -128,10 +143,8 @@ export class Run extends EventEmitter<{ change: [] }> {
       }
 
       await this.watch?.pace();
-      await new Promise<void>((resolve, reject) => {
-        this.waiting.push({ offer: { stream, last, clockError, intake }, resolve, reject });
-        void this.turns.take(WHOLE_RUN, () => this.commitWaiting());
-      });
+      const offer = { stream, last, clockError, intake };
+      await this.commit((run, streams, now) => admit(run, streams, offer, this.context.settings.maxStreams, now));
       for (const [process, line] of intake.openCalls) {
         if (line === null) openCalls.delete(process);
         else openCalls.set(process, line);
@@ -139,6 +152,11 @@ export class Run extends EventEmitter<{ change: [] }> {
       this.openCalls.set(stream, openCalls);
       return { seq, repeated: false };
     });
+  }
+
+  /** It is no sign of progress, so it neither puts off a stall nor ends one. */
+  heartbeat(beat: Heartbeat): Promise<void> {
+    return this.commit((run, streams, now) => admitHeartbeat(run, streams, beat, this.horizon, now));
   }
 
   /** `account` is JSON. */
@@ -149,7 +167,7 @@ export class Run extends EventEmitter<{ change: [] }> {
 
   /** Resolves once the seal is on disk. The verdict follows. */
   seal(): Promise<void> {
-    return this.turns.take(WHOLE_RUN, async () => {
+    return this.lock.acquire(WHOLE_RUN, async () => {
       this.requirePresent();
       if (!this.isOpen) return;
       await this.save({ ...this.record, state: "judging", updatedAt: Date.now() });
@@ -160,7 +178,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   delete(): Promise<void> {
-    return this.turns.take(WHOLE_RUN, async () => {
+    return this.lock.acquire(WHOLE_RUN, async () => {
       await this.context.store.call("delete", this.id);
       this.removal.abort();
       this.watch?.stop();
@@ -195,8 +213,8 @@ export class Run extends EventEmitter<{ change: [] }> {
       this.record.state === "open" && performance.now() - this.heardAt >= this.record.stallMillis;
     if (this.record.state === "stalled" && !this.watch?.busy) this.watch?.rest();
     // A stalled run's checks are not resumed after a restart, so they must have caught up first.
-    if (this.turns.busy || !(this.unsaved || (isSilent() && !this.watch?.busy))) return;
-    await this.turns.take(WHOLE_RUN, async () => {
+    if (this.lock.isBusy() || !(this.unsaved || (isSilent() && !this.watch?.busy))) return;
+    await this.lock.acquire(WHOLE_RUN, async () => {
       if (isSilent()) this.context.log(`run ${this.id} has stalled`);
       await this.announce(isSilent() ? { state: "stalled" } : {}, this.report);
     });
@@ -213,36 +231,46 @@ export class Run extends EventEmitter<{ change: [] }> {
   private async isRepeat(stream: string, seq: number, last: boolean, body: Body): Promise<boolean> {
     const [stored, sent] = await Promise.all([
       this.context.store.call("digest", { run: this.id, stream, seq }),
-      this.context.intake.run("digestOf", moving(body, body.bytes)),
+      this.context.intake.call("digestOf", moving(body, body.bytes)),
     ]);
     return stored === markedDigest(sent, last);
   }
 
-  /** The batches of all streams that have come since the last commit share one. */
+  private commit(decide: Waiting["decide"]): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ decide, resolve, reject });
+      void this.lock.acquire(WHOLE_RUN, () => this.commitWaiting());
+    });
+  }
+
+  /** The batches and heartbeats of all streams that have come since the last commit share one. */
   private async commitWaiting(): Promise<void> {
     if (this.waiting.length === 0) return;
-    const { settings, metrics, store } = this.context;
+    const { metrics, store } = this.context;
     const streams = new Map(this.streams);
-    const taken: Waiting[] = [];
-    const batches: NewBatch[] = [];
+    const taken: (Waiting & Admission)[] = [];
     const now = { date: Date.now(), monotonic: process.hrtime.bigint() };
     let run = this.record;
     for (const waiting of this.waiting.splice(0)) {
       try {
         this.requirePresent();
-        const admission = admit(run, streams, waiting.offer, settings.maxStreams, now);
+        const admission = waiting.decide(run, streams, now);
+        if (!admission) {
+          waiting.resolve();
+          continue;
+        }
         run = admission.run;
         streams.set(admission.stream.name, admission.stream);
-        batches.push(admission.batch);
-        taken.push(waiting);
+        taken.push({ ...waiting, ...admission });
       } catch (error) {
         waiting.reject(error);
       }
     }
     if (taken.length === 0) return;
+    const batches = taken.flatMap(({ batch }) => batch ?? []);
     try {
-      const changed = batches.map(({ record }) => streams.get(record.stream)!);
-      const change = { run, streams: changed, batches, report: this.unsaved ? this.report : undefined };
+      const report = this.unsaved && this.report ? jsonOf(this.report) : undefined;
+      const change = { run, streams: taken.map(({ stream }) => stream), batches, report };
       await store.call("change", moving(change, ...batches.map(({ lines }) => lines)));
     } catch (error) {
       for (const { reject } of taken) reject(error);
@@ -250,7 +278,9 @@ export class Run extends EventEmitter<{ change: [] }> {
     }
     metrics.events.inc(run.events - this.record.events);
     metrics.bytes.inc(run.bytes - this.record.bytes);
-    [this.record, this.streams, this.unsaved, this.heardAt] = [run, streams, false, performance.now()];
+    [this.record, this.streams, this.unsaved] = [run, streams, false];
+    if (batches.length > 0)
+      [this.heardAt, this.horizon] = [performance.now(), horizonOf(streams.values(), run.maxClockError)];
     this.checkLive();
     for (const { resolve } of taken) resolve();
     this.emit("change");
@@ -273,25 +303,25 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   private proved(report: Report, by: Extent): Promise<void> {
-    return this.turns.take(WHOLE_RUN, async () => {
+    return this.lock.acquire(WHOLE_RUN, async () => {
       // A second stream may have opened meanwhile, and merging can excuse what one stream's own order does not.
       const isStale = by.several !== this.streams.size > 1;
       if (isStale || !this.isOpen || this.record.verdict !== "pending") return;
       this.watch!.stop();
       this.context.log(`run ${this.id} is invalid: ${report.anomalyTypes.join(", ")}`);
-      await this.announce({ verdict: "invalid" }, outcomeOf(this.file, report).json);
+      await this.announce({ verdict: "invalid" }, keptReport(outcomeOf(this.file, report).json));
     });
   }
 
   private async judge(): Promise<void> {
-    const { settings, checks, metrics, draining, stopped } = this.context;
+    const { settings, scheduler, metrics, draining, stopped } = this.context;
     const { id, options, file } = this;
     const { events } = this.record;
-    const { signal } = this.removal;
+    const signal = this.removed;
     const stopTimer = metrics.checkSeconds.startTimer();
     const checking = async (): Promise<Report> =>
       settings.executor?.check({ run: id, options, events, signal: AbortSignal.any([signal, stopped]) }) ??
-      checks.ofSealed({ extent: this.extent(), options }, signal);
+      scheduler.once("checkStored", { extent: this.extent(), options }, { events, signal });
     let crashed = false;
     const [outcome, hash] = await Promise.all([
       checking().then(
@@ -306,7 +336,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     // A check that the service's own end cut short is run again after the restart.
     if (stopped.aborted || (draining.aborted && (crashed || hash === null)) || this.deleted) return;
     stopTimer();
-    await this.turns.take(WHOLE_RUN, () => this.conclude(outcome, hash));
+    await this.lock.acquire(WHOLE_RUN, () => this.conclude(outcome, hash));
   }
 
   private async conclude(outcome: Outcome, hash: string | null): Promise<void> {
@@ -317,13 +347,13 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.context.metrics.verdicts.inc({ verdict: whole });
     this.context.log(`run ${this.id} is sealed: ${whole}`);
     this.openCalls.clear();
-    await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : outcome.json);
+    await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : keptReport(outcome.json));
   }
 
   private async hash(): Promise<string | null> {
     try {
-      const cursor = this.context.readers.open();
-      return await cursor.hash(this.extent()).finally(cursor.close);
+      // It holds one part of the run at a time.
+      return await this.context.scheduler.once("hash", this.extent(), { events: 0, signal: this.removed });
     } catch (error) {
       if (!this.deleted) this.context.log(`run ${this.id} could not be hashed: ${messageOf(error)}`);
       return null;
@@ -331,7 +361,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   /** What follows from the stored batches is shown even if it cannot be saved, since a restart would find it again. */
-  private async announce(change: Partial<RunRecord>, report: string | undefined): Promise<void> {
+  private async announce(change: Partial<RunRecord>, report: KeptReport | undefined): Promise<void> {
     if (this.deleted) return;
     const run = { ...this.record, ...change };
     try {
@@ -343,7 +373,13 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   private async save(run: RunRecord, report = this.report): Promise<void> {
-    await this.context.store.call("change", { run, report });
+    await this.context.store.call("change", { run, report: report && jsonOf(report) });
     [this.record, this.report, this.unsaved] = [run, report, false];
   }
+}
+
+/** A 500 would have the client send the same batch again. */
+function refuseIfTooLarge(error: NodeJS.ErrnoException): never {
+  if (error.code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
+  throw new AlibiError("limit", "reading the batch takes more memory than the service has; send smaller values");
 }

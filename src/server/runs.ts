@@ -3,14 +3,8 @@
 import type { CheckOptions } from "../../checkers/options.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { brief, toJson } from "../../histories/json.ts";
-import {
-  BEGINNING,
-  type ListedRun,
-  type RunFilter,
-  type RunRecord,
-  type RunState,
-  type StoredRun,
-} from "../store/records.ts";
+import type { RunState } from "../contracts/runs.ts";
+import { BEGINNING, type ListedRun, type RunFilter, type RunRecord, type StoredRun } from "../store/records.ts";
 import { Briefs } from "./briefs.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
@@ -59,9 +53,9 @@ export class Runs {
   }
 
   async create({ options: given, name, labels, stallMillis }: NewRun): Promise<Run> {
-    const { settings, intake, store, checkers, checks, readers } = this.context;
+    const { settings, intake, store, scheduler } = this.context;
     const options = toJson(given);
-    const { keepsSessions } = await intake.run("vetOptions", options);
+    const { keepsSessions } = await intake.call("vetOptions", options);
     if (this.count("open") + this.creating >= settings.maxRuns) {
       throw new Refusal("busy", `${settings.maxRuns} runs are open, the limit; seal or delete one`);
     }
@@ -86,7 +80,7 @@ export class Runs {
       maxClockError: 0n,
       hash: null,
     };
-    for (const processes of [checkers, checks, readers]) processes.warm();
+    scheduler.warm();
     this.creating++;
     await store.call("create", run).finally(() => this.creating--);
     return this.keep({ run, conduct: undefined, streams: [], openCalls: new Map(), report: undefined });

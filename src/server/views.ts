@@ -1,18 +1,14 @@
 /** A run as clients see it. */
 
-import type { z } from "zod";
 import { modelNamed } from "../../checkers/registry.ts";
 import { toJson } from "../../histories/json.ts";
-import { outcomeOfRun } from "../chaos/outcome.ts";
-import type { RunFinding } from "../store/finding-records.ts";
+import type { RunFinding } from "../contracts/findings.ts";
+import { outcomeOfRun } from "../contracts/outcome.ts";
+import type { RunStatus, RunSummary } from "../contracts/status.ts";
 import type { ListedRun } from "../store/records.ts";
 import { describeStream, slowest } from "./admission.ts";
-import { parseOptions } from "./options.ts";
 import type { Run } from "./run.ts";
-import type { RUN_STATUS, RUN_SUMMARY } from "./schemas.ts";
-
-export type RunSummary = z.infer<typeof RUN_SUMMARY>;
-export type RunStatus = z.infer<typeof RUN_STATUS>;
+import { parseOptions } from "./work/options.ts";
 
 export function summaryOf(
   { run: record, conduct }: ListedRun,
@@ -58,10 +54,10 @@ export function statusOf(run: Run, findings: RunFinding[]): RunStatus {
   };
 }
 
-/** The report is spliced in as it is stored, so that its large integers stay exact. */
+/** The report is spliced in as text, so that its large integers stay exact. */
 export function statusJson(run: Run, findings: RunFinding[]): string {
   const json = toJson(statusOf(run, findings));
-  return run.report === undefined ? json : `${json.slice(0, -1)},"report":${run.report}}`;
+  return run.report === undefined ? json : `${json.slice(0, -1)},"report":${run.report.shown}}`;
 }
 
 function dateOf(millis: number): string {

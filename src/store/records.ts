@@ -1,11 +1,8 @@
 /** What the store holds. All of it is plain data. Dates are milliseconds since 1970; event times are nanoseconds. */
 
-import type { Verdict } from "../../checkers/engine/report.ts";
-import type { Conduct } from "../chaos/outcome.ts";
-
-export const RUN_STATES = ["open", "stalled", "judging", "sealed"] as const;
-export type RunState = (typeof RUN_STATES)[number];
-export type RunVerdict = Verdict | "pending" | "error";
+import type { Conduct } from "../contracts/outcome.ts";
+import type { RunState, RunVerdict } from "../contracts/runs.ts";
+import type { KeptReport } from "./reports.ts";
 
 /** Before any time that an event can have. */
 export const BEGINNING = -(10n ** 30n);
@@ -99,7 +96,7 @@ export interface StoredRun extends ListedRun {
   readonly streams: readonly StreamRecord[];
   /** By stream. */
   readonly openCalls: Map<string, OpenCalls>;
-  readonly report: string | undefined;
+  readonly report: KeptReport | undefined;
 }
 
 export interface RunFilter {

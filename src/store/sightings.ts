@@ -11,9 +11,9 @@ import { durationText, parseDuration } from "../../checkers/engine/service-level
 import type { CheckOptions } from "../../checkers/options.ts";
 import { modelNamed } from "../../checkers/registry.ts";
 import { plainName } from "../../histories/history.ts";
-import type { Account } from "../chaos/result.ts";
+import type { Account } from "../contracts/account.ts";
+import type { Exhibit, Finding } from "../contracts/findings.ts";
 import { clipped } from "../report/words.ts";
-import type { Exhibit, Finding } from "./finding-records.ts";
 import type { RunRecord } from "./records.ts";
 
 export interface Sighting extends Pick<Finding, "id" | "signature" | "kind" | "subject" | "promised"> {
@@ -44,6 +44,7 @@ export function sightingsOf(run: RunRecord, report: Report | undefined, account:
     seed: account.seed,
     folder: account.folder,
     again: account.again,
+    losses: account.losses,
   };
   const sighting = (kind: Finding["kind"], signature: string, text: string, anomaly?: Anomaly): Sighting => {
     const promised = !anomaly ? [] : kind === "anomaly" ? levelsOf(report!, options) : [LIMITS[anomaly.type]!(options)];

@@ -2,15 +2,15 @@
 
 import { z } from "zod";
 import { AlibiError } from "../../../histories/errors.ts";
-import { planOf, type Scenario } from "../../chaos/scenario.ts";
 import { accessTo } from "../../client/access.ts";
 import { runStatus } from "../../client/run-status.ts";
-import type { RunSummary } from "../../server/views.ts";
-import type { RunFinding } from "../../store/finding-records.ts";
-import { RUN_STATES } from "../../store/records.ts";
+import type { RunFinding } from "../../contracts/findings.ts";
+import { RUN_STATES } from "../../contracts/runs.ts";
+import { planOf, type Scenario } from "../../contracts/scenario.ts";
+import type { RunSummary } from "../../contracts/status.ts";
+import { type Answer, clipped, MAX_LINE_LENGTH, pageOf, reportView, servicePage } from "../answers.ts";
 import { runJob } from "../jobs/job.ts";
 import { CHANGES, PROPOSAL } from "../policy.ts";
-import { type Answer, clipped, MAX_LINE_LENGTH, pageOf, reportView, servicePage } from "./answers.ts";
 import { CURSOR, ID, LIMIT, OFFSET, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 
 const MAX_GATE_TRIALS = 100;
@@ -179,7 +179,7 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
       input: { run: ID, offset: OFFSET, limit: LIMIT, wait: WAIT },
     },
     async ({ run, wait, ...paging }, signal): Promise<Answer> => {
-      const status = await runStatus(service, run, { wait, timeoutMs: 1000 * (wait + 5), signal });
+      const status = await runStatus(service, run, { wait, whole: true, timeoutMs: 1000 * (wait + 5), signal });
       const { state, verdict, reason, historyVerdict, events, problem, report } = status;
       const hasReport = report !== undefined && report.verdict !== "error";
       const { untrusted, ...view } = hasReport ? reportView(report, paging) : ({} as Answer);

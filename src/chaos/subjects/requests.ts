@@ -3,7 +3,7 @@
 import type { TransactionStep } from "../../../checkers/models/transactions/simulation/workload.ts";
 import type { Call } from "../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../histories/history.ts";
-import type { WorkloadModel, WorkloadPlan } from "../scenario.ts";
+import type { WorkloadModel, WorkloadPlan } from "../../contracts/scenario.ts";
 
 export const KEYED_MODELS: readonly WorkloadModel[] = [
   "list-append",

@@ -4,6 +4,7 @@
  */
 
 import { createHash } from "node:crypto";
+import { batchValidator } from "../../../checkers/check.ts";
 import { HistoryBuilder } from "../../../histories/builder.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { FORMATS } from "../../../histories/formats/formats.ts";
@@ -16,11 +17,10 @@ import { joinNanos } from "../../../histories/time.ts";
 import { Values } from "../../../histories/values.ts";
 import { moving } from "../../../workers/calls.ts";
 import type { OpenCallChanges, OpenCalls } from "../../store/records.ts";
-import { parseOptions } from "../options.ts";
 import { type Body, expanded } from "./body.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
+import { parseOptions } from "./options.ts";
 import { CLIENT, isTimed, roleOf } from "./roles.ts";
-import { screenFor } from "./screen.ts";
 
 export interface IntakeTask {
   readonly body: Body;
@@ -46,6 +46,8 @@ export interface Intake {
   readonly firstUnpaired: number | undefined;
   /** The first event of an operation that has no time. */
   readonly firstUntimed: number | undefined;
+  /** Some event has none: that one, a fault or a gap. */
+  readonly hasUntimed: boolean;
   readonly earliest: TimedLine | undefined;
   readonly latest: TimedLine | undefined;
 }
@@ -63,7 +65,7 @@ export function digestOf(body: Body): string {
 
 export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask): Promise<Intake> {
   const bytes = expanded(body);
-  const screen = await screenFor(parseOptions(options));
+  const validate = await batchValidator(parseOptions(options));
   const reader = new HistoryReader(await FORMATS[body.format].load(), new HistoryBuilder(spentBatch));
   spentBatch = undefined;
   reader.push(bytes);
@@ -89,7 +91,7 @@ export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask)
   const lastEvents = lastEventsOf(values);
   const resumed = [...lastEvents.keys()].filter((name) => openCalls.has(name));
   const whole = withEarlier((afterGap ? GAP_LINE : "") + resumed.map((name) => openCalls.get(name)).join(""), batch);
-  const operations = screened(whole, screen);
+  const operations = validated(whole, validate);
 
   const first = whole.length - batch.length;
   const changes = new Map<string, string | null>(resumed.map((name) => [name, null]));
@@ -155,11 +157,11 @@ function withEarlier(earlier: string, batch: History): History {
   return reader.out.snapshot();
 }
 
-function screened(history: History, screen: (values: Values, operations: Operations) => void): Operations {
+function validated(history: History, validate: (values: Values, operations: Operations) => void): Operations {
   try {
     const values = new Values(history);
     const operations = pairOperations(values);
-    screen(values, operations);
+    validate(values, operations);
     return operations;
   } catch (error) {
     if (!(error instanceof AlibiError)) throw error;
@@ -184,14 +186,16 @@ function firstCalls(
   return { firstInvocation, firstUnpaired };
 }
 
-function timesOf(values: Values): Pick<Intake, "firstUntimed" | "earliest" | "latest"> {
+function timesOf(values: Values): Pick<Intake, "firstUntimed" | "hasUntimed" | "earliest" | "latest"> {
   const { length, seconds, nanos, line } = values.history;
   const isBefore = (a: number, b: number): boolean => (seconds[a]! - seconds[b]! || nanos[a]! - nanos[b]!) < 0;
   let firstUntimed: number | undefined;
+  let hasUntimed = false;
   let earliest = -1;
   let latest = -1;
   for (let event = 0; event < length; event++) {
     if (!isTimed(values, event)) {
+      hasUntimed = true;
       if (roleOf(values, event) === CLIENT) firstUntimed ??= line[event];
       continue;
     }
@@ -200,5 +204,5 @@ function timesOf(values: Values): Pick<Intake, "firstUntimed" | "earliest" | "la
   }
   const timed = (event: number): TimedLine | undefined =>
     event < 0 ? undefined : { time: joinNanos(seconds[event]!, nanos[event]!), line: line[event]! };
-  return { firstUntimed, earliest: timed(earliest), latest: timed(latest) };
+  return { firstUntimed, hasUntimed, earliest: timed(earliest), latest: timed(latest) };
 }

@@ -6,9 +6,9 @@ import type { TransactionStep } from "../../../../checkers/models/transactions/s
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import { messageOf } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
+import type { WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { WorkloadPlan } from "../../scenario.ts";
 import type { Connection } from "../../subject.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";
 import { hangUp } from "./session.ts";

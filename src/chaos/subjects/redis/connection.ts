@@ -4,8 +4,8 @@ import { Redis, type RedisOptions, ReplyError } from "ioredis";
 import type { TransactionStep } from "../../../../checkers/models/transactions/simulation/workload.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
+import type { WorkloadModel, WorkloadPlan } from "../../../contracts/scenario.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { WorkloadModel, WorkloadPlan } from "../../scenario.ts";
 import type { Connection } from "../../subject.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";
 
