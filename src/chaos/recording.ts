@@ -6,7 +6,7 @@ import { type LiveCheck, startLiveCheck } from "../../checkers/live.ts";
 import { toJson } from "../../histories/json.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { runStatus } from "../client/run-status.ts";
-import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
+import { batchPath, batchRequest, createRun, finalAnswer, type RunAnswer } from "../client/runs.ts";
 import { patiently, runPath, Service } from "../client/service.ts";
 import type { Account } from "../contracts/account.ts";
 import type { RunFinding } from "../contracts/findings.ts";
@@ -26,7 +26,7 @@ export interface Recording {
   /** In virtual time: real work that is due before the clock may move on. */
   due(): Promise<void> | undefined;
   tell(account: Account): Promise<void>;
-  seal(): Promise<Answer>;
+  seal(): Promise<RunAnswer>;
   /** Whether any stream but its own has joined the run. */
   wasJoined(): Promise<boolean>;
   /** Saves the history that the service holds. */

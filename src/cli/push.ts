@@ -6,7 +6,7 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import type { History } from "../../histories/history.ts";
 import { Pool } from "../../workers/pool.ts";
 import { readSaved } from "../../workers/read.ts";
-import { type Answer, batchPath, batchRequest, createRun, finalAnswer } from "../client/runs.ts";
+import { batchPath, batchRequest, createRun, finalAnswer, type RunAnswer } from "../client/runs.ts";
 import { patiently, type Service } from "../client/service.ts";
 import { describeError } from "../report/result.ts";
 import { linesOf } from "../server/work/lines.ts";
@@ -34,7 +34,7 @@ export function push(file: string, flags: PushFlags): Promise<number> {
   );
 }
 
-async function upload(service: Service, file: string, flags: PushFlags): Promise<Answer> {
+async function upload(service: Service, file: string, flags: PushFlags): Promise<RunAnswer> {
   const given = checkOptionsOf(flags);
   const { history, model } = await readSound(file, flags.format, given);
   const { model: _named, consistencyModels, ...options } = given;

@@ -2,7 +2,7 @@
 
 import { toJson } from "../../histories/json.ts";
 import { asOperator } from "../client/access.ts";
-import type { Answer } from "../client/runs.ts";
+import type { RunAnswer } from "../client/runs.ts";
 import { patiently, Service } from "../client/service.ts";
 import type { RunFinding } from "../contracts/findings.ts";
 import { outcomeOf } from "../report/result.ts";
@@ -55,7 +55,7 @@ export async function poll<Reply>(
 }
 
 /** Prints it as `alibi check` would, and returns the exit status. */
-export function printAnswer(answer: Answer, { json }: RemoteFlags): number {
+export function printAnswer(answer: RunAnswer, { json }: RemoteFlags): number {
   if (answer.verdict === "error") return printError(answer.file, answer.error, json);
   process.stdout.write(json ? `${toJson(answer)}\n` : reportText(answer.file, answer));
   // What is no report must not end with 0.

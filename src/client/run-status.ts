@@ -3,10 +3,10 @@
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { toJson } from "../../histories/json.ts";
 import type { RunStatus } from "../contracts/status.ts";
-import type { Answer } from "./runs.ts";
+import type { RunAnswer } from "./runs.ts";
 import { type Request, runPath, type Service } from "./service.ts";
 
-export type Standing = Omit<RunStatus, "report"> & { readonly report?: Answer & { readonly abridged?: true } };
+export type Standing = Omit<RunStatus, "report"> & { readonly report?: RunAnswer & { readonly abridged?: true } };
 
 export interface Asking extends Pick<Request, "signal" | "background" | "timeoutMs"> {
   /** Seconds to wait while the run is not yet invalid, stalled or finally judged. */
@@ -24,7 +24,7 @@ export async function runStatus(
   const status = await service.json<Standing | null>({ method: "GET", path, ...request }, parseExactJson);
   if (typeof status?.id !== "string") throw service.stranger(toJson(status));
   if (!whole || !status.report?.abridged) return status;
-  const report = await service.json<Answer>(
+  const report = await service.json<RunAnswer>(
     { method: "GET", path: `${runPath(run)}/report`, ...request },
     parseExactJson,
   );

@@ -19,7 +19,7 @@ export interface NewRun {
 }
 
 /** What `alibi check --json` would print for a run's history: its report, or why a checker refuses it. */
-export type Answer = { readonly file: string } & (
+export type RunAnswer = { readonly file: string } & (
   | Report
   | { readonly verdict: "error"; readonly error: Pick<AlibiError, "code" | "message" | "line"> }
 );
@@ -47,9 +47,9 @@ export function batchRequest({ path, body }: Pick<Request, "path" | "body">): Re
   return { method: "POST", path, type: "application/x-ndjson", body };
 }
 
-export function finalAnswer(service: Service, run: string, patienceMs: number): Promise<Answer> {
+export function finalAnswer(service: Service, run: string, patienceMs: number): Promise<RunAnswer> {
   const request = { method: "POST", path: `${runPath(run)}/seal`, timeoutMs: 0 } as const;
-  return patiently(patienceMs, () => service.json<Answer>(request, parseExactJson));
+  return patiently(patienceMs, () => service.json<RunAnswer>(request, parseExactJson));
 }
 
 export async function sealRun(service: Service, run: string, patienceMs: number): Promise<Report> {
@@ -57,7 +57,7 @@ export async function sealRun(service: Service, run: string, patienceMs: number)
 }
 
 /** A history that a checker refuses throws. */
-export function reportOf(answer: Answer): Report {
+export function reportOf(answer: RunAnswer): Report {
   if (answer.verdict === "error") throw new AlibiError(answer.error.code, answer.error.message, answer.error.line);
   return answer;
 }

@@ -8,18 +8,18 @@ import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import type { RunVerdict } from "../contracts/runs.ts";
 
-export interface Outcome {
+export interface CheckOutcome {
   readonly verdict: Exclude<RunVerdict, "pending">;
   /** The line that `alibi check --json` would print. */
   readonly json: string;
 }
 
-export function outcomeOf(file: string, report: Report): Outcome {
+export function outcomeOf(file: string, report: Report): CheckOutcome {
   return { verdict: report.verdict, json: toJson({ file, ...report }) };
 }
 
 /** Bad input is an error. A crash says nothing of the history, so it is `unknown`. */
-export function outcomeOfFailure(file: string, options: CheckOptions, events: number, thrown: unknown): Outcome {
+export function outcomeOfFailure(file: string, options: CheckOptions, events: number, thrown: unknown): CheckOutcome {
   if (thrown instanceof AlibiError) {
     const error = { code: thrown.code, message: thrown.message, line: thrown.line };
     return { verdict: "error", json: toJson({ file, verdict: "error", error }) };

@@ -24,7 +24,7 @@ import {
 import type { Now } from "./clocks.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
-import { type Outcome, outcomeOf, outcomeOfFailure } from "./outcomes.ts";
+import { type CheckOutcome, outcomeOf, outcomeOfFailure } from "./outcomes.ts";
 import { MAX_OPEN_CALLS } from "./settings.ts";
 import { Watch } from "./watch.ts";
 import type { Body } from "./work/body.ts";
@@ -339,7 +339,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     await this.lock.acquire(WHOLE_RUN, () => this.conclude(outcome, hash));
   }
 
-  private async conclude(outcome: Outcome, hash: string | null): Promise<void> {
+  private async conclude(outcome: CheckOutcome, hash: string | null): Promise<void> {
     // A proof stands, even if the last check has crashed, spent its budget or met a bad operation further on.
     const stands = this.record.verdict === "invalid" && outcome.verdict !== "invalid";
     const verdict = stands ? "invalid" : outcome.verdict;

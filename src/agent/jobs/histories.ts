@@ -17,7 +17,7 @@ import { Pool } from "../../../workers/pool.ts";
 import { readHistory } from "../../../workers/read.ts";
 import { shrinkOn } from "../../../workers/shrink.ts";
 import { runPath, Service } from "../../client/service.ts";
-import { type Answer, anomalyView, clipped, type Paging, pageOf, reportView } from "../answers.ts";
+import { anomalyView, clipped, type Paging, pageOf, reportView, type ToolAnswer } from "../answers.ts";
 
 export type Origin =
   | { readonly path: string; readonly format?: string }
@@ -43,12 +43,12 @@ const MAX_VALUE_LENGTH = 600;
 const MAX_LONE_VALUE_LENGTH = 6000;
 const MAX_NAME_LENGTH = 200;
 
-export async function check({ origin, options, ...paging }: Checking): Promise<Answer> {
+export async function check({ origin, options, ...paging }: Checking): Promise<ToolAnswer> {
   await validateOptions(options);
   return reportView(await checkHistoryOn(ONE_THREAD, await read(origin), { options }), paging);
 }
 
-export async function shrink({ origin, options, type, ...paging }: Checking & { type?: string }): Promise<Answer> {
+export async function shrink({ origin, options, type, ...paging }: Checking & { type?: string }): Promise<ToolAnswer> {
   await validateOptions(options);
   const { shrunk, operations } = await shrinkOn(ONE_THREAD, await read(origin), { options }, type);
   const { untrusted, ...page } = operationsOf(historyOf(shrunk.events), paging);
@@ -61,7 +61,7 @@ export async function shrink({ origin, options, type, ...paging }: Checking & { 
   };
 }
 
-export async function operations({ origin, ...looking }: Looking): Promise<Answer> {
+export async function operations({ origin, ...looking }: Looking): Promise<ToolAnswer> {
   return operationsOf(await read(origin), looking);
 }
 
@@ -80,7 +80,7 @@ async function read(origin: Origin): Promise<History> {
 }
 
 /** The operations that overlap the window and touch the key, with the acts of the nemesis among them. */
-function operationsOf(given: History, looking: Omit<Looking, "origin">): Answer {
+function operationsOf(given: History, looking: Omit<Looking, "origin">): ToolAnswer {
   const { key, from = 0, to = Number.POSITIVE_INFINITY, independent = false, limit } = looking;
   const { history, values, operations: paired } = pairAndName(given);
   const name = (event: number): number => eventName(history, event);

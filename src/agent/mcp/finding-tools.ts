@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { type FindingQuery, FindingsClient } from "../../client/findings.ts";
 import { FINDING_STATES, type Finding } from "../../contracts/findings.ts";
-import { type Answer, clipped, MAX_LINE_LENGTH, servicePage } from "../answers.ts";
+import { clipped, MAX_LINE_LENGTH, servicePage, type ToolAnswer } from "../answers.ts";
 import { CURSOR, ID, LIMIT, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 
 const MAX_NOTE_LENGTH = 4000;
@@ -14,7 +14,10 @@ export function addFindingTools(tools: Toolbox, { service }: Workshop): void {
   const client = new FindingsClient(service);
   const leases = new Map<string, string>();
 
-  const list = async ({ limit, ...query }: FindingQuery & { limit: number }, signal: AbortSignal): Promise<Answer> => {
+  const list = async (
+    { limit, ...query }: FindingQuery & { limit: number },
+    signal: AbortSignal,
+  ): Promise<ToolAnswer> => {
     const { items, nextCursor } = await servicePage(limit, async (count) => {
       const { findings, next } = await client.list({ ...query, limit: count }, signal);
       return { items: findings.map(findingView), next };

@@ -6,7 +6,7 @@ import { modelNamed } from "../../../checkers/registry.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { encodingOf } from "../../../histories/formats/formats.ts";
 import { runStatus } from "../../client/run-status.ts";
-import type { Answer } from "../answers.ts";
+import type { ToolAnswer } from "../answers.ts";
 import type { Origin } from "../jobs/histories.ts";
 import { type JobInput, runJob } from "../jobs/job.ts";
 import { ID, LIMIT, OFFSET, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
@@ -57,7 +57,7 @@ export function addHistoryTools(tools: Toolbox, { folders, service, token, jobs 
     input: JobInput<Name>,
     wait: number,
     signal: AbortSignal,
-  ): Promise<Answer> => jobs.begin("history", (control) => runJob(name, input, control), wait, signal);
+  ): Promise<ToolAnswer> => jobs.begin("history", (control) => runJob(name, input, control), wait, signal);
 
   tools.add(
     "check_history",

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
-import { type Answer, clipped, MAX_LINE_LENGTH } from "../answers.ts";
+import { clipped, MAX_LINE_LENGTH, type ToolAnswer } from "../answers.ts";
 import type { JobControl } from "../jobs/job.ts";
 
 /** Runs at once would disturb each other's timing, and a history may take much memory. */
@@ -12,14 +12,14 @@ const MAX_REMEMBERED = 100;
 const MAX_LOG_LINES = 3;
 
 type Kind = keyof typeof MAX_RUNNING;
-type Work = (control: JobControl) => Promise<Answer>;
+type Work = (control: JobControl) => Promise<ToolAnswer>;
 
 interface Job {
   readonly kind: Kind;
   readonly stopping: AbortController;
   readonly startedAt: number;
   readonly log: string[];
-  readonly answer: Promise<Answer>;
+  readonly answer: Promise<ToolAnswer>;
   /** It never rejects. */
   readonly ended: Promise<void>;
   running: boolean;
@@ -31,7 +31,7 @@ export class Jobs {
   private closed = false;
 
   /** Starts the work, and waits for it. If that call is cancelled, nobody learns of the job, so it stops. */
-  async begin(kind: Kind, work: Work, seconds: number, signal: AbortSignal): Promise<Answer> {
+  async begin(kind: Kind, work: Work, seconds: number, signal: AbortSignal): Promise<ToolAnswer> {
     const id = this.start(kind, work);
     return this.wait(id, seconds, signal).finally(() => signal.aborted && this.stop(id));
   }
@@ -63,7 +63,7 @@ export class Jobs {
   }
 
   /** Its answer, or how far it has come when the time is up. */
-  async wait(id: string, seconds: number, signal: AbortSignal): Promise<Answer> {
+  async wait(id: string, seconds: number, signal: AbortSignal): Promise<ToolAnswer> {
     const job = this.get(id);
     await Promise.race([job.ended, sleep(1000 * seconds, undefined, { signal, ref: false })]);
     if (!job.running)

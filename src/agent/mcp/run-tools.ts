@@ -8,7 +8,7 @@ import type { RunFinding } from "../../contracts/findings.ts";
 import { RUN_STATES } from "../../contracts/runs.ts";
 import { planOf, type Scenario } from "../../contracts/scenario.ts";
 import type { RunSummary } from "../../contracts/status.ts";
-import { type Answer, clipped, MAX_LINE_LENGTH, pageOf, reportView, servicePage } from "../answers.ts";
+import { clipped, MAX_LINE_LENGTH, pageOf, reportView, servicePage, type ToolAnswer } from "../answers.ts";
 import { runJob } from "../jobs/job.ts";
 import { CHANGES, PROPOSAL } from "../policy.ts";
 import { CURSOR, ID, LIMIT, OFFSET, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
@@ -178,11 +178,11 @@ export function addRunTools(tools: Toolbox, { policy, out, service, token, jobs 
       description: "Get a run's verdict, anomalies and findings. It waits until the run is invalid, stalled or judged.",
       input: { run: ID, offset: OFFSET, limit: LIMIT, wait: WAIT },
     },
-    async ({ run, wait, ...paging }, signal): Promise<Answer> => {
+    async ({ run, wait, ...paging }, signal): Promise<ToolAnswer> => {
       const status = await runStatus(service, run, { wait, whole: true, timeoutMs: 1000 * (wait + 5), signal });
       const { state, verdict, reason, historyVerdict, events, problem, report } = status;
       const hasReport = report !== undefined && report.verdict !== "error";
-      const { untrusted, ...view } = hasReport ? reportView(report, paging) : ({} as Answer);
+      const { untrusted, ...view } = hasReport ? reportView(report, paging) : ({} as ToolAnswer);
       const trouble = clipped(report?.verdict === "error" ? report.error : problem, MAX_LINE_LENGTH);
       return {
         run,

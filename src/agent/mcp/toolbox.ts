@@ -3,7 +3,7 @@
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 import type { Service } from "../../client/service.ts";
-import { type Answer, PAGE_SIZE, toolError, toolResult } from "../answers.ts";
+import { PAGE_SIZE, type ToolAnswer, toolError, toolResult } from "../answers.ts";
 import type { Policy } from "../policy.ts";
 import type { Folders } from "./folders.ts";
 import type { Jobs } from "./jobs.ts";
@@ -54,7 +54,7 @@ export class Toolbox {
   add<Shape extends z.ZodRawShape>(
     name: string,
     { description, input, effect = "none" }: { description: string; input: Shape; effect?: keyof typeof ANNOTATIONS },
-    run: (input: z.output<z.ZodObject<Shape>>, signal: AbortSignal) => Promise<Answer | string>,
+    run: (input: z.output<z.ZodObject<Shape>>, signal: AbortSignal) => Promise<ToolAnswer | string>,
   ): void {
     const inputSchema: z.ZodType = z.strictObject(input);
     const annotations = ANNOTATIONS[effect];

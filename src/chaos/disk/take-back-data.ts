@@ -16,7 +16,7 @@ interface Sector {
   readonly changed: Range | undefined;
 }
 
-interface Outcome {
+interface Remains {
   readonly size: number;
   readonly sectors: readonly Sector[];
 }
@@ -47,7 +47,7 @@ export function takeBackData(
   }
 }
 
-function whole(file: number, size: number, synced: SyncedState): Outcome {
+function whole(file: number, size: number, synced: SyncedState): Remains {
   const old = synced.size ?? size;
   const restored = synced.resizes.length > 0 ? old : Math.min(old, size);
   const sectors = sectorsOf(file, synced, restored);
@@ -58,7 +58,7 @@ function whole(file: number, size: number, synced: SyncedState): Outcome {
  * Resizes stand, since no file system mixes what a truncation freed with what was written after it. Below the size
  * that they leave, each sector is kept or lost by itself. Something is always lost, or there is no outcome.
  */
-function tear(file: number, size: number, synced: SyncedState, extent: Extent, random: Random): Outcome | undefined {
+function tear(file: number, size: number, synced: SyncedState, extent: Extent, random: Random): Remains | undefined {
   if (synced.resizes.some(({ outcome }) => outcome === "unknown")) return undefined;
   let [base, lowest] = [synced.size ?? size, Infinity];
   for (const { from, to } of synced.resizes) {
@@ -94,7 +94,7 @@ function sectorsOf(file: number, { images }: SyncedState, end: number, zerosFrom
   });
 }
 
-function lossesOf(file: number, size: number, synced: SyncedState, outcome: Outcome): Map<DataChange, Range[]> {
+function lossesOf(file: number, size: number, synced: SyncedState, outcome: Remains): Map<DataChange, Range[]> {
   const written = rangesOf(outcome.sectors);
   const lost = new Map<DataChange, Range[]>([["write", written]]);
   if (outcome.size > size) lost.set("truncation", [[size, outcome.size]]);

@@ -9,7 +9,7 @@ import type { RadosCall, ReadStep, WriteStep } from "../../../../../checkers/mod
 import type { Value } from "../../../../../histories/history.ts";
 import { errorName, koffi, must, type Pointer, rados, reading, textAt, writing } from "./librados.ts";
 
-export type Answer = { readonly error: string } | { readonly value: Value; readonly version?: number };
+export type RadosAnswer = { readonly error: string } | { readonly value: Value; readonly version?: number };
 
 /** A read of length 0 comes back empty, so a whole object is read with this one. */
 const MAX_READ_BYTES = 65_536;
@@ -34,7 +34,7 @@ const onComplete = koffi.register(
 );
 const size = (text: string): number => Buffer.byteLength(text);
 
-export function operate(pool: Pointer, { key, value }: Pick<RadosCall, "key" | "value">): Promise<Answer> {
+export function operate(pool: Pointer, { key, value }: Pick<RadosCall, "key" | "value">): Promise<RadosAnswer> {
   const [first] = value;
   if (first?.[0] === "getxattr" && value.length === 1) return getxattr(pool, key, first[1]);
   return first?.length === 3 ? read(pool, key, value as ReadStep[]) : write(pool, key, value as WriteStep[]);
@@ -56,7 +56,7 @@ async function complete(send: (completion: Pointer) => number): Promise<Ending> 
   }
 }
 
-async function write(pool: Pointer, key: string, steps: readonly WriteStep[]): Promise<Answer> {
+async function write(pool: Pointer, key: string, steps: readonly WriteStep[]): Promise<RadosAnswer> {
   const op: Pointer = rados.createWrite();
   try {
     for (const step of steps) addWrite(op, step);
@@ -68,7 +68,7 @@ async function write(pool: Pointer, key: string, steps: readonly WriteStep[]): P
   }
 }
 
-async function read(pool: Pointer, key: string, steps: readonly ReadStep[]): Promise<Answer> {
+async function read(pool: Pointer, key: string, steps: readonly ReadStep[]): Promise<RadosAnswer> {
   const op: Pointer = rados.createRead();
   const statuses = new Int32Array(new ArrayBuffer(4 * steps.length));
   const reads: PendingRead[] = [];
@@ -85,7 +85,7 @@ async function read(pool: Pointer, key: string, steps: readonly ReadStep[]): Pro
 }
 
 /** This call wraps the completion in one of its own, and does not pass the version on. */
-async function getxattr(pool: Pointer, key: string, name: string): Promise<Answer> {
+async function getxattr(pool: Pointer, key: string, name: string): Promise<RadosAnswer> {
   const bytes = Buffer.allocUnsafeSlow(MAX_READ_BYTES);
   const { status } = await complete((done) => rados.sendGetxattr(pool, key, done, name, bytes, bytes.length));
   return status < 0 ? { error: errorName(status) } : { value: [["getxattr", name, bytes.toString("utf8", 0, status)]] };

@@ -3,7 +3,7 @@
 import { constants } from "node:os";
 import type { RadosCall } from "../../../../../checkers/models/rados/simulation/workload.ts";
 import { errorName, must, type Pointer, rados, textAt } from "./librados.ts";
-import { type Answer, operate } from "./operate.ts";
+import { operate, type RadosAnswer } from "./operate.ts";
 
 export interface Access {
   readonly conf: string;
@@ -38,7 +38,7 @@ export function sessions(access: Access) {
     /** Does nothing, but shows that the library has loaded. */
     load: async (): Promise<void> => {},
     connect: async (client: number): Promise<void> => void (await poolOf(client)),
-    perform: async ({ client, call }: { client: number; call: RadosCall }): Promise<Answer> =>
+    perform: async ({ client, call }: { client: number; call: RadosCall }): Promise<RadosAnswer> =>
       operate(await poolOf(client), call),
     command: async (command: Command): Promise<string> => send(await admin(), command),
     refreshMap: async (): Promise<void> => must(await rados.latestMap(await admin()), "get the latest map"),
