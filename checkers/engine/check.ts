@@ -49,7 +49,7 @@ export function buildReport(prepared: PreparedCheck, found: Judgement): Report {
   const faults = faultIntervals(input.values, input.operations);
   const measures = measure(checker, input, faults, judgement.coverage);
   const { coverage } = measures;
-  const anomalies = withContext(judgement.anomalies, prepared, faults, ofModel);
+  const anomalies = withContext(judgement.anomalies, prepared, ofModel);
   const doubts = [reasonToDoubt(input, judgement), shortfall(require, measures)];
   const doubt = doubts.filter(Boolean).join("; ");
   const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);

@@ -3,7 +3,7 @@
 import { eventName } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { NULL } from "../../histories/tokens.ts";
-import { type FaultInterval, reportedFault, shortName } from "./faults.ts";
+import { type FaultInterval, faultsAndRecoveries, reportedFault, shortName } from "./faults.ts";
 import { failureHints, retryHint } from "./hints.ts";
 import { type Judgement, kindOf, type PreparedCheck, type Stretch, signatureOf } from "./model.ts";
 import type { Anomaly, AnomalyContext } from "./report.ts";
@@ -13,15 +13,11 @@ const MAX_FAULTS = 5;
 const MAX_NODES = 16;
 
 /** Adds to each anomaly its signature, its context and any hints. `ofModel` is the judgement without service levels. */
-export function withContext(
-  anomalies: readonly Anomaly[],
-  prepared: PreparedCheck,
-  faults: readonly FaultInterval[],
-  ofModel: Judgement,
-): Anomaly[] {
+export function withContext(anomalies: readonly Anomaly[], prepared: PreparedCheck, ofModel: Judgement): Anomaly[] {
   if (anomalies.length === 0) return [];
   const { model, input } = prepared;
   const scene = new Scene(input);
+  const faults = faultsAndRecoveries(input.values, input.operations);
   const proved = failureHints(scene, prepared, ofModel);
   return anomalies.map((anomaly) => {
     const kind = kindOf(model, anomaly);
@@ -43,9 +39,12 @@ function contextOf(
   [from, to]: Stretch,
 ): AnomalyContext {
   const { history } = scene.input;
-  const active = faults.filter(({ start, end }) => start <= to && (end < 0 || end >= from));
-  const operations = [...scene.involved(anomaly), scene.operationAt(from), scene.operationAt(to)];
-  const nodes = operations.flatMap((operation) => (operation < 0 ? [] : (nodeOf(scene, operation) ?? [])));
+  const bounds = [scene.operationAt(from), scene.operationAt(to)].filter((operation) => operation >= 0);
+  // An operation may meet a fault at any time from its invocation on.
+  const since = Math.min(from, ...bounds.map((operation) => scene.start(operation)));
+  const active = faults.filter(({ start, end }) => start <= to && (end < 0 || end >= since));
+  const operations = [...scene.involved(anomaly), ...bounds];
+  const nodes = operations.flatMap((operation) => nodeOf(scene, operation) ?? []);
   return {
     window: { from: eventName(history, from), to: eventName(history, to) },
     nodes: [...new Set(nodes)].sort().slice(0, MAX_NODES),

@@ -26,6 +26,8 @@ const HEALS = new Map([
 ]);
 const HEALS_ALL = /^(heal|recover)(-|$)/;
 const LASTING = /^(kill|pause|partition|start|stop|start-.*)$/;
+/** These two bound a node's recovery, which is no fault and no heal. */
+const [START_RECOVERY, STOP_RECOVERY] = ["start-recovery", "stop-recovery"];
 const EVERY_TARGET = "";
 const MAX_NAME_LENGTH = 80;
 
@@ -34,15 +36,24 @@ export function faultIntervals(values: Values, operations: Pick<Operations, "fau
   return readNemesis(values, operations).intervals;
 }
 
-/** `last` is the last event of the nemesis that did not fail, or -1, and `healing` is whether that is a heal. */
+/** The faults, and each recovery as an interval named `recovery`, in the order of their starts. */
+export function faultsAndRecoveries(values: Values, operations: Pick<Operations, "faults">): FaultInterval[] {
+  const { intervals, recoveries } = readNemesis(values, operations);
+  return [...intervals, ...recoveries].sort((a, b) => a.start - b.start);
+}
+
+/** `last` is the last fault or heal that did not fail, or -1, and `healing` is whether that is a heal. */
 export function readNemesis(
   values: Values,
   { faults }: Pick<Operations, "faults">,
-): { intervals: FaultInterval[]; last: number; healing: boolean } {
+): { intervals: FaultInterval[]; recoveries: FaultInterval[]; last: number; healing: boolean } {
   const { history } = values;
   const intervals: FaultInterval[] = [];
   const begin = (f: string, target: string, start: number, end: number): FaultInterval =>
     intervals[intervals.push({ f, target, start, end }) - 1]!;
+  const recoveries: FaultInterval[] = [];
+  /** By target. */
+  const recovering = new Map<string, FaultInterval>();
   /** By `f`, then by target. */
   const inForce = new Map<string, Map<string, FaultInterval>>();
   /** `start` ends a `kill`, and in Jepsen's first nemeses begins what `stop` ends. Its first use tells which. */
@@ -56,6 +67,12 @@ export function readNemesis(
     if (history.type[event] === FAIL) continue;
     const f = values.name(history.f[event]!);
     const target = targetOf(values, event);
+    if (f === START_RECOVERY && !recovering.has(target)) {
+      recovering.set(target, recoveries[recoveries.push({ f: "recovery", target, start: event, end: -1 }) - 1]!);
+    } else if (f === STOP_RECOVERY || (f === "kill" && recovering.has(target))) {
+      for (const recovery of heal([recovering], target)) recovery.end = event;
+    }
+    if (f === START_RECOVERY || f === STOP_RECOVERY) continue;
     const twins = last >= 0 && completes(values, last, event) ? ended : [];
     last = event;
     const ends = HEALS.get(f) ?? (f.startsWith("stop-") ? [f.replace("stop", "start"), f.slice("stop-".length)] : []);
@@ -84,7 +101,7 @@ export function readNemesis(
     }
     for (const interval of ended.length > 0 ? ended : twins) interval.end = event;
   }
-  return { intervals, last, healing };
+  return { intervals, recoveries, last, healing };
 }
 
 /** A fault as a report shows it. */

@@ -32,7 +32,7 @@ export interface AnomalyContext {
   readonly window: { readonly from: number; readonly to: number };
   /** The `node` of each operation involved, sorted. */
   readonly nodes: readonly string[];
-  /** The faults in force at some point of the window: the latest few, in the order of their starts. */
+  /** The faults and recoveries in the window, counted from its first invocation: the latest few, by their starts. */
   readonly faults: readonly Fault[];
   /** How many more there were, if any. */
   readonly moreFaults?: number;

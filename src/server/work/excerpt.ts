@@ -1,7 +1,7 @@
 /** The few events and faults of a run that a brief shows. It reads the whole history, so it runs where checks do. */
 
 import { checkHistory } from "../../../checkers/check.ts";
-import { faultIntervals, reportedFault } from "../../../checkers/engine/faults.ts";
+import { faultsAndRecoveries, reportedFault } from "../../../checkers/engine/faults.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import { placedAt } from "../../../checkers/shrink/op.ts";
 import { shrinkHistory, withoutRunDemands } from "../../../checkers/shrink.ts";
@@ -79,7 +79,7 @@ async function shrunk(history: History, { options: given, shrink }: StoredExcerp
 
 /** The latest that began by then. One that was healed may have done its harm already, so it is shown too. */
 function faultsUpTo(values: Values, position: number): string[] {
-  const begun = faultIntervals(values, pairOperations(values)).filter(({ start }) => start <= position);
+  const begun = faultsAndRecoveries(values, pairOperations(values)).filter(({ start }) => start <= position);
   return begun.slice(-MAX_FAULTS).map((fault) => faultText(reportedFault(values.history, fault)));
 }
 

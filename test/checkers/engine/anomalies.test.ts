@@ -51,6 +51,15 @@ describe("context", () => {
     ["register", "!pause a, !kill a, !start a, write 1, write 2, read 1", [6, 8], []],
     ["register", "!skew, write 1, write 2, read 1, !heal", [4, 6], ["skew 0-7"]],
     ["register", "!promote a, write 1, write 2, !promote b, read 1", [4, 7], ["promote 5-5"]],
+    ["register", "write 1, !kill a, <write 2, !start a, >, read 1", [5, 7], ["kill 2-4"]],
+    [
+      "register",
+      "!kill a, !start a, !start-recovery a, write 1, write 2, read 1, !stop-recovery a",
+      [6, 8],
+      ["recovery 2-9"],
+    ],
+    ["register", "!start-recovery a, !kill a, !start a, write 1, write 2, read 1", [6, 8], []],
+    ["register", "!start-recovery a, !start-recovery b, !stop-recovery, write 1, write 2, read 1", [6, 8], []],
     ["counter", "add 1, read 1, add 1, !kill a, read 0, read 0", [3, 8], ["kill 6-null"]],
     ["set", "add 1, read [1], !kill a, !start a, read [], !pause a, read []", [3, 7], ["kill 4-5"]],
     [
@@ -64,6 +73,11 @@ describe("context", () => {
     const { context } = await first(model, text);
     expect(context.window).toEqual({ from, to });
     expect(context.faults.map(({ f, from, to }) => `${f} ${from}-${to}`)).toEqual(faults);
+  });
+
+  test("a recovery is not counted as a fault", async () => {
+    const text = "write 1, !kill a, !start a, !start-recovery a, read 1, !stop-recovery a, read 1";
+    expect((await check(story(text), { model: "register" })).coverage.faultsInjected).toBe(1);
   });
 
   test("names only the nodes involved, and a bounded number of faults", async () => {
