@@ -4,7 +4,7 @@ import { FAIL, INFO, OK } from "../../histories/history.ts";
 import { ABSENT } from "../../histories/tokens.ts";
 import { IntMap } from "../graph/int-map.ts";
 import { faultEffects } from "./fault-effects.ts";
-import { type FaultInterval, shortName } from "./faults.ts";
+import { type FaultInterval, readNemesis, shortName } from "./faults.ts";
 import type { CheckInput } from "./input.ts";
 import type { Checker, Judgement } from "./model.ts";
 import type { Coverage, FaultEffect, Outcomes } from "./report.ts";
@@ -18,7 +18,7 @@ export interface Measures {
   /** The commonest first. */
   readonly byOperation: ReadonlyMap<string, Outcomes>;
   readonly byFault: readonly FaultEffect[];
-  /** The acknowledged operations that began after the last event of the nemesis; 0 if there is no fault. */
+  /** The acknowledged operations that began after the last fault or heal; 0 if there is no fault. */
   readonly okAfterFaults: number;
 }
 
@@ -52,8 +52,9 @@ export function measure(
   return { coverage, byOperation, byFault, okAfterFaults: faults.length > 0 ? okAfterNemesis(input) : 0 };
 }
 
-function okAfterNemesis({ operations: { count, call, outcome, faults } }: CheckInput): number {
-  const last = faults.at(-1)!;
+function okAfterNemesis({ values, operations }: CheckInput): number {
+  const { count, call, outcome } = operations;
+  const { last } = readNemesis(values, operations);
   let ok = 0;
   for (let operation = count - 1; call[operation]! > last; operation--) if (outcome[operation] === OK) ok++;
   return ok;

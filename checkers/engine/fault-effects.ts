@@ -8,6 +8,7 @@ import { countWhile } from "../graph/sorted.ts";
 import { type FaultInterval, reportedFault } from "./faults.ts";
 import type { CheckInput } from "./input.ts";
 import type { FaultEffect, Outcomes } from "./report.ts";
+import { strikesOf } from "./strikes.ts";
 
 /** How many standard deviations above the calm rate a count of errors must be, to be more than chance. */
 const DEVIATIONS = 3;
@@ -25,9 +26,10 @@ interface Period extends Outcomes {
   readonly nanos: number;
 }
 
-export function faultEffects(input: CheckInput, faults: readonly FaultInterval[]): FaultEffect[] {
+export function faultEffects(input: CheckInput, intervals: readonly FaultInterval[]): FaultEffect[] {
+  const { history, values, operations } = input;
+  const faults = strikesOf(values, operations.faults, intervals);
   if (faults.length === 0) return [];
-  const { history, operations } = input;
   const last = history.length - 1;
   const marks = [0, ...operations.faults, last];
   const tallies = talliesAt(input, marks, faults[0]!.start);
@@ -44,7 +46,8 @@ export function faultEffects(input: CheckInput, faults: readonly FaultInterval[]
     const next = starts[countWhile(starts, (start) => start <= end)];
     const [during, after] = [between(fault.start, end), between(end, next ?? last)];
     // A run winds down at its end, and that is no effect of its last fault.
-    const visible = differs(during, calm) || differs(next === undefined ? { ...after, nanos: 0 } : after, calm);
+    const visible =
+      fault.felt ?? (differs(during, calm) || differs(next === undefined ? { ...after, nanos: 0 } : after, calm));
     return { ...reportedFault(history, fault), during: outcomesOf(during), after: outcomesOf(after), visible };
   });
 }

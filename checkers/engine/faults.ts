@@ -28,6 +28,8 @@ const HEALS_ALL = /^(heal|recover)(-|$)/;
 const LASTING = /^(kill|pause|partition|start|stop|start-.*)$/;
 /** These two bound a node's recovery, which is no fault and no heal. */
 const [START_RECOVERY, STOP_RECOVERY] = ["start-recovery", "stop-recovery"];
+/** It says that the clients felt a numbered fault, and is no fault either. */
+export const FELT = "felt";
 const EVERY_TARGET = "";
 const MAX_NAME_LENGTH = 80;
 
@@ -72,7 +74,7 @@ export function readNemesis(
     } else if (f === STOP_RECOVERY || (f === "kill" && recovering.has(target))) {
       for (const recovery of heal([recovering], target)) recovery.end = event;
     }
-    if (f === START_RECOVERY || f === STOP_RECOVERY) continue;
+    if (f === START_RECOVERY || f === STOP_RECOVERY || f === FELT) continue;
     const twins = last >= 0 && completes(values, last, event) ? ended : [];
     last = event;
     const ends = HEALS.get(f) ?? (f.startsWith("stop-") ? [f.replace("stop", "start"), f.slice("stop-".length)] : []);

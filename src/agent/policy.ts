@@ -118,9 +118,17 @@ export function changed(base: Scenario, { duration, subject, workload, faults }:
     // The same number must not replace a list of nodes, with their zones and programs.
     ...over("subject", subject?.nodes === planOf(base).subject.nodes.length ? undefined : subject),
     ...over("workload", workload),
-    ...over("faults", faults && { ...faults, ...(types && { types }) }),
+    ...over("faults", faults && { ...faults, ...(types && withTypes(base.faults, types)) }),
     ...(types?.length === 0 && base.check !== undefined && { check: withoutFaultDemands(planOf(base).check) }),
   };
+}
+
+/** A schedule keeps only the faults of those types. With no types there are no faults, so no triggers either. */
+function withTypes(declared: unknown, types: readonly string[]): Fields {
+  const { schedule, rounds, triggers } = (declared ?? {}) as { schedule?: { type: string }[]; rounds?: number; triggers?: unknown };
+  const steps = schedule?.filter(({ type }) => types.includes(plainName(type)));
+  if (steps) return steps.length > 0 ? { types, schedule: steps, rounds } : { types, schedule: undefined, rounds: undefined, triggers: [] };
+  return triggers && types.length === 0 ? { types, triggers: [] } : { types };
 }
 
 /** A run with no faults could never meet these, and would always be `unknown`. */

@@ -2,10 +2,12 @@
 
 import { join } from "node:path";
 import { stringify } from "yaml";
+import { FELT } from "../../checkers/engine/faults.ts";
 import type { Report } from "../../checkers/engine/report.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import type { Account } from "../contracts/account.ts";
+import type { WrittenStep } from "../contracts/scenario.ts";
 import type { Fault } from "../recorder/recorder.ts";
 import { printableLine } from "../report/printable.ts";
 import { reportText } from "../report/text.ts";
@@ -17,6 +19,8 @@ import type { Rig } from "./rig.ts";
 import type { RunFolder } from "./run-folder.ts";
 import { variablesOf } from "./secrets/variables.ts";
 import { durabilityOf, durabilityText, judge } from "./verdict.ts";
+
+export const SCHEDULE_FILE = "schedule.jsonl";
 
 type Progress = Pick<Account, "durationMs" | "tripwires" | "faults" | "work" | "doubt" | "losses">;
 
@@ -42,7 +46,7 @@ export class Chronicle {
     );
     const heading = `# To run it again: alibi run scenario.yaml --seed ${this.seed}\n${secrets.join("")}`;
     this.folder.write("scenario.yaml", heading + stringify(scenario));
-    this.folder.write("faults.jsonl", "");
+    for (const name of ["faults.jsonl", SCHEDULE_FILE]) this.folder.write(name, "");
     return this.tell();
   }
 
@@ -51,11 +55,17 @@ export class Chronicle {
     const seconds = Math.round(millis) / 1000;
     const { type, ...fields } = fault;
     await this.recording.fault(fault);
+    if (fault.f === FELT) return;
     this.folder.append("faults.jsonl", toJson({ seconds, ...fields, ...(type === "fail" && { tookEffect: false }) }));
+    if (fault.f === "start-recovery") return;
     const { target, dropped } = Object(fault.value);
     const loss = fault.f === "start-power-loss" && dropped ? ` lost ${droppedText(dropped)}` : "";
     const detail = type === "fail" ? `did not take effect: ${fault.error}` : loss ? target + loss : target;
     this.rig.log(`${seconds.toFixed(1)} s: ${fault.f} ${detail ?? ""}`.trimEnd());
+  }
+
+  played(step: WrittenStep): void {
+    this.folder.append(SCHEDULE_FILE, JSON.stringify(step));
   }
 
   tell(end: Pick<Account, "ending" | "folder"> = {}): Promise<void> {

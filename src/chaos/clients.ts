@@ -7,26 +7,23 @@ import { messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import { backOff } from "../back-off.ts";
 import type { WorkloadPlan } from "../contracts/scenario.ts";
-import type { Client } from "../recorder/client.ts";
+import type { Attempt, Client } from "../recorder/client.ts";
 import { beforeEffect, type Outcome } from "../recorder/outcome.ts";
 import { simulationNamed } from "../simulator/models.ts";
 import type { Random } from "../simulator/random.ts";
 import { type Clock, sleep } from "./clock.ts";
+import { Impact } from "./impact.ts";
 import { concealAddress } from "./secrets/conceal.ts";
 import type { Cluster, Connection } from "./subject.ts";
 import { isAnswer, stepsOf, type Traffic, trafficOf } from "./workloads.ts";
-
-/** What the workload has met with. A mishap is an unknown outcome, or a connection that was refused or broke. */
-export interface Experience {
-  mishaps: number;
-  slowestMs: number;
-}
 
 interface Seat {
   readonly ordinal: number;
   readonly client: Client;
   connection?: Connection;
   mishapsInARow: number;
+  /** The node that served its latest operation, if the subject says. */
+  node?: string;
   /** When its open operation began. */
   since?: number;
 }
@@ -38,6 +35,9 @@ const MIN_TRIES_OF_A_KIND = 30;
 
 export class Clients {
   readonly work = { reads: { ok: 0, fail: 0, info: 0 }, writes: { ok: 0, fail: 0, info: 0 } };
+  readonly impact = new Impact(() =>
+    Math.max(...this.seats.map(({ since }) => (since === undefined ? 0 : this.clock.now() - since))),
+  );
   private readonly cluster: Cluster;
   private readonly plan: WorkloadPlan;
   private readonly clock: Clock;
@@ -45,12 +45,16 @@ export class Clients {
   private readonly simulation: Simulation;
   private readonly traffic: Traffic;
   private readonly seats: readonly Seat[];
+  /** With fewer clients than nodes, these read back through the rest. */
+  private readonly spares: readonly Seat[];
   /** For a fault's own operations. */
   private readonly aside: Seat;
   private readonly onError: (error: unknown) => void;
   /** By kind of call: how often it has been tried, or null once it has been acknowledged. */
   private readonly vainTries = new Map<string, number | null>();
-  private experience: Experience = { mishaps: 0, slowestMs: 0 };
+  private asideIsFree: Promise<unknown> = Promise.resolve();
+  /** How many pieces of work are keeping the workload at rest. */
+  private rests = 0;
   private shift: { readonly end: AbortController; readonly loops: Promise<unknown> } | undefined;
   private wanted = false;
 
@@ -69,6 +73,7 @@ export class Clients {
     const seat = (ordinal: number): Seat => ({ ordinal, client: world.newClient(), mishapsInARow: 0 });
     this.seats = Array.from({ length: plan.clients }, (_, ordinal) => seat(ordinal));
     this.aside = seat(0);
+    this.spares = cluster.nodes.slice(plan.clients).map((_, i) => seat(plan.clients + i));
   }
 
   /** Says so if the workload's reads, its writes or one kind of call were tried and never acknowledged. */
@@ -99,30 +104,29 @@ export class Clients {
   }
 
   async without<Result>(work: () => Promise<Result>): Promise<Result> {
-    await this.rest();
+    this.rests++;
     try {
+      await this.rest();
       return await work();
     } finally {
-      if (this.wanted) this.start();
+      if (--this.rests === 0 && this.wanted) this.start();
     }
   }
 
-  /** Since it was last taken. */
-  takeExperience(): Experience {
-    const { mishaps, slowestMs } = this.experience;
-    this.experience = { mishaps: 0, slowestMs: 0 };
-    const now = this.clock.now();
-    return { mishaps, slowestMs: Math.max(slowestMs, ...this.seats.map(({ since = now }) => now - since)) };
-  }
-
+  /** One at a time, since faults may overlap. */
   callAside(call: Call): Promise<Outcome<unknown>> {
-    return this.perform(this.aside, call);
+    const calling = this.asideIsFree.then(() => this.perform(this.aside, call));
+    this.asideIsFree = calling.catch(() => {});
+    return calling;
   }
 
-  /** Reads the newest keys, each until it is answered or `patienceMs` is up. The workload must be at rest. */
+  /**
+   * Reads the newest keys through each node that serves reads, each until it is answered or `patienceMs` is up. The
+   * workload must be at rest.
+   */
   async readBack(maxKeys: number, patienceMs: number, signal: AbortSignal): Promise<void> {
-    const calls = this.traffic.readBack()[Symbol.iterator]();
-    let left = maxKeys;
+    const [newest] = this.traffic.readBack();
+    if (!newest) return;
     let failure: Error | undefined;
     const read = async (seat: Seat, call: Call): Promise<void> => {
       const deadline = this.clock.now() + patienceMs;
@@ -130,21 +134,38 @@ export class Clients {
         const outcome = await this.perform(seat, call);
         if (outcome.type === "ok" || isAnswer(this.simulation, outcome)) return;
         if (this.clock.now() >= deadline) {
-          failure = new Error(`${brief(call.key ?? call.value)} cannot be read back: ${messageOf(outcome.error)}`);
+          const through = seat.node === undefined ? "" : ` through ${seat.node}`;
+          failure = new Error(
+            `${brief(call.key ?? call.value)} cannot be read back${through}: ${messageOf(outcome.error)}`,
+          );
         }
         await sleep(this.clock, Math.max(FIRST_BACK_OFF_MILLIS, this.backOff(seat)), signal);
       }
     };
-    const share = async (seat: Seat): Promise<void> => {
-      for (let step = calls.next(); !step.done && left-- > 0; step = calls.next()) await read(seat, step.value);
+    // A first read shows which node each client reaches. One that the workload does not use may serve no reads at all.
+    const byNode = new Map<string | number, Seat[]>();
+    const enrol = async (seat: Seat): Promise<void> => {
+      if (!this.spares.includes(seat)) await read(seat, newest);
+      else if (!isAnswer(this.simulation, await this.perform(seat, newest))) return;
+      const node = seat.node ?? seat.ordinal % this.cluster.nodes.length;
+      byNode.set(node, [...(byNode.get(node) ?? []), seat]);
     };
-    await Promise.all(this.seats.map((seat) => share(seat).catch(this.onError)));
+    await Promise.all([...this.seats, ...this.spares].map((seat) => enrol(seat).catch(this.onError)));
+    const readThrough = (seats: readonly Seat[]): Promise<void>[] => {
+      const calls = this.traffic.readBack()[Symbol.iterator]();
+      let left = maxKeys;
+      return seats.map(async (seat) => {
+        for (let step = calls.next(); !step.done && left-- > 0; step = calls.next()) await read(seat, step.value);
+      });
+    };
+    await Promise.all([...byNode.values()].flatMap(readThrough).map((reading) => reading.catch(this.onError)));
+    for (const seat of this.spares) drop(seat);
     signal.throwIfAborted();
     if (failure) throw failure;
   }
 
   close(): void {
-    for (const seat of [...this.seats, this.aside]) drop(seat);
+    for (const seat of [...this.seats, ...this.spares, this.aside]) drop(seat);
   }
 
   private async rest(): Promise<void> {
@@ -162,7 +183,9 @@ export class Clients {
       const call = this.cluster.adapt?.(made) ?? made;
       const began = clock.now();
       seat.since = began;
-      const { type } = await this.perform(seat, call);
+      const wasConnected = seat.connection !== undefined;
+      const outcome = await this.perform(seat, call);
+      const { type } = outcome;
       const took = clock.now() - began;
       seat.since = undefined;
       const { names, writes } = stepsOf(this.simulation, call);
@@ -171,8 +194,7 @@ export class Clients {
         const tries = this.vainTries.get(kind);
         if (tries !== null) this.vainTries.set(kind, type === "ok" ? null : (tries ?? 0) + 1);
       }
-      this.experience.slowestMs = Math.max(this.experience.slowestMs, took);
-      if (seat.mishapsInARow > 0) this.experience.mishaps++;
+      this.impact.add({ f: call.f, outcome, millis: wasConnected ? took : 0, isMishap: seat.mishapsInARow > 0 });
       const wait = Math.max(gap() - took, this.backOff(seat));
       // An operation that takes no time must still let the clock move.
       if (wait > 0 || took === 0) await sleep(clock, wait, end);
@@ -182,8 +204,17 @@ export class Clients {
   private async perform(seat: Seat, call: Call): Promise<Outcome<unknown>> {
     const outcome = await seat.client.call({ ...call }, async (attempt) => {
       const connection = seat.connection ?? (await beforeEffect(() => this.connect(seat, attempt.signal)));
-      if (connection.node !== undefined) attempt.note({ node: concealAddress(connection.node) });
-      return connection.perform(call, attempt);
+      const note: Attempt["note"] = (fields) => {
+        if (typeof fields.node === "string") seat.node = fields.node;
+        attempt.note(fields);
+      };
+      if (connection.node !== undefined) note({ node: concealAddress(connection.node) });
+      return connection.perform(call, {
+        note,
+        get signal() {
+          return attempt.signal;
+        },
+      });
     });
     // A late reply on that connection could be taken for the next operation's.
     if (outcome.type === "info" || seat.connection?.broken) drop(seat);

@@ -59,7 +59,8 @@ export function within<Result>(
   });
 }
 
-const RETRY_MILLIS = 100;
+/** It asks often at first, so that the end of a short wait is known closely. */
+const [MIN_RETRY_MILLIS, MAX_RETRY_MILLIS] = [10, 100];
 const ATTEMPT_MILLIS = 10_000;
 
 /** Repeats the step until it succeeds. When the time is up, it rejects with the step's last error. */
@@ -69,7 +70,8 @@ export async function until<Result>(
   step: (signal: AbortSignal) => Promise<Result>,
   signal: AbortSignal,
 ): Promise<Result> {
-  const deadline = clock.now() + millis;
+  const began = clock.now();
+  const deadline = began + millis;
   for (;;) {
     try {
       return await within(clock, Math.min(millis, ATTEMPT_MILLIS), step, signal);
@@ -77,7 +79,7 @@ export async function until<Result>(
       signal.throwIfAborted();
       if (clock.now() >= deadline) throw error;
     }
-    await sleep(clock, RETRY_MILLIS, signal);
+    await sleep(clock, Math.min(MAX_RETRY_MILLIS, MIN_RETRY_MILLIS + (clock.now() - began) / 10), signal);
   }
 }
 

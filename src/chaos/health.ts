@@ -52,9 +52,9 @@ export class Health {
   }
 }
 
-export async function orTrip(step: Promise<void>, preface: string, signal: AbortSignal): Promise<void> {
+export async function orTrip<Result>(step: Promise<Result>, preface: string, signal: AbortSignal): Promise<Result> {
   try {
-    await step;
+    return await step;
   } catch (error) {
     signal.throwIfAborted();
     // A workload that has outgrown the subject's limits shows no fault in the subject.

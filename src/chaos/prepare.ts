@@ -5,7 +5,7 @@ import { validateOptions } from "../../checkers/check.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
-import { type Plan, planOf, type Scenario } from "../contracts/scenario.ts";
+import { cuesOf, type Plan, planOf, type Scenario } from "../contracts/scenario.ts";
 import { vet } from "../settings-file.ts";
 import { simulationNamed } from "../simulator/models.ts";
 import type { Tracking } from "./disk/tracker.ts";
@@ -43,7 +43,7 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   const settings = loaded.settings
     ? vet(loaded.settings, plan.subject.settings, "subject.settings")
     : plan.subject.settings;
-  const obstacle = subject.obstacle?.(plan, settings) ?? blindTripwire(plan, subject);
+  const obstacle = subject.obstacle?.(plan, settings) ?? blindPattern(plan, subject);
   if (obstacle) throw new AlibiError("usage", obstacle);
   const nodes = nodesOf(plan.subject, subject);
   const check = { model, ...simulationNamed(model).checkOptions?.({ keys }), ...plan.check };
@@ -55,9 +55,11 @@ export async function prepare(given: Scenario): Promise<Prepared> {
 }
 
 /** A pattern with no log to match would pass for one that never matched. */
-function blindTripwire({ tripwires: [first], subject: { attach } }: Plan, subject: Subject): string | undefined {
-  if (!first || !(subject.virtual || (attach && subject.attachesWithoutLogs))) return undefined;
-  return `the tripwire ${first.name} could never fire, since ${attach ? "an attached" : "the"} ${subject.name} has no log to watch`;
+function blindPattern({ tripwires: [first], faults, subject: { attach } }: Plan, subject: Subject): string | undefined {
+  const awaitsLine = cuesOf(faults).some((when) => typeof when === "object");
+  if (!(first || awaitsLine) || !(subject.virtual || (attach && subject.attachesWithoutLogs))) return undefined;
+  const what = first ? `the tripwire ${first.name}` : "a trigger on a log line";
+  return `${what} could never fire, since ${attach ? "an attached" : "the"} ${subject.name} has no log to watch`;
 }
 
 async function subjectOf({ type, module }: Plan["subject"]): Promise<Subject> {

@@ -3,6 +3,7 @@
 import type { Clients } from "./clients.ts";
 import type { Clock } from "./clock.ts";
 import type { Host } from "./cluster/host.ts";
+import type { LogFile } from "./cluster/logs.ts";
 import type { Prepared } from "./prepare.ts";
 import type { Cluster } from "./subject.ts";
 
@@ -12,5 +13,7 @@ export interface Rig {
   readonly host: Host;
   readonly cluster: Cluster;
   readonly clients: Clients;
+  /** The daemons' output, and any files that the subject names. */
+  logs(): readonly LogFile[];
   log(line: string): void;
 }

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { reportOf } from "../client/runs.ts";
-import type { Scenario } from "../contracts/scenario.ts";
+import { cuesOf, type Scenario } from "../contracts/scenario.ts";
 import { Random } from "../simulator/random.ts";
 import { Alarms } from "./alarms.ts";
 import { Chronicle } from "./chronicle.ts";
@@ -51,7 +51,7 @@ class Run {
   private readonly options: RunOptions & { readonly seed: number };
   private readonly clock: Clock;
   /** Each part has a stream of its own, so that the schedule does not hang on what the others draw. */
-  private readonly random: Record<"schedule" | "clients" | "subject" | "stage" | "network" | "machine", Random>;
+  private readonly random: Record<"schedule" | "clients" | "subject" | "network" | "machine", Random>;
   private readonly alarms: Alarms;
   private readonly host: Host;
   private readonly folder: RunFolder;
@@ -71,7 +71,6 @@ class Run {
       schedule: root.fork(),
       clients: root.fork(),
       subject: root.fork(),
-      stage: root.fork(),
       network: root.fork(),
       machine: root.fork(),
     };
@@ -108,7 +107,15 @@ class Run {
       onError: (error: unknown) => alarms.fail(error),
     };
     const clients = new Clients(cluster, prepared.plan.workload, world);
-    const rig: Rig = { prepared, clock, host, cluster, clients, log: (line) => this.log(line) };
+    const rig: Rig = {
+      prepared,
+      clock,
+      host,
+      cluster,
+      clients,
+      logs: () => this.logs(),
+      log: (line) => this.log(line),
+    };
     const evidence = new Evidence(rig, folder);
     try {
       this.result = await this.hold(rig, recording, evidence);
@@ -152,8 +159,11 @@ class Run {
     try {
       const cluster = await this.paced(() => (plan.subject.attach ? subject.attach!(site) : subject.start(site)));
       this.cluster = cluster;
-      if (!cluster.leader && faults.some(({ name }) => name === "leader-kill")) {
+      if (!cluster.leader && faults.some(({ targets }) => targets === "leader")) {
         throw new AlibiError("usage", `${subject.name} has no leader to kill`);
+      }
+      if (!cluster.leader && cuesOf(plan.faults).includes("leader-change")) {
+        throw new AlibiError("usage", `${subject.name} has no leader whose change a fault could wait for`);
       }
       await this.paced(() => site.until((signal) => cluster.ready(signal)));
       return cluster;
@@ -172,9 +182,10 @@ class Run {
     const { plan, subject } = prepared;
     const { seed, repair, keep } = options;
     const health = new Health(rig);
-    const nemesis = new Nemesis(rig, health, this.random, (fault) =>
-      chronicle.fault(fault, rig.clock.now() - trial.beganAt),
-    );
+    const nemesis = new Nemesis(rig, health, this.random.machine, {
+      record: (fault) => chronicle.fault(fault, rig.clock.now() - trial.beganAt),
+      played: (step) => chronicle.played(step),
+    });
     this.nemesis = nemesis;
     const trial: Trial = new Trial(rig, alarms, nemesis, health);
     let losses: readonly string[] = [];
@@ -183,7 +194,7 @@ class Run {
       tripwires: alarms.tripwires,
       faults: nemesis.tallies,
       work: rig.clients.work,
-      doubt: nemesis.acts.power.doubt ?? health.doubt ?? rig.clients.unserved,
+      doubt: nemesis.acts.power.doubt ?? health.doubt ?? rig.clients.unserved ?? nemesis.doubt,
       ...(losses.length > 0 && { losses }),
     }));
     await chronicle.begin();

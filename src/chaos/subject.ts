@@ -48,7 +48,10 @@ export interface Cluster {
   adapt?(call: Call): Call;
   /** Rejects, with the cause, unless every node is serving and has caught up. It is asked again and again. */
   ready(signal: AbortSignal): Promise<void>;
-  /** Connects the client of that number. A rejection is recorded as a `fail`. */
+  /**
+   * Connects the client of that number. A rejection is recorded as a `fail`. An audit reads through as many numbers as
+   * there are clients or nodes, so a node that serves reads should be reached by one of them.
+   */
   client(ordinal: number, signal: AbortSignal): Promise<Connection>;
   leader?(signal: AbortSignal): Promise<string | undefined>;
   /** @internal Makes the network faults itself, in place of the proxy. */
@@ -182,9 +185,20 @@ export interface Route {
   readonly from?: string | ((sent: Uint8Array) => string | undefined);
 }
 
-/** A fault that only this subject has. It has the cluster to itself, and whatever it leaves in force is healed. */
+/** A fault that only this subject has. Whatever it has injected and leaves in force is healed. */
 export interface OwnFault<C extends Cluster = Cluster> {
   readonly summary: string;
+  /**
+   * What the schedule chooses for it, as `stage.targets`. It then overlaps other faults, and strikes and is followed
+   * during recovery, as a built-in one does. Without this it has the cluster to itself, and does not ask the budget.
+   */
+  readonly targets?: "node" | "leader" | "zone" | "none";
+  /** Whether its targets count against the budget, from its start until the cluster is ready. They do by default. */
+  readonly down?: boolean;
+  /** The built-in faults that it injects besides `kill` and `pause`, so that the run has a proxy or tracker for them. */
+  readonly uses?: readonly string[];
+  /** While it says no, the fault is left out, which is no failure. */
+  applies?(cluster: C): boolean;
   /** It rejects if it did not take effect. */
   run(cluster: C, stage: Stage): Promise<void>;
 }
@@ -194,10 +208,15 @@ export interface Stage {
   readonly random: Pick<Random, "below" | "pick">;
   /** Aborts when the run is ending. */
   readonly signal: AbortSignal;
+  /** The nodes that were chosen for the fault. No other fault strikes them until it ends. */
+  readonly targets: readonly string[];
   /** Waits as long as the scenario holds a fault. */
   hold(): Promise<void>;
-  /** Injects and records one of the common faults, and gives the way to heal it. It does not ask the budget. */
-  inject(fault: "kill" | "pause", node: string): Promise<() => Promise<void>>;
+  /**
+   * Injects and records a built-in fault of one node, and gives the way to heal it. For a fault with `targets`, it
+   * rejects if another fault has that node, or the budget has no room for it.
+   */
+  inject(fault: string, node: string): Promise<() => Promise<void>>;
   /** Records an act of the nemesis that is over at once, such as a promotion. */
   record(f: string, value: { readonly target?: string; readonly [field: string]: Value | undefined }): Promise<void>;
   /** Performs and records an operation, on a client of its own. */

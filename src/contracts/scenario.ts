@@ -15,19 +15,22 @@ export const MAX_NODES = 64;
 const SIZE_RULE = "must be a size with its unit, such as 1GiB";
 
 /** It gives milliseconds. */
-export function timeUpTo(longest: string) {
+export function timeUpTo(longest: string, mayBeZero = false) {
   const rule = `must be a time with its unit, such as 500ms or 30s, of ${longest} at most`;
   return z
     .string(rule)
     .transform(parseMillis)
-    .refine((millis) => millis > 0 && millis <= parseMillis(longest), rule);
+    .refine((millis) => (millis > 0 || (mayBeZero && millis === 0)) && millis <= parseMillis(longest), rule);
 }
 
 const MILLIS = timeUpTo("7d");
+const DELAY = timeUpTo("7d", true);
 /** One time, or the least and the most. */
-const SPAN = z
-  .preprocess((given) => (Array.isArray(given) ? given : [given, given]), z.tuple([MILLIS, MILLIS]))
-  .refine(([least, most]) => least <= most, "must give the shorter time first");
+const spanOf = (time: typeof MILLIS) =>
+  z
+    .preprocess((given) => (Array.isArray(given) ? given : [given, given]), z.tuple([time, time]))
+    .refine(([least, most]) => least <= most, "must give the shorter time first");
+const SPAN = spanOf(MILLIS);
 /** It names files, so it holds nothing that a path or a shell would act on. */
 const NAME = z.string().regex(/^\w[\w.-]{0,63}$/, "must be up to 64 letters, digits, dots and dashes");
 /** Such as a workload or a fault, in any letter case. */
@@ -95,11 +98,43 @@ export const WORKLOAD = z
     if (refusal) context.addIssue(refusal);
   });
 
-const FAULTS = z.strictObject({
+const CUES = ["recovery", "leader-change"] as const;
+const whenOf = <const Word extends string>(words: readonly [Word, ...Word[]]) =>
+  z.union(
+    [KEYWORD.pipe(z.enum(words)), z.strictObject({ log: PATTERN })],
+    `must be ${words.join(", ")} or {log: PATTERN}, with a regular expression`,
+  );
+const ROLE = KEYWORD.pipe(z.enum(["same", "other", "leader", "follower"]));
+const WAIT = { delay: spanOf(DELAY).optional(), within: MILLIS.prefault("2s") };
+
+const TRIGGER = z.strictObject({
+  when: whenOf(CUES),
+  types: z.array(KEYWORD).min(1).max(64).optional(),
+  role: KEYWORD.pipe(z.enum(["same", "other"])).optional(),
+  ...WAIT,
+});
+
+const STEP = z.strictObject({
+  type: KEYWORD,
+  when: whenOf(["ready", "fault", ...CUES]).default("ready"),
+  target: NAME.optional(),
+  role: ROLE.optional(),
+  hold: SPAN.optional(),
+  seed: count(0, 2 ** 32).optional(),
+  ...WAIT,
+});
+export const MAX_STEPS = 100_000;
+
+const FAULT_FIELDS = z.strictObject({
   types: z.array(KEYWORD).max(64).default([]),
   quiet: SPAN.prefault(["500ms", "1s"]),
   hold: SPAN.prefault(["500ms", "1500ms"]),
   together: count(1, 8).default(1),
+  duringRecovery: z.number().min(0).max(0.8).default(0.5),
+  vary: z.boolean().default(true),
+  triggers: z.array(TRIGGER).max(64).default([]),
+  schedule: z.array(STEP).min(1).max(MAX_STEPS).optional(),
+  rounds: count(1, 1e6).optional(),
   budget: z.union([count(0, MAX_NODES), z.record(NAME, count(0, MAX_NODES))]).default(1),
   maxDown: count(1, MAX_NODES).optional(),
   latency: MILLIS.prefault("100ms"),
@@ -112,6 +147,18 @@ const FAULTS = z.strictObject({
     .record(NAME, z.strictObject({ inject: COMMAND, heal: COMMAND.optional(), down: z.boolean().default(true) }))
     .default({}),
 });
+
+const FAULTS = FAULT_FIELDS.refine(({ schedule, rounds }) => schedule || !rounds, "has rounds only with a schedule")
+  .refine(
+    ({ types, triggers, schedule }) => schedule || types.length > 0 || triggers.every((trigger) => trigger.types),
+    "needs types, of its own or in each trigger",
+  )
+  // A schedule says all that strikes.
+  .overwrite((faults) =>
+    faults.schedule
+      ? { ...faults, types: [...new Set(faults.schedule.map(({ type }) => type))], triggers: [] }
+      : faults,
+  );
 
 const TRIPWIRE = z.strictObject({ name: NAME, pattern: PATTERN });
 
@@ -140,11 +187,31 @@ export const SCENARIO = z.strictObject({
 export type Plan = z.output<typeof SCENARIO>;
 export type WorkloadPlan = Plan["workload"];
 export type FaultPlan = Plan["faults"];
+export type Trigger = z.output<typeof TRIGGER>;
+export type When = z.output<typeof STEP>["when"];
+export type Role = z.output<typeof ROLE>;
+
+/** A fault of a schedule, as a run records it and a scenario gives it. */
+export interface WrittenStep {
+  readonly type: string;
+  readonly when: Exclude<When, object> | { readonly log: string };
+  readonly within?: string;
+  readonly delay: string;
+  readonly hold: string;
+  readonly target?: string;
+  readonly role?: Role;
+  readonly seed?: number;
+}
 
 /** A scenario as it is written, but whole: what it extends is merged in, and its paths are absolute. */
 export interface Scenario {
   readonly name: string;
   readonly [field: string]: unknown;
+}
+
+/** What the faults wait for. */
+export function cuesOf({ triggers, schedule = [] }: FaultPlan): When[] {
+  return [...triggers, ...schedule].map(({ when }) => when);
 }
 
 /** With `durationMs` in place of its own. It opens no file that the scenario names. */

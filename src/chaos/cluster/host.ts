@@ -9,7 +9,8 @@ import { threadEntry } from "../../../workers/entry.ts";
 import type { Random } from "../../simulator/random.ts";
 import { type Clock, until } from "../clock.ts";
 import { Tracker, type Tracking } from "../disk/tracker.ts";
-import { NETWORK_FAULTS, Network } from "../network/network.ts";
+import { needsProxy } from "../faults/types.ts";
+import { Network } from "../network/network.ts";
 import type { Prepared } from "../prepare.ts";
 import type { DaemonCommand, ExecOptions, Site } from "../subject.ts";
 import type { Booking } from "./booking.ts";
@@ -42,8 +43,8 @@ export class Host {
     return this.tracker;
   }
 
-  site({ plan, settings, nodes }: Prepared, clock: Clock, random: Random, signal: AbortSignal): Site {
-    const needsProxy = NETWORK_FAULTS.some((fault) => plan.faults.types.includes(fault));
+  site({ plan, settings, nodes, faults }: Prepared, clock: Clock, random: Random, signal: AbortSignal): Site {
+    const isRouted = needsProxy(faults, plan.faults);
     return {
       settings,
       nodes,
@@ -59,7 +60,7 @@ export class Host {
       exec: (program, args, options) => this.exec(program, args, options),
       daemon: (name, command) => this.daemon(name, command, this.tracker?.launcher(name)),
       sync: () => this.tracker?.sync(),
-      route: async (route) => (needsProxy ? this.network.route(route) : route.port),
+      route: async (route) => (isRouted ? this.network.route(route) : route.port),
       until: (step) => until(clock, Math.max(MIN_START_MILLIS, plan.faults.recovery), step, signal),
     };
   }

@@ -1,7 +1,6 @@
 /** Does one thing to some nodes, and records it: by the user's command, a signal, the tracker or the proxy. */
 
 import { messageOf } from "../../../histories/errors.ts";
-import type { Fault } from "../../recorder/recorder.ts";
 import type { Random } from "../../simulator/random.ts";
 import { within } from "../clock.ts";
 import { passwordVariables } from "../cluster/password.ts";
@@ -10,6 +9,7 @@ import type { Rig } from "../rig.ts";
 import { isMachineFault, machineMeans } from "./machine.ts";
 import { type Details, done, type Means } from "./means.ts";
 import { Power } from "./power.ts";
+import type { Strike } from "./strike.ts";
 import { commandFor } from "./types.ts";
 
 /** Gives the reason if the act turned out to have had no effect. Calling it again does nothing more. */
@@ -26,25 +26,24 @@ export class Acts {
   readonly power: Power;
   private readonly rig: Rig;
   private readonly random: Random;
-  private readonly record: (fault: Fault) => Promise<void>;
   private readonly inForce = new Map<Heal, Means>();
   private readonly afterwards: (() => Promise<void>)[] = [];
 
-  constructor(rig: Rig, random: Random, record: (fault: Fault) => Promise<void>) {
+  constructor(rig: Rig, random: Random) {
     this.rig = rig;
     this.power = new Power(rig, random.fork());
     this.random = random;
-    this.record = record;
   }
 
-  /** `fault` is the type that the act is part of. It rejects if the act failed, and what it began is still to heal. */
-  async inject(act: string, targets: readonly string[], fault = act): Promise<Heal[]> {
+  /** `strike` is the fault that the act is part of. It rejects if the act failed, and what it began is still to heal. */
+  async inject(act: string, targets: readonly string[], strike: Strike): Promise<Heal[]> {
+    const fault = strike.name;
     const isJoint = act === "power-loss" && !commandFor(this.rig.prepared.plan.faults, act);
-    const all = isJoint ? this.power.means(targets, fault) : targets.map((target) => this.meansOf(act, target, fault));
+    const all = isJoint ? this.power.means(targets, fault) : targets.map((target) => this.meansOf(act, target, strike));
     const steps = all.map((means, i) => {
       const [begins, ends] = EVENT_NAMES.get(act) ?? (means.heal ? [`start-${act}`, `stop-${act}`] : [act]);
       const value = { target: targets[i]!, ...(fault !== act && { fault }) };
-      const tell = (f: string, details: Details | undefined) => this.record({ f, value: { ...value, ...details } });
+      const tell = (f: string, details: Details | undefined) => strike.record(f, { ...value, ...details });
       const heal = this.healOf(means, `the ${act} of ${value.target}`, (details) => tell(ends!, details));
       return { means, heal, begin: (details: Details | undefined) => tell(begins!, details) };
     });
@@ -89,7 +88,7 @@ export class Acts {
     return heal;
   }
 
-  private meansOf(act: string, target: string, fault: string): Means {
+  private meansOf(act: string, target: string, strike: Strike): Means {
     const { cluster, host, prepared, clock } = this.rig;
     const { faults } = prepared.plan;
     const command = commandFor(faults, act);
@@ -115,7 +114,7 @@ export class Acts {
       return { inject: () => done(daemon[act]()), heal: () => done(act === "kill" ? daemon.start() : daemon.resume()) };
     }
     if (isMachineFault(act)) {
-      const restart = async (): Promise<void> => void (await (await this.inject("kill", [target], fault))[0]!());
+      const restart = async (): Promise<void> => void (await (await this.inject("kill", [target], strike))[0]!());
       return machineMeans(this.rig, this.random.fork(), act, target, restart);
     }
     let disturbance: Disturbance | undefined;

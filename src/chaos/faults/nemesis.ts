@@ -1,49 +1,66 @@
-/** Injects the schedule's faults, cycle by cycle, and keeps count of what they did. */
+/** Plays the schedule, cycle by cycle: waits for each fault's cue, chooses its target, and keeps count. */
 
-import { AlibiError, messageOf } from "../../../histories/errors.ts";
-import type { FaultTally } from "../../contracts/account.ts";
+import { brief } from "../../../histories/json.ts";
+import type { When, WrittenStep } from "../../contracts/scenario.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import type { Random } from "../../simulator/random.ts";
-import { Tripped } from "../alarms.ts";
-import { sleep, within } from "../clock.ts";
-import { TrackingError } from "../disk/tracker.ts";
-import { type Health, orTrip } from "../health.ts";
+import { sleep } from "../clock.ts";
+import type { Health } from "../health.ts";
 import type { Rig } from "../rig.ts";
-import type { OwnFault, Stage } from "../subject.ts";
-import { Acts, allOrFirstError, type Heal } from "./acts.ts";
-import { type Cycle, cycles, targetsOf } from "./schedule.ts";
-import type { CommonFault } from "./types.ts";
+import { Acts, allOrFirstError } from "./acts.ts";
+import { type Crew, Field } from "./field.ts";
+import { cyclesOf, type Step } from "./schedule.ts";
+import { Strike, type Tally } from "./strike.ts";
+import { type Cast, candidatesOf, roleOf } from "./targets.ts";
+import { type Cues, leaderCues, leaderOf, logCues } from "./triggers.ts";
+import type { FaultType } from "./types.ts";
 
-/** A fault of the cycle under way. */
-interface Injected {
-  readonly name: string;
-  readonly heals: readonly Heal[];
+export interface Journal {
+  record(fault: Fault): Promise<void>;
+  /** Told of each fault as a scenario would give it, so that the run can be played again. */
+  played(step: WrittenStep): void;
 }
 
-const LEADER_MILLIS = 5000;
-/** An operation stalled if it took this long, and twice as long as any in the quiet before. */
-const MIN_STALL_MILLIS = 50;
+/** One cycle under way. */
+interface Play {
+  readonly field: Field;
+  /** Aborts when the time is up, or at any trouble. */
+  readonly over: AbortSignal;
+  /** As the cycle began. */
+  leader?: string;
+  latest?: { readonly type: FaultType; readonly targets: readonly string[] };
+}
+
+/** A run with no faults still has cycles, for its audits. */
+const IDLE_CYCLE_SPANS = ["quiet", "hold"] as const;
 
 export class Nemesis {
   readonly acts: Acts;
-  readonly tallies: Record<string, { -readonly [Count in keyof FaultTally]: number }> = {};
+  readonly tallies: Record<string, Tally> = {};
   private readonly rig: Rig;
-  private readonly health: Health;
-  private readonly stageRandom: Random;
-  private readonly record: (fault: Fault) => Promise<void>;
+  private readonly crew: Crew;
+  private readonly journal: Journal;
+  /** Those whose effect on the clients is still being watched. */
+  private readonly watched: Strike[] = [];
+  /** By the type of fault that it followed, how long the latest whole recovery took. */
+  private readonly recoveryMs = new Map<string, number>();
+  /** For each trigger that was waited out or has struck: why it never struck, or null if it did. */
+  private readonly misses = new Map<string, string | null>();
+  private count = 0;
 
-  constructor(
-    rig: Rig,
-    health: Health,
-    random: { stage: Random; machine: Random },
-    record: (fault: Fault) => Promise<void>,
-  ) {
+  constructor(rig: Rig, health: Health, random: Random, journal: Journal) {
+    const { record } = journal;
     this.rig = rig;
-    this.health = health;
-    this.stageRandom = random.stage;
-    this.record = record;
-    this.acts = new Acts(rig, random.machine, record);
+    this.journal = journal;
+    this.acts = new Acts(rig, random);
+    this.crew = { rig, health, acts: this.acts, record };
     for (const { name } of rig.prepared.faults) this.tallies[name] = { injected: 0, failed: 0, felt: 0 };
+  }
+
+  /** Says so if a trigger was waited for and never led to a fault. */
+  get doubt(): string | undefined {
+    const [trigger, why] = [...this.misses].find(([, miss]) => miss !== null) ?? [];
+    return trigger && `no fault struck at ${trigger}: ${why}`;
   }
 
   /**
@@ -53,139 +70,183 @@ export class Nemesis {
   async run(random: Random, timeUp: AbortSignal, trouble: AbortSignal): Promise<void> {
     const { prepared, clock } = this.rig;
     const { faults: plan } = prepared.plan;
-    const over = AbortSignal.any([timeUp, trouble]);
     const names = prepared.nodes.map(({ name }) => name);
-    const wait = async (millis: number): Promise<void> => {
-      await sleep(clock, millis, over);
-      trouble.throwIfAborted();
-    };
-    let count = 0;
-    for (const cycle of cycles(random, plan, prepared.faults, names)) {
-      await wait(cycle.quietMs);
-      if (timeUp.aborted) return;
-      await this.runCycle(cycle, () => wait(cycle.holdMs), trouble);
-      if (timeUp.aborted) return;
-      if (++count % plan.auditEvery === 0) await this.health.audit("recent", trouble);
-    }
-  }
-
-  private async runCycle(cycle: Cycle, hold: () => Promise<void>, trouble: AbortSignal): Promise<void> {
-    const { clients } = this.rig;
-    const [first] = cycle.types;
-    if (!first) return hold();
-    const calm = clients.takeExperience();
-    const injected: Injected[] = [];
+    const ending = AbortSignal.any([timeUp, trouble]);
+    let cycles = 0;
     try {
-      if ("own" in first) {
-        const stage = this.stage(first.name, cycle, trouble);
-        const heals = await this.attempt(first.name, () => this.runOwn(first.own, stage), trouble);
-        if (heals) injected.push({ name: first.name, heals });
-      } else {
-        await this.injectCommon(cycle, injected, trouble);
-        await hold();
+      for (const steps of cyclesOf(random, plan, prepared.faults, names)) {
+        const before = this.count;
+        if (steps.length > 0) await this.runCycle(steps, timeUp, trouble);
+        else for (const span of IDLE_CYCLE_SPANS) await sleep(clock, random.between(...plan[span]), ending);
+        trouble.throwIfAborted();
+        if (timeUp.aborted) return;
+        const counts = steps.length === 0 || this.count > before;
+        if (counts && ++cycles % plan.auditEvery === 0) await this.crew.health.audit("recent", trouble);
       }
+      // A schedule has ended, and the workload gets to meet what it left.
+      await sleep(clock, plan.quiet[1], ending);
       trouble.throwIfAborted();
-      await orTrip(this.heal(injected), "", trouble);
-      const rest = this.acts.healAll();
-      await ("own" in first ? orTrip(rest, "", trouble) : rest.catch(blameCommands));
-      await this.health.recover(trouble);
     } finally {
-      const { mishaps, slowestMs } = clients.takeExperience();
-      const wasFelt = mishaps > 0 || slowestMs > Math.max(MIN_STALL_MILLIS, 2 * calm.slowestMs);
-      for (const { name } of injected) {
-        this.tallies[name]!.injected++;
-        if (wasFelt) this.tallies[name]!.felt++;
+      await this.closeWatched();
+    }
+  }
+
+  private async runCycle(steps: readonly Step[], timeUp: AbortSignal, trouble: AbortSignal): Promise<void> {
+    const field = new Field(this.crew, timeUp, trouble);
+    const play: Play = { field, over: AbortSignal.any([timeUp, field.signal]) };
+    try {
+      let cues = this.cuesOf(steps[0], play);
+      for (const [i, step] of steps.entries()) {
+        // The next step's cue may come as soon as this one strikes.
+        let next: Cues | undefined;
+        const arm = (): void => {
+ next = this.cuesOf(steps[i + 1], play);
+};
+        if (cues) await this.strikeAtCue(step, cues, play, arm);
+        else await this.strikeInTurn(step, play, arm);
+        if (play.over.aborted) break;
+        cues = next ?? this.cuesOf(steps[i + 1], play);
       }
-    }
-  }
-
-  private async injectCommon({ types, nodes }: Cycle, injected: Injected[], trouble: AbortSignal): Promise<void> {
-    const taken = { all: [] as string[], down: [] as string[] };
-    for (const fault of types as readonly CommonFault[]) {
-      const inject = async (): Promise<Heal[] | undefined> => {
-        const candidates = fault.targets === "leader" ? [await this.leader(trouble)] : nodes;
-        const targets = targetsOf(fault, candidates, taken, this.rig.prepared.budget);
-        // Beside other faults there may be no room for it, which is the budget at work and no failure.
-        if (!targets && taken.all.length > 0) return undefined;
-        if (!targets) throw new Error(`the budget does not let ${candidates.join(", ")} be down`);
-        taken.all.push(...targets);
-        if (fault.down) taken.down.push(...targets);
-        return this.acts.inject(fault.act, targets, fault.name);
-      };
-      const heals = await this.attempt(fault.name, inject, trouble);
-      if (heals) injected.push({ name: fault.name, heals });
-    }
-  }
-
-  private async runOwn(fault: OwnFault, stage: Stage): Promise<Heal[]> {
-    try {
-      await fault.run(this.rig.cluster, stage);
+      await field.settle(field.signal);
+      if (play.latest) this.recoveryMs.set(play.latest.type.name, field.recoveryMs);
     } catch (error) {
-      // One that is cut short has had its effect, which may be the very trouble.
-      if (!stage.signal.aborted) throw error;
-    }
-    return [];
-  }
-
-  private async attempt(
-    name: string,
-    inject: () => Promise<Heal[] | undefined>,
-    trouble: AbortSignal,
-  ): Promise<Heal[] | undefined> {
-    try {
-      return await inject();
-    } catch (error) {
-      trouble.throwIfAborted();
-      if (error instanceof Tripped || error instanceof TrackingError) throw error;
-      await this.failed(name, messageOf(error));
-      return undefined;
+      await field.abandon(error);
+      throw error;
     }
   }
 
-  private async heal(injected: Injected[]): Promise<void> {
-    for (const fault of [...injected]) {
-      const futility = (await allOrFirstError(fault.heals.map((heal) => heal()))).find(Boolean);
-      if (futility === undefined) continue;
-      injected.splice(injected.indexOf(fault), 1);
-      await this.failed(fault.name, futility);
+  private cuesOf(step: Step | undefined, { leader, latest }: Play): Cues | undefined {
+    if (step?.when === "leader-change") return leaderCues(this.rig, latest ? undefined : leader);
+    return typeof step?.when === "object" ? logCues(this.rig, step.when.log) : undefined;
+  }
+
+  private async strikeInTurn(step: Step, play: Play, arm: () => void): Promise<void> {
+    const { clock, cluster } = this.rig;
+    const { field, over, latest } = play;
+    if (step.when === "recovery" && latest) {
+      if (field.isSettled) return;
+      await field.healed(over);
+      const began = clock.now();
+      const usual = this.recoveryMs.get(latest.type.name) ?? [...this.recoveryMs.values()].at(-1) ?? step.holdMs;
+      const delayMs = typeof step.delay === "number" ? step.delay : step.delay.share * usual;
+      // It strikes no later than the recovery's end, which may come sooner than the last one did.
+      await race(
+        over,
+        (signal) => sleep(clock, delayMs, signal),
+        (signal) => field.settle(signal),
+      );
+      await this.strike(step, clock.now() - began, { same: latest.targets, leader: undefined }, play, arm);
+      return;
     }
+    const delayMs = typeof step.delay === "number" ? step.delay : step.holdMs;
+    const asking = step.when === "ready" && cluster.nodes.length > 1 && leaderOf(this.rig, over);
+    if (delayMs > 0 || !latest) await sleep(clock, delayMs, over);
+    if (asking) play.leader = await asking;
+    await this.strike(step, delayMs, { same: [], leader: play.leader }, play, arm);
   }
 
-  private async failed(name: string, error: string): Promise<void> {
-    this.tallies[name]!.failed++;
-    await this.record({ type: "fail", f: name, error });
-  }
-
-  private async leader(trouble: AbortSignal): Promise<string> {
-    const { cluster, clock } = this.rig;
-    const leader = await within(clock, LEADER_MILLIS, (signal) => cluster.leader!(signal), trouble);
-    if (leader === undefined) throw new Error("there is no leader");
-    return leader;
-  }
-
-  private stage(name: string, cycle: Cycle, trouble: AbortSignal): Stage {
-    const { clients, clock } = this.rig;
-    return {
-      random: this.stageRandom,
-      signal: trouble,
-      async hold() {
-        await sleep(clock, cycle.holdMs, trouble);
-        trouble.throwIfAborted();
-      },
-      inject: async (act, node) => {
-        trouble.throwIfAborted();
-        const [heal] = await this.acts.inject(act, [node], name);
-        return async () => void (await heal!());
-      },
-      record: (f, value) => this.record({ f, value }),
-      call: (call) => clients.callAside(call),
-      withoutClients: (work) => clients.without(work),
-      recover: () => this.health.recover(trouble),
+  private async strikeAtCue(step: Step, cues: Cues, play: Play, arm: () => void): Promise<void> {
+    const { clock } = this.rig;
+    const { field, over } = play;
+    const trigger = triggerText(step.when);
+    let deadline: number | undefined;
+    const giveUp = async (signal: AbortSignal): Promise<undefined> => {
+      if (!(await field.settle(signal))) return;
+      deadline ??= clock.now() + step.withinMs;
+      await sleep(clock, deadline - clock.now(), signal);
     };
+    let miss = "it never came";
+    for (let same = await race(over, cues, giveUp); same; same = await race(over, cues, giveUp)) {
+      const delayMs = step.delay as number;
+      if (delayMs > 0) await sleep(clock, delayMs, over);
+      if (await this.strike(step, delayMs, { same, leader: undefined }, play, arm)) {
+        this.misses.set(trigger, null);
+        return;
+      }
+      miss = "whenever it came, the budget had no room";
+      if (clock.now() > (deadline ?? Number.POSITIVE_INFINITY)) break;
+      await sleep(clock, 1, over);
+    }
+    if (!over.aborted && !this.misses.has(trigger)) this.misses.set(trigger, miss);
+  }
+
+  /** Says whether there was room for it. Beside other faults there may be none, which is the budget at work. */
+  private async strike(step: Step, delayMs: number, cast: Cast, play: Play, arm: () => void): Promise<boolean> {
+    const { field, over } = play;
+    for (const type of step.types) {
+      if (field.excludes(type)) await field.settle(over);
+      const leader = type.targets === "leader" ? await leaderOf(this.rig, over) : undefined;
+      field.signal.throwIfAborted();
+      if (over.aborted) return false;
+      const candidates = type.targets !== "leader" ? candidatesOf(step, cast) : leader === undefined ? [] : [leader];
+      const targets = field.targetsFor(type, candidates);
+      if (!targets && (step.when !== "ready" || type.own)) continue;
+      if (!play.latest) await this.closeWatched();
+      const strike = new Strike(
+        type.name,
+        ++this.count,
+        this.tallies[type.name]!,
+        this.rig.clients.impact,
+        this.crew.record,
+      );
+      if (!targets) {
+        await strike.fail(
+          candidates.length > 0 ? `the budget does not let ${candidates.join(", ")} be down` : "there is no leader",
+        );
+        return false;
+      }
+      const target =
+        type.targets === "node" || type.targets === "zone"
+          ? candidates.find((node) => targets.includes(node))
+          : undefined;
+      const isFirst = !play.latest && (step.when === "fault" || step.when === "recovery");
+      this.journal.played(writtenStep(isFirst ? { ...step, when: "ready" } : step, type, delayMs, target, cast));
+      this.watched.push(strike);
+      arm();
+      play.latest = { type, targets };
+      await field.launch(strike, type, targets, step);
+      return true;
+    }
+    return false;
+  }
+
+  private async closeWatched(): Promise<void> {
+    for (const strike of this.watched.splice(0)) await strike.close();
   }
 }
 
-/** What could be neither injected nor healed says nothing of the subject. */
-function blameCommands(error: unknown): never {
-  throw new AlibiError("cluster", `a fault could be neither injected nor healed: ${messageOf(error)}`);
+/** Ends the other wait once one is over, and lets it finish. It gives what the first of the two gave. */
+async function race<Result>(
+  outer: AbortSignal,
+  wanted: (signal: AbortSignal) => Promise<Result>,
+  other: (signal: AbortSignal) => Promise<unknown>,
+): Promise<Result> {
+  const done = new AbortController();
+  const signal = AbortSignal.any([outer, done.signal]);
+  const [result] = await allOrFirstError([wanted, other].map((wait) => wait(signal).finally(() => done.abort())));
+  return result as Result;
+}
+
+function triggerText(when: When): string {
+  return typeof when === "object" ? `the log line ${brief(when.log.source)}` : "a change of leader";
+}
+
+function writtenStep(
+  step: Step,
+  type: FaultType,
+  delayMs: number,
+  target: string | undefined,
+  cast: Cast,
+): WrittenStep {
+  const { when } = step;
+  const waits = typeof when === "object" || when === "leader-change";
+  return {
+    type: type.name,
+    when: typeof when === "object" ? { log: when.log.source } : when,
+    ...(waits && { within: `${step.withinMs}ms` }),
+    delay: `${Math.round(delayMs)}ms`,
+    hold: `${step.holdMs}ms`,
+    ...(target !== undefined && { target, role: roleOf(target, cast) }),
+    ...(type.own && { seed: step.seed }),
+  };
 }

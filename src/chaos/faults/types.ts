@@ -10,18 +10,22 @@ import { NETWORK_FAULTS } from "../network/network.ts";
 import type { OwnFault, Subject } from "../subject.ts";
 import type { Budget } from "./budget.ts";
 
-/** One that does the same thing, its `act`, to each of its targets. */
-export interface CommonFault {
+export interface FaultType {
   readonly name: string;
+  /** What it does to each of its targets, unless it is a subject's own. */
   readonly act: string;
-  readonly targets: "node" | "leader" | "zone" | "all";
+  readonly own?: OwnFault;
+  /** `alone` has the cluster to itself, until that is ready again. */
+  readonly targets: "node" | "leader" | "zone" | "all" | "none" | "alone";
   /** Its targets count against the budget. */
   readonly down: boolean;
 }
 
-export type FaultType = CommonFault | { readonly name: string; readonly own: OwnFault };
+export function isLone({ targets }: FaultType): boolean {
+  return targets === "alone";
+}
 
-const COMMON_FAULTS: readonly CommonFault[] = [
+const COMMON_FAULTS: readonly FaultType[] = [
   { name: "kill", act: "kill", targets: "node", down: true },
   { name: "pause", act: "pause", targets: "node", down: true },
   { name: "leader-kill", act: "kill", targets: "leader", down: true },
@@ -30,7 +34,7 @@ const COMMON_FAULTS: readonly CommonFault[] = [
 ];
 
 /** Those that need the tracker. A command or a subject's own fault of the same name comes before them. */
-const TRACKED_FAULTS: readonly CommonFault[] = [
+const TRACKED_FAULTS: readonly FaultType[] = [
   { name: "power-loss", act: "power-loss", targets: "node", down: true },
   { name: "blackout", act: "power-loss", targets: "all", down: true },
   { name: "disk-error", act: "disk-error", targets: "node", down: true },
@@ -41,7 +45,8 @@ const TRACKED_FAULTS: readonly CommonFault[] = [
 
 /** What the tracker must do for these faults, if it is needed at all. */
 export function trackingFor(faults: readonly FaultType[], plan: FaultPlan, subject: Subject): Tracking | undefined {
-  const acts = TRACKED_FAULTS.filter((fault) => faults.includes(fault))
+  const used = withParts(faults, plan);
+  const acts = TRACKED_FAULTS.filter((fault) => used.includes(fault))
     .map(({ act }) => act)
     .filter((act) => !commandFor(plan, act) && !(act === "power-loss" && subject.cutPower));
   if (acts.length === 0) return undefined;
@@ -70,32 +75,63 @@ export function requireCommands({ commands }: FaultPlan): void {
   }
 }
 
+/** Whether any of the faults acts in the proxy. */
+export function needsProxy(faults: readonly FaultType[], plan: FaultPlan): boolean {
+  return withParts(faults, plan).some(({ name }) => NETWORK_FAULTS.some((fault) => fault === name));
+}
+
+/** The fault of one node that a subject's own fault asks for by that name. */
+export function actNamed(name: string, { uses = [] }: OwnFault, plan: FaultPlan): FaultType {
+  const type = [...COMMON_FAULTS, ...commandFaults(plan), ...TRACKED_FAULTS].find((one) => one.name === name);
+  if (type?.targets !== "node") throw new AlibiError("usage", `${brief(name)} is no built-in fault of one node`);
+  if (name === "kill" || name === "pause" || uses.includes(name)) return type;
+  throw new AlibiError("usage", `a fault that injects ${name} must list it in its \`uses\``);
+}
+
+function partsOf({ own }: FaultType, plan: FaultPlan): FaultType[] {
+  return own?.uses?.map((name) => actNamed(name, own, plan)) ?? [];
+}
+
+function withParts(faults: readonly FaultType[], plan: FaultPlan): FaultType[] {
+  return faults.flatMap((type) => [type, ...partsOf(type, plan)]);
+}
+
+function commandFaults({ commands }: FaultPlan): FaultType[] {
+  return Object.entries(commands).map(([given, { down }]) => {
+    const name = plainName(given);
+    return { name, act: name, targets: "node", down };
+  });
+}
+
+function ownFault([name, own]: [string, OwnFault]): FaultType {
+  return { name, act: name, own, targets: own.targets ?? "alone", down: own.down ?? true };
+}
+
+/** Each type that the scenario names, once. */
 export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget): FaultType[] {
-  const commands = Object.entries(plan.faults.commands);
-  const known: FaultType[] = [
+  const { types, triggers, schedule = [] } = plan.faults;
+  const known = [
     ...COMMON_FAULTS,
-    ...commands.map(
-      ([name, { down }]) => ({ name: plainName(name), act: plainName(name), targets: "node", down }) as const,
-    ),
-    ...Object.entries(subject.faults ?? {}).map(([name, own]) => ({ name, own })),
+    ...commandFaults(plan.faults),
+    ...Object.entries(subject.faults ?? {}).map(ownFault),
     ...TRACKED_FAULTS,
   ];
-  return plan.faults.types.map((name) => {
+  const nodes = [...budget.zones.values()].flat();
+  const stranger = schedule.find(({ target }) => target !== undefined && !nodes.includes(target));
+  if (stranger)
+    throw new AlibiError("usage", `faults.schedule names the node ${stranger.target}; there are ${nodes.join(", ")}`);
+  return [...new Set([...types, ...triggers.flatMap((trigger) => trigger.types ?? [])])].map((name) => {
     const type = known.find((one) => one.name === name);
     const names = [...new Set(known.map((one) => one.name))].join(", ");
     if (!type) throw new AlibiError("usage", `${subject.name} has no fault ${brief(name)}; there are ${names}`);
-    const obstacle = "own" in type ? undefined : obstacleTo(type, plan, subject, budget);
+    const lack = (type.own ? partsOf(type, plan.faults) : [type]).map((part) => lackOfMeans(part, plan, subject));
+    const obstacle = lack.find(Boolean) ?? lackOfRoom(type, budget);
     if (obstacle) throw new AlibiError("usage", `the fault ${name} ${obstacle}`);
     return type;
   });
 }
 
-function obstacleTo(
-  { act, targets, down }: CommonFault,
-  plan: Plan,
-  subject: Subject,
-  budget: Budget,
-): string | undefined {
+function lackOfMeans({ act }: FaultType, plan: Plan, subject: Subject): string | undefined {
   if (!commandFor(plan.faults, act)) {
     if (plan.subject.attach) return `needs faults.commands.${act}, as the cluster is not this run's own`;
     if (NETWORK_FAULTS.some((name) => name === act) && !subject.routed) {
@@ -105,11 +141,15 @@ function obstacleTo(
       return `needs real daemons, which the ${subject.name} lacks`;
     }
   }
-  if (targets === "all") return undefined;
+  return undefined;
+}
+
+function lackOfRoom({ targets, down }: FaultType, budget: Budget): string | undefined {
+  if (!down || targets === "all" || targets === "none" || targets === "alone") return undefined;
   const zones = [...budget.zones.values()];
   if (targets === "zone") {
     if (zones.some((members) => budget.allows(members))) return undefined;
     return "needs a zone that faults.budget and faults.maxDown allow to be down whole";
   }
-  return !down || zones.flat().some((node) => budget.allows([node])) ? undefined : "needs a faults.budget above 0";
+  return zones.flat().some((node) => budget.allows([node])) ? undefined : "needs a faults.budget above 0";
 }

@@ -3,6 +3,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { RECOVERY_NANOS } from "../../../checkers/models/rados/simulation/store.ts";
 import {
   messageLatency,
   type Reply,
@@ -66,6 +67,7 @@ class SimulatedCluster implements Cluster {
   /** By key. The simulator has one set or counter to a store. */
   private readonly singles = new Map<unknown, Store>();
   private stalledUntil = 0;
+  private recoveringUntil = 0;
 
   constructor(site: Site<Settings>) {
     const { clock, random, workload, nodes } = site;
@@ -94,6 +96,9 @@ class SimulatedCluster implements Cluster {
       throw new AlibiError("usage", `the simulated ${model.name} store has ${replicas.names.length} nodes`);
     }
     this.states = nodes.map(({ name }) => ({ name, down: false, paused: false, life: 0, disturbances: new Map() }));
+    const catchUp = (): void => {
+      this.recoveringUntil = clock.now() + RECOVERY_NANOS * MILLIS_PER_NANO;
+    };
     this.nodes = this.states.map((state, ordinal) => ({
       name: state.name,
       process: {
@@ -105,7 +110,9 @@ class SimulatedCluster implements Cluster {
           Object.assign(state, { down: true, paused: false });
         },
         async start() {
-          if (state.down) replicas?.start(ordinal);
+          if (!state.down) return;
+          replicas?.start(ordinal);
+          catchUp();
           state.down = false;
         },
         pause: async () => void Object.assign(state, { paused: true }),
@@ -117,6 +124,7 @@ class SimulatedCluster implements Cluster {
   async ready(): Promise<void> {
     const away = this.states.find(({ down, paused }) => down || paused);
     if (away) throw new Error(`${away.name} is not serving`);
+    if (this.site.clock.now() < this.recoveringUntil) throw new Error("a node is catching up");
   }
 
   async leader(): Promise<string | undefined> {

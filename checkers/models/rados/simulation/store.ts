@@ -13,7 +13,10 @@ import { type RadosCall, type ReadStep, radosWorkload, type WriteStep } from "./
 export const RADOS: Simulation<"rados"> = {
   name: "rados",
   isolations: ["linearizable"],
-  bugs: { "stale-omap": "recovery copies a replica's omap before a logged removal is applied" },
+  bugs: {
+    "stale-omap": "recovery copies a replica's omap before a logged removal is applied",
+    "resumed-recovery": "a recovery that a kill cut short is resumed with an omap that lacks the deferred removals",
+  },
   options: ["keys", "distribution", "reads", "maxLength"],
   // A short run has only a few recoveries, so the bug takes them all.
   defaults: { keys: 4, maxLength: 3, bugRate: 1 },
@@ -33,6 +36,8 @@ export const RADOS: Simulation<"rados"> = {
 const OSDS = 3;
 const BATCH_ENTRIES = 8;
 const PEERING_NANOS = 1_000_000;
+/** A restarted OSD has not yet made its copies safe for this long. */
+export const RECOVERY_NANOS = 10_000_000;
 const OMAP_REMOVALS = new Set(["omap-rm", "omap-rm-range"]);
 
 interface LogEntry {
@@ -64,6 +69,8 @@ class Pool implements Store<RadosCall>, Replicas {
   /** The OSD that is down, or -1. */
   private down = -1;
   private peeringUntil = 0;
+  /** The OSD that was started last, when its recovery ends, and whether a kill came before that. */
+  private recovery = { osd: -1, until: 0, wasCutShort: false };
   /** Shared by all objects, so that the versions of each have gaps. */
   private lastVersion = 0;
 
@@ -103,11 +110,13 @@ class Pool implements Store<RadosCall>, Replicas {
 
   kill(osd: number): void {
     if (this.down >= 0) throw new Error("the simulated pool can lose only one OSD at a time");
+    this.recovery.wasCutShort = osd === this.recovery.osd && this.world.now() < this.recovery.until;
     this.changeMap(osd);
   }
 
   start(osd: number): void {
     for (const object of this.objects.values()) this.recover(object, osd);
+    this.recovery = { osd, until: this.world.now() + RECOVERY_NANOS, wasCutShort: false };
     this.changeMap(-1);
   }
 
@@ -128,12 +137,16 @@ class Pool implements Store<RadosCall>, Replicas {
     const replica = replicas[osd]!;
     if (!replica.behind) return;
     const donor = replicas[(osd + OSDS - 1) % OSDS]!;
-    const removal = donor.backlog.findLast(({ steps }) => steps.some(([name]) => OMAP_REMOVALS.has(name)));
-    const overlooked = removal && this.world.strikes("stale-omap") ? removal : undefined;
-    // With the bug, the keys are copied while the removal still waits in the donor's log, and it is taken as done.
+    const removals = donor.backlog.filter(({ steps }) => steps.some(([name]) => OMAP_REMOVALS.has(name)));
+    const strikes = (bug: string): boolean => removals.length > 0 && this.world.strikes(bug);
+    const isResumedWrongly = this.recovery.wasCutShort && strikes("resumed-recovery");
+    const overlooked = isResumedWrongly ? removals : strikes("stale-omap") ? removals.slice(-1) : [];
+    // With a bug, the keys are copied while a removal still waits in the donor's log, and it is taken as done.
     replica.copy = duplicate(donor.copy);
     replica.backlog = donor.backlog.map((entry) =>
-      entry === overlooked ? { ...entry, steps: entry.steps.filter(([name]) => !OMAP_REMOVALS.has(name)) } : entry,
+      overlooked.includes(entry)
+        ? { ...entry, steps: entry.steps.filter(([name]) => !OMAP_REMOVALS.has(name)) }
+        : entry,
     );
     replica.behind = false;
   }
