@@ -125,9 +125,16 @@ export function changed(base: Scenario, { duration, subject, workload, faults }:
 
 /** A schedule keeps only the faults of those types. With no types there are no faults, so no triggers either. */
 function withTypes(declared: unknown, types: readonly string[]): Fields {
-  const { schedule, rounds, triggers } = (declared ?? {}) as { schedule?: { type: string }[]; rounds?: number; triggers?: unknown };
+  const { schedule, rounds, triggers } = (declared ?? {}) as {
+    schedule?: { type: string }[];
+    rounds?: number;
+    triggers?: unknown;
+  };
   const steps = schedule?.filter(({ type }) => types.includes(plainName(type)));
-  if (steps) return steps.length > 0 ? { types, schedule: steps, rounds } : { types, schedule: undefined, rounds: undefined, triggers: [] };
+  if (steps)
+    return steps.length > 0
+      ? { types, schedule: steps, rounds }
+      : { types, schedule: undefined, rounds: undefined, triggers: [] };
   return triggers && types.length === 0 ? { types, triggers: [] } : { types };
 }
 

@@ -23,6 +23,10 @@ test.each(codeOf("chaos.md", "yaml").map((code, i) => [i + 1, code]))("scenario 
   expect((await alibi(["run", "example.yaml", "--duration", "4s"], { cwd })).status).toBe(0);
 });
 
+test.each(codeOf("schedules.md", "yaml").map((code, i) => [i + 1, code]))("schedule %i is sound", async (_, code) => {
+  expect((await prepare(scenarioOf({ name: "example", ...parse(code) }))).faults.length).toBeGreaterThan(0);
+});
+
 test("the scenario with disk faults is sound", async () => {
   const { tracking } = await prepare(scenarioOf(parse(codeOf("disk-faults.md", "yaml")[0])));
   expect(tracking).toEqual({ disk: true, clock: true, undo: true, volatile: [/\.lock$/] });

@@ -69,6 +69,20 @@ describe.runIf(process.platform === "linux")("with real processes", () => {
     expect(readdirSync(join(toy.folder, `alibi-runs-${process.getuid()}`))).toEqual([]);
   });
 
+  test("a fault waits for a line of the log, and a line that never comes makes the run unknown", async () => {
+    const toy = setUp({
+      faults: { rounds: 1, schedule: [{ type: "kill" }, { type: "pause", when: { log: "^serving" } }] },
+    });
+    expect(await toy.run()).toMatchObject({
+      verdict: "valid",
+      faults: { kill: { injected: 1 }, pause: { injected: 1 } },
+    });
+    const blind = setUp({
+      faults: { rounds: 1, schedule: [{ type: "pause", when: { log: "never" }, within: "100ms" }] },
+    });
+    expect((await blind.run()).reason).toBe('no fault struck at the log line "never": it never came');
+  });
+
   test("a server that forgets is caught at once, frozen, and its evidence kept", async () => {
     const toy = setUp({ settings: { mishap: "forget" }, faults: { types: ["kill"] } });
     const result = await toy.run();

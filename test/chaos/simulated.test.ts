@@ -82,7 +82,7 @@ test("faults that come together keep within each zone's budget, and a zone goes 
     .split("\n")
     .map((line) => JSON.parse(line))) {
     if (f === "kill" || f === "pause") down.add(value.target);
-    else down.delete(value.target);
+    else if (f === "stop-recovery") down.delete(value.target);
     most = Math.max(most, down.size);
     for (const zone in zones)
       expect(zones[zone].filter((name) => down.has(name)).length).toBeLessThanOrEqual(budget[zone]);

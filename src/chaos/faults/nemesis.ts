@@ -100,8 +100,8 @@ export class Nemesis {
         // The next step's cue may come as soon as this one strikes.
         let next: Cues | undefined;
         const arm = (): void => {
- next = this.cuesOf(steps[i + 1], play);
-};
+          next = this.cuesOf(steps[i + 1], play);
+        };
         if (cues) await this.strikeAtCue(step, cues, play, arm);
         else await this.strikeInTurn(step, play, arm);
         if (play.over.aborted) break;

@@ -100,7 +100,10 @@ class Dealer {
         const cycle = this.opening(types, mix);
         const isAlone = cycle.some(({ types: [type] }) => isLone(type!));
         const again = cycle.length === 0 || isAlone ? [] : this.inRecovery(cycle.length, repeatable, mix);
-        const triggered = triggers.deal().slice(0, 1).map((trigger) => this.triggered(trigger, mix));
+        const triggered = triggers
+          .deal()
+          .slice(0, 1)
+          .map((trigger) => this.triggered(trigger, mix));
         // A trigger that does not come lets the recovery pass, so it is not always the first.
         yield [...cycle, ...shuffled(random, [triggered, again]).flat()];
       }
