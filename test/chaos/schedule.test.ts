@@ -31,7 +31,8 @@ function replay(result) {
   const [down, inForce, seen, starts] = [new Set(), new Map(), new Set(), []];
   let most = 0;
   for (const { f, value } of linesOf(result, "faults.jsonl")) {
-    if (value.strike && !seen.has(value.strike)) starts.push({ f, ...value, down: [...down], beside: [...inForce.values()] });
+    if (value.strike && !seen.has(value.strike))
+      starts.push({ f, ...value, down: [...down], beside: [...inForce.values()] });
     seen.add(value.strike);
     if (/^(kill|pause|start-drain|start-split)$/.test(f)) inForce.set(value.strike, f);
     if (/^(start|resume|stop-drain|stop-split)$/.test(f)) inForce.delete(value.strike);
@@ -54,9 +55,9 @@ test("by default about half of the faults strike a node that is recovering, and 
 test("with room in the budget, another node goes down during a recovery", async () => {
   const { most, starts } = replay(await run(puppet({ types: ["kill"], budget: 2 }, { nodes: 5 })));
   expect(most).toBe(2);
-  expect(starts.some(({ target, down, beside }) => beside.length === 0 && down.length > 0 && !down.includes(target))).toBe(
-    true,
-  );
+  expect(
+    starts.some(({ target, down, beside }) => beside.length === 0 && down.length > 0 && !down.includes(target)),
+  ).toBe(true);
 });
 
 test.each([1, 2, 3, 4, 5])("plain kills catch a bug that needs one during recovery, on seed %i", async (seed) => {
