@@ -11,6 +11,7 @@ export type { Ending, FaultTally, Tripwire } from "../contracts/account.ts";
 export type { RunFinding } from "../contracts/findings.ts";
 export type { Scenario, WorkloadModel, WorkloadPlan } from "../contracts/scenario.ts";
 export { beforeEffect, DefiniteFailure } from "../recorder/outcome.ts";
+export { type ReproduceOptions, type Reproduction, reproduce } from "./reproduce/reproduce.ts";
 export type { RunOptions, RunResult } from "./result.ts";
 export { runScenario } from "./run.ts";
 export { loadScenario, scenarioOf } from "./scenarios.ts";

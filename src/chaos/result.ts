@@ -22,6 +22,8 @@ export interface RunOptions {
   readonly token?: string;
   /** More labels for the run on the service. */
   readonly labels?: { readonly [name: string]: string };
+  /** @internal With false, a run that fails saves no logs, state or shrunk case. */
+  readonly evidence?: boolean;
   /** When to leave the cluster up. */
   readonly keep?: "always" | "on-failure";
   /** @internal Saves the subject's state, above all of these keys, even if the run does not fail. */

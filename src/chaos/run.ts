@@ -229,7 +229,8 @@ class Run {
     await evidence.keepJudgedHistory(recording);
     const report = reportOf(answer);
     const hasFailed = report.verdict === "invalid" || alarms.tripwires.length > 0;
-    if (hasFailed) losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));
+    if (hasFailed && options.evidence !== false)
+      losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));
     else if (options.stateOf) await evidence.keepState(options.stateOf);
     const isKept = !subject.virtual && (keep === "always" || (keep === "on-failure" && hasFailed));
     return chronicle.finish(report, { ending, recoveryMs, kept: isKept ? host.booking.folder : undefined });

@@ -11,6 +11,7 @@ import { addConvertCommand } from "./convert-command.ts";
 import { addFindingsCommand } from "./findings-command.ts";
 import { addGateCommand } from "./gate-command.ts";
 import { addRemoteCommands } from "./remote-commands.ts";
+import { addReproduceCommand } from "./reproduce-command.ts";
 import { addRunCommand } from "./run-command.ts";
 import { addServeCommand } from "./serve-command.ts";
 import { addShrinkCommand } from "./shrink-command.ts";
@@ -49,6 +50,7 @@ addWorkerCommand(program);
 
 program.commandsGroup("Chaos runs and agents:");
 addRunCommand(program);
+addReproduceCommand(program);
 addGateCommand(program);
 addAgentCommands(program);
 

@@ -68,7 +68,7 @@ test.each([
 test("a store that stops serving after an error is started again, but one that crashes is a finding", async () => {
   const result = await run(scenario(["disk-error"], { onError: "refuse" }), "1s");
   expectValid(result);
-  expect(recordsOf(result, "kill")[0]).toEqual({ target: "n1", fault: "disk-error" });
+  expect(recordsOf(result, "kill")[0]).toEqual({ target: "n1", fault: "disk-error", strike: 1 });
   const { tripwires } = await run(scenario(["disk-error"], { onError: "crash" }), "1s");
   expect(tripwires).toMatchObject([{ name: "daemon-exit", text: expect.stringContaining("SIGSEGV") }]);
 });

@@ -1,0 +1,69 @@
+/** What a failed run left in its folder, as far as it is needed to make the failure happen again. */
+
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { AlibiError, messageOf } from "../../../histories/errors.ts";
+import { brief } from "../../../histories/json.ts";
+import { planOf, type Scenario, type WrittenStep } from "../../contracts/scenario.ts";
+import { SCHEDULE_FILE } from "../chronicle.ts";
+import type { RunResult } from "../result.ts";
+import { loadScenario } from "../scenarios.ts";
+
+export interface Failure {
+  readonly scenario: Scenario;
+  readonly seed: number;
+  readonly durationMs: number;
+  /** A run shows the bug if it has any of these. */
+  readonly signatures: readonly string[];
+  /** Older versions recorded none. */
+  readonly schedule: readonly WrittenStep[] | undefined;
+}
+
+export interface FailureOptions {
+  /** In place of the folder's own, whose commands are those of whoever could write to that folder. */
+  readonly scenario?: Scenario;
+  /** The one bug to keep, where the run showed several. */
+  readonly signature?: string;
+}
+
+export function signaturesOf({ anomalies, tripwires }: Pick<RunResult, "anomalies" | "tripwires">): string[] {
+  return [...anomalies, ...tripwires].flatMap(({ signature }) => signature ?? []);
+}
+
+export function readFailure(folder: string, options: FailureOptions = {}): Failure {
+  const { seed, durationMs, shown } = read(folder, "run.json", (text) => {
+    const result: RunResult = JSON.parse(text);
+    return { ...result, shown: signaturesOf(result) };
+  });
+  if (shown.length === 0) throw new AlibiError("usage", "the run showed no bug, so there is nothing to reproduce");
+  const { signature, scenario = loadScenario(join(folder, "scenario.yaml")) } = options;
+  if (signature !== undefined && !shown.includes(signature)) {
+    throw new AlibiError("usage", `the run did not show ${brief(signature)}; it showed ${shown.join(", ")}`);
+  }
+  const schedule = existsSync(join(folder, SCHEDULE_FILE)) ? readSchedule(folder) : undefined;
+  const { types, triggers } = planOf(scenario).faults;
+  const declared = [...types, ...triggers.flatMap((trigger) => trigger.types ?? [])];
+  const stranger = schedule?.find(({ type }) => !declared.includes(type));
+  if (stranger) throw new AlibiError("refused", `${scenario.name} declares no fault ${brief(stranger.type)}`);
+  return { scenario, seed, durationMs, signatures: signature === undefined ? shown : [signature], schedule };
+}
+
+export function readSchedule(folder: string): WrittenStep[] {
+  return read(folder, SCHEDULE_FILE, (text) =>
+    text
+      .split("\n")
+      .filter((line) => line.trim() !== "")
+      .map((line) => JSON.parse(line)),
+  );
+}
+
+function read<Content>(folder: string, name: string, parse: (text: string) => Content): Content {
+  const path = join(folder, name);
+  if (!existsSync(path))
+    throw new AlibiError("usage", `${folder} is not the folder of a finished run: it has no ${name}`);
+  try {
+    return parse(readFileSync(path, "utf8"));
+  } catch (error) {
+    throw new AlibiError("unreadable", `cannot read ${path}: ${messageOf(error)}`);
+  }
+}
