@@ -40,5 +40,9 @@ function folderOf(run: string): string {
     const path = join(folder, "run.json");
     return existsSync(path) && readFileSync(path, "utf8").includes(`"run":${JSON.stringify(run)}`);
   };
-  return readdirSync(DEFAULT_OUT).map((name) => join(DEFAULT_OUT, name)).find(hasId) ?? run;
+  return (
+    readdirSync(DEFAULT_OUT)
+      .map((name) => join(DEFAULT_OUT, name))
+      .find(hasId) ?? run
+  );
 }

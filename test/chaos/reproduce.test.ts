@@ -25,7 +25,13 @@ test("over 50 faults are cut to the two that matter, and the scenario tells a fi
   const { status, stdout } = await alibi(["reproduce", failed.folder, "--json", "--server", server]);
   const { recorded, smallest } = JSON.parse(stdout);
   expect([status, recorded > 50]).toEqual([0, true]);
-  expect(smallest).toMatchObject({ faults: 2, rounds: 1, shown: 5, runs: 5, file: join(failed.folder, "smallest.yaml") });
+  expect(smallest).toMatchObject({
+    faults: 2,
+    rounds: 1,
+    shown: 5,
+    runs: 5,
+    file: join(failed.folder, "smallest.yaml"),
+  });
   const scenario = loadScenario(smallest.file);
   expect(scenario.faults.schedule).toMatchObject([
     { type: "kill", target: "n2", when: "ready" },
@@ -59,9 +65,20 @@ test("a bug that has gone is not reproduced, and a folder cannot add a fault to 
   await expect(reproduce(folder, { server, scenario })).rejects.toThrow(/declares no fault "kill"/);
 });
 
-test.each([[[3]], [[0, 59]], [[7, 8, 41]], [[5, 20, 35, 50]]])("the search keeps just the faults %j", async (needed) => {
-  const recorded = Array.from({ length: 60 }, (_, seed) => ({ type: "kill", when: "ready", delay: "1s", hold: "1s", seed }));
-  const search = new Search(recorded, async ({ steps }) => needed.every((seed) => steps.some((step) => step.seed === seed)));
-  await search.run();
-  expect(search.best).toMatchObject({ rounds: 1, steps: needed.map((seed) => ({ seed, hold: "125ms" })) });
-});
+test.each([[[3]], [[0, 59]], [[7, 8, 41]], [[5, 20, 35, 50]]])(
+  "the search keeps just the faults %j",
+  async (needed) => {
+    const recorded = Array.from({ length: 60 }, (_, seed) => ({
+      type: "kill",
+      when: "ready",
+      delay: "1s",
+      hold: "1s",
+      seed,
+    }));
+    const search = new Search(recorded, async ({ steps }) =>
+      needed.every((seed) => steps.some((step) => step.seed === seed)),
+    );
+    await search.run();
+    expect(search.best).toMatchObject({ rounds: 1, steps: needed.map((seed) => ({ seed, hold: "125ms" })) });
+  },
+);

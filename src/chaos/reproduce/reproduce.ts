@@ -110,8 +110,9 @@ class Reproducer {
     }
     const [faults, rounds] = [best.steps.length, best.steps.length > 0 ? best.rounds : 0];
     const size = `${counted(faults, "fault")} of ${facts.recorded}${rounds > 1 ? `, played ${rounds} times` : ""}`;
-    const shown = rate.runs > 0 ? `shown in ${rate.shown} of ${counted(rate.runs, "run")}` : "its rate was not measured";
-const outcome = `${size}; ${shown}`;
+    const shown =
+      rate.runs > 0 ? `shown in ${rate.shown} of ${counted(rate.runs, "run")}` : "its rate was not measured";
+    const outcome = `${size}; ${shown}`;
     const scenario = {
       ...this.scenarioFor(best),
       description: `Shows ${signatures.join(", ").slice(0, 300)}: ${outcome}.`,

@@ -76,11 +76,18 @@ export class Search {
     }
   }
 
-  /** The fewest with which it shows several times running. */
+  /** The fewest with which it shows several times running. The bug may go with a node's name, and not with its role. */
   private async chooseRounds(): Promise<void> {
-    let candidate: Candidate | undefined = { steps: this.best!.steps, rounds: 1 };
-    while (candidate && !(await this.isSure(candidate))) candidate = this.longer(candidate);
-    this.best = candidate ?? this.best;
+    const { steps } = this.best!;
+    const named = steps.map((step) => (step.role === "leader" || step.role === "follower" ? { ...step, role: undefined } : step));
+    const variants = named.some((step, i) => step !== steps[i]) ? [steps, named] : [steps];
+    for (let next: Candidate | undefined = { steps, rounds: 1 }; next; next = this.longer(next)) {
+      for (const variant of variants) {
+        if (!(await this.isSure({ ...next, steps: variant }))) continue;
+        this.best = { ...next, steps: variant };
+        return;
+      }
+    }
   }
 
   /** A delay after a cue is what aims the fault, so only the quiet times and the holds are cut. */
