@@ -79,7 +79,9 @@ export class Search {
   /** The fewest with which it shows several times running. The bug may go with a node's name, and not with its role. */
   private async chooseRounds(): Promise<void> {
     const { steps } = this.best!;
-    const named = steps.map((step) => (step.role === "leader" || step.role === "follower" ? { ...step, role: undefined } : step));
+    const named = steps.map((step) =>
+      step.role === "leader" || step.role === "follower" ? { ...step, role: undefined } : step,
+    );
     const variants = named.some((step, i) => step !== steps[i]) ? [steps, named] : [steps];
     for (let next: Candidate | undefined = { steps, rounds: 1 }; next; next = this.longer(next)) {
       for (const variant of variants) {
