@@ -84,6 +84,12 @@ export class Clients {
     return kind && `no ${kind} was acknowledged, in ${tries} tries`;
   }
 
+  /** Operations have begun, and none has ended yet. */
+  get areStarting(): boolean {
+    const hasEnded = Object.values(this.work).some(({ ok, fail, info }) => ok + fail + info > 0);
+    return !hasEnded && this.seats.some(({ since }) => since !== undefined);
+  }
+
   isIdle(kind: keyof Clients["work"]): boolean {
     const { ok, fail, info } = this.work[kind];
     return ok === 0 && fail + info > 0;

@@ -14,6 +14,7 @@ import { type FaultType, faultTypesOf, trackingFor } from "./faults/types.ts";
 import { discreet } from "./secrets/discreet.ts";
 import { withoutSecrets, withSecrets } from "./secrets/variables.ts";
 import type { SiteNode, Subject } from "./subject.ts";
+import { commandSubject } from "./subjects/commands/commands.ts";
 import { SUBJECTS } from "./subjects/subjects.ts";
 
 export interface Prepared {
@@ -45,6 +46,9 @@ export async function prepare(given: Scenario): Promise<Prepared> {
     : plan.subject.settings;
   const obstacle = subject.obstacle?.(plan, settings) ?? blindPattern(plan, subject);
   if (obstacle) throw new AlibiError("usage", obstacle);
+  if (subject.virtual && plan.outsideWorkloads.length > 0) {
+    throw new AlibiError("usage", `the ${subject.name} runs in virtual time, where no outside workload can reach it`);
+  }
   const nodes = nodesOf(plan.subject, subject);
   const check = { model, ...simulationNamed(model).checkOptions?.({ keys }), ...plan.check };
   await validateOptions(check);
@@ -62,7 +66,8 @@ function blindPattern({ tripwires: [first], faults, subject: { attach } }: Plan,
   return `${what} could never fire, since ${attach ? "an attached" : "the"} ${subject.name} has no log to watch`;
 }
 
-async function subjectOf({ type, module }: Plan["subject"]): Promise<Subject> {
+async function subjectOf({ type, module, commands, nodes }: Plan["subject"]): Promise<Subject> {
+  if (commands) return commandSubject(commands, nodes);
   if (type !== undefined) {
     if (Object.hasOwn(SUBJECTS, type)) return SUBJECTS[type]!();
     throw new AlibiError("usage", `there is no subject ${brief(type)}; there are ${Object.keys(SUBJECTS).join(", ")}`);

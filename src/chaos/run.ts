@@ -15,8 +15,9 @@ import { Host } from "./cluster/host.ts";
 import type { LogFile } from "./cluster/logs.ts";
 import { Evidence, HISTORY_FILE } from "./evidence.ts";
 import { Nemesis } from "./faults/nemesis.ts";
-import { requireCommands } from "./faults/types.ts";
+import { requirePrograms } from "./faults/types.ts";
 import { Health } from "./health.ts";
+import { outsideLogs, withOutsideWorkloads } from "./outside.ts";
 import { withService } from "./own-service.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { openRecording, type Recording } from "./recording.ts";
@@ -147,12 +148,12 @@ class Run {
   private async startCluster(): Promise<Cluster> {
     const { prepared, alarms, clock } = this;
     const { subject, plan, faults, nodes } = prepared;
-    requireCommands(plan.faults);
+    requirePrograms(plan);
     if (prepared.tracking) {
       const tracker = await this.host.track(prepared.tracking, (error) => alarms.fail(error));
       tracker.logs = () => this.logs().map(({ path }) => path);
     }
-    const site = this.host.site(prepared, clock, this.random.subject, alarms.trouble);
+    const site = this.host.site(prepared, clock, this.random.subject, alarms.trouble, (error) => alarms.fail(error));
     this.log(
       `${plan.subject.attach ? "attaching to" : "starting"} ${subject.name}: ${nodes.map(({ name }) => name).join(", ")}`,
     );
@@ -202,7 +203,7 @@ class Run {
     alarms.halt.addEventListener("abort", () => {
       if (/^(violation|tripwire)$/.test(alarms.first!.ending)) void evidence.freeze();
     });
-    await this.paced(() => trial.run(plan.duration, this.random.schedule));
+    await withOutsideWorkloads(rig, alarms, () => this.paced(() => trial.run(plan.duration, this.random.schedule)));
     let recoveryMs: number | null | undefined;
     if (repair && alarms.trouble.aborted && !alarms.halt.aborted) {
       const nodes = rig.cluster.nodes.map(({ name, address }) => ({ name, address }));
@@ -241,6 +242,7 @@ class Run {
     const { daemons } = this.host;
     return [
       ...daemons.map((daemon) => ({ name: daemon.name, path: daemon.log, isExcused: isExcused([daemon]) })),
+      ...outsideLogs(this.prepared.plan, this.host.booking.files),
       ...(this.cluster?.logs?.() ?? []).map((log) => ({ ...log, isExcused: isExcused(daemons) })),
     ];
   }

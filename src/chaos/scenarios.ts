@@ -1,6 +1,6 @@
 /** Reads scenarios: the built-in ones, and users' files of YAML or JSON. */
 
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
@@ -60,6 +60,11 @@ function completed(data: unknown, folder: string, depth: number): Fields {
   const { extends: parent, ...own } = data;
   if (isFields(own.subject)) own.subject = withAbsolutePaths(own.subject, folder);
   if (isFields(own.faults)) own.faults = withAbsolutePrograms(own.faults, folder);
+  if (Array.isArray(own.outsideWorkloads)) {
+    own.outsideWorkloads = own.outsideWorkloads.map((one) =>
+      isFields(one) ? { ...one, command: withAbsoluteWords(one.command, folder) } : one,
+    );
+  }
   if (parent === undefined) return merged({}, own);
   if (typeof parent !== "string") throw new AlibiError("usage", "extends must be a scenario's name or path");
   if (depth === MAX_ANCESTORS) throw new AlibiError("usage", `scenarios extend each other over ${depth} deep`);
@@ -69,11 +74,32 @@ function completed(data: unknown, folder: string, depth: number): Fields {
 
 function withAbsolutePaths(fields: Fields, folder: string): Fields {
   const absolute = ([name, value]: [string, unknown]): [string, unknown] => {
-    if ((name === "module" || name === "program") && typeof value === "string") return [name, resolve(folder, value)];
+    if (/^(module|program|upgrade)$/.test(name) && typeof value === "string") return [name, resolve(folder, value)];
+    if (name === "start") return [name, withAbsoluteWords(value, folder)];
+    if (name === "commands" && isFields(value)) {
+      return [
+        name,
+        Object.fromEntries(Object.entries(value).map(([field, words]) => [field, withAbsoluteWords(words, folder)])),
+      ];
+    }
     if (name !== "nodes" || !Array.isArray(value)) return [name, value];
     return [name, value.map((node) => (isFields(node) ? withAbsolutePaths(node, folder) : node))];
   };
   return Object.fromEntries(Object.entries(fields).map(absolute));
+}
+
+/** These commands run in the cluster's folder, so a word that is plainly a path from the scenario's is made absolute. */
+function withAbsoluteWords(words: unknown, folder: string): unknown {
+  const isPath = (word: string, place: number): boolean =>
+    /^\.\.?\//.test(word) ||
+    (place === 0 && /^[^{]*\//.test(word)) ||
+    (/[./]/.test(word) && isFile(resolve(folder, word)));
+  if (!Array.isArray(words)) return words;
+  return words.map((word, place) => (typeof word === "string" && isPath(word, place) ? resolve(folder, word) : word));
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
 }
 
 /** The first word of a command is a path if it has a slash, as in a shell. */

@@ -8,6 +8,7 @@ import type { Attempt } from "../recorder/client.ts";
 import type { Outcome } from "../recorder/outcome.ts";
 import type { Random } from "../simulator/random.ts";
 import type { Clock } from "./clock.ts";
+import type { Helper, HelperOptions } from "./cluster/daemon.ts";
 import type { Dropped } from "./disk/losses.ts";
 import type { Disturbance, NetworkFault } from "./network/network.ts";
 
@@ -129,6 +130,10 @@ export interface Site<Settings = unknown> {
   program(name: string, search: ProgramSearch): string;
   /** Runs a program to its end, and gives its standard output. It rejects unless the status is 0. */
   exec(program: string, args: readonly string[], options?: ExecOptions): Promise<string>;
+  /** @internal */
+  helper(program: string, args: readonly string[], options: HelperOptions): Promise<Helper>;
+  /** @internal Ends the run with that error, and no verdict. */
+  fail(error: unknown): void;
   /** Declares a long-running process, which must stay in the foreground. Nothing runs until its `start`. */
   daemon(name: string, command: DaemonCommand): Daemon;
   /** Makes all that the daemons have written so far safe from a power loss, as `sync` would. */

@@ -58,15 +58,27 @@ const NODE = z.strictObject(
     zone: NAME.optional(),
     program: z.string().optional(),
     address: z.string().optional(),
+    start: COMMAND.optional(),
   },
   // A stray field is not quoted, since YAML makes one of whatever follows a comma in a password.
-  "must be a map with no fields but name, zone, program and address; put an address in quotes",
+  "must be a map with no fields but name, zone, program, address and start; put an address in quotes",
 );
+
+const COMMANDS = z.strictObject({
+  name: NAME.default("commands"),
+  init: COMMAND.optional(),
+  start: COMMAND.optional(),
+  setup: COMMAND.optional(),
+  ready: COMMAND.optional(),
+  leader: COMMAND.optional(),
+  client: COMMAND,
+});
 
 const SUBJECT = z
   .strictObject({
     type: KEYWORD.optional(),
     module: z.string().optional(),
+    commands: COMMANDS.optional(),
     nodes: z
       .preprocess(
         (given) =>
@@ -75,11 +87,19 @@ const SUBJECT = z
       )
       .prefault(1),
     program: z.string().optional(),
+    upgrade: z.string().optional(),
     attach: z.boolean().default(false),
     logLevel: z.union([z.string(), z.number()]).transform(String).optional(),
     settings: z.record(z.string(), z.unknown()).default({}),
   })
-  .refine(({ type, module }) => (type === undefined) !== (module === undefined), "needs a type or a module, not both");
+  .refine(
+    ({ type, module, commands }) => [type, module, commands].filter((one) => one !== undefined).length === 1,
+    "needs one of type, module and commands",
+  )
+  .refine(
+    ({ nodes, commands }) => commands || nodes.every(({ start }) => !start),
+    "a node has a start only with commands",
+  );
 
 export const WORKLOAD = z
   .strictObject({
@@ -123,7 +143,7 @@ const STEP = z.strictObject({
   seed: count(0, 2 ** 32).optional(),
   ...WAIT,
 });
-export const MAX_STEPS = 100_000;
+const MAX_STEPS = 100_000;
 
 const FAULT_FIELDS = z.strictObject({
   types: z.array(KEYWORD).max(64).default([]),
@@ -162,6 +182,13 @@ const FAULTS = FAULT_FIELDS.refine(({ schedule, rounds }) => schedule || !rounds
 
 const TRIPWIRE = z.strictObject({ name: NAME, pattern: PATTERN });
 
+const OUTSIDE_WORKLOAD = z.strictObject({
+  name: NAME,
+  command: COMMAND,
+  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), WORD).default({}),
+  repeat: z.boolean().default(true),
+});
+
 export const SCENARIO = z.strictObject({
   name: NAME,
   description: z.string().max(500).default(""),
@@ -175,6 +202,11 @@ export const SCENARIO = z.strictObject({
     .prefault({}),
   faults: FAULTS.prefault({}),
   tripwires: z.array(TRIPWIRE).max(64).default([]),
+  outsideWorkloads: z
+    .array(OUTSIDE_WORKLOAD)
+    .max(16)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "must each have a name of its own")
+    .default([]),
   duration: MILLIS.prefault("1m"),
   minFreeDisk: z
     .string(SIZE_RULE)
@@ -187,6 +219,7 @@ export const SCENARIO = z.strictObject({
 export type Plan = z.output<typeof SCENARIO>;
 export type WorkloadPlan = Plan["workload"];
 export type FaultPlan = Plan["faults"];
+export type Commands = z.output<typeof COMMANDS>;
 export type Trigger = z.output<typeof TRIGGER>;
 export type When = z.output<typeof STEP>["when"];
 export type Role = z.output<typeof ROLE>;

@@ -74,6 +74,11 @@ test.each([
     "subject: {type: redis, attach: true}\nworkload: {model: set}\ntripwires: [{name: x, pattern: a}]",
     /an attached redis has no log/,
   ],
+  ["an upgrade to nothing", "extends: redis-single\nfaults: {types: [upgrade]}", /needs subject.upgrade/],
+  ["a downgrade alone", "extends: redis-single\nsubject: {upgrade: x}\nfaults: {types: [downgrade]}", /needs that too/],
+  ["commands beside a type", CLEAN.replace("nodes: 3", "commands: {client: [x]}"), /one of type, module and commands/],
+  ["commands that start nothing", "subject: {commands: {client: [x]}}\nworkload: {model: set}", /needs start/],
+  ["an outside workload on the simulator", `${CLEAN}outsideWorkloads: [{name: x, command: [x]}]`, /virtual time/],
   ["a level that is none", `${CLEAN.replace("set", "list-append")}check: {consistencyModels: [best]}`, /best/],
 ])("%s is refused, with the cause", async (_, content, message) => {
   await expect((async () => prepare(loadScenario(saved(content))))()).rejects.toMatchObject({

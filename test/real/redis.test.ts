@@ -31,6 +31,14 @@ test("a primary with a replica survives the network's faults", async () => {
   await expectSurvived({ extends: "redis-failover" }, { types }, "7s");
 });
 
+/** ALIBI_NEWER_REDIS is the path of a later redis-server than the one on the PATH. */
+test.runIf(process.env.ALIBI_NEWER_REDIS).each(SEEDS)("a rolling upgrade loses nothing, seed %i", async (seed) => {
+  const subject = { nodes: 3, upgrade: process.env.ALIBI_NEWER_REDIS };
+  const result = await run({ extends: "redis-single", subject, faults: { types: ["upgrade"] } }, "6s", seed);
+  expectValid(result);
+  expect(result.faults.upgrade).toEqual({ injected: 1, failed: 0, felt: 1 });
+});
+
 describe("a primary alone, so that it sends only to its client", () => {
   const one = sharedCluster({ type: "redis" }, "counter");
 

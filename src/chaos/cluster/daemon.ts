@@ -5,9 +5,10 @@ import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import { basename } from "node:path";
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { childEnvironment } from "../../environment.ts";
+import { REAL_CLOCK, within } from "../clock.ts";
 import { conceal } from "../secrets/conceal.ts";
 import type { Daemon, DaemonCommand, ExecOptions, ProcessOptions } from "../subject.ts";
 import type { Booking } from "./booking.ts";
@@ -49,10 +50,12 @@ export class OwnedDaemon implements Daemon {
   readonly name: string;
   readonly log: string;
   excuse: Excuse | undefined;
-  private readonly command: DaemonCommand;
   private readonly booking: Booking;
   private readonly onCrash: (how: string) => void;
   private readonly launcher: Launcher | undefined;
+  /** As the subject gave it, and as the next start will have it. */
+  readonly declared: DaemonCommand;
+  command: DaemonCommand;
   private life: Life | undefined;
   private paused: ProcessId[] = [];
 
@@ -66,6 +69,7 @@ export class OwnedDaemon implements Daemon {
   ) {
     this.name = name;
     this.log = log;
+    this.declared = command;
     this.command = command;
     this.booking = booking;
     this.onCrash = onCrash;
@@ -100,11 +104,20 @@ export class OwnedDaemon implements Daemon {
     await life.attached;
   }
 
-  async kill(): Promise<void> {
+  kill(): Promise<void> {
+    return this.stop(0);
+  }
+
+  /** With time to spare, it is first asked to end, by SIGTERM. */
+  async stop(graceMs: number): Promise<void> {
     const { life } = this;
     if (!life) return;
     this.life = undefined;
     if (life.attached) await life.attached.catch(() => {});
+    if (graceMs > 0) {
+      signalAll([life.id], "SIGTERM");
+      await within(REAL_CLOCK, graceMs, () => life.ended).catch(() => {});
+    }
     await killFamilies([life.id, ...this.paused.splice(0)]);
     await life.ended;
   }
@@ -149,6 +162,49 @@ export async function runProgram(
       .trim()
       .slice(-MAX_ERROR_LENGTH)}`,
   );
+}
+
+/** A program of the test, and not of the system: no fault strikes it, and its exit is for its caller to judge. */
+export interface Helper {
+  readonly input: Writable | null;
+  readonly output: Readable | null;
+  /** Resolves with how it ended. */
+  readonly ended: Promise<string>;
+  succeeded(): boolean;
+  kill(): void;
+}
+
+export interface HelperOptions extends ProcessOptions {
+  /** Takes its standard error, and its standard output too unless it `talks`. */
+  readonly log: string;
+  readonly talks?: boolean;
+}
+
+export async function startHelper(
+  booking: Booking,
+  program: string,
+  args: readonly string[],
+  { log, talks, ...options }: HelperOptions,
+): Promise<Helper> {
+  const file = openSync(log, "a", 0o600);
+  const { child, life } = launch(
+    booking,
+    program,
+    args,
+    options,
+    talks ? ["pipe", "pipe", file] : ["ignore", file, file],
+  );
+  closeSync(file);
+  if (!life) throw (await once(child, "error"))[0];
+  // Its exit tells of that.
+  child.stdin?.on("error", () => {});
+  return {
+    input: child.stdin,
+    output: child.stdout,
+    ended: life.ended,
+    succeeded: () => child.exitCode === 0,
+    kill: () => signalAll(stopFamilies([life.id]), "SIGKILL"),
+  };
 }
 
 /** With no life, the child emits the error that kept it from starting. */

@@ -14,7 +14,7 @@ import { Network } from "../network/network.ts";
 import type { Prepared } from "../prepare.ts";
 import type { DaemonCommand, ExecOptions, Site } from "../subject.ts";
 import type { Booking } from "./booking.ts";
-import { type Launcher, OwnedDaemon, runProgram } from "./daemon.ts";
+import { type Helper, type HelperOptions, type Launcher, OwnedDaemon, runProgram, startHelper } from "./daemon.ts";
 import { findProgram } from "./programs.ts";
 
 /** Below the ports that Linux gives to outgoing connections, one of which could take that of a daemon that is down. */
@@ -43,7 +43,13 @@ export class Host {
     return this.tracker;
   }
 
-  site({ plan, settings, nodes, faults }: Prepared, clock: Clock, random: Random, signal: AbortSignal): Site {
+  site(
+    { plan, settings, nodes, faults }: Prepared,
+    clock: Clock,
+    random: Random,
+    signal: AbortSignal,
+    fail: Site["fail"] = () => {},
+  ): Site {
     const isRouted = needsProxy(faults, plan.faults);
     return {
       settings,
@@ -58,6 +64,8 @@ export class Host {
       port: () => this.freePort(),
       program: findProgram,
       exec: (program, args, options) => this.exec(program, args, options),
+      helper: (program, args, options) => this.helper(program, args, options),
+      fail,
       daemon: (name, command) => this.daemon(name, command, this.tracker?.launcher(name)),
       sync: () => this.tracker?.sync(),
       route: async (route) => (isRouted ? this.network.route(route) : route.port),
@@ -67,6 +75,10 @@ export class Host {
 
   exec(program: string, args: readonly string[], options: ExecOptions = {}): Promise<string> {
     return runProgram(this.booking, program, args, options);
+  }
+
+  helper(program: string, args: readonly string[], options: HelperOptions): Promise<Helper> {
+    return startHelper(this.booking, program, args, options);
   }
 
   /** Leaves the daemons running, with a relay in place of the proxies, which end with this process. */

@@ -3,6 +3,7 @@
 import { statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { AlibiError } from "../../../histories/errors.ts";
+import { brief } from "../../../histories/json.ts";
 import type { ProgramSearch } from "../subject.ts";
 
 export function findProgram(name: string, { install, chosen, tool, folders = [] }: ProgramSearch): string {
@@ -20,9 +21,11 @@ export function findProgram(name: string, { install, chosen, tool, folders = [] 
   throw new AlibiError("not-installed", `${name} was not found; install ${install}, or set the scenario's program`);
 }
 
-/** By its path, or by its name on the PATH. */
-export function canRun(program: string): boolean {
-  return program.includes("/") ? isProgram(program) : searchPath().some((folder) => isProgram(join(folder, program)));
+/** By its path, or by its name on the PATH. `field` is where the scenario names it. */
+export function requireProgram(program: string, field: string): void {
+  const paths = program.includes("/") ? [program] : searchPath().map((folder) => join(folder, program));
+  if (paths.some(isProgram)) return;
+  throw new AlibiError("usage", `${field}: the program ${brief(program, 300)} is missing or cannot be run`);
 }
 
 function searchPath(): string[] {

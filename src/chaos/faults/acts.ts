@@ -11,6 +11,7 @@ import { type Details, done, type Means } from "./means.ts";
 import { Power } from "./power.ts";
 import type { Strike } from "./strike.ts";
 import { commandFor } from "./types.ts";
+import { isVersionChange, versionMeans } from "./upgrade.ts";
 
 /** Gives the reason if the act turned out to have had no effect. Calling it again does nothing more. */
 export type Heal = () => Promise<string | undefined>;
@@ -113,6 +114,7 @@ export class Acts {
       if (!daemon) throw new Error(`${target} has no process to ${act}`);
       return { inject: () => done(daemon[act]()), heal: () => done(act === "kill" ? daemon.start() : daemon.resume()) };
     }
+    if (isVersionChange(act)) return versionMeans(this.rig, act, target);
     if (isMachineFault(act)) {
       const restart = async (): Promise<void> => void (await (await this.inject("kill", [target], strike))[0]!());
       return machineMeans(this.rig, this.random.fork(), act, target, restart);

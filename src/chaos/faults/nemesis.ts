@@ -33,6 +33,7 @@ interface Play {
 
 /** A run with no faults still has cycles, for its audits. */
 const IDLE_CYCLE_SPANS = ["quiet", "hold"] as const;
+const START_POLL_MILLIS = 10;
 
 export class Nemesis {
   readonly acts: Acts;
@@ -141,8 +142,17 @@ export class Nemesis {
     const delayMs = typeof step.delay === "number" ? step.delay : step.holdMs;
     const asking = step.when === "ready" && cluster.nodes.length > 1 && leaderOf(this.rig, over);
     if (delayMs > 0 || !latest) await sleep(clock, delayMs, over);
+    if (this.count === 0 && (await this.awaitClients(over))) await sleep(clock, delayMs, over);
     if (asking) play.leader = await asking;
     await this.strike(step, delayMs, { same: [], leader: play.leader }, play, arm);
+  }
+
+  /** Clients that are slow to start must still have their quiet before the first fault. Says whether they were. */
+  private async awaitClients(signal: AbortSignal): Promise<boolean> {
+    const { clients, clock } = this.rig;
+    const wereStarting = clients.areStarting;
+    while (clients.areStarting && !signal.aborted) await sleep(clock, START_POLL_MILLIS, signal);
+    return wereStarting;
   }
 
   private async strikeAtCue(step: Step, cues: Cues, play: Play, arm: () => void): Promise<void> {

@@ -1,14 +1,16 @@
 /** The types of fault that a scenario may name, and whether its subject and budget allow them. */
 
+import { existsSync } from "node:fs";
 import { AlibiError } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import type { FaultPlan, Plan } from "../../contracts/scenario.ts";
-import { canRun } from "../cluster/programs.ts";
+import { requireProgram } from "../cluster/programs.ts";
 import type { Tracking } from "../disk/tracker.ts";
 import { NETWORK_FAULTS } from "../network/network.ts";
 import type { OwnFault, Subject } from "../subject.ts";
 import type { Budget } from "./budget.ts";
+import { isVersionChange, rolling, VERSION_CHANGES } from "./upgrade.ts";
 
 export interface FaultType {
   readonly name: string;
@@ -64,14 +66,16 @@ export function commandFor({ commands }: FaultPlan, act: string): FaultPlan["com
 }
 
 /** Asked before any fault, so that none is injected which cannot be healed. */
-export function requireCommands({ commands }: FaultPlan): void {
-  for (const [name, { inject, heal = [] }] of Object.entries(commands)) {
-    const missing = [inject[0], heal[0]].find((word) => word !== undefined && !word.includes("{") && !canRun(word));
-    if (missing === undefined) continue;
-    throw new AlibiError(
-      "usage",
-      `faults.commands.${name}: the program ${brief(missing, 300)} is missing or cannot be run`,
-    );
+export function requirePrograms({ subject, faults, outsideWorkloads }: Plan): void {
+  const require = (field: string, program: string | undefined): void => {
+    if (program !== undefined && !program.includes("{")) requireProgram(program, field);
+  };
+  for (const [name, { inject, heal }] of Object.entries(faults.commands)) {
+    for (const words of [inject, heal]) require(`faults.commands.${name}`, words?.[0]);
+  }
+  for (const { name, command } of outsideWorkloads) require(`the outside workload ${name}`, command[0]);
+  if (subject.upgrade !== undefined && !existsSync(subject.upgrade)) {
+    throw new AlibiError("usage", `subject.upgrade: ${subject.upgrade} is missing`);
   }
 }
 
@@ -82,7 +86,10 @@ export function needsProxy(faults: readonly FaultType[], plan: FaultPlan): boole
 
 /** The fault of one node that a subject's own fault asks for by that name. */
 export function actNamed(name: string, { uses = [] }: OwnFault, plan: FaultPlan): FaultType {
-  const type = [...COMMON_FAULTS, ...commandFaults(plan), ...TRACKED_FAULTS].find((one) => one.name === name);
+  const restarts = VERSION_CHANGES.map((act) => ({ name: act, act, targets: "node", down: true }) as const);
+  const type = [...COMMON_FAULTS, ...commandFaults(plan), ...TRACKED_FAULTS, ...restarts].find(
+    (one) => one.name === name,
+  );
   if (type?.targets !== "node") throw new AlibiError("usage", `${brief(name)} is no built-in fault of one node`);
   if (name === "kill" || name === "pause" || uses.includes(name)) return type;
   throw new AlibiError("usage", `a fault that injects ${name} must list it in its \`uses\``);
@@ -115,6 +122,7 @@ export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget): Faul
     ...commandFaults(plan.faults),
     ...Object.entries(subject.faults ?? {}).map(ownFault),
     ...TRACKED_FAULTS,
+    ...VERSION_CHANGES.map((change) => ownFault([change, rolling(change)])),
   ];
   const nodes = [...budget.zones.values()].flat();
   const stranger = schedule.find(({ target }) => target !== undefined && !nodes.includes(target));
@@ -137,8 +145,12 @@ function lackOfMeans({ act }: FaultType, plan: Plan, subject: Subject): string |
     if (NETWORK_FAULTS.some((name) => name === act) && !subject.routed) {
       return `needs faults.commands.${act}, as ${subject.name} cannot be routed through a proxy`;
     }
-    if (TRACKED_FAULTS.some((fault) => fault.act === act) && subject.virtual) {
+    if ((TRACKED_FAULTS.some((fault) => fault.act === act) || isVersionChange(act)) && subject.virtual) {
       return `needs real daemons, which the ${subject.name} lacks`;
+    }
+    if (isVersionChange(act) && plan.subject.upgrade === undefined) return "needs subject.upgrade, the other program";
+    if (act === "downgrade" && !plan.faults.schedule && !plan.faults.types.includes("upgrade")) {
+      return "undoes the fault upgrade, so it needs that too";
     }
   }
   return undefined;

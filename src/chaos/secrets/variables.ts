@@ -12,7 +12,7 @@ const VARIABLE = new RegExp(`\\$\\{(${SECRET_PREFIX}\\w+)\\}`, "g");
 const IN_URL = /:\/\/[^;\s]*$/;
 const ADDRESS = /^subject\.nodes\.\d+\.address$/;
 /** These may repeat an address or its password. */
-const FREE_TEXT = /^(subject\.settings|faults\.commands)\./;
+const FREE_TEXT = /^(subject\.(settings|commands|nodes\.\d+\.start)|faults\.commands|outsideWorkloads)\./;
 
 /** Equal secrets share a variable. They are numbered in the order of the nodes. */
 export function withoutSecrets(scenario: Scenario): Scenario {
