@@ -40,7 +40,10 @@ test("a kill at a follower's log line shows its bug", async () => {
 });
 
 test("the manual's store is caught", async () => {
-  expect((await run({ extends: join(manual(), "tally.yaml"), faults: { rounds: 1, schedule: [{ type: "kill" }] } }, "1m")).anomalyTypes).toEqual(["counter-too-low"]);
+  expect(
+    (await run({ extends: join(manual(), "tally.yaml"), faults: { rounds: 1, schedule: [{ type: "kill" }] } }, "1m"))
+      .anomalyTypes,
+  ).toEqual(["counter-too-low"]);
 });
 
 test.each([
