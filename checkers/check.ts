@@ -1,10 +1,11 @@
-/** The way into a check: finds the model and its checker, and pairs the events. */
+/** The way into a check: finds the model and its checker, and decides whether the history is held or streamed. */
 
 import { AlibiError } from "../histories/errors.ts";
 import type { History } from "../histories/history.ts";
 import { pairAndName } from "../histories/names.ts";
-import type { Operations } from "../histories/operations.ts";
-import type { Values } from "../histories/values.ts";
+import { type Operations, pairOperations } from "../histories/operations.ts";
+import type { Taker } from "../histories/reader.ts";
+import { Values } from "../histories/values.ts";
 import { buildReport } from "./engine/check.ts";
 import { validateExpected } from "./engine/expected.ts";
 import { type CheckInput, inputOf } from "./engine/input.ts";
@@ -14,18 +15,97 @@ import { recogniseModel, requireModelFits } from "./engine/recognise.ts";
 import type { Report } from "./engine/report.ts";
 import { validateServiceLevels } from "./engine/service-levels.ts";
 import { ShapeFinder, withShape } from "./engine/shape.ts";
+import type { Opening, Stream } from "./engine/stream.ts";
+import { WINDOW_SIZES, type WindowSizes, weightOf } from "./engine/window-sizes.ts";
 import type { Model } from "./models/model.ts";
 import { type CheckOptions, MODEL_OPTIONS, validateOptionTypes } from "./options.ts";
 import { MODELS, modelNamed } from "./registry.ts";
 
+/** Reads a history from its start, and gives the events that `take` has not taken. It may be called again. */
+export type Reading = (take?: Taker) => Promise<History>;
+
+export interface CheckSettings {
+  /** A model that is not in the registry. It takes the place of `options.model`. */
+  readonly own?: Model;
+  readonly sizes?: WindowSizes;
+}
+
 /** Checks a history on this thread. */
-export async function checkHistory(
-  history: History,
-  options: CheckOptions = {},
-  progress?: CheckInput["progress"],
+export async function checkReading(
+  read: Reading,
+  options: CheckOptions,
+  settings: CheckSettings = {},
 ): Promise<Report> {
-  const prepared = await prepareCheck(history, options, progress);
+  const outcome = await streamOrHold(read, options, settings);
+  if ("verdict" in outcome) return outcome;
+  const prepared = await prepareCheck(outcome, options, undefined, settings.own);
   return buildReport(prepared, prepared.checker.check(prepared.input));
+}
+
+/**
+ * Every check comes through here. A long history streams where its model can, and this gives its report. Any other is
+ * given back in memory, to be checked whole.
+ */
+export async function streamOrHold(
+  read: Reading,
+  options: CheckOptions,
+  { own, sizes = WINDOW_SIZES }: CheckSettings = {},
+): Promise<Report | History> {
+  let stream: Stream | undefined;
+  let [weighed, weight] = [0, 0];
+  const take = async (events: History): Promise<boolean> => {
+    const wasShort = weight <= sizes.short;
+    while (weight <= sizes.short && weighed < events.length) weight += weightOf(events, weighed++);
+    const isFirst = wasShort && weight > sizes.short;
+    if (isFirst) stream = await streamFor({ ...events, length: weighed }, options, own, sizes);
+    stream?.push(events);
+    // These events are all still in hand, so they need not be read again.
+    if (isFirst && stream?.needsWhole) stream = undefined;
+    return stream !== undefined;
+  };
+  const readAll = async (): Promise<History | undefined> => {
+    const rest = await read(take);
+    return (await take(rest)) ? undefined : rest;
+  };
+  const whole = await readAll();
+  if (whole) return whole;
+  for (;;) {
+    const ending = stream!.finish();
+    if (ending && "verdict" in ending) return ending;
+    stream = ending;
+    if (!stream) return read();
+    await readAll();
+  }
+}
+
+export function checkHistory(history: History, options: CheckOptions = {}, settings?: CheckSettings): Promise<Report> {
+  return checkReading(async () => history, options, settings);
+}
+
+/** Undefined if the model has no streaming check for these options. Bad options get their error. */
+export async function openStream(
+  model: Model,
+  options: CheckOptions,
+  how: Pick<Opening, "isGuessed" | "isLive" | "sizes">,
+): Promise<Stream | undefined> {
+  const checker = await loadChecker(model, options);
+  const watch = await model.watcher?.(options);
+  if (!watch) return undefined;
+  return new (await import("./engine/stream.ts")).Stream({ model, models: MODELS, checker, options, watch, ...how });
+}
+
+/** The check of the whole history says what is wrong with options or with a start that tells no model. */
+async function streamFor(start: History, options: CheckOptions, own: Model | undefined, sizes: WindowSizes) {
+  try {
+    validateWithoutModel(options, own);
+    const named = own ?? (options.model === undefined ? undefined : modelNamed(options.model));
+    const values = new Values(start);
+    const model = named ?? recogniseModel(MODELS, values, pairOperations(values));
+    return await openStream(model, options, { isGuessed: !named, isLive: false, sizes });
+  } catch (error) {
+    if (error instanceof AlibiError) return undefined;
+    throw error;
+  }
 }
 
 /** Refuses what can be refused without a history, so that a typing mistake does not wait for a long read. */

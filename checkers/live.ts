@@ -7,13 +7,13 @@
  */
 
 import type { History } from "../histories/history.ts";
-import { validateOptions } from "./check.ts";
-import { LiveRun } from "./engine/live-run.ts";
+import { openStream, validateOptions } from "./check.ts";
 import type { Report } from "./engine/report.ts";
 import { SERVICE_LEVEL_TYPES } from "./engine/service-levels.ts";
+import { WINDOW_SIZES } from "./engine/window-sizes.ts";
 import type { Model } from "./models/model.ts";
 import type { CheckOptions } from "./options.ts";
-import { MODELS, modelNamed } from "./registry.ts";
+import { modelNamed } from "./registry.ts";
 
 /** Pure and synchronous. Its state cannot be saved or sent to another thread: to resume, push the run again. */
 export interface LiveCheck {
@@ -23,11 +23,10 @@ export interface LiveCheck {
    * with no `index` is named by its position in the run, from 0.
    *
    * Returns a report, whose verdict is `invalid`, once the run is proved so. It has the anomaly's explanation and
-   * witness, but only the offline report counts every anomaly. If the report has a warning, its explanation was made
-   * from recent events alone, and the offline check of the run so far would give a fuller one.
+   * witness, but only the final report counts every anomaly. If the report has a warning, its explanation was made
+   * from recent events alone, and the check of the run so far would give a fuller one.
    *
-   * Throws the `AlibiError` with which the offline check would refuse these events. Either ends the check: later
-   * calls return the same report or throw the same error, and do no work.
+   * Throws the `AlibiError` with which the offline check would refuse these events, and then does so at every call.
    */
   push(batch: History): Report | undefined;
   /**
@@ -35,15 +34,31 @@ export interface LiveCheck {
    * periodically as well. Read it after each push: it may change, as when a search spends its budget.
    */
   readonly needsRechecks: boolean;
+  /** Ends the run. It gives the report that the offline check would, unless that takes another look at the events. */
+  finish(): Report | undefined;
 }
 
-/** Undefined if no model is named, or it has no incremental checker. Bad options get the offline check's error. */
-export async function startLiveCheck(options: CheckOptions): Promise<LiveCheck | undefined> {
+/** Undefined if no model is named, or it has no streaming check. Bad options get the offline check's error. */
+export async function startLiveCheck(options: CheckOptions, sizes = WINDOW_SIZES): Promise<LiveCheck | undefined> {
   await validateOptions(options);
   if (options.model === undefined) return undefined;
-  const model = modelNamed(options.model);
-  const watch = await model.watcher?.(options);
-  return watch && new LiveRun(model, MODELS, options, watch);
+  const stream = await openStream(modelNamed(options.model), options, { isGuessed: false, isLive: true, sizes });
+  if (!stream) return undefined;
+  let proof: Report | undefined;
+  return {
+    push(batch) {
+      if (!proof) stream.push(batch);
+      proof ??= stream.judgeNow();
+      return proof;
+    },
+    get needsRechecks() {
+      return stream.needsRechecks;
+    },
+    finish() {
+      const ending = proof ? undefined : stream.finish();
+      return ending && "verdict" in ending ? ending : undefined;
+    },
+  };
 }
 
 /**

@@ -136,7 +136,8 @@ async function verifyAgainst(
 function verifyCertificate({ model, input }: PreparedCheck, verifier: Verifier, proofs: readonly Fields[]): void {
   demand(verifier.certificate, `the ${model.name} model has no certificates`);
   const activity = verifier.certificate(proofs);
-  const why = whyUntested(activity, input.operations);
+  const { count, outcome, hasRealTime, sessionCount } = input.operations;
+  const why = whyUntested(activity, outcome.subarray(0, count).includes(OK), hasRealTime || sessionCount === 1);
   demand(!why, `${why}, so nothing was tested`);
   const passed = {
     consistencyModels: [],

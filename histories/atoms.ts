@@ -19,6 +19,7 @@ export interface Atoms {
   readonly bytes: Uint8Array;
 }
 
+const OPENING_BYTES = 4096;
 const MAX_WORDS = 256;
 const MAX_WORD_LENGTH = 16;
 const encoder = new TextEncoder();
@@ -26,6 +27,13 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export function atomText({ starts, bytes }: Atoms, id: number): string {
   return decoder.decode(bytes.subarray(starts[id], starts[id + 1]));
+}
+
+/** The first atoms, which are the names that most events use. */
+export function openingOf({ count: all, kinds, starts, bytes }: Atoms): Atoms {
+  let count = FIRST_FREE_ATOM;
+  while (count < all && starts[count + 1]! <= OPENING_BYTES) count++;
+  return { count, kinds, starts, bytes };
 }
 
 export class AtomTable implements Atoms {
@@ -82,13 +90,6 @@ export class AtomTable implements Atoms {
       tokens[id] = id < FIRST_FREE_ATOM ? atomToken(id) : this.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
     }
     return tokens;
-  }
-
-  /** The first atoms, as many as are spelt within `maxBytes`. */
-  opening(maxBytes: number): Atoms {
-    let count = FIRST_FREE_ATOM;
-    while (count < this.count && this.starts[count + 1]! <= maxBytes) count++;
-    return { ...this.snapshot(), count };
   }
 
   snapshot(): Atoms {

@@ -3,14 +3,14 @@
  * calls `closeField`; then `endEvent`. An event that is begun again before it ends leaves no trace.
  */
 
-import { AtomTable, NUMBER } from "./atoms.ts";
+import { AtomTable, NUMBER, openingOf } from "./atoms.ts";
 import { copyInto, sharedColumn, withRoom } from "./columns.ts";
 import { DateReader } from "./dates.ts";
 import { AlibiError } from "./errors.ts";
 import { type History, plainName, TYPE_NAMES } from "./history.ts";
 import { brief } from "./json.ts";
 import { MAX_COLUMN_LENGTH } from "./limits.ts";
-import { ABSENT, atomToken, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
+import { ABSENT, atomToken, FIRST_FREE_ATOM, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
 import { scalarOf, Values } from "./values.ts";
 
 /** The names that mean something here. A name's code is its position in this list; 0 is any other name. */
@@ -69,6 +69,18 @@ export class HistoryBuilder {
     const { length, type, process, f, index, seconds, nanos, line, keyAt, valueAt, fieldsAt, tape } = this;
     const atoms = this.atoms.snapshot();
     return { length, type, process, f, index, seconds, nanos, line, keyAt, valueAt, fieldsAt, tape, atoms };
+  }
+
+  /**
+   * An empty builder in which the commonest atoms have the same tokens, so that appending between the two is a plain
+   * copy. It takes over the memory of `spent`.
+   */
+  successor(spent?: History): HistoryBuilder {
+    // `spent` may be this builder's own memory. Each atom is then written over itself.
+    const opening = openingOf(this.atoms);
+    const next = new HistoryBuilder(spent);
+    next.atoms.adopt(opening);
+    return next;
   }
 
   /** Makes room for this many more events. */
@@ -174,31 +186,69 @@ export class HistoryBuilder {
     this.fieldsAt[++this.length] = this.tapeLength;
   }
 
-  /** Appends the events of another history, whose line 1 is `firstLine` here. */
-  append(other: History, firstLine: number): void {
+  /** Appends the events of another history from `from` up to `to`, with all its atoms. Its line 1 is `firstLine` here. */
+  append(other: History, firstLine: number, from = 0, to = other.length): void {
     const renamed = this.atoms.adopt(other.atoms);
     const firstRenamed = renamed.findIndex((token, id) => token !== atomToken(id));
 
-    const first = this.length;
-    const shift = this.fieldsAt[first]! - 1;
-    const tokens = other.fieldsAt[other.length]!;
-    this.reserveEvents(other.length);
-    this.reserveTape(tokens);
-    copyInto(this.tape, shift + 1, other.tape.subarray(1, tokens));
+    const [first, last] = [this.length, this.length + to - from];
+    const [start, end] = [other.fieldsAt[from]!, other.fieldsAt[to]!];
+    const shift = this.fieldsAt[first]! - start;
+    this.reserveEvents(to - from);
+    this.reserveTape(end - start);
+    copyInto(this.tape, start + shift, other.tape.subarray(start, end));
     for (const column of ["type", "process", "f", "index", "seconds", "nanos"] as const) {
-      copyInto(this[column], first, other[column].subarray(0, other.length));
+      copyInto(this[column], first, other[column].subarray(from, to));
     }
     if (firstRenamed >= 0) {
-      rename(this.tape.subarray(shift + 1, shift + tokens), renamed, firstRenamed);
-      rename(this.process.subarray(first, first + other.length), renamed, firstRenamed);
-      rename(this.f.subarray(first, first + other.length), renamed, firstRenamed);
+      rename(this.tape.subarray(start + shift, end + shift), renamed, firstRenamed);
+      rename(this.process.subarray(first, last), renamed, firstRenamed);
+      rename(this.f.subarray(first, last), renamed, firstRenamed);
     }
-    copyShifted(other.line, 0, other.length, this.line, first, firstLine - 1);
-    copyShifted(other.keyAt, 0, other.length, this.keyAt, first, shift);
-    copyShifted(other.valueAt, 0, other.length, this.valueAt, first, shift);
-    copyShifted(other.fieldsAt, 1, other.length + 1, this.fieldsAt, first, shift);
-    this.length += other.length;
-    this.tapeLength = tokens + shift;
+    copyShifted(other.line, from, to, this.line, first - from, firstLine - 1);
+    copyShifted(other.keyAt, from, to, this.keyAt, first - from, shift);
+    copyShifted(other.valueAt, from, to, this.valueAt, first - from, shift);
+    copyShifted(other.fieldsAt, from + 1, to + 1, this.fieldsAt, first - from, shift);
+    this.length = last;
+    this.tapeLength = end + shift;
+  }
+
+  /** Appends some events of another history, with their lines. Only the atoms that they use are copied. */
+  appendOnly(other: History, events: ArrayLike<number>): void {
+    const { kinds, starts, bytes, count } = other.atoms;
+    const renamed = new Int32Array(count);
+    const rename = (token: number): number => {
+      const id = payloadOf(token);
+      if (!isAtom(token) || id < FIRST_FREE_ATOM) return token;
+      if (renamed[id] === 0) renamed[id] = this.atoms.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
+      return renamed[id]!;
+    };
+    this.reserveEvents(events.length);
+    this.tapeLength = this.fieldsAt[this.length]!;
+    for (let i = 0; i < events.length; i++) {
+      const event = events[i]!;
+      const copy = this.length;
+      const start = other.fieldsAt[event]!;
+      const end = other.fieldsAt[event + 1]!;
+      const shift = this.tapeLength - start;
+      this.reserveTape(end - start);
+      const { tape } = this;
+      for (let at = start; at < end; at++) {
+        const token = other.tape[at]!;
+        tape[at + shift] = token < 0 ? rename(token) : token;
+      }
+      this.type[copy] = other.type[event]!;
+      this.process[copy] = rename(other.process[event]!);
+      this.f[copy] = rename(other.f[event]!);
+      this.index[copy] = other.index[event]!;
+      this.seconds[copy] = other.seconds[event]!;
+      this.nanos[copy] = other.nanos[event]!;
+      this.line[copy] = other.line[event]!;
+      this.keyAt[copy] = other.keyAt[event] === 0 ? 0 : other.keyAt[event]! + shift;
+      this.valueAt[copy] = other.valueAt[event] === 0 ? 0 : other.valueAt[event]! + shift;
+      this.tapeLength = end + shift;
+      this.fieldsAt[++this.length] = this.tapeLength;
+    }
   }
 
   badEvent(message: string): AlibiError {

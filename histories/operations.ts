@@ -89,6 +89,11 @@ export class Pairing {
     faults: this.faults,
   };
 
+  /** `hasRealTime` is for a part of a run that is known to have invocations. */
+  constructor(hasRealTime = false) {
+    this.operations = { ...this.operations, hasRealTime };
+  }
+
   /**
    * Takes a later snapshot of the history, after which earlier results are out of date. The operations that its new
    * events complete are added to `completed`, in that order.

@@ -6,9 +6,15 @@ import type { History } from "./history.ts";
 import { eventTooLong, MAX_EVENT_BYTES } from "./limits.ts";
 import { addEvent, GAP } from "./objects.ts";
 
+/** Is offered the events that have been read. If it says true it has dealt with them, and they are not offered again. */
+export type Taker = (events: History) => Promise<boolean>;
+
 export class HistoryReader {
-  readonly out: HistoryBuilder;
-  readonly scanner: Scanner;
+  out: HistoryBuilder;
+  scanner: Scanner;
+  private readonly codec: Codec;
+  /** Whether it has let go of any events. */
+  isStreaming = false;
   private buffer = Buffer.alloc(PADDING_BYTES);
   /** How many bytes at the start of the buffer are not yet part of an event. */
   private held = 0;
@@ -18,6 +24,7 @@ export class HistoryReader {
   private idleBytes = 0;
 
   constructor(codec: Codec, out = new HistoryBuilder()) {
+    this.codec = codec;
     this.out = out;
     this.scanner = codec.scanner(out);
   }
@@ -39,15 +46,26 @@ export class HistoryReader {
     if (this.held >= this.scanAt) this.scan();
   }
 
-  /** A reader that takes up this one's input where it stands, and writes to `out`. */
-  continuedIn(codec: Codec, out: HistoryBuilder): HistoryReader {
-    const next = new HistoryReader(codec, out);
-    next.buffer = this.buffer;
-    next.held = this.held;
-    next.scanner.line = this.scanner.line;
-    next.scanner.state = this.scanner.state;
-    next.scanner.definitions = this.scanner.definitions;
-    return next;
+  /** Lets go of the events so far, whose memory it may use again. The format must be resumable. */
+  forget(): void {
+    const { line, state, definitions } = this.scanner;
+    // The first part may be far larger than those that follow.
+    this.out = this.out.successor(this.isStreaming ? this.out.snapshot() : undefined);
+    this.isStreaming = true;
+    this.scanner = Object.assign(this.codec.scanner(this.out), { line, state, definitions });
+  }
+
+  /** Forgets the events so far if `take` has taken them. */
+  async offer(take: Taker | undefined): Promise<void> {
+    if (take && this.codec.resumable && this.out.length > 0 && (await take(this.out.snapshot()))) this.forget();
+  }
+
+  /** Adds the input's next events, which were read elsewhere, from line 1. They are offered as they are, if they can be. */
+  async join(events: History, take: Taker | undefined): Promise<void> {
+    const { line } = events;
+    const shift = this.scanner.line - 1;
+    for (let event = 0; event < events.length; event++) line[event]! += shift;
+    if (!(this.isStreaming && this.out.length === 0 && (await take!(events)))) this.out.append(events, 1);
   }
 
   /** Adds every whole event that is held. A scanner may put off a line with no line end until that is all it has. */
@@ -84,13 +102,12 @@ export function parseHistory(codec: Codec, bytes: Uint8Array): History {
 
 /** Reads a history of any length in bounded memory. Each batch may be overwritten once the next is asked for. */
 export async function* readBatches(codec: Codec, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<History> {
-  let reader = new HistoryReader(codec);
+  const reader = new HistoryReader(codec);
   for await (const chunk of chunks) {
     reader.push(chunk);
     if (reader.out.length === 0 || !codec.resumable) continue;
-    const batch = reader.out.snapshot();
-    yield batch;
-    reader = reader.continuedIn(codec, new HistoryBuilder(batch));
+    yield reader.out.snapshot();
+    reader.forget();
   }
   yield reader.finish();
 }

@@ -34,6 +34,11 @@ export function locateHistory(given: string, format?: string): SavedHistory {
   throw new AlibiError("unreadable", `this is a folder, and it has no ${wanted}`);
 }
 
+/** A pipe or a device gives its bytes only once. What cannot be opened at all is left to `openSource`. */
+export function isRereadable(path: string): boolean {
+  return path !== STANDARD_STREAM && (!existsSync(path) || statSync(path).isFile());
+}
+
 /** The file is closed when its chunks end, or when the loop over them is left. */
 export function openSource(path: string, gzip: boolean): Source {
   if (path === STANDARD_STREAM) return streamSource(process.stdin, gzip);

@@ -1,11 +1,12 @@
 /** A whole check: bytes to History to Report, on the pool where that pays. */
 
-import { prepareCheck, validateOptions } from "../checkers/check.ts";
+import { prepareCheck, type Reading, streamOrHold, validateOptions } from "../checkers/check.ts";
 import type { Report } from "../checkers/engine/report.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
-import { locateHistory, openSource } from "../histories/source.ts";
+import { isRereadable, locateHistory, openSource } from "../histories/source.ts";
+import { Spool } from "../histories/spool.ts";
 import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
 import { readHistory } from "./read.ts";
@@ -24,7 +25,7 @@ export interface HistoryCheck {
 export interface FileCheck extends HistoryCheck {
   readonly path: string;
   readonly format: string | undefined;
-  /** Given the history once it is read, for whatever is to be made of it besides the report. */
+  /** Given the history once it is read, for whatever is to be made of it besides the report. It is then held whole. */
   readonly onHistory?: (history: History) => void;
 }
 
@@ -32,22 +33,36 @@ export interface FileCheck extends HistoryCheck {
 const SHARDS_PER_THREAD = 16;
 
 export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report> {
-  const { path, format, options, local, progress } = check;
+  const { path, format, options, local, progress, onHistory } = check;
   const saved = locateHistory(path, format);
   await validateOptions(options, local?.entry);
-  const source = openSource(saved.path, saved.gzip);
-  const onProgress = (bytes: number): void =>
-    progress?.(`reading, ${Math.round(bytes / 1e6)} MB`, source.size && bytes / source.size);
-  const history = await readHistory(source, saved.format, pool, { onProgress });
-  check.onHistory?.(history);
-  const report = await checkHistoryOn(pool, history, check);
-  // Where the file's name does not tell its format, `verify` must learn it from the report.
-  const isTold = path === STANDARD_STREAM || formatOf(saved.path) === saved.format;
-  return isTold ? report : { ...report, options: { ...report.options, format: saved.format } };
+  const spool = isRereadable(saved.path) ? undefined : new Spool(openSource(saved.path, saved.gzip));
+  const fromFile: Reading = (take) => {
+    const source = spool?.open() ?? openSource(saved.path, saved.gzip);
+    const onProgress = (bytes: number): void =>
+      progress?.(`reading, ${Math.round(bytes / 1e6)} MB`, source.size && bytes / source.size);
+    return readHistory(source, saved.format, pool, { onProgress, take });
+  };
+  try {
+    const history = onHistory && (await fromFile());
+    if (history) onHistory(history);
+    const report = await checkReadingOn(pool, history ? async () => history : fromFile, check);
+    // Where the file's name does not tell its format, `verify` must learn it from the report.
+    const isTold = path === STANDARD_STREAM || formatOf(saved.path) === saved.format;
+    return isTold ? report : { ...report, options: { ...report.options, format: saved.format } };
+  } finally {
+    spool?.close();
+  }
 }
 
-export async function checkHistoryOn(pool: Pool, given: History, check: HistoryCheck): Promise<Report> {
+export function checkHistoryOn(pool: Pool, history: History, check: HistoryCheck): Promise<Report> {
+  return checkReadingOn(pool, async () => history, check);
+}
+
+export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCheck): Promise<Report> {
   const { local, progress } = check;
+  const given = await streamOrHold(read, check.options, { own: local?.entry });
+  if ("verdict" in given) return given;
   const prepared = await prepareCheck(given, check.options, progress, local?.entry);
   const { history, operations, options } = prepared.input;
   const model = local?.url === undefined ? prepared.model.name : { url: local.url };

@@ -11,6 +11,8 @@ export interface PoolSettings {
   /** The source file whose default export is an `answerTasks`, from the project's root. */
   readonly entry: string;
   readonly tasksPerThread: number;
+  /** How many a thread can be handed while the caller is too busy to hand it more, if that is more. */
+  readonly queuedPerThread?: number;
   /** With it, all threads but one start on demand, and end after this long with no task. */
   readonly idleMillis?: number;
 }
@@ -18,7 +20,7 @@ export interface PoolSettings {
 /** More threads than this only wait for the one that joins their results. */
 const MAX_DEFAULT_THREADS = 8;
 /** A thread has its next tasks at hand while the caller is busy with one of its own. */
-const FOR_CHECKS: PoolSettings = { entry: "workers/worker", tasksPerThread: 3 };
+const FOR_CHECKS: PoolSettings = { entry: "workers/worker", tasksPerThread: 3, queuedPerThread: 16 };
 
 export class Pool<Api extends Methods<Api> = Tasks> {
   /** Besides the caller's own. With 0, that does all the work. */
@@ -58,14 +60,14 @@ export class Pool<Api extends Methods<Api> = Tasks> {
   }
 
   private start(): Piscina {
-    const { entry, tasksPerThread, idleMillis } = this.settings;
+    const { entry, tasksPerThread, queuedPerThread = tasksPerThread, idleMillis } = this.settings;
     const piscina = new (loadPiscina())({
       ...threadEntry(entry),
       // With no minimum, a thread that cannot load would leave its task pending for ever.
       minThreads: idleMillis ? 1 : this.threads,
       maxThreads: this.threads,
       idleTimeout: idleMillis ?? 0,
-      concurrentTasksPerWorker: tasksPerThread,
+      concurrentTasksPerWorker: queuedPerThread,
     });
     // An idle thread's death costs nothing, but an error that nobody hears would end the process.
     return piscina.on("error", () => {});

@@ -7,11 +7,12 @@
  */
 
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { openingOf } from "../histories/atoms.ts";
 import { bytesOf, copyInto } from "../histories/columns.ts";
 import { PADDING_BYTES } from "../histories/formats/format.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
-import { HistoryReader } from "../histories/reader.ts";
+import { HistoryReader, type Taker } from "../histories/reader.ts";
 import { locateHistory, openSource, type Source } from "../histories/source.ts";
 import { boundaryOf, type Chunk, readChunk } from "./chunk.ts";
 import type { Pool } from "./pool.ts";
@@ -21,6 +22,8 @@ export interface ReadSettings {
   readonly inlineBytes?: number;
   readonly chunkBytes?: number;
   readonly onProgress?: (bytesRead: number) => void;
+  /** With it, the result is the events that it has not taken. */
+  readonly take?: Taker;
 }
 
 /** Memory that carries one chunk after another to a thread and back. */
@@ -28,6 +31,11 @@ interface Slot {
   readonly buffer: Uint8Array;
   length: number;
   spent: History | undefined;
+}
+
+interface Cutting extends Pick<ReadSettings, "take"> {
+  readonly chunkBytes: number;
+  readonly boundary: Buffer;
 }
 
 interface Job {
@@ -41,7 +49,8 @@ interface Job {
 const MAX_MISSES_IN_A_ROW = 4;
 /** This thread reads on by this many chunks for each thread while it waits for one, as when the pool is starting. */
 const MAX_JOBS_PER_THREAD = 6;
-const COMMON_ATOM_BYTES = 4096;
+/** While a history streams, this many more keep the pool busy through the check of a window. */
+const JOBS_AHEAD_OF_A_CHECK = 16;
 
 /** Reads the history that a path stands for. Without `format`, its extension tells. */
 export async function readSaved(given: string, format: string | undefined, pool: Pool): Promise<History> {
@@ -53,7 +62,7 @@ export async function readHistory(
   source: Source,
   format: FormatName,
   pool: Pool,
-  { inlineBytes = 24 << 20, chunkBytes = 1 << 20, onProgress }: ReadSettings = {},
+  { inlineBytes = 24 << 20, chunkBytes = 1 << 20, onProgress, take }: ReadSettings = {},
 ): Promise<History> {
   const reader = new HistoryReader(await FORMATS[format].load());
   const large = source.size !== undefined && source.size > inlineBytes;
@@ -66,12 +75,13 @@ export async function readHistory(
     boundary ??= boundaryOf(bytes);
     if (bytesRead < inlineUpTo) reader.push(bytes);
     else {
-      splitter ??= new Splitter(reader, format, pool, chunkBytes, boundary);
+      splitter ??= new Splitter(reader, format, pool, { chunkBytes, boundary, take });
       await splitter.push(bytes);
     }
     if (bytesRead === 0 && bytes.length < (source.size ?? 0)) reader.out.reserveTimes(source.size! / bytes.length);
     bytesRead += bytes.length;
     onProgress?.(bytesRead);
+    await reader.offer(take);
   }
   await splitter?.finish();
   return reader.finish();
@@ -83,17 +93,19 @@ class Splitter {
   private readonly pool: Pool;
   private readonly chunkBytes: number;
   private readonly boundary: Buffer;
+  private readonly take: Taker | undefined;
   private readonly jobs: Job[] = [];
   private readonly freeSlots: Slot[] = [];
   private filling: Slot;
   private missesInARow = 0;
 
-  constructor(reader: HistoryReader, format: FormatName, pool: Pool, chunkBytes: number, boundary: Buffer) {
+  constructor(reader: HistoryReader, format: FormatName, pool: Pool, { chunkBytes, boundary, take }: Cutting) {
     this.reader = reader;
     this.format = format;
     this.pool = pool;
     this.chunkBytes = chunkBytes;
     this.boundary = boundary;
+    this.take = take;
     this.filling = this.takeSlot();
   }
 
@@ -122,8 +134,11 @@ class Splitter {
   private async sendWholeEvents(): Promise<void> {
     const { jobs, pool, format, filling: slot } = this;
     await nextTurn();
-    const toPool = pool.wantsWork();
-    while (jobs[0]?.isDone || jobs.length >= MAX_JOBS_PER_THREAD * (pool.threads + 1)) await this.joinOldest();
+    const ahead = this.reader.isStreaming ? JOBS_AHEAD_OF_A_CHECK : 0;
+    const toPool = pool.wantsWork() || jobs.filter(({ isDone }) => !isDone).length < ahead;
+    const isFull = (): boolean => jobs.length >= ahead + MAX_JOBS_PER_THREAD * (pool.threads + 1);
+    // Joining a chunk may check a window, so the threads are given all that they can do meanwhile first.
+    while ((jobs[0]?.isDone && ahead === 0) || isFull()) await this.joinOldest();
     const cut = bytesOf(slot.buffer.subarray(0, slot.length)).lastIndexOf(this.boundary) + 1;
     this.filling = this.takeSlot();
     if (cut > 0) {
@@ -132,7 +147,7 @@ class Splitter {
       slot.length = cut;
     }
     const { state } = this.reader.scanner;
-    const common = this.reader.out.atoms.opening(COMMON_ATOM_BYTES);
+    const common = openingOf(this.reader.out.atoms);
     const { length, spent } = slot;
     const bytes = slot.buffer.subarray(0, length + PADDING_BYTES).fill(0, length);
     const task = { format, bytes, length, state, common, spent };
@@ -152,7 +167,7 @@ class Splitter {
     const { reader } = this;
     const chunk = await pending;
     if (chunk && reader.settled && reader.scanner.state === state) {
-      reader.out.append(chunk.history, reader.scanner.line);
+      await reader.join(chunk.history, this.take);
       reader.scanner.line += chunk.newlines;
       reader.scanner.state = chunk.state;
       this.missesInARow = 0;

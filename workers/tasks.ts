@@ -29,7 +29,12 @@ export const TASKS = {
 
   /** A step that came through the queue, with nothing prepared. */
   async takeStep({ history, options, step }: { history: History; options: CheckOptions; step: CheckStep }) {
-    const [{ prepareCheck }, { Steps }] = await Promise.all([import("../checkers/check.ts"), import("./steps.ts")]);
+    const [{ prepareCheck, streamOrHold }, { Steps }] = await Promise.all([
+      import("../checkers/check.ts"),
+      import("./steps.ts"),
+    ]);
+    const streamed = step.kind === "start" ? await streamOrHold(async () => history, options) : history;
+    if ("verdict" in streamed) return { report: streamed };
     return new Steps(await prepareCheck(history, options)).take(step);
   },
 };

@@ -45,15 +45,11 @@ export function combinedActivity(a: Activity, b: Activity): Activity {
   };
 }
 
-/** Why the history tested nothing, if it did not. */
-export function whyUntested(
-  activity: Activity,
-  { count, outcome, hasRealTime, sessionCount }: Operations,
-): string | undefined {
+/** Why the history tested nothing, if it did not. `isOrdered` says that its events came in the order of the file. */
+export function whyUntested(activity: Activity, hasAnswer: boolean, isOrdered: boolean): string | undefined {
   const { lastRead, firstWrite, triedWrite, wrote } = activity;
-  if (lastRead < 0) return `no ${outcome.subarray(0, count).includes(OK) ? "read" : "operation"} was acknowledged`;
+  if (lastRead < 0) return `no ${hasAnswer ? "read" : "operation"} was acknowledged`;
   if (!triedWrite) return undefined;
   if (!wrote) return "no write is known to have happened";
-  const isOrdered = hasRealTime || sessionCount === 1;
   return isOrdered && lastRead < firstWrite ? "every read came before the first write" : undefined;
 }

@@ -1,19 +1,26 @@
 /** What ends every check: a checker's judgement becomes a report, and perhaps a certificate. */
 
 import { AlibiError } from "../../histories/errors.ts";
-import { eventName } from "../../histories/history.ts";
 import { whyUntested } from "./activity.ts";
 import { withContext } from "./context.ts";
 import { measure } from "./coverage.ts";
 import { shortfall, weaknesses } from "./demands.ts";
 import { expectations } from "./expected.ts";
-import { faultIntervals } from "./faults.ts";
 import type { CheckInput } from "./input.ts";
-import type { Certificate, Checker, Judgement, PreparedCheck } from "./model.ts";
-import { reportedOptions } from "./options.ts";
-import { Anomalies, type Report, type Verdict } from "./report.ts";
-import { firstUnreadableTime, withServiceLevels } from "./service-levels.ts";
+import {
+  type Certificate,
+  type Checker,
+  type Judgement,
+  type ModelCore,
+  type PreparedCheck,
+  type Proof,
+  signatureOf,
+} from "./model.ts";
+import { type CommonOptions, reportedOptions } from "./options.ts";
+import { Anomalies, type Anomaly, brokenLevels, type Coverage, type Report, type Verdict } from "./report.ts";
+import { withServiceLevels } from "./service-levels.ts";
 import { withShape } from "./shape.ts";
+import { type Tally, tallyOf } from "./tally.ts";
 
 /** The judgement, unless it blames the store for what may be a wrong guess at the model or at the shape of values. */
 export function withoutGuesses({ checker, input, shape, isGuessed }: PreparedCheck, judgement: Judgement): Judgement {
@@ -41,16 +48,26 @@ function failsAsPairs(checker: Checker, input: CheckInput): boolean {
   }
 }
 
-export function buildReport(prepared: PreparedCheck, found: Judgement): Report {
-  const { model, checker, input } = prepared;
+/** `tally` is of the whole run, which the input may be only a part of. A part without the anomalies gives no context. */
+export function buildReport(
+  prepared: PreparedCheck,
+  found: Judgement,
+  tally = tallyOf(prepared.checker, prepared.input),
+  hasContext = true,
+): Report {
+  const { model, input } = prepared;
   const ofModel = withoutGuesses(prepared, found);
-  const judgement = withServiceLevels(input, ofModel);
+  const counted = tally.census?.result();
+  const judgement = withServiceLevels(input, {
+    ...ofModel,
+    warnings: [...(ofModel.warnings ?? []), ...(counted?.warnings ?? [])],
+    coverage: { ...ofModel.coverage, ...counted?.coverage },
+  });
   const { require, expect } = input.options;
-  const faults = faultIntervals(input.values, input.operations);
-  const measures = measure(checker, input, faults, judgement.coverage);
+  const measures = measure(tally, judgement.coverage);
   const { coverage } = measures;
-  const anomalies = withContext(judgement.anomalies, prepared, ofModel);
-  const doubts = [reasonToDoubt(input, judgement), shortfall(require, measures)];
+  const anomalies = hasContext ? withContext(judgement.anomalies, prepared, ofModel) : signed(model, judgement);
+  const doubts = [reasonToDoubt(input, tally, judgement), shortfall(require, measures)];
   const doubt = doubts.filter(Boolean).join("; ");
   const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);
   const verdict = doubted(judgement.verdict);
@@ -67,7 +84,7 @@ export function buildReport(prepared: PreparedCheck, found: Judgement): Report {
     ...(expect && { expected: expectations(model, expect, anomalies) }),
     warnings: [
       ...(doubt && verdict === "invalid" ? [doubt] : []),
-      ...recordingWarnings(prepared),
+      ...recordingWarnings(prepared, tally),
       ...(judgement.warnings ?? []),
       ...(verdict === "invalid" ? [] : weaknesses(measures)),
     ],
@@ -75,17 +92,39 @@ export function buildReport(prepared: PreparedCheck, found: Judgement): Report {
   };
 }
 
+/** The report on a run that goes on. */
+export function liveReport(model: ModelCore, options: CommonOptions, proof: Proof, coverage: Coverage): Report {
+  const { consistencyModels, anomalyTypes, anomalyCounts, levels } = proof;
+  const anomalies = signed(model, proof);
+  return {
+    model: model.name,
+    consistencyModels,
+    verdict: "invalid",
+    options: reportedOptions(model.options, options),
+    anomalyTypes,
+    anomalies,
+    anomalyCounts,
+    levels: brokenLevels(levels),
+    ...(options.expect && { expected: expectations(model, options.expect, anomalies) }),
+    warnings: proof.warnings ?? [],
+    coverage,
+  };
+}
+
+function signed(model: ModelCore, { anomalies }: Proof): Anomaly[] {
+  return anomalies.map((anomaly) => ({ ...anomaly, signature: signatureOf(model, anomaly) }));
+}
+
 /** Why finding nothing wrong would still be no pass. */
-function reasonToDoubt({ history, operations }: CheckInput, { activity }: Judgement): string | undefined {
-  if (operations.gap >= 0) {
-    const from = eventName(history, operations.gap);
-    return `operations may be missing from event ${from} on: the recorder reported a gap there, or the file is cut short`;
+function reasonToDoubt({ operations }: CheckInput, tally: Tally, { activity }: Judgement): string | undefined {
+  if (tally.gap !== undefined) {
+    return `operations may be missing from event ${tally.gap} on: the recorder reported a gap there, or the file is cut short`;
   }
-  const why = whyUntested(activity, operations);
+  const why = whyUntested(activity, tally.counts.ok > 0, operations.hasRealTime || operations.sessionCount === 1);
   return why && `${why}, so nothing was tested`;
 }
 
-function recordingWarnings({ input: { values }, sharedIndex }: PreparedCheck): string[] {
+function recordingWarnings({ input: { values }, sharedIndex }: PreparedCheck, { untimed }: Tally): string[] {
   const { length, index } = values.history;
   const warnings: string[] = [];
   if (sharedIndex !== undefined) {
@@ -96,10 +135,7 @@ function recordingWarnings({ input: { values }, sharedIndex }: PreparedCheck): s
     warnings.push(`index ${index[event]} follows index ${index[event - 1]}; the order in the file is the one checked`);
     break;
   }
-  const untimed = firstUnreadableTime(values);
-  if (untimed >= 0) {
-    warnings.push(`the time of event ${eventName(values.history, untimed)} is neither nanoseconds nor an ISO date`);
-  }
+  if (untimed !== undefined) warnings.push(`the time of event ${untimed} is neither nanoseconds nor an ISO date`);
   return warnings;
 }
 

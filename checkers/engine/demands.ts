@@ -1,9 +1,10 @@
 /** Sets a run against what was asked of it: `--require`, and the least that makes a pass mean something. */
 
 import { brief } from "../../histories/json.ts";
-import { type Measures, total } from "./coverage.ts";
+import type { Measures } from "./coverage.ts";
 import { type DemandOptions, measureNamed, operationNamed } from "./demand-options.ts";
 import type { FaultEffect } from "./report.ts";
+import { total } from "./tally.ts";
 
 /** A smaller sample is plainly an example written by hand, and its shares mean nothing. */
 const MIN_SAMPLE = 10;

@@ -78,12 +78,18 @@ export interface Checker {
   validateBatch?(input: CheckInput): void;
   /** The orders that prove a `valid`, else undefined, as when a budget is spent. It throws if no order can prove what was asked. */
   certify?(input: CheckInput, report: Report): Certificate | undefined;
-  /** How many writes there were, and how many a read bore out, where the judgement's own coverage does not say. */
-  readBack?(input: CheckInput, own: NonNullable<Judgement["coverage"]>): { writes: Value; writesRead: Value };
+  /** Counts of its own, which need no judgement. */
+  census?(): Census;
   /** Where the model was only guessed, and the history is invalid: throws if that is likelier to be a wrong guess. */
   confirmGuess?(input: CheckInput): void;
   /** The same check in parts, for a pool to run side by side. */
   readonly sharding?: Sharding;
+}
+
+export interface Census {
+  /** Is given each operation once, when it has completed or the run has ended. `positions` are the events' in the run. */
+  add(input: CheckInput, ended: ArrayLike<number>, positions: Int32Array): void;
+  result(): Pick<Judgement, "coverage" | "warnings">;
 }
 
 /** Shards and their results are plain data. The judgement is that of `check`, however the work was split. */
@@ -108,6 +114,9 @@ export interface Judgement
   readonly coverage?: { readonly [measure: string]: Value };
   readonly activity: Activity;
 }
+
+/** That the events so far are invalid. */
+export type Proof = Omit<Judgement, "activity">;
 
 /** docs/verify.md describes the fields. */
 export type Certificate = readonly {

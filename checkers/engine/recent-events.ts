@@ -1,142 +1,149 @@
-/** The part of a run that a live check still needs, as a History whose events are paired as they come. */
+/** The window: the part of a run that a check still needs, as a History whose events are paired as they come. */
 
+import { openingOf } from "../../histories/atoms.ts";
 import { HistoryBuilder } from "../../histories/builder.ts";
-import { FAIL, type History, OK } from "../../histories/history.ts";
+import { withRoom } from "../../histories/columns.ts";
+import type { History } from "../../histories/history.ts";
 import { type Operations, Pairing } from "../../histories/operations.ts";
-import { FIRST_FREE_ATOM, isAtom, payloadOf } from "../../histories/tokens.ts";
 import { Values } from "../../histories/values.ts";
-import type { Coverage } from "./report.ts";
+import { countWhile } from "../graph/sorted.ts";
+import { weightOf } from "./window-sizes.ts";
 
 /**
- * Events and operations are numbered within what is kept, and `trim` renumbers them. Each event's `line` is its
- * position in the run plus one and its `index` is its name, so errors and reports come out as they would offline.
+ * Events and operations are numbered within what is kept, and `trim` renumbers them. Each event keeps its line, and its
+ * `index` is its name, so errors and reports come out as they would from the whole history.
  */
 export class RecentEvents {
   values: Values;
   operations: Operations;
-  /** The latest batch began the operations from `firstNew` on, and completed these, in this order. */
+  /** By event, its position in the run. */
+  positions: Int32Array = new Int32Array(0);
+  /** How many events the run has had, and how many of them have been paired. */
+  added = 0;
+  paired = 0;
+  /** The latest batch has the events from `firstEvent` on. It began the operations from `firstNew` on. */
+  firstEvent = 0;
   firstNew = 0;
+  /** The operations that it completed, in that order. */
   completed: number[] = [];
+  /** Of the events that are kept, and of those among them that the latest batch brought. */
+  weight = 0;
+  batchWeight = 0;
   areNamesAscending = true;
+  private pairedWeight = 0;
   private lastName = -1;
   private builder = new HistoryBuilder();
   /** Memory for the next builder. */
   private spare: History | undefined;
   private pairing = new Pairing();
-  private lengthWhenTrimmed = 0;
-  private readonly totals = { events: 0, operations: 0, ok: 0, fail: 0, faults: 0 };
+  private weightWhenTrimmed = 0;
 
   constructor() {
     this.values = new Values(this.builder.snapshot());
     this.operations = this.pairing.advance(this.values);
   }
 
-  /** Of the whole run. */
-  get coverage(): Coverage {
-    const { events, operations, ok, fail, faults } = this.totals;
-    return { events, operations, ok, fail, info: operations - ok - fail, faults };
-  }
-
-  /** The position in the run of the last event before any gap. */
+  /** The position in the run of the last paired event before any gap. */
   get limit(): number {
     const { gap } = this.operations;
-    return (gap < 0 ? this.totals.events : this.positionOf(gap)) - 1;
+    return (gap < 0 ? this.paired : this.positions[gap]!) - 1;
   }
 
-  positionOf(event: number): number {
-    return this.builder.line[event]! - 1;
+  /** Whether no event has been dropped. */
+  get isWhole(): boolean {
+    return this.builder.length === this.added;
+  }
+
+  /** The first of the latest events that together have this weight. */
+  startOfLast(weight: number): number {
+    const { history } = this.values;
+    let event = history.length;
+    for (let left = weight; left > 0 && event > 0; ) left -= weightOf(history, --event);
+    return event;
   }
 
   /** The last event kept that is not after the position. */
   eventAt(position: number): number {
-    return this.builder.line.subarray(0, this.builder.length).findLastIndex((line) => line <= position + 1);
+    return countWhile(this.positions.subarray(0, this.values.history.length), (each) => each <= position) - 1;
   }
 
-  add(batch: History): void {
-    const { builder, totals } = this;
+  /** Takes the events of `chunk` from `from` up to `to`. With `ignoresLines`, each is on a line of its own in the run. */
+  add(chunk: History, from: number, to: number, weight: number, ignoresLines: boolean): void {
+    const { builder } = this;
     const first = builder.length;
-    builder.append(batch, 1);
+    // With the chunk's own tokens for the commonest atoms, appending is a plain copy.
+    if (this.added === 0) builder.atoms.adopt(openingOf(chunk.atoms));
+    if (to - from === chunk.length || chunk.atoms.count <= to - from) builder.append(chunk, 1, from, to);
+    else
+      builder.appendOnly(
+        chunk,
+        new Int32Array(to - from).map((_, i) => from + i),
+      );
+    this.positions = withRoom(this.positions, first, builder.length);
     const { index, line } = builder;
-    for (let event = first, position = totals.events; event < builder.length; event++, position++) {
+    const { positions } = this;
+    let { lastName } = this;
+    for (let event = first, position = this.added; event < builder.length; event++, position++) {
+      positions[event] = position;
+      if (ignoresLines) line[event] = position + 1;
       if (index[event]! < 0) index[event] = position;
-      line[event] = position + 1;
-      this.areNamesAscending &&= index[event]! > this.lastName;
-      this.lastName = index[event]!;
+      if (index[event]! <= lastName) this.areNamesAscending = false;
+      lastName = index[event]!;
     }
-    const faults = this.operations.faults.length;
-    this.firstNew = this.operations.count;
-    this.completed = [];
-    this.values = new Values(builder.snapshot());
-    this.operations = this.pairing.advance(this.values, this.completed);
+    this.lastName = lastName;
+    this.added += to - from;
+    this.weight += weight;
+  }
 
-    const { count, outcome } = this.operations;
-    totals.events += batch.length;
-    totals.operations += count - this.firstNew;
-    totals.faults += this.operations.faults.length - faults;
-    for (const operation of this.completed) {
-      if (outcome[operation] === OK) totals.ok++;
-      else if (outcome[operation] === FAIL) totals.fail++;
+  /** Makes a batch of the events that were added since the last, or adds them to that one. */
+  pair(joinsLast: boolean): void {
+    if (!joinsLast) {
+      this.firstEvent = this.values.history.length;
+      this.firstNew = this.operations.count;
+      this.completed = [];
     }
+    this.paired = this.added;
+    [this.batchWeight, this.pairedWeight] = [this.weight - this.pairedWeight, this.weight];
+    this.values = new Values(this.builder.snapshot());
+    this.operations = this.pairing.advance(this.values, this.completed);
   }
 
   /** Whether enough has been added since the last `trim` to pay for another: `slack` events, and as many as it kept. */
   isDueForTrim(slack: number): boolean {
-    return this.builder.length - this.lengthWhenTrimmed >= Math.max(slack, this.lengthWhenTrimmed);
+    return this.weight - this.weightWhenTrimmed >= Math.max(slack, this.weightWhenTrimmed);
   }
 
   /**
-   * Keeps only the operations that are marked in `kept`, and marks those that later events depend on: the open ones,
-   * and the first, which tells whether the run has invocations. Returns their new numbers. There must be no gap.
+   * Keeps only the operations that are marked in `kept`, and marks the open ones. Returns their new numbers. Every
+   * event must be paired. Those after a gap may be paired differently afterwards.
    */
-  trim(kept: Uint8Array): Int32Array {
+  trim(kept: Uint8Array, keepsFaults = false): Int32Array {
     const { history } = this.values;
-    const { count, call, completion } = this.operations;
+    const { count, call, completion, faults, gap, hasRealTime } = this.operations;
     const renumbered = new Int32Array(count);
     const isKept = new Uint8Array(history.length);
     for (let operation = 0, next = 0; operation < count; operation++) {
-      if (operation === 0 || completion[operation]! < 0) kept[operation] = 1;
+      if (completion[operation]! < 0) kept[operation] = 1;
       if (!kept[operation]) continue;
       renumbered[operation] = next++;
       isKept[call[operation]!] = 1;
       if (completion[operation]! >= 0) isKept[completion[operation]!] = 1;
     }
-    this.builder = new HistoryBuilder(this.spare);
+    if (gap >= 0) isKept[gap] = 1;
+    if (keepsFaults) for (const event of faults) isKept[event] = 1;
+    const events: number[] = [];
+    for (let event = isKept.indexOf(1); event >= 0; event = isKept.indexOf(1, event + 1)) {
+      this.positions[events.length] = this.positions[event]!;
+      events.push(event);
+    }
+    this.builder = this.builder.successor(this.spare);
     this.spare = history;
-    copyEvents(history, isKept, this.builder);
-    this.lengthWhenTrimmed = this.builder.length;
+    this.builder.appendOnly(history, events);
+    this.weight = events.reduce((sum, event) => sum + weightOf(history, event), 0);
+    this.weightWhenTrimmed = this.pairedWeight = this.weight;
     this.values = new Values(this.builder.snapshot());
-    this.pairing = new Pairing();
+    this.pairing = new Pairing(hasRealTime);
     this.operations = this.pairing.advance(this.values);
     return renumbered;
-  }
-}
-
-/** Only the atoms that these events use are copied, which is what frees the others. */
-function copyEvents(from: History, isKept: Uint8Array, to: HistoryBuilder): void {
-  const { kinds, starts, bytes, count } = from.atoms;
-  const renamed = new Int32Array(count);
-  const rename = (token: number): number => {
-    const id = payloadOf(token);
-    if (!isAtom(token) || id < FIRST_FREE_ATOM) return token;
-    renamed[id] ||= to.atoms.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
-    return renamed[id];
-  };
-  for (let event = isKept.indexOf(1); event >= 0; event = isKept.indexOf(1, event + 1)) {
-    const copy = to.length;
-    const start = from.fieldsAt[event]!;
-    const end = from.fieldsAt[event + 1]!;
-    const shift = to.tapeLength - start;
-    to.beginEvent(from.line[event]!);
-    to.reserveTape(end - start);
-    const { tape } = to;
-    for (let at = start; at < end; at++) tape[at + shift] = rename(from.tape[at]!);
-    to.type[copy] = from.type[event]!;
-    to.process[copy] = rename(from.process[event]!);
-    to.f[copy] = rename(from.f[event]!);
-    to.index[copy] = from.index[event]!;
-    if (from.keyAt[event] !== 0) to.keyAt[copy] = from.keyAt[event]! + shift;
-    if (from.valueAt[event] !== 0) to.valueAt[copy] = from.valueAt[event]! + shift;
-    to.tapeLength = end + shift;
-    to.fieldsAt[++to.length] = to.tapeLength;
   }
 }

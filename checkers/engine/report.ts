@@ -106,6 +106,11 @@ export interface Report {
   readonly coverage: Coverage;
 }
 
+/** That a level holds in a part of a run says nothing of the run. */
+export function brokenLevels(levels: Report["levels"]): Report["levels"] {
+  return Object.fromEntries(Object.entries(levels).filter(([, verdict]) => verdict === "invalid"));
+}
+
 export interface Evidence<Witness extends object> {
   readonly ops: readonly number[];
   readonly lines: readonly string[];
@@ -140,6 +145,10 @@ export class Anomalies {
 
   count(type: string): number {
     return [...(this.byType.get(type)?.values() ?? [])].reduce((sum, { count }) => sum + count, 0);
+  }
+
+  get total(): number {
+    return this.types.reduce((sum, type) => sum + this.count(type), 0);
   }
 
   /** In the order first found. */

@@ -21,10 +21,10 @@ export function validateServiceLevels({ percentile, maxLatency }: ServiceLevelOp
   }
 }
 
-/** The first event whose `time` is neither null nor readable, or -1. */
-export function firstUnreadableTime(values: Values): number {
+/** The first event, from `from` on, whose `time` is neither null nor readable; or -1. */
+export function firstUnreadableTime(values: Values, from = 0): number {
   const { length, nanos, tape } = values.history;
-  for (let event = 0; event < length; event++) {
+  for (let event = from; event < length; event++) {
     if (nanos[event]! < 0 && tape[values.fieldAt(event, "time")] !== NULL) return event;
   }
   return -1;

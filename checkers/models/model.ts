@@ -4,11 +4,11 @@
  */
 
 import type { CheckInput } from "../engine/input.ts";
-import type { Watcher } from "../engine/live-run.ts";
 import type { Checker, ModelCore } from "../engine/model.ts";
 import type { OptionSpecs, OptionTable } from "../engine/option-types.ts";
 import type { CommonOptions } from "../engine/options.ts";
 import type { Report } from "../engine/report.ts";
+import type { Watch } from "../engine/stream.ts";
 import type { Shrinker } from "../shrink/shrinker.ts";
 import type { Simulation } from "../simulation/simulation.ts";
 import type { Source, Verifier } from "../verify/claims.ts";
@@ -32,8 +32,8 @@ export interface Model<Simulated extends string = string, Options extends Common
   showStep?(name: string, operands: readonly number[], tape: Int32Array, glimpse: (at: number) => string): string;
 
   checker(options: Options): Promise<Checker>;
-  /** Its live check. Without one, a run is checked again from time to time. */
-  watcher?(options: Options): Promise<((options: Options) => Watcher) | undefined>;
+  /** Its streaming check. Without one, a history is held whole, and a live run is checked again from time to time. */
+  watcher?(options: Options): Promise<Watch | undefined>;
   verifier(source: Source): Promise<Verifier>;
   shrinker(input: CheckInput): Promise<Shrinker>;
   /** Its workload and its store, for `alibi simulate` and chaos runs. */

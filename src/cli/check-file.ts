@@ -28,9 +28,10 @@ export async function checkFile(task: CheckTask): Promise<{ report: Report; html
   const line = new ProgressLine(file);
   const check = { path: file, format, options, local: await modelAtPath(options.model), progress: line.show };
   let history: History | undefined;
-  const onHistory = (read: History): void => {
+  const hold = (read: History): void => {
     history = read;
   };
+  const onHistory = certificate !== undefined || task.draws ? hold : undefined;
   const pool = new Pool(task.workers);
   const report = await checkFileOn(pool, { ...check, onHistory }).finally(() => {
     line.clear();

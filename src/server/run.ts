@@ -4,6 +4,7 @@ import { EventEmitter } from "node:events";
 import AsyncLock from "async-lock";
 import { mayRecover } from "../../checkers/check.ts";
 import type { Report } from "../../checkers/engine/report.ts";
+import { WINDOW_SIZES } from "../../checkers/engine/window-sizes.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
@@ -171,7 +172,6 @@ export class Run extends EventEmitter<{ change: [] }> {
       this.requirePresent();
       if (!this.isOpen) return;
       await this.save({ ...this.record, state: "judging", updatedAt: Date.now() });
-      this.watch?.stop();
       this.emit("change");
       void this.judge();
     });
@@ -319,7 +319,11 @@ export class Run extends EventEmitter<{ change: [] }> {
     const { events } = this.record;
     const signal = this.removed;
     const stopTimer = metrics.checkSeconds.startTimer();
+    const live = await this.watch?.finish(this.extent());
+    // A short run is no burden to an executor, whose workers may have been chosen for the last word.
+    const isForExecutor = settings.executor !== undefined && events <= WINDOW_SIZES.short;
     const checking = async (): Promise<Report> =>
+      (isForExecutor ? undefined : live?.report) ??
       settings.executor?.check({ run: id, options, events, signal: AbortSignal.any([signal, stopped]) }) ??
       scheduler.once("checkStored", { extent: this.extent(), options }, { events, signal });
     let crashed = false;
@@ -331,7 +335,7 @@ export class Run extends EventEmitter<{ change: [] }> {
           return outcomeOfFailure(file, options, events, error);
         },
       ),
-      this.hash(),
+      live?.hash ?? this.hash(),
     ]);
     // A check that the service's own end cut short is run again after the restart.
     if (stopped.aborted || (draining.aborted && (crashed || hash === null)) || this.deleted) return;

@@ -5,11 +5,12 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Report } from "../../checkers/engine/report.ts";
+import { WINDOW_SIZES } from "../../checkers/engine/window-sizes.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import type { Context } from "./context.ts";
 import type { Job } from "./scheduler.ts";
-import type { CheckApi } from "./work/check-process.ts";
+import type { CheckApi, Finish } from "./work/check-process.ts";
 import type { Extent } from "./work/feed.ts";
 
 export interface Watched {
@@ -35,6 +36,7 @@ export class Watch {
   private readonly context: Context;
   private readonly run: Watched;
   private readonly abandoned = new AbortController();
+  private readonly sealed = new AbortController();
   private job: Job<CheckApi> | undefined;
   private jobIsMerged = false;
   private hasLiveCheck = true;
@@ -44,6 +46,8 @@ export class Watch {
   private workingSince: number | undefined;
   private isRecheckDue = false;
   private isRechecking = false;
+  /** It has needed a recheck, so the seal will need one too. */
+  private isInDoubt = false;
 
   constructor(context: Context, run: Watched) {
     this.context = context;
@@ -74,6 +78,30 @@ export class Watch {
     while (!this.stopped && isBehind(performance.now())) await sleep(5);
   }
 
+  /** Takes the check to the end of the sealed run, and ends it. It gives nothing if it has stopped, or cannot finish. */
+  async finish(extent: Extent): Promise<Finish | undefined> {
+    this.sealed.abort();
+    if (this.isInDoubt) this.stop();
+    // A short run that is this far behind is a hard one, which the check of the whole does better.
+    const patience = extent.events <= WINDOW_SIZES.short ? setTimeout(() => this.stop(), MAX_LAG_MILLIS) : undefined;
+    try {
+      while (this.following && !this.stopped) await this.following;
+      const { job } = this;
+      if (!job || this.stopped || extent.several !== this.jobIsMerged) return undefined;
+      const [asked, terms] = [{ id: job.id, extent, options: this.run.options }, { events: extent.events }];
+      let advance = await job.call("advance", asked, terms);
+      while (advance?.more && !advance.report) advance = await job.call("advance", asked, terms);
+      if (!advance || advance.report) return undefined;
+      return await job.call("finish", { id: job.id, checked: advance.checked }, terms);
+    } catch {
+      // The check from the store meets the same trouble, and reports it.
+      return undefined;
+    } finally {
+      clearTimeout(patience);
+      this.stop();
+    }
+  }
+
   /** Frees the check's memory. The next batch starts it again from the first. */
   rest(): void {
     this.job?.close();
@@ -97,7 +125,7 @@ export class Watch {
     // A second stream changes the names and the order of what has been checked.
     if (extent.several !== this.jobIsMerged) {
       this.rest();
-      this.checked = 0;
+      [this.checked, this.isInDoubt] = [0, false];
     }
     this.jobIsMerged = extent.several;
     while (this.hasLiveCheck && !this.stopped) {
@@ -105,10 +133,10 @@ export class Watch {
       const asked = { id: this.job.id, extent, options: this.run.options };
       const advance = await this.job.call("advance", asked, { events: extent.events });
       if (!advance) break;
-      this.note(advance.checked);
-      if (advance.report) return this.run.proved(advance.report, extent);
-      if (advance.needsRechecks) void this.recheck();
-      if (!advance.more) return;
+      if (advance.report) await this.run.proved(advance.report, extent);
+      if (advance.needsRechecks && !advance.report) void this.recheck();
+      else this.note(advance.checked);
+      if (advance.report || !advance.more) return;
     }
     this.hasLiveCheck = false;
     this.rest();
@@ -118,12 +146,14 @@ export class Watch {
   /** Asking again before the next one has begun adds nothing. */
   private async recheck(): Promise<void> {
     this.isRecheckDue = true;
+    this.isInDoubt = true;
+    if (this.sealed.signal.aborted) this.stop();
     if (this.isRechecking) return;
     this.isRechecking = true;
-    const { signal } = this.abandoned;
+    const signal = AbortSignal.any([this.abandoned.signal, this.sealed.signal]);
     const { options } = this.run;
     try {
-      while (this.isRecheckDue) {
+      while (this.isRecheckDue && !signal.aborted) {
         this.isRecheckDue = false;
         const [extent, started] = [this.run.settled(), performance.now()];
         const { events } = extent;
@@ -133,13 +163,13 @@ export class Watch {
           { extent, options },
           { events, signal },
         );
-        this.note(checked);
         if (proof) await this.run.proved(proof, extent);
+        this.note(checked);
         const rest = (performance.now() - started) * (1 / RECHECK_SHARE - 1);
         await sleep(Math.max(MIN_REST_MILLIS, rest), undefined, { signal, ref: false });
       }
     } catch (error) {
-      this.fail(error);
+      if (!signal.aborted) this.fail(error);
     }
     this.isRechecking = false;
   }

@@ -6,8 +6,10 @@ import type { SampledOperation } from "../../engine/model.ts";
 import { COUNT, SWITCH } from "../../engine/option-types.ts";
 import { type CommonOptions, sharedOptions } from "../../engine/options.ts";
 import { orPaired } from "../../engine/pairs.ts";
+import type { Watch } from "../../engine/stream.ts";
 import { builtIn } from "../linearizable/models.ts";
 import { type Model, named, ONE_LEVEL } from "../model.ts";
+import type { InvariantChecker } from "./check/invariant.ts";
 import { BANK, COUNTER, SET } from "./simulation/store.ts";
 import type { BankOptions, LongForkOptions } from "./spec/options.ts";
 import { INVARIANT_WITNESSES } from "./witnesses.ts";
@@ -20,6 +22,10 @@ function invariant(name: Name) {
     options: sharedOptions("independent"),
     levels: ONE_LEVEL,
     witnesses: INVARIANT_WITNESSES,
+    async watcher(): Promise<Watch> {
+      const { InvariantWatcher } = await import("./stream/watcher.ts");
+      return (checker, options, sizes) => new InvariantWatcher((checker as InvariantChecker).invariant, options, sizes);
+    },
     async verifier(source) {
       const { verifyInvariant } = await import("./verify/verifier.ts");
       return { anomaly: (claim) => verifyInvariant(source, name, claim) };
@@ -62,7 +68,7 @@ export const counter: Model<"counter"> = {
   anomalyTypes: ["counter-too-low", "counter-too-high", ...search.anomalyTypes],
   witnesses: { ...bounds.witnesses, ...search.witnesses },
   checker: async (options) => (asksForLevel(options) ? search.checker() : (await import("./check/counter.ts")).counter),
-  watcher: async (options) => (asksForLevel(options) ? search.watcher() : undefined),
+  watcher: (options) => (asksForLevel(options) ? search : bounds).watcher(),
   verifier: (source) => (asksForLevel(source.input.options) ? search : bounds).verifier(source),
   shrinker: (input) => (asksForLevel(input.options) ? search : bounds).shrinker(input),
   simulation: COUNTER,

@@ -2,9 +2,9 @@
 
 import { plainName, type Value } from "../../../histories/history.ts";
 import type { CheckInput } from "../../engine/input.ts";
-import type { Watcher } from "../../engine/live-run.ts";
-import { type CommonOptions, sharedOptions } from "../../engine/options.ts";
+import { sharedOptions } from "../../engine/options.ts";
 import { orPaired } from "../../engine/pairs.ts";
+import type { Watch } from "../../engine/stream.ts";
 import type { Source } from "../../verify/claims.ts";
 import { type Model, named, ONE_LEVEL } from "../model.ts";
 import type { LinearizableChecker } from "./check/checker.ts";
@@ -28,9 +28,9 @@ export function linearizable(
     anomalyTypes: [NONLINEARIZABLE, ...variants.map((variant) => `${NONLINEARIZABLE}:${variant}`)],
     witnesses: { linearizability: LINEARIZABILITY, "session-order": {} },
     checker,
-    async watcher() {
-      const [{ KeyWatcher }, loaded] = await Promise.all([import("./live/watcher.ts"), checker()]);
-      return (options: CommonOptions): Watcher => new KeyWatcher(loaded.specFor, options);
+    async watcher(): Promise<Watch> {
+      const { KeyWatcher } = await import("./stream/watcher.ts");
+      return (loaded, options, sizes) => new KeyWatcher(loaded as LinearizableChecker, options, sizes);
     },
     async verifier(source: Source) {
       const { linearizabilityVerifier } = await import("./verify/verifier.ts");

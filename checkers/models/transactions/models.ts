@@ -4,7 +4,9 @@ import { plainName, type Value } from "../../../histories/history.ts";
 import type { SampledOperation } from "../../engine/model.ts";
 import { sharedOptions } from "../../engine/options.ts";
 import type { Verdict } from "../../engine/report.ts";
+import type { Watch } from "../../engine/stream.ts";
 import type { Levels, Model } from "../model.ts";
+import type { DataType } from "./check/transactions.ts";
 import { LIST_APPEND, RW_REGISTER } from "./simulation/store.ts";
 import {
   FAMILY_TYPES,
@@ -63,10 +65,7 @@ export const listAppend: Model<"list-append"> = {
   summary: "transactions that append unique values to lists and read whole lists",
   recognises: (operation) => isTransaction(operation, "append", (read) => read === null || Array.isArray(read)),
   checker: async () => (await import("./check/checker.ts")).listAppendChecker,
-  async watcher() {
-    const { ListWatcher } = await import("./live/watcher.ts");
-    return (options) => new ListWatcher(options);
-  },
+  watcher: () => watching("list"),
   verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, true),
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).transactionShrinker(input, "list"),
   simulation: LIST_APPEND,
@@ -79,10 +78,16 @@ export const rwRegister: Model<"rw-register", RegisterOptions> = {
   options: { ...TRANSACTIONAL.options, ...REGISTER_OPTIONS },
   recognises: (operation) => isTransaction(operation, "w", () => true),
   checker: async () => (await import("./check/checker.ts")).rwRegisterChecker,
+  watcher: () => watching("register"),
   verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, false),
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).transactionShrinker(input, "register"),
   simulation: RW_REGISTER,
 };
+
+async function watching(dataType: DataType): Promise<Watch> {
+  const { TransactionWatcher } = await import("./stream/watcher.ts");
+  return (checker, options, sizes) => new TransactionWatcher({ checker, dataType, options, sizes });
+}
 
 function isTransaction({ f, value }: SampledOperation, write: string, isRead: (read: Value) => boolean): boolean {
   if ((f !== "txn" && f !== "") || !Array.isArray(value)) return false;

@@ -9,10 +9,11 @@ import { toJson } from "../../../histories/json.ts";
 import { pairAndName } from "../../../histories/names.ts";
 import { historyOf } from "../../../histories/objects.ts";
 import { lastEventOf, type Operations, resultOf } from "../../../histories/operations.ts";
+import type { Taker } from "../../../histories/reader.ts";
 import { openSource } from "../../../histories/source.ts";
 import { isList } from "../../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../../histories/values.ts";
-import { checkHistoryOn } from "../../../workers/check.ts";
+import { checkReadingOn } from "../../../workers/check.ts";
 import { Pool } from "../../../workers/pool.ts";
 import { readHistory } from "../../../workers/read.ts";
 import { shrinkOn } from "../../../workers/shrink.ts";
@@ -45,7 +46,7 @@ const MAX_NAME_LENGTH = 200;
 
 export async function check({ origin, options, ...paging }: Checking): Promise<ToolAnswer> {
   await validateOptions(options);
-  return reportView(await checkHistoryOn(ONE_THREAD, await read(origin), { options }), paging);
+  return reportView(await checkReadingOn(ONE_THREAD, (take) => read(origin, take), { options }), paging);
 }
 
 export async function shrink({ origin, options, type, ...paging }: Checking & { type?: string }): Promise<ToolAnswer> {
@@ -65,10 +66,10 @@ export async function operations({ origin, ...looking }: Looking): Promise<ToolA
   return operationsOf(await read(origin), looking);
 }
 
-async function read(origin: Origin): Promise<History> {
+async function read(origin: Origin, take?: Taker): Promise<History> {
   if ("path" in origin) {
     const { format, gzip } = encodingOf(origin.path, origin.format);
-    return readHistory(openSource(origin.path, gzip), format, ONE_THREAD).catch((error: unknown) => {
+    return readHistory(openSource(origin.path, gzip), format, ONE_THREAD, { take }).catch((error: unknown) => {
       if (!(error instanceof AlibiError) || error.code !== "syntax") throw error;
       // The reader quotes what it found, and a file that is no history may hold a token or a key.
       throw new AlibiError("syntax", `the file cannot be read as a history in the format ${format}`, error.line);
@@ -76,7 +77,7 @@ async function read(origin: Origin): Promise<History> {
   }
   const service = new Service(origin.server, origin.token);
   const chunks = service.chunks({ method: "GET", path: `${runPath(origin.run)}/history` });
-  return readHistory({ size: undefined, chunks }, "jsonl", ONE_THREAD).finally(() => service.close());
+  return readHistory({ size: undefined, chunks }, "jsonl", ONE_THREAD, { take }).finally(() => service.close());
 }
 
 /** The operations that overlap the window and touch the key, with the acts of the nemesis among them. */

@@ -4,7 +4,7 @@
  */
 
 import { createHash } from "node:crypto";
-import { checkHistory, validateOptions } from "../../../checkers/check.ts";
+import { checkHistory, checkReading, validateOptions } from "../../../checkers/check.ts";
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { LiveCheck } from "../../../checkers/live.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
@@ -32,6 +32,12 @@ interface Advance {
   readonly needsRechecks: boolean;
 }
 
+export interface Finish {
+  readonly report: Report | undefined;
+  /** Of the download. */
+  readonly hash: string;
+}
+
 interface Cursor {
   readonly feed: Feed;
   live?: Promise<LiveCheck | undefined>;
@@ -53,14 +59,17 @@ const api = {
     return checkHistory(parseHistory(await FORMATS[body.format].load(), expanded(body)), options);
   },
 
-  checkStored: ({ extent, options }: StoredCheck) => checkHistory(newFeed().readAll(extent).snapshot(), options),
+  checkStored: ({ extent, options }: StoredCheck) =>
+    checkReading(async (take) => (await newFeed().read(extent, take)).snapshot(), options),
 
   /** Checks a run that goes on. It gives a report only if no later event could take that back. */
   async recheck({ extent, options }: StoredCheck): Promise<{ checked: number; proof?: Report }> {
-    const out = newFeed().readAll(extent);
-    const checked = out.length;
-    addEvent(out, GAP, checked + 1);
-    const report = await checkHistory(out.snapshot(), options);
+    const report = await checkReading(async (take) => {
+      const out = await newFeed().read(extent, take);
+      addEvent(out, GAP, 0);
+      return out.snapshot();
+    }, options);
+    const checked = report.coverage.events - 1;
     if (report.verdict !== "invalid" || !(await loadLive()).provesInvalid(report)) return { checked };
     // The gap that stands for the rest of the run is no part of it.
     const warnings = report.warnings.filter(
@@ -84,11 +93,18 @@ const api = {
     }
   },
 
+  /** Ends a live check that has reached the end of its run. It gives no report if the run must be read again. */
+  async finish({ id, checked }: { id: number; checked: number }): Promise<Finish | undefined> {
+    const cursor = cursors.get(id);
+    if (cursor?.done !== checked) return undefined;
+    return { report: (await cursor.live)?.finish(), hash: cursor.feed.hash() };
+  },
+
   draw: async ({ extent, report }: StoredDrawing) =>
-    (await import("./draw.ts")).drawRun(newFeed().readAll(extent).snapshot(), report),
+    (await import("./draw.ts")).drawRun((await newFeed().read(extent)).snapshot(), report),
 
   excerpt: async (asked: StoredExcerpt) =>
-    (await import("./excerpt.ts")).excerptOf(newFeed().readAll(asked.extent), asked),
+    (await import("./excerpt.ts")).excerptOf(await newFeed().read(asked.extent), asked),
 
   /** The parts of a download are asked for in order, from 0. */
   lines({ id, extent, part }: { id: number; extent: Extent; part: number }): Uint8Array | undefined {

@@ -1,10 +1,11 @@
 /** Reads a run from the store in the order checked. Live checks, whole checks and downloads all read it here. */
 
+import { createHash } from "node:crypto";
 import { countWhile } from "../../../checkers/graph/sorted.ts";
 import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import type { History } from "../../../histories/history.ts";
-import { HistoryReader } from "../../../histories/reader.ts";
+import { HistoryReader, type Taker } from "../../../histories/reader.ts";
 import { type BatchRecord, BEGINNING } from "../../store/records.ts";
 import type { Tables } from "../../store/tables.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
@@ -42,6 +43,7 @@ export class Feed {
   private ordinal = 0;
   private readonly closed = new Set<string>();
   private spent: History | undefined;
+  private readonly digest = createHash("sha256");
 
   constructor(store: Feed["store"]) {
     this.store = store;
@@ -72,33 +74,34 @@ export class Feed {
 
   /** The next part, which the one after may overwrite, or undefined at the end of the extent. */
   nextEvents(extent: Extent): History | undefined {
-    if (extent.several) return this.nextMerged(extent);
-    const lines = this.nextLines(extent);
-    if (lines) this.spent = parseLines(lines, this.spent);
-    return lines && this.spent;
+    const merged = extent.several ? this.nextMerged(extent) : undefined;
+    const lines = extent.several ? merged && linesOf(merged) : this.nextLines(extent);
+    if (!lines) return undefined;
+    this.digest.update(lines);
+    if (!merged) this.spent = parseLines(lines, this.spent);
+    return merged ?? this.spent;
   }
 
-  readAll(extent: Extent): HistoryBuilder {
+  /** Gives the events that `take` has not taken. */
+  async read(extent: Extent, take?: Taker): Promise<HistoryBuilder> {
     const reader = new HistoryReader(jsonLines);
-    const { out } = reader;
     let reserved = false;
-    const reserveForAll = (): void => {
-      if (reserved || out.length < EVENTS_A_PART) return;
-      out.reserveTimes(extent.events / out.length);
-      reserved = true;
-    };
-    if (extent.several) {
-      for (let part = this.nextMerged(extent); part; part = this.nextMerged(extent)) {
-        out.append(part, 1);
-        reserveForAll();
+    for (;;) {
+      const part = extent.several ? this.nextMerged(extent) : this.nextLines(extent);
+      if (!part) return reader.out;
+      if (part instanceof Uint8Array) reader.push(part);
+      else reader.out.append(part, 1);
+      if (!reserved && reader.out.length >= EVENTS_A_PART) {
+        reader.out.reserveTimes(extent.events / reader.out.length);
+        reserved = true;
       }
-      return out;
+      await reader.offer(take);
     }
-    for (let lines = this.nextLines(extent); lines; lines = this.nextLines(extent)) {
-      reader.push(lines);
-      reserveForAll();
-    }
-    return out;
+  }
+
+  /** Of the parts that `nextEvents` has given. */
+  hash(): string {
+    return `sha256:${this.digest.copy().digest("hex")}`;
   }
 
   /** A batch is loaded only once the merge reaches it, so memory holds about one for each stream. */

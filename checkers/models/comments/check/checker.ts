@@ -4,9 +4,9 @@ import { AlibiError } from "../../../../histories/errors.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { Operations } from "../../../../histories/operations.ts";
 import { inputOf } from "../../../engine/input.ts";
-import type { Watcher } from "../../../engine/live-run.ts";
 import type { Checker, Judgement } from "../../../engine/model.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
+import type { Watcher } from "../../../engine/stream.ts";
 import { Pass } from "./pass.ts";
 
 const EVENTS_BETWEEN_TRIMS = 256;
@@ -23,21 +23,19 @@ export const commentsChecker: Checker = {
   },
 };
 
-export function watchComments(options: CommonOptions): Watcher {
+export function watchComments(_: Checker, options: CommonOptions): Watcher {
   const pass = new Pass();
-  let taken = 0;
   return {
     needsRechecks: false,
-    judge({ values, operations }) {
-      pass.advance(inputOf(values, operations, options), taken);
-      taken = values.history.length;
+    judge({ values, operations, firstEvent }) {
+      pass.advance(inputOf(values, operations, options), firstEvent);
       return pass.anomalies.types.length > 0 ? judgementOf(pass, operations) : undefined;
     },
     trim(events) {
-      if (!events.isDueForTrim(EVENTS_BETWEEN_TRIMS)) return;
-      events.trim(new Uint8Array(events.operations.count));
-      taken = events.values.history.length;
+      if (events.isDueForTrim(EVENTS_BETWEEN_TRIMS)) events.trim(new Uint8Array(events.operations.count));
     },
+    finish: ({ operations }) =>
+      pass.anomalies.total === 0 && operations.hasRealTime ? { judgement: judgementOf(pass, operations) } : undefined,
   };
 }
 

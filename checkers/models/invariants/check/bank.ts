@@ -24,6 +24,7 @@ export const bank = invariantChecker({
   reads: ["read"],
   measures: ["reads"],
   judge,
+  needs,
 });
 
 interface Transfer {
@@ -127,6 +128,25 @@ function judge(subject: Subject, findings: Findings): void {
   }
 }
 
+/** The reads up to the baseline, the first that differs from it, and the first transfers to name or move each account. */
+function needs(subject: Subject, old: readonly number[]): Iterable<number> {
+  const reads = subject.acknowledged("read");
+  const baseline = reads.findIndex((read) => isWhole(balancesOf(subject, read)));
+  const opening = new Map(baseline < 0 ? [] : balancesOf(subject, reads[baseline]!));
+  const differs = ([account, balance]: Balance): boolean => balance !== (opening.get(account) ?? 0);
+  const changed = baseline < 0 ? undefined : reads.find((read) => balancesOf(subject, read).some(differs));
+  if (changed === undefined) return old;
+  const firsts = new Map<string, number>();
+  for (const { operation, from, to } of transfersOf(subject)) {
+    // An open transfer may yet fail, and then the next is the first to move the account.
+    if (subject.input.operations.completion[operation]! < 0) continue;
+    for (const use of [from, to].map((account) => `${subject.outcome(operation) === FAIL} ${account}`)) {
+      firsts.set(use, Math.min(operation, firsts.get(use) ?? operation));
+    }
+  }
+  return [...reads.slice(0, baseline + 1), changed, ...firsts.values()];
+}
+
 /** Whether the acknowledged transfers between the two reads leave some account with more or less. */
 function shouldHaveChanged(subject: Subject, transfers: readonly Transfer[], first: number, last: number): boolean {
   const { call, completion } = subject.input.operations;
@@ -140,7 +160,7 @@ function shouldHaveChanged(subject: Subject, transfers: readonly Transfer[], fir
   return [...changes.values()].some((change) => change !== 0);
 }
 
-function transfersOf(subject: Subject, findings: Findings): Transfer[] {
+function transfersOf(subject: Subject, findings?: Findings): Transfer[] {
   const { history, values } = subject.input;
   const { maxTransfer = Infinity }: BankOptions = subject.input.options;
   const transfers: Transfer[] = [];
@@ -155,7 +175,7 @@ function transfersOf(subject: Subject, findings: Findings): Transfer[] {
     const amount = subject.integerAt(operation, asked[2]!);
     transfers.push({ operation, from, to, amount });
     if (amount > maxTransfer) {
-      findings.warn("a transfer is larger than --max-transfer", () => `event ${subject.name(operation)}`);
+      findings?.warn("a transfer is larger than --max-transfer", () => `event ${subject.name(operation)}`);
     }
   }
   return transfers;

@@ -5,12 +5,12 @@
  */
 
 import { AlibiError } from "../../../../histories/errors.ts";
-import { FAIL, OK } from "../../../../histories/history.ts";
+import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { type Integer, plus } from "../../../../histories/integers.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Checker } from "../../../engine/model.ts";
 import { counter as counterSpec } from "../../linearizable/spec/counter.ts";
-import { type Findings, type InvariantEvidence, invariantChecker } from "./invariant.ts";
+import { type Carried, type Findings, type InvariantEvidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 /** Sums of the positive and of the negative adds. */
@@ -21,7 +21,14 @@ interface Sums {
 
 const NOTHING: Sums = { up: 0, down: 0 };
 
-const bounds = invariantChecker({ name: "counter", writes: ["add"], reads: ["read"], measures: ["reads"], judge });
+const bounds = invariantChecker({
+  name: "counter",
+  writes: ["add"],
+  reads: ["read"],
+  measures: ["reads"],
+  judge,
+  needs,
+});
 
 export const counter: Checker = {
   ...bounds,
@@ -32,7 +39,18 @@ export const counter: Checker = {
   },
 };
 
-function judge(subject: Subject, findings: Findings): void {
+/** The acknowledged adds are carried as their sums. One that timed out may take effect at any time. */
+function needs(subject: Subject, old: readonly number[], carried: Carried): number[] {
+  const adds = old.filter((operation) => subject.f(operation) === "add");
+  let sums = (carried.get(subject.identity) as Sums | undefined) ?? NOTHING;
+  for (const add of adds) {
+    if (subject.outcome(add) === OK) sums = including(sums, subject.integerAt(add, subject.echoedAt(add)));
+  }
+  carried.set(subject.identity, sums);
+  return adds.filter((add) => subject.outcome(add) === INFO);
+}
+
+function judge(subject: Subject, findings: Findings, carried: Carried): void {
   const { history, operations, options } = subject.input;
   const initial = (options.initial ?? 0) as Integer;
   const { call, completion, hasRealTime } = operations;
@@ -42,8 +60,8 @@ function judge(subject: Subject, findings: Findings): void {
     if (subject.f(add) === "add" && subject.outcome(add) !== FAIL) total = including(total, amountOf(add));
   }
 
-  let acknowledged = NOTHING;
-  let attempted = NOTHING;
+  let acknowledged = (carried.get(subject.identity) as Sums | undefined) ?? NOTHING;
+  let attempted = acknowledged;
   /** For each open read, the sums that were acknowledged when it began. */
   const openReads = new Map<number, Sums>();
   let reads = 0;

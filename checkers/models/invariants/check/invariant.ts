@@ -23,17 +23,27 @@ export interface Invariant {
   readonly measures: readonly string[];
   /** The measure that counts the elements which a read bore out, if it has elements. */
   readonly readBack?: string;
-  judge(subject: Subject, findings: Findings): void;
+  judge(subject: Subject, findings: Findings, carried: Carried): void;
+  /** Of an object's `old` operations, which a long run would drop, those that later ones depend on. */
+  needs?(subject: Subject, old: readonly number[], carried: Carried): Iterable<number>;
+  /** Where the elements are that an operation is about, if each is judged apart. One that is dropped must not recur. */
+  elementsOf?(subject: Subject, operation: number): number[];
+}
+
+/** By an object's `identity`, what an invariant has kept of the operations that were dropped. */
+export type Carried = Map<number, unknown>;
+
+export interface InvariantChecker extends Checker {
+  readonly invariant: Invariant;
 }
 
 export type InvariantEvidence = Evidence<InvariantWitness>;
 
-export function invariantChecker(invariant: Invariant): Checker {
-  const { readBack } = invariant;
+export function invariantChecker(invariant: Invariant): InvariantChecker {
   return {
+    invariant,
     validate: (options) => validate(invariant, options),
-    check: (input) => check(invariant, input),
-    readBack: readBack ? (_, own) => ({ writes: own.elements!, writesRead: own[readBack]! }) : undefined,
+    check: (input) => judgeInvariant(invariant, input, new Map()),
   };
 }
 
@@ -51,7 +61,7 @@ function validate(
   }
 }
 
-function check(invariant: Invariant, input: CheckInput): Judgement {
+export function judgeInvariant(invariant: Invariant, input: CheckInput, carried: Carried): Judgement {
   const findings = new Findings(invariant.measures);
   input.progress(`checking the ${invariant.name}`);
   for (const subject of subjectsOf(input)) {
@@ -67,10 +77,11 @@ function check(invariant: Invariant, input: CheckInput): Judgement {
       if (reads && subject.outcome(operation) === OK) noteRead(findings.activity, input.operations, operation);
     }
     findings.subject = subject;
-    invariant.judge(subject, findings);
+    invariant.judge(subject, findings, carried);
   }
 
   const { anomalies, coverage, activity } = findings;
+  const { readBack } = invariant;
   const asked = input.options.anomalies?.map(plainName) ?? [];
   const allowed = anomalies.types.filter((type) => invariant.tolerated?.includes(type) && !asked.includes(type));
   const forbidden = anomalies.types.filter((type) => !allowed.includes(type));
@@ -88,7 +99,7 @@ function check(invariant: Invariant, input: CheckInput): Judgement {
       ),
       ...findings.warnings.lines(),
     ],
-    coverage,
+    coverage: { ...coverage, ...(readBack && { writes: coverage.elements!, writesRead: coverage[readBack]! }) },
     activity,
   };
 }

@@ -32,6 +32,21 @@ export const longFork = invariantChecker({
   reads: ["read"],
   measures: ["reads", "partialReads"],
   judge,
+  elementsOf(subject, operation) {
+    const outcome = subject.outcome(operation);
+    if (subject.f(operation) !== "write")
+      return outcome === OK ? readBy(subject, operation).map(({ keyAt }) => keyAt) : [];
+    return outcome === FAIL
+      ? []
+      : stepsAt(subject, operation, subject.argumentAt(operation), "w").map(({ keyAt }) => keyAt);
+  },
+  // A key that nobody has read may still be read.
+  needs(subject, old) {
+    const { values } = subject.input;
+    const read = new Set(subject.acknowledged("read").flatMap((each) => readBy(subject, each).map(({ key }) => key)));
+    const isUnread = (at: number): boolean => !read.has(values.identity(at));
+    return old.filter((operation) => this.elementsOf!(subject, operation).some(isUnread));
+  },
 });
 
 function judge(subject: Subject, findings: Findings): void {

@@ -3,6 +3,7 @@
  * Neither checks that concurrent reads agree with each other.
  */
 
+import { INFO, OK } from "../../../../histories/history.ts";
 import { Elements } from "./elements.ts";
 import { type Findings, type InvariantEvidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
@@ -16,6 +17,7 @@ export const set = invariantChecker({
   reads: ["read"],
   measures: ["reads", "elements", "present", "recovered"],
   readBack: "present",
+  needs,
   judge(subject, findings) {
     const elements = new Elements(subject, "add");
     const reads = subject.acknowledged("read");
@@ -62,6 +64,7 @@ export const setFull = invariantChecker({
   tolerated: ["stale-element"],
   measures: ["reads", "elements", "stable", "stale", "neverRead"],
   readBack: "stable",
+  needs,
   judge(subject, findings) {
     const elements = new Elements(subject, "add");
     const reads = subject.acknowledged("read").sort((a, b) => subject.start(b) - subject.start(a) || b - a);
@@ -132,6 +135,20 @@ function sightings(
     }
   }
   return { known, streak };
+}
+
+/** Every add, and for each element that was not acknowledged long ago, the last old read that shows it to be in. */
+function needs(subject: Subject, old: readonly number[]): number[] {
+  const { values } = subject.input;
+  const adds = old.filter((operation) => subject.f(operation) === "add");
+  const known = new Set(adds.filter((add) => subject.outcome(add) !== INFO));
+  const unsure = subject.operations.filter((each) => subject.f(each) === "add" && !known.has(each));
+  const unseen = new Set(unsure.map((add) => values.identity(subject.argumentAt(add))));
+  const reads = old.filter((operation) => subject.f(operation) === "read" && subject.outcome(operation) === OK);
+  const showsOne = (read: number): boolean =>
+    unseen.size > 0 &&
+    subject.itemsAt(read, subject.resultAt(read)).filter((at) => unseen.delete(values.identity(at))).length > 0;
+  return [...adds, ...reads.reverse().filter(showsOne)];
 }
 
 function missing(

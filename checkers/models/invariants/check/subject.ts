@@ -1,6 +1,7 @@
 /** One object of a history, such as the set under one key, as an invariant reads it. */
 
 import type { AlibiError } from "../../../../histories/errors.ts";
+import { fingerprintAt } from "../../../../histories/fingerprints.ts";
 import { eventName, FAIL, INFO, OK, type Value } from "../../../../histories/history.ts";
 import type { Integer } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
@@ -22,15 +23,14 @@ import { groupBy, membersOf } from "../../../graph/groups.ts";
 
 /** The objects of a history, in the order of their first operations. */
 export function* subjectsOf(input: CheckInput): Generator<Subject> {
-  const { history, values, operations } = input;
+  const { history, operations } = input;
   const { keyAt, keyOf } = numberKeys(input);
   const operationOf = ownersOf(operations, history.length);
   const events = groupBy(
     operationOf.map((operation) => (operation < 0 ? -1 : keyOf[operation]!)),
     keyAt.length,
   );
-  for (const [key, at] of keyAt.entries())
-    yield new Subject(input, keyValue(values, at), membersOf(events, key), operationOf);
+  for (const [key, at] of keyAt.entries()) yield new Subject(input, at, membersOf(events, key), operationOf);
 }
 
 export class Subject {
@@ -43,16 +43,23 @@ export class Subject {
   readonly operationOf: Int32Array;
   /** Its operations, in the order of their last events. */
   readonly operations: number[] = [];
+  private readonly keyAt: number;
 
-  constructor(input: CheckInput, key: Value | undefined, events: Int32Array, operationOf: Int32Array) {
+  constructor(input: CheckInput, keyAt: number, events: Int32Array, operationOf: Int32Array) {
     this.input = input;
-    this.key = key;
+    this.key = keyValue(input.values, keyAt);
+    this.keyAt = keyAt;
     this.events = events;
     this.operationOf = operationOf;
     for (const event of events) {
       const operation = operationOf[event]!;
       if (event === lastEventOf(input.operations, operation)) this.operations.push(operation);
     }
+  }
+
+  /** It is the same in every window of a run. */
+  get identity(): number {
+    return fingerprintAt(this.input.values, this.keyAt);
   }
 
   f(operation: number): string {

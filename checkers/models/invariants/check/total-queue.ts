@@ -18,11 +18,13 @@ export const totalQueue = invariantChecker({
   tolerated: ["duplicate-element"],
   measures: ["elements", "dequeued", "delivered", "recovered"],
   readBack: "delivered",
+  elementsOf,
+  needs,
   judge(subject, findings) {
     const elements = new Elements(subject, "enqueue");
-    const { history, values, operations } = subject.input;
+    const { history, operations } = subject.input;
     const { tape } = history;
-    const { gap, completion } = operations;
+    const { gap } = operations;
     const dequeued = new Int32Array(elements.count);
     const firstTaker = new Int32Array(elements.count);
     const repeated = new Uint8Array(elements.count);
@@ -36,10 +38,7 @@ export const totalQueue = invariantChecker({
       if (f === "enqueue") continue;
       if (outcome === INFO) unseen += f === "drain" ? Infinity : 1;
       const at = subject.resultAt(operation);
-      const empties =
-        outcome === OK
-          ? f === "drain" || tape[at] === NULL
-          : outcome === FAIL && failedAsEmpty(values, completion[operation]!);
+      const empties = findsEmpty(subject, operation);
       if (empties) noteRead(findings.activity, operations, operation);
       if (empties && (emptied < 0 || subject.start(operation) >= subject.start(emptied))) emptied = operation;
       answered ||= empties || outcome === OK;
@@ -90,6 +89,42 @@ export const totalQueue = invariantChecker({
     }
   },
 });
+
+function elementsOf(subject: Subject, operation: number): number[] {
+  const [f, at] = [subject.f(operation), subject.resultAt(operation)];
+  if (f === "enqueue") return [subject.argumentAt(operation)];
+  if (subject.outcome(operation) !== OK || subject.input.history.tape[at] === NULL) return [];
+  return f === "drain" ? subject.itemsAt(operation, at) : [at];
+}
+
+/** The elements that may still be inside, the takers whose outcome is unknown, and the last to find the queue empty. */
+function needs(subject: Subject, old: readonly number[]): number[] {
+  const { values, operations } = subject.input;
+  const inside = new Map<number, number>();
+  let emptied = -1;
+  for (const operation of subject.operations) {
+    const [f, outcome] = [subject.f(operation), subject.outcome(operation)];
+    const items = outcome === FAIL ? [] : elementsOf(subject, operation).map((at) => values.identity(at));
+    for (const item of items) inside.set(item, (inside.get(item) ?? 0) + (f === "enqueue" ? 1 : -1));
+    if (
+      f !== "enqueue" &&
+      findsEmpty(subject, operation) &&
+      (emptied < 0 || operations.call[operation]! >= operations.call[emptied]!)
+    )
+      emptied = operation;
+  }
+  return old.filter((operation) => {
+    if (subject.f(operation) !== "enqueue") return operation === emptied || subject.outcome(operation) === INFO;
+    return Boolean(inside.get(values.identity(subject.argumentAt(operation))));
+  });
+}
+
+function findsEmpty(subject: Subject, taker: number): boolean {
+  const { history, values, operations } = subject.input;
+  const outcome = subject.outcome(taker);
+  if (outcome === OK) return subject.f(taker) === "drain" || history.tape[subject.resultAt(taker)] === NULL;
+  return outcome === FAIL && failedAsEmpty(values, operations.completion[taker]!);
+}
 
 function lost(
   subject: Subject,

@@ -1,5 +1,6 @@
 /** Jepsen's `unique-ids`: no two acknowledged `generate` operations return the same value. */
 
+import { OK } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import { IntMap } from "../../../graph/int-map.ts";
@@ -10,6 +11,7 @@ export const uniqueIds = invariantChecker({
   writes: ["generate"],
   reads: ["generate"],
   measures: ["ids"],
+  elementsOf: (subject, operation) => (subject.outcome(operation) === OK ? [subject.resultAt(operation)] : []),
   judge(subject, findings) {
     const { history, values } = subject.input;
     const ids = new IntMap();

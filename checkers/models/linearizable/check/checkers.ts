@@ -9,7 +9,7 @@ import * as specs from "../spec/specs.ts";
 import { type LinearizableChecker, linearizableChecker } from "./checker.ts";
 import { decideDistinctAppends } from "./kv-order.ts";
 import { decideDistinct } from "./queue-order.ts";
-import { readBackByValue } from "./read-back.ts";
+import { ReadBack } from "./read-back.ts";
 import { decideByZones } from "./zones.ts";
 
 function deciding<State, Op>(
@@ -19,7 +19,7 @@ function deciding<State, Op>(
   return linearizableChecker((options) => {
     // A copy would get a new shape each time, and each would recompile the search.
     const spec = specFor(options);
-    spec.decide = (calls) => decide(spec.initial, calls);
+    spec.decide = decide;
     return spec;
   });
 }
@@ -27,7 +27,7 @@ function deciding<State, Op>(
 function registerChecker(specFor: SpecFor<Cell, RegisterOp>): LinearizableChecker {
   return {
     ...deciding(specFor, (initial, calls) => decideByZones(initial, calls, ({ op }) => op)),
-    readBack: readBackByValue,
+    census: () => new ReadBack(),
     confirmGuess: (input) => requireRegisters(input, false),
   };
 }
@@ -42,6 +42,6 @@ export const kv: LinearizableChecker = deciding(specs.kv, ({ text }, calls) => d
 export const mutex: LinearizableChecker = linearizableChecker(specs.mutex);
 export const fifoQueue: LinearizableChecker = {
   ...deciding(specs.fifoQueue, (initial, calls) => decideDistinct(elementsOf(initial), calls())),
-  readBack: readBackByValue,
+  census: () => new ReadBack(),
 };
 export const counter: LinearizableChecker = linearizableChecker(specs.counter);

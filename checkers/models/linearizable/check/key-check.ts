@@ -45,7 +45,7 @@ export function checkWithoutSearch<State, Op>(
   model: Spec<State, Op>,
   history: KeyHistory<Op>,
 ): KeyOutcome<State, Op> | undefined {
-  const decision = model.decide?.(() => history.calls());
+  const decision = model.decide?.(model.initial, () => history.calls());
   if (!decision) return undefined;
   return decision.linearizable ? { verdict: "valid" } : locateByDeciding(model, history.remembering(), decision.near);
 }
@@ -98,7 +98,7 @@ function locateByDeciding<State, Op>(
   for (let stride = 1; low < high; stride *= 2) {
     if (probe < low || probe >= high) probe = stride === 1 ? Math.max(low, probe - 1) : (low + high) >>> 1;
     const prefix = history.prefix(ends[probe]!);
-    const decision = model.decide!(() => prefix.calls());
+    const decision = model.decide!(model.initial, () => prefix.calls());
     if (!decision) return undefined;
     if (decision.linearizable) [low, order] = [probe + 1, () => decision.order()];
     else high = probe;
@@ -144,7 +144,7 @@ export function findOrder<State, Op>(
   history: KeyHistory<Op>,
   maxSteps: number,
 ): Placed<Op>[] | undefined {
-  const decision = model.decide?.(() => history.calls());
+  const decision = model.decide?.(model.initial, () => history.calls());
   if (decision) return decision.linearizable ? decision.order().map(firstChoice) : undefined;
   const search = new KeySearch(model, history, true);
   return search.decide(maxSteps).verdict === "valid" ? search.order() : undefined;

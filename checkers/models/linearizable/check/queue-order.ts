@@ -74,12 +74,18 @@ export function decideDistinct(initial: readonly Cell[], calls: Iterable<QueueCa
   if (overdue.length > 0) return { linearizable: false, near: overdue[0]!.call.end };
   keepClearOf(elements, empties);
   const order = orderOf(elements);
-  if (order.length === elements.length) return { linearizable: true, order: () => callsIn(order, empties) };
+  if (order.length === elements.length) return { linearizable: true, order: () => callsIn(order, empties), settled };
   const blocked = sortedBy(
     elements.filter(({ placed }) => !placed),
     "leavesBy",
   )[0]!;
   return { linearizable: false, near: blocked.leavesBy / TICKS };
+}
+
+/** Only a dequeue shows the order in which elements went in. */
+function settled(order: readonly QueueCall[]): number {
+  const last = order.findLast(({ op }) => op.f === "dequeue" && (op.value ?? null) !== null)?.op.value;
+  return order.findIndex(({ op }) => op.f === "enqueue" && op.value === last);
 }
 
 function newElement(enqueue: QueueCall | undefined, entersFrom: number, entersBy: number): Element {

@@ -1,9 +1,13 @@
 /** How many writes a read bore out. A write that nobody read could have been lost unseen. */
 
+import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
 import { FAIL, OK } from "../../../../histories/history.ts";
 import { ABSENT, after } from "../../../../histories/tokens.ts";
 import { type CheckInput, operationName } from "../../../engine/input.ts";
+import type { Census } from "../../../engine/model.ts";
 import { eventKeyAt, unpairedAt } from "../../../engine/pairs.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import { Numbering } from "../../../graph/numbering.ts";
 
 const READS = 1;
 const WRITES = 2;
@@ -16,83 +20,91 @@ const ROLES = new Map([
   ["dequeue", READS],
   ["enqueue", WRITES],
 ]);
+const MIN_PRUNED = 1 << 16;
 
-/** A write counts as read if its value was returned on its key after it began. Where values repeat, that flatters. */
-export function readBackByValue(input: CheckInput): { writes: number; writesRead: number } {
-  const { history, values, operations, options } = input;
-  const { count, call, completion, outcome, hasRealTime } = operations;
-  const { tape, f, keyAt, valueAt } = history;
-  const { independent } = options;
-  /** Direct-mapped by the token of `f`: that token, and its role. The loop runs cold, so it avoids calls. */
-  const roles = new Int32Array(2 * ROLE_SLOTS).fill(ABSENT);
-  const lastSeen = new LastSeen();
-  /** For each write that did not fail: its key, its value and its invocation. */
-  const writes = new Int32Array(3 * count);
-  let length = 0;
-  for (let operation = 0; operation < count; operation++) {
-    if (outcome[operation] === FAIL) continue;
-    const start = call[operation]!;
-    const slot = 2 * ((f[start]! >> 2) & (ROLE_SLOTS - 1));
-    if (roles[slot] !== f[start] || f[start] === ABSENT) {
-      roles[slot] = f[start]!;
-      roles[slot + 1] = ROLES.get(operationName(input, operation)) ?? 0;
+/**
+ * A write counts as read if its value was returned on its key after it began. Where values repeat, that flatters.
+ * It keeps about 30 bytes for each value that was written and has not been read.
+ */
+export class ReadBack implements Census {
+  private writes = 0;
+  private writesRead = 0;
+  /** Each key and value, and by their number: one more than the last event that returned it, and its unread writes. */
+  private cells = new Numbering();
+  private seenBefore = new IntList();
+  private unread = new IntList();
+  private pruneAt = MIN_PRUNED;
+
+  result(): ReturnType<Census["result"]> {
+    return { coverage: { writes: this.writes, writesRead: this.writesRead } };
+  }
+
+  add(input: CheckInput, ended: ArrayLike<number>, positions: Int32Array): void {
+    const { history, values, operations, options } = input;
+    const { call, completion, outcome, hasRealTime } = operations;
+    const { tape, f, keyAt, valueAt } = history;
+    const { independent } = options;
+    /** Direct-mapped by the token of `f`: that token, and its role. */
+    const roles = new Int32Array(2 * ROLE_SLOTS).fill(ABSENT);
+    /** For each write that did not fail: its cell and its invocation. */
+    const writes = new IntList(2 * ended.length);
+    for (let i = 0; i < ended.length; i++) {
+      const operation = ended[i]!;
+      if (outcome[operation] === FAIL) continue;
+      const start = call[operation]!;
+      const slot = 2 * ((f[start]! >> 2) & (ROLE_SLOTS - 1));
+      if (roles[slot] !== f[start] || f[start] === ABSENT) {
+        roles[slot] = f[start]!;
+        roles[slot + 1] = ROLES.get(operationName(input, operation)) ?? 0;
+      }
+      const role = roles[slot + 1]!;
+      const hasRead = (role & READS) !== 0 && outcome[operation] === OK;
+      const event = role === READS && hasRead ? completion[operation]! : start;
+      const key = fingerprintAt(values, independent ? eventKeyAt(history, start, true) : keyAt[start]!);
+      let at = independent ? unpairedAt(history, event, true) : valueAt[event]!;
+      if (role === (READS | WRITES)) at++;
+      if (hasRead) this.see(this.cellOf(chained(key, fingerprintAt(values, at))), positions[completion[operation]!]!);
+      if (!(role & WRITES)) continue;
+      writes.push(this.cellOf(chained(key, fingerprintAt(values, role === WRITES ? at : after(tape, at)))));
+      writes.push(hasRealTime ? positions[start]! : -1);
     }
-    const role = roles[slot + 1]!;
-    const hasRead = (role & READS) !== 0 && outcome[operation] === OK;
-    const event = role === READS && hasRead ? completion[operation]! : start;
-    const key = values.identity(independent ? eventKeyAt(history, start, true) : keyAt[start]!);
-    let at = independent ? unpairedAt(history, event, true) : valueAt[event]!;
-    if (role === (READS | WRITES)) at++;
-    const value = tape[at]! >= 0 ? tape[at]! : values.identity(at);
-    if (hasRead) lastSeen.note(key, value, completion[operation]!);
-    if (!(role & WRITES)) continue;
-    writes[length++] = key;
-    writes[length++] = role === WRITES ? value : values.identity(after(tape, at));
-    writes[length++] = hasRealTime ? start : -1;
-  }
-  let writesRead = 0;
-  for (let at = 0; at < length; at += 3) if (lastSeen.get(writes[at]!, writes[at + 1]!) > writes[at + 2]!) writesRead++;
-  return { writes: length / 3, writesRead };
-}
-
-/** The last event that returned each value on each key. `IntMap` cannot serve, as its keys are single numbers. */
-class LastSeen {
-  private size = 0;
-  /** Open addressing. Each slot is a key, a value, and the event plus one, so that zeros are free slots. */
-  private slots = new Int32Array(3 << 6);
-  private bits = 6;
-
-  /** -1 if it was never returned. */
-  get(key: number, value: number): number {
-    return this.slots[this.slotOf(key, value) + 2]! - 1;
-  }
-
-  note(key: number, value: number, event: number): void {
-    const { slots } = this;
-    const slot = this.slotOf(key, value);
-    if (slots[slot + 2] === 0) this.size++;
-    slots[slot] = key;
-    slots[slot + 1] = value;
-    slots[slot + 2] = Math.max(slots[slot + 2]!, event + 1);
-    if (2 * this.size > 1 << this.bits) this.grow();
-  }
-
-  private slotOf(key: number, value: number): number {
-    const { slots, bits } = this;
-    let slot = 3 * (Math.imul(Math.imul(key, 0x85ebca6b) + value, 0x9e3779b1) >>> (32 - bits));
-    while (slots[slot + 2] !== 0 && (slots[slot] !== key || slots[slot + 1] !== value)) {
-      slot = slot + 3 === slots.length ? 0 : slot + 3;
+    this.writes += writes.length / 2;
+    for (let at = 0; at < writes.length; at += 2) {
+      const cell = writes.items[at]!;
+      if (this.seenBefore.items[cell]! > writes.items[at + 1]! + 1) this.writesRead++;
+      else this.unread.items[cell]!++;
     }
-    return slot;
+    if (this.cells.size < this.pruneAt || !hasRealTime) return;
+    const open = completion.subarray(0, operations.count).indexOf(-1);
+    this.prune(open < 0 ? Infinity : positions[call[open]!]!);
   }
 
-  private grow(): void {
-    const old = this.slots;
-    this.size = 0;
-    this.bits += 2;
-    this.slots = new Int32Array(3 << this.bits);
-    for (let slot = 0; slot < old.length; slot += 3) {
-      if (old[slot + 2] !== 0) this.note(old[slot]!, old[slot + 1]!, old[slot + 2]! - 1);
+  private cellOf(print: number): number {
+    const cell = this.cells.add(print);
+    if (cell === this.unread.length) {
+      this.seenBefore.push(0);
+      this.unread.push(0);
     }
+    return cell;
+  }
+
+  /** The writes that are waiting had ended before this read did. */
+  private see(cell: number, position: number): void {
+    this.writesRead += this.unread.items[cell]!;
+    this.unread.items[cell] = 0;
+    if (position >= this.seenBefore.items[cell]!) this.seenBefore.items[cell] = position + 1;
+  }
+
+  /** Forgets the reads before a position, which no write still to come began before. */
+  private prune(position: number): void {
+    const { cells, seenBefore, unread } = this;
+    [this.cells, this.seenBefore, this.unread] = [new Numbering(), new IntList(), new IntList()];
+    for (let old = 0; old < cells.size; old++) {
+      if (unread.items[old] === 0 && seenBefore.items[old]! <= position) continue;
+      this.cells.add(cells.items[old]!);
+      this.seenBefore.push(seenBefore.items[old]!);
+      this.unread.push(unread.items[old]!);
+    }
+    this.pruneAt = MIN_PRUNED + 2 * this.cells.size;
   }
 }

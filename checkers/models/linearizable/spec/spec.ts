@@ -144,7 +144,7 @@ export interface Spec<State, Op> extends Machine<State, Op> {
    * Decides a key without a search where it can, and otherwise returns undefined. `calls` are in order of `start`.
    * It is inference, so only a checker adds it.
    */
-  decide?(calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
+  decide?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
 }
 
 /** Every order that is legal in the model must be legal in the view, once projected. The reverse need not hold. */
@@ -157,7 +157,8 @@ export interface View<Op, ViewState = unknown, ViewOp = unknown> {
 }
 
 export type Decision<Op> =
-  | { readonly linearizable: true; order(): Call<Op>[] }
+  /** `settled` is how much of the order the calls so far have fixed, if that may be far less than all. */
+  | { readonly linearizable: true; order(): Call<Op>[]; settled?(order: readonly Call<Op>[]): number }
   /** `near` guesses the event that ends the shortest bad prefix. A wrong guess costs only time. */
   | { readonly linearizable: false; readonly near: number };
 

@@ -21,7 +21,7 @@ import { orderMask, WW } from "./dependency-graph.ts";
 import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
-import type { DataType, Transactions } from "./transactions.ts";
+import { type DataType, readTransactions, type Transactions } from "./transactions.ts";
 import { type WriteOrderResult, WriteOrders } from "./write-orders.ts";
 
 /** The mildest cycle that each family forbids. */
@@ -65,7 +65,9 @@ export class Analysis {
 
   constructor(input: CheckInput, dataType: DataType) {
     this.input = input;
-    this.evidence = new Evidence(input, dataType, this.anomalies);
+    input.progress("reading transactions");
+    const txns = readTransactions(input.values, input.operations, dataType);
+    this.evidence = new Evidence(txns, this.anomalies, input.progress);
     this.cycles = new CycleSearch(this.evidence, this.anomalies);
     this.maxSteps = budgetOf(input, this.evidence.txns);
   }

@@ -8,7 +8,7 @@ import { type Level, levelsNamed, strongestOf } from "../spec/levels.ts";
 import { budgetOf, SHORTCUT_SHARE } from "./analysis.ts";
 import { Evidence } from "./evidence.ts";
 import { hintedPairs } from "./hints.ts";
-import { type DataType, type Transactions, transactionName } from "./transactions.ts";
+import { type DataType, readTransactions, type Transactions, transactionName } from "./transactions.ts";
 import { type Question, WriteOrders } from "./write-orders.ts";
 
 export interface CommitOrder {
@@ -33,7 +33,7 @@ export function commitOrders(
   dataType: DataType,
   levels: readonly Level[],
 ): CommitOrder[] | undefined {
-  const evidence = new Evidence(input, dataType, new Anomalies());
+  const evidence = new Evidence(readTransactions(input.values, input.operations, dataType), new Anomalies());
   const { versions, txns } = evidence;
   const writeOrders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
   const maxSteps = budgetOf(input, txns);

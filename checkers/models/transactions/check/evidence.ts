@@ -7,7 +7,7 @@ import { addRealTimeOrder, addSessionOrder, dataDependencies } from "./dependenc
 import type { DependencyGraph } from "./dependency-graph.ts";
 import { traceLists } from "./list-versions.ts";
 import { traceRegisters } from "./register-versions.ts";
-import { type DataType, readTransactions, type Transactions } from "./transactions.ts";
+import type { Transactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
 export class Evidence {
@@ -17,12 +17,11 @@ export class Evidence {
   private readonly orders = new Set<Order>([DATA_ORDER]);
 
   /** Reports the anomalies that single reads show. */
-  constructor({ values, operations, progress }: CheckInput, dataType: DataType, anomalies: Anomalies) {
-    progress("reading transactions");
-    this.txns = readTransactions(values, operations, dataType);
-    progress("tracing reads to writes");
-    this.versions = (dataType === "list" ? traceLists : traceRegisters)(this.txns, anomalies);
-    progress("inferring dependencies");
+  constructor(txns: Transactions, anomalies: Anomalies, progress?: CheckInput["progress"]) {
+    this.txns = txns;
+    progress?.("tracing reads to writes");
+    this.versions = (txns.dataType === "list" ? traceLists : traceRegisters)(this.txns, anomalies);
+    progress?.("inferring dependencies");
     this.graph = dataDependencies(this.versions);
   }
 

@@ -1,6 +1,6 @@
 /** Reads a history's transactions into columns, and refuses those that are malformed. */
 
-import { AlibiError, type ErrorCode } from "../../../../histories/errors.ts";
+import type { AlibiError, ErrorCode } from "../../../../histories/errors.ts";
 import { eventName, type History, OK } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import {
@@ -113,29 +113,15 @@ export function indexWrites(txns: Transactions, key: number, writers: IntMap): v
   }
 }
 
-function duplicateWrite(txns: Transactions, first: number, second: number): AlibiError {
-  const { history, operations, owner } = txns;
-  const where = (step: number): EventAt => {
-    const event = operations.call[owner[step]!]!;
-    return { line: history.line[event]!, name: eventName(history, event) };
-  };
-  return writtenTwice(txns, second, where(first), where(second));
-}
-
-export interface EventAt {
-  readonly line: number;
-  readonly name: number;
-}
-
-/** The error for a write whose value two events give to its key. */
-export function writtenTwice(txns: Transactions, write: number, first: EventAt, second: EventAt): AlibiError {
-  const { values } = txns;
-  const where = [first, second].map(({ line, name }) => `line ${line} (event ${name})`);
+function duplicateWrite(txns: Transactions, first: number, write: number): AlibiError {
+  const { history, values, operations, owner } = txns;
+  const events = [first, write].map((step) => operations.call[owner[step]!]!);
+  const where = events.map((event) => `line ${history.line[event]} (event ${eventName(history, event)})`);
   const what = `${brief(values.decode(txns.valueAt[write]!))} is ${txns.dataType === "list" ? "appended" : "written"}`;
   const key = brief(values.decode(txns.keyAt[txns.key[write]!]!));
   const cure = "a read cannot be traced to one of them, so give every write its own value, retries too";
   const message = `${what} to key ${key} twice, on ${where[0]} and on ${where[1]}; ${cure}`;
-  return new AlibiError("duplicate-write", message, second.line);
+  return errorAt(history, events[1]!, "duplicate-write", message);
 }
 
 function markEarlierWrites(key: Int32Array, owner: Int32Array, role: Uint8Array, keyCount: number): void {

@@ -1,9 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { LiveRun } from "../../../../checkers/engine/live-run.ts";
+import { WINDOW_SIZES } from "../../../../checkers/engine/window-sizes.ts";
 import { startLiveCheck } from "../../../../checkers/live.ts";
-import { KeyWatcher } from "../../../../checkers/models/linearizable/live/watcher.ts";
-import { MODELS, modelNamed } from "../../../../checkers/registry.ts";
 import { GAP, historyOf } from "../../../../histories/objects.ts";
 import { SIMULATIONS } from "../../../../src/simulator/models.ts";
 import { simulate } from "../../../../src/simulator/simulate.ts";
@@ -21,11 +19,7 @@ const casesOf = (count, shapes) =>
   fc.sample(fc.noBias(fc.tuple(fc.nat(), fc.record(shapes))), { seed, numRuns: count * scale });
 
 /** A live check that keeps very few events, as if the run were long. */
-async function forgetful(options, keptEvents) {
-  const model = modelNamed(options.model);
-  const checker = await model.checker({ ...options, consistencyModels: ["linearizable"] });
-  return new LiveRun(model, MODELS, options, (shaped) => new KeyWatcher(checker.specFor, shaped, keptEvents));
-}
+const forgetful = (options, keptEvents) => startLiveCheck(options, { ...WINDOW_SIZES, margin: keptEvents / 32 });
 
 /** A short run is forgotten nowhere, so the live check must be on time and name the event that the offline one does. */
 async function expectExactness(events, options, roll) {
@@ -183,11 +177,10 @@ test("--independent and --initial mean what they do offline", async () => {
   expect((await offline(events, options)).anomalies).toMatchObject(report.anomalies);
 });
 
-test("a spent budget and a service level ask for rechecks, and other models have no live check", async () => {
+test("a spent budget and a service level ask for rechecks, and a run with no model has no live check", async () => {
   expect(follow(await startLiveCheck({ model: "register", maxSteps: 3 }), filler(9), one).neededRechecks).toBe(true);
   expect((await startLiveCheck({ model: "register", maxLatency: "1s" })).needsRechecks).toBe(true);
-  for (const model of [undefined, "counter", "bank", "rw-register"])
-    expect(await startLiveCheck({ model })).toBeUndefined();
+  expect(await startLiveCheck({})).toBeUndefined();
 });
 
 describe("bad input gets the offline error, even in a batch that has an anomaly", () => {

@@ -106,7 +106,7 @@ test.each(["register", "cas-register", "fifo-queue", "kv"])(
     forSeeds(300, shapes, (seed, shape) => {
       const { model, history } = keyOf(name, simulate(SPECS[name], seed, shape));
       const searched = new KeySearch({ ...model, decide: undefined }, history).decide(PLENTY);
-      expect(model.decide(() => history.calls()).linearizable).toBe(searched.verdict === "valid");
+      expect(model.decide(model.initial, () => history.calls()).linearizable).toBe(searched.verdict === "valid");
       expect(checkKey(model, history, 0).at).toBe(checkKey({ ...model, decide: undefined }, history, PLENTY).at);
     });
   },

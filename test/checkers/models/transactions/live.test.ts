@@ -74,10 +74,10 @@ describe("on small random histories", () => {
     for (const level of COMPLETE) expect([...outcomes]).toContain(`${level} false false`);
   });
 
-  test("the other levels ask for rechecks, and neither a live nor a rechecked invalid is ever taken back", async () => {
+  test("at the other levels, neither a live nor a rechecked invalid is ever taken back", async () => {
     await forHistories(async (events, roll) => {
       for (const options of PARTIAL) {
-        expect((await expectAgreement(events, options, () => 1 + roll(4))).neededRechecks).toBe(true);
+        await expectAgreement(events, options, () => 1 + roll(4));
         if (await isProved(events.slice(0, 1 + roll(events.length)), options)) {
           expect((await offline(events, options)).verdict).toBe("invalid");
         }

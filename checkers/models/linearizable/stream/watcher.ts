@@ -1,33 +1,49 @@
 /**
- * The live check of the linearizable models. Each key's search goes on from batch to batch, and only recent events are
- * kept. So where a search would have to start over, or a proof reach further back, the key is left to rechecks.
+ * The streaming check of the linearizable models. Each key's search goes on from batch to batch, and only recent events
+ * are kept. So where a search would have to start over, or a proof reach further back, the key is left to a review.
  */
 
 import { INFO } from "../../../../histories/history.ts";
+import { hasTested, noActivity } from "../../../engine/activity.ts";
 import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../../engine/keys.ts";
-import type { Proof, Watcher } from "../../../engine/live-run.ts";
+import type { Judgement, Proof } from "../../../engine/model.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import { Anomalies, type Anomaly } from "../../../engine/report.ts";
-import { LEVEL } from "../check/checker.ts";
+import type { Ending, Watcher } from "../../../engine/stream.ts";
+import type { WindowSizes } from "../../../engine/window-sizes.ts";
+import { LEVEL, type LinearizableChecker } from "../check/checker.ts";
+import { noteActivity } from "../spec/activity.ts";
 import { type Cell, cellAt } from "../spec/cells.ts";
-import type { Spec, SpecFor } from "../spec/spec.ts";
+import { KeyHistory } from "../spec/key-history.ts";
+import type { Spec } from "../spec/spec.ts";
 import { causeOf, type LinearizabilityWitness } from "../spec/witness.ts";
+import { KeyReview } from "./review.ts";
 import { RunReader } from "./run-reader.ts";
 import { WatchedKey } from "./watched-key.ts";
 
-/** At least this many of the latest events are kept, and about three times as many at most. */
-const KEPT_EVENTS = 1 << 16;
+/** At least this many margins of the latest events are kept, and about three times as many at most. */
+const KEPT_MARGINS = 32;
 const NO_KEY = { identity: null, value: undefined };
 const ABRIDGED = "this was explained from recent operations only; the check of the whole history may say more";
 
 export class KeyWatcher<State, Op> implements Watcher {
-  needsRechecks = false;
+  /** A search is quickest on long stretches of one key, where little of what it makes outlives the stretch. */
+  readonly batches = 4;
+  needsWhole: boolean;
+  private readonly checker: LinearizableChecker<State, Op>;
+  private readonly sizes: WindowSizes;
+  private readonly activity = noActivity();
+  private readonly anomalies = new Anomalies();
+  /** The keys that are invalid or undecided. */
+  private readonly doubted = new Set<Cell>();
+  private mayMiss = false;
+  private isAbridged = false;
   private readonly model: Spec<State, Op>;
   private readonly options: CommonOptions;
   private readonly keptEvents: number;
   private started: { model: Spec<State, Op>; reader: RunReader<Op>; rule: KeyRule } | undefined;
-  /** Null stands for a key that is left to rechecks. */
+  /** Null stands for a key that is no longer watched. */
   private readonly keys = new Map<Cell, WatchedKey<State, Op> | null>();
   /** The keys that are not at rest, each with the end of the last batch that used it, earliest first. */
   private readonly lastUses = new Map<WatchedKey<State, Op>, number>();
@@ -35,10 +51,18 @@ export class KeyWatcher<State, Op> implements Watcher {
   private shared: number[] = [];
   private keyless: WatchedKey<State, Op> | undefined;
 
-  constructor(specFor: SpecFor<State, Op>, options: CommonOptions, keptEvents = KEPT_EVENTS) {
-    this.model = specFor(options);
+  constructor(checker: LinearizableChecker<State, Op>, options: CommonOptions, sizes: WindowSizes) {
+    this.checker = checker;
+    this.model = checker.specFor(options);
     this.options = options;
-    this.keptEvents = keptEvents;
+    this.sizes = sizes;
+    this.keptEvents = KEPT_MARGINS * sizes.margin;
+    // Windows would spend a budget in their own way.
+    this.needsWhole = options.maxSteps !== undefined;
+  }
+
+  get needsRechecks(): boolean {
+    return this.mayMiss;
   }
 
   judge(events: RecentEvents): Proof | undefined {
@@ -46,6 +70,7 @@ export class KeyWatcher<State, Op> implements Watcher {
     const { reader } = this.start(events);
     reader.update(events, firstNew, completed);
     const touched = this.sortIn(events);
+    this.needsWhole ||= !operations.hasRealTime && operations.count > 0;
 
     // A search that explains a key has parsed all its operations. Bad input must be refused whatever else happens.
     const parseBatch = (): void => {
@@ -60,27 +85,54 @@ export class KeyWatcher<State, Op> implements Watcher {
       this.lastUses.delete(key);
       if (outcome.verdict === "valid") {
         this.lastUses.set(key, limit);
+        if (operations.gap < 0) key.retire(this.sizes.margin / 2);
         continue;
       }
       const anomaly = outcome.verdict === "invalid" ? key.describe(events, outcome) : undefined;
       if (anomaly) found.push({ at: outcome.at, isWhole: key.isWhole, anomaly });
-      else this.giveUp(key);
+      this.giveUp(key, anomaly !== undefined);
     }
     const isPartial = !operations.hasRealTime || operations.gap >= 0 || [...touched].some((key) => !key.isCaughtUp);
-    if (found.length > 0 || this.needsRechecks || isPartial) parseBatch();
+    if (found.length > 0 || this.doubted.size > 0 || isPartial) parseBatch();
+    this.note(completed);
     if (found.length === 0) return undefined;
 
-    const anomalies = new Anomalies();
     for (const { anomaly } of found.sort((a, b) => a.at - b.at)) {
-      anomalies.add(
+      this.anomalies.add(
         anomaly.type,
         () => anomaly,
         (this.model.variant ?? causeOf)(anomaly.witness as LinearizabilityWitness),
       );
     }
-    const warnings = found.every(({ isWhole }) => isWhole) ? [] : [ABRIDGED];
-    const levels = { [LEVEL]: "invalid" } as const;
-    return { consistencyModels: [LEVEL], verdict: "invalid", ...anomalies.summary(), levels, warnings };
+    this.isAbridged ||= found.some(({ isWhole }) => !isWhole);
+    return this.judgement;
+  }
+
+  finish({ operations: { count, completion } }: RecentEvents): Ending | Watcher | undefined {
+    if (this.keyless || !this.started) return undefined;
+    this.note(Array.from({ length: count }, (_, operation) => operation).filter((each) => completion[each]! < 0));
+    const { judgement, doubted: keys } = this;
+    if (keys.size === 0) return { judgement };
+    return new KeyReview(this.checker, this.options, this.sizes, { keys, rule: this.started.rule, judgement });
+  }
+
+  /** It leaves out the keys that are undecided. */
+  private get judgement(): Judgement {
+    const verdict = this.anomalies.types.length > 0 ? "invalid" : "valid";
+    return {
+      consistencyModels: [LEVEL],
+      verdict,
+      ...this.anomalies.summary(),
+      levels: { [LEVEL]: verdict },
+      warnings: this.isAbridged ? [ABRIDGED] : [],
+      coverage: { keys: this.keys.size, undecidedKeys: this.doubted.size - this.anomalies.total },
+      activity: this.activity,
+    };
+  }
+
+  private note(ended: readonly number[]): void {
+    const { reader } = this.started!;
+    if (!hasTested(this.activity)) noteActivity(this.model, new KeyHistory(reader, ended, Infinity), this.activity);
   }
 
   trim(events: RecentEvents): void {
@@ -117,7 +169,7 @@ export class KeyWatcher<State, Op> implements Watcher {
     const take = (key: WatchedKey<State, Op> | null, operation: number): void => {
       if (!key) return;
       if (operation >= firstNew) key.add(operation);
-      else if (!key.awaits(operation)) this.needsRechecks ||= operations.outcome[operation] !== INFO;
+      else if (!key.awaits(operation) && operations.outcome[operation] !== INFO) this.doubt(key);
       touched.add(key);
     };
     const sort = (operation: number): void => {
@@ -149,8 +201,14 @@ export class KeyWatcher<State, Op> implements Watcher {
     for (const key of this.keys.values()) if (key) yield key;
   }
 
-  private giveUp(key: WatchedKey<State, Op>): void {
-    this.needsRechecks = true;
+  private doubt(key: WatchedKey<State, Op>, isExplained = false): void {
+    this.mayMiss ||= !isExplained;
+    this.needsWhole ||= key === this.keyless;
+    this.doubted.add(key.name.identity);
+  }
+
+  private giveUp(key: WatchedKey<State, Op>, isExplained = false): void {
+    this.doubt(key, isExplained);
     this.lastUses.delete(key);
     if (key === this.keyless) this.keyless = undefined;
     else this.keys.set(key.name.identity, null);

@@ -8,7 +8,7 @@ import { budgetFor, checkWithoutSearch, type KeyOutcome, type KeyViolation, loca
 import { KeySearch } from "../check/key-search.ts";
 import type { Cell } from "../spec/cells.ts";
 import { KeyHistory } from "../spec/key-history.ts";
-import type { Spec } from "../spec/spec.ts";
+import { type Spec, statesOf } from "../spec/spec.ts";
 import type { RunReader } from "./run-reader.ts";
 
 /** One batch may take this many steps on a key, and more for each operation that it adds, so that none stalls a run. */
@@ -16,7 +16,7 @@ const STEPS_PER_BATCH = 5_000_000;
 const STEPS_PER_NEW_OPERATION = 1000;
 /** Before a model is asked to decide the whole key, the search may take this many steps, and one for each operation. */
 const STEPS_BEFORE_DECIDING = 20_000;
-/** A key that only its model can decide must stay whole. It may, up to this many operations. */
+/** A key that only its model can decide may keep this many operations, if none of them can be retired. */
 const MAX_DECIDED_OPERATIONS = 1 << 18;
 /** However long ago a key was last used, it keeps this many operations. */
 const MIN_KEPT_OPERATIONS = 8;
@@ -33,11 +33,15 @@ export class WatchedKey<State, Op> {
   readonly name: KeyName;
   /** False while only the model's own way of deciding has explained the latest operations. */
   isCaughtUp = true;
-  private readonly model: Spec<State, Op>;
+  /** Its `initial` is the state that any retired operations left. */
+  private model: Spec<State, Op>;
   private readonly reader: RunReader<Op>;
-  private readonly members: number[];
-  private readonly history: KeyHistory<Op>;
-  private readonly search: KeySearch<State, Op>;
+  private members: number[];
+  private history: KeyHistory<Op>;
+  private search: KeySearch<State, Op>;
+  private hasNeededDeciding = false;
+  private hasRetired = false;
+  private lengthWhenRetired = 0;
   /** How many of `members` the search has been given, and the places of those that had not completed. */
   private known = 0;
   private open: number[] = [];
@@ -54,7 +58,7 @@ export class WatchedKey<State, Op> {
 
   /** Whether it still has all its operations. */
   get isWhole(): boolean {
-    return this.dropped === 0;
+    return this.dropped === 0 && !this.hasRetired;
   }
 
   add(operation: number): void {
@@ -68,6 +72,51 @@ export class WatchedKey<State, Op> {
 
   /** Judges the key up to a position in the run. After anything but `valid`, it can only describe a violation. */
   judge(limit: number, maxSteps: number | undefined): KeyOutcome<State, Op> {
+    const outcome = this.decide(limit, maxSteps);
+    // Another order of the retired operations might explain it.
+    return outcome.verdict === "invalid" && this.hasRetired
+      ? { verdict: "unknown", ranOutOf: "memory", at: limit }
+      : outcome;
+  }
+
+  /**
+   * A model that decides without a search reads all that the key has kept, each time. So the start of its order is
+   * retired, but for the last `margin` operations, and the key goes on from the state that this leaves.
+   */
+  retire(margin: number): void {
+    const { model, history, members, reader } = this;
+    if (!this.hasNeededDeciding || members.length < 2 * (this.lengthWhenRetired + margin)) return;
+    this.lengthWhenRetired = members.length;
+    const decision = model.decide!(model.initial, () => history.calls());
+    if (!decision?.linearizable) return;
+    const order = decision.order();
+    const { call } = reader.operations;
+    const horizon = this.open.length > 0 ? call[members[this.open[0]!]!]! : history.limit;
+    const retired = new Set<number>();
+    let { initial } = model;
+    for (const { op, operation, start, end } of order.slice(
+      0,
+      Math.max(0, (decision.settled?.(order) ?? order.length) - margin),
+    )) {
+      const [next] = statesOf(model.step(initial, op));
+      if (Math.max(start, end) >= horizon || next === undefined) break;
+      initial = next;
+      retired.add(operation);
+    }
+    if (retired.size === 0) return;
+    // One that neither changes nor observes anything is in no order.
+    const counts = (operation: number, place: number): boolean =>
+      call[operation]! >= horizon || history.callAt(place) !== undefined;
+    this.members = members.filter((operation, place) => !retired.has(operation) && counts(operation, place));
+    this.model = { ...model, initial };
+    this.history = new KeyHistory(reader, this.members, -1);
+    this.search = new KeySearch(this.model, this.history);
+    [this.hasRetired, this.isCaughtUp, this.lengthWhenRetired] = [true, false, this.members.length];
+    [this.known, this.open] = [0, []];
+    this.moveTo(history.limit);
+  }
+
+  private decide(limit: number, maxSteps: number | undefined): KeyOutcome<State, Op> {
     const { model, search, history, members } = this;
     const { steps } = search;
     const allowance = STEPS_PER_BATCH + STEPS_PER_NEW_OPERATION * (members.length - this.known);
@@ -76,11 +125,12 @@ export class WatchedKey<State, Op> {
     this.moveTo(limit);
 
     // A model that needs no search must read the whole key, so it is asked only when the search costs as much.
-    const mayDecide = this.isWhole && model.decide !== undefined && steps < budget;
+    const mayDecide = this.dropped === 0 && model.decide !== undefined && steps < budget;
     let outcome = search.decide(mayDecide ? Math.min(budget, trial) : budget);
     const decided = mayDecide && outcome.verdict !== "valid" ? checkWithoutSearch(model, history) : undefined;
     this.isCaughtUp = !decided;
     if (decided) {
+      this.hasNeededDeciding = true;
       // Reading the key is what counts. The search's steps decided nothing, and it may need them later.
       search.steps = steps + members.length;
       return decided;
@@ -126,8 +176,8 @@ export class WatchedKey<State, Op> {
     const most = Math.min(members.length - MIN_KEPT_OPERATIONS, awaited);
     let old = 0;
     while (old < most && call[members[old]!]! < position && history.endAt(old) < position) old++;
-    if (!this.isCaughtUp) old = 0;
-    if (!this.isCaughtUp && members.length > MAX_DECIDED_OPERATIONS) return false;
+    if (this.hasNeededDeciding) old = 0;
+    if (this.hasNeededDeciding && members.length > MAX_DECIDED_OPERATIONS) return false;
 
     const count = old > 0 ? this.search.forgetBefore(old) : 0;
     if (count > 0) history.horizon = Math.max(history.horizon, call[members[count]!]!);

@@ -21,15 +21,15 @@ export class RunReader<Op> extends CallReader<Op> {
 
   /** Takes in the operations from `first` on, and the completions of earlier ones. */
   update(events: RecentEvents, first: number, completed: readonly number[]): void {
-    const { values, operations } = events;
+    const { values, operations, positions } = events;
     const { count, call, completion } = operations;
     this.calls = withRoom(this.calls, first, count);
     this.completions = withRoom(this.completions, first, count);
     for (let operation = first; operation < count; operation++) {
-      this.calls[operation] = events.positionOf(call[operation]!);
-      this.completions[operation] = completion[operation]! < 0 ? -1 : events.positionOf(completion[operation]!);
+      this.calls[operation] = positions[call[operation]!]!;
+      this.completions[operation] = completion[operation]! < 0 ? -1 : positions[completion[operation]!]!;
     }
-    for (const operation of completed) this.completions[operation] = events.positionOf(completion[operation]!);
+    for (const operation of completed) this.completions[operation] = positions[completion[operation]!]!;
     this.values = values;
     this.operations = { ...operations, call: this.calls, completion: this.completions };
     this.local.values = values;

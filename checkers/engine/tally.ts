@@ -1,0 +1,145 @@
+/** Counts what a run did, batch by batch. A whole history is one batch. It keeps a few numbers for each fault. */
+
+import { eventName, FAIL, INFO, OK } from "../../histories/history.ts";
+import { ABSENT } from "../../histories/tokens.ts";
+import { IntMap } from "../graph/int-map.ts";
+import { FaultPeriods } from "./fault-effects.ts";
+import type { CheckInput } from "./input.ts";
+import type { Census, Checker } from "./model.ts";
+import type { Coverage, Outcomes } from "./report.ts";
+import { firstUnreadableTime } from "./service-levels.ts";
+
+/** What is new in an input. */
+export interface Batch {
+  readonly firstEvent: number;
+  readonly firstNew: number;
+  /** The operations that it completed. */
+  readonly completed: ArrayLike<number>;
+  /** By event, its position in the run. */
+  readonly positions: Int32Array;
+}
+
+/** A row for each token of `f` has the token, its counts where `OK`, `FAIL` and `INFO` point, and its first use. */
+const FIRST_USE = 4;
+const ROW = 5;
+
+export class Tally {
+  events = 0;
+  operations = 0;
+  hasRealTime = false;
+  /** The names of the first gap, and of the first event whose time cannot be read. */
+  gap: number | undefined;
+  untimed: number | undefined;
+  /** How many operations were open as one began, itself included: the most, and the sum. */
+  readonly open = { max: 0, sum: 0, now: 0 };
+  readonly periods = new FaultPeriods();
+  readonly census: Census | undefined;
+  private readonly byName = new Map<string, Outcomes & { readonly firstUse: number }>();
+
+  constructor(checker: Checker) {
+    this.census = checker.census?.();
+  }
+
+  /** An operation that is still open counts as `info`. */
+  get counts(): Coverage {
+    const { events, operations } = this;
+    const { ok, fail } = sum([...this.byName.values()]);
+    return { events, operations, ok, fail, info: operations - ok - fail, faults: this.periods.count };
+  }
+
+  /** By `f`, the commonest first. */
+  get byOperation(): Map<string, Outcomes> {
+    const rows = [...this.byName].sort(([, a], [, b]) => total(b) - total(a) || a.firstUse - b.firstUse);
+    return new Map(rows.map(([name, { ok, fail, info }]) => [name, { ok, fail, info }]));
+  }
+
+  add(input: CheckInput, batch: Batch): void {
+    const { history, values, operations } = input;
+    this.events += history.length - batch.firstEvent;
+    this.operations += operations.count - batch.firstNew;
+    this.hasRealTime = operations.hasRealTime;
+    if (operations.gap >= 0) this.gap = eventName(history, operations.gap);
+    const untimed = this.untimed === undefined ? firstUnreadableTime(values, batch.firstEvent) : -1;
+    if (untimed >= 0) this.untimed = eventName(history, untimed);
+    this.countOverlaps(input, batch);
+    this.periods.mark(input, batch.firstEvent, batch.positions);
+    this.count(input, batch.completed, batch.positions);
+  }
+
+  /** Counts the operations that never completed. The input ends with the run's last event. */
+  finish(input: CheckInput, positions: Int32Array): void {
+    const { count, completion } = input.operations;
+    const open: number[] = [];
+    for (let operation = 0; operation < count; operation++) if (completion[operation]! < 0) open.push(operation);
+    this.count(input, open, positions);
+    this.periods.end(input.history);
+  }
+
+  private count(input: CheckInput, ended: ArrayLike<number>, positions: Int32Array): void {
+    const { call, completion, outcome } = input.operations;
+    const { f } = input.history;
+    const rowOf = new IntMap();
+    const table: number[] = [];
+    for (let i = 0, last = 0, row = -1; i < ended.length; i++) {
+      const operation = ended[i]!;
+      const position = positions[call[operation]!]!;
+      let token = f[call[operation]!]!;
+      if (token === ABSENT && completion[operation]! >= 0) token = f[completion[operation]!]!;
+      if (token !== last || row < 0) {
+        last = token;
+        row = rowOf.claim(token, table.length);
+        if (row === table.length) table.push(token, 0, 0, 0, position);
+      }
+      table[row + outcome[operation]!]!++;
+      if (position < table[row + FIRST_USE]!) table[row + FIRST_USE] = position;
+    }
+    for (let row = 0; row < table.length; row += ROW) {
+      const name = input.values.name(table[row]!);
+      const known = this.byName.get(name);
+      const more = { ok: table[row + OK]!, fail: table[row + FAIL]!, info: table[row + INFO]! };
+      const firstUse = Math.min(known?.firstUse ?? Infinity, table[row + FIRST_USE]!);
+      this.byName.set(name, { ...sum(known ? [known, more] : [more]), firstUse });
+    }
+    this.periods.add(input.operations, ended, positions);
+    this.census?.add(input, ended, positions);
+  }
+
+  /** An operation is open until its completion, also one that is `info`: its client has stopped waiting then. */
+  private countOverlaps({ history, operations }: CheckInput, { firstEvent, firstNew, completed }: Batch): void {
+    const { count, call, completion } = operations;
+    const closes = new Uint8Array(history.length - firstEvent);
+    for (let i = 0; i < completed.length; i++) closes[completion[completed[i]!]! - firstEvent] = 1;
+    let { max, sum, now } = this.open;
+    let event = 0;
+    for (let operation = firstNew; operation < count; operation++) {
+      for (const start = call[operation]! - firstEvent; event < start; event++) now -= closes[event]!;
+      if (++now > max) max = now;
+      sum += now;
+    }
+    for (; event < closes.length; event++) now -= closes[event]!;
+    Object.assign(this.open, { max, sum, now });
+  }
+}
+
+export function tallyOf(checker: Checker, input: CheckInput): Tally {
+  const { count, completion } = input.operations;
+  const positions = new Int32Array(input.history.length);
+  for (let event = 0; event < positions.length; event++) positions[event] = event;
+  const completed = new Int32Array(count);
+  let length = 0;
+  for (let operation = 0; operation < count; operation++)
+    if (completion[operation]! >= 0) completed[length++] = operation;
+  const tally = new Tally(checker);
+  tally.add(input, { firstEvent: 0, firstNew: 0, completed: completed.subarray(0, length), positions });
+  tally.finish(input, positions);
+  return tally;
+}
+
+export function total({ ok, fail, info }: Outcomes): number {
+  return ok + fail + info;
+}
+
+export function sum(rows: readonly Outcomes[]): Outcomes {
+  const of = (outcome: keyof Outcomes): number => rows.reduce((count, row) => count + row[outcome], 0);
+  return { ok: of("ok"), fail: of("fail"), info: of("info") };
+}

@@ -1,0 +1,22 @@
+/** How much of a run a check holds. */
+
+import type { History } from "../../histories/history.ts";
+import { after } from "../../histories/tokens.ts";
+
+/** In events, as `weightOf` counts them. No report on a valid history depends on them, and tests make them tiny. */
+export interface WindowSizes {
+  /** A history up to this length is checked whole. */
+  readonly short: number;
+  /** How many are judged at once. */
+  readonly batch: number;
+  /** A watcher keeps about this many of the latest, or a multiple, since later events often bear on them. */
+  readonly margin: number;
+}
+
+export const WINDOW_SIZES: WindowSizes = { short: 1 << 19, batch: 1 << 15, margin: 1 << 11 };
+
+/** An event counts once, and once more for each 64 parts of its value. That is the same in every format. */
+export function weightOf({ tape, valueAt }: History, event: number): number {
+  const at = valueAt[event]!;
+  return 1 + ((after(tape, at) - at) >> 6);
+}

@@ -1,0 +1,148 @@
+/**
+ * The streaming check of lists and registers. It proves the run window by window for as long as it can. From the first
+ * window that has no order, it seeks anomalies in each, and leaves the rest to a review.
+ */
+
+import { SAW_WRITE } from "../../../engine/activity.ts";
+import { inputOf } from "../../../engine/input.ts";
+import type { Judgement, Proof } from "../../../engine/model.ts";
+import type { RecentEvents } from "../../../engine/recent-events.ts";
+import type { Ending, Watcher } from "../../../engine/stream.ts";
+import { READ, readTransactions, type Transactions } from "../check/transactions.ts";
+import { REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { defaultLevel, exactLevel, levelsNamed } from "../spec/levels.ts";
+import type { RegisterOptions } from "../spec/options.ts";
+import { Hindsight } from "./hindsight.ts";
+import { judgePart } from "./part.ts";
+import { Prover } from "./prover.ts";
+import { Repeats } from "./repeats.ts";
+import { Doubt, Review, type Subject } from "./review.ts";
+import { Summaries } from "./summaries.ts";
+import { windowBudget } from "./window-order.ts";
+
+const SNAPSHOTS = exactLevel("snapshot-isolation", REAL_TIME_ORDER);
+
+/** What earlier passes have taught. */
+interface Lessons {
+  readonly hindsight?: Hindsight;
+  readonly valuesFall?: boolean;
+}
+
+export class TransactionWatcher implements Watcher {
+  private readonly subject: Subject;
+  private readonly lessons: Lessons;
+  private readonly summaries = new Summaries();
+  private readonly repeats: Repeats;
+  private readonly doubt = new Doubt(this.summaries.keys);
+  private readonly counts = { reads: 0, writes: 0 };
+  /** The types of anomaly that some window has shown. */
+  private readonly found = new Set<string>();
+  /** Undefined once the proof has failed. */
+  private prover: Prover | undefined;
+  /** No proof could stand for the check that was asked for. */
+  private isBeyondProof: boolean;
+  private mayMiss = false;
+
+  constructor(subject: Subject, lessons: Lessons = {}) {
+    const { maxSteps, versionOrder, commitTimeField }: RegisterOptions = subject.options;
+    this.subject = subject;
+    this.lessons = lessons;
+    this.repeats = new Repeats(lessons.valuesFall ? Infinity : subject.sizes.short / 2);
+    this.prover = new Prover(this.summaries, subject.sizes, allowsSnapshots(subject.options), lessons.hindsight);
+    this.isBeyondProof = (maxSteps ?? versionOrder ?? commitTimeField) !== undefined;
+  }
+
+  get needsWhole(): boolean {
+    return this.isBeyondProof || this.repeats.isFound;
+  }
+
+  get needsRechecks(): boolean {
+    return this.mayMiss || this.repeats.isFound || this.repeats.isInDoubt;
+  }
+
+  judge(events: RecentEvents): Proof | undefined {
+    const { summaries, doubt, found } = this;
+    const { values, operations } = events;
+    const txns = readTransactions(values, operations, this.subject.dataType);
+    const numbers = summaries.numbersOf(txns);
+    this.repeats.add(txns, events.firstNew, numbers, summaries.keys.size);
+    this.count(events, txns);
+    this.mayMiss ||= operations.gap >= 0;
+    if (!operations.hasRealTime && operations.count > 0) [this.prover, this.isBeyondProof] = [undefined, true];
+
+    const failure = this.prover?.prove(events, txns, numbers);
+    if (this.prover && !failure) return undefined;
+    this.prover = undefined;
+    if (failure) doubt.addFailure(events, txns, failure);
+    const judgement = this.seek(events, txns, this.subject.options);
+    this.mayMiss ||= !events.isWhole || judgement.verdict === "unknown";
+    if (judgement.verdict === "invalid") {
+      if (judgement.anomalyTypes.some((type) => !found.has(type))) doubt.addWindow(events);
+      for (const type of judgement.anomalyTypes) found.add(type);
+      return judgement;
+    }
+    // A store that keeps the level asked for, but none that can be proved here, may legally read any old state.
+    const provable = {
+      consistencyModels: [allowsSnapshots(this.subject.options) ? SNAPSHOTS.name : defaultLevel(true)],
+    };
+    if (failure && this.seek(events, txns, provable).verdict === "invalid") this.isBeyondProof = true;
+    return undefined;
+  }
+
+  trim(events: RecentEvents): void {
+    const { margin } = this.subject.sizes;
+    if (!events.isDueForTrim(margin)) return;
+    const { count, completion } = events.operations;
+    const recent = events.startOfLast(margin);
+    events.trim(
+      this.prover?.retire(events) ?? new Uint8Array(count).map((_, txn) => Number(completion[txn]! >= recent)),
+    );
+  }
+
+  finish(events: RecentEvents): Ending | Watcher | undefined {
+    const { values, operations } = events;
+    const { subject, lessons, summaries } = this;
+    const valuesFall = lessons.valuesFall || this.repeats.isInDoubt;
+    if (!this.prover) {
+      const hindsight = lessons.hindsight ? undefined : new Hindsight(subject.sizes.margin / 2);
+      return new Review(
+        subject,
+        this.doubt,
+        hindsight,
+        () => new TransactionWatcher(subject, { hindsight, valuesFall }),
+      );
+    }
+    if (this.repeats.isInDoubt) return new TransactionWatcher(subject, { ...lessons, valuesFall });
+    if (summaries.keys.size > 0) this.prover.retire(events, Infinity);
+    const { writesRead } = summaries;
+    if (writesRead === 0) return undefined;
+    // A history with no transaction keeps every level too, so its check says which of them a report lists.
+    const sound = subject.checker.check(inputOf(values, { ...operations, count: 0 }, subject.options));
+    const coverage = { keys: summaries.keys.size, ...this.counts, writesRead };
+    return { judgement: { ...sound, warnings: [], coverage, activity: SAW_WRITE } };
+  }
+
+  private seek({ values, operations, isWhole }: RecentEvents, txns: Transactions, options: RegisterOptions): Judgement {
+    const gap = !isWhole ? 0 : operations.gap < 0 ? values.history.length : operations.gap;
+    const maxSteps = Math.min(options.maxSteps ?? Infinity, windowBudget(txns));
+    return judgePart(this.subject.checker, inputOf(values, { ...operations, gap }, { ...options, maxSteps }));
+  }
+
+  private count({ firstNew, completed }: RecentEvents, { firstStep, role, key }: Transactions): void {
+    let { reads, writes } = this.counts;
+    for (let step = firstStep[firstNew]!; step < key.length; step++) if (role[step] !== READ) writes++;
+    for (const txn of completed) {
+      for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) if (role[step] === READ) reads++;
+    }
+    Object.assign(this.counts, { reads, writes });
+  }
+}
+
+function allowsSnapshots({
+  consistencyModels = [defaultLevel(true)],
+  anomalies = [],
+  allLevels,
+}: RegisterOptions): boolean {
+  const asksNoMore = levelsNamed(consistencyModels).every((level) => SNAPSHOTS.implies.has(level));
+  return asksNoMore && anomalies.length === 0 && !allLevels;
+}

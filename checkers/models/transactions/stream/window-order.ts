@@ -1,0 +1,78 @@
+/** Finds an order that shows a window to keep a level with real-time order, by the searches that a whole history gets. */
+
+import { Anomalies } from "../../../engine/report.ts";
+import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { type TopologicalPass, topologicalPass } from "../check/acyclic.ts";
+import { INFERRED, REALTIME, RW, WR, WW } from "../check/dependency-graph.ts";
+import { Evidence } from "../check/evidence.ts";
+import { FINAL_WRITE, type Transactions } from "../check/transactions.ts";
+import { WriteOrders } from "../check/write-orders.ts";
+import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+
+/** A window's search gets this much, and more for each read and write, so that no batch stalls a run. */
+const BASE_STEPS = 5e6;
+const STEPS_PER_OPERATION = 5000;
+
+export function windowBudget(txns: Transactions): number {
+  return BASE_STEPS + STEPS_PER_OPERATION * txns.key.length;
+}
+
+/** The values of a window are not those of the run, so nothing is said about them. */
+class Alarm extends Anomalies {
+  hasRung = false;
+
+  override add(): void {
+    this.hasRung = true;
+  }
+}
+
+/**
+ * The transactions that took effect, or nothing if no order is found. Under snapshot isolation each comes twice, first
+ * as `~txn` where it takes its snapshot. Those in `begun` have taken theirs already.
+ */
+export function windowOrder(txns: Transactions, snapshots: boolean, begun: readonly number[]): Int32Array | undefined {
+  const alarm = new Alarm();
+  const evidence = new Evidence(txns, alarm);
+  if (alarm.hasRung) return undefined;
+  const graph = evidence.graphWith(DATA_ORDER);
+  const { lists, committed } = evidence.versions;
+  if (lists && !snapshots) {
+    const pass = topologicalPass(txns, graph, WW | WR | RW | REALTIME);
+    return pass && inRealTime(pass, committed, txns.history.length);
+  }
+  const { firstStep, role, key, owner, stepsOfKey } = txns;
+  for (const txn of begun) {
+    for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
+      if (role[step] !== FINAL_WRITE) continue;
+      // It is under way, so any other writer of its keys must wait for its commit.
+      for (const other of membersOf(stepsOfKey, key[step]!)) {
+        if (role[other] === FINAL_WRITE && committed[owner[other]!]) graph.add(txn, owner[other]!, WW | INFERRED);
+      }
+    }
+  }
+  let order: Int32Array | undefined;
+  const onMoves = (moves: Int32Array): void => {
+    order = snapshots ? moves : commitsAmong(moves);
+  };
+  new WriteOrders(evidence, graph).ask({ snapshots, order: REAL_TIME_ORDER, maxSteps: windowBudget(txns), onMoves });
+  return order;
+}
+
+/** Sorting by the latest start that leads to each keeps the dependencies, and adds real time. */
+function inRealTime({ order, notBefore }: TopologicalPass, committed: Uint8Array, events: number): Int32Array {
+  const times = new Int32Array(order.length);
+  for (let place = 0; place < order.length; place++) {
+    const vertex = order[place]!;
+    times[place] = vertex < committed.length && committed[vertex] ? notBefore[vertex]! : -1;
+  }
+  const { members } = groupBy(times, events);
+  for (let i = 0; i < members.length; i++) members[i] = order[members[i]!]!;
+  return members;
+}
+
+/** Each commit follows its begin at once. */
+function commitsAmong(moves: Int32Array): Int32Array {
+  const commits = new Int32Array(moves.length >> 1);
+  for (let i = 0; i < commits.length; i++) commits[i] = moves[2 * i + 1]!;
+  return commits;
+}
