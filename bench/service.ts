@@ -10,6 +10,7 @@ import { runPath, Service } from "../src/client/service.ts";
 import type { RunStatus } from "../src/contracts/status.ts";
 import { CACHE, CLI, historyFile } from "./histories.ts";
 import { measureNode } from "./measure.ts";
+import type { Shape } from "./shapes.ts";
 
 export interface ServicePlan {
   readonly scale: number;
@@ -23,12 +24,36 @@ const LIMIT_MILLIS = 20 * 60_000;
 const HEALTH_MILLIS = 50;
 /** Linux counts CPU time in these. */
 const TICKS_A_SECOND = 100;
+/** Stands for the three digits of a round. */
+const ROUND = "###";
+
+/** A history that is sent `rounds` times. Each time, what `keys` matches is renamed. */
+interface Repeated {
+  readonly history: Shape["history"];
+  readonly rounds: number;
+  readonly keys: RegExp;
+  readonly rename: (key: string) => string;
+}
+
+const LONG_APPEND: Repeated = {
+  history: { model: "list-append", ops: 300_000, clients: 20, keys: 20 },
+  rounds: 10,
+  keys: /(?<="(?:r|append)",)\d+/g,
+  rename: (key) => `1${ROUND}${key.padStart(5, "0")}`,
+};
+const LONG_OMAP: Repeated = {
+  history: { model: "rados", ops: 100_000, keys: 16, clients: 32 },
+  rounds: 5,
+  keys: /(?<="key":")obj/g,
+  rename: () => ROUND,
+};
 
 /** Each prints its figures, and returns whether the verdict was right. */
 export const SERVICE_SHAPES: Readonly<Record<string, (plan: ServicePlan) => Promise<boolean>>> = {
   "service-append": (plan) => againstBaseline("service-append", plan, 1),
   "service-streams": (plan) => againstBaseline("service-streams", plan, STREAMS),
-  "service-omap": longRun,
+  "service-long": (plan) => longRun("service-long", LONG_APPEND, plan),
+  "service-omap": (plan) => longRun("service-omap", LONG_OMAP, plan),
   "service-verdict": promptness,
 };
 
@@ -66,37 +91,37 @@ async function againstBaseline(name: string, plan: ServicePlan, streamCount: num
   });
 }
 
-/** Simulating takes far longer than checking, so one history is sent again and again, each time on new objects. */
-async function longRun({ scale, seed }: ServicePlan): Promise<boolean> {
-  const rounds = Math.ceil(5 * scale);
-  const file = historyFile({ model: "rados", ops: 100_000, keys: 16, clients: 32, seed }, "jsonl");
-  const batches: { bytes: Buffer; names: number[] }[] = [];
-  for await (const bytes of batchesOf(file)) {
-    batches.push({
-      bytes,
-      names: [...bytes.toString("latin1").matchAll(/(?<="key":")obj/g)].map(({ index }) => index),
-    });
+/** Simulating takes far longer than checking, so one history is sent again and again, each time on new keys. */
+async function longRun(name: string, repeated: Repeated, { scale, seed }: ServicePlan): Promise<boolean> {
+  const rounds = Math.ceil(repeated.rounds * scale);
+  const batches: { bytes: Buffer; places: number[] }[] = [];
+  for await (const batch of batchesOf(historyFile({ ...repeated.history, seed }, "jsonl"))) {
+    const text = batch
+      .toString("latin1")
+      .replace(/"index":\d+,/g, "")
+      .replace(repeated.keys, repeated.rename);
+    const places = [...text.matchAll(new RegExp(ROUND, "g"))].map(({ index }) => index);
+    batches.push({ bytes: Buffer.from(text, "latin1"), places });
   }
-  return withServer("rados", async (server) => {
+  return withServer(repeated.history.model, async (server) => {
     const started = performance.now();
     let seq = 0;
     for (let round = 1; round <= rounds; round++) {
-      const prefix = Buffer.from(round.toString(36).padStart(3, "0"));
-      for (const { bytes, names } of batches) {
-        for (const at of names) bytes.set(prefix, at);
-        await server.append("omap", seq++, bytes);
+      const digits = Buffer.from(String(round).padStart(ROUND.length, "0"));
+      for (const { bytes, places } of batches) {
+        for (const at of places) bytes.set(digits, at);
+        await server.append("long", seq++, bytes);
       }
       if (round % Math.ceil(rounds / 10) !== 0) continue;
       const { events, checked } = await server.status();
       console.log(`  ${events} events, ${checked} checked, ${secondsSince(started).toFixed(1)} s: ${server.memory()}`);
     }
-    await server.stream("omap", seq, []);
+    await server.stream("long", seq, []);
     const stored = secondsSince(started);
     const { verdict, events } = await server.seal();
-    const times = `stored in ${stored.toFixed(1)} s, judged at ${secondsSince(started).toFixed(1)} s`;
-    console.log(
-      `service-omap: ${events} events ${times}, ${server.cpuSeconds()} s of CPU; ${server.health()}; ${verdict}`,
-    );
+    const sealing = secondsSince(started) - stored;
+    const times = `stored in ${stored.toFixed(1)} s, sealed in ${sealing.toFixed(2)} s (${(sealing / stored).toFixed(3)}x)`;
+    console.log(`${name}: ${events} events ${times}; ${server.memory()}; ${server.health()}; ${verdict}`);
     return verdict === "valid";
   });
 }
@@ -190,10 +215,15 @@ class Server {
     return ticks.length === 0 ? Number.NaN : ticks.reduce((sum, count) => sum + Number(count), 0) / TICKS_A_SECOND;
   }
 
+  /** The peak is the sum of each process's own. */
   memory(): string {
-    const megabytes = (pid: number): number =>
-      Math.round(Number(/VmRSS:\s*(\d+)/.exec(proc(`${pid}/status`))?.[1]) / 1024);
-    return `server ${megabytes(this.pid)} MB, checker ${Math.max(...this.children().map(megabytes))} MB`;
+    const megabytes = (field: string, pids: readonly number[]): number => {
+      const sizes = pids.map((pid) => Number(new RegExp(`${field}:\\s*(\\d+)`).exec(proc(`${pid}/status`))?.[1]));
+      return Math.round(sizes.reduce((sum, size) => sum + size, 0) / 1024);
+    };
+    const [server, checkers] = [[this.pid], this.children()];
+    const now = `server ${megabytes("VmRSS", server)} MB, checkers ${megabytes("VmRSS", checkers)} MB`;
+    return `${now}, peak of all ${megabytes("VmHWM", [...server, ...checkers])} MB`;
   }
 
   private children(): number[] {
