@@ -59,6 +59,19 @@ export function within<Result>(
   });
 }
 
+/** Ends the other wait once one is over, and lets it finish. It gives what the first of the two gave. */
+export async function race<Result>(
+  outer: AbortSignal,
+  wanted: (signal: AbortSignal) => Promise<Result>,
+  other: (signal: AbortSignal) => Promise<unknown>,
+): Promise<Result> {
+  const done = new AbortController();
+  const signal = AbortSignal.any([outer, done.signal]);
+  const waits = [wanted(signal).finally(() => done.abort()), other(signal).finally(() => done.abort())] as const;
+  await Promise.allSettled(waits);
+  return (await Promise.all(waits))[0];
+}
+
 /** It asks often at first, so that the end of a short wait is known closely. */
 const [MIN_RETRY_MILLIS, MAX_RETRY_MILLIS] = [10, 100];
 const ATTEMPT_MILLIS = 10_000;

@@ -118,7 +118,7 @@ export const WORKLOAD = z
     if (refusal) context.addIssue(refusal);
   });
 
-const CUES = ["recovery", "leader-change"] as const;
+const CUES = ["recovery", "catch-up", "leader-change"] as const;
 const whenOf = <const Word extends string>(words: readonly [Word, ...Word[]]) =>
   z.union(
     [KEYWORD.pipe(z.enum(words)), z.strictObject({ log: PATTERN })],
@@ -240,6 +240,10 @@ export interface WrittenStep {
 export interface Scenario {
   readonly name: string;
   readonly [field: string]: unknown;
+}
+
+export function isInRecovery(when: unknown): boolean {
+  return when === "recovery" || when === "catch-up";
 }
 
 /** What the faults wait for. */

@@ -155,7 +155,7 @@ test.each([
   [{ schedule: [{ type: "kill", target: "n9" }] }, /names the node n9/],
   [{ types: ["kill"], rounds: 2 }, /rounds only with a schedule/],
   [{ triggers: [{ when: "recovery" }] }, /needs types/],
-  [{ types: ["kill"], triggers: [{ when: "soon" }] }, /must be recovery, leader-change or/],
+  [{ types: ["kill"], triggers: [{ when: "soon" }] }, /must be recovery, catch-up, leader-change or/],
   [{ types: ["kill"], triggers: [{ when: { log: "x" } }] }, /has no log to watch/],
 ])("the faults %j are refused", async (faults, message) => {
   await expect(async () => run(puppet(faults))).rejects.toThrow(message);

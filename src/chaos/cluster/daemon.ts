@@ -14,6 +14,8 @@ import type { Daemon, DaemonCommand, ExecOptions, ProcessOptions } from "../subj
 import type { Booking } from "./booking.ts";
 import {
   awaitStopped,
+  familyOf,
+  hasSocket,
   identify,
   killFamilies,
   orphansOf,
@@ -120,6 +122,11 @@ export class OwnedDaemon implements Daemon {
     }
     await killFamilies([life.id, ...this.paused.splice(0)]);
     await life.ended;
+  }
+
+  /** It is a sign that the daemon has started up. */
+  hasSocket(): boolean {
+    return this.life !== undefined && (hasSocket(this.life.id) || familyOf([this.life.id]).some(hasSocket));
   }
 
   async pause(): Promise<void> {

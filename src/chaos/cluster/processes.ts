@@ -3,7 +3,7 @@
  * It reads Linux's /proc.
  */
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export interface ProcessId {
@@ -29,6 +29,17 @@ export function identify(pid: number): ProcessId | undefined {
 
 export function isAlive(id: ProcessId): boolean {
   return stateOf(id) !== undefined;
+}
+
+/** Its standard streams do not count. */
+export function hasSocket({ pid }: ProcessId): boolean {
+  try {
+    const folder = `/proc/${pid}/fd`;
+    return readdirSync(folder).some((fd) => Number(fd) > 2 && readlinkSync(`${folder}/${fd}`).startsWith("socket:"));
+  } catch {
+    // It has ended, has just closed a file, or may not be looked into.
+    return false;
+  }
 }
 
 /** The living among `roots`, and all that descend from them or share their sessions. */

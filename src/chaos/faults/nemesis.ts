@@ -1,14 +1,15 @@
 /** Plays the schedule, cycle by cycle: waits for each fault's cue, chooses its target, and keeps count. */
 
 import { brief } from "../../../histories/json.ts";
-import type { When, WrittenStep } from "../../contracts/scenario.ts";
+import { isInRecovery, type When, type WrittenStep } from "../../contracts/scenario.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import type { Random } from "../../simulator/random.ts";
-import { sleep } from "../clock.ts";
+import { race, sleep } from "../clock.ts";
 import type { Health } from "../health.ts";
 import type { Rig } from "../rig.ts";
-import { Acts, allOrFirstError } from "./acts.ts";
+import { Acts } from "./acts.ts";
 import { type Crew, Field } from "./field.ts";
+import { type Cause, Recoveries } from "./recoveries.ts";
 import { cyclesOf, type Step } from "./schedule.ts";
 import { Strike, type Tally } from "./strike.ts";
 import { type Cast, candidatesOf, roleOf } from "./targets.ts";
@@ -28,7 +29,7 @@ interface Play {
   readonly over: AbortSignal;
   /** As the cycle began. */
   leader?: string;
-  latest?: { readonly type: FaultType; readonly targets: readonly string[] };
+  latest?: Cause;
 }
 
 /** A run with no faults still has cycles, for its audits. */
@@ -41,10 +42,9 @@ export class Nemesis {
   private readonly rig: Rig;
   private readonly crew: Crew;
   private readonly journal: Journal;
+  private readonly recoveries: Recoveries;
   /** Those whose effect on the clients is still being watched. */
   private readonly watched: Strike[] = [];
-  /** By the type of fault that it followed, how long the latest whole recovery took. */
-  private readonly recoveryMs = new Map<string, number>();
   /** For each trigger that was waited out or has struck: why it never struck, or null if it did. */
   private readonly misses = new Map<string, string | null>();
   private count = 0;
@@ -53,6 +53,7 @@ export class Nemesis {
     const { record } = journal;
     this.rig = rig;
     this.journal = journal;
+    this.recoveries = new Recoveries(rig);
     this.acts = new Acts(rig, random);
     this.crew = { rig, health, acts: this.acts, record };
     for (const { name } of rig.prepared.faults) this.tallies[name] = { injected: 0, failed: 0, felt: 0 };
@@ -108,8 +109,7 @@ export class Nemesis {
         if (play.over.aborted) break;
         cues = next ?? this.cuesOf(steps[i + 1], play);
       }
-      await field.settle(field.signal);
-      if (play.latest) this.recoveryMs.set(play.latest.type.name, field.recoveryMs);
+      if (play.latest) await this.recoveries.finish(play.latest, field);
     } catch (error) {
       await field.abandon(error);
       throw error;
@@ -124,19 +124,10 @@ export class Nemesis {
   private async strikeInTurn(step: Step, play: Play, arm: () => void): Promise<void> {
     const { clock, cluster } = this.rig;
     const { field, over, latest } = play;
-    if (step.when === "recovery" && latest) {
+    if (isInRecovery(step.when) && latest) {
       if (field.isSettled) return;
-      await field.healed(over);
-      const began = clock.now();
-      const usual = this.recoveryMs.get(latest.type.name) ?? [...this.recoveryMs.values()].at(-1) ?? step.holdMs;
-      const delayMs = typeof step.delay === "number" ? step.delay : step.delay.share * usual;
-      // It strikes no later than the recovery's end, which may come sooner than the last one did.
-      await race(
-        over,
-        (signal) => sleep(clock, delayMs, signal),
-        (signal) => field.settle(signal),
-      );
-      await this.strike(step, clock.now() - began, { same: latest.targets, leader: undefined }, play, arm);
+      const { when, delayMs } = await this.recoveries.aim(step, latest, field, over);
+      await this.strike({ ...step, when }, delayMs, { same: latest.targets, leader: undefined }, play, arm);
       return;
     }
     const delayMs = typeof step.delay === "number" ? step.delay : step.holdMs;
@@ -209,7 +200,7 @@ export class Nemesis {
         type.targets === "node" || type.targets === "zone"
           ? candidates.find((node) => targets.includes(node))
           : undefined;
-      const isFirst = !play.latest && (step.when === "fault" || step.when === "recovery");
+      const isFirst = !play.latest && (step.when === "fault" || isInRecovery(step.when));
       this.journal.played(writtenStep(isFirst ? { ...step, when: "ready" } : step, type, delayMs, target, cast));
       this.watched.push(strike);
       arm();
@@ -223,18 +214,6 @@ export class Nemesis {
   private async closeWatched(): Promise<void> {
     for (const strike of this.watched.splice(0)) await strike.close();
   }
-}
-
-/** Ends the other wait once one is over, and lets it finish. It gives what the first of the two gave. */
-async function race<Result>(
-  outer: AbortSignal,
-  wanted: (signal: AbortSignal) => Promise<Result>,
-  other: (signal: AbortSignal) => Promise<unknown>,
-): Promise<Result> {
-  const done = new AbortController();
-  const signal = AbortSignal.any([outer, done.signal]);
-  const [result] = await allOrFirstError([wanted, other].map((wait) => wait(signal).finally(() => done.abort())));
-  return result as Result;
 }
 
 function triggerText(when: When): string {

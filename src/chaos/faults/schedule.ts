@@ -1,6 +1,6 @@
 /** Which faults come when: the scenario's own schedule, or one that is dealt from the seed. */
 
-import type { FaultPlan, Role, Trigger, When } from "../../contracts/scenario.ts";
+import { type FaultPlan, isInRecovery, type Role, type Trigger, type When } from "../../contracts/scenario.ts";
 import type { Random } from "../../simulator/random.ts";
 import { type FaultType, isLone } from "./types.ts";
 
@@ -31,8 +31,8 @@ const MAX_STRIKES_IN_RECOVERY = 4;
 const MIN_CYCLES_A_MIX = 12;
 /** Its multiples, modulo 1, cover the range evenly from the first few on. */
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
-/** A subject may call itself ready a little before it has caught up. */
-const LATEST_SHARE = 1.1;
+/** One in so many of the faults in a recovery may strike while the node is still starting up. */
+const EARLY_ONE_IN = 5;
 const ANY = [null];
 
 /** Each cycle starts from a cluster that is ready, and ends with one. */
@@ -54,6 +54,7 @@ class Dealer {
   /** How many more faults should have struck during a recovery by now. */
   private owed = 0;
   private phase: number;
+  private inRecoveries = 0;
 
   constructor(random: Random, plan: FaultPlan, known: readonly FaultType[], nodes: readonly string[]) {
     this.random = random;
@@ -130,7 +131,7 @@ class Dealer {
     this.owed -= count;
     return Array.from({ length: count }, () => ({
       // The node is behind already, so a short hold does as well, and leaves time for more faults.
-      ...this.step("recovery", deck.deal(), part(hold, 0)),
+      ...this.step(++this.inRecoveries % EARLY_ONE_IN === 0 ? "recovery" : "catch-up", deck.deal(), part(hold, 0)),
       roles: random.pick<Role[]>([
         ["same", "other"],
         ["other", "same"],
@@ -148,7 +149,7 @@ class Dealer {
     return {
       when,
       withinMs: 0,
-      delay: delay ? random.between(...delay) : when === "recovery" ? { share: this.nextShare() } : 0,
+      delay: delay ? random.between(...delay) : isInRecovery(when) ? { share: this.nextShare() } : 0,
       holdMs: random.between(...hold),
       types,
       roles: when === "ready" || when === "fault" ? ANY : ["same", null],
@@ -157,10 +158,9 @@ class Dealer {
     };
   }
 
-  /** A node starts up before it catches up, so the later part of a recovery gets more of the faults. */
   private nextShare(): number {
     this.phase = (this.phase + GOLDEN_RATIO) % 1;
-    return LATEST_SHARE * Math.sqrt(this.phase);
+    return this.phase;
   }
 
   private named(names: readonly string[]): FaultType[] {

@@ -3,7 +3,7 @@
  * shows a bug only now and then, so a short one is played many times over, and only a hit ever drops a fault.
  */
 
-import type { WrittenStep } from "../../contracts/scenario.ts";
+import { isInRecovery, type WrittenStep } from "../../contracts/scenario.ts";
 import { parseMillis } from "../../units.ts";
 
 /** With no steps, a round is as long a time without faults as one fault took in the failed run. */
@@ -125,7 +125,7 @@ export function without(steps: readonly WrittenStep[], from: number, to: number)
   const opener = steps.slice(from, to).findLast(({ when }) => when === "ready");
   const [next, ...rest] = steps.slice(to);
   if (!next) return steps.slice(0, from);
-  const takesOver = opener && (next.when === "fault" || next.when === "recovery");
+  const takesOver = opener && (next.when === "fault" || isInRecovery(next.when));
   const role =
     next.role === "same" || next.role === "other"
       ? next.target === opener?.target
