@@ -14,7 +14,7 @@ import { STEP_KINDS, type StepName } from "../spec/operation.ts";
 
 const EXISTENCE = "existence";
 /** These succeed on any object, leave it existing and raise its version. */
-const CREATING = ["write-full", "write", "append", "setxattr", "omap-set", "omap-set-header"];
+const CREATING = ["write-full", "write", "append", "setxattr", "omap-set", "omap-set-header", "copy-from"];
 const RAISING = [...CREATING, "create", "rmxattr", "omap-rm", "omap-rm-range"];
 const REPLACING = ["remove", "rollback"];
 
@@ -28,6 +28,7 @@ export const keysIn = (value: Value | undefined): string[] => (isRecord(value) ?
 
 const has = (op: Op, names: readonly string[]): boolean => stepsOf(op).some((step) => names.includes(nameOf(step)));
 const snapOf = (op: Op): Value => (op.invocation ?? op.completion)!.event.snap ?? null;
+const contextOf = (op: Op): readonly Value[] => listOf((op.invocation ?? op.completion)!.event.snapc);
 export const surelyRaises = (op: Op): boolean => has(op, RAISING) && !has(op, REPLACING);
 
 export const creates = (step: RecordedStep): boolean =>
@@ -36,7 +37,7 @@ export const creates = (step: RecordedStep): boolean =>
 /** Whether it ends alike on any object: it only mutates, and begins by making sure that the object exists. */
 export function isBlind(op: Op): boolean {
   const steps = stepsOf(op);
-  return steps.length > 0 && creates(steps[0]!) && steps.every(isMutation);
+  return steps.length > 0 && creates(steps[0]!) && steps.every(isMutation) && !has(op, ["copy-from"]);
 }
 
 export function usesVersions(ops: readonly Op[]): boolean {
@@ -49,6 +50,9 @@ export function cellNames(ops: readonly Op[]): string[] {
   for (const step of ops.flatMap(stepsOf)) {
     if (nameOf(step) === "omap-set") for (const key of keysIn(step[1])) names.add(omapCell(key));
     if (nameOf(step) === "setxattr") for (const key of keysIn(step[1])) names.add(xattrCell(key));
+    if (nameOf(step) !== "copy-from") continue;
+    for (const key of keysIn(fieldOf(step[1], "omap"))) names.add(omapCell(key));
+    for (const key of keysIn(fieldOf(step[1], "xattrs"))) names.add(xattrCell(key));
   }
   return [...names];
 }
@@ -111,6 +115,7 @@ export function changedBy(step: RecordedStep, all: readonly string[]): readonly 
       return all.filter((name) => name === "header" || name.startsWith(omapCell("")));
     case "remove":
     case "rollback":
+    case "copy-from":
       return all;
     default:
       return [];
@@ -124,6 +129,7 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
   const removers = mutators.filter((op) => has(op, REPLACING));
   const creators = mutators.filter((op) => has(op, [...CREATING, "create"]) && !has(op, REPLACING));
   const poolOps = ops.filter(({ f, outcome }) => f !== "op" && outcome !== "fail");
+  const snapshotters = [...poolOps, ...mutators.filter((op) => contextOf(op).length > 0)];
   const versioned = usesVersions(ops);
   // A write at a snapshot takes no effect, but then it is never acknowledged either, and so overwrites nothing.
   for (const op of mutators) {
@@ -131,7 +137,7 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
     // Whether a range removal misses a key that its own operation set depends on what was stored.
     const isQuirky = has(op, ["omap-rm-range"]) && has(op, ["omap-set"]);
     for (const name of new Set(steps.flatMap((step) => changedBy(step, all)))) {
-      cells.at(name).add(op, name === "data" ? has(op, ["write-full", ...REPLACING]) : !isQuirky);
+      cells.at(name).add(op, name === "data" ? has(op, ["write-full", "copy-from", ...REPLACING]) : !isQuirky);
     }
     if (has(op, [...CREATING, "create", ...REPLACING])) cells.at(EXISTENCE).add(op, true);
   }
@@ -156,6 +162,14 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
       return cells.at(name).visibleTo(op).some(explains) ? [] : cells.at(name).nearestTo(op, explains);
     });
 
+  /** A self-managed snapshot shows what any write did until one froze it, and a write that omits it can drop it. */
+  const shapers = (op: Op, id: number): Op[] => {
+    const names = (other: Op): boolean => contextOf(other).includes(id);
+    const freezer = mutators.find((other) => other.outcome === "ok" && surelyRaises(other) && names(other));
+    const isTooLate = (other: Op): boolean => freezer !== undefined && other.from > freezer.until && names(other);
+    return mutators.filter((other) => other !== op && other.from < op.until && !isTooLate(other));
+  };
+
   /** What an operation needs whatever else stays, and whether it also depends on the object's existence. */
   const standingNeeds = (op: Op): { needed: Op[]; asksExistence: boolean } => {
     const steps = stepsOf(op);
@@ -166,14 +180,15 @@ export function radosNeeds(ops: readonly Op[]): (op: Op, kept: ReadonlySet<Op>) 
     const seesAll = op.f === "snap-create" || (versioned && steps.some(isMutation) && !surelyRaises(op));
     const observed = seesAll ? all : snapOf(op) === null ? steps.flatMap((step) => observedBy(step, all)) : [];
     const groups = [...new Set(observed)].map((name) => cells.at(name).visibleTo(op));
+    for (const id of snapshots) if (typeof id === "number") groups.push(shapers(op, id));
     if (versionOf(op) !== null && !surelyRaises(op)) groups.push(makersOf(versionOf(op)));
     for (const step of steps) {
       if (nameOf(step) === "assert-version") groups.push(op.outcome === "fail" ? mutators : makersOf(step[1]));
       if (op.outcome === "ok") groups.push(origins(op, step));
     }
     // These guards can pass on an object that was removed once the pool had a snapshot.
-    if (has(op, ["cmpxattr", "assert-version"]) && removers.length > 0 && poolOps.length > 0) {
-      groups.push(removers, poolOps);
+    if (has(op, ["cmpxattr", "assert-version"]) && removers.length > 0 && snapshotters.length > 0) {
+      groups.push(removers, snapshotters);
     }
     const asksExistence = seesAll || (!isBlind(op) && snapOf(op) === null);
     return { needed: [...new Set(needed.concat(...groups))], asksExistence };

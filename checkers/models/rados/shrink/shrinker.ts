@@ -103,6 +103,11 @@ function projected(step: RecordedStep, gone: ReadonlySet<Part>, all: readonly st
     case "omap-set":
     case "setxattr":
       return keysIn(argument).every(stays) ? step : [name, entriesLeft(argument)];
+    case "copy-from": {
+      const left = (part: string, cell: typeof cellOf): Value =>
+        Object.fromEntries(Object.entries(fieldOf(argument, part) as object).filter(([key]) => !gone.has(cell(key))));
+      return [name, { ...(argument as object), omap: left("omap", omapCell), xattrs: left("xattrs", xattrCell) }];
+    }
     case "omap-rm":
       return listOf(argument).every(stays) ? step : [name, listOf(argument).filter(stays)];
     case "omap-get-by-keys":

@@ -2,10 +2,9 @@
 
 import { INFO } from "../../../../histories/history.ts";
 import type { Call, Violation } from "../../linearizable/spec/spec.ts";
-import type { Bytes } from "./bytes.ts";
 import { type Content, contentOf, observationOf } from "./cells.ts";
 import { closest, type Diff, type Difference } from "./diff.ts";
-import type { RadosOp } from "./operation.ts";
+import type { RadosOp, Snap } from "./operation.ts";
 import { INITIAL, type RadosState } from "./state.ts";
 import { successors } from "./step.ts";
 import { contentSetBy, mayLeave } from "./views.ts";
@@ -38,14 +37,14 @@ export class Lineage {
   /** The last read that saw what was expected. */
   confirmedBy: RadosCall | undefined;
 
-  private readonly snap: Bytes | undefined;
+  private readonly snap: Snap | undefined;
   /** The completion of the snapshot's creation, or -1. */
   private frozenAt = -1;
   private content: Content;
   /** A snapshot holds only what the head once did, so the source of a value is sought there. */
   private headContent: Content;
 
-  constructor(difference: Difference, snap: Bytes | undefined) {
+  constructor(difference: Difference, snap: Snap | undefined) {
     this.difference = difference;
     this.snap = snap;
     this.content = contentOf(INITIAL, snap, difference.cell);

@@ -2,8 +2,9 @@
 
 import { brief } from "../../../../histories/json.ts";
 import { type Bytes, textOf } from "./bytes.ts";
+import { frozenIn } from "./clones.ts";
 import { read } from "./data.ts";
-import type { Listing, ObjectOp, Page, RadosStep, Result } from "./operation.ts";
+import type { Listing, ObjectOp, Page, RadosStep, Result, Snap } from "./operation.ts";
 import { hasReplacement } from "./reads.ts";
 import { MISSING, type RadosState } from "./state.ts";
 import { get } from "./tree.ts";
@@ -19,8 +20,8 @@ export type Content = Bytes | number | true | null;
 /** How much of a range of data is followed through the history, and how much of any value a witness holds. */
 export const SHOWN_BYTES = 256;
 
-export function contentOf(state: RadosState, snap: Bytes | undefined, cell: Cell): Content {
-  const object = snap === undefined ? state.head : (get(state.snapshots, snap) ?? MISSING);
+export function contentOf(state: RadosState, snap: Snap | undefined, cell: Cell): Content {
+  const object = snap === undefined ? state.head : (frozenIn(state, snap) ?? MISSING);
   switch (cell.part) {
     case "omap":
       return get(object.omap, cell.key) ?? null;
@@ -59,8 +60,8 @@ export function cellName(cell: Cell): string {
   }
 }
 
-export function quoted(bytes: Bytes): string {
-  return brief(textOf(bytes), 60);
+export function quoted(bytes: Bytes | Snap): string {
+  return typeof bytes === "number" ? String(bytes) : brief(textOf(bytes), 60);
 }
 
 /** Whether a page of a listing speaks for the key, by holding it or by leaving it out. */

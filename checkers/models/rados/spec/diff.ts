@@ -2,10 +2,12 @@
 
 import type { Bytes } from "./bytes.ts";
 import { type Cell, type Content, contentOf, covers, SHOWN_BYTES } from "./cells.ts";
+import { isDropped } from "./clones.ts";
 import { type Data, read } from "./data.ts";
 import { Execution } from "./execution.ts";
-import type { RadosStep, Read, Result } from "./operation.ts";
+import type { RadosStep, Read, Result, Snap } from "./operation.ts";
 import { ENDINGS, type Ending, type Listing, type ObjectOp, type Page, type RadosOp } from "./operation.ts";
+import { outOfTurn } from "./pipelines.ts";
 import { PAGE_CAP, readLength, returns } from "./reads.ts";
 import type { RadosState, StoredObject } from "./state.ts";
 import { poolEnding } from "./step.ts";
@@ -83,6 +85,9 @@ export function diffOf(state: RadosState, op: RadosOp): Diff {
 }
 
 function compareSteps(diff: Diff, op: ObjectOp): void {
+  if (!op.writes && isDropped(diff.state, op.snap)) return;
+  const disorder = op.turn && outOfTurn(diff.state, op.turn);
+  if (disorder) diff.remarks.push(disorder);
   const execution = new Execution(diff.state, op);
   for (const [index, step] of op.steps.entries()) {
     diff.step = index;
@@ -128,7 +133,7 @@ function blameEnding(diff: Diff, op: ObjectOp, endings: number): void {
     diff.remarks.push("A snapshot cannot be written to.");
   } else if (endings & ENDINGS.ENOENT || op.ending === "ENOENT") {
     const snap = stop.name === "rollback" ? stop.snap : op.snap;
-    if (snap !== undefined && (stop.name === "rollback" || !get(state.snapshots, snap))) {
+    if (typeof snap === "string" && (stop.name === "rollback" || !get(state.snapshots, snap))) {
       addOpposite(diff, undefined, { part: "snapshot", key: snap });
     } else if ((contentOf(state, op.snap, { part: "object" }) === true) === (op.ending === "ENOENT")) {
       addOpposite(diff, op.snap, { part: "object" });
@@ -154,7 +159,7 @@ function blameStep(diff: Diff, op: ObjectOp, step: RadosStep): void {
 }
 
 /** The answer denied something that is there, or implied something that is not. */
-function addOpposite(diff: Diff, snap: Bytes | undefined, cell: Cell): void {
+function addOpposite(diff: Diff, snap: Snap | undefined, cell: Cell): void {
   const expected = contentOf(diff.state, snap, cell);
   diff.add(cell, expected, expected === null ? true : null);
 }

@@ -1,6 +1,7 @@
 /** One operation on its way through its steps, as an OSD runs it. docs/rados.md gives the same rules as tables. */
 
 import { type Bytes, compareSigned } from "./bytes.ts";
+import { frozenIn, type Logged } from "./clones.ts";
 import { type Data, NO_DATA, truncate, write, zero } from "./data.ts";
 import {
   type Compare,
@@ -41,17 +42,18 @@ export class Execution implements StoredObject {
   removed = false;
   /** Whether a range removal met a key that the operation itself had added. */
   metNewKey = false;
+  /** Whether the steps so far raise the version. */
+  raises: Logged = "no";
 
   private readonly state: RadosState;
   private readonly op: ObjectOp;
   private readonly rangesMissNewKeys: boolean;
-  private raises: "no" | "perhaps" | "yes" = "no";
   private rolledBack = false;
   /** After a step creates, removes or clears, an OSD looks partly at what was stored and partly at what is pending. */
   private irregular = false;
 
   constructor(state: RadosState, op: ObjectOp, rangesMissNewKeys = false) {
-    const before = op.snap === undefined ? state.head : (get(state.snapshots, op.snap) ?? MISSING);
+    const before = op.snap === undefined ? state.head : (frozenIn(state, op.snap) ?? MISSING);
     this.exists = before.exists;
     this.data = before.data;
     this.xattrs = before.xattrs;
@@ -69,7 +71,7 @@ export class Execution implements StoredObject {
   endings(step: RadosStep): number {
     const { op, state, exists } = this;
     if (!op.writes && !exists) return ENOENT;
-    if (op.writes && op.snap !== undefined) return get(state.snapshots, op.snap) ? EROFS : EROFS | ENOENT;
+    if (op.writes && op.snap !== undefined) return frozenIn(state, op.snap) ? EROFS : EROFS | ENOENT;
     switch (step.name) {
       case "create":
         return exists && step.exclusive ? EEXIST : OK;
@@ -91,7 +93,11 @@ export class Execution implements StoredObject {
       case "stat":
         return exists ? OK : ENOENT;
       case "rollback":
-        return get(state.snapshots, step.snap) ? OK : ENOENT;
+        // Only a pool snapshot has a name for the client to look up.
+        return typeof step.snap === "number" || frozenIn(state, step.snap) ? OK : ENOENT;
+      case "copy-from":
+        // The errors are the source's: it has gone, or has another version.
+        return OK | ENOENT | ERANGE | EOVERFLOW;
       case "assert-version":
         return this.versionEndings(step.version);
       case "cmpxattr":
@@ -174,7 +180,10 @@ export class Execution implements StoredObject {
         break;
       case "rollback":
         this.rolledBack = true;
-        this.replaceWith(get(this.state.snapshots, step.snap)!);
+        this.replaceWith(frozenIn(this.state, step.snap) ?? MISSING);
+        break;
+      case "copy-from":
+        this.replaceWith({ ...MISSING, ...step, exists: true, data: write(NO_DATA, 0, step.payload) });
         break;
       case "write-full":
         this.touch().data = write(NO_DATA, 0, step.payload);

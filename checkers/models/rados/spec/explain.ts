@@ -173,7 +173,7 @@ function witnessOf(history: History, op: RadosOp, { diff, lineages, past }: Blam
   });
   return {
     kind: "rados-diff",
-    ...(op.f === "op" && op.snap !== undefined && { snap: textOf(op.snap) }),
+    ...(op.f === "op" && op.snap !== undefined && { snap: typeof op.snap === "number" ? op.snap : textOf(op.snap) }),
     ...(diff.endings && { ending: { observed: op.ending, expected: diff.endings } }),
     ...(diff.listed && { counts: diff.listed }),
     differences,

@@ -17,6 +17,7 @@ import {
 } from "../../../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../../../histories/values.ts";
 import type { Bytes } from "./bytes.ts";
+import type { Snap } from "./operation.ts";
 
 const CACHE_SLOTS = 1 << 14;
 
@@ -64,6 +65,17 @@ export class Fields {
     const value = this.values.decode(at);
     if ((typeof value === "bigint" || Number.isInteger(value)) && Number(value) >= 0) return Number(value);
     throw this.wrong(at, what, "a whole number");
+  }
+
+  /** A pool snapshot has a name, and a self-managed one a number. */
+  snap(at: number, what: string): Snap {
+    return typeof this.values.decode(at) === "number" ? this.snapId(at, what) : this.bytes(at, what);
+  }
+
+  snapId(at: number, what: string): number {
+    const id = this.count(at, what);
+    if (id === 0 || !Number.isSafeInteger(id)) throw this.wrong(at, what, "a snapshot id from 1 to 2^53 - 1");
+    return id;
   }
 
   flag(at: number, what: string): boolean {

@@ -7,6 +7,18 @@ import type { Entries } from "./tree.ts";
 export const COMPARISONS = ["eq", "ne", "gt", "gte", "lt", "lte"] as const;
 export type Comparison = (typeof COMPARISONS)[number];
 
+/** A pool snapshot's name, or a self-managed snapshot's id. */
+export type Snap = Bytes | number;
+
+/** What the source of a copy held, at the version that the copy asserted. */
+export interface Copy {
+  readonly name: "copy-from";
+  readonly payload: Payload;
+  readonly xattrs: Entries;
+  readonly omap: Entries;
+  readonly header: Entries;
+}
+
 export type Mutation =
   | { readonly name: "create"; readonly exclusive: boolean }
   | { readonly name: "remove" | "omap-clear" }
@@ -18,7 +30,8 @@ export type Mutation =
   | { readonly name: "rmxattr"; readonly key: Bytes }
   | { readonly name: "omap-rm"; readonly keys: readonly Bytes[] }
   | { readonly name: "omap-rm-range"; readonly from: Bytes; readonly to: Bytes }
-  | { readonly name: "rollback"; readonly snap: Bytes };
+  | { readonly name: "rollback"; readonly snap: Snap }
+  | Copy;
 
 export interface Compare {
   readonly name: "cmpxattr" | "omap-cmp";
@@ -64,6 +77,7 @@ export const STEP_KINDS: { readonly [Name in StepName]: "mutation" | "guard" | "
   "omap-clear": "mutation",
   "omap-set-header": "mutation",
   rollback: "mutation",
+  "copy-from": "mutation",
   "assert-exists": "guard",
   "assert-version": "guard",
   cmpxattr: "guard",
@@ -103,6 +117,13 @@ export const ENDINGS = {
 } as const;
 export type Ending = keyof typeof ENDINGS;
 
+/** A write's place among those that its client sent, and among the acknowledgements that it got. */
+export interface Turn {
+  readonly client: Bytes;
+  readonly sent: number;
+  readonly acked: number;
+}
+
 /** An atomic operation on one object. Until it has an answer, it stands for the operation taking effect. */
 export interface ObjectOp {
   readonly f: "op";
@@ -110,7 +131,11 @@ export interface ObjectOp {
   /** Whether any step is a mutation. */
   readonly writes: boolean;
   /** The snapshot that it addresses, if not the object itself. */
-  readonly snap: Bytes | undefined;
+  readonly snap: Snap | undefined;
+  /** A write's self-managed snapshots, the newest first. */
+  readonly snapc: readonly number[];
+  /** Only an acknowledged write has one. */
+  readonly turn: Turn | undefined;
   readonly ending: Ending;
   readonly isAcknowledged: boolean;
   /** By step. Only the reads of an acknowledged operation have one. */

@@ -5,7 +5,15 @@ import type { Bytes } from "./bytes.ts";
 import { Payload } from "./data.ts";
 import type { Fields } from "./fields.ts";
 import type { RadosStep, StepName } from "./operation.ts";
-import { COMPARISONS, type Comparison, type Listing, type Page, type Read, type Result } from "./operation.ts";
+import {
+  COMPARISONS,
+  type Comparison,
+  type Copy,
+  type Listing,
+  type Page,
+  type Read,
+  type Result,
+} from "./operation.ts";
 import { type Entries, entry, merge } from "./tree.ts";
 
 const ARGUMENT = "the argument";
@@ -24,10 +32,10 @@ export function parseStep(fields: Fields, name: StepName, at: number): RadosStep
     case "omap-get":
     case "omap-get-keys":
       return listingAt(fields, name, at);
-    case "omap-set-header": {
-      const header = fields.bytes(at, ARGUMENT);
-      return { name, entries: header === "" ? null : entry("", header) };
-    }
+    case "omap-set-header":
+      return { name, entries: headerOf(fields.bytes(at, ARGUMENT)) };
+    case "copy-from":
+      return copyAt(fields, at);
     case "omap-rm-range": {
       const [from, to] = fields.named(at, ARGUMENT, ["from", "to"]);
       return { name, from: fields.bytes(from, "from"), to: fields.bytes(to, "to") };
@@ -57,7 +65,7 @@ export function parseStep(fields: Fields, name: StepName, at: number): RadosStep
       return { name, off: countOr(fields, off, "off", 0), len: countOr(fields, len, "len", NO_LIMIT) };
     }
     case "rollback":
-      return { name, snap: fields.bytes(at, ARGUMENT) };
+      return { name, snap: fields.snap(at, ARGUMENT) };
     case "assert-version":
       return { name, version: fields.count(at, ARGUMENT) };
     case "cmpxattr":
@@ -109,9 +117,32 @@ function listingAt(fields: Fields, name: Listing["name"], at: number): Listing {
   return { name, from, prefix, max: countOr(fields, max, "max", NO_LIMIT) };
 }
 
-function entriesAt(fields: Fields, at: number): Entries {
+/** The source and its version are there for people: the check takes each object alone. */
+function copyAt(fields: Fields, at: number): Copy {
+  const [data, xattrs, omap, header] = fields.named(at, ARGUMENT, [
+    "data",
+    "xattrs",
+    "omap",
+    "header",
+    "from",
+    "version",
+  ]);
+  return {
+    name: "copy-from",
+    payload: new Payload(fields.bytes(data, "data")),
+    xattrs: entriesAt(fields, xattrs, "xattrs"),
+    omap: entriesAt(fields, omap, "omap"),
+    header: headerOf(fields.bytes(header, "header")),
+  };
+}
+
+function headerOf(header: Bytes): Entries {
+  return header === "" ? null : entry("", header);
+}
+
+function entriesAt(fields: Fields, at: number, what = ARGUMENT): Entries {
   let entries: Entries = null;
-  for (let key = at + 1, end = fields.mapEnd(at, ARGUMENT); key < end; key += 2) {
+  for (let key = at + 1, end = fields.mapEnd(at, what); key < end; key += 2) {
     entries = merge(entries, entry(fields.bytes(key, "a key"), fields.bytes(key + 1, "a value")));
   }
   return entries;

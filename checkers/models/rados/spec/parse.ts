@@ -6,7 +6,6 @@ import { errorAt, mismatchedCompletion } from "../../../../histories/operations.
 import { after } from "../../../../histories/tokens.ts";
 import type { Values } from "../../../../histories/values.ts";
 import type { Recorded } from "../../linearizable/spec/spec.ts";
-import type { Bytes } from "./bytes.ts";
 import { Fields } from "./fields.ts";
 import {
   ENDINGS,
@@ -19,12 +18,14 @@ import {
   type Result,
   STEP_KINDS,
   type StepName,
+  type Turn,
 } from "./operation.ts";
 import { parseResult, parseStep } from "./parse-step.ts";
 
 /** Far above any OSD's limit, and low enough that sizes stay exact as numbers. */
 const MAX_OBJECT_BYTES = 2 ** 52;
 const NO_RESULTS: readonly undefined[] = [];
+const NO_SNAPSHOTS: readonly number[] = [];
 /** The model's own spelling of each name, which a `switch` compares by address. */
 const STEP_NAMES = new Map(Object.keys(STEP_KINDS).map((name) => [name, name as StepName]));
 const fieldsOfValues = new WeakMap<Values, Fields>();
@@ -68,9 +69,10 @@ function parsePoolOp(fields: Fields, f: PoolOp["f"], recorded: Recorded): PoolOp
 function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined {
   const { values, outcome, call, completion, argumentAt } = recorded;
   const snapAt = values.fieldAt(call, "snap");
-  const snap: Bytes | undefined = fields.isNull(snapAt) ? undefined : fields.bytes(snapAt, "snap");
+  const snap = fields.isNull(snapAt) ? undefined : fields.snap(snapAt, "snap");
   const steps = stepsAt(fields, argumentAt);
   const writes = steps.some((step) => STEP_KINDS[step.name] === "mutation");
+  const snapc = writes ? contextAt(fields, values.fieldAt(call, "snapc")) : NO_SNAPSHOTS;
   if (steps.some(isTooLarge)) {
     if (outcome !== OK) return undefined;
     throw errorAt(values.history, completion, "limit", "this makes an object of more than 2^52 bytes, the limit");
@@ -78,7 +80,18 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
   if (outcome !== OK) {
     const ending = outcome === INFO ? "ok" : judgedError(errorOf(values, completion), steps);
     if (!ending || (outcome === INFO && (!writes || snap !== undefined))) return undefined;
-    return { f: "op", steps, writes, snap, ending, isAcknowledged: false, results: NO_RESULTS, version: undefined };
+    return {
+      f: "op",
+      steps,
+      writes,
+      snap,
+      snapc,
+      turn: undefined,
+      ending,
+      isAcknowledged: false,
+      results: NO_RESULTS,
+      version: undefined,
+    };
   }
 
   fields.event = completion;
@@ -90,8 +103,29 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
   const versionAt = values.fieldAt(completion, "version");
   const version = fields.isNull(versionAt) ? undefined : fields.count(versionAt, "version");
   if (version !== undefined && !Number.isSafeInteger(version)) throw fields.wrong(versionAt, "version", "below 2^53");
+  const turn = writes ? turnAt(fields, values.fieldAt(completion, "pipeline")) : undefined;
   const results = resultsOf(fields, recorded, steps, writes);
-  return { f: "op", steps, writes, snap, ending: "ok", isAcknowledged: true, results, version };
+  return { f: "op", steps, writes, snap, snapc, turn, ending: "ok", isAcknowledged: true, results, version };
+}
+
+function contextAt(fields: Fields, at: number): readonly number[] {
+  if (fields.isNull(at)) return NO_SNAPSHOTS;
+  fields.step = "";
+  const ids = new Set<number>();
+  for (let item = at + 1, end = fields.listEnd(at, "snapc"); item < end; item++) {
+    ids.add(fields.snapId(item, "an item of snapc"));
+  }
+  return [...ids].sort((a, b) => b - a);
+}
+
+function turnAt(fields: Fields, at: number): Turn | undefined {
+  if (fields.isNull(at)) return undefined;
+  const [client, sent, acked] = fields.named(at, "pipeline", ["client", "sent", "acked"]);
+  return {
+    client: fields.bytes(client, "client"),
+    sent: fields.count(sent, "sent"),
+    acked: fields.count(acked, "acked"),
+  };
 }
 
 function stepsAt(fields: Fields, at: number): RadosStep[] {
@@ -107,6 +141,7 @@ function stepsAt(fields: Fields, at: number): RadosStep[] {
     steps.push(parseStep(fields, name, argumentAt));
   }
   if (steps.length === 0) throw fields.error("an operation needs at least one step");
+  if (steps.some(needsOwnOperation)) requireOwnOperation(fields, steps);
   return steps;
 }
 
@@ -154,6 +189,22 @@ function sameArgument(fields: Fields, a: number, b: number): boolean {
 function changed({ values, call, completion }: Recorded, what: string, askedAt: number, answeredAt: number): Error {
   const [asked, answered] = [askedAt, answeredAt].map((at) => brief(values.decode(at)));
   return mismatchedCompletion(values.history, call, completion, `${what} was ${asked} and is now ${answered}`);
+}
+
+/** An OSD runs these on what is stored, whatever the other steps have done. */
+function needsOwnOperation(step: RadosStep): boolean {
+  return step.name === "copy-from" || (step.name === "rollback" && typeof step.snap === "number");
+}
+
+function requireOwnOperation(fields: Fields, [first, second, ...rest]: readonly RadosStep[]): void {
+  fields.step = "";
+  if (first!.name === "rollback" && !second) return;
+  if (first!.name === "copy-from" && second?.name === "create" && !second.exclusive && rest.length === 0) return;
+  throw fields.error(
+    [first, second, ...rest].some((step) => step?.name === "copy-from")
+      ? 'a copy must be copy-from and then ["create"], or the object takes its source\'s version, which may be lower'
+      : "a rollback to a self-managed snapshot must be its operation's only step",
+  );
 }
 
 function isTooLarge(step: RadosStep): boolean {

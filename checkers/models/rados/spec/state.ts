@@ -2,6 +2,7 @@
 
 import { type Bytes, mix } from "./bytes.ts";
 import { type Data, NO_DATA } from "./data.ts";
+import type { Turn } from "./operation.ts";
 import { type Entries, equalTrees, hashOf, type Tree } from "./tree.ts";
 
 /** How the real version stands to the one in the model. A write that reports none leaves only a bound. */
@@ -22,10 +23,20 @@ export interface StoredObject {
   readonly bound: Bound;
 }
 
+/** The object as a self-managed snapshot froze it. */
+export interface Clone {
+  readonly id: number;
+  readonly object: StoredObject;
+}
+
 export interface RadosState {
   readonly head: StoredObject;
   /** The object as each of the pool's snapshots froze it. */
   readonly snapshots: Tree<Bytes, StoredObject>;
+  /** Those of the newest context that a write has carried, the newest first. */
+  readonly clones: readonly Clone[];
+  /** The last acknowledged write of each client that pipelines. */
+  readonly pipelines: Tree<Bytes, Turn>;
   /** Whether the pool has ever had a snapshot. */
   readonly snapshotted: boolean;
   /** Whether the head was removed since then, which can leave a marker that some guards take for an empty object. */
@@ -42,7 +53,14 @@ export const MISSING: StoredObject = {
   bound: EXACTLY,
 };
 
-export const INITIAL: RadosState = { head: MISSING, snapshots: null, snapshotted: false, tombstone: false };
+export const INITIAL: RadosState = {
+  head: MISSING,
+  snapshots: null,
+  clones: [],
+  pipelines: null,
+  snapshotted: false,
+  tombstone: false,
+};
 
 export function leastVersion({ version, bound }: StoredObject): number {
   return bound === ABOVE ? version + 1 : version;
@@ -57,8 +75,10 @@ export function hashObject({ exists, data, xattrs, omap, header, version, bound 
   return mix(mix(content, data.size | 0), (version * 8 + bound * 2 + (exists ? 1 : 0)) | 0);
 }
 
-export function hashState({ head, snapshots }: RadosState): number {
-  return (hashObject(head) + hashOf(snapshots)) | 0;
+export function hashState({ head, snapshots, clones }: RadosState): number {
+  let hash = (hashObject(head) + hashOf(snapshots)) | 0;
+  for (let at = 0; at < clones.length; at++) hash = mix(hash, hashObject(clones[at]!.object));
+  return hash;
 }
 
 export function equalStates(a: RadosState, b: RadosState): boolean {
@@ -66,8 +86,20 @@ export function equalStates(a: RadosState, b: RadosState): boolean {
     a.snapshotted === b.snapshotted &&
     a.tombstone === b.tombstone &&
     equalObjects(a.head, b.head) &&
-    equalTrees(a.snapshots, b.snapshots, equalObjects)
+    equalTrees(a.snapshots, b.snapshots, equalObjects) &&
+    (a.clones === b.clones || equalClones(a.clones, b.clones)) &&
+    equalTrees(a.pipelines, b.pipelines, equalTurns)
   );
+}
+
+function equalClones(a: readonly Clone[], b: readonly Clone[]): boolean {
+  return (
+    a.length === b.length && a.every(({ id, object }, at) => id === b[at]!.id && equalObjects(object, b[at]!.object))
+  );
+}
+
+function equalTurns(a: Turn, b: Turn): boolean {
+  return a.sent === b.sent && a.acked === b.acked;
 }
 
 function equalObjects(a: StoredObject, b: StoredObject): boolean {

@@ -1,7 +1,9 @@
 /** The step function of the RADOS model. It is pure, and knows nothing of searching or of histories. */
 
+import { clonesAfter, isDropped, withFrozen } from "./clones.ts";
 import { Execution } from "./execution.ts";
 import { ENDINGS, type ObjectOp, type PoolOp, type RadosOp, type Read } from "./operation.ts";
+import { outOfTurn, withTurn } from "./pipelines.ts";
 import { returns } from "./reads.ts";
 import { hashObject, MISSING, type RadosState, type StoredObject } from "./state.ts";
 import { get, leaf, merge, remove } from "./tree.ts";
@@ -9,17 +11,23 @@ import { get, leaf, merge, remove } from "./tree.ts";
 const NONE: readonly RadosState[] = [];
 
 /**
- * The states that the operation can leave if it runs on `state` and ends as it did: none if it cannot, and two where
- * a range removal may miss a key. An operation that changes nothing leaves `state` itself.
+ * The states that the operation can leave if it runs on `state` and ends as it did: none if it cannot, and several
+ * where a range removal may miss a key or a write may freeze a snapshot. An operation that changes nothing leaves `state` itself.
  */
 export function successors(state: RadosState, op: RadosOp): readonly RadosState[] {
   if (op.f !== "op") return poolSuccessors(state, op);
+  if (!op.writes && isDropped(state, op.snap)) return [state];
   if (op.ending !== "ok") return canFail(state, op) ? [state] : NONE;
+  if (op.turn && outOfTurn(state, op.turn)) return NONE;
   const execution = new Execution(state, op);
   const next = succeed(execution, state, op);
   const quirky = execution.metNewKey ? succeed(new Execution(state, op, true), state, op) : undefined;
-  if (quirky) return next ? [next, quirky] : [quirky];
-  return next ? [next] : NONE;
+  let states = quirky ? (next ? [next, quirky] : [quirky]) : next ? [next] : NONE;
+  if (op.writes && (op.snapc.length > 0 || state.clones.length > 0)) {
+    const choices = clonesAfter(state, op.snapc, execution.raises);
+    states = states.flatMap((each) => choices.map((clones) => (clones === each.clones ? each : { ...each, clones })));
+  }
+  return op.turn ? states.map((each) => withTurn(each, op.turn!)) : states;
 }
 
 export function poolEnding({ snapshots }: RadosState, { f, snap }: PoolOp): PoolOp["ending"] {
@@ -30,8 +38,8 @@ export function poolEnding({ snapshots }: RadosState, { f, snap }: PoolOp): Pool
 function poolSuccessors(state: RadosState, op: PoolOp): readonly RadosState[] {
   if (op.ending !== poolEnding(state, op)) return NONE;
   if (op.ending !== "ok") return [state];
-  const { head, snapshots, tombstone } = state;
-  if (op.f === "snap-remove") return [{ head, snapshots: remove(snapshots, op.snap), snapshotted: true, tombstone }];
+  const { head, snapshots } = state;
+  if (op.f === "snap-remove") return [{ ...state, snapshots: remove(snapshots, op.snap), snapshotted: true }];
   return [withSnapshot(state, op.snap, head.exists ? head : MISSING)];
 }
 
@@ -62,12 +70,17 @@ function succeed(execution: Execution, state: RadosState, op: ObjectOp): RadosSt
   const object = execution.finish();
   if (!object) return undefined;
   // A read can show the version that a write did not report.
-  if (op.snap !== undefined) return object === execution.before ? state : withSnapshot(state, op.snap, object);
-  const { head, snapshots, snapshotted } = state;
+  if (op.snap !== undefined) {
+    if (object === execution.before) return state;
+    return typeof op.snap === "string" ? withSnapshot(state, op.snap, object) : withFrozen(state, op.snap, object);
+  }
+  const { head, snapshots, clones, pipelines } = state;
+  const snapshotted = state.snapshotted || op.snapc.length > 0;
   const tombstone = !object.exists && (state.tombstone || (snapshotted && execution.removed));
-  return object === head && tombstone === state.tombstone ? state : { head: object, snapshots, snapshotted, tombstone };
+  if (object === head && tombstone === state.tombstone && snapshotted === state.snapshotted) return state;
+  return { head: object, snapshots, clones, pipelines, snapshotted, tombstone };
 }
 
-function withSnapshot({ head, snapshots, tombstone }: RadosState, name: string, frozen: StoredObject): RadosState {
-  return { head, snapshots: merge(snapshots, leaf(name, frozen, hashObject(frozen))), snapshotted: true, tombstone };
+function withSnapshot(state: RadosState, name: string, frozen: StoredObject): RadosState {
+  return { ...state, snapshots: merge(state.snapshots, leaf(name, frozen, hashObject(frozen))), snapshotted: true };
 }

@@ -8,7 +8,15 @@ import { type Bytes, hashBytes, mix } from "./bytes.ts";
 import { type Cell, type Content, cellName, observationOf } from "./cells.ts";
 import { closest } from "./diff.ts";
 import { comparisonEndings } from "./execution.ts";
-import { type Compare, ENDINGS, type ObjectOp, type RadosOp, type RadosStep, STEP_KINDS } from "./operation.ts";
+import {
+  type Compare,
+  type Copy,
+  ENDINGS,
+  type ObjectOp,
+  type RadosOp,
+  type RadosStep,
+  STEP_KINDS,
+} from "./operation.ts";
 import type { RadosState } from "./state.ts";
 import { get } from "./tree.ts";
 
@@ -175,6 +183,7 @@ function effectOfAll(steps: readonly RadosStep[], cell: Cell): Effect | undefine
 function effectOf(step: RadosStep, cell: Cell): Effect | undefined {
   if (step.name === "rollback") return set(ANY);
   if (step.name === "remove") return set(cell.part === "header" ? "" : null);
+  if (step.name === "copy-from") return effectOfCopy(step, cell);
   switch (cell.part) {
     case "omap":
       if (step.name === "omap-set") return setIfGiven(get(step.entries, cell.key));
@@ -194,6 +203,14 @@ function effectOf(step: RadosStep, cell: Cell): Effect | undefined {
     default:
       return undefined;
   }
+}
+
+function effectOfCopy({ payload, xattrs, omap, header }: Copy, cell: Cell): Effect | undefined {
+  if (cell.part === "omap" || cell.part === "xattr")
+    return set(get(cell.part === "omap" ? omap : xattrs, cell.key) ?? null);
+  if (cell.part === "data") return set(payload.bytes[cell.off] ?? null);
+  if (cell.part === "header") return set(get(header, "") ?? "");
+  return cell.part === "object" ? set(true) : undefined;
 }
 
 function effectOnByte(step: RadosStep, at: number): Effect | undefined {

@@ -42,7 +42,7 @@ export type RadosDifference = {
 export type RadosDiff = {
   readonly kind: "rados-diff";
   /** The snapshot that the operation addressed. */
-  readonly snap?: string;
+  readonly snap?: string | number;
   /** Present where the operation ended as it could not have. */
   readonly ending?: { readonly observed: Ending; readonly expected: readonly Ending[] };
   /** How many keys a wrong answer held, and how many it had to. */

@@ -21,7 +21,36 @@ const GUARDS = /^(assert-.*|cmpxattr|omap-cmp)$/;
 export const isWrite = (steps) => steps.some(([name]) => !READS.test(name) && !GUARDS.test(name));
 
 export function emptyPool() {
-  return { head: { body: null, seen: 0, versions: [0] }, snaps: {}, everSnapped: false, tombstone: false };
+  return {
+    head: { body: null, seen: 0, versions: [0] },
+    snaps: {},
+    seq: 0,
+    frozen: {},
+    turns: [],
+    everSnapped: false,
+    tombstone: false,
+  };
+}
+
+/** A number is a self-managed snapshot, which shows the head until a write's context has reached it. */
+const shownIn = (pool, snap) =>
+  typeof snap === "string" ? pool.snaps[snap] : snap > pool.seq ? pool.head : pool.frozen[snap];
+
+/** Each `{ seq, frozen }` that a write may leave. */
+function snapSets({ head, seq, frozen }, snapc, run) {
+  const top = Math.max(0, ...snapc);
+  const ids = Object.keys(frozen).map(Number);
+  const leavesNoTrace = (cut) => !head.body && ids.every((id) => id <= cut || (id > top && !frozen[id].body));
+  const cuts = [...new Set([seq, ...[0, ...ids].filter(leavesNoTrace)])];
+  const moved = cuts.map((cut) => {
+    const kept = top < cut ? ids.filter((id) => id <= cut) : snapc;
+    return {
+      seq: Math.max(cut, top),
+      frozen: Object.fromEntries(kept.map((id) => [id, id > cut ? head : frozen[id]]).filter(([, object]) => object)),
+    };
+  });
+  if (run.raised || !head.body) return moved;
+  return [{ seq, frozen }, ...(run.mayRaise ? moved : [])];
 }
 
 function answer(body, name, argument) {
@@ -62,14 +91,18 @@ function guardEndings(pool, old, run, name, argument) {
 
 /** Changes `run`, and returns the error if there is one. */
 function mutate(pool, old, run, name, argument, sloppy) {
-  if (name === "rollback" && !pool.snaps[argument]) return "ENOENT";
+  if (name === "rollback" && typeof argument === "string" && !pool.snaps[argument]) return "ENOENT";
+  if (name === "copy-from") {
+    const { data, xattrs, omap, header } = structuredClone(argument);
+    return void Object.assign(run, { body: { data: bytes(data), xattrs, omap, header }, raised: true });
+  }
   if (!run.body && /^(remove|rmxattr|omap-rm.*|omap-clear)$/.test(name)) return "ENOENT";
   if (run.body && name === "create" && argument?.exclusive) return "EEXIST";
   if (name === "truncate" && !run.body) return undefined;
   if (name === "zero" && argument.off >= (run.body?.data.length ?? 0)) return undefined;
   if (name === "remove" || name === "rollback") {
     run.removed ||= run.body !== null;
-    run.body = name === "remove" ? null : structuredClone(pool.snaps[argument].body);
+    run.body = name === "remove" ? null : structuredClone(shownIn(pool, argument)?.body ?? null);
     return void Object.assign(run, { irregular: true, raised: true, silent: run.silent || name === "rollback" });
   }
   if (!run.body || name === "omap-clear") run.irregular = true;
@@ -104,7 +137,7 @@ function mutate(pool, old, run, name, argument, sloppy) {
 }
 
 /** Each is `{ error }`, or `{ value, versions, after(version) }`, where `versions` are those that it may report. */
-export function outcomes(pool, { f, value, snap }) {
+export function outcomes(pool, { f, value, snap, snapc = [] }) {
   if (f !== "op") {
     if (f === "snap-create" && pool.snaps[value]) return [{ error: "EEXIST" }];
     if (f === "snap-remove" && !pool.snaps[value]) return [{ error: "ENOENT" }];
@@ -112,13 +145,13 @@ export function outcomes(pool, { f, value, snap }) {
     return [{ value, after: () => ({ ...pool, snaps, everSnapped: true }) }];
   }
   if (snap && isWrite(value))
-    return pool.snaps[snap] ? [{ error: "EROFS" }] : [{ error: "EROFS" }, { error: "ENOENT" }];
-  const old = snap ? pool.snaps[snap] : pool.head;
+    return shownIn(pool, snap) ? [{ error: "EROFS" }] : [{ error: "EROFS" }, { error: "ENOENT" }];
+  const old = snap ? shownIn(pool, snap) : pool.head;
   if (!isWrite(value) && !old?.body) return [{ error: "ENOENT" }];
   const ranges = value.some(([name]) => name === "omap-rm-range");
   return (ranges ? [false, true] : [false]).flatMap((sloppy) => {
     const run = { body: structuredClone(old.body), seen: old.seen, versions: old.versions };
-    const errors = [];
+    const errors = value[0][0] === "copy-from" ? ["ENOENT", "ERANGE", "EOVERFLOW"].map((error) => ({ error })) : [];
     const answered = [];
     for (const [name, argument, ...rest] of value) {
       let endings = ["ok"];
@@ -130,7 +163,10 @@ export function outcomes(pool, { f, value, snap }) {
       if (name === "assert-version" && old.body) Object.assign(run, { seen: argument, versions: [argument] });
       answered.push(rest.length > 0 ? [name, argument, answer(old.body, name, argument)] : value[answered.length]);
     }
-    return [...errors, succeeded(pool, snap, old, run, answered)];
+    if (!isWrite(value)) return [...errors, succeeded(pool, snap, old, run, answered)];
+    const everSnapped = pool.everSnapped || snapc.length > 0;
+    const pools = snapSets(pool, snapc, run).map((set) => ({ ...pool, ...set, everSnapped }));
+    return [...errors, ...pools.map((each) => succeeded(each, snap, old, run, answered))];
   });
 }
 
@@ -146,7 +182,8 @@ function succeeded(pool, snap, old, run, value) {
       const seen = run.raised && isAcknowledged ? lowest : run.seen;
       object = { body: run.body, seen, versions: run.raised ? versionsFrom(seen + 1) : reportable };
     }
-    if (snap) return { ...pool, snaps: { ...pool.snaps, [snap]: object } };
+    if (typeof snap === "string") return { ...pool, snaps: { ...pool.snaps, [snap]: object } };
+    if (snap <= pool.seq) return { ...pool, frozen: { ...pool.frozen, [snap]: object } };
     const tombstone = !run.body && (pool.tombstone || (pool.everSnapped && run.removed === true));
     return { ...pool, head: object, tombstone };
   };
@@ -154,7 +191,11 @@ function succeeded(pool, snap, old, run, value) {
 }
 
 function nextPools(pool, { invoke, completion }) {
-  const possible = outcomes(pool, invoke);
+  if (typeof invoke.snap === "number" && !isWrite(invoke.value) && !shownIn(pool, invoke.snap)) return [pool];
+  const turn = completion?.pipeline;
+  const earlier = pool.turns.filter(({ client }) => client === turn?.client);
+  if (earlier.some(({ sent, acked }) => sent >= turn.sent || acked >= turn.acked)) return [];
+  const possible = outcomes(turn ? { ...pool, turns: [...pool.turns, turn] } : pool, invoke);
   if (completion?.type === "fail") {
     const judged = invoke.f === "op" ? completion.error !== "EIO" : /EEXIST|ENOENT/.test(completion.error);
     return !judged || possible.some(({ error }) => error === completion.error) ? [pool] : [];

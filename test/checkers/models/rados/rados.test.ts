@@ -6,8 +6,8 @@ import { checkFile } from "../../../../src/index.ts";
 /** One operation after another. A row is the steps with their results, or the fields of a completion. */
 function eventsOf(rows) {
   return rows.flatMap((row, process) => {
-    const { f = "op", value, snap, error, ...rest } = Array.isArray(row) ? { value: row } : row;
-    const call = { process, f, ...(f === "op" && { key: "obj" }), snap };
+    const { f = "op", value, snap, snapc, error, ...rest } = Array.isArray(row) ? { value: row } : row;
+    const call = { process, f, ...(f === "op" && { key: "obj" }), snap, snapc };
     const asked = f === "op" ? value.map((step) => (step.length === 3 ? [step[0], step[1], null] : step)) : value;
     return [
       { ...call, type: "invoke", value: asked },
@@ -22,6 +22,12 @@ const fails = (error, ...value) => ({ error, value });
 const timesOut = (...value) => ({ type: "info", value });
 const versioned = (version, ...value) => ({ version, value });
 const snapshot = (name) => ({ f: "snap-create", value: name });
+const within = (snapc, ...value) => ({ snapc, value });
+const inTurn = (sent, acked, client = "a") => ({ pipeline: { client, sent, acked }, value: [["append", "x"]] });
+const copy = [
+  ["copy-from", { from: "src", version: 3, data: "d", xattrs: {}, omap: { z: "9" }, header: "h" }],
+  ["create"],
+];
 const set = (entries) => ["omap-set", entries];
 const lists = (entries, paging = {}, more = false) => ["omap-get", paging, { entries: Object.entries(entries), more }];
 const reads = (text, range = {}) => ["read", range, text];
@@ -150,6 +156,45 @@ describe("each rule allows one answer and refuses its twin", () => {
       [reads("0123456789")],
       fails("ENOENT", reads(null)),
     ],
+    [
+      "a self-managed snapshot follows the object until a write names it",
+      [digits, [["write-full", "new"]]],
+      { snap: 4, value: [reads("new")] },
+      { snap: 4, value: [reads("0123456789")] },
+    ],
+    [
+      "the first write to name it freezes it, also against writes with an older context",
+      [digits, within([4], ["write-full", "new"]), [["write-full", "late"]]],
+      { snap: 4, value: [reads("0123456789")] },
+      { snap: 4, value: [reads("late")] },
+    ],
+    [
+      "a write that changes nothing freezes nothing",
+      [digits, within([4], ["zero", { off: 20, len: 1 }]), [["write-full", "late"]]],
+      { snap: 4, value: [reads("late")] },
+      { snap: 4, value: [reads("0123456789")] },
+    ],
+    [
+      "an object that left no clone forgets its snapshots",
+      [within([4], ["write-full", "first"]), within([4], ["remove"]), [["write-full", "late"]]],
+      { snap: 4, value: [reads("late")] },
+      { snap: 4, value: [reads("first")] },
+    ],
+    [
+      "a rollback to before the object removes it",
+      [within([4], ["write-full", "new"]), within([4], ["rollback", 4])],
+      fails("ENOENT", reads(null)),
+      [reads("new")],
+    ],
+    [
+      "a copy replaces every part",
+      [abc, copy],
+      [lists({ z: "9" }), ["omap-get-header", {}, "h"], reads("d")],
+      [lists({ a: "1", b: "2", c: "3", z: "9" })],
+    ],
+    ["a copy may fail for its source's sake", [abc], fails("ERANGE", ...copy), fails("EEXIST", ...copy)],
+    ["a pipeline is applied in order", [inTurn(2, 1)], inTurn(1, 2, "b"), inTurn(1, 2)],
+    ["a pipeline is acknowledged in order", [inTurn(1, 2)], inTurn(2, 3), inTurn(2, 1)],
     ["a snapshot's name is taken", [snapshot("s")], { ...snapshot("s"), error: "EEXIST" }, snapshot("s")],
     [
       "a range misses only new keys",
@@ -319,6 +364,9 @@ describe("bad input", () => {
     [[set({ a: "\ud800" })], /UTF-8/],
     [[["write", { offset: 1, data: "" }]], /no field "offset"; its fields are off, data/],
     [[["write", { data: "" }]], /off must be a whole number, and is missing/],
+    [[copy[0]], /copy-from and then \["create"\]/],
+    [[["rollback", 4], ["create"]], /only step/],
+    [[["rollback", 0]], /a snapshot id from 1/],
     [[["truncate", -1]], /whole number/],
     [[["zero", { off: 0.5, len: 1 }]], /whole number/],
     [[["cmpxattr", { name: "x", op: "=", value: "" }]], /one of eq/],

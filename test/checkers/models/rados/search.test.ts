@@ -26,7 +26,7 @@ test("the verdict and the first bad event are those of an exhaustive search over
     expect(report.anomalies[0]?.at).toBe(firstBadEvent(events, "o"));
     if (report.verdict === "unknown") expect(report.reason).toMatch(/nothing was tested/);
   };
-  await fc.assert(fc.asyncProperty(seeds, agrees), { seed: 1, numRuns: 1500 });
+  await fc.assert(fc.asyncProperty(seeds, agrees), { seed: 1, numRuns: 2000 });
   expect(Math.min(seen.valid, seen.invalid)).toBeGreaterThan(300);
 });
 
