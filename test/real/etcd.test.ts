@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { runScenario } from "../../src/chaos/run.ts";
 import { EtcdCluster, type Member } from "../../src/chaos/subjects/etcd/cluster.ts";
-import { decode, encode, post } from "../../src/chaos/subjects/etcd/gateway.ts";
+import { decode, encode } from "../../src/chaos/subjects/etcd/gateway.ts";
 import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import { ask, expectSurvived, expectValidAttached, NEVER, outcomeOf, recovered, sharedCluster } from "./clusters.ts";
 import { expectCaught, expectFaultsFelt, expectValid, run, SEEDS, scratch } from "./harness.ts";
@@ -64,7 +64,7 @@ describe("one member", () => {
   test.each(KEYED_MODELS)("a run attaches with %s, and leaves no key behind", async (model) => {
     await expectValidAttached(one, "etcd", model);
     const all = { key: encode("\0"), range_end: encode("\0") };
-    const { kvs = [] } = await post(one.cluster.nodes[0]!.address!, "kv/range", all, NEVER);
+    const { kvs = [] } = await (one.cluster.nodes[0] as Member).gateway.post("kv/range", all, NEVER);
     expect(kvs.map(({ key }) => decode(key)).filter((key) => !key.startsWith(one.site.namespace))).toEqual([]);
   });
 

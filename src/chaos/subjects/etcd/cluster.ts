@@ -7,16 +7,18 @@ import { within } from "../../clock.ts";
 import type { Cluster, ClusterNode, Connection, Site, Stage } from "../../subject.ts";
 import { accountsOf } from "../requests.ts";
 import { ADMIN_MILLIS, askAll, disagreements, poll, saveAnswers } from "../servers.ts";
+import { refusalFor } from "./access.ts";
 import { EtcdConnection, type Layout } from "./connection.ts";
-import { decode, encode, type Pair, post, type Status } from "./gateway.ts";
+import { decode, encode, type Gateway, type Pair, type Status } from "./gateway.ts";
 import { TOO_MANY_OPERATIONS, tooWide, widthOf } from "./limits.ts";
 
 export interface Member extends ClusterNode {
   readonly address: string;
+  readonly gateway: Gateway;
 }
 
-const statusOf = ({ address }: Member, signal: AbortSignal): Promise<Status> =>
-  post(address, "maintenance/status", {}, signal);
+const statusOf = ({ gateway }: Member, signal: AbortSignal): Promise<Status> =>
+  gateway.post("maintenance/status", {}, signal);
 
 export class EtcdCluster implements Cluster {
   readonly nodes: readonly Member[];
@@ -34,14 +36,15 @@ export class EtcdCluster implements Cluster {
   }
 
   async open(): Promise<this> {
-    await this.site.until((signal) => this.ready(signal));
+    const refusal = await this.site.until((signal) => this.ready(signal).catch(refusalFor));
+    if (refusal) throw refusal;
     if (!this.nodes[0]!.process) await this.requireWidth();
     for (const account of accountsOf(this.site.workload)) {
       // Guarded, since a try that timed out may yet be applied after the first transfer.
       const key = encode(this.layout.prefix + account);
       const compare = [{ key, target: "MOD", mod_revision: "0" }];
       const success = [{ request_put: { key, value: encode(`${OPENING_BALANCE}`) } }];
-      await this.site.until((signal) => post(this.nodes[0]!.address, "kv/txn", { compare, success }, signal));
+      await this.site.until((signal) => this.nodes[0]!.gateway.post("kv/txn", { compare, success }, signal));
     }
     return this;
   }
@@ -76,7 +79,7 @@ export class EtcdCluster implements Cluster {
     const copies = await askAll(this.nodes, async (member) => {
       await this.revisionAt(member, signal);
       const range = { ...this.everything, revision, serializable: true };
-      const { kvs = [] } = await post(member.address, "kv/range", range, signal);
+      const { kvs = [] } = await member.gateway.post("kv/range", range, signal);
       return new Map(kvs.map((pair) => [decode(pair.key), describe(pair)]));
     });
     return disagreements(this.nodes, copies);
@@ -87,7 +90,7 @@ export class EtcdCluster implements Cluster {
       const held: { [key: string]: string | null } = {};
       for (const key of [...keys, ...accountsOf(this.site.workload)]) {
         const range = { key: encode(`${this.layout.prefix}${key}`), serializable: true };
-        const { kvs } = await post(member.address, "kv/range", range, limit);
+        const { kvs } = await member.gateway.post("kv/range", range, limit);
         held[`${key}`] = kvs ? describe(kvs[0]!) : null;
       }
       return { status: await statusOf(member, limit), keys: held };
@@ -96,9 +99,9 @@ export class EtcdCluster implements Cluster {
   }
 
   async stop(wipe: boolean): Promise<void> {
-    const { address, process } = this.nodes[0]!;
+    const { gateway, process } = this.nodes[0]!;
     if (!wipe || process) return;
-    await within(this.site.clock, ADMIN_MILLIS, (signal) => post(address, "kv/deleterange", this.everything, signal));
+    await within(this.site.clock, ADMIN_MILLIS, (signal) => gateway.post("kv/deleterange", this.everything, signal));
   }
 
   async moveLeader(stage: Stage): Promise<void> {
@@ -110,7 +113,7 @@ export class EtcdCluster implements Cluster {
     // etcd answers once the heir leads.
     const transfer = async (signal: AbortSignal): Promise<unknown> => {
       const targetID = (await statusOf(heir, signal)).header.member_id;
-      return post(leader.address, "maintenance/transfer-leadership", { targetID }, signal);
+      return leader.gateway.post("maintenance/transfer-leadership", { targetID }, signal);
     };
     await within(this.site.clock, ADMIN_MILLIS, transfer, stage.signal);
   }
@@ -119,7 +122,7 @@ export class EtcdCluster implements Cluster {
     const { workload } = this.site;
     const success = Array(widthOf(workload)).fill({ request_range: { key: this.everything.key } });
     const ask = (member: Member, signal: AbortSignal): Promise<boolean> =>
-      post(member.address, "kv/txn", { success }, signal).then(
+      member.gateway.post("kv/txn", { success }, signal).then(
         () => true,
         (error: Error) => (error.message === TOO_MANY_OPERATIONS ? false : Promise.reject(error)),
       );
@@ -128,8 +131,8 @@ export class EtcdCluster implements Cluster {
   }
 
   /** A member answers this linearizable read only once it has applied all that was committed. */
-  private async revisionAt({ address }: Member, signal: AbortSignal): Promise<string> {
-    return (await post(address, "kv/range", { key: this.everything.key }, signal)).header.revision;
+  private async revisionAt({ gateway }: Member, signal: AbortSignal): Promise<string> {
+    return (await gateway.post("kv/range", { key: this.everything.key }, signal)).header.revision;
   }
 }
 

@@ -3,7 +3,7 @@
  * its writes are applied only if no key that it read has a newer revision.
  */
 
-import { Agent } from "node:http";
+import type { Agent } from "node:http";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadPlan } from "../../../contracts/scenario.ts";
@@ -11,7 +11,7 @@ import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { Connection } from "../../subject.ts";
 import { type Request, requestOf, unwritten } from "../requests.ts";
-import { decode, encode, post, type Txn } from "./gateway.ts";
+import { decode, encode, type Gateway, type Txn } from "./gateway.ts";
 
 /** A try whose guard failed had no effect, so another is safe. */
 const MAX_TRIES = 3;
@@ -29,13 +29,14 @@ export interface Layout {
 export class EtcdConnection implements Connection {
   readonly node: string;
   broken = false;
-  private readonly address: string;
+  private readonly gateway: Gateway;
   private readonly layout: Layout;
-  private readonly agent = new Agent({ keepAlive: true });
+  private readonly agent: Agent;
 
-  constructor(member: { readonly name: string; readonly address: string }, layout: Layout) {
+  constructor(member: { readonly name: string; readonly gateway: Gateway }, layout: Layout) {
     this.node = member.name;
-    this.address = member.address;
+    this.gateway = member.gateway;
+    this.agent = member.gateway.newAgent();
     this.layout = layout;
   }
 
@@ -80,7 +81,7 @@ export class EtcdConnection implements Connection {
   }
 
   private send(txn: object, signal: AbortSignal): Promise<Txn> {
-    return post(this.address, "kv/txn", txn, signal, this.agent).catch((error) => {
+    return this.gateway.post("kv/txn", txn, signal, this.agent).catch((error) => {
       this.broken = true;
       throw error;
     });

@@ -6,7 +6,9 @@ import { plainName } from "../../../../histories/history.ts";
 import type { Site, Subject } from "../../subject.ts";
 import { KEYED_MODELS } from "../requests.ts";
 import { addressOf, logLevelOf, SERVER_OPTIONS } from "../servers.ts";
+import { readTls, TLS_FILES } from "./access.ts";
 import { EtcdCluster, type Member } from "./cluster.ts";
+import { Gateway } from "./gateway.ts";
 import { obstacleTo } from "./limits.ts";
 
 const SETTINGS = z.strictObject({
@@ -16,6 +18,7 @@ const SETTINGS = z.strictObject({
     .pipe(z.enum(["linearizable", "serializable"]))
     .default("linearizable"),
   options: SERVER_OPTIONS,
+  tls: TLS_FILES.optional(),
 });
 type Settings = z.output<typeof SETTINGS>;
 
@@ -67,7 +70,7 @@ async function startMembers(site: Site<Settings>): Promise<Member[]> {
       ...site.settings.options,
     };
     const args = Object.entries(options).map(([option, value]) => `--${option}=${value}`);
-    return { name, address, process: site.daemon(name, { program, args }) };
+    return { name, address, gateway: new Gateway(address), process: site.daemon(name, { program, args }) };
   });
   await Promise.all(members.map(({ process }) => process.start()));
   return members;
@@ -82,7 +85,8 @@ export const etcd: Subject<Settings, EtcdCluster> = {
   settings: SETTINGS,
   routed: true,
   attachesWithoutLogs: true,
-  obstacle: (plan, { options }) => obstacleTo(plan, options),
+  obstacle: (plan, { options, tls }) =>
+    tls && !plan.subject.attach ? "the setting tls needs attach: true" : obstacleTo(plan, options),
   faults: {
     "move-leader": {
       summary: "Has the leader hand over to another member",
@@ -96,9 +100,13 @@ export const etcd: Subject<Settings, EtcdCluster> = {
     site.sync();
     return cluster;
   },
-  attach: async (site) =>
-    open(
-      site,
-      site.nodes.map((node) => ({ name: node.name, address: addressOf(node, ["http"]) })),
-    ),
+  async attach(site) {
+    const tls = site.settings.tls && readTls(site.settings.tls);
+    const members = site.nodes.map((node) => {
+      // With certificates given, a password must not go out in the clear for want of a scheme.
+      const address = addressOf(node, tls ? ["https"] : ["http", "https"]);
+      return { name: node.name, address, gateway: new Gateway(address, tls) };
+    });
+    return open(site, members);
+  },
 };

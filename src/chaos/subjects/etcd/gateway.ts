@@ -1,8 +1,12 @@
 /** etcd's v3 API through its JSON gateway. Bytes are base64, 64-bit numbers are strings, and zero values are left out. */
 
-import { type Agent, type IncomingMessage, request } from "node:http";
+import http from "node:http";
+import https from "node:https";
+import { unescape as percentDecoded } from "node:querystring";
 import { text } from "node:stream/consumers";
+import type { SecureContextOptions } from "node:tls";
 import { brief } from "../../../../histories/json.ts";
+import { beforeEffect } from "../../../recorder/outcome.ts";
 
 export interface Pair {
   readonly key: string;
@@ -34,6 +38,7 @@ export interface Txn {
 }
 
 interface Replies {
+  "auth/authenticate": { readonly token: string };
   "kv/range": Range;
   "kv/txn": Txn;
   "kv/put": unknown;
@@ -45,21 +50,84 @@ interface Replies {
 export const encode = (plain: string): string => Buffer.from(plain).toString("base64");
 export const decode = (encoded = ""): string => Buffer.from(encoded, "base64").toString();
 
-/** Sends the request once. Without an agent, it has a connection of its own. */
-export async function post<Method extends keyof Replies>(
-  address: string,
-  method: Method,
-  body: object,
-  signal: AbortSignal,
-  agent: Agent | false = false,
-): Promise<Replies[Method]> {
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(new URL(`/v3/${method}`, address), { method: "POST", agent, signal }, resolve)
-      .on("error", reject)
-      .end(JSON.stringify(body));
-  });
-  const reply = await text(response);
-  if (response.statusCode === 200) return JSON.parse(reply);
-  const isJson = response.headers["content-type"] === "application/json";
-  throw new Error(isJson ? JSON.parse(reply).message : `HTTP ${response.statusCode}: ${brief(reply)}`);
+/** The contents of PEM files. */
+export type Tls = Pick<SecureContextOptions, "ca" | "cert" | "key">;
+
+/** etcd gives these in place of running a request. A token expires, and a member forgets its tokens as it restarts. */
+const STALE_TOKEN = /invalid auth token|revision of auth store is old/;
+const NO_AUTH = "etcdserver: authentication is not enabled";
+const LOGIN_MILLIS = 10_000;
+
+/** One member's gateway. An address with a user logs in, and one with https uses TLS. */
+export class Gateway {
+  private readonly origin: string;
+  private readonly user: { readonly name: string; readonly password: string } | undefined;
+  private readonly transport: typeof http | typeof https;
+  private readonly tls: Tls;
+  /** Shared, since a login takes the member a tenth of a second. */
+  private token: Promise<string | undefined> | undefined;
+
+  constructor(address: string, tls: Tls = {}) {
+    const { origin, protocol, username, password } = new URL(address);
+    this.origin = origin;
+    this.user = username ? { name: percentDecoded(username), password: percentDecoded(password) } : undefined;
+    this.transport = protocol === "https:" ? https : http;
+    this.tls = tls;
+  }
+
+  newAgent(): http.Agent {
+    return new this.transport.Agent({ keepAlive: true });
+  }
+
+  /** etcd runs the request once at most. Without an agent, it has a connection of its own. */
+  async post<Method extends keyof Replies>(
+    method: Method,
+    body: object,
+    signal: AbortSignal,
+    agent: http.Agent | false = false,
+  ): Promise<Replies[Method]> {
+    if (!this.user) return this.send(method, body, { signal, agent });
+    const sendWith = async (token: Promise<string | undefined>): Promise<Replies[Method]> => {
+      const authorization = await beforeEffect(() => token);
+      return this.send(method, body, { signal, agent, headers: authorization ? { authorization } : {} });
+    };
+    const token = this.login();
+    return sendWith(token).catch((error: Error) => {
+      if (!STALE_TOKEN.test(error.message)) throw error;
+      if (this.token === token) this.token = undefined;
+      return sendWith(this.login());
+    });
+  }
+
+  private login(): Promise<string | undefined> {
+    this.token ??= this.send("auth/authenticate", this.user!, {
+      signal: AbortSignal.timeout(LOGIN_MILLIS),
+      agent: false,
+    }).then(
+      ({ token }) => token,
+      (error: Error) => {
+        if (error.message === NO_AUTH) return undefined;
+        this.token = undefined;
+        throw error;
+      },
+    );
+    return this.token;
+  }
+
+  private async send<Method extends keyof Replies>(
+    method: Method,
+    body: object,
+    options: http.RequestOptions,
+  ): Promise<Replies[Method]> {
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      this.transport
+        .request(`${this.origin}/v3/${method}`, { ...this.tls, ...options, method: "POST" }, resolve)
+        .on("error", reject)
+        .end(JSON.stringify(body));
+    });
+    const reply = await text(response);
+    if (response.statusCode === 200) return JSON.parse(reply);
+    const isJson = response.headers["content-type"] === "application/json";
+    throw new Error(isJson ? JSON.parse(reply).message : `HTTP ${response.statusCode}: ${brief(reply, 200)}`);
+  }
 }
