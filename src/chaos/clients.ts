@@ -21,6 +21,8 @@ interface Seat {
   readonly ordinal: number;
   readonly client: Client;
   connection?: Connection;
+  /** They make the calls that go at once with its own. */
+  readonly partners: Seat[];
   mishapsInARow: number;
   /** The node that served its latest operation, if the subject says. */
   node?: string;
@@ -49,6 +51,7 @@ export class Clients {
   private readonly spares: readonly Seat[];
   /** For a fault's own operations. */
   private readonly aside: Seat;
+  private readonly newSeat: (ordinal: number) => Seat;
   private readonly onError: (error: unknown) => void;
   /** By kind of call: how often it has been tried, or null once it has been acknowledged. */
   private readonly vainTries = new Map<string, number | null>();
@@ -70,7 +73,8 @@ export class Clients {
     this.onError = world.onError;
     this.simulation = simulationNamed(plan.model);
     this.traffic = trafficOf(world.random.fork(), { ...plan, parts: cluster.parts });
-    const seat = (ordinal: number): Seat => ({ ordinal, client: world.newClient(), mishapsInARow: 0 });
+    const seat = (ordinal: number): Seat => ({ ordinal, client: world.newClient(), partners: [], mishapsInARow: 0 });
+    this.newSeat = seat;
     this.seats = Array.from({ length: plan.clients }, (_, ordinal) => seat(ordinal));
     this.aside = seat(0);
     this.spares = cluster.nodes.slice(plan.clients).map((_, i) => seat(plan.clients + i));
@@ -171,7 +175,7 @@ export class Clients {
   }
 
   close(): void {
-    for (const seat of [...this.seats, ...this.spares, this.aside]) drop(seat);
+    for (const seat of [...this.seats, ...this.spares, this.aside]) [seat, ...seat.partners].forEach(drop);
   }
 
   private async rest(): Promise<void> {
@@ -186,25 +190,32 @@ export class Clients {
     const gap = (): number => (random.fraction() * 2000 * plan.clients) / plan.rate;
     for (await sleep(clock, gap() / 2, end); !end.aborted; ) {
       const made = this.traffic.next();
-      const call = this.cluster.adapt?.(made) ?? made;
+      const calls = [this.cluster.adapt?.(made) ?? made].flat();
+      while (seat.partners.length < calls.length - 1) seat.partners.push(this.newSeat(seat.ordinal));
       const began = clock.now();
       seat.since = began;
-      const wasConnected = seat.connection !== undefined;
-      const outcome = await this.perform(seat, call);
-      const { type } = outcome;
+      await Promise.all(calls.map((call, at) => this.performCounted(seat.partners[at - 1] ?? seat, call)));
       const took = clock.now() - began;
       seat.since = undefined;
-      const { names, writes } = stepsOf(this.simulation, call);
-      this.work[writes ? "writes" : "reads"][type]++;
-      for (const kind of new Set(names)) {
-        const tries = this.vainTries.get(kind);
-        if (tries !== null) this.vainTries.set(kind, type === "ok" ? null : (tries ?? 0) + 1);
-      }
-      this.impact.add({ f: call.f, outcome, millis: wasConnected ? took : 0, isMishap: seat.mishapsInARow > 0 });
       const wait = Math.max(gap() - took, this.backOff(seat));
       // An operation that takes no time must still let the clock move.
       if (wait > 0 || took === 0) await sleep(clock, wait, end);
     }
+  }
+
+  private async performCounted(seat: Seat, call: Call): Promise<void> {
+    const began = this.clock.now();
+    const wasConnected = seat.connection !== undefined;
+    const outcome = await this.perform(seat, call);
+    const { type } = outcome;
+    const { names, writes } = stepsOf(this.simulation, call);
+    this.work[writes ? "writes" : "reads"][type]++;
+    for (const kind of new Set(names)) {
+      const tries = this.vainTries.get(kind);
+      if (tries !== null) this.vainTries.set(kind, type === "ok" ? null : (tries ?? 0) + 1);
+    }
+    const millis = wasConnected ? this.clock.now() - began : 0;
+    this.impact.add({ f: call.f, outcome, millis, isMishap: seat.mishapsInARow > 0 });
   }
 
   private async perform(seat: Seat, call: Call): Promise<Outcome<unknown>> {

@@ -53,7 +53,7 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   const check = { model, ...simulationNamed(model).checkOptions?.({ keys }), ...plan.check };
   await validateOptions(check);
   const budget = new Budget(nodes, plan.faults);
-  const faults = faultTypesOf(plan, subject, budget);
+  const faults = faultTypesOf(plan, subject, budget, settings);
   const tracking = trackingFor(faults, plan.faults, subject);
   return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults, tracking };
 }

@@ -28,6 +28,8 @@ export interface Subject<Settings = unknown, C extends Cluster = Cluster> {
   readonly attachesWithoutLogs?: boolean;
   /** @internal Gives the reason if it cannot serve the scenario. It is asked before anything is started. */
   obstacle?(plan: Plan, settings: Settings): string | undefined;
+  /** @internal Whether an attached cluster's nodes have a `process` to kill and pause. */
+  signalsAttached?(settings: Settings): boolean;
   readonly faults?: { readonly [name: string]: OwnFault<C> };
   /** Log lines that end any run. A scenario may add more. */
   readonly tripwires?: readonly { readonly name: string; readonly pattern: RegExp }[];
@@ -45,8 +47,11 @@ export interface Cluster {
   readonly nodes: readonly ClusterNode[];
   /** The parts of a RADOS object that it supports. */
   readonly parts?: readonly ObjectPart[];
-  /** Cuts each of the workload's calls down to what it can take, before the call is recorded. */
-  adapt?(call: Call): Call;
+  /**
+   * Cuts each of the workload's calls down to what it can take, before the call is recorded. Several calls are made at
+   * once, each on its own connection of that client's number.
+   */
+  adapt?(call: Call): Call | Call[];
   /** Rejects, with the cause, unless every node is serving and has caught up. It is asked again and again. */
   ready(signal: AbortSignal): Promise<void>;
   /**
@@ -112,6 +117,8 @@ export interface Site<Settings = unknown> {
   readonly settings: Settings;
   readonly nodes: readonly SiteNode[];
   readonly workload: WorkloadPlan;
+  /** @internal */
+  readonly faultTypes: readonly string[];
   /** In the daemons' own terms. */
   readonly logLevel: string | undefined;
   /** An empty folder for the cluster's files. */
@@ -198,6 +205,8 @@ export interface OwnFault<C extends Cluster = Cluster> {
    * during recovery, as a built-in one does. Without this it has the cluster to itself, and does not ask the budget.
    */
   readonly targets?: "node" | "leader" | "zone" | "none";
+  /** Whether that node may be its target. By default any may. */
+  accepts?(node: string): boolean;
   /** Whether its targets count against the budget, from its start until the cluster is ready. They do by default. */
   readonly down?: boolean;
   /** The built-in faults that it injects besides `kill` and `pause`, so that the run has a proxy or tracker for them. */

@@ -55,6 +55,7 @@ export class Host {
       settings,
       nodes,
       workload: plan.workload,
+      faultTypes: faults.map(({ name }) => name),
       logLevel: plan.subject.logLevel,
       folder: this.booking.files,
       namespace: `alibi_${randomBytes(5).toString("hex")}`,

@@ -68,7 +68,8 @@ export class Field {
     if (type.own && ([...this.inForce.values()].includes(type) || type.own.applies?.(cluster) === false))
       return undefined;
     if (type.targets === "all" && this.inForce.size > 0) return undefined;
-    return targetsOf(type, candidates, this.taken(), prepared.budget);
+    const accepted = candidates.filter((node) => type.own?.accepts?.(node) ?? true);
+    return targetsOf(type, accepted, this.taken(), prepared.budget);
   }
 
   /** Resolves once the fault is injected, or a subject's own has been set going. It is healed in its own time. */

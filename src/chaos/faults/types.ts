@@ -115,7 +115,7 @@ function ownFault([name, own]: [string, OwnFault]): FaultType {
 }
 
 /** Each type that the scenario names, once. */
-export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget): FaultType[] {
+export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget, settings: unknown): FaultType[] {
   const { types, triggers, schedule = [] } = plan.faults;
   const known = [
     ...COMMON_FAULTS,
@@ -132,16 +132,19 @@ export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget): Faul
     const type = known.find((one) => one.name === name);
     const names = [...new Set(known.map((one) => one.name))].join(", ");
     if (!type) throw new AlibiError("usage", `${subject.name} has no fault ${brief(name)}; there are ${names}`);
-    const lack = (type.own ? partsOf(type, plan.faults) : [type]).map((part) => lackOfMeans(part, plan, subject));
+    const lack = (type.own ? partsOf(type, plan.faults) : [type]).map((part) =>
+      lackOfMeans(part, plan, subject, settings),
+    );
     const obstacle = lack.find(Boolean) ?? lackOfRoom(type, budget);
     if (obstacle) throw new AlibiError("usage", `the fault ${name} ${obstacle}`);
     return type;
   });
 }
 
-function lackOfMeans({ act }: FaultType, plan: Plan, subject: Subject): string | undefined {
+function lackOfMeans({ act }: FaultType, plan: Plan, subject: Subject, settings: unknown): string | undefined {
   if (!commandFor(plan.faults, act)) {
-    if (plan.subject.attach) return `needs faults.commands.${act}, as the cluster is not this run's own`;
+    const isSignal = (act === "kill" || act === "pause") && subject.signalsAttached?.(settings);
+    if (plan.subject.attach && !isSignal) return `needs faults.commands.${act}, as the cluster is not this run's own`;
     if (NETWORK_FAULTS.some((name) => name === act) && !subject.routed) {
       return `needs faults.commands.${act}, as ${subject.name} cannot be routed through a proxy`;
     }

@@ -5,13 +5,15 @@ import { AlibiError, messageOf } from "../../../../histories/errors.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { Site, Subject } from "../../subject.ts";
 import type { Access } from "./client/sessions.ts";
-import { CephCluster } from "./cluster.ts";
-import { FAULTS } from "./faults.ts";
+import { CephCluster, type Reach } from "./cluster.ts";
+import { FAULTS, obstacleToFaults } from "./faults/faults.ts";
+import { cutPower } from "./faults/power.ts";
 import { mapOf } from "./health.ts";
-import { launch, type Osd, POOL } from "./launch.ts";
+import { launch } from "./launch.ts";
+import { layoutOf, usage } from "./layout.ts";
 import { CLIENT_CRASH, Link } from "./link.ts";
-import { cutPower } from "./power.ts";
 import { SETTINGS, type Settings } from "./settings.ts";
+import { buildIn, vstartDaemons } from "./vstart.ts";
 
 export const ceph: Subject<Settings, CephCluster> = {
   name: "ceph",
@@ -19,6 +21,8 @@ export const ceph: Subject<Settings, CephCluster> = {
   settings: SETTINGS,
   nodeName: (ordinal) => `osd.${ordinal}`,
   faults: FAULTS,
+  obstacle: obstacleToFaults,
+  signalsAttached: ({ vstart }) => vstart !== undefined,
   cutPower,
   tripwires: [
     { name: "assertion", pattern: /FAILED ceph_assert\(|ceph_abort_msg\(|: abort\(\)/ },
@@ -31,24 +35,42 @@ export const ceph: Subject<Settings, CephCluster> = {
   ],
 
   async start(site) {
-    if (site.settings.conf !== undefined) throw usage("the setting conf needs attach: true");
-    if (site.nodes.some(({ name }, id) => name !== `osd.${id}`)) throw usage("its nodes are osd.0 and on, in order");
-    const access = { conf: join(site.folder, "ceph.conf"), user: "client.admin", pool: POOL, namespace: "" };
-    return open(site, access, (link) => launch(site, link));
+    const misplaced = (["conf", "vstart"] as const).find((name) => site.settings[name] !== undefined);
+    if (misplaced) throw usage(`the setting ${misplaced} needs attach: true`);
+    const layout = layoutOf(site);
+    const pools = layout.pools.map(({ name }) => name);
+    const access = { conf: join(site.folder, "ceph.conf"), user: "client.admin", pools, namespace: "" };
+    return open(site, access, async (link) => ({ ...(await launch(site, layout, link)), attached: false }));
   },
 
   async attach(site) {
-    const { conf, pool, user } = site.settings;
-    if (conf === undefined || pool === undefined) throw usage("attaching needs the settings conf and pool");
-    const name = user.startsWith("client.") ? user : `client.${user}`;
-    return open(site, { conf: resolve(conf), user: name, pool, namespace: site.namespace }, async (link) => {
+    const { vstart, pool, user } = site.settings;
+    if (vstart !== undefined && site.settings.conf !== undefined)
+      throw usage("give the setting conf or vstart, not both");
+    const build = vstart === undefined ? undefined : buildIn(vstart);
+    const conf = build?.conf ?? site.settings.conf;
+    if (conf === undefined || pool === undefined) throw usage("attaching needs the settings pool, and conf or vstart");
+    const access = {
+      conf: resolve(conf),
+      user: user.startsWith("client.") ? user : `client.${user}`,
+      pools: [...new Set(pool)],
+      namespace: site.namespace,
+      librados: build?.librados,
+    };
+    return open(site, access, async (link) => {
       await link.request("connect", 0).catch((error) => {
         throw new AlibiError("unreachable", `ceph: ${messageOf(error)}`);
       });
-      const known = (await link.ask<number[]>({ prefix: "osd ls" })).map((id) => `osd.${id}`);
+      const osds = await link.ask<number[]>({ prefix: "osd ls" });
+      const { mons } = await link.ask<{ mons: { name: string }[] }>({ prefix: "mon dump" });
+      const known = [...osds.map((id) => `osd.${id}`), ...mons.map(({ name }) => `mon.${name}`)];
       const stranger = site.nodes.find((node) => !known.includes(node.name));
-      if (stranger) throw usage(`the cluster has no ${stranger.name}; its OSDs are ${brief(known)}`);
-      return [];
+      if (stranger) throw usage(`the cluster has no ${stranger.name}; it has ${brief(known)}`);
+      return {
+        ...(build ? vstartDaemons(site, build) : { osds: [], monitors: [] }),
+        attached: true,
+        tools: build?.bin,
+      };
     });
   },
 };
@@ -56,23 +78,24 @@ export const ceph: Subject<Settings, CephCluster> = {
 async function open(
   site: Site<Settings>,
   access: Omit<Access, "timeoutMs">,
-  reach: (link: Link) => Promise<readonly Osd[]>,
+  connect: (link: Link) => Promise<Reach>,
 ): Promise<CephCluster> {
   const link = new Link({ ...access, timeoutMs: site.workload.timeout }, join(site.folder, "librados.log"));
   try {
-    await link.request("load");
-    const osds = await reach(link);
-    const { pool } = await mapOf(link, access.pool);
+    await link.request(
+      "load",
+      site.settings.operations.some((operation) => operation !== "pipelines"),
+    );
+    const reach = await connect(link);
+    const { pools } = await link.patiently(() => mapOf(link), site.signal);
+    const cluster = new CephCluster(site, link, pools, reach);
     // Connecting is slow enough to pass for a stall, if it is left to the first operations.
-    await Promise.all(Array.from({ length: site.workload.clients }, (_, n) => site.until(() => link.client(n))));
+    await Promise.all(Array.from({ length: site.workload.clients }, (_, n) => site.until(() => cluster.client(n))));
+    await cluster.workload.open(site.signal);
     site.signal.throwIfAborted();
-    return new CephCluster(site, link, pool, osds);
+    return cluster;
   } catch (error) {
     await link.close();
     throw error;
   }
-}
-
-function usage(message: string): AlibiError {
-  return new AlibiError("usage", `ceph: ${message}`);
 }

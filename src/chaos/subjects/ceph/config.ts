@@ -11,11 +11,23 @@ type Options = { readonly [name: string]: string | number | boolean };
 const MIB = 2 ** 20;
 const MAX_SOCKET_PATH_BYTES = 107;
 const DEBUGGED = ["osd", "mon"];
+/** A monitor that is gone is voted out, and its clients move on, within seconds. */
+const ELECTIONS: Options = {
+  mon_lease: 2,
+  mon_election_timeout: 2,
+  mon_probe_timeout: 1,
+  mon_client_hunt_interval: 1,
+  mon_client_hunt_interval_max_multiple: 2,
+  mon_client_ping_interval: 1,
+  mon_client_ping_timeout: 4,
+};
 
-export function configText({ folder, logLevel, settings }: Site<Settings>, fsid: string, monitor: string): string {
+/** `monitors` has the address of each, by name. */
+export function configText(site: Site<Settings>, fsid: string, monitors: ReadonlyMap<string, string>): string {
+  const { folder, logLevel, settings } = site;
   const global: Options = {
     fsid,
-    mon_host: monitor,
+    mon_host: [...monitors.values()].map((address) => `[${address}]`).join(" "),
     ms_bind_msgr1: false,
     public_addr: "127.0.0.1",
     cluster_addr: "127.0.0.1",
@@ -31,6 +43,8 @@ export function configText({ folder, logLevel, settings }: Site<Settings>, fsid:
     mon_cluster_log_file: join(folder, "cluster.log"),
     mon_cluster_log_file_level: "info",
     mon_data_avail_crit: 0,
+    // It must end within a lease, which a busy machine does not manage.
+    mon_osd_crush_smoke_test: false,
     debug_rocksdb: "0/5",
     ...Object.fromEntries(logLevel === undefined ? [] : DEBUGGED.map((part) => [`debug_${part}`, logLevel])),
 
@@ -43,6 +57,7 @@ export function configText({ folder, logLevel, settings }: Site<Settings>, fsid:
     mon_osd_adjust_heartbeat_grace: false,
     mon_osd_down_out_interval: 0,
     mon_osd_min_up_ratio: 0,
+    ...(monitors.size > 1 && ELECTIONS),
     osd_max_markdown_count: 1_000_000,
     ms_initial_backoff: 0.1,
     ms_max_backoff: 1,
@@ -72,6 +87,9 @@ export function configText({ folder, logLevel, settings }: Site<Settings>, fsid:
     rocksdb_cache_size: 32 * MIB,
     osd_op_num_shards: 1,
     ms_async_op_threads: 1,
+    // A connection can be delayed only if this was set when it was made. One between OSDs is made again after a break,
+    // and Ceph 16 can then fail an assertion on its queue of delayed messages. A client's is never reused.
+    ...(site.faultTypes.includes("message-delays") && { ms_inject_delay_type: "client" }),
     ...settings.config,
   };
   // An OSD answers commands on its admin socket's thread, also those that come over the network.
@@ -79,7 +97,8 @@ export function configText({ folder, logLevel, settings }: Site<Settings>, fsid:
   if (Buffer.byteLength(osd.admin_socket) > MAX_SOCKET_PATH_BYTES) {
     throw new AlibiError("usage", `the cluster's folder has too long a path for Ceph's sockets: ${folder}`);
   }
-  return section("global", global) + section("mon", { public_addr: monitor }) + section("osd", osd);
+  const own = [...monitors].map(([name, address]) => section(name, { public_addr: address }));
+  return [section("global", global), ...own, section("osd", osd)].join("");
 }
 
 function section(name: string, options: Options): string {

@@ -6,18 +6,19 @@
  */
 
 import { appendFileSync, closeSync, openSync } from "node:fs";
-import type { RadosCall } from "../../../../checkers/models/rados/simulation/workload.ts";
+import { messageOf } from "../../../../histories/errors.ts";
 import { Child } from "../../../../workers/child.ts";
 import { childEnvironment } from "../../../environment.ts";
-import { DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { Connection } from "../../subject.ts";
+import { REAL_CLOCK, sleep } from "../../clock.ts";
 import type { RadosProcessApi } from "./client/rados-process.ts";
 import type { Access, Command, Sessions } from "./client/sessions.ts";
 
 export const CLIENT_CRASH = "the librados process ended unasked";
 
-/** An OSD gives these before it changes anything. Every other error, such as ETIMEDOUT or EIO, leaves it open. */
-const REFUSALS = ["ENOENT", "EEXIST", "ENODATA", "ECANCELED", "ERANGE", "EOVERFLOW", "EINVAL", "ENOTSUP"];
+/** What a command meets while there is no quorum, or an earlier change is not yet in force. */
+const PASSING = /ETIMEDOUT|EAGAIN|EBUSY/;
+const INSIST_MILLIS = 120_000;
+const RETRY_MILLIS = 250;
 /** For commands and connecting. Operations take none. */
 const BLOCKING_THREADS = 64;
 
@@ -51,21 +52,20 @@ export class Link {
     await this.request("command", { to, words });
   }
 
-  async client(client: number): Promise<Connection> {
-    await this.request("connect", client);
-    return {
-      perform: async (call, attempt) => {
-        const answer = await this.request("perform", { client, call: call as RadosCall });
-        if ("error" in answer) {
-          const cause = Object.assign(new Error(answer.error), { code: answer.error });
-          throw REFUSALS.includes(answer.error) ? new DefiniteFailure(answer.error, { cause }) : cause;
-        }
-        if (answer.version !== undefined) attempt.note({ version: answer.version });
-        return answer.value;
-      },
-      // Each reply finds its own operation, so a handle is still good after a timeout.
-      close() {},
-    };
+  /** For a command to the monitors that may be sent twice. It outlasts an election. */
+  async insist(words: Command["words"], signal?: AbortSignal): Promise<void> {
+    await this.patiently(() => this.tell(words), signal);
+  }
+
+  async patiently<Result>(step: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    for (const deadline = REAL_CLOCK.now() + INSIST_MILLIS; ; await sleep(REAL_CLOCK, RETRY_MILLIS, signal)) {
+      signal?.throwIfAborted();
+      try {
+        return await step();
+      } catch (error) {
+        if (!PASSING.test(messageOf(error)) || REAL_CLOCK.now() > deadline) throw error;
+      }
+    }
   }
 
   async close(): Promise<void> {
@@ -80,7 +80,11 @@ export class Link {
       args: [JSON.stringify(this.access)],
       serialization: "json",
       detached: true,
-      env: { ...childEnvironment(), UV_THREADPOOL_SIZE: String(BLOCKING_THREADS) },
+      env: {
+        ...childEnvironment(),
+        ALIBI_LIBRADOS: this.access.librados,
+        UV_THREADPOOL_SIZE: String(BLOCKING_THREADS),
+      },
       stdio: ["ignore", output, output, "ipc"],
       epitaph: (ending) => {
         const cause = `${CLIENT_CRASH}, with ${ending}`;

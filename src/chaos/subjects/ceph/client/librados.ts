@@ -11,14 +11,14 @@ export const { default: koffi } = await loadDriver("koffi", () => import("koffi"
 // Connecting runs deep C++ code, and koffi's default stack for that is 128 KiB.
 koffi.config({ async_stack_size: 2 ** 20 });
 
-const library = (() => {
+export const library = (() => {
+  // The run sets it to the library of a developer's build.
+  const built = process.env.ALIBI_LIBRADOS;
   try {
-    return koffi.load("librados.so.2");
+    return koffi.load(built ?? "librados.so.2");
   } catch (error) {
-    throw new AlibiError(
-      "not-installed",
-      `cannot load librados; install the Debian package librados2 (${messageOf(error)})`,
-    );
+    const what = built ?? "librados; install the Debian package librados2";
+    throw new AlibiError("not-installed", `cannot load ${what} (${messageOf(error)})`);
   }
 })();
 
@@ -43,6 +43,11 @@ export const rados = {
   latestMap: blocking("wait_for_latest_osdmap", "void *"),
   openPool: blocking("ioctx_create", "void *, str, _Out_ void **"),
   setNamespace: quick("void", "ioctx_set_namespace", "void *, str"),
+
+  createSnapshot: blocking("ioctx_selfmanaged_snap_create", "void *, _Out_ uint64_t *"),
+  removeSnapshot: blocking("ioctx_selfmanaged_snap_remove", "void *, uint64_t"),
+  setContext: quick("int", "ioctx_selfmanaged_snap_set_write_ctx", "void *, uint64_t, uint64_t *, int"),
+  setReadSnapshot: quick("void", "ioctx_snap_set_read", "void *, uint64_t"),
 
   monCommand: blocking("mon_command", `void *, ${COMMAND}`),
   osdCommand: blocking("osd_command", `void *, int, ${COMMAND}`),

@@ -5,16 +5,23 @@
  * here gives up before that, so no buffer is freed while it may still be written.
  */
 
-import type { RadosCall, ReadStep, WriteStep } from "../../../../../checkers/models/rados/simulation/workload.ts";
+import type { ReadStep } from "../../../../../checkers/models/rados/simulation/workload.ts";
 import type { Value } from "../../../../../histories/history.ts";
+import type { CephCall, CephWriteStep } from "../workload/calls.ts";
+import { BufferList, cxx } from "./cxx.ts";
 import { errorName, koffi, must, type Pointer, rados, reading, textAt, writing } from "./librados.ts";
 
-export type RadosAnswer = { readonly error: string } | { readonly value: Value; readonly version?: number };
+export type RadosAnswer =
+  { readonly error: string } | { readonly value: Value; readonly version?: number; readonly pipeline?: Value };
+
+type Request = Pick<CephCall, "key" | "value" | "snap" | "snapc">;
 
 /** A read of length 0 comes back empty, so a whole object is read with this one. */
 const MAX_READ_BYTES = 65_536;
 const ALL_KEYS = 2 ** 32;
 const EQUAL = 1;
+/** LIBRADOS_SNAP_HEAD */
+export const HEAD = 2n ** 64n - 2n;
 
 interface Ending {
   readonly status: number;
@@ -34,10 +41,17 @@ const onComplete = koffi.register(
 );
 const size = (text: string): number => Buffer.byteLength(text);
 
-export function operate(pool: Pointer, { key, value }: Pick<RadosCall, "key" | "value">): Promise<RadosAnswer> {
+/** It has sent the operation when it returns. `source` is the pool that a copy reads. */
+export function operate(pool: Pointer, { key, value, snap, snapc = [] }: Request, source = pool): Promise<RadosAnswer> {
   const [first] = value;
+  // A pool's handle holds these, and each operation takes them from it as it is sent. A copy reads its source's head.
+  rados.setReadSnapshot(source, HEAD);
+  rados.setReadSnapshot(pool, snap ?? HEAD);
+  must(rados.setContext(pool, snapc[0] ?? 0, snapc, snapc.length), "set the snapshot context");
   if (first?.[0] === "getxattr" && value.length === 1) return getxattr(pool, key, first[1]);
-  return first?.length === 3 ? read(pool, key, value as ReadStep[]) : write(pool, key, value as WriteStep[]);
+  return first?.length === 3
+    ? read(pool, key, value as ReadStep[])
+    : write(pool, key, value as CephWriteStep[], source);
 }
 
 async function complete(send: (completion: Pointer) => number): Promise<Ending> {
@@ -56,10 +70,15 @@ async function complete(send: (completion: Pointer) => number): Promise<Ending> 
   }
 }
 
-async function write(pool: Pointer, key: string, steps: readonly WriteStep[]): Promise<RadosAnswer> {
+async function write(
+  pool: Pointer,
+  key: string,
+  steps: readonly CephWriteStep[],
+  source: Pointer,
+): Promise<RadosAnswer> {
   const op: Pointer = rados.createWrite();
   try {
-    for (const step of steps) addWrite(op, step);
+    for (const step of steps) addWrite(op, step, source);
     const { status, version } = await complete((completion) => rados.sendWrite(op, pool, completion, key, null, 0));
     // A write that changed nothing is logged with no version. If it is resent, the answer comes from that entry, with 0.
     return status < 0 ? { error: errorName(status) } : { value: steps, version: version || undefined };
@@ -91,7 +110,7 @@ async function getxattr(pool: Pointer, key: string, name: string): Promise<Rados
   return status < 0 ? { error: errorName(status) } : { value: [["getxattr", name, bytes.toString("utf8", 0, status)]] };
 }
 
-function addWrite(op: Pointer, step: WriteStep): unknown {
+function addWrite(op: Pointer, step: CephWriteStep, source: Pointer): unknown {
   switch (step[0]) {
     case "assert-exists":
       return writing.assertExists(op);
@@ -127,8 +146,12 @@ function addWrite(op: Pointer, step: WriteStep): unknown {
       return writing.omapRmRange(op, step[1].from, size(step[1].from), step[1].to, size(step[1].to));
     case "omap-clear":
       return writing.omapClear(op);
-    default:
-      throw new Error(`librados's C API has no ${step[0]} in a write`);
+    case "omap-set-header":
+      return cxx().setHeader(op, step[1]);
+    case "rollback":
+      return cxx().rollback(op, step[1]);
+    case "copy-from":
+      return cxx().copyFrom(op, step[1].from, source, step[1].version);
   }
 }
 
@@ -167,6 +190,11 @@ function addRead(op: Pointer, step: ReadStep, status: Int32Array): PendingRead {
     case "omap-get-by-keys":
       reading.omapGetByKeys(op, step[1], step[1].length, step[1].map(size), iterator, status);
       return listing(Object.fromEntries);
+    case "omap-get-header": {
+      const header = new BufferList();
+      cxx().getHeader(op, header, status);
+      return { result: () => header.text(), release: () => header.clear() };
+    }
     default:
       throw new Error(`librados's C API has no ${step[0]} in a compound read`);
   }

@@ -1,15 +1,19 @@
 /** The cluster handles of the clients' process, and what is done through them. */
 
+import { readFile } from "node:fs/promises";
 import { constants } from "node:os";
-import type { RadosCall } from "../../../../../checkers/models/rados/simulation/workload.ts";
+import type { CephCall } from "../workload/calls.ts";
+import { cxx } from "./cxx.ts";
 import { errorName, must, type Pointer, rados, textAt } from "./librados.ts";
-import { operate, type RadosAnswer } from "./operate.ts";
+import { HEAD, operate, type RadosAnswer } from "./operate.ts";
 
 export interface Access {
   readonly conf: string;
   /** Such as client.admin. */
   readonly user: string;
-  readonly pool: string;
+  readonly pools: readonly string[];
+  /** The path of another build than the system's. */
+  readonly librados?: string;
   readonly namespace: string;
   readonly timeoutMs: number;
 }
@@ -18,6 +22,17 @@ export interface Command {
   /** An OSD's number or a PG's name. Without it, the monitors. */
   readonly to?: number | string;
   readonly words: { readonly prefix: string; readonly [argument: string]: unknown };
+  /** The path of a file to send with it. */
+  readonly input?: string;
+}
+
+/** Pools are given by their places in `Access.pools`. */
+export interface Errand {
+  readonly client: number;
+  readonly call: CephCall;
+  readonly pool: number;
+  /** The pool that a copy reads. */
+  readonly source: number;
 }
 
 /** Each handle has its own map and connections, as a separate program would, and about a dozen threads. */
@@ -28,21 +43,41 @@ export function sessions(access: Access) {
   const admin = once(() => connect(access, COMMAND_SECONDS));
   // The run's own timeout comes first. This one, in whole seconds, only ends what the run has given up on.
   const seconds = Math.floor(access.timeoutMs / 1000) + 1;
-  const pools = Array.from({ length: MAX_HANDLES }, () => {
-    const cluster = once(() => connect(access, seconds));
-    return once(async () => openPool(await cluster(), access));
-  });
-  const poolOf = (client: number): Promise<Pointer> => pools[client % MAX_HANDLES]!();
+  const poolsOn = (cluster: () => Promise<Pointer>) =>
+    once(async () => Promise.all(access.pools.map(async (name) => openPool(await cluster(), name, access))));
+  const adminPools = poolsOn(admin);
+  const handles = Array.from({ length: MAX_HANDLES }, (_, at) => ({
+    pools: poolsOn(once(() => connect(access, seconds))),
+    // A process that follows a crash counts anew.
+    name: `${process.pid}.${at}`,
+    sent: 0,
+    acked: 0,
+  }));
 
   return {
-    /** Does nothing, but shows that the library has loaded. */
-    load: async (): Promise<void> => {},
-    connect: async (client: number): Promise<void> => void (await poolOf(client)),
-    perform: async ({ client, call }: { client: number; call: RadosCall }): Promise<RadosAnswer> =>
-      operate(await poolOf(client), call),
+    /** Shows that the library has loaded, and has the C++ calls if they are wanted. */
+    load: async (wantsCxx: boolean): Promise<void> => void (wantsCxx && cxx()),
+    connect: async (client: number): Promise<void> => void (await handles[client % MAX_HANDLES]!.pools()),
+    async perform({ client, call, pool, source }: Errand): Promise<RadosAnswer> {
+      const handle = handles[client % MAX_HANDLES]!;
+      const pools = await handle.pools();
+      if (!call.pipelined) return operate(pools[pool]!, call, pools[source]);
+      const sent = ++handle.sent;
+      const answer = await operate(pools[pool]!, call);
+      return { ...answer, pipeline: { client: handle.name, sent, acked: ++handle.acked } };
+    },
+    async createSnapshot(pool: number): Promise<number> {
+      const id = [0];
+      must(await rados.createSnapshot((await adminPools())[pool], id), "create a snapshot");
+      return Number(id[0]);
+    },
+    removeSnapshot: async ({ pool, id }: { pool: number; id: number }): Promise<void> =>
+      must(await rados.removeSnapshot((await adminPools())[pool], id), `remove snapshot ${id}`),
     command: async (command: Command): Promise<string> => send(await admin(), command),
     refreshMap: async (): Promise<void> => must(await rados.latestMap(await admin()), "get the latest map"),
-    wipe: async (): Promise<void> => wipe(await poolOf(0)),
+    async wipe(): Promise<void> {
+      for (const pool of await handles[0]!.pools()) await wipe(pool);
+    },
   };
 }
 
@@ -81,18 +116,19 @@ async function connect({ conf, user }: Access, timeoutSeconds: number): Promise<
   }
 }
 
-async function openPool(cluster: Pointer, { pool, namespace }: Access): Promise<Pointer> {
+async function openPool(cluster: Pointer, pool: string, { namespace }: Access): Promise<Pointer> {
   const made = [0n];
   must(await rados.openPool(cluster, pool, made), `open the pool ${pool}`);
   rados.setNamespace(made[0], namespace);
   return made[0]!;
 }
 
-async function send(cluster: Pointer, { to, words }: Command): Promise<string> {
+async function send(cluster: Pointer, { to, words, input }: Command): Promise<string> {
   const [output, outputLength, remark, remarkLength] = [[0n], [0], [0n], [0]] as const;
   // Ceph refuses a weight that has no decimal point.
   const json = JSON.stringify({ format: "json", ...words }).replace(/"weight":\d+(?=[,}])/, "$&.0");
-  const rest = [[json], 1, null, 0, output, outputLength, remark, remarkLength];
+  const bytes = input === undefined ? null : await readFile(input);
+  const rest = [[json], 1, bytes, bytes?.length ?? 0, output, outputLength, remark, remarkLength];
   const status = await (to === undefined
     ? rados.monCommand(cluster, ...rest)
     : (typeof to === "number" ? rados.osdCommand : rados.pgCommand)(cluster, to, ...rest));
@@ -107,6 +143,7 @@ async function send(cluster: Pointer, { to, words }: Command): Promise<string> {
 /** A listing keeps to the pool handle's namespace. */
 async function wipe(pool: Pointer): Promise<void> {
   const listing = [0n];
+  rados.setReadSnapshot(pool, HEAD);
   must(rados.openListing(pool, listing), "list the objects");
   try {
     for (;;) {

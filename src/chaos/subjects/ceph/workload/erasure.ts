@@ -3,7 +3,7 @@
  * changes the data in another step too: one aborts the OSD, and the other zeroes bytes. docs/ceph.md has examples.
  */
 
-import type { RadosCall, WriteStep } from "../../../../checkers/models/rados/simulation/workload.ts";
+import type { RadosCall, WriteStep } from "../../../../../checkers/models/rados/simulation/workload.ts";
 
 /** A `zero` that reaches the end truncates. */
 const TRUNCATING = ["write-full", "truncate", "zero"];
