@@ -7,14 +7,14 @@ import { AtomTable, NUMBER, openingOf } from "./atoms.ts";
 import { copyInto, sharedColumn, withRoom } from "./columns.ts";
 import { DateReader } from "./dates.ts";
 import { AlibiError } from "./errors.ts";
-import { type History, plainName, TYPE_NAMES } from "./history.ts";
+import { type History, OK, plainName, TYPE_NAMES } from "./history.ts";
 import { brief } from "./json.ts";
 import { MAX_COLUMN_LENGTH } from "./limits.ts";
-import { ABSENT, atomToken, FIRST_FREE_ATOM, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
+import { ABSENT, after, atomToken, FIRST_FREE_ATOM, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
 import { scalarOf, Values } from "./values.ts";
 
 /** The names that mean something here. A name's code is its position in this list; 0 is any other name. */
-const KNOWN_NAMES = ["", "type", "process", "f", "index", "time", "key", "value", ...TYPE_NAMES];
+const KNOWN_NAMES = ["", "type", "process", "f", "index", "time", "key", "value", ...TYPE_NAMES, "call", "request"];
 const TYPE = 1;
 const PROCESS = 2;
 const F = 3;
@@ -23,6 +23,7 @@ export const TIME = 5;
 const KEY = 6;
 const VALUE = 7;
 const FIRST_TYPE = 8;
+const FIRST_OF_RECORDS = FIRST_TYPE + TYPE_NAMES.length;
 const NOT_LOOKED_UP = 255;
 
 export class HistoryBuilder {
@@ -147,7 +148,8 @@ export class HistoryBuilder {
         return;
       case TYPE: {
         const type = this.codeOf(token) - FIRST_TYPE;
-        if (type < 0) throw this.badEvent(`the type is ${this.quote(at)}, but must be invoke, ok, fail or info`);
+        if (type < 0 || type >= TYPE_NAMES.length)
+          throw this.badEvent(`the type is ${this.quote(at)}, but must be invoke, ok, fail or info`);
         this.type[event] = type;
         break;
       }
@@ -182,8 +184,13 @@ export class HistoryBuilder {
   }
 
   endEvent(): void {
-    if (!(this.fieldsSeen & (1 << TYPE))) throw this.badEvent('the event has no "type": invoke, ok, fail or info');
-    this.fieldsAt[++this.length] = this.tapeLength;
+    this.fieldsAt[this.length + 1] = this.tapeLength;
+    if (!(this.fieldsSeen & (1 << TYPE))) {
+      if (!this.isRecord(this.length) || !this.isRecord(0))
+        throw this.badEvent('the event has no "type": invoke, ok, fail or info');
+      this.type[this.length] = OK;
+    }
+    this.length++;
   }
 
   /** Appends the events of another history from `from` up to `to`, with all its atoms. Its line 1 is `firstLine` here. */
@@ -253,6 +260,15 @@ export class HistoryBuilder {
 
   badEvent(message: string): AlibiError {
     return new AlibiError("bad-event", message, this.line[this.length]);
+  }
+
+  /** A record of a whole operation, or of one of etcd's watches, needs no type. */
+  private isRecord(event: number): boolean {
+    const { tape, fieldsAt } = this;
+    for (let at = fieldsAt[event]!; at < fieldsAt[event + 1]!; at = after(tape, at + 1)) {
+      if (this.codeOf(tape[at]!) >= FIRST_OF_RECORDS) return true;
+    }
+    return false;
   }
 
   private codeOf(token: number): number {

@@ -5,6 +5,7 @@ import { type Codec, PADDING_BYTES, type Scanner } from "./formats/format.ts";
 import type { History } from "./history.ts";
 import { eventTooLong, MAX_EVENT_BYTES } from "./limits.ts";
 import { addEvent, GAP } from "./objects.ts";
+import { asEvents, holdsRecords } from "./records.ts";
 
 /** Is offered the events that have been read. If it says true it has dealt with them, and they are not offered again. */
 export type Taker = (events: History) => Promise<boolean>;
@@ -46,7 +47,7 @@ export class HistoryReader {
     if (this.held >= this.scanAt) this.scan();
   }
 
-  /** Lets go of the events so far, whose memory it may use again. The format must be resumable. */
+  /** Lets go of the events so far, whose memory it may use again. */
   forget(): void {
     const { line, state, definitions } = this.scanner;
     // The first part may be far larger than those that follow.
@@ -57,7 +58,12 @@ export class HistoryReader {
 
   /** Forgets the events so far if `take` has taken them. */
   async offer(take: Taker | undefined): Promise<void> {
-    if (take && this.codec.resumable && this.out.length > 0 && (await take(this.out.snapshot()))) this.forget();
+    if (take && this.canForget && (await take(this.out.snapshot()))) this.forget();
+  }
+
+  /** Records are put in order only once all have been read. */
+  get canForget(): boolean {
+    return this.codec.resumable && this.out.length > 0 && (this.isStreaming || !holdsRecords(this.out.snapshot()));
   }
 
   /** Adds the input's next events, which were read elsewhere, from line 1. They are offered as they are, if they can be. */
@@ -97,7 +103,7 @@ export class HistoryReader {
 export function parseHistory(codec: Codec, bytes: Uint8Array): History {
   const reader = new HistoryReader(codec);
   reader.push(bytes);
-  return reader.finish();
+  return asEvents(reader.finish());
 }
 
 /** Reads a history of any length in bounded memory. Each batch may be overwritten once the next is asked for. */
@@ -105,9 +111,9 @@ export async function* readBatches(codec: Codec, chunks: AsyncIterable<Uint8Arra
   const reader = new HistoryReader(codec);
   for await (const chunk of chunks) {
     reader.push(chunk);
-    if (reader.out.length === 0 || !codec.resumable) continue;
+    if (!reader.canForget) continue;
     yield reader.out.snapshot();
     reader.forget();
   }
-  yield reader.finish();
+  yield reader.isStreaming ? reader.finish() : asEvents(reader.finish());
 }

@@ -1,10 +1,10 @@
 /** The bytes of a history: a file or standard input, with or without gzip. */
 
-import { closeSync, createReadStream, existsSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { closeSync, createReadStream, existsSync, fstatSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { AlibiError, messageOf } from "./errors.ts";
-import { type Encoding, encodingOf, STANDARD_STREAM } from "./formats/formats.ts";
+import { type Encoding, encodingOf, formatOf, STANDARD_STREAM } from "./formats/formats.ts";
 import { FREE_GZIP_BYTES, historyTooLarge, MAX_GZIP_RATIO, MAX_HISTORY_BYTES } from "./limits.ts";
 
 export interface Source {
@@ -16,8 +16,12 @@ export interface Source {
 
 export interface SavedHistory extends Encoding {
   readonly path: string;
+  /** For a folder of records, its files. */
+  readonly parts?: readonly SavedHistory[];
 }
 
+const ETCD_FILES = ["operations.json", "watch.json"];
+const RECORD_FORMATS: readonly unknown[] = ["jsonl", "json", "edn", "msgpack"];
 const CHUNK_BYTES = 1 << 20;
 /** The names that a folder's history may have. The text log comes last, as it says least. */
 const NAMES_IN_FOLDER = ["edn", "jsonl", "json", "txt"].flatMap((type) => [`history.${type}`, `history.${type}.gz`]);
@@ -30,8 +34,21 @@ export function locateHistory(given: string, format?: string): SavedHistory {
   const names = NAMES_IN_FOLDER.filter((name) => (asked ?? encodingOf(name).format) === encodingOf(name).format);
   const path = names.map((name) => join(given, name)).find(existsSync);
   if (path) return { path, ...encodingOf(path) };
+  const parts = recordFiles(given).filter((part) => (asked ?? part.format) === part.format);
+  if (parts.length > 0) return { ...parts[0]!, path: given, parts };
   const wanted = names.filter((name) => !name.endsWith(".gz")).join(" or ") || "history in that format";
   throw new AlibiError("unreadable", `this is a folder, and it has no ${wanted}`);
+}
+
+/** Those of an etcd report, which has a folder for each client; or else all that are named as JSON, EDN or MessagePack. */
+function recordFiles(folder: string): SavedHistory[] {
+  const names = readdirSync(folder).sort();
+  const clients = names.filter((name) => /^client-\d+$/.test(name));
+  const files = clients.length > 0 ? clients.flatMap((client) => ETCD_FILES.map((name) => join(client, name))) : names;
+  return files
+    .filter((name) => !name.startsWith(".") && RECORD_FORMATS.includes(formatOf(name)))
+    .map((name) => ({ path: join(folder, name), ...encodingOf(name) }))
+    .filter(({ path }) => statSync(path, { throwIfNoEntry: false })?.isFile());
 }
 
 /** A pipe or a device gives its bytes only once. What cannot be opened at all is left to `openSource`. */

@@ -7,6 +7,7 @@ import type { Shrunk } from "../checkers/shrink.ts";
 import type { Verification } from "../checkers/verify.ts";
 import type { Event } from "../histories/history.ts";
 import { historyOf } from "../histories/objects.ts";
+import { asEvents } from "../histories/records.ts";
 import { checkFileOn, checkHistoryOn, type HistoryCheck } from "../workers/check.ts";
 import { localModel } from "../workers/custom-model.ts";
 import { Pool } from "../workers/pool.ts";
@@ -49,7 +50,7 @@ export interface FileOptions extends CheckOptions {
 
 /** Checks events that are in memory, in real-time order. Bad input rejects with an `AlibiError`. */
 export async function check(events: Iterable<Event>, options: CheckOptions = {}): Promise<Report> {
-  return checkHistoryOn(new Pool(0), historyOf(events), await checkOf(options));
+  return checkHistoryOn(new Pool(0), asEvents(historyOf(events)), await checkOf(options));
 }
 
 /** Checks a saved history. Bad input rejects with an `AlibiError`. */
@@ -79,7 +80,7 @@ export async function verify(
   const { model, maxSteps } = options;
   validateOptionTypes({ maxSteps });
   const own = model === undefined ? undefined : (await localModel(model)).entry;
-  return verifyReport(historyOf(events), report, { own, maxSteps });
+  return verifyReport(asEvents(historyOf(events)), report, { own, maxSteps });
 }
 
 export interface ShrinkOptions extends CheckOptions {
@@ -90,7 +91,7 @@ export interface ShrinkOptions extends CheckOptions {
 /** Cuts failing events to a few that show the same violation. */
 export async function shrink(events: Iterable<Event>, { type, ...options }: ShrinkOptions = {}): Promise<Shrunk> {
   const { shrinkOn } = await import("../workers/shrink.ts");
-  return (await shrinkOn(new Pool(0), historyOf(events), await checkOf(options), type)).shrunk;
+  return (await shrinkOn(new Pool(0), asEvents(historyOf(events)), await checkOf(options), type)).shrunk;
 }
 
 async function checkOf({ model, ...options }: CheckOptions): Promise<HistoryCheck> {

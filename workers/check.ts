@@ -9,7 +9,7 @@ import { isRereadable, locateHistory, openSource } from "../histories/source.ts"
 import { Spool } from "../histories/spool.ts";
 import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
-import { readHistory } from "./read.ts";
+import { readHistory, readLocated } from "./read.ts";
 import { checkInSteps, Steps } from "./steps.ts";
 
 /** Told the stage of a check and, where it is known, the share of that stage that is done. */
@@ -36,19 +36,19 @@ export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report>
   const { path, format, options, local, progress, onHistory } = check;
   const saved = locateHistory(path, format);
   await validateOptions(options, local?.entry);
-  const spool = isRereadable(saved.path) ? undefined : new Spool(openSource(saved.path, saved.gzip));
+  const spool = saved.parts || isRereadable(saved.path) ? undefined : new Spool(openSource(saved.path, saved.gzip));
   const fromFile: Reading = (take) => {
-    const source = spool?.open() ?? openSource(saved.path, saved.gzip);
-    const onProgress = (bytes: number): void =>
-      progress?.(`reading, ${Math.round(bytes / 1e6)} MB`, source.size && bytes / source.size);
-    return readHistory(source, saved.format, pool, { onProgress, take });
+    const onProgress = (bytes: number, size: number | undefined): void =>
+      progress?.(`reading, ${Math.round(bytes / 1e6)} MB`, size && bytes / size);
+    const settings = { onProgress, take };
+    return spool ? readHistory(spool.open(), saved.format, pool, settings) : readLocated(saved, pool, settings);
   };
   try {
     const history = onHistory && (await fromFile());
     if (history) onHistory(history);
     const report = await checkReadingOn(pool, history ? async () => history : fromFile, check);
     // Where the file's name does not tell its format, `verify` must learn it from the report.
-    const isTold = path === STANDARD_STREAM || formatOf(saved.path) === saved.format;
+    const isTold = saved.parts || path === STANDARD_STREAM || formatOf(saved.path) === saved.format;
     return isTold ? report : { ...report, options: { ...report.options, format: saved.format } };
   } finally {
     spool?.close();

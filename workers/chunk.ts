@@ -6,6 +6,7 @@ import { bytesOf } from "../histories/columns.ts";
 import { AlibiError } from "../histories/errors.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
+import { holdsRecords } from "../histories/records.ts";
 
 export interface ChunkTask {
   readonly format: FormatName;
@@ -48,6 +49,8 @@ export async function readChunk({
     if (error instanceof AlibiError) return undefined;
     throw error;
   }
+  // Only the reader of the whole knows whether a record may stand here.
+  if (holdsRecords(out.snapshot())) return undefined;
   return { history: out.snapshot(), newlines: scanner.line - 1, state: scanner.state };
 }
 

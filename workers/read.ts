@@ -6,14 +6,18 @@
  * thread, so the History and every error are the same whatever the number of threads.
  */
 
+import { relative } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { openingOf } from "../histories/atoms.ts";
+import { HistoryBuilder } from "../histories/builder.ts";
 import { bytesOf, copyInto } from "../histories/columns.ts";
+import { AlibiError } from "../histories/errors.ts";
 import { PADDING_BYTES } from "../histories/formats/format.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
 import { HistoryReader, type Taker } from "../histories/reader.ts";
-import { locateHistory, openSource, type Source } from "../histories/source.ts";
+import { asEvents, eventsOf, holdsRecords } from "../histories/records.ts";
+import { locateHistory, openSource, type SavedHistory, type Source } from "../histories/source.ts";
 import { boundaryOf, type Chunk, readChunk } from "./chunk.ts";
 import type { Pool } from "./pool.ts";
 
@@ -21,7 +25,7 @@ export interface ReadSettings {
   /** Input up to this size is read sooner than a pool starts. */
   readonly inlineBytes?: number;
   readonly chunkBytes?: number;
-  readonly onProgress?: (bytesRead: number) => void;
+  readonly onProgress?: (bytesRead: number, size: number | undefined) => void;
   /** With it, the result is the events that it has not taken. */
   readonly take?: Taker;
 }
@@ -52,13 +56,49 @@ const MAX_JOBS_PER_THREAD = 6;
 /** While a history streams, this many more keep the pool busy through the check of a window. */
 const JOBS_AHEAD_OF_A_CHECK = 16;
 
+const SEVERAL_FILES = 'a folder with no file named history is read as records, each with a "call"; this is an event';
+
 /** Reads the history that a path stands for. Without `format`, its extension tells. */
 export async function readSaved(given: string, format: string | undefined, pool: Pool): Promise<History> {
-  const saved = locateHistory(given, format);
-  return readHistory(openSource(saved.path, saved.gzip), saved.format, pool);
+  return readLocated(locateHistory(given, format), pool);
+}
+
+/** The records of several files are one history. An error in reading names its file. */
+export async function readLocated(saved: SavedHistory, pool: Pool, settings?: ReadSettings): Promise<History> {
+  if (!saved.parts) return readHistory(openSource(saved.path, saved.gzip), saved.format, pool, settings);
+  const all = new HistoryBuilder();
+  for (const { path, gzip, format } of saved.parts) {
+    try {
+      const part = await readAsSaved(openSource(path, gzip), format, pool);
+      if (part.length > 0 && !holdsRecords(part)) throw new AlibiError("bad-event", SEVERAL_FILES, part.line[0]);
+      all.append(part, 1);
+    } catch (error) {
+      if (!(error instanceof AlibiError)) throw error;
+      throw new AlibiError(error.code, `in ${relative(saved.path, path)}: ${error.message}`, error.line);
+    }
+  }
+  return eventsOf(all.snapshot());
 }
 
 export async function readHistory(
+  source: Source,
+  format: FormatName,
+  pool: Pool,
+  settings: ReadSettings = {},
+): Promise<History> {
+  let isStreaming = false;
+  const { take } = settings;
+  const taking: Taker | undefined =
+    take &&
+    (async (events) => {
+      isStreaming = await take(events);
+      return isStreaming;
+    });
+  const history = await readAsSaved(source, format, pool, { ...settings, take: taking });
+  return isStreaming ? history : asEvents(history);
+}
+
+async function readAsSaved(
   source: Source,
   format: FormatName,
   pool: Pool,
@@ -80,7 +120,7 @@ export async function readHistory(
     }
     if (bytesRead === 0 && bytes.length < (source.size ?? 0)) reader.out.reserveTimes(source.size! / bytes.length);
     bytesRead += bytes.length;
-    onProgress?.(bytesRead);
+    onProgress?.(bytesRead, source.size);
     await reader.offer(take);
   }
   await splitter?.finish();

@@ -29,6 +29,8 @@ export interface ModelCore {
   takes?(f: string, value: Value, isAnswer: boolean): boolean;
   /** Models that are chosen instead of this one where the operations fit both. */
   readonly yieldsTo?: readonly string[];
+  /** A read that is marked `final?` shows that this model is meant, and not one that it yields to. */
+  readonly hasFinalReads?: boolean;
   /** Each `type` that it reports, and each `type:variant`. Users keep these in signatures, so they never change. */
   readonly anomalyTypes: readonly string[];
   /** Names that are never reported, but that `--expect` takes for several types that are. */

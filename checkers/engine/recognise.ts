@@ -4,6 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, type Operations, resultOf } from "../../histories/operations.ts";
 import type { Values } from "../../histories/values.ts";
+import { FINAL, isMarked } from "./marks.ts";
 import type { ModelCore, SampledOperation } from "./model.ts";
 
 export const SAMPLED_OPERATIONS = 200;
@@ -35,9 +36,24 @@ export function recogniseModel<Model extends ModelCore>(
     candidates = fitting;
     settled = operation >= SAMPLED_OPERATIONS && preferred(candidates).length === 1;
   }
-  const best = preferred(candidates);
+  const claimants = claimantsAmong(candidates, values, operations);
+  const best = preferred(claimants.length > 0 ? claimants : candidates);
   if (best.length === 1) return best[0]!;
   throw new AlibiError("usage", `the operations fit ${namesOf(best, " and ")}; choose one with --model`);
+}
+
+/** Those of the models that a read marked `final?`, near the end, points to. */
+export function claimantsAmong<Model extends ModelCore>(
+  models: readonly Model[],
+  values: Values,
+  operations: Operations,
+): Model[] {
+  const count = Math.min(operations.count, SAMPLED_OPERATIONS);
+  const finals = Array.from({ length: count }, (_, i) => operations.count - 1 - i).filter((operation) =>
+    isMarked({ values, operations }, operation, FINAL),
+  );
+  const samples = finals.map((operation) => sampleOf(values, operations, operation));
+  return models.filter((model) => model.hasFinalReads && samples.some((sample) => model.recognises(sample)));
 }
 
 /** Refuses a history that is plainly of another model, and names that one. Checkers find the odd bad operation. */

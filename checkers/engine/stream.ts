@@ -17,7 +17,7 @@ import type { Checker, Judgement, ModelCore, Proof } from "./model.ts";
 import { optionsIn } from "./option-types.ts";
 import type { CommonOptions } from "./options.ts";
 import { RecentEvents } from "./recent-events.ts";
-import { requireModelFits, SAMPLED_OPERATIONS } from "./recognise.ts";
+import { claimantsAmong, requireModelFits, SAMPLED_OPERATIONS } from "./recognise.ts";
 import type { Report } from "./report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "./service-level-options.ts";
 import { ShapeFinder, withShape } from "./shape.ts";
@@ -139,6 +139,8 @@ export class Stream {
     if (this.needsWhole) return undefined;
     if (this.error) throw this.error;
     if (events.added !== (opening.length ?? events.added)) return undefined;
+    const claimants = opening.isGuessed ? claimantsAmong(opening.models, events.values, events.operations) : [];
+    if (claimants.some(({ yieldsTo }) => yieldsTo?.includes(opening.model.name))) return undefined;
     tally.finish(inputOf(events.values, events.operations, options), events.positions);
     const ending = this.watcher?.finish(events);
     if (!ending) return undefined;

@@ -11,6 +11,7 @@ A recorder may be shared by threads, each with a client of its own. Each process
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import dis
 import errno
@@ -28,7 +29,7 @@ import threading
 import time
 import warnings
 from collections.abc import Mapping as AnyMapping
-from typing import Any, Callable, Dict, Iterator, Mapping, NamedTuple, Sequence, Tuple, Type, TypeVar, Union
+from typing import Any, Awaitable, Callable, Dict, Iterator, Mapping, NamedTuple, Sequence, Tuple, Type, TypeVar, Union
 from urllib.parse import quote, urlsplit
 
 __all__ = ["AlibiError", "Attempt", "Client", "DefiniteFailure", "Outcome", "Recorder", "before_effect", "send_spool"]
@@ -39,6 +40,7 @@ FailOn = Union[Sequence[Union[Type[BaseException], int, str]], Callable[[BaseExc
 _Result = TypeVar("_Result")
 _Batch = Tuple[str, bytes]  # The request's path and query, and its body.
 _Sample = Tuple[int, int, int]  # Nanoseconds: when a request left, the service's clock, and when the answer came.
+_Ending = Tuple[Any, Union[BaseException, None]]
 _DEFAULT: Any = object()
 
 
@@ -97,6 +99,21 @@ class Attempt:
         self._notes = {**self._notes, **fields}
 
 
+class _Call:
+    """An operation in flight."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self.attempt = Attempt()
+        self.timeout = timeout
+        #: What the action returned, and what it raised.
+        self.ending: _Ending = None, None
+        self.outcome = Outcome("info")
+
+    def give_up(self) -> _Ending:
+        self.attempt.timed_out = True
+        return None, TimeoutError(f"no answer within {self.timeout} s")
+
+
 class Client:
     """One client of the system under test. It does one operation at a time."""
 
@@ -124,6 +141,33 @@ class Client:
         The action returns the value of the `ok`, or None if that is the invocation's. It runs on a helper thread,
         which can be left behind at the timeout. With `timeout=None` it runs on this one.
         """
+        with self._recording(operation, action, timeout, fail_on) as call:
+            call.ending = self._run(action, call)
+        return call.outcome
+
+    async def call_async(
+        self,
+        operation: Mapping[str, Any],
+        action: Callable[[Attempt], Awaitable[Any]],
+        *,
+        timeout: float | None = _DEFAULT,
+        fail_on: FailOn = _DEFAULT,
+    ) -> Outcome:
+        """As `call`, for an action that is awaited. It runs on this event loop, and is cancelled at the timeout."""
+        with self._recording(operation, action, timeout, fail_on) as call:
+            task = asyncio.ensure_future(_awaited(action, call.attempt))
+            try:
+                # `wait_for` would wait on for an action that holds off its cancellation.
+                await asyncio.wait([task], timeout=call.timeout)
+                call.ending = task.result() if task.done() else call.give_up()
+            finally:
+                task.cancel()
+        return call.outcome
+
+    @contextlib.contextmanager
+    def _recording(
+        self, operation: Mapping[str, Any], action: object, timeout: float | None, fail_on: FailOn
+    ) -> Iterator[_Call]:
         timeout = self._timeout if timeout is _DEFAULT else timeout
         fail_on = self._fail_on if fail_on is _DEFAULT else fail_on
         _validate_call(timeout, fail_on)
@@ -134,12 +178,15 @@ class Client:
         encode = self._recorder._encoder.fields
         # Encoded now, because the action may fill in its reads in place.
         head, asked = encode(named), encode({"value": value})
-        _require(self._busy.acquire(blocking=False), "a client does one operation at a time; make one for each thread")
+        _require(self._busy.acquire(blocking=False), "a client does one operation at a time; make more clients")
         try:
             self._recorder._write(self.process, "invoke", head + asked)
             try:
-                attempt = Attempt()
-                result, error = self._run(action, attempt, timeout)
+                call = _Call(timeout)
+                yield call
+                attempt, (result, error) = call.attempt, call.ending
+                if error is not None and not isinstance(error, Exception):
+                    raise error
                 notes = attempt._notes
                 _require(not notes.keys() & {"key", "value", *named}, "a note cannot change the operation's own fields")
                 if error is None:
@@ -159,27 +206,20 @@ class Client:
                 self._complete("info", head + asked + encode(_describe(mistake)))
                 raise
             self._complete(outcome.type, head + tail)
-            return outcome
+            call.outcome = outcome
         finally:
             self._busy.release()
 
-    def _run(
-        self, action: Callable[[Attempt], Any], attempt: Attempt, timeout: float | None
-    ) -> tuple[Any, BaseException | None]:
-        if timeout is None:
-            result, error = _caught(action, attempt)
-        else:
-            self._helper = self._helper or _Helper()
-            self._helper.actions.put((action, attempt))
-            try:
-                result, error = self._helper.endings.get(timeout=min(timeout, threading.TIMEOUT_MAX / 2))
-            except queue.Empty:
-                self._helper = None
-                attempt.timed_out = True
-                return None, TimeoutError(f"no answer within {timeout} s")
-        if error is not None and not isinstance(error, Exception):
-            raise error
-        return result, error
+    def _run(self, action: Callable[[Attempt], Any], call: _Call) -> _Ending:
+        if call.timeout is None:
+            return _caught(action, call.attempt)
+        self._helper = self._helper or _Helper()
+        self._helper.actions.put((action, call.attempt))
+        try:
+            return self._helper.endings.get(timeout=min(call.timeout, threading.TIMEOUT_MAX / 2))
+        except queue.Empty:
+            self._helper = None
+            return call.give_up()
 
     def _complete(self, kind: str, fields: str) -> None:
         process = self.process
@@ -368,10 +408,17 @@ class _Helper:
             del job  # The action may refer to its client, and so to this helper.
 
 
-def _caught(action: Callable[[Attempt], Any], attempt: Attempt) -> tuple[Any, BaseException | None]:
+def _caught(action: Callable[[Attempt], Any], attempt: Attempt) -> _Ending:
     try:
         return action(attempt), None
     except BaseException as error:
+        return None, error
+
+
+async def _awaited(action: Callable[[Attempt], Awaitable[Any]], attempt: Attempt) -> _Ending:
+    try:
+        return await action(attempt), None
+    except Exception as error:
         return None, error
 
 

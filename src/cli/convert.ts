@@ -4,6 +4,8 @@ import { encodingOf, FORMATS } from "../../histories/formats/formats.ts";
 import { readBatches } from "../../histories/reader.ts";
 import { writeHistory } from "../../histories/sink.ts";
 import { locateHistory, openSource } from "../../histories/source.ts";
+import { Pool } from "../../workers/pool.ts";
+import { readLocated } from "../../workers/read.ts";
 import { describeError } from "../report/result.ts";
 import { printError } from "./status.ts";
 
@@ -18,7 +20,10 @@ export async function convertFile(input: string, output: string, flags: ConvertF
   const to = encodingOf(output, flags.to);
   const codec = await FORMATS[from.format].load();
   try {
-    await writeHistory(output, to, readBatches(codec, openSource(from.path, from.gzip).chunks));
+    const batches = from.parts
+      ? [await readLocated(from, new Pool(0))]
+      : readBatches(codec, openSource(from.path, from.gzip).chunks);
+    await writeHistory(output, to, batches);
     return 0;
   } catch (error) {
     return printError(input, describeError(error));

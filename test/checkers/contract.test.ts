@@ -106,14 +106,17 @@ describe.each(MODELS.map((model) => [model.name, model]))("%s", async (name, mod
 
   test("passes its own simulated store, and catches each of its bugs", async () => {
     for (const bug of [undefined, ...Object.keys(simulation.bugs)]) {
-      const events = simulate({ model: name, bug, bugRate: bug && 0.5 });
-      expect([bug, (await check(events, { model: name })).verdict]).toEqual([bug, bug ? "invalid" : "valid"]);
+      const run = (ops) => check(simulate({ model: name, ops, bug, bugRate: bug && 0.5 }), { model: name });
+      let { verdict } = await run(1000);
+      // A bug that waits for a rare moment needs a longer run.
+      if (bug && verdict === "valid") ({ verdict } = await run(10_000));
+      expect([bug, verdict]).toEqual([bug, bug ? "invalid" : "valid"]);
     }
   });
 
   test("recognises the calls of its workload in a long run", () => {
     const traffic = workload({ model: name, writesPerKey: 2 });
     const calls = [...Array.from({ length: 100 }, () => traffic.next()), ...traffic.readBack()];
-    expect(calls.filter((call) => !model.recognises(call))).toEqual([]);
+    expect(calls.filter((call) => !model.recognises({ ...call, f: call.f.toLowerCase() }))).toEqual([]);
   });
 });

@@ -1,5 +1,6 @@
 """How the Python recorder records one call. python.test.ts runs this, and the tests that need a service."""
 
+import asyncio
 import decimal
 import errno
 import itertools
@@ -51,6 +52,42 @@ class Calls(unittest.TestCase):
     def test_a_tls_error_does_not_match_the_system_error_of_its_number(self):
         cut_off = raising(ssl.SSLWantReadError(2, "cut off"))
         self.assertEqual(self.client.call(WRITE, cut_off, fail_on=[errno.ENOENT]).type, "info")
+
+    def test_a_coroutine_runs_on_the_callers_thread_between_its_events(self):
+        async def read(_attempt):
+            await asyncio.sleep(0)
+            return [threading.get_ident(), time.monotonic_ns()]
+
+        thread, moment = asyncio.run(self.client.call_async({"f": "read"}, read)).value
+        invoke, ok = self.events()
+        self.assertEqual(thread, threading.get_ident())
+        self.assertTrue(invoke["time"] < moment < ok["time"])
+
+    def test_coroutines_overlap_and_end_as_fail_or_info(self):
+        async def stubborn(_attempt):
+            try:
+                await asyncio.Event().wait()
+            except asyncio.CancelledError:
+                await asyncio.Event().wait()
+
+        async def missing(_attempt):
+            raise KeyError("x")
+
+        async def main():
+            calls = [(stubborn, 0.01), (missing, 60), (lambda _: asyncio.Event().wait(), None)]
+            *ending, endless = [
+                asyncio.ensure_future(self.recorder.client().call_async(WRITE, action, timeout=timeout))
+                for action, timeout in calls
+            ]
+            outcomes = await asyncio.gather(*ending)
+            endless.cancel()
+            with self.assertRaises(asyncio.CancelledError):
+                await endless
+            return [outcome.type for outcome in outcomes]
+
+        self.assertEqual(asyncio.run(main()), ["info", "fail"])
+        types = [event["type"] for event in self.events()]
+        self.assertEqual((types[:3], sorted(types[3:])), (["invoke"] * 3, ["fail", "info", "info"]))
 
     def test_times_are_on_either_side_of_the_action(self):
         for timeout in 10, None:

@@ -10,11 +10,21 @@ import type { Watch } from "../../engine/stream.ts";
 import { builtIn } from "../linearizable/models.ts";
 import { type Model, named, ONE_LEVEL } from "../model.ts";
 import type { InvariantChecker } from "./check/invariant.ts";
-import { BANK, COUNTER, SET } from "./simulation/store.ts";
+import { BANK, COUNTER, G_SET, PN_COUNTER, SET } from "./simulation/store.ts";
 import type { BankOptions, LongForkOptions } from "./spec/options.ts";
 import { INVARIANT_WITNESSES } from "./witnesses.ts";
 
-type Name = "set" | "set-full" | "counter" | "bank" | "long-fork" | "total-queue" | "unique-ids";
+type Name =
+  | "set"
+  | "set-full"
+  | "g-set"
+  | "counter"
+  | "pn-counter"
+  | "bank"
+  | "long-fork"
+  | "total-queue"
+  | "unique-ids"
+  | "sequential";
 
 function invariant(name: Name) {
   return {
@@ -54,6 +64,26 @@ export const setFull: typeof set = {
   checker: async () => (await import("./check/sets.ts")).setFull,
 };
 
+export const gSet: Model<"g-set"> = {
+  ...invariant("g-set"),
+  summary: "a set whose reads may lag, until those marked final?",
+  recognises: isSetOperation,
+  hasFinalReads: true,
+  yieldsTo: ["set"],
+  takes: takesElements,
+  anomalyTypes: set.anomalyTypes,
+  checker: async () => (await import("./check/sets.ts")).growOnlySet,
+  simulation: G_SET,
+};
+
+export const broadcast: typeof gSet = {
+  ...gSet,
+  name: "broadcast",
+  summary: "the same, where adding is called broadcast",
+  recognises: (operation) => operation.f === "broadcast" || (operation.f === "read" && isSetOperation(operation)),
+  yieldsTo: ["set", "g-set"],
+};
+
 const [bounds, search] = [invariant("counter"), builtIn("counter")];
 const asksForLevel = ({ consistencyModels }: CommonOptions): boolean => Boolean(consistencyModels?.length);
 
@@ -72,6 +102,25 @@ export const counter: Model<"counter"> = {
   verifier: (source) => (asksForLevel(source.input.options) ? search : bounds).verifier(source),
   shrinker: (input) => (asksForLevel(input.options) ? search : bounds).shrinker(input),
   simulation: COUNTER,
+};
+
+export const pnCounter: Model<"pn-counter"> = {
+  ...invariant("pn-counter"),
+  summary: "a counter whose reads may lag, until those marked final?",
+  recognises: counter.recognises,
+  hasFinalReads: true,
+  yieldsTo: ["counter"],
+  takes: counter.takes,
+  anomalyTypes: ["counter-too-low", "counter-too-high", "impossible-sum"],
+  checker: async () => (await import("./check/counter.ts")).pnCounter,
+  simulation: PN_COUNTER,
+};
+
+export const gCounter: typeof pnCounter = {
+  ...pnCounter,
+  name: "g-counter",
+  summary: "the same, under Maelstrom's name for one that only grows",
+  yieldsTo: ["counter", "pn-counter"],
 };
 
 export const bank: Model<"bank", BankOptions> = {
@@ -130,12 +179,29 @@ export const uniqueIds: Model<never> = {
   checker: async () => (await import("./check/unique-ids.ts")).uniqueIds,
 };
 
+export const sequential: Model<never> = {
+  ...invariant("sequential"),
+  summary: "a read that finds a later part of a key finds the earlier ones",
+  options: {},
+  recognises: ({ f, value }) => f === "write" || (f === "read" && (!Array.isArray(value) || Array.isArray(value[1]))),
+  // Each of its operations could be a register's.
+  yieldsTo: ["register"],
+  anomalyTypes: ["trailing-nil"],
+  checker: async () => (await import("./check/sequential.ts")).sequential,
+};
+
 function isInteger(value: Value): boolean {
   return typeof value === "bigint" || Number.isInteger(value);
 }
 
 function takesElements(f: string, value: Value, isAnswer: boolean): boolean {
-  return f === "add" || f === "enqueue" || value === null || (isAnswer && (f === "dequeue" || Array.isArray(value)));
+  return (
+    f === "add" ||
+    f === "broadcast" ||
+    f === "enqueue" ||
+    value === null ||
+    (isAnswer && (f === "dequeue" || Array.isArray(value)))
+  );
 }
 
 function isSetOperation({ f, value }: SampledOperation): boolean {

@@ -46,6 +46,8 @@ export const INVARIANT_WITNESSES: Kinds = {
         ? { ops: [], sign: "adds that took effect twice would raise the count" }
         : undefined,
   },
+  "counter-sum": BAD_READ,
+  "missing-part": BAD_READ,
   "bank-total": BAD_READ,
   "bank-account": BAD_READ,
   "forked-reads": {},

@@ -13,6 +13,7 @@ import { type History, INVOKE } from "../../../histories/history.ts";
 import { toJson } from "../../../histories/json.ts";
 import { type Operations, pairOperations } from "../../../histories/operations.ts";
 import { HistoryReader } from "../../../histories/reader.ts";
+import { holdsRecords } from "../../../histories/records.ts";
 import { joinNanos } from "../../../histories/time.ts";
 import { Values } from "../../../histories/values.ts";
 import { moving } from "../../../workers/calls.ts";
@@ -75,6 +76,14 @@ export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask)
   // A file may be torn by a crash. A request is whole, so here the fault is the sender's.
   if (batch.length > count)
     throw new AlibiError("syntax", "the batch ends inside an event or a list", batch.line[count]);
+  if (holdsRecords(batch)) {
+    const cure = "send the whole file with `alibi push`, or to POST /v1/check";
+    throw new AlibiError(
+      "bad-event",
+      `records with a "call" can be put in order only all at once; ${cure}`,
+      batch.line[0],
+    );
+  }
 
   let lines = bytes;
   let starts = body.format === "jsonl" ? lineStarts(bytes, batch) : undefined;

@@ -3,8 +3,10 @@
 import fc from "fast-check";
 import { Random } from "../../../src/simulator/random.ts";
 import { commentOps } from "../models/comments/histories.ts";
+import { etcdHistory } from "../models/etcd/histories.ts";
 import { eventsOf, randomOps } from "../models/invariants/histories.ts";
 import { SPECS, simulate } from "../models/linearizable/oracle.ts";
+import { logHistory } from "../models/log/histories.ts";
 import { generate } from "../models/rados/generate.ts";
 import { smallHistories } from "../models/transactions/small-histories.ts";
 
@@ -58,6 +60,7 @@ const invariant = (options, valuesByF) => () =>
 
 const element = fc.nat(2);
 const elements = fc.subarray([0, 1, 2]);
+const lagging = { read: fc.constantFrom([], [0]), final: fc.constantFrom([0], [0, 1]) };
 const account = fc.constantFrom("a", "b", "c");
 const sight = (key) => fc.constantFrom(["r", key, 1], ["r", key, null]);
 
@@ -72,6 +75,16 @@ export const CASES = {
     })),
   set: invariant({ model: "set" }, { add: element, read: elements }),
   "set-full": invariant({ model: "set-full" }, { add: element, read: elements }),
+  "g-set": invariant({ model: "g-set" }, { add: fc.nat(1), ...lagging }),
+  broadcast: invariant({ model: "broadcast" }, { broadcast: fc.nat(1), ...lagging }),
+  "pn-counter": invariant({ model: "pn-counter" }, { add: fc.constantFrom(-1, 2), read: fc.nat(2), final: fc.nat(2) }),
+  "g-counter": invariant({ model: "g-counter" }, { add: fc.nat(2), read: fc.nat(2), final: fc.nat(2) }),
+  sequential: invariant(
+    { model: "sequential" },
+    { write: element, read: fc.tuple(element, fc.tuple(fc.option(element), fc.constantFrom(null, 1, 2))) },
+  ),
+  log: (faulty) => seeds.map((seed) => ({ events: logHistory(seed, faulty ? 0.15 : 0), options: { model: "log" } })),
+  etcd: (faulty) => seeds.map((seed) => ({ events: etcdHistory(seed, faulty), options: { model: "etcd" } })),
   "total-queue": invariant(
     { model: "total-queue" },
     { enqueue: element, dequeue: fc.option(element), drain: elements },

@@ -35,7 +35,9 @@ export function watchComments(_: Checker, options: CommonOptions): Watcher {
       if (events.isDueForTrim(EVENTS_BETWEEN_TRIMS)) events.trim(new Uint8Array(events.operations.count));
     },
     finish: ({ operations }) =>
-      pass.anomalies.total === 0 && operations.hasRealTime ? { judgement: judgementOf(pass, operations) } : undefined,
+      pass.anomalies.total === 0 && pass.coverage.writesRead > 0
+        ? { judgement: judgementOf(pass, operations) }
+        : undefined,
   };
 }
 

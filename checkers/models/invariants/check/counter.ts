@@ -2,16 +2,20 @@
  * Jepsen's `counter`: a read counts every add that was acknowledged before it began, and at most
  * those attempted before it ended. Unlike Jepsen's, it takes negative adds. It does not ask whether some set of adds
  * has exactly the sum that was read, nor whether reads agree with each other.
+ *
+ * In Maelstrom's `pn-counter`, a read may lag without limit unless it is marked `final?`. One that is must be such a sum.
  */
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { type Integer, plus } from "../../../../histories/integers.ts";
+import { brief } from "../../../../histories/json.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Checker } from "../../../engine/model.ts";
 import { counter as counterSpec } from "../../linearizable/spec/counter.ts";
-import { type Carried, type Findings, type InvariantEvidence, invariantChecker } from "./invariant.ts";
+import { type Carried, type Findings, type Invariant, type InvariantEvidence, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
+import { isSumOfSome } from "./sums.ts";
 
 /** Sums of the positive and of the negative adds. */
 interface Sums {
@@ -21,17 +25,21 @@ interface Sums {
 
 const NOTHING: Sums = { up: 0, down: 0 };
 
-const bounds = invariantChecker({
-  name: "counter",
-  writes: ["add"],
-  reads: ["read"],
-  measures: ["reads"],
-  judge,
-  needs,
-});
+/** Of the acknowledged adds that were dropped. */
+interface Past extends Sums {
+  readonly wasSettled?: boolean;
+}
+
+function counterChecker(name: string, lags: boolean): Checker {
+  const judgeWith: Invariant["judge"] = (subject, findings, carried) =>
+    judge(subject, findings, pastOf(subject, carried), lags);
+  return invariantChecker({ name, writes: ["add"], reads: ["read"], measures: ["reads"], judge: judgeWith, needs });
+}
+
+export const pnCounter = counterChecker("pn-counter", true);
 
 export const counter: Checker = {
-  ...bounds,
+  ...counterChecker("counter", false),
   validate(options) {
     counterSpec(options);
     if (options.maxSteps === undefined) return;
@@ -39,18 +47,26 @@ export const counter: Checker = {
   },
 };
 
-/** The acknowledged adds are carried as their sums. One that timed out may take effect at any time. */
-function needs(subject: Subject, old: readonly number[], carried: Carried): number[] {
-  const adds = old.filter((operation) => subject.f(operation) === "add");
-  let sums = (carried.get(subject.identity) as Sums | undefined) ?? NOTHING;
-  for (const add of adds) {
-    if (subject.outcome(add) === OK) sums = including(sums, subject.integerAt(add, subject.echoedAt(add)));
-  }
-  carried.set(subject.identity, sums);
-  return adds.filter((add) => subject.outcome(add) === INFO);
+function pastOf(subject: Subject, carried: Carried): Past {
+  return (carried.get(subject.identity) as Past | undefined) ?? NOTHING;
 }
 
-function judge(subject: Subject, findings: Findings, carried: Carried): void {
+/** The acknowledged adds are carried as their sums. One that timed out may take effect at any time. */
+function needs(subject: Subject, old: readonly number[], carried: Carried): number[] {
+  const past = pastOf(subject, carried);
+  let { wasSettled } = past;
+  let sums: Sums = past;
+  for (const operation of old) {
+    if (subject.outcome(operation) !== OK) continue;
+    if (subject.f(operation) === "add")
+      sums = including(sums, subject.integerAt(operation, subject.echoedAt(operation)));
+    else wasSettled ||= subject.isFinal(operation);
+  }
+  carried.set(subject.identity, { ...sums, wasSettled });
+  return old.filter((operation) => subject.f(operation) === "add" && subject.outcome(operation) === INFO);
+}
+
+function judge(subject: Subject, findings: Findings, past: Past, lags: boolean): void {
   const { history, operations, options } = subject.input;
   const initial = (options.initial ?? 0) as Integer;
   const { call, completion, hasRealTime } = operations;
@@ -60,11 +76,12 @@ function judge(subject: Subject, findings: Findings, carried: Carried): void {
     if (subject.f(add) === "add" && subject.outcome(add) !== FAIL) total = including(total, amountOf(add));
   }
 
-  let acknowledged = (carried.get(subject.identity) as Sums | undefined) ?? NOTHING;
+  let acknowledged: Sums = past;
   let attempted = acknowledged;
   /** For each open read, the sums that were acknowledged when it began. */
   const openReads = new Map<number, Sums>();
   let reads = 0;
+  let { wasSettled } = past;
   for (const event of subject.events) {
     const operation = subject.operationOf[event]!;
     const outcome = subject.outcome(operation);
@@ -82,7 +99,9 @@ function judge(subject: Subject, findings: Findings, carried: Carried): void {
     }
 
     reads++;
-    const sure = hasRealTime ? (openReads.get(operation) ?? NOTHING) : NOTHING;
+    const isFinal = lags && subject.isFinal(operation);
+    wasSettled ||= isFinal;
+    const sure = hasRealTime && (isFinal || !lags) ? (openReads.get(operation) ?? NOTHING) : NOTHING;
     const possible = hasRealTime ? attempted : total;
     openReads.delete(operation);
     const lower = plus(initial, plus(sure.up, possible.down));
@@ -92,15 +111,39 @@ function judge(subject: Subject, findings: Findings, carried: Carried): void {
     findings.activity.wrote ||= value !== initial;
     const tooLow = value < lower;
     // A missing add may be of any size, and of either sign.
-    if ((tooLow || value > upper) && !subject.maySeeMissing(operation)) {
+    if (subject.maySeeMissing(operation)) continue;
+    if (tooLow || value > upper) {
       findings.anomaly(tooLow ? "counter-too-low" : "counter-too-high", () =>
         outOfBounds(subject.name(operation), { value, lower, upper }, tooLow, { initial, sure, possible }),
       );
-    }
+    } else if (isFinal && hasRealTime)
+      judgeSum(subject, findings, operation, value, plus(initial, plus(sure.up, sure.down)));
   }
 
   findings.count("reads", reads);
   if (reads > 0 && !hasRealTime) findings.doubt("without invocations, nothing shows which reads came after which adds");
+  else if (reads > 0 && lags && !wasSettled) findings.doubt("no read is marked final?, and any other may lag");
+}
+
+/** `certain` is what the adds that were acknowledged before the read began come to. */
+function judgeSum(subject: Subject, findings: Findings, operation: number, value: Integer, certain: Integer): void {
+  const isUncertain = (add: number): boolean =>
+    subject.f(add) === "add" &&
+    !subject.precedes(operation, add) &&
+    (subject.outcome(add) === INFO || (subject.outcome(add) === OK && !subject.precedes(add, operation)));
+  const amounts = subject.operations.filter(isUncertain).map((add) => subject.integerAt(add, subject.echoedAt(add)));
+  const fits = isSumOfSome(plus(value, -certain), amounts);
+  if (fits === undefined) findings.doubt("too many adds are in doubt to tell whether a final read is a sum of some");
+  if (fits !== false) return;
+  findings.anomaly("impossible-sum", () => {
+    const read = subject.name(operation);
+    const lines = [
+      `The final read at event ${read} returned ${value}.`,
+      `The adds that were acknowledged before it began bring the counter to ${certain}.`,
+      `No choice among those that may have counted too makes up the difference: ${brief(amounts, 200)}.`,
+    ];
+    return { ops: [read], lines, witness: { kind: "counter-sum", read, value, certain } };
+  });
 }
 
 function including({ up, down }: Sums, amount: Integer): Sums {

@@ -1,6 +1,6 @@
 /**
- * Jepsen's `set` and `set-full`. Elements are only added, so one that is known to be in must be in later reads.
- * Neither checks that concurrent reads agree with each other.
+ * Jepsen's `set` and `set-full`, and Maelstrom's `g-set`. Elements are only added, so one that is known to be in must be in later reads.
+ * None checks that concurrent reads agree with each other.
  */
 
 import { INFO, OK } from "../../../../histories/history.ts";
@@ -99,6 +99,52 @@ export const setFull = invariantChecker({
   },
 });
 
+/** Maelstrom's `g-set` and `broadcast`. A read may lag without limit, unless it is marked `final?`. */
+export const growOnlySet = invariantChecker({
+  name: "g-set",
+  writes: ["add"],
+  reads: ["read"],
+  measures: ["reads", "elements", "present"],
+  readBack: "present",
+  needs,
+  judge(subject, findings) {
+    const elements = new Elements(subject, "add");
+    const reads = subject.acknowledged("read");
+    findings.count("reads", reads.length);
+    findings.count("elements", elements.count);
+    if (reads.length === 0) return findings.doubt(NEVER_READ);
+    const { completion } = subject.input.operations;
+    const last = reads.reduce((a, b) => (subject.start(b) >= subject.start(a) ? b : a));
+    const known = elements.acknowledged.slice(0, elements.count);
+    const heldBy = new Int32Array(elements.count).fill(-1);
+    const isSettled = new Uint8Array(elements.count);
+    const isLost = new Uint8Array(elements.count);
+    for (const read of reads) {
+      for (const at of subject.itemsAt(read, subject.resultAt(read))) {
+        const element = elements.returned(read, at, findings);
+        if (element < 0) continue;
+        heldBy[element] = read;
+        if (read === last) isSettled[element] = 1;
+        if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
+      }
+      for (let element = 0, count = subject.isFinal(read) ? elements.count : 0; element < count; element++) {
+        const by = known[element]!;
+        if (heldBy[element] === read || isLost[element] || by < 0 || !subject.precedes(by, read)) continue;
+        isLost[element] = 1;
+        findings.anomaly("lost-element", () => missing(subject, elements, element, by, read, "final"));
+      }
+    }
+    for (let element = 0; element < elements.count; element++) {
+      if (isSettled[element]) findings.count("present");
+      else if (known[element]! >= 0 && !isLost[element]) {
+        findings.doubt("the last read lacks an element, but may lag, as no read marked final? followed its add", () =>
+          elements.text(element),
+        );
+      }
+    }
+  },
+});
+
 /**
  * Goes through `reads`, which have the latest start first. For each element, `streak` counts the first reads that all
  * hold it, which finds the last to lack it without visiting every pair of a read and an element. `known` is the first
@@ -157,10 +203,12 @@ function missing(
   element: number,
   knownBy: number,
   absentFrom: number,
-  seenAgainBy?: number,
+  seenAgainBy?: number | "final",
 ): InvariantEvidence {
   const [known, read] = [subject.name(knownBy), subject.name(absentFrom)];
-  const seenAgain = seenAgainBy === undefined ? undefined : subject.name(seenAgainBy);
+  const seenAgain = typeof seenAgainBy === "number" ? subject.name(seenAgainBy) : undefined;
+  const ending =
+    seenAgainBy === "final" ? "That read is marked final, so it may not lag." : "No later read is recorded.";
   const text = elements.text(element);
   return {
     ops: seenAgain === undefined ? [known, read] : [known, read, seenAgain],
@@ -169,7 +217,7 @@ function missing(
         ? `The add of ${text} was acknowledged at event ${known}.`
         : `The read at event ${known} holds ${text}.`,
       `The read at event ${read} began after that, and lacks it, though nothing removes an element.`,
-      seenAgain === undefined ? "No later read is recorded." : `A later read, at event ${seenAgain}, holds it.`,
+      seenAgain === undefined ? ending : `A later read, at event ${seenAgain}, holds it.`,
     ],
     witness: {
       kind: "missing-element",

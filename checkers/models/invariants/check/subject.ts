@@ -18,8 +18,10 @@ import { isList, isScalar, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
 import { type CheckInput, operationName } from "../../../engine/input.ts";
 import { keyValue, numberKeys } from "../../../engine/keys.ts";
+import { FINAL, isMarked } from "../../../engine/marks.ts";
 import { unpairedAt } from "../../../engine/pairs.ts";
 import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { canonicalName } from "../spec/witness.ts";
 
 /** The objects of a history, in the order of their first operations. */
 export function* subjectsOf(input: CheckInput): Generator<Subject> {
@@ -63,7 +65,11 @@ export class Subject {
   }
 
   f(operation: number): string {
-    return operationName(this.input, operation);
+    return canonicalName(operationName(this.input, operation));
+  }
+
+  isFinal(operation: number): boolean {
+    return isMarked(this.input, operation, FINAL);
   }
 
   /** A `fail` across a gap may be that of a retry, after a success that is missing. */

@@ -7,7 +7,7 @@ import type { CheckInput } from "../../../engine/input.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { fieldOf, idOf, listOf, type Op, stepsOf } from "../../../shrink/op.ts";
 import { type Shrinker, seedsOnKey } from "../../../shrink/shrinker.ts";
-import { addTo, dropping, droppingUnneeded, type ShrinkStep } from "../../../shrink/step.ts";
+import { addTo, dropping, droppingUnneeded, type ShrinkStep, withoutObservers } from "../../../shrink/step.ts";
 import { queueSteps, withoutElements } from "../../linearizable/shrink/collections.ts";
 import { counterSteps } from "../../linearizable/shrink/totals.ts";
 import { accountOf } from "../spec/witness.ts";
@@ -56,8 +56,8 @@ const LONG_FORK_STEPS: readonly ShrinkStep[] = [
   },
 ];
 
-/** Ids that all differ still do when some are left out. */
-const UNIQUE_ID_STEPS: readonly ShrinkStep[] = [(ops) => dropping(ops, () => true)];
+/** Ids that all differ still do when some are left out, and each read of `sequential` is judged alone. */
+const ANY_CAN_GO: readonly ShrinkStep[] = [(ops) => dropping(ops, () => true)];
 
 /** Any read can go but the last to begin and the last to end. Without those, a stale read would pass for a loss. */
 const withoutReads: ShrinkStep = (ops) => {
@@ -73,11 +73,14 @@ const SET_STEPS: readonly ShrinkStep[] = [withoutReads, withoutElements([])];
 const STEPS = {
   set: SET_STEPS,
   "set-full": SET_STEPS,
+  "g-set": [withoutObservers, withoutElements([])],
   counter: counterSteps(false),
+  "pn-counter": counterSteps(true),
+  sequential: ANY_CAN_GO,
   bank: BANK_STEPS,
   "long-fork": LONG_FORK_STEPS,
   "total-queue": queueSteps([]),
-  "unique-ids": UNIQUE_ID_STEPS,
+  "unique-ids": ANY_CAN_GO,
 };
 /** The fields of a witness that say what it is about. */
 const SUBJECTS = ["kind", "read", "element", "account", "id", "emptied", "keys"];

@@ -1,6 +1,8 @@
-/** A set, a counter and a bank, on which each operation takes effect at one instant. */
+/** A set, a counter and a bank, on which each operation takes effect at one instant; and a set and a counter that gossip. */
 
+import type { Value } from "../../../../histories/history.ts";
 import type { Reply, Simulation, Store, Task, World } from "../../../simulation/simulation.ts";
+import type { Call } from "../../../simulation/workload.ts";
 import {
   type AddCall,
   type BankCall,
@@ -34,6 +36,31 @@ export const COUNTER: Simulation<"counter"> = {
   endsWithReads: true,
   keying: "none",
   writesPerKey: 1024,
+};
+
+const LAGGING_BUGS = { "lost-gossip": "an add is acknowledged, and never reaches one of the nodes" };
+/** An add reaches the other nodes after this long. */
+const GOSSIP_NANOS = 2_000_000;
+const NODES = 3;
+const FINAL = "final?";
+
+export const G_SET: Simulation<"g-set"> = {
+  ...SET,
+  name: "g-set",
+  isolations: ["eventual"],
+  bugs: LAGGING_BUGS,
+  defaults: { reads: 0.02 },
+  workload: (random, settings) => ({ ...setWorkload(random, settings), readBack: finalReads }),
+  store: (world) => gossipingStore(world, (adds) => adds),
+};
+
+export const PN_COUNTER: Simulation<"pn-counter"> = {
+  ...COUNTER,
+  name: "pn-counter",
+  isolations: ["eventual"],
+  bugs: LAGGING_BUGS,
+  workload: (random, settings) => ({ ...counterWorkload(random, settings), readBack: finalReads }),
+  store: (world) => gossipingStore(world, (adds) => adds.reduce((sum, amount) => sum + amount, 0)),
 };
 
 export const BANK: Simulation<"bank"> = {
@@ -73,6 +100,33 @@ function counterStore(world: World): Store<AddCall> {
       if (call.f === "read") return { type: "ok", value: total };
       if (!world.strikes("lost-write")) total += call.value;
       if (world.strikes("duplicate-write")) total += call.value;
+      return { type: "ok" };
+    },
+  };
+}
+
+function finalReads(): Call[] {
+  return Array.from({ length: NODES }, () => ({ f: "read", value: null, [FINAL]: true }));
+}
+
+/** Each call goes to the next node. A final read waits until the gossip has come in. */
+function gossipingStore(world: World, show: (adds: number[]) => Value): Store<AddCall> {
+  const logs = Array.from({ length: NODES }, (): { value: number; arrival: number }[] => []);
+  let calls = 0;
+  return {
+    *perform(call): Task<Reply> {
+      const node = calls++ % NODES;
+      const isFinal = FINAL in call;
+      yield isFinal ? GOSSIP_NANOS : world.latency();
+      const now = world.now();
+      if (call.f === "read") {
+        const adds = logs[node]!.filter(({ arrival }) => arrival <= now).map(({ value }) => value);
+        return { type: "ok", value: show(adds), ...(isFinal && { [FINAL]: true }) };
+      }
+      const missed = world.strikes("lost-gossip") ? (node + 1) % NODES : -1;
+      for (const [other, log] of logs.entries()) {
+        if (other !== missed) log.push({ value: call.value, arrival: other === node ? now : now + GOSSIP_NANOS });
+      }
       return { type: "ok" };
     },
   };

@@ -17,6 +17,10 @@ export type InvariantWitness =
   | { kind: "undelivered-element"; element: Value; emptied: number; enqueued: number; dequeued: number }
   /** The adds around `read` allow only `lower` to `upper`. */
   | { kind: "counter-bounds"; read: number; value: Value; lower: Value; upper: Value }
+  /** The final `read` has `value`, which is not `certain` and some of the adds that may or may not have counted. */
+  | { kind: "counter-sum"; read: number; value: Value; certain: Value }
+  /** Of the parts that `read` returned, counting from 0, the one at `found` is there and the later `missing` is null. */
+  | { kind: "missing-part"; read: number; found: number; missing: number }
   /** `expected` is the option `totalAmount`, or else the total of the read `baseline`. */
   | { kind: "bank-total"; read: number; total: Value; expected: Value; baseline?: number }
   /**
@@ -31,4 +35,9 @@ export type InvariantWitness =
 /** An account is named by text, since JSON can only say "0" where EDN says 0. So a read may have one name twice. */
 export function accountOf(name: unknown): string {
   return typeof name === "object" ? toJson(name) : String(name);
+}
+
+/** Maelstrom's `broadcast` is a set's `add`. */
+export function canonicalName(f: string): string {
+  return f === "broadcast" ? "add" : f;
 }

@@ -56,7 +56,7 @@ export function verifyRepeated(subject: Subject, claim: Claim, collection: Colle
 }
 
 /** Of the reads, `set` judges the one that ended last, and `set-full` calls an element lost only if none began later. */
-export function verifyMissing(subject: Subject, claim: Claim, model: "set" | "set-full"): void {
+export function verifyMissing(subject: Subject, claim: Claim, model: "set" | "set-full" | "g-set"): void {
   demandKind(claim, "missing-element");
   const { witness } = claim;
   const { gap } = subject.source.input.operations;
@@ -73,7 +73,8 @@ export function verifyMissing(subject: Subject, claim: Claim, model: "set" | "se
   const later = subject.acknowledged("read").filter(model === "set" ? ({ end }) => end > read.end : beganLater);
   const again = witness.seenAgain === undefined ? [] : [subject.acknowledgedAt(witness.seenAgain, "read")];
   for (const op of again) demand(later.includes(op) && holds(op), `event ${op.name} is no later read that holds it`);
-  if (claim.type === "lost-element") {
+  if (model === "g-set") demand(subject.isFinal(read), `event ${read.name} is not marked final, so it may lag`);
+  else if (claim.type === "lost-element") {
     const last = model === "set" ? later.at(-1) : later.find(holds);
     demand(!last, `the read of event ${last?.name} is later`);
     demand(gap < 0, "a later read may be missing in the gap");

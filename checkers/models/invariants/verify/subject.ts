@@ -6,8 +6,10 @@ import { lastEventOf, spansGap, startOf } from "../../../../histories/operations
 import { isList, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
 import { operationName } from "../../../engine/input.ts";
+import { FINAL, isMarked } from "../../../engine/marks.ts";
 import { unpairedAt } from "../../../engine/pairs.ts";
 import { demand, type Source } from "../../../verify/claims.ts";
+import { canonicalName } from "../spec/witness.ts";
 
 export interface Op {
   readonly operation: number;
@@ -29,7 +31,7 @@ export class Subject {
     this.source = source;
     const opOf = (operation: number): Op => {
       const end = lastEventOf(operations, operation);
-      const f = operationName(source.input, operation);
+      const f = canonicalName(operationName(source.input, operation));
       const start = startOf(history, operations, operation);
       const recorded = operations.outcome[operation]!;
       const outcome = recorded === FAIL && spansGap(operations, operation) ? INFO : recorded;
@@ -102,6 +104,10 @@ export class Subject {
     const { hasRealTime, session } = this.source.input.operations;
     if (hasRealTime) return earlier.end < later.start;
     return session[earlier.operation] === session[later.operation] && earlier.end < later.end;
+  }
+
+  isFinal({ operation }: Op): boolean {
+    return isMarked(this.source.input, operation, FINAL);
   }
 
   maySeeMissing({ end }: Op): boolean {

@@ -21,8 +21,14 @@ const VERIFIERS = new Map<string, (subject: Subject, claim: Claim) => void>([
   ["total-queue lost-element", verifyUndelivered],
   ["total-queue unexpected-element", (subject, claim) => verifyUnexpected(subject, claim, QUEUE)],
   ["total-queue duplicate-element", (subject, claim) => verifyRepeated(subject, claim, QUEUE)],
+  ["g-set lost-element", (subject, claim) => verifyMissing(subject, claim, "g-set")],
+  ["g-set unexpected-element", (subject, claim) => verifyUnexpected(subject, claim, SET)],
   ["counter counter-too-low", verifyBounds],
   ["counter counter-too-high", verifyBounds],
+  ["pn-counter counter-too-low", (subject, claim) => verifyBounds(subject, claim, true)],
+  ["pn-counter counter-too-high", (subject, claim) => verifyBounds(subject, claim, true)],
+  ["pn-counter impossible-sum", verifySum],
+  ["sequential trailing-nil", verifyParts],
   ["bank wrong-total", verifyTotal],
   ["bank unexpected-key", verifyAccount],
   ["bank nil-balance", verifyAccount],
@@ -31,6 +37,8 @@ const VERIFIERS = new Map<string, (subject: Subject, claim: Claim) => void>([
   ["long-fork long-fork", verifyFork],
   ["unique-ids duplicate-id", verifyRepeatedId],
 ]);
+
+const MAX_TOTALS = 1 << 23;
 
 /** These are allowed unless the option `anomalies` names them. */
 const TOLERATED = ["set-full stale-element", "total-queue duplicate-element"];
@@ -53,14 +61,14 @@ function sum(amounts: readonly bigint[]): bigint {
   return amounts.reduce((a, b) => a + b, 0n);
 }
 
-function verifyBounds(subject: Subject, claim: Claim): void {
+function verifyBounds(subject: Subject, claim: Claim, lags = false): void {
   demandKind(claim, "counter-bounds");
   const { options, operations } = subject.source.input;
   const { hasRealTime, call } = operations;
   const read = subject.acknowledgedAt(claim.witness.read, "read");
   const adds = subject.attempted("add").map((op) => ({
     amount: integer(subject.argument(op)),
-    isSure: hasRealTime && op.outcome === OK && subject.precedes(op, read),
+    isSure: hasRealTime && (!lags || subject.isFinal(read)) && op.outcome === OK && subject.precedes(op, read),
     isPossible: !hasRealTime || call[op.operation]! < read.end,
   }));
   const bound = (counts: (amount: bigint) => boolean): bigint => {
@@ -74,6 +82,41 @@ function verifyBounds(subject: Subject, claim: Claim): void {
   demandFacts(claim.witness, { value, lower, upper });
   const isOut = claim.type === "counter-too-low" ? value < lower : value > upper;
   demand(isOut, `${value} is not beyond that bound`);
+  demandOps(claim, [read]);
+}
+
+function verifySum(subject: Subject, claim: Claim): void {
+  demandKind(claim, "counter-sum");
+  const { options, operations } = subject.source.input;
+  const read = subject.acknowledgedAt(claim.witness.read, "read");
+  demand(subject.isFinal(read) && operations.hasRealTime, `event ${read.name} is no final read in real time`);
+  subject.demandNoGapBefore(read);
+  const adds = subject.attempted("add").filter(({ start }) => start < read.end);
+  const isSure = (add: Op): boolean => add.outcome === OK && subject.precedes(add, read);
+  const certain = integer(options.initial ?? 0) + sum(adds.filter(isSure).map((add) => integer(subject.argument(add))));
+  const value = integer(subject.result(read) ?? 0);
+  demandFacts(claim.witness, { value, certain });
+  let totals = new Set([certain]);
+  for (const add of adds.filter((each) => !isSure(each))) {
+    const amount = integer(subject.argument(add));
+    totals = new Set([...totals].flatMap((total) => [total, total + amount]));
+    if (totals.size > Math.min(MAX_TOTALS, subject.source.maxSteps))
+      throw subject.source.spent("among the sums of the adds");
+  }
+  demand(!totals.has(value), `some of the adds come to ${value}`);
+  demandOps(claim, [read]);
+}
+
+function verifyParts(subject: Subject, claim: Claim): void {
+  demandKind(claim, "missing-part");
+  const { found, missing } = claim.witness;
+  const read = subject.acknowledgedAt(claim.witness.read, "read");
+  const parts = listOf(listOf(subject.result(read), "a read")[1], "its parts");
+  demand(
+    typeof found === "number" && typeof missing === "number" && found < missing,
+    "the missing part must come later",
+  );
+  demand((parts[found] ?? null) !== null && parts[missing] === null, `event ${read.name} does not have those parts so`);
   demandOps(claim, [read]);
 }
 

@@ -4,7 +4,7 @@ import type { Value } from "../../../../histories/history.ts";
 import { idOf, listOf, type Op, rewritten } from "../../../shrink/op.ts";
 import { dropping, type ShrinkStep } from "../../../shrink/step.ts";
 
-const puts = ({ f }: Op): boolean => f === "add" || f === "enqueue";
+const puts = ({ f }: Op): boolean => f === "add" || f === "broadcast" || f === "enqueue";
 
 /** The elements that an operation tried to put in, or returned. */
 function elementsOf(op: Op): readonly Value[] {

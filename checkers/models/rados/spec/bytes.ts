@@ -1,7 +1,12 @@
 /** RADOS counts and orders bytes, where JavaScript counts and orders UTF-16 units. */
 
+import type { Tree } from "../../../graph/treap.ts";
+
 /** A string with one character for each byte, so that `<`, `length` and `slice` mean what they mean to an OSD. */
 export type Bytes = string;
+
+/** An omap, or a set of xattrs. */
+export type Entries = Tree<Bytes, Bytes>;
 
 export function bytesOf(text: string): Bytes {
   return Buffer.from(text, "utf8").toString("latin1");
@@ -19,16 +24,4 @@ export function compareSigned(a: Bytes, b: Bytes): number {
     if (order !== 0) return order;
   }
   return a.length - b.length;
-}
-
-export function hashBytes(bytes: Bytes): number {
-  let hash = 0x1505;
-  for (let at = 0; at < bytes.length; at++) hash = Math.imul(hash ^ bytes.charCodeAt(at), 0x01000193);
-  return mix(hash, bytes.length);
-}
-
-export function mix(a: number, b: number): number {
-  let hash = Math.imul(a ^ (a >>> 16), 0x7feb352d) + b;
-  hash = Math.imul(hash ^ (hash >>> 15), 0x846ca68b);
-  return hash ^ (hash >>> 16);
 }

@@ -1,13 +1,13 @@
 /** The single things in an object that a read can get wrong, and what one operation says about one of them. */
 
 import { brief } from "../../../../histories/json.ts";
+import { get } from "../../../graph/treap.ts";
 import { type Bytes, textOf } from "./bytes.ts";
 import { frozenIn } from "./clones.ts";
 import { read } from "./data.ts";
 import type { Listing, ObjectOp, Page, RadosStep, Result, Snap } from "./operation.ts";
 import { hasReplacement } from "./reads.ts";
 import { MISSING, type RadosState } from "./state.ts";
-import { get } from "./tree.ts";
 
 export type Cell =
   | { readonly part: "omap" | "xattr" | "snapshot"; readonly key: Bytes }

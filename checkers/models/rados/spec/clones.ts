@@ -3,9 +3,9 @@
  * write whose context names it. Until then the snapshot shows the object itself.
  */
 
+import { get } from "../../../graph/treap.ts";
 import type { Snap } from "./operation.ts";
 import { type Clone, MISSING, type RadosState, type StoredObject } from "./state.ts";
-import { get } from "./tree.ts";
 
 /** Whether the write leaves an entry in the PG's log. One that does not freezes nothing. */
 export type Logged = "no" | "perhaps" | "yes";

@@ -1,7 +1,7 @@
 /** The data of an object: persistent, and sparse, so that a hole of any size takes no memory. */
 
+import { entry, get, merge, remove, removeRange, type Tree } from "../../../graph/treap.ts";
 import type { Bytes } from "./bytes.ts";
-import { entry, get, merge, remove, removeRange, type Tree } from "./tree.ts";
 
 export const PAGE_BYTES = 512;
 

@@ -1,6 +1,7 @@
 /** How the answer that an operation got differs from the one that a state gives. */
 
-import type { Bytes } from "./bytes.ts";
+import { everyFrom, get } from "../../../graph/treap.ts";
+import type { Bytes, Entries } from "./bytes.ts";
 import { type Cell, type Content, contentOf, covers, SHOWN_BYTES } from "./cells.ts";
 import { isDropped } from "./clones.ts";
 import { type Data, read } from "./data.ts";
@@ -11,7 +12,6 @@ import { outOfTurn } from "./pipelines.ts";
 import { PAGE_CAP, readLength, returns } from "./reads.ts";
 import type { RadosState, StoredObject } from "./state.ts";
 import { poolEnding } from "./step.ts";
-import { type Entries, everyFrom, get } from "./tree.ts";
 
 /** The most differences that are kept. The rest are only counted. */
 const MAX_DIFFERENCES = 100;

@@ -1,5 +1,7 @@
 /** One operation on its way through its steps, as an OSD runs it. docs/rados.md gives the same rules as tables. */
 
+import { entry, everyFrom, get, merge, remove, removeRange } from "../../../graph/treap.ts";
+import type { Entries } from "./bytes.ts";
 import { type Bytes, compareSigned } from "./bytes.ts";
 import { frozenIn, type Logged } from "./clones.ts";
 import { type Data, NO_DATA, truncate, write, zero } from "./data.ts";
@@ -23,7 +25,6 @@ import {
   type RadosState,
   type StoredObject,
 } from "./state.ts";
-import { type Entries, entry, everyFrom, get, merge, remove, removeRange } from "./tree.ts";
 
 const { ok: OK, ENOENT, EEXIST, ENODATA, ECANCELED, ERANGE, EOVERFLOW, EINVAL, EROFS } = ENDINGS;
 

@@ -1,8 +1,7 @@
 /** A RADOS operation as the model takes it. It holds no reference to the history that it came from. */
 
-import type { Bytes } from "./bytes.ts";
+import type { Bytes, Entries } from "./bytes.ts";
 import type { Payload } from "./data.ts";
-import type { Entries } from "./tree.ts";
 
 export const COMPARISONS = ["eq", "ne", "gt", "gte", "lt", "lte"] as const;
 export type Comparison = (typeof COMPARISONS)[number];

@@ -1,7 +1,8 @@
 /** Reads the argument of one step, and the result of one read. */
 
 import { after } from "../../../../histories/tokens.ts";
-import type { Bytes } from "./bytes.ts";
+import { entry, merge } from "../../../graph/treap.ts";
+import type { Bytes, Entries } from "./bytes.ts";
 import { Payload } from "./data.ts";
 import type { Fields } from "./fields.ts";
 import type { RadosStep, StepName } from "./operation.ts";
@@ -14,7 +15,6 @@ import {
   type Read,
   type Result,
 } from "./operation.ts";
-import { type Entries, entry, merge } from "./tree.ts";
 
 const ARGUMENT = "the argument";
 const RESULT = "the result";

@@ -1,10 +1,10 @@
 /** The writes that one client has in flight on one object must be applied, and acknowledged, in the order sent. */
 
-import { mix } from "./bytes.ts";
+import { mix } from "../../../graph/hash.ts";
+import { get, leaf, merge } from "../../../graph/treap.ts";
 import { quoted } from "./cells.ts";
 import type { Turn } from "./operation.ts";
 import type { RadosState } from "./state.ts";
-import { get, leaf, merge } from "./tree.ts";
 
 /** Why the write cannot be its pipeline's next, as a sentence. */
 export function outOfTurn({ pipelines }: RadosState, { client, sent, acked }: Turn): string | undefined {

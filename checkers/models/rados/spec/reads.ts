@@ -1,10 +1,11 @@
 /** Whether a read step returned what an object holds. Each test costs no more than the size of the answer. */
 
+import { everyFrom, get } from "../../../graph/treap.ts";
+import type { Entries } from "./bytes.ts";
 import { type Bytes, bytesOf, textOf } from "./bytes.ts";
 import { type Data, holds, read } from "./data.ts";
 import type { Listing, Page, Read, Result } from "./operation.ts";
 import type { StoredObject } from "./state.ts";
-import { type Entries, everyFrom, get } from "./tree.ts";
 
 /** The default of `osd_max_omap_entries_per_request`. A page may end here or later, whatever its `max`. */
 export const PAGE_CAP = 1024;

@@ -8,7 +8,9 @@
 
 import type { Value } from "../../../../histories/history.ts";
 import { isRecord, spell } from "../../../../histories/json.ts";
+import { everyFrom, get } from "../../../graph/treap.ts";
 import { ILLEGAL, OneOf, type Spec } from "../../linearizable/spec/spec.ts";
+import type { Entries } from "./bytes.ts";
 import { textOf } from "./bytes.ts";
 import { cellName, quoted } from "./cells.ts";
 import { diffOf } from "./diff.ts";
@@ -17,7 +19,6 @@ import { type RadosOp, STEP_KINDS } from "./operation.ts";
 import { parseOperation } from "./parse.ts";
 import { EXACTLY, equalStates, hashState, INITIAL, type RadosState } from "./state.ts";
 import { successors } from "./step.ts";
-import { type Entries, everyFrom, get } from "./tree.ts";
 import { mayLeave, raisedVersion, viewsOf } from "./views.ts";
 import { variantOf } from "./witness.ts";
 

@@ -1,9 +1,10 @@
 /** What the model knows of one object. States are immutable and share nearly everything with their predecessors. */
 
-import { type Bytes, mix } from "./bytes.ts";
+import { mix } from "../../../graph/hash.ts";
+import { equalTrees, hashOf, type Tree } from "../../../graph/treap.ts";
+import type { Bytes, Entries } from "./bytes.ts";
 import { type Data, NO_DATA } from "./data.ts";
 import type { Turn } from "./operation.ts";
-import { type Entries, equalTrees, hashOf, type Tree } from "./tree.ts";
 
 /** How the real version stands to the one in the model. A write that reports none leaves only a bound. */
 export const EXACTLY = 0;

@@ -1,12 +1,12 @@
 /** The step function of the RADOS model. It is pure, and knows nothing of searching or of histories. */
 
+import { get, leaf, merge, remove } from "../../../graph/treap.ts";
 import { clonesAfter, isDropped, withFrozen } from "./clones.ts";
 import { Execution } from "./execution.ts";
 import { ENDINGS, type ObjectOp, type PoolOp, type RadosOp, type Read } from "./operation.ts";
 import { outOfTurn, withTurn } from "./pipelines.ts";
 import { returns } from "./reads.ts";
 import { hashObject, MISSING, type RadosState, type StoredObject } from "./state.ts";
-import { get, leaf, merge, remove } from "./tree.ts";
 
 const NONE: readonly RadosState[] = [];
 

@@ -3,8 +3,10 @@
  * that shows in one can be proved without trying them all. A view may allow more than the model, and never less.
  */
 
+import { hashString, mix } from "../../../graph/hash.ts";
+import { get } from "../../../graph/treap.ts";
 import { ILLEGAL, type Machine, type View } from "../../linearizable/spec/spec.ts";
-import { type Bytes, hashBytes, mix } from "./bytes.ts";
+import type { Bytes } from "./bytes.ts";
 import { type Cell, type Content, cellName, observationOf } from "./cells.ts";
 import { closest } from "./diff.ts";
 import { comparisonEndings } from "./execution.ts";
@@ -18,7 +20,6 @@ import {
   STEP_KINDS,
 } from "./operation.ts";
 import type { RadosState } from "./state.ts";
-import { get } from "./tree.ts";
 
 const MAX_CELLS = 8;
 const MAY_DO_NOTHING = new Set(["truncate", "zero", "omap-clear"]);
@@ -124,7 +125,7 @@ const CELL: Omit<Machine<CellState, CellOp>, "initial"> = {
     const next = version ?? state.version;
     return held === state.held && next === state.version ? state : { held, version: next };
   },
-  hash: ({ held, version }) => mix(hashBytes(String(held)), version | 0),
+  hash: ({ held, version }) => mix(hashString(String(held)), version | 0),
   equal: (a, b) => a.held === b.held && a.version === b.version,
   isReadOnly: ({ effect }) => !effect,
   overwrites: ({ test, effect, version, raises }) => effect?.f === "set" && !test && version === 0 && !raises,

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import type { Event, Value } from "../../../../src/index.ts";
 
-/** An operation that is open from `start` to `end`. With the type "open", it never ends. */
+/** An operation that is open from `start` to `end`. With the type "open", it never ends. `final` is a read so marked. */
 export interface Op {
   readonly f: string;
   readonly value: Value;
@@ -11,7 +11,7 @@ export interface Op {
   readonly key?: string;
 }
 
-const ASKS_WITH_VALUE = ["add", "enqueue", "transfer", "write"];
+const ASKS_WITH_VALUE = ["add", "broadcast", "enqueue", "transfer", "write"];
 
 /** At equal times invocations go first, so one operation precedes another exactly if its `end` is below the `start`. */
 export function eventsOf(ops: readonly Op[]): Event[] {
@@ -19,7 +19,7 @@ export function eventsOf(ops: readonly Op[]): Event[] {
     const call = {
       process,
       type: "invoke",
-      f,
+      ...(f === "final" ? { f: "read", "final?": true } : { f }),
       key,
       value: ASKS_WITH_VALUE.includes(f) ? value : null,
       time: 2 * start,

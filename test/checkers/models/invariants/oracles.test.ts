@@ -67,6 +67,34 @@ const counter: Oracle = (ops) => {
   };
 };
 
+const growOnlySet: Oracle = (ops) => {
+  const reads = [...acked(ops, "read"), ...acked(ops, "final")];
+  const isLost = (element: number) => {
+    const adds = tried(ops, "add").filter(({ value }) => value === element);
+    const saw = (read: Op) => holds(read, element) && adds.some((add) => !before(read, add));
+    const proofs = [...adds.filter(({ type }) => type === "ok"), ...reads.filter(saw)];
+    return acked(ops, "final").some((read) => !saw(read) && proofs.some((proof) => before(proof, read)));
+  };
+  return {
+    "unexpected-element": reads.some((read) => invents(read, tried(ops, "add"))),
+    "lost-element": [0, 1].some(isLost),
+  };
+};
+
+const pnCounter: Oracle = (ops) => {
+  const faults = [...acked(ops, "read"), ...acked(ops, "final")].map((read) => {
+    const sure = acked(ops, "add").filter((add) => read.f === "final" && before(add, read));
+    const open = tried(ops, "add").filter((add) => !sure.includes(add) && !before(read, add));
+    const sums = subsets(open).map((some) => sum([...sure, ...some].map(({ value }) => value)));
+    const value = read.value as number;
+    if (value < Math.min(...sums)) return "counter-too-low";
+    if (value > Math.max(...sums)) return "counter-too-high";
+    return read.f === "final" && !sums.includes(value) && "impossible-sum";
+  });
+  const types = ["counter-too-low", "counter-too-high", "impossible-sum"];
+  return Object.fromEntries(types.map((type) => [type, faults.some((fault) => fault === type)]));
+};
+
 const bank: Oracle = (ops) => {
   const reads = acked(ops, "read").map(({ value }) => Object.values(value as object));
   return {
@@ -120,6 +148,8 @@ const CASES = [
   ["set-full", { anomalies: ["stale-element"] }, setFull, SET],
   ["counter", {}, counter, randomOps({ add: fc.nat(3), read: fc.nat(4) })],
   ["counter", {}, counter, randomOps({ add: fc.integer({ min: -2, max: 2 }), read: BALANCE })],
+  ["g-set", {}, growOnlySet, randomOps({ add: ELEMENT, read: fc.subarray([0, 1]), final: fc.subarray([0, 1]) })],
+  ["pn-counter", {}, pnCounter, randomOps({ add: fc.constantFrom(-2, 3), read: BALANCE, final: BALANCE })],
   ["bank", { totalAmount: 1 }, bank, randomOps({ read: fc.record({ a: BALANCE, b: BALANCE }) })],
   ["long-fork", { groupSize: 3 }, longFork, randomOps({ read: groupRead })],
   [

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { entry, equalTrees, everyFrom, get, merge, remove, removeRange } from "../../../../checkers/graph/treap.ts";
 import {
   holds,
   NO_DATA,
@@ -10,15 +11,6 @@ import {
   write,
   zero,
 } from "../../../../checkers/models/rados/spec/data.ts";
-import {
-  entry,
-  equalTrees,
-  everyFrom,
-  get,
-  merge,
-  remove,
-  removeRange,
-} from "../../../../checkers/models/rados/spec/tree.ts";
 
 const treeOf = (pairs) => pairs.reduce((tree, [key, value]) => merge(tree, entry(key, value)), null);
 

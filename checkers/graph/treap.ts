@@ -6,9 +6,9 @@
  * and with it the recursion here, is logarithmic.
  */
 
-import { type Bytes, hashBytes, mix } from "./bytes.ts";
+import { hashString, mix } from "./hash.ts";
 
-type Key = Bytes | number;
+type Key = string | number;
 
 export interface Node<K extends Key, V> {
   readonly key: K;
@@ -23,17 +23,15 @@ export interface Node<K extends Key, V> {
 }
 
 export type Tree<K extends Key, V> = Node<K, V> | null;
-/** An omap, or a set of xattrs. */
-export type Entries = Tree<Bytes, Bytes>;
 
 export function leaf<K extends Key, V>(key: K, value: V, valueHash: number): Node<K, V> {
-  const rank = typeof key === "string" ? hashBytes(key) : mix(Number(key) | 0, (Number(key) / 2 ** 32) | 0);
+  const rank = typeof key === "string" ? hashString(key) : mix(Number(key) | 0, (Number(key) / 2 ** 32) | 0);
   const weight = mix(rank, valueHash);
   return { key, value, rank, weight, left: null, right: null, hash: weight };
 }
 
-export function entry<K extends Key>(key: K, value: Bytes): Node<K, Bytes> {
-  return leaf(key, value, hashBytes(value));
+export function entry<K extends Key>(key: K, value: string): Node<K, string> {
+  return leaf(key, value, hashString(value));
 }
 
 export function hashOf(tree: Tree<Key, unknown>): number {

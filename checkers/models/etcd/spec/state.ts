@@ -1,0 +1,97 @@
+/** The whole store as one value: its keys, its leases, and every revision so far, which watches and past reads need. */
+
+import { everyFrom, get, hashOf, leaf, merge, remove, type Tree } from "../../../graph/treap.ts";
+import { hashText, scramble } from "../../linearizable/spec/cells.ts";
+import { covers, type Found, type Span, type Stored } from "./operation.ts";
+
+export interface Held extends Stored {
+  /** "0" for none. */
+  readonly lease: string;
+}
+
+/** Undefined is absence. */
+export interface Change {
+  readonly key: string;
+  readonly was: Held | undefined;
+  readonly now: Held | undefined;
+}
+
+export interface Revision {
+  readonly number: number;
+  readonly changes: readonly Change[];
+  readonly earlier: Revision | undefined;
+  /** A shortcut further back, which finds any revision in logarithmic time (Myers, "An applicative random-access stack"). */
+  readonly jump: Revision | undefined;
+  /** Of all the changes up to here. */
+  readonly hash: number;
+}
+
+export interface EtcdState {
+  readonly keys: Tree<string, Held>;
+  readonly leases: Tree<string, true>;
+  readonly compacted: number;
+  readonly latest: Revision;
+}
+
+export const INITIAL: EtcdState = {
+  keys: null,
+  leases: null,
+  compacted: -1,
+  latest: { number: 1, changes: [], earlier: undefined, jump: undefined, hash: 0 },
+};
+
+export function withChange(keys: EtcdState["keys"], { key, now }: Change): EtcdState["keys"] {
+  return now ? merge(keys, leaf(key, now, now.mod)) : remove(keys, key);
+}
+
+export function following(earlier: Revision, changes: readonly Change[]): Revision {
+  const { jump } = earlier;
+  const isEven = jump?.jump && earlier.number - jump.number === jump.number - jump.jump.number;
+  let { hash } = earlier;
+  for (const { key, now } of changes) hash = scramble(hashText(key, hashText(now?.value ?? "", hash)));
+  return { number: earlier.number + 1, changes, earlier, jump: isEven ? jump.jump : earlier, hash };
+}
+
+/** The number must be from 1 up to that of `latest`. */
+export function revisionAt(latest: Revision, number: number): Revision {
+  let revision = latest;
+  while (revision.number > number) revision = revision.jump!.number >= number ? revision.jump! : revision.earlier!;
+  return revision;
+}
+
+/** The keys as they were at a revision, within a span. Those outside it may be as they are now. */
+export function keysAt({ keys, latest }: EtcdState, span: Span, number: number): EtcdState["keys"] {
+  let then = keys;
+  for (let revision = latest; revision.number > number; revision = revision.earlier!) {
+    for (const { key, was, now } of revision.changes.toReversed()) {
+      if (covers(span, key)) then = withChange(then, { key, was: now, now: was });
+    }
+  }
+  return then;
+}
+
+export function listed(keys: EtcdState["keys"], span: Span): Found[] {
+  const found: Found[] = [];
+  const note = (key: string, { value, mod, version }: Held): boolean => found.push({ key, value, mod, version }) > 0;
+  const one = span.end === "" ? get(keys, span.start) : undefined;
+  if (one) note(span.start, one);
+  else if (span.end !== "") everyFrom(keys, span.start, (key, held) => covers(span, key) && note(key, held));
+  return found;
+}
+
+export function hashState({ leases, compacted, latest }: EtcdState): number {
+  return (latest.hash + hashOf(leases) + Math.imul(compacted, 0x9e3779b1)) | 0;
+}
+
+/** The revisions tell the keys. */
+export function sameRevisions(a: Revision, b: Revision): boolean {
+  const same = (one: Change, other: Change | undefined): boolean =>
+    one.key === other?.key && one.now?.value === other.now?.value && one.now?.lease === other.now?.lease;
+  for (let [ours, theirs] = [a, b]; ours !== theirs; [ours, theirs] = [ours.earlier!, theirs.earlier!]) {
+    const { changes } = theirs;
+    if (ours.number !== theirs.number || ours.hash !== theirs.hash || ours.changes.length !== changes.length)
+      return false;
+    if (!ours.changes.every((change, i) => same(change, changes[i]))) return false;
+  }
+  return true;
+}

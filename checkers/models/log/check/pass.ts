@@ -1,0 +1,269 @@
+/**
+ * A partitioned log, with the operations and anomalies of Jepsen's Kafka test (jepsen.tests.kafka).
+ *
+ * It assumes that no value is sent twice to a key, and that nothing is removed by retention or compaction. It does not
+ * ask that a poll be fresh, or that transactions be isolated from each other's sends.
+ *
+ * The pass takes each event once, in order, and keeps none: only each consumer's places, and a few numbers for each
+ * message. No later event can take an anomaly back.
+ */
+
+import { eventName, FAIL, INVOKE, OK, type Scalar } from "../../../../histories/history.ts";
+import { brief, isRecord } from "../../../../histories/json.ts";
+import { errorAt, ownersOf } from "../../../../histories/operations.ts";
+import { after, isList, isScalar, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt, type Values } from "../../../../histories/values.ts";
+import { type CheckInput, operationName } from "../../../engine/input.ts";
+import { FINAL, isMarked } from "../../../engine/marks.ts";
+import { isPair } from "../../../engine/pairs.ts";
+import { cellAt, quoteCell } from "../../linearizable/spec/cells.ts";
+import type { LogOptions } from "../spec/options.ts";
+import { REBALANCES, REWINDS } from "../spec/witness.ts";
+import { Ledger } from "./ledger.ts";
+import { type Message, Partition, type Place, type Sender } from "./partition.ts";
+import { answeredSteps, malformed, offsetAt, type Step, stepsOf } from "./steps.ts";
+
+interface Client {
+  /** By partition that it was given. Undefined where its place is not known. */
+  readonly places: Map<Partition, Place | undefined>;
+  /** Those that it has read without a break from the start. */
+  readonly rewound: Set<Partition>;
+  isSubscribed: boolean;
+  readonly lastSent: Map<Partition, Message>;
+  /** Its open operation: how many events came before it, and its sends. */
+  since: number;
+  sender: Sender | undefined;
+}
+
+const WITH_STEPS = ["send", "poll", "txn"];
+const ASSIGNMENTS = ["assign", "subscribe"];
+const IDLE = ["crash", "debug-topic-partitions"];
+export const OPERATIONS = [...WITH_STEPS, ...ASSIGNMENTS, ...IDLE];
+
+export class Pass {
+  readonly ledger: Ledger;
+  readonly counts = { sends: 0, polls: 0 };
+  /** By the key as text, since JSON spells a poll's keys so. */
+  readonly partitions = new Map<string, Partition>();
+  private readonly options: LogOptions;
+  private readonly clients = new Map<Scalar, Client>();
+  private now = 0;
+
+  constructor(options: LogOptions) {
+    this.options = options;
+    this.ledger = new Ledger(options);
+  }
+
+  /** Takes the events from `first` on. From a gap on, and without real time, it only refuses what is malformed. */
+  advance(input: CheckInput, first: number): void {
+    const { history, values, operations } = input;
+    const owners = ownersOf(operations, history.length);
+    for (let event = first; event < history.length; event++, this.now++) {
+      const operation = owners[event]!;
+      if (operation < 0) continue;
+      const f = operationName(input, operation);
+      if (!OPERATIONS.includes(f)) {
+        throw errorAt(
+          history,
+          event,
+          "bad-operation",
+          `the log model has ${OPERATIONS.join(", ")}, but no ${brief(f)}`,
+        );
+      }
+      const process = values.scalar(history.process[event]!);
+      const isInvocation = history.type[event] === INVOKE;
+      const call = operations.call[operation]!;
+      const steps = !WITH_STEPS.includes(f)
+        ? []
+        : isInvocation
+          ? stepsOf(values, event)
+          : answeredSteps(values, call, event);
+      const keys = ASSIGNMENTS.includes(f) ? this.partitionsIn(values, call, history.valueAt[call]!) : undefined;
+      if (!operations.hasRealTime || (operations.gap >= 0 && event > operations.gap)) {
+        for (const step of steps) if (step.f === "poll") this.eachRecord(values, event, step.resultAt, () => {});
+      } else if (isInvocation) this.begin(input, event, this.clientOf(process), steps);
+      else {
+        const client = this.clientOf(process);
+        if (keys) this.assign(input, operation, client, keys, f === "subscribe");
+        else this.complete(input, operation, client, steps);
+        // With no process, each operation is a client of its own.
+        if (process === null || (history.type[event] !== FAIL && f === "crash")) this.clients.delete(process);
+      }
+    }
+  }
+
+  private begin({ history, values }: CheckInput, event: number, client: Client, steps: readonly Step[]): void {
+    [client.since, client.sender] = [this.now, undefined];
+    for (const step of steps) {
+      if (step.f !== "send") continue;
+      client.sender ??= {
+        name: eventName(history, event),
+        state: "open",
+        knownBy: undefined,
+        knownAt: 0,
+        messages: [],
+        awaited: undefined,
+      };
+      const partition = this.partitionOf(values.decode(step.keyAt) as Scalar);
+      const message = partition.message(cellAt(values, step.valueAt));
+      if (message.sender) {
+        const what = `${quoteCell(message.value)} is sent to key ${brief(partition.key)} twice, first at event ${message.sender.name}`;
+        throw errorAt(history, event, "duplicate-write", `${what}; give every message its own value, retries too`);
+      }
+      message.sender = client.sender;
+      message.previous =
+        client.sender.messages.findLast((own) => own.partition === partition) ?? client.lastSent.get(partition);
+      client.sender.messages.push(message);
+      this.counts.sends++;
+    }
+  }
+
+  private complete(input: CheckInput, operation: number, client: Client, steps: readonly Step[]): void {
+    const { history, operations } = input;
+    const { ledger } = this;
+    const { sender } = client;
+    const outcome = operations.outcome[operation];
+    const name = eventName(history, operations.completion[operation]!);
+    if (sender) {
+      [sender.name, sender.state] = [name, outcome === OK ? "ok" : outcome === FAIL ? "fail" : "info"];
+      let sent = 0;
+      for (const step of steps) if (step.f === "send") sender.messages[sent++]!.claimed = step.offset;
+      if (outcome === FAIL) ledger.abort(sender);
+      else if (outcome === OK || sender.knownBy !== undefined) ledger.commit(sender, name, this.now);
+      if (outcome === OK) for (const message of sender.messages) client.lastSent.set(message.partition, message);
+    }
+    if (!steps.some(({ f }) => f === "poll")) return;
+    // The consumer may have moved on, or have been rewound to its last commit.
+    if (outcome !== OK) forgetPlaces(client, client.places.keys());
+    else this.poll(input, operation, client, steps);
+  }
+
+  private poll(input: CheckInput, operation: number, client: Client, steps: readonly Step[]): void {
+    const { history, values, operations } = input;
+    const [call, event] = [operations.call[operation]!, operations.completion[operation]!];
+    const name = eventName(history, event);
+    const moved = this.rebalanced(values, event);
+    forgetPlaces(client, client.isSubscribed || this.options.allowRebalances ? client.places.keys() : moved);
+    const keyAt = history.keyAt[call]!;
+    const own =
+      history.tape[keyAt] === NULL || !isScalar(history.tape[keyAt]!)
+        ? undefined
+        : this.partitionOf(values.decode(keyAt) as Scalar);
+    if (isMarked(input, operation, REWINDS)) rewind(client, own ? [own] : client.places.keys(), name);
+    this.counts.polls++;
+    for (const step of steps) {
+      if (step.f !== "poll") continue;
+      this.eachRecord(values, event, step.resultAt, (partition, at) => {
+        const offset = offsetAt(values, event, at + 1);
+        const message = partition.message(cellAt(values, after(history.tape, at + 1)));
+        this.ledger.poll(message, offset, client.places.get(partition), name, this.now, client.sender);
+        client.places.set(partition, { offset, by: name });
+      });
+      forgetPlaces(client, moved);
+    }
+    if (!isMarked(input, operation, FINAL)) return;
+    for (const partition of own ? [own] : client.places.keys()) {
+      const place = client.places.get(partition);
+      if (place) this.ledger.reachEnd(partition, place, client.rewound.has(partition), name, client.since);
+    }
+  }
+
+  /** A key that stays assigned keeps its place. */
+  private assign(
+    input: CheckInput,
+    operation: number,
+    client: Client,
+    keys: readonly Partition[],
+    subscribes: boolean,
+  ): void {
+    const { history, operations } = input;
+    const isOk = operations.outcome[operation] === OK;
+    const kept = new Set(isOk && !client.isSubscribed ? keys : []);
+    const lost = [...client.places.keys()].filter((partition) => !kept.has(partition));
+    forgetPlaces(client, lost);
+    for (const partition of lost) client.places.delete(partition);
+    client.isSubscribed = subscribes || (client.isSubscribed && !isOk);
+    if (!isOk) return;
+    for (const partition of keys) client.places.set(partition, client.places.get(partition));
+    if (isMarked(input, operation, REWINDS))
+      rewind(client, keys, eventName(history, operations.completion[operation]!));
+  }
+
+  /** `visit` is given where each `[offset, value]` is on the tape. */
+  private eachRecord(
+    values: Values,
+    event: number,
+    resultAt: number,
+    visit: (partition: Partition, at: number) => void,
+  ): void {
+    const { tape } = values.history;
+    for (let keyAt = resultAt + 1, end = after(tape, resultAt); keyAt < end; keyAt = after(tape, keyAt + 1)) {
+      const list = keyAt + 1;
+      if (!isScalar(tape[keyAt]!)) throw malformed(values, event, keyAt, "a key, which is a number or a string");
+      if (tape[list] !== NULL && !isList(tape[list]!))
+        throw malformed(values, event, list, "a list of [offset, value]");
+      const partition = this.partitionOf(values.scalar(tape[keyAt]!));
+      for (let at = list + 1, last = after(tape, list); at < last; at = after(tape, at)) {
+        if (!isPair(tape, at)) throw malformed(values, event, at, "[offset, value]");
+        offsetAt(values, event, at + 1);
+        visit(partition, at);
+      }
+    }
+  }
+
+  private rebalanced(values: Values, event: number): Partition[] {
+    const log = values.decode(values.fieldAt(event, REBALANCES));
+    const keys = Array.isArray(log)
+      ? log.flatMap((entry) => (isRecord(entry) && Array.isArray(entry.keys) ? entry.keys : []))
+      : [];
+    return keys.map((key) => this.partitionOf(key));
+  }
+
+  private partitionsIn(values: Values, event: number, at: number): Partition[] {
+    const { tape } = values.history;
+    const items = itemsAt(tape, at);
+    if ((tape[at] !== NULL && !isList(tape[at]!)) || !items.every((item) => isScalar(tape[item]!))) {
+      throw malformed(values, event, at, "a list of keys");
+    }
+    return items.map((item) => this.partitionOf(values.scalar(tape[item]!)));
+  }
+
+  private partitionOf(key: Scalar): Partition {
+    let partition = this.partitions.get(String(key));
+    if (!partition) {
+      partition = new Partition(key);
+      this.partitions.set(String(key), partition);
+    }
+    return partition;
+  }
+
+  private clientOf(process: Scalar): Client {
+    let client = this.clients.get(process);
+    if (!client) {
+      client = {
+        places: new Map(),
+        rewound: new Set(),
+        isSubscribed: false,
+        lastSent: new Map(),
+        since: 0,
+        sender: undefined,
+      };
+      this.clients.set(process, client);
+    }
+    return client;
+  }
+}
+
+function forgetPlaces(client: Client, partitions: Iterable<Partition>): void {
+  for (const partition of partitions) {
+    if (client.places.has(partition)) client.places.set(partition, undefined);
+    client.rewound.delete(partition);
+  }
+}
+
+function rewind(client: Client, partitions: Iterable<Partition>, by: number): void {
+  for (const partition of partitions) {
+    client.places.set(partition, { offset: null, by });
+    client.rewound.add(partition);
+  }
+}

@@ -1,0 +1,159 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { check, checkFile, simulate } from "../../../../src/index.ts";
+import { runs, verified } from "../../verify/harness.ts";
+import { etcdHistory } from "./histories.ts";
+
+const options = { model: "etcd" };
+
+/** The store is the list of its revisions, each with all the keys, from revision 1 on. */
+const EMPTY = { past: [{}], leases: [], compacted: -1 };
+const shown = ({ Value, ModRevision, Version }) => ({ Value, ModRevision, Version });
+
+function listing(keys, { Start, End, Limit }) {
+  const names = Object.keys(keys).filter((key) => (End ? key >= Start && key < End : key === Start));
+  return {
+    KVs: names
+      .sort()
+      .slice(0, Limit)
+      .map((Key) => ({ Key, ...shown(keys[Key]) })),
+    Count: names.length,
+  };
+}
+
+/** The store after a request, and the answer that is due. Undefined if the request is refused. */
+function perform(store, { Txn, Range, Watch, Compact, LeaseGrant, LeaseRevoke }, given) {
+  const { past, leases, compacted } = store;
+  const keys = { ...past.at(-1) };
+  const commit = (answer, rest) => {
+    const next = { ...store, ...rest, past: isDeepStrictEqual(keys, past.at(-1)) ? past : [...past, keys] };
+    return [next, { ...answer, Revision: next.past.length }];
+  };
+  if (LeaseGrant) return commit({}, { leases: [...leases, LeaseGrant.LeaseID] });
+  if (LeaseRevoke) {
+    for (const key of Object.keys(keys)) if (keys[key].lease === LeaseRevoke.LeaseID) delete keys[key];
+    return commit({}, { leases: leases.filter((id) => id !== LeaseRevoke.LeaseID) });
+  }
+  if (Compact) {
+    const isLegal = Compact.Revision > compacted && Compact.Revision <= past.length;
+    if (isLegal) return [{ ...store, compacted: Compact.Revision }, { Revision: -1 }];
+    return given?.ClientError?.includes("future") === Compact.Revision > compacted ? [store, given] : undefined;
+  }
+  if (Range) {
+    const { At } = given;
+    if (At > past.length) return undefined;
+    if (At < compacted) return given.ClientError ? [store, given] : undefined;
+    return commit({ Range: listing(At ? past[At - 1] : keys, Range), ...(At && { At }) });
+  }
+  if (Watch) {
+    const reach = given.Events?.at(-1).Revision ?? given.Revision;
+    if (reach > past.length) return undefined;
+    const due = [];
+    for (let Revision = Math.max(2, given.At); Revision <= reach; Revision++) {
+      const [was, now] = past.slice(Revision - 2, Revision);
+      for (const Key of Object.keys({ ...was, ...now })) {
+        const isWatched = Watch.WithPrefix ? Key.startsWith(Watch.Key) : Key === Watch.Key;
+        if (isWatched && was[Key] !== now[Key]) due.push(`${Revision} ${Key} ${now[Key]?.Value}`);
+      }
+    }
+    const sent = (given.Events ?? []).map(({ Revision, Key, Value }) => `${Revision} ${Key} ${Value}`);
+    return isDeepStrictEqual(due.sort(), sent.sort()) ? [store, given] : undefined;
+  }
+  if (Txn.Conditions?.some(({ Key, ExpectedVersion }) => (keys[Key]?.Version ?? 0) !== ExpectedVersion)) {
+    return commit({
+      Txn: { Failure: true, Results: Txn.OperationsOnFailure.map((step) => listing(keys, step.Range)) },
+    });
+  }
+  if (Txn.OperationsOnSuccess.some(({ Put }) => Put?.LeaseID && !leases.includes(Put.LeaseID))) return undefined;
+  const Results = Txn.OperationsOnSuccess.map(({ Put, Delete }) => {
+    if (Delete) return { Deleted: Number(Delete.Key in keys && delete keys[Delete.Key]) };
+    const Version = (keys[Put.Key]?.Version ?? 0) + 1;
+    keys[Put.Key] = { Value: Put.Value, ModRevision: past.length + 1, Version, lease: Put.LeaseID };
+    return {};
+  });
+  return commit({ Txn: { Results } });
+}
+
+function hasOrder(store, left) {
+  if (!left.some(({ answer }) => answer)) return true;
+  return left.some((next) => {
+    if (left.some(({ answer, end }) => answer && end < next.start)) return false;
+    const [after, due] = perform(store, next.request, next.answer) ?? [];
+    const others = left.filter((other) => other !== next);
+    return after && (!next.answer || isDeepStrictEqual(due, next.answer)) && hasOrder(after, others);
+  });
+}
+
+test("the verdict is that of a search through every order", async () => {
+  const found = new Set();
+  for (let seed = 0; seed < runs(600).numRuns; seed++) {
+    const events = JSON.parse(JSON.stringify(etcdHistory(seed, seed % 3 > 0)));
+    const operations = events.flatMap(({ type, process, value: request }, start) => {
+      if (type !== "invoke") return [];
+      const end = events.findIndex((other, at) => at > start && other.process === process);
+      const answer = events[end]?.type === "ok" ? events[end].value : undefined;
+      const isIdle = events[end]?.type === "fail" || (!answer && (request.Range || request.Watch));
+      return isIdle ? [] : { request, answer, start, end };
+    });
+    const { verdict, anomalies } = await verified(events, options);
+    expect([seed, verdict !== "invalid"]).toEqual([seed, hasOrder(EMPTY, operations)]);
+    found.add(anomalies[0]?.signature ?? verdict);
+  }
+  const causes = ["revision", "value", "reliable", "resumable"].map((cause) => `etcd:nonlinearizable:${cause}`);
+  expect([...found]).toEqual(expect.arrayContaining(["valid", ...causes]));
+});
+
+test.each([1, 2])("a sound store with timeouts is valid on seed %i, and is recognised", async (seed) => {
+  const report = await check(simulate({ ...options, seed, ops: 3000, timeouts: 0.05 }));
+  expect([report.model, report.verdict]).toEqual(["etcd", "valid"]);
+});
+
+const put = (Key, Value, Revision) => ({
+  ClientId: 0,
+  Input: { Type: "txn", Txn: { OperationsOnSuccess: [{ Type: "put-operation", Put: { Key, Value: { Value } } }] } },
+  Call: 10 * Revision,
+  Output: { Txn: { Results: [{}] }, Revision },
+  Return: 10 * Revision + 5,
+});
+const event = (Key, Value, Revision, IsCreate) => ({
+  Type: "put-operation",
+  Key,
+  Value: { Value },
+  Revision,
+  IsCreate,
+});
+const [x2, y3, x4] = [event("x", "1", 2, true), event("y", "2", 3, true), event("x", "3", 4, false)];
+const progress = (Revision) => ({ IsProgressNotify: true, Revision });
+
+test.each([
+  ["valid", [{ Events: [x2] }, { Events: [y3, x4] }, progress(4)]],
+  ["reliable", [{ Events: [x2] }, { Events: [x4] }]],
+  ["resumable", [{ Events: [y3, x4] }]],
+  ["ordered", [{ Events: [x2, y3] }, { Events: [y3, x4] }]],
+  ["unique", [{ Events: [x2, x2] }]],
+  ["bookmarkable", [{ Events: [x2, y3, x4] }, progress(2)]],
+  ["is-create", [{ Events: [{ ...x2, IsCreate: false }] }]],
+  ["prev-kv", [{ Events: [x2, y3, { ...x4, PrevValue: { Value: { Value: "2" }, ModRevision: 3 } }] }]],
+])("a report's folder, indented or not, has a watch that is %s", async (expected, responses) => {
+  const watch = {
+    Request: { Key: "", WithPrefix: true, Revision: 2 },
+    Responses: responses.map((response, i) => ({ ...response, Time: 100 + i })),
+  };
+  const files = {
+    "client-0/operations.json": [put("x", "1", 2), put("y", "2", 3), put("x", "3", 4)],
+    "client-1/watch.json": [watch],
+  };
+  for (const indent of [0, 2]) {
+    const folder = mkdtempSync(join(tmpdir(), "alibi-etcd-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    for (const [name, records] of Object.entries(files)) {
+      mkdirSync(join(folder, name, ".."));
+      writeFileSync(join(folder, name), records.map((record) => `${JSON.stringify(record, null, indent)}\n`).join(""));
+    }
+    const { verdict, anomalies } = await checkFile(folder);
+    expect(anomalies[0]?.signature.split(":")[2] ?? verdict).toBe(expected);
+  }
+});
