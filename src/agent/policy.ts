@@ -92,6 +92,18 @@ export class Policy {
     return { ...this.limits, duration: timeText(this.limits.duration) };
   }
 
+  /** The declared scenario that a run was made from, with the nodes and the workload that the run had. */
+  readmit(ran: Scenario): Scenario {
+    const [declared, { subject, workload }] = [planOf(this.admit({ scenario: ran.name })), planOf(ran)];
+    const fields = Object.keys(CHANGES.shape.workload.unwrap().shape) as (keyof Plan["workload"])[];
+    const differing = fields.filter((name) => workload[name] !== declared.workload[name]);
+    return this.admit({
+      scenario: ran.name,
+      subject: { nodes: subject.nodes.length },
+      workload: Object.fromEntries(differing.map((name) => [name, workload[name]])),
+    });
+  }
+
   /** The scenario that a proposal stands for. Anything undeclared or past a limit throws. */
   admit(data: unknown): Scenario {
     const { scenario: name, ...changes } = vet(PROPOSAL, data, "the proposal");

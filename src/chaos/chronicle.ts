@@ -15,6 +15,7 @@ import { droppedText } from "./disk/losses.ts";
 import { HISTORY_FILE } from "./evidence.ts";
 import type { Recording } from "./recording.ts";
 import type { RunResult } from "./result.ts";
+import type { Reviewer } from "./review/reviewer.ts";
 import type { Rig } from "./rig.ts";
 import type { RunFolder } from "./run-folder.ts";
 import { variablesOf } from "./secrets/variables.ts";
@@ -30,13 +31,22 @@ export class Chronicle {
   private readonly recording: Recording;
   private readonly seed: number;
   private readonly progress: () => Progress;
+  private readonly reviewer: Reviewer;
 
-  constructor(rig: Rig, folder: RunFolder, recording: Recording, seed: number, progress: () => Progress) {
+  constructor(
+    rig: Rig,
+    folder: RunFolder,
+    recording: Recording,
+    seed: number,
+    reviewer: Reviewer,
+    progress: () => Progress,
+  ) {
     this.rig = rig;
     this.folder = folder;
     this.recording = recording;
     this.seed = seed;
     this.progress = progress;
+    this.reviewer = reviewer;
   }
 
   begin(): Promise<void> {
@@ -73,13 +83,14 @@ export class Chronicle {
     const { seed } = this;
     const again = ["alibi", "run", join(this.folder.path, "scenario.yaml"), "--seed", String(seed)];
     const terms = { seed, scenario, subject: subject.name, limitMs: plan.duration, again };
-    return this.recording.tell({ ...terms, ...this.progress(), ...end });
+    return this.recording.tell({ ...terms, ...this.progress(), ...this.reviewer.account, ...end });
   }
 
   /** Gives the folder its own name. The verdict stands by then, so a service that has gone only earns a warning. */
   async finish(report: Report, end: Pick<RunResult, "ending" | "recoveryMs" | "kept">): Promise<RunResult> {
     const { folder, recording, rig, seed } = this;
     const warn = (what: string) => (error: unknown) => void rig.log(`${what}: ${messageOf(error)}`);
+    await this.tell({ ending: end.ending }).catch(warn("the service was not told of the diagnosis"));
     const findings = (await recording.findings().catch(warn("the service gave no findings"))) ?? [];
     const { doubt, ...progress } = this.progress();
     const names = { scenario: rig.prepared.plan.name, seed, run: recording.run };

@@ -87,7 +87,9 @@ async function realEvents(settings: RecordingSettings, _service: Service, run: s
   const timeoutMs = prepared.plan.workload.timeout;
   const recorder = await openRecorder({ file, server, token, run, stream: "run", spool, timeoutMs });
   const { signal } = recorder;
-  signal.addEventListener("abort", () => (recorder.violation ? alarms.end("violation") : alarms.fail(signal.reason)));
+  signal.addEventListener("abort", () =>
+    recorder.violation ? alarms.violated(recorder.violation) : alarms.fail(signal.reason),
+  );
   return {
     client: () => recorder.client(),
     fault: (fault) => recorder.fault(fault),
@@ -117,7 +119,8 @@ async function virtualEvents(settings: RecordingSettings, service: Service, run:
     const lines = unchecked.splice(0);
     file.write(lines.join(""));
     unsent += lines.join("");
-    if (!last && live?.push(historyOf(lines.map((line) => JSON.parse(line))))) alarms.end("violation");
+    const violation = last ? undefined : live?.push(historyOf(lines.map((line) => JSON.parse(line))));
+    if (violation) alarms.violated(violation);
     if (!last && unsent.length < BATCH_LENGTH) return;
     const request = batchRequest({ path: `${batchPath(run, "run", seq++)}&last=${last}`, body: unsent });
     unsent = "";
@@ -138,4 +141,13 @@ async function virtualEvents(settings: RecordingSettings, service: Service, run:
       return closing;
     },
   };
+}
+
+/** A service that cannot say has ruled nothing, and the run then stops at any trouble. */
+export async function expectedIn(subject: string, server: string, token: string | undefined): Promise<string[]> {
+  const service = new Service(server, token);
+  const path = `/v1/expected?${new URLSearchParams({ subject })}`;
+  const answer = await service.json<{ signatures?: string[] } | null>({ method: "GET", path }).catch(() => null);
+  await service.close();
+  return answer?.signatures ?? [];
 }

@@ -28,6 +28,10 @@ export interface RunOptions {
   readonly keep?: "always" | "on-failure";
   /** @internal Saves the subject's state, above all of these keys, even if the run does not fail. */
   readonly stateOf?: readonly Value[];
+  /** @internal The run goes on past every anomaly and tripwire but those with these signatures. */
+  readonly stopsOnlyAt?: readonly string[];
+  /** @internal The run goes on past its time limit until it has met so many faults. */
+  readonly minFaults?: number;
   /** Ends the run early, and tidily. */
   readonly signal?: AbortSignal;
   /** Told of each step, a line at a time. */
@@ -51,7 +55,7 @@ export interface Trouble {
 export interface RunResult
   extends Report,
     Pick<Account, "seed" | "durationMs" | "tripwires" | "faults" | "work" | "losses"> {
-  /** Of the run: a tripwire makes it `invalid`, and a run that was cut short or had no fault take effect is not `valid`. */
+  /** Of the run: a tripwire makes it `invalid`, what is ruled `expected` does not, and a run that was cut short or had no fault take effect is not `valid`. */
   readonly verdict: Verdict;
   readonly historyVerdict: Verdict;
   /** The saved history, as it was judged. */

@@ -20,8 +20,9 @@ import { Health } from "./health.ts";
 import { outsideLogs, withOutsideWorkloads } from "./outside.ts";
 import { withService } from "./own-service.ts";
 import { type Prepared, prepare } from "./prepare.ts";
-import { openRecording, type Recording } from "./recording.ts";
+import { expectedIn, openRecording, type Recording } from "./recording.ts";
 import { DEFAULT_OUT, type RunOptions, type RunResult } from "./result.ts";
+import { Reviewer } from "./review/reviewer.ts";
 import type { Rig } from "./rig.ts";
 import { RunFolder } from "./run-folder.ts";
 import type { Cluster } from "./subject.ts";
@@ -88,6 +89,9 @@ class Run {
 
   async conduct(server: string): Promise<RunResult> {
     const { prepared, options, clock, alarms, host, folder } = this;
+    const { token = process.env.ALIBI_TOKEN } = options;
+    if (options.server !== undefined) alarms.expected = await expectedIn(prepared.subject.name, server, token);
+    alarms.stopsOnlyAt = options.stopsOnlyAt;
     this.watch.start();
     const cluster = await this.startCluster();
     const labels = {
@@ -96,7 +100,6 @@ class Run {
       seed: String(options.seed),
       subject: prepared.subject.name,
     };
-    const { token = process.env.ALIBI_TOKEN } = options;
     const file = join(folder.draft, HISTORY_FILE);
     const recording = await openRecording({ prepared, clock, alarms, file, server, token, labels });
     this.recording = recording;
@@ -182,6 +185,7 @@ class Run {
     const { prepared, options, alarms, folder, host } = this;
     const { plan, subject } = prepared;
     const { seed, repair, keep } = options;
+    const reviewer = await Reviewer.open(rig, folder, alarms);
     const health = new Health(rig);
     const nemesis = new Nemesis(rig, health, this.random.machine, {
       record: (fault) => chronicle.fault(fault, rig.clock.now() - trial.beganAt),
@@ -190,7 +194,7 @@ class Run {
     this.nemesis = nemesis;
     const trial: Trial = new Trial(rig, alarms, nemesis, health);
     let losses: readonly string[] = [];
-    const chronicle: Chronicle = new Chronicle(rig, folder, recording, seed, () => ({
+    const chronicle: Chronicle = new Chronicle(rig, folder, recording, seed, reviewer, () => ({
       durationMs: trial.durationMs,
       tripwires: alarms.tripwires,
       faults: nemesis.tallies,
@@ -203,7 +207,10 @@ class Run {
     alarms.halt.addEventListener("abort", () => {
       if (/^(violation|tripwire)$/.test(alarms.first!.ending)) void evidence.freeze();
     });
-    await withOutsideWorkloads(rig, alarms, () => this.paced(() => trial.run(plan.duration, this.random.schedule)));
+    const { minFaults = 0 } = options;
+    await withOutsideWorkloads(rig, alarms, () =>
+      this.paced(() => trial.run(plan.duration, minFaults, this.random.schedule)),
+    );
     let recoveryMs: number | null | undefined;
     if (repair && alarms.trouble.aborted && !alarms.halt.aborted) {
       const nodes = rig.cluster.nodes.map(({ name, address }) => ({ name, address }));
@@ -234,6 +241,12 @@ class Run {
       losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));
     else if (options.stateOf) await evidence.keepState(options.stateOf);
     const isKept = !subject.virtual && (keep === "always" || (keep === "on-failure" && hasFailed));
+    await reviewer.review(report, {
+      beganAt: trial.beganAt,
+      nemesis,
+      isLeftAlone: isKept || options.evidence === false,
+      signal: options.signal,
+    });
     return chronicle.finish(report, { ending, recoveryMs, kept: isKept ? host.booking.folder : undefined });
   }
 

@@ -2,13 +2,16 @@
 
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { attempted } from "../gate/work.ts";
 import type { Random } from "../simulator/random.ts";
 import { type Alarms, Tripped } from "./alarms.ts";
+import { sleep, until } from "./clock.ts";
 import type { Nemesis } from "./faults/nemesis.ts";
 import type { Health } from "./health.ts";
 import type { Rig } from "./rig.ts";
 
 const START_POLL_MILLIS = 100;
+const FAULT_POLL_MILLIS = 10;
 
 export class Trial {
   readonly beganAt: number;
@@ -31,19 +34,29 @@ export class Trial {
     return Math.round((this.endedAt ?? this.rig.clock.now()) - this.beganAt);
   }
 
-  /** It never rejects: whatever goes wrong is told to the alarms. */
-  async run(limitMs: number, random: Random): Promise<void> {
-    const { alarms, rig } = this;
+  /** It goes on past `limitMs` until it has met `minFaults`. It never rejects: whatever goes wrong is told to the alarms. */
+  async run(limitMs: number, minFaults: number, random: Random): Promise<void> {
+    const { alarms, rig, nemesis, health } = this;
     const timeUp = new AbortController();
-    const cancel = rig.clock.after(limitMs, () => timeUp.abort());
+    const timing = this.time(limitMs, minFaults, timeUp);
+    alarms.hasBegun = true;
     alarms.halt.addEventListener("abort", () => void this.stopClients());
     if (!alarms.halt.aborted) rig.clients.start();
-    await this.guarded(alarms.trouble, async () => {
-      await this.nemesis.run(random, timeUp.signal, alarms.trouble);
-      await this.stopClients();
-      await this.health.audit("all", alarms.trouble);
-    });
-    cancel();
+    let isWell = true;
+    // A step that fails with no trouble has set off a tripwire that the run goes past.
+    while (isWell && !(await this.guarded(alarms.trouble, () => nemesis.run(random, timeUp.signal, alarms.trouble)))) {
+      isWell = !alarms.trouble.aborted && (await this.outwait(timeUp.signal));
+      if (timeUp.signal.aborted) break;
+    }
+    timeUp.abort();
+    await timing;
+    if (alarms.trouble.aborted) return;
+    await this.stopClients();
+    const unwell = (): number =>
+      alarms.firings.find(({ tripwire }) => tripwire.name === "no-recovery")?.tripwire.count ?? 0;
+    const before = unwell();
+    if (isWell) await this.guarded(alarms.trouble, () => health.audit("all", alarms.trouble));
+    if (!isWell || unwell() > before) health.doubt ??= "the cluster did not recover, so it was not read back";
   }
 
   /** Gives how long the cluster took to be well again, or null if it did not get there. */
@@ -66,6 +79,37 @@ export class Trial {
   stopClients(): Promise<void> {
     this.endedAt ??= this.rig.clock.now();
     return this.rig.clients.stop();
+  }
+
+  /** Faults that have stopped coming are not waited for. */
+  private async time(limitMs: number, minFaults: number, timeUp: AbortController): Promise<void> {
+    const { clock, prepared } = this.rig;
+    const patienceMs = limitMs + 2 * prepared.plan.faults.recovery;
+    const met = (): number => attempted({ faults: this.nemesis.tallies });
+    await sleep(clock, limitMs, timeUp.signal);
+    for (let [count, since] = [met(), clock.now()]; count < minFaults && clock.now() - since < patienceMs; ) {
+      await sleep(clock, FAULT_POLL_MILLIS, timeUp.signal);
+      if (timeUp.signal.aborted) return;
+      if (met() > count) [count, since] = [met(), clock.now()];
+      // The last one gets to act, and no other begins.
+      if (count >= minFaults) await sleep(clock, prepared.plan.faults.hold[0] - FAULT_POLL_MILLIS, timeUp.signal);
+    }
+    timeUp.abort();
+  }
+
+  /** No fault may strike a cluster that is not ready, as that would break the budget. Says whether it got ready. */
+  private async outwait(timeUp: AbortSignal): Promise<boolean> {
+    const { alarms, nemesis, rig } = this;
+    const { clock, cluster, prepared } = rig;
+    const ready = (millis: number, signal: AbortSignal): Promise<void> =>
+      until(clock, millis, (attempt) => cluster.ready(attempt), signal);
+    await nemesis.acts.healAll().catch(() => {});
+    return ready(Number.POSITIVE_INFINITY, AbortSignal.any([timeUp, alarms.trouble]))
+      .catch(() => ready(prepared.plan.faults.recovery, alarms.trouble))
+      .then(
+        () => true,
+        () => false,
+      );
   }
 
   private startRequested(): void {

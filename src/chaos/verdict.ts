@@ -2,7 +2,7 @@
 
 import type { Report } from "../../checkers/engine/report.ts";
 import type { FaultTally } from "../contracts/account.ts";
-import { outcomeOfRun } from "../contracts/outcome.ts";
+import { conductBy, outcomeOfRun } from "../contracts/outcome.ts";
 import { printableLine } from "../report/printable.ts";
 import { counted, grouped } from "../report/words.ts";
 import type { RunResult } from "./result.ts";
@@ -21,7 +21,8 @@ export function judge(
   const { tripwires, faults } = facts;
   const total = (count: keyof FaultTally): number =>
     Object.values(faults).reduce((sum, tally) => sum + tally[count], 0);
-  const outcome = outcomeOfRun(report, { ...facts, doubt });
+  const filed = conductBy(facts.findings);
+  const outcome = outcomeOfRun(report, { ...facts, doubt, ...filed, tripwires: [...tripwires, ...filed.tripwires] });
   const { verdict } = outcome;
   const isInvalid = verdict === "invalid";
   // The result lists its anomalies and tripwires.
@@ -34,7 +35,7 @@ export function judge(
     );
 
   const found = [
-    ...report.anomalyTypes,
+    ...(filed.isExcused ? [] : report.anomalyTypes),
     ...tripwires.map(({ name, node }) => `tripwire ${name}${node ? ` on ${node}` : ""}`),
   ];
   const why = reason ?? found.join(", ");
@@ -44,7 +45,9 @@ export function judge(
   ];
   const parts = [
     `${facts.scenario} seed ${facts.seed}: ${verdict.toUpperCase()}${why && ` (${why})`} after ${(facts.durationMs / 1000).toFixed(1)} s`,
-    ...facts.findings.filter(({ ruling }) => ruling).map(({ id, state }) => `finding ${id} is ruled ${state}`),
+    ...facts.findings
+      .filter(({ ruling }) => ruling)
+      .map(({ id, state, count = 1 }) => `finding ${id} is ruled ${state}, and showed ${counted(count, "time")}`),
     counts.join(", "),
     `${isInvalid ? "evidence" : "history"} in ${facts.folder}`,
     ...(facts.kept ? [`cluster left up in ${facts.kept}`] : []),

@@ -5,7 +5,7 @@ import type { Alarms } from "./alarms.ts";
 import type { OwnedDaemon } from "./cluster/daemon.ts";
 import { type LogFile, lastLines } from "./cluster/logs.ts";
 
-const WATCH_MILLIS = 250;
+const WATCH_MILLIS = 100;
 /** No program means to end so, whatever its excuse. */
 const CRASH = /SIGSEGV$/;
 
@@ -38,14 +38,16 @@ export class Watch {
   }
 
   /** For a daemon that ended unasked. Once the watch has stopped, that is no finding. Nor is it after a `refusal`. */
-  exited({ name, log, excuse }: OwnedDaemon, how: string, refusal: string | undefined): void {
+  exited(daemon: OwnedDaemon, how: string, refusal: string | undefined): void {
     if (!this.timer) return;
+    const { name, log, excuse } = daemon;
     const text = `${name} ${how}, unasked. Its log ends: ${lastLines(log)}`;
     // A line that names the cause makes a better finding than the exit that follows it.
     this.look();
     if (excuse?.holds() && !CRASH.test(how)) excuse.onExit?.(how);
     else if (refusal) this.alarms.fail(new AlibiError("refused", `${refusal}; ${text}`));
-    else this.alarms.trip("daemon-exit", text, name);
+    // It starts at once, before any fault can take it to be down.
+    else if (this.alarms.trip("daemon-exit", text, name)) daemon.start().catch((error) => this.alarms.fail(error));
   }
 
   stop(): void {

@@ -6,6 +6,7 @@ import { DEFAULT_OUT } from "../chaos/result.ts";
 import type { CampaignFlags } from "./campaign.ts";
 import { countFlag, durationFlag, repeatedFlag } from "./flags.ts";
 import type { McpFlags } from "./mcp.ts";
+import { addTestFlags } from "./test-flags.ts";
 
 export function addAgentCommands(program: Command): void {
   const server = (): Option =>
@@ -14,12 +15,15 @@ export function addAgentCommands(program: Command): void {
       .env("ALIBI_SERVER");
   const { duration, clients, nodes, rate } = DEFAULT_LIMITS;
 
-  program
-    .command("mcp")
+  addTestFlags(program.command("mcp"))
     .description("give an agent tools to check, run and gate, over the Model Context Protocol on standard input")
     .addOption(server())
     .option("--scenario <name-or-file>", "declare one; may be repeated (default: the simulated ones)", repeatedFlag)
-    .option("--allow <folder>", "where histories may be read; may be repeated (default: the working one)", repeatedFlag)
+    .option(
+      "--allow <folder>",
+      "where histories and evidence may be read; may be repeated (default: the working one)",
+      repeatedFlag,
+    )
     .option("--out <folder>", "where runs are saved", DEFAULT_OUT)
     .option(
       "--max-duration <time>",

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { toJson } from "../../histories/json.ts";
 import { type CampaignResult, type Ending, runCampaign } from "../agent/campaign/campaign.ts";
 import { loadCampaign } from "../agent/campaign/file.ts";
+import { SUMMARY_FILE } from "../agent/campaign/summary.ts";
 import { tableText } from "../agent/campaign/table.ts";
 import { printable } from "../report/printable.ts";
 import { guarded } from "./run-guard.ts";
@@ -65,6 +66,7 @@ function textOf({ campaign, ending, folder, kept, table, trials }: CampaignResul
     tableText(table),
     ...findings,
     ...(kept ? [`Its cluster was left up. To end it: ${clean}`] : []),
+    `Summary: ${join(folder, SUMMARY_FILE)}`,
     `Ledger: ${join(folder, "ledger.jsonl")}\n`,
   ].join("\n");
 }

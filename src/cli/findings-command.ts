@@ -1,6 +1,7 @@
 /** The flags of `alibi findings` and its subcommands. */
 
 import type { Command } from "commander";
+import { TRAITS } from "../contracts/account.ts";
 import { FINDING_STATES, RULINGS } from "../contracts/findings.ts";
 import type * as Work from "./findings.ts";
 import { durationFlag } from "./flags.ts";
@@ -37,7 +38,16 @@ export function addFindingsCommand(program: Command): void {
     .argument("<text>", "the note")
     .option(...lease)
     .option(...agent);
-  add("rule", "for the operator: rule on it, or open it again")
+  add("propose", "propose to merge it into another, or to split it")
+    .option("--merge-into <id>", "the finding that stays")
+    .option("--split <trait=value>", `the sightings that are a bug of their own, by ${TRAITS.join(", ")}`)
+    .requiredOption("--reason <text>", "why")
+    .option(...agent);
+  add("decide", "for the operator: accept or reject a proposal")
+    .argument("<number>", "the proposal")
+    .argument("<decision>", "accept or reject")
+    .option("--reason <text>", "why (default: the proposal's)");
+  add("rule", "for the operator: rule on it, open it again, or close it on its proof")
     .argument("<state>", RULINGS.join(", "))
     .requiredOption("--reason <text>", "why");
 }

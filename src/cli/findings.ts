@@ -1,9 +1,12 @@
 /** The work of `alibi findings`. */
 
+import { AlibiError } from "../../histories/errors.ts";
 import { plainName } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { FindingsClient } from "../client/findings.ts";
-import type { AuditEntry, Finding, FindingState, RULINGS } from "../contracts/findings.ts";
+import { TRAITS, type Traits } from "../contracts/account.ts";
+import type { AuditEntry, Finding, FindingProposal, FindingState, RULINGS } from "../contracts/findings.ts";
+import { onsetText, regroupingText, traitsText } from "../report/finding-words.ts";
 import { printable } from "../report/printable.ts";
 import { counted, oneLine } from "../report/words.ts";
 import { poll, type RemoteFlags, standingOf, withOperator, withServer } from "./remote.ts";
@@ -18,6 +21,8 @@ export interface FindingFlags extends RemoteFlags {
   readonly lease?: string;
   readonly force?: boolean;
   readonly reason?: string;
+  readonly mergeInto?: string;
+  readonly split?: string;
 }
 
 interface Output {
@@ -32,29 +37,29 @@ const PAGE_SIZE = 500;
 
 export const ACTIONS = {
   async list(client, _args, { state, run, wait }) {
-    const query = { state: (state && plainName(state)) as FindingState | undefined, run, limit: PAGE_SIZE };
-    let page = await poll(
+    const query = { state: (state && plainName(state)) as FindingState | undefined, run };
+    const findings = await poll(
       wait ?? 0,
-      (seconds) => client.list({ ...query, wait: seconds }),
-      ({ findings }) => findings.length > 0,
+      (seconds) => client.all({ ...query, wait: seconds }),
+      ({ length }) => length > 0,
     );
-    const { findings } = page;
-    while (page.next) {
-      page = await client.list({ ...query, cursor: page.next });
-      findings.push(...page.findings);
-    }
     const lines = findings.length > 0 ? findings.map(lineOf) : ["There are no such findings."];
     return { json: { findings }, lines, status: wait && findings.length === 0 ? EXIT_STATUS.unknown : 0 };
   },
   async show(client, [id]) {
     const finding = await client.get(id!);
-    const { claim, fix, runs, notes } = finding;
+    const { claim, fix, needs, proof, mergedInto, proposals = [], runs, notes } = finding;
     const lines = [
       lineOf(finding),
       `Seen from ${finding.firstSeenAt} to ${finding.lastSeenAt}, last in: ${runs.join(", ")}`,
       claim && `Claimed by ${oneLine(claim.agent ?? claim.holder)} until ${claim.expiresAt}`,
       finding.ruling && `It is ${standingOf(finding)}`,
-      fix && `Fixed at ${fix.at} by gate ${fix.gate}`,
+      needs && `It has taken up to ${onsetText(needs)} to show`,
+      proof && `Proved at ${proof.at} by the test ${toJson(proof.test)}, whose output is in ${proof.folder}`,
+      fix &&
+        `Fixed at ${fix.at} by gate ${fix.gate}${fix.run ? ` and run ${fix.run}` : fix.by ? ` and ${oneLine(fix.by)}` : ""}`,
+      mergedInto && `Merged into ${mergedInto}`,
+      ...proposals.map(proposalLine),
       ...notes.map(entryLine),
     ];
     return { json: finding, lines: lines.filter((line) => line !== undefined) };
@@ -80,6 +85,23 @@ export const ACTIONS = {
   note: async (client, [id, text], { lease, agent }) => changed(await client.note(id!, { text: text!, lease, agent })),
   rule: async (client, [id, state], { reason }) =>
     changed(await client.rule(id!, { state: plainName(state!) as (typeof RULINGS)[number], reason: reason! })),
+  async propose(client, [id], { mergeInto: into, split, reason, agent }) {
+    const [, trait, value] = /^(\w+)=(.+)$/s.exec(split ?? "") ?? [];
+    if ((into === undefined) === (split === undefined) || (split !== undefined && !TRAITS.includes(trait as never))) {
+      throw new AlibiError("usage", `give --merge-into ID, or --split TRAIT=VALUE with one of ${TRAITS.join(", ")}`);
+    }
+    const regrouping = into === undefined ? { trait: trait as keyof Traits, value: value! } : { into };
+    const finding = await client.propose(id!, { ...regrouping, reason: reason!, agent });
+    return { json: finding, lines: [lineOf(finding), proposalLine(finding.proposals!.at(-1)!)] };
+  },
+  async decide(client, [id, number, decision], { reason }) {
+    if (!/^\d+$/.test(number!) || !/^(accept|reject)$/i.test(decision!)) {
+      throw new AlibiError("usage", "give the proposal's number, and then accept or reject");
+    }
+    return changed(
+      await client.decide(id!, { number: Number(number), accept: plainName(decision!) === "accept", reason }),
+    );
+  },
 } satisfies Record<string, Action>;
 
 /** Returns the exit status. */
@@ -89,7 +111,7 @@ export async function findings(
   flags: FindingFlags,
 ): Promise<number> {
   const act: Action = ACTIONS[name];
-  const connect = name === "rule" || flags.force ? withOperator : withServer;
+  const connect = name === "rule" || name === "decide" || flags.force ? withOperator : withServer;
   const { json, lines, status = 0 } = await connect(flags, (service) => act(new FindingsClient(service), args, flags));
   console.log(flags.json ? toJson(json) : printable(lines.join("\n")));
   return status;
@@ -99,10 +121,16 @@ function changed(finding: Finding): Output {
   return { json: finding, lines: [lineOf(finding)] };
 }
 
-function lineOf({ id, state, signature, subject, promised, occurrences }: Finding): string {
+function lineOf({ id, state, signature, traits, subject, promised, occurrences }: Finding): string {
+  const told = traits ? `: ${traitsText(traits)}` : "";
   const where = subject === undefined ? "" : ` in ${oneLine(subject)}`;
   const against = promised.length > 0 ? ` (${promised.join(", ")})` : "";
-  return `${id}  ${state.padEnd(10)}  ${counted(occurrences, "run").padEnd(8)}  ${oneLine(signature)}${where}${against}`;
+  return `${id}  ${state.padEnd(10)}  ${counted(occurrences, "run").padEnd(8)}  ${oneLine(signature)}${where}${against}${told}`;
+}
+
+function proposalLine(proposal: FindingProposal): string {
+  const { number, by, reason } = proposal;
+  return `Proposal ${number}, by ${oneLine(by)}: ${regroupingText(proposal)}: ${toJson(reason)}`;
 }
 
 function entryLine({ at, action, state, by, agent, run, gate, text }: AuditEntry): string {

@@ -1,60 +1,58 @@
 /** The work of `alibi gate`. */
 
+import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
-import { type GateResult, runGate } from "../agent/jobs/gate.ts";
+import { runGate } from "../agent/jobs/gate.ts";
+import { runTestGate } from "../agent/jobs/test-gate.ts";
 import { loadScenario } from "../chaos/scenarios.ts";
-import { chanceText } from "../gate/luck.ts";
+import { gateText, testGateText } from "../gate/text.ts";
 import { printable } from "../report/printable.ts";
 import { describeError } from "../report/result.ts";
-import { counted } from "../report/words.ts";
 import { guarded } from "./run-guard.ts";
 import { EXIT_STATUS, errorLine } from "./status.ts";
+import { type TestFlags, testTermsOf } from "./test-flags.ts";
 
-export interface GateFlags {
-  readonly pre: string;
-  readonly post: string;
+export interface GateFlags extends TestFlags {
+  readonly pre?: string;
+  readonly post?: string;
   readonly trials?: number;
   readonly finding?: string;
   readonly duration?: number;
   readonly seed?: number;
+  readonly acceptChangedTest?: boolean;
   readonly out: string;
   readonly server?: string;
   readonly json?: boolean;
 }
 
 /** Returns the exit status. */
-export async function gate({ pre, post, duration, server, json, ...flags }: GateFlags): Promise<number> {
+export async function gate(flags: GateFlags): Promise<number> {
   try {
-    const result = await guarded((signal) =>
-      runGate({
-        ...flags,
-        pre: loadScenario(pre),
-        post: loadScenario(post),
-        durationMs: duration,
-        server: server || undefined,
-        signal,
-        log: (line) => console.error(printable(line)),
-      }),
-    );
-    console.log(json ? toJson(result) : printable(resultText(result)));
+    const result = await guarded((signal) => judged(flags, signal));
+    console.log(flags.json ? toJson(result) : printable("test" in result ? testGateText(result) : gateText(result)));
     return result.status;
   } catch (thrown) {
     const error = describeError(thrown);
-    if (json) console.log(toJson({ outcome: "error", status: EXIT_STATUS.error, error }));
+    if (flags.json) console.log(toJson({ outcome: "error", status: EXIT_STATUS.error, error }));
     console.error(errorLine("alibi", error).replace(/\s*\n\s*/g, " "));
     return EXIT_STATUS.error;
   }
 }
 
-function resultText({ gate, outcome, pre, post, finding, luck, attempt, reasons, fixed }: GateResult): string {
-  const tries = attempt > 1 ? `, or ${chanceText(Math.min(1, attempt * luck!))} over ${attempt} attempts` : "";
-  const lines = [
-    `Gate ${gate}: ${outcome.toUpperCase()}`,
-    `Before: ${pre.scenario} showed ${finding ?? "a bug"} in ${pre.showed} of ${counted(pre.runs, "run")}`,
-    `After:  ${post.scenario} failed in ${post.failed} of ${counted(post.runs, "run")}`,
-    luck !== null && `The chance that the clean runs were luck: ${chanceText(luck)}${tries}`,
-    ...reasons.map(({ code, text }) => `Why: ${text} [${code}]`),
-    outcome === "passed" && `Findings closed: ${fixed.join(", ") || "none"}`,
-  ];
-  return lines.filter(Boolean).join("\n");
+async function judged(flags: GateFlags, signal: AbortSignal) {
+  const { pre, post, trials, duration: durationMs, seed, acceptChangedTest, out, finding } = flags;
+  const common = { out, finding, server: flags.server || undefined };
+  const log = (line: string): void => console.error(printable(line));
+  const terms = testTermsOf(flags);
+  if (terms) {
+    if ((pre ?? post ?? trials ?? durationMs ?? seed ?? acceptChangedTest) === undefined) {
+      return runTestGate({ ...terms, ...common }, { signal }, log);
+    }
+    throw new AlibiError("usage", "--test runs no scenario, so it takes none of the flags for trials");
+  }
+  if (pre === undefined || post === undefined) {
+    throw new AlibiError("usage", "give --pre and --post, or else --pre-dir, --post-dir, --test and --control");
+  }
+  const sides = { pre: loadScenario(pre), post: loadScenario(post) };
+  return runGate({ ...sides, ...common, trials, durationMs, seed, acceptChangedTest, signal, log });
 }

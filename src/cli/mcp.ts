@@ -3,6 +3,7 @@
 import { resolve } from "node:path";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { newGrant } from "../agent/grants.ts";
+import { vetTestTerms } from "../agent/jobs/test-gate.ts";
 import { Folders } from "../agent/mcp/folders.ts";
 import { Jobs } from "../agent/mcp/jobs.ts";
 import { buildServer } from "../agent/mcp/server.ts";
@@ -12,8 +13,9 @@ import { withService } from "../chaos/own-service.ts";
 import { builtInScenarios, loadScenario } from "../chaos/scenarios.ts";
 import { Service } from "../client/service.ts";
 import { planOf } from "../contracts/scenario.ts";
+import { type TestFlags, testTermsOf } from "./test-flags.ts";
 
-export interface McpFlags {
+export interface McpFlags extends TestFlags {
   readonly server?: string;
   readonly scenario?: readonly string[];
   readonly allow?: readonly string[];
@@ -36,6 +38,8 @@ export async function mcp(flags: McpFlags): Promise<void> {
     flags.scenario?.map((name) => loadScenario(name)) ??
     builtInScenarios().filter((scenario) => planOf(scenario).subject.type === "simulator");
   const policy = new Policy(declared, { duration, clients, nodes, rate });
+  const test = testTermsOf(flags);
+  if (test) vetTestTerms(test);
   const out = resolve(flags.out);
   const folders = new Folders(flags.allow ?? ["."], out);
   const grant = newGrant("agent", "record", "agent");
@@ -54,7 +58,7 @@ export async function mcp(flags: McpFlags): Promise<void> {
 
   const serve = async (url: string): Promise<void> => {
     const [service, jobs] = [new Service(url, token), new Jobs()];
-    const server = buildServer({ policy, folders, out, service, token, jobs });
+    const server = buildServer({ policy, folders, out, service, token, jobs, test });
     server.server.onclose = leave;
     await server.connect(new StdioServerTransport());
     await left;

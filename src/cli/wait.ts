@@ -3,7 +3,7 @@
 import type { Verdict } from "../../checkers/engine/report.ts";
 import { toJson } from "../../histories/json.ts";
 import { runStatus, type Standing } from "../client/run-status.ts";
-import { isTripwire } from "../contracts/outcome.ts";
+import { conductBy } from "../contracts/outcome.ts";
 import { printable } from "../report/printable.ts";
 import { findingLine, poll, printAnswer, type RemoteFlags, withServer } from "./remote.ts";
 import { EXIT_STATUS } from "./status.ts";
@@ -20,7 +20,7 @@ export async function wait(run: string, flags: WaitFlags): Promise<number> {
   const exitStatus = printOutcome(status, flags);
   printFindings(status, flags);
   // With `expect`, an anomaly is a success, but a tripwire never is.
-  return status.findings?.some(isTripwire) ? EXIT_STATUS.invalid : exitStatus;
+  return conductBy(status.findings ?? []).tripwires.length > 0 ? EXIT_STATUS.invalid : exitStatus;
 }
 
 function isDone({ state, verdict }: Standing): boolean {
@@ -31,7 +31,7 @@ function isDone({ state, verdict }: Standing): boolean {
 function printOutcome(status: Standing, flags: RemoteFlags): number {
   const { report, verdict, reason, historyVerdict } = status;
   if (report && reason === undefined) return printAnswer(report, flags);
-  if (verdict !== "invalid" && verdict !== "unknown") return printBare(status, "unknown", whyPending(status), flags);
+  if (verdict === "pending" || verdict === "error") return printBare(status, "unknown", whyPending(status), flags);
   if (!report || report.verdict === "error") return printBare(status, verdict, reason!, flags);
   const whole = { ...report, verdict, reason, historyVerdict };
   return printAnswer(whole, flags);

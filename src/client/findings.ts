@@ -1,7 +1,15 @@
 /** The routes for findings, typed. A refusal throws an `AlibiError` with the code `refused`. */
 
 import { toJson } from "../../histories/json.ts";
-import type { AuditEntry, Finding, FindingDetail, FindingState, RULINGS } from "../contracts/findings.ts";
+import type {
+  AuditEntry,
+  Finding,
+  FindingDetail,
+  FindingState,
+  Proof,
+  Regrouping,
+  RULINGS,
+} from "../contracts/findings.ts";
 import type { Service } from "./service.ts";
 
 export type { AuditEntry, Finding, FindingDetail, FindingState };
@@ -34,6 +42,7 @@ export type Claimed = Finding & { readonly lease: string };
 
 /** A brief may have to wait for a check, and then for its history to be shrunk. */
 const SLACK_MILLIS = 60_000;
+const PAGE_SIZE = 500;
 
 export class FindingsClient {
   private readonly service: Service;
@@ -46,6 +55,17 @@ export class FindingsClient {
   list(query: FindingQuery = {}, signal?: AbortSignal): Promise<{ findings: Finding[]; next?: string }> {
     const timeoutMs = 1000 * (query.wait ?? 0) + SLACK_MILLIS;
     return this.service.json({ method: "GET", path: `/v1/findings${queryOf(query)}`, timeoutMs, signal });
+  }
+
+  /** Every page of a list. */
+  async all(query: Omit<FindingQuery, keyof Paging> = {}): Promise<Finding[]> {
+    let page = await this.list({ ...query, limit: PAGE_SIZE });
+    const { findings } = page;
+    while (page.next) {
+      page = await this.list({ ...query, wait: undefined, limit: PAGE_SIZE, cursor: page.next });
+      findings.push(...page.findings);
+    }
+    return findings;
   }
 
   get(id: string): Promise<FindingDetail> {
@@ -76,6 +96,22 @@ export class FindingsClient {
     note: { readonly text: string; readonly lease?: string; readonly agent?: string },
   ): Promise<Finding> {
     return this.post(id, "notes", note);
+  }
+
+  prove(id: string, proof: Omit<Proof, "by" | "at">): Promise<Finding> {
+    return this.post(id, "proof", proof);
+  }
+
+  propose(id: string, proposal: Regrouping & { readonly reason: string; readonly agent?: string }): Promise<Finding> {
+    return this.post(id, "proposals", proposal);
+  }
+
+  /** For the operator alone. */
+  decide(
+    id: string,
+    decision: { readonly number: number; readonly accept: boolean; readonly reason?: string },
+  ): Promise<Finding> {
+    return this.post(id, "decision", decision);
   }
 
   /** For the operator alone. */

@@ -1,6 +1,7 @@
 /** A run as clients see it. The schemas describe it in the OpenAPI document. */
 
 import { z } from "zod";
+import { DAMAGES, NODE_STATES } from "./account.ts";
 import { FINDING_STATES } from "./findings.ts";
 import { RUN_STATES } from "./runs.ts";
 
@@ -10,11 +11,21 @@ export const REPORT = z
   .looseObject({ file: z.string(), verdict: z.enum(VERDICTS).exclude(["pending"]) })
   .describe("What `alibi check --json` prints");
 
+const WORD = z.string().min(1).max(200);
+
+export const TRAITS_SHOWN = z
+  .object({ damage: z.enum(DAMAGES), state: z.enum(NODE_STATES), node: WORD, fault: WORD, scenario: WORD })
+  .partial();
+
 export const RUN_FINDING = z.object({
   id: z.string(),
   signature: z.string(),
   state: z.enum(FINDING_STATES),
   ruling: z.object({ by: z.string(), reason: z.string(), at: z.string() }).optional(),
+  traits: TRAITS_SHOWN.optional().describe("What tells it from others with the same signature"),
+  count: z.number().optional().describe("How often this run showed it"),
+  excused: z.boolean().optional().describe("It was ruled expected by then"),
+  wasFixed: z.boolean().optional().describe("It was fixed by then"),
 });
 
 export const RUN_SUMMARY = z.object({

@@ -1,13 +1,12 @@
 /** A gate's judgement: a pure function of its terms, and of the runs that the service holds for it. */
 
 import { isDeepStrictEqual } from "node:util";
-import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
-import { brief } from "../../histories/json.ts";
-import type { Account } from "../contracts/account.ts";
-import type { RunVerdict } from "../contracts/runs.ts";
+import type { Account, Digests } from "../contracts/account.ts";
+import { isTripwire } from "../contracts/outcome.ts";
 import { type Plan, planOf, type Scenario } from "../contracts/scenario.ts";
 import { counted } from "../report/words.ts";
+import { changedParts, changeOf, costOf } from "./change.ts";
 import { chanceText, isConvincing, luckOf, MAX_LUCK, MAX_TRIALS, trialsNeeded } from "./luck.ts";
 import {
   GATE_STATUS,
@@ -16,10 +15,13 @@ import {
   type GateTrial,
   SIDES,
   type Side,
+  type Sides,
   withOutcome,
 } from "./result.ts";
+import { shifts } from "./shares.ts";
 import { weakenedClaims, weakenings } from "./terms.ts";
-import { effective, shortfalls } from "./work.ts";
+import { type HeldTrial, nameOf, provesTooLittle, unfinished, WHEN, weakness } from "./trial.ts";
+import { fewerCycles, shortfalls } from "./work.ts";
 
 /** Fixed before the first trial. */
 export interface GateTerms {
@@ -31,41 +33,33 @@ export interface GateTerms {
   readonly seed: number;
   readonly durationMs?: number;
   readonly finding?: string;
+  /** Of the code that makes the test. `filed` is of the test that filed the finding. */
+  readonly tests?: Sides<Digests> & { readonly filed?: Digests };
+  /** The operator has accepted that they differ. */
+  readonly acceptChangedTest?: boolean;
 }
 
-/** All but `account` is the service's own knowledge. */
-export interface HeldTrial extends Pick<GateTrial, "side" | "run" | "findings"> {
-  /** Of its history. */
-  readonly verdict: RunVerdict;
-  readonly sealed: boolean;
-  /** Why the verdict is `unknown`. */
-  readonly reason?: string;
-  /** What its history holds. */
-  readonly acknowledged: number;
-  readonly faultEvents: number;
-  /** What it was checked against. */
-  readonly options: CheckOptions;
-  readonly subject?: string;
-  readonly account?: Account;
-}
-
-type Sides<T> = Readonly<Record<Side, T>>;
-
-/** A run's clock starts a little before its workload does. */
-const MIN_SHARE_OF_LIMIT = 0.9;
-const MAX_QUOTED = 300;
-const WHEN: Sides<string> = { pre: "before", post: "after" };
+type Shown = GateTrial["findings"][number];
 
 /** Its `fixed` has each finding for which the evidence is enough. */
 export function judgeGate(terms: GateTerms, held: readonly HeldTrial[], attempt: number): GateResult {
   const { finding, trials } = terms;
   const plans = { pre: planOf(terms.pre, terms.durationMs), post: planOf(terms.post, terms.durationMs) };
   const runs = { pre: held.filter(({ side }) => side === "pre"), post: held.filter(({ side }) => side === "post") };
-  const showing = (id: string | undefined): number =>
-    runs.pre.filter(({ findings }) => findings.some((one) => id === undefined || one.id === id)).length;
-  const showed = showing(finding);
-  const failed = runs.post.filter(({ verdict, findings }) => verdict === "invalid" || findings.length > 0);
+  const accounts = { pre: accountsOf(runs.pre), post: accountsOf(runs.post) };
+  const [before, after] = SIDES.map(
+    (side) => new Set(runs[side].flatMap(({ findings }) => findings.map(({ id }) => id))),
+  );
+  const counts = (one: Shown): boolean => isDamning(one, finding) || !(one.excused || before!.has(one.id));
+  const isUnexplained = ({ verdict, findings, account }: HeldTrial): boolean =>
+    verdict === "invalid" && (account?.diagnosing === true || findings.every(isTripwire));
+  const failed = runs.post.filter((run) => isUnexplained(run) || run.findings.some(counts));
+  const showing = (isIt: (one: Shown) => boolean): number =>
+    runs.pre.filter(({ findings }) => findings.some(isIt)).length;
+  const isBug = ({ id, excused }: Shown): boolean => !(excused && after!.has(id));
+  const showed = showing(finding === undefined ? isBug : ({ id }) => id === finding);
   const luck = failed.length > 0 || runs.post.length === 0 ? null : luckOf(showed, runs.pre.length, runs.post.length);
+  const test = changedTest(terms);
 
   const reasons: GateReason[] = [];
   const refuse = (code: GateReason["code"], texts: readonly string[]): void => {
@@ -73,13 +67,17 @@ export function judgeGate(terms: GateTerms, held: readonly HeldTrial[], attempt:
   };
   refuse(
     "still-fails",
-    failed.slice(0, 1).map((run) => `${nameOf(run)} failed with ${signaturesOf([run])}`),
+    failed.slice(0, 1).map((run) => `${nameOf(run)} failed with ${signaturesOf(run.findings.filter(counts))}`),
   );
   refuse(
     "weakened",
     weakened(plans, runs).map((text) => `the test after is not as hard: ${text}`),
   );
-  // After either of those the trials are not all run, so nothing more can be said of them.
+  refuse("changed-test", [
+    ...(terms.acceptChangedTest ? [] : test.map((text) => `${text}, and only the operator can accept a changed test`)),
+    ...held.flatMap((run) => strayTest(run, terms, plans[run.side]) ?? []).slice(0, 1),
+  ]);
+  // After any of those the trials are not all run, so nothing more can be said of them.
   if (reasons.length === 0) {
     refuse(
       "wrong-trials",
@@ -88,18 +86,32 @@ export function judgeGate(terms: GateTerms, held: readonly HeldTrial[], attempt:
     refuse("unfinished", held.flatMap((run) => unfinished(run) ?? []).slice(0, 3));
   }
   if (reasons.length === 0) {
-    if (showing(undefined) === 0) refuse("not-reproduced", [`no bug showed in ${counted(trials, "run")} before`]);
-    else if (showed === 0)
-      refuse("other-bug", [`the runs before showed ${signaturesOf(runs.pre)}, and not ${finding}`]);
-    reasons.push(...shortfalls(plans.pre, accountsOf(runs.pre), accountsOf(runs.post)));
+    const others = runs.pre.flatMap(({ findings }) => findings.filter(isBug));
+    if (others.length === 0) refuse("not-reproduced", [`no bug showed in ${counted(trials, "run")} before`]);
+    else if (showed === 0) refuse("other-bug", [`the runs before showed ${signaturesOf(others)}, and not ${finding}`]);
+    reasons.push(...shortfalls(plans.pre, accounts.pre, accounts.post));
+    if (!reasons.some(({ code }) => code === "fewer-faults")) {
+      refuse("fewer-faults", fewerCycles(accounts.pre, accounts.post).slice(0, 1));
+    }
+    refuse("other-work", shifts(accounts.pre, accounts.post));
     refuse("unfinished", runs.post.flatMap((run) => provesTooLittle(run) ?? []).slice(0, 3));
+    refuse("weak-run", runs.post.flatMap((run) => weakness(run) ?? []).slice(0, 3));
     if (showed > 0 && !isConvincing(showed, trials, attempt))
       refuse("could-be-luck", [tooThin(showed, trials, attempt)]);
   }
 
   const outcome = failed.length > 0 ? "failed" : reasons.length > 0 ? "inconclusive" : "passed";
-  const candidates = finding ? [finding] : new Set(runs.pre.flatMap(({ findings }) => findings.map(({ id }) => id)));
-  const passing = `the bug showed in ${showed} of ${counted(trials, "run")} before, and nothing did after`;
+  // Nothing with their signature is left, so findings that share one stand or fall together.
+  const isProved = ({ signature }: Shown): boolean =>
+    isConvincing(
+      showing((one) => isBug(one) && one.signature === signature),
+      trials,
+      attempt,
+    );
+  const proved = runs.pre.flatMap(({ findings }) => findings.filter((one) => isBug(one) && isProved(one)));
+  const candidates = finding ? [finding] : [...new Set(proved.map(({ id }) => id))];
+  const tolerated = runs.post.flatMap(({ findings }) => findings.filter((one) => !counts(one)).map(({ id }) => id));
+  const passing = `the bug showed in ${showed} of ${counted(trials, "run")} before, and in none after`;
   return {
     gate: terms.id,
     outcome,
@@ -112,12 +124,36 @@ export function judgeGate(terms: GateTerms, held: readonly HeldTrial[], attempt:
     post: { scenario: terms.post.name, runs: runs.post.length, failed: failed.length },
     luck,
     attempt,
-    fixed: outcome === "passed" ? [...candidates].filter((id) => isConvincing(showing(id), trials, attempt)) : [],
+    fixed: outcome === "passed" ? candidates : [],
+    tolerated: [...new Set(tolerated)],
+    change: { ...changeOf(terms, accounts), test },
+    cost: accounts.pre.length > 0 && accounts.post.length > 0 ? costOf(accounts) : undefined,
     runs: held.map(({ side, run, verdict, findings, account }) => {
       const { seed, ending, durationMs, work, faults, folder, doubt } = account ?? {};
       return withOutcome({ side, run, seed, verdict, findings, ending, durationMs, work, faults, folder }, doubt);
     }),
   };
+}
+
+/** Whether a finding in a run after fails the gate, whatever the runs before show. */
+export function isDamning({ id, excused, wasFixed }: Shown, finding: string | undefined): boolean {
+  return id === finding || wasFixed === true || (finding === undefined && !excused);
+}
+
+export function changedTest({ tests }: Pick<GateTerms, "tests">): string[] {
+  return [
+    ...changedParts(tests?.pre, tests?.post).map((part) => `${part} is not the same before and after`),
+    ...changedParts(tests?.filed, tests?.pre).map((part) => `${part} has changed since the finding was filed`),
+  ];
+}
+
+function strayTest(run: HeldTrial, { tests }: GateTerms, plan: Plan): string | undefined {
+  const agreed = tests?.[run.side] ?? {};
+  if (!run.account) return undefined;
+  if (plan.subject.type === undefined && Object.keys(agreed).length === 0) {
+    return "the gate was not given the digests of the subject's code";
+  }
+  return isDeepStrictEqual(run.account.test ?? {}, agreed) ? undefined : `the test changed for ${nameOf(run)}`;
 }
 
 /** By the scenarios, and then by what the service really checked. */
@@ -155,30 +191,12 @@ function follows({ scenario, limitMs }: Account, plan: Plan): boolean {
   }
 }
 
-function unfinished(run: HeldTrial): string | undefined {
-  const { side, sealed, account, acknowledged, faultEvents } = run;
-  if (!sealed || !account?.ending) return `${nameOf(run)} has not ended, or has been deleted`;
-  if (side === "pre") return undefined;
-  const { ending, durationMs, limitMs, work } = account;
-  if (ending !== "time-limit" || durationMs < MIN_SHARE_OF_LIMIT * limitMs) {
-    return `${nameOf(run)} was cut short (${ending}) at ${Math.round(durationMs)} of ${limitMs} ms`;
-  }
-  const isBorneOut = work.reads.ok + work.writes.ok <= acknowledged && (effective(account) === 0 || faultEvents > 0);
-  return isBorneOut ? undefined : `${nameOf(run)} gives account of more than its history holds`;
-}
-
-function provesTooLittle(run: HeldTrial): string | undefined {
-  const { verdict, reason, account } = run;
-  if (verdict !== "valid") return `${nameOf(run)} has the verdict ${verdict}${reason ? `: ${reason}` : ""}`;
-  return account!.doubt && `${nameOf(run)} proves too little: ${brief(account!.doubt, MAX_QUOTED)}`;
-}
-
 function tooThin(showed: number, trials: number, attempt: number): string {
   const bar = `${chanceText(MAX_LUCK / attempt)}${attempt > 1 ? `, as this is attempt ${attempt}` : ""}`;
   const needed = trialsNeeded(showed / trials, attempt + 1);
   return (
-    `the bug showed in ${showed} of ${counted(trials, "run")} before, so the clean runs are luck with a chance of ` +
-    `${chanceText(luckOf(showed, trials, trials))}, and the most that passes is ${bar}; ` +
+    `the bug showed in ${showed} of ${counted(trials, "run")} before, so a change that did nothing would look as good ` +
+    `${chanceText(luckOf(showed, trials, trials))} of the time, and the most that passes is ${bar}; ` +
     (needed ? `try --trials ${needed} or more` : `${MAX_TRIALS} trials would not do, so make the bug show more often`)
   );
 }
@@ -187,11 +205,7 @@ function accountsOf(runs: readonly HeldTrial[]): Account[] {
   return runs.flatMap(({ account }) => account ?? []);
 }
 
-function nameOf({ side, run, account }: HeldTrial): string {
-  return account ? `the run ${WHEN[side]} with seed ${account.seed}` : `the run ${run}`;
-}
-
-function signaturesOf(runs: readonly HeldTrial[]): string {
-  const signatures = new Set(runs.flatMap(({ findings }) => findings.map(({ signature }) => signature)));
-  return [...signatures].slice(0, 5).join(", ") || "an anomaly";
+function signaturesOf(findings: readonly Shown[]): string {
+  const names = findings.map(({ id, signature }) => `${signature} (${id})`);
+  return [...new Set(names)].slice(0, 5).join(", ") || "an anomaly";
 }

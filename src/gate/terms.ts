@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { modelNamed } from "../../checkers/registry.ts";
 import { brief } from "../../histories/json.ts";
-import type { Plan } from "../contracts/scenario.ts";
+import type { Commands, Plan } from "../contracts/scenario.ts";
 
 type Rule = (before: never, after: never) => boolean;
 type Rules = Readonly<Record<string, Rule>>;
@@ -17,11 +17,19 @@ const noLess = (before: number, after: number): boolean => after >= before;
 const keepsAll = (before: readonly unknown[] = [], after: readonly unknown[] = []): boolean =>
   before.every((item) => after.some((other) => isDeepStrictEqual(item, other)));
 
+const isGivenAlike = (before: unknown, after: unknown): boolean => typeof before === typeof after;
+
+/** Of a subject's commands, those that belong to the test. Their digests compare them, as they do a module. */
+export const TEST_COMMANDS = ["client", "ready", "leader", "setup"] as const;
+
 const SUBJECT: Rules = {
   // These are the change.
   program: free,
   settings: free,
-  module: (before: unknown, after: unknown) => typeof before === typeof after,
+  upgrade: isGivenAlike,
+  module: isGivenAlike,
+  commands: (before?: Commands, after?: Commands) =>
+    before?.name === after?.name && TEST_COMMANDS.every((name) => isGivenAlike(before?.[name], after?.[name])),
   nodes: (before: Plan["subject"]["nodes"], after: Plan["subject"]["nodes"]) =>
     isDeepStrictEqual(...([before, after].map((nodes) => nodes.map(({ zone }) => zone)) as [unknown, unknown])),
 };

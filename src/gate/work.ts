@@ -1,5 +1,5 @@
 /**
- * Whether the runs after a change did work comparable to those before. A run before stops at its first violation, so
+ * Whether the runs after a change did work comparable to those before. A run before may have stopped at a violation, so
  * it may be far shorter, and may have met no fault yet. Work is therefore compared twice: by amount, which says that
  * the runs after went as far as the bug needed, and by rate, which says that they kept going.
  */
@@ -60,10 +60,23 @@ function fewerOf(type: string, pre: readonly Account[], post: readonly Account[]
   return [`only ${after} of ${after + missed} ${type} faults took effect after the change`];
 }
 
-export function effective({ faults }: Account): number {
+/** Each run after must have gone on until it had met as many faults as its twin before. */
+export function fewerCycles(pre: readonly Account[], post: readonly Account[]): string[] {
+  return post.flatMap((after) => {
+    const before = pre.find(({ seed }) => seed === after.seed)!;
+    const [due, met] = [effective(before), attempted(after)];
+    return met < due ? `the run after with seed ${after.seed} met ${met} faults, and the run before ${due}` : [];
+  });
+}
+
+export function effective({ faults }: Pick<Account, "faults">): number {
   return sum(Object.values(faults), ({ injected }) => injected);
 }
 
-function sum<T>(items: readonly T[], of: (item: T) => number): number {
+export function attempted({ faults }: Pick<Account, "faults">): number {
+  return sum(Object.values(faults), ({ injected, failed }) => injected + failed);
+}
+
+export function sum<T>(items: readonly T[], of: (item: T) => number): number {
   return items.reduce((total, item) => total + of(item), 0);
 }

@@ -1,9 +1,9 @@
-/** Briefs. A history is shrunk when its brief is first read, or just before its run is deleted, and then kept. */
+/** Briefs. Unless its run has done so, a history is shrunk when its brief is first read or the run is deleted. */
 
 import AsyncLock from "async-lock";
 import { messageOf } from "../../histories/errors.ts";
 import type { Excerpt, Finding, FindingDetail } from "../contracts/findings.ts";
-import { briefOf } from "../report/brief.ts";
+import { briefOf, ownExcerpt } from "../report/brief.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import type { Run } from "./run.ts";
@@ -30,7 +30,8 @@ export class Briefs {
   async of(finding: FindingDetail, left: AbortSignal): Promise<string> {
     const exhibit = (await this.context.store.call("exhibit", finding.id))!;
     const run = await this.findRun(exhibit.run);
-    if (exhibit.excerpt || !run) return briefOf(finding, exhibit, exhibit.excerpt ?? NOTHING, run !== undefined);
+    const ready = ownExcerpt(exhibit) ?? exhibit.excerpt;
+    if (ready || !run) return briefOf(finding, exhibit, ready ?? NOTHING, run !== undefined);
     if (this.waiting >= MAX_WAITING) throw new Refusal("busy", `${MAX_WAITING} briefs are waiting to be made`);
     this.waiting++;
     const excerpt = await this.excerpt(finding, run, AbortSignal.any([left, run.removed])).finally(
@@ -56,7 +57,8 @@ export class Briefs {
     return this.lock.acquire(id, async () => {
       const exhibit = (await store.call("exhibit", id))!;
       if (exhibit.run !== run.id) return NOTHING;
-      if (exhibit.excerpt) return exhibit.excerpt;
+      const ready = ownExcerpt(exhibit) ?? exhibit.excerpt;
+      if (ready) return ready;
       const { isOpen, options } = run;
       const extent = run.settled();
       const terms = { events: extent.events, signal, maxMillis: MAX_MILLIS };

@@ -7,8 +7,9 @@ import type { Finding, FindingDetail, FindingRecord, RunFinding } from "../contr
 import type { RunSummary } from "../contracts/status.ts";
 import type { FindingFilter } from "../store/finding-tables.ts";
 import type { ListedRun } from "../store/records.ts";
+import type { Decision } from "../store/regroupings.ts";
 import type { Store } from "../store/store.ts";
-import type { Act } from "../store/transitions.ts";
+import type { Act, Conflict } from "../store/transitions.ts";
 import { Refusal } from "./errors.ts";
 import { isId } from "./ids.ts";
 import type { Run } from "./run.ts";
@@ -45,9 +46,11 @@ export class Findings extends EventEmitter<{ change: [] }> {
   }
 
   async act(id: string, act: Act): Promise<FindingRecord> {
-    const result = (isId(id) && (await this.store.call("act", { id, act }))) || missing(id);
-    if ("conflict" in result) throw new Refusal("conflict", result.conflict);
-    return result;
+    return agreed((isId(id) && (await this.store.call("act", { id, act }))) || missing(id));
+  }
+
+  async decide(decision: Decision): Promise<FindingRecord> {
+    return agreed((isId(decision.id) && (await this.store.call("decide", decision))) || missing(decision.id));
   }
 
   /** Views a run with its findings. They are read again if its verdict came meanwhile, so that the two agree. */
@@ -75,6 +78,11 @@ export async function tendFindings(store: Store): Promise<void> {
   await store.call("tendFindings", undefined).catch((error) => {
     if (!(error instanceof AlibiError && error.code === "unwritable")) throw error;
   });
+}
+
+function agreed(result: FindingRecord | Conflict): FindingRecord {
+  if ("conflict" in result) throw new Refusal("conflict", result.conflict);
+  return result;
 }
 
 function missing(id: string): never {

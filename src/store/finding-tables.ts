@@ -1,7 +1,5 @@
-/** The queries for findings. A run's are filed in the transaction that saves its verdict, so a kill loses none. */
+/** The queries for findings, their trails and their exhibits. */
 
-import type { Report } from "../../checkers/engine/report.ts";
-import type { Account } from "../contracts/account.ts";
 import type {
   AuditEntry,
   Excerpt,
@@ -13,8 +11,6 @@ import type {
   RunFinding,
 } from "../contracts/findings.ts";
 import { type Page, Queries } from "./queries.ts";
-import type { RunRecord } from "./records.ts";
-import { type Sighting, sightingsOf } from "./sightings.ts";
 import { type Act, act, type Change, type Conflict, opened, shown } from "./transitions.ts";
 
 export interface FindingFilter extends Page {
@@ -28,33 +24,12 @@ export class FindingTables extends Queries {
   /** Counts the entries written, by which a caller can tell that something has changed. */
   changes = 0;
 
-  /** Files what the store has of the run. To do it again adds nothing. */
-  file(run: RunRecord): void {
-    const [report] = this.parsed<Report>("SELECT report FROM reports WHERE run = ?", run.id);
-    const [account] = this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run.id);
-    const wasUnfiled = this.run("DELETE FROM unfiled WHERE run = ?", run.id) > 0;
-    const seenAt = new Date(wasUnfiled ? run.updatedAt : Date.now()).toISOString();
-    for (const { causes = [], ...sighting } of sightingsOf(run, report, account)) {
-      const { id, exhibit } = sighting;
-      // If it is a bug of its own, it is filed once it shows without its cause, or that has been ruled on.
-      if (!this.record(id) && causes.some((cause) => !this.record(cause)?.ruling)) continue;
-      const isNew = this.run("INSERT OR IGNORE INTO occurrences VALUES (?, ?)", run.id, id) > 0;
-      const isFresh = isNew && this.count(sighting, run, seenAt) !== "seen";
-      const held = this.exhibit(id);
-      if (held?.run === run.id) this.putExhibit(id, { ...exhibit, excerpt: held.excerpt });
-      else if (isFresh || (isNew && this.serialOf(held!.run) === undefined)) this.putExhibit(id, exhibit);
-    }
-  }
-
-  /** The runs from before the store had findings, oldest first. */
-  unfiled(limit: number): string[] {
-    return this.all("SELECT run FROM unfiled ORDER BY serial LIMIT ?", limit).map(({ run }) => run as string);
-  }
-
   act(id: string, asked: Act): FindingRecord | Conflict | undefined {
     this.expireLeases();
     const finding = this.record(id);
-    const change = finding && act(finding, asked, new Date());
+    const sql = "SELECT count(*) AS count FROM audit WHERE finding = ? AND action = 'proposed'";
+    const proposed = this.all(sql, id)[0]!.count as number;
+    const change = finding && act(finding, asked, { now: new Date(), lastRun: this.lastSerial(), proposed });
     if (!change || "conflict" in change) return change;
     this.apply(change);
     return change.finding;
@@ -71,13 +46,18 @@ export class FindingTables extends Queries {
     }
   }
 
-  /** The one way in which a finding is written. */
-  apply({ finding, entry }: Change): void {
-    const { id, state } = finding;
+  /** For what needs no entry in the trail. */
+  put(finding: FindingRecord): void {
+    const { id, state, family = id } = finding;
     const json = JSON.stringify(finding);
     if (this.run("UPDATE findings SET state = ?, finding = ? WHERE id = ?", state, json, id) === 0) {
-      this.run("INSERT INTO findings (id, state, finding) VALUES (?, ?, ?)", id, state, json);
+      this.run("INSERT INTO findings (id, state, family, finding) VALUES (?, ?, ?, ?)", id, state, family, json);
     }
+  }
+
+  apply({ finding, entry }: Change): void {
+    const { id, state } = finding;
+    this.put(finding);
     const whole: AuditEntry = { at: new Date().toISOString(), state, ...entry };
     const sql = "INSERT INTO audit SELECT ?1, coalesce(max(serial), 0) + 1, ?2, ?3 FROM audit WHERE finding = ?1";
     this.run(sql, id, entry.action, JSON.stringify(whole));
@@ -95,7 +75,7 @@ export class FindingTables extends Queries {
       return this.parsed(sql, id, LATEST);
     };
     const runs = latest("'filed', 'seen', 'reopened'").map(({ run }) => run!);
-    return finding && { ...shown(finding), runs, notes: latest("'noted'") };
+    return finding && { ...shown(finding), runs, notes: latest("'noted'"), fixes: latest("'fixed'") };
   }
 
   /** Newest first. */
@@ -118,8 +98,16 @@ export class FindingTables extends Queries {
   }
 
   ofRun(run: string): RunFinding[] {
-    const sql = "SELECT f.finding FROM occurrences o JOIN findings f ON f.id = o.finding WHERE run = ? ORDER BY serial";
-    return this.parsed<Finding>(sql, run).map(({ id, signature, state, ruling }) => ({ id, signature, state, ruling }));
+    const sql = `SELECT f.finding, times, standing FROM occurrences o JOIN findings f ON f.id = o.finding
+      WHERE run = ? ORDER BY serial`;
+    return this.all(sql, run).map(({ finding, times, standing }) => {
+      const { id, signature, state, ruling, traits }: Finding = JSON.parse(finding as string);
+      const then = {
+        ...(standing === "expected" && { excused: true }),
+        ...(standing === "fixed" && { wasFixed: true }),
+      };
+      return { id, signature, state, ruling, traits, count: (times as number | null) ?? undefined, ...then };
+    });
   }
 
   exhibit(id: string): Exhibit | undefined {
@@ -137,31 +125,41 @@ export class FindingTables extends Queries {
     if (held?.run === run) this.putExhibit(id, { ...held, excerpt });
   }
 
-  private putExhibit(id: string, exhibit: Exhibit): void {
+  putExhibit(id: string, exhibit: Exhibit): void {
     this.run("REPLACE INTO exhibits VALUES (?, ?, ?)", id, exhibit.run, JSON.stringify(exhibit));
   }
 
-  private count(
-    { exhibit: _exhibit, id, signature, ...rest }: Sighting,
-    run: RunRecord,
-    at: string,
-  ): AuditEntry["action"] {
-    const known = this.record(id);
-    const action = !known ? "filed" : this.isRecurrence(known, run) ? "reopened" : "seen";
-    const base = known ?? { id, signature, state: "open" as const, occurrences: 0, ...rest, firstSeenAt: at };
-    const finding = { ...base, occurrences: base.occurrences + 1, lastSeenAt: at, lastRun: run.id };
-    this.apply({ finding: action === "reopened" ? opened(finding) : finding, entry: { action, run: run.id } });
-    return action;
+  /** Oldest first. */
+  family(id: string): FindingRecord[] {
+    return this.parsed("SELECT finding FROM findings WHERE family = ? ORDER BY serial", id);
   }
 
-  /** A run that began before the fix, or that a gate made to show the bug, tested what had not been fixed. */
-  private isRecurrence({ fixedAfter }: FindingRecord, { id, labels }: RunRecord): boolean {
-    if (fixedAfter === undefined) return false;
-    const [trial] = this.all("SELECT side FROM trials WHERE gate = ? AND run = ?", labels.gate ?? null, id);
-    return trial ? trial.side === "post" : this.serialOf(id)! > fixedAfter;
+  /** The finding itself, or the one that took it in. */
+  surviving(finding: FindingRecord): FindingRecord {
+    let survivor = finding;
+    while (survivor.mergedInto) survivor = this.record(survivor.mergedInto)!;
+    return survivor;
   }
 
-  private serialOf(run: string): number | undefined {
+  /** The signatures under which a run of the subject may show what is ruled `expected`. */
+  expected(subject: string | undefined): string[] {
+    const ruled = this.parsed<FindingRecord>("SELECT finding FROM findings WHERE state IN ('expected', 'merged')");
+    const own = ruled.filter((one) => one.subject === subject && this.surviving(one).state === "expected");
+    return [...new Set(own.flatMap(({ signature, shownAs = [] }) => [signature, ...shownAs]))];
+  }
+
+  awaitingClosing(): FindingRecord[] {
+    return this.parsed(
+      `SELECT finding FROM findings WHERE state IN ('open', 'claimed') AND finding -> '$.proof' IS NOT NULL`,
+    );
+  }
+
+  /** Of the newest run. */
+  lastSerial(): number {
+    return this.all("SELECT coalesce(max(seq), 0) AS last FROM sqlite_sequence WHERE name = 'runs'")[0]!.last as number;
+  }
+
+  serialOf(run: string): number | undefined {
     return this.all("SELECT serial FROM runs WHERE id = ?", run)[0]?.serial as number | undefined;
   }
 }

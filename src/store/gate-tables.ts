@@ -7,12 +7,15 @@ import type Database from "libsql";
 import type { Report } from "../../checkers/engine/report.ts";
 import type { Account } from "../contracts/account.ts";
 import type { RunVerdict } from "../contracts/runs.ts";
-import type { GateTerms, HeldTrial } from "../gate/judge.ts";
+import { changedParts } from "../gate/change.ts";
+import type { GateTerms } from "../gate/judge.ts";
+import { bearsOut } from "../gate/proof.ts";
 import { type GateResult, SIDES, type Side, withOutcome } from "../gate/result.ts";
+import type { HeldTrial } from "../gate/trial.ts";
 import type { FindingTables } from "./finding-tables.ts";
 import { Queries } from "./queries.ts";
 import type { RunRecord } from "./records.ts";
-import { opened } from "./transitions.ts";
+import { fixed } from "./transitions.ts";
 
 export interface StoredGate extends GateTerms {
   /** The kind of subject and the model. Gates with one topic may be attempts at one fix. */
@@ -66,51 +69,33 @@ export class GateTables extends Queries {
 
   /** In the order they began. A run that has been deleted has only its findings left. */
   trials(gate: string): HeldTrial[] {
-    const rows = this.all(
-      `SELECT trials.run, side, state, verdict, options, labels, report, account FROM trials
-       LEFT JOIN runs ON id = trials.run LEFT JOIN reports USING (run) LEFT JOIN accounts USING (run)
-       WHERE gate = ? ORDER BY ordinal`,
-      gate,
-    );
-    return rows.map(({ run, side, state, verdict, ...json }) => {
-      const parse = <T>(column: string): T | undefined => JSON.parse(json[column] as string) ?? undefined;
-      const { coverage, reason } = parse<Partial<Report>>("report") ?? {};
-      return {
-        run: run as string,
-        side: side as Side,
-        sealed: state === "sealed",
-        verdict: (verdict ?? "unknown") as RunVerdict,
-        reason,
-        acknowledged: coverage?.ok ?? 0,
-        faultEvents: coverage?.faults ?? 0,
-        options: parse("options") ?? {},
-        subject: parse<RunRecord["labels"]>("labels")?.subject,
-        account: parse<Account>("account"),
-        findings: this.findings.ofRun(run as string).map(({ id, signature }) => ({ id, signature })),
-      };
-    });
+    const rows = this.all("SELECT run, side FROM trials WHERE gate = ? ORDER BY ordinal", gate);
+    return rows.map(({ run, side }) => this.held(run as string, side as Side));
   }
 
   /** Records the judgement, and closes those of `judged.fixed` that are open or the opener's to close. */
   close(gate: StoredGate, judged: GateResult): GateResult {
     const { id, by, isOperator } = gate;
     this.findings.expireLeases();
-    const fixedAfter = this.all("SELECT max(serial) AS last FROM runs")[0]!.last as number;
     const concerned = new Set(
       gate.finding ? [gate.finding] : judged.runs.flatMap(({ findings }) => findings.map((one) => one.id)),
     );
-    const fixed: string[] = [];
+    const closed: string[] = [];
     for (const finding of [...concerned].flatMap((one) => this.findings.record(one) ?? [])) {
-      const mayClose = finding.claim ? isOperator || finding.claim.holder === by : finding.state === "open";
+      const isOurs = finding.claim ? isOperator || finding.claim.holder === by : finding.state === "open";
+      const isSameTest = gate.acceptChangedTest || changedParts(finding.test, gate.tests?.pre).length === 0;
       const entry = { by, gate: id, text: judged.summary };
-      if (mayClose && judged.fixed.includes(finding.id)) {
+      if (isOurs && isSameTest && judged.fixed.includes(finding.id)) {
         const fix = { gate: id, at: new Date().toISOString() };
-        const closed = { ...opened(finding), state: "fixed" as const, fix, fixedAfter };
-        this.findings.apply({ finding: closed, entry: { action: "fixed", ...entry } });
-        fixed.push(finding.id);
+        const tested = gate.acceptChangedTest ? { ...finding, test: gate.tests?.post } : finding;
+        this.findings.apply({
+          finding: fixed(tested, fix, this.findings.lastSerial()),
+          entry: { action: "fixed", ...entry },
+        });
+        closed.push(finding.id);
       } else this.findings.apply({ finding, entry: { action: "gated", ...entry } });
     }
-    const result = { ...judged, fixed };
+    const result = { ...judged, fixed: closed };
     this.run(
       "UPDATE gates SET outcome = ?, gate = ? WHERE id = ?",
       result.outcome,
@@ -118,5 +103,51 @@ export class GateTables extends Queries {
       id,
     );
     return result;
+  }
+
+  /** Closes each finding whose fix a test has proved, if this run came after that and bears it out. */
+  closeProved(run: string): void {
+    const proved = this.findings.awaitingClosing().filter((one) => this.findings.serialOf(run)! > one.provedAfter!);
+    if (proved.length === 0) return;
+    const clean = this.held(run, "post");
+    for (const finding of proved) {
+      const exhibit = this.findings.exhibit(finding.id)!;
+      const showing = exhibit.account ?? this.held(exhibit.run, "pre").account;
+      if (!showing || !bearsOut(clean, finding, showing)) continue;
+      const { gate } = finding.proof!;
+      this.findings.apply({
+        finding: fixed(finding, { gate, at: new Date().toISOString(), run }, this.findings.lastSerial()),
+        entry: {
+          action: "fixed",
+          gate,
+          run,
+          text: "a test proved the fix, and a run as long as the bug needed was clean",
+        },
+      });
+    }
+  }
+
+  private held(run: string, side: Side): HeldTrial {
+    const [row = {}] = this.all(
+      `SELECT state, verdict, options, labels, report, account FROM runs
+       LEFT JOIN reports ON reports.run = id LEFT JOIN accounts ON accounts.run = id WHERE id = ?`,
+      run,
+    );
+    const parse = <T>(column: string): T | undefined => JSON.parse((row[column] ?? "null") as string) ?? undefined;
+    const { coverage, reason, warnings = [] } = parse<Partial<Report>>("report") ?? {};
+    return {
+      run,
+      side,
+      sealed: row.state === "sealed",
+      verdict: (row.verdict ?? "unknown") as RunVerdict,
+      reason,
+      warnings,
+      acknowledged: coverage?.ok ?? 0,
+      faultEvents: coverage?.faults ?? 0,
+      options: parse("options") ?? {},
+      subject: parse<RunRecord["labels"]>("labels")?.subject,
+      account: parse<Account>("account"),
+      findings: this.findings.ofRun(run).map(({ state: _state, ruling: _ruling, ...finding }) => finding),
+    };
   }
 }

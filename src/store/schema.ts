@@ -104,6 +104,14 @@ export const MIGRATIONS: readonly string[] = [
    ) STRICT, WITHOUT ROWID;
    CREATE TABLE unfiled (run TEXT PRIMARY KEY, serial INTEGER NOT NULL) STRICT, WITHOUT ROWID;
    INSERT INTO unfiled SELECT id, serial FROM runs WHERE verdict = 'invalid' OR state = 'stalled';`,
+  // `standing` is the finding's state when the run showed it. A run waits in `unfiled` for its diagnoses until `due`.
+  `ALTER TABLE findings ADD COLUMN family TEXT NOT NULL DEFAULT '';
+   UPDATE findings SET family = id;
+   CREATE INDEX findingsByFamily ON findings (family);
+   ALTER TABLE occurrences ADD COLUMN times INTEGER;
+   ALTER TABLE occurrences ADD COLUMN standing TEXT;
+   CREATE INDEX occurrencesByFinding ON occurrences (finding);
+   ALTER TABLE unfiled ADD COLUMN due INTEGER NOT NULL DEFAULT 0;`,
 ];
 
 /** A store that is up to date is not written to, so a server can start on a full disk. */

@@ -9,11 +9,13 @@ import { answerCalls } from "../../workers/calls.ts";
 import type { Excerpt } from "../contracts/findings.ts";
 import type { Conduct } from "../contracts/outcome.ts";
 import type { GateResult } from "../gate/result.ts";
+import { Filing } from "./filing.ts";
 import { type FindingFilter, FindingTables } from "./finding-tables.ts";
 import { LOCK_FILE, makeDatabaseFile, makeFolder, shutOthersOut } from "./folder.ts";
 import { type Attempt, GateTables, type StoredGate } from "./gate-tables.ts";
 import type { Page } from "./queries.ts";
 import type { RunChange, RunFilter, RunRecord, StoredRun } from "./records.ts";
+import { type Decision, Regroupings } from "./regroupings.ts";
 import { type KeptReport, keptReport, MAX_SHOWN_BYTES } from "./reports.ts";
 import { inTransaction, migrate } from "./schema.ts";
 import { Database } from "./sqlite.ts";
@@ -44,6 +46,8 @@ let lock: Database;
 let db: Database;
 let tables: Tables;
 let findings: FindingTables;
+let filing: Filing;
+let regroupings: Regroupings;
 let gates: GateTables;
 /** The latest stays, however large it is. */
 const largeReports = new LRUCache<string, KeptReport>({
@@ -69,6 +73,8 @@ const api = {
       db.exec(`PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = ${MAX_LOG_BYTES}`);
       tables = new Tables(db);
       findings = new FindingTables(db);
+      filing = new Filing(db, findings);
+      regroupings = new Regroupings(db, tables, findings, filing);
       gates = new GateTables(db, findings);
     } catch (error) {
       const why = /^SQLITE_BUSY/.test(codeOf(error)) ? "another server is using it" : messageOf(error);
@@ -99,19 +105,23 @@ const api = {
     return write(() => {
       tables.change(change);
       largeReports.delete(change.run.id);
-      if (change.report !== undefined || change.run.state === "stalled") findings.file(change.run);
+      if (change.report !== undefined || change.run.state === "stalled") filing.file(change.run);
     });
   },
   putAccount({ run, account }: { run: string; account: string }): Promise<Conduct> {
     requireRoom(Buffer.byteLength(account));
     return write(() => {
       tables.putAccount(run, account);
-      findings.file(tables.record(run));
+      filing.file(tables.record(run));
+      gates.closeProved(run);
       return tables.conduct(run)!;
     });
   },
   delete: (id: string) =>
-    write(() => tables.delete(id)).then(() => {
+    write(() => {
+      if (filing.isWaiting(id)) filing.fileNow(tables.record(id));
+      tables.delete(id);
+    }).then(() => {
       largeReports.delete(id);
       purgeSoon();
     }),
@@ -125,11 +135,11 @@ const api = {
   digest: ({ run, stream, seq }: { run: string; stream: string; seq: number }) => tables.digest(run, stream, seq),
   freeBytes: (_: undefined) => freeBytes(),
 
-  /** Files the runs from before the store had findings, and ends leases. It writes only if there is such work. */
+  /** Files the runs that are overdue, and ends leases. It writes only if there is such work. */
   async tendFindings(_: undefined): Promise<void> {
-    while (findings.unfiled(1).length > 0) {
+    while (filing.overdue(1).length > 0) {
       await write(() => {
-        for (const id of findings.unfiled(RUNS_A_FILING)) findings.file(tables.record(id));
+        for (const id of filing.overdue(RUNS_A_FILING)) filing.fileNow(tables.record(id));
       });
     }
     if (findings.overdue().length > 0) await write(() => findings.expireLeases());
@@ -143,6 +153,9 @@ const api = {
     if (act.type !== "release") requireRoom(0);
     return write(() => findings.act(id, act));
   },
+  decide: (decision: Decision) => write(() => regroupings.decide(decision)),
+  expected: (subject: string | undefined) => findings.expected(subject),
+  account: (run: string) => tables.account(run),
   exhibit: (id: string) => findings.exhibit(id),
   exhibitedIn: (run: string) => findings.exhibitedIn(run),
   putExcerpt: ({ id, run, excerpt }: { id: string; run: string; excerpt: Excerpt }) =>
@@ -155,6 +168,7 @@ const api = {
   },
   gate: (id: string) => gates.get(id),
   trials: (gate: string) => gates.trials(gate),
+  testOf: (finding: string) => findings.record(finding)?.test,
   closeGate: ({ gate, judged }: { gate: StoredGate; judged: GateResult }) => write(() => gates.close(gate, judged)),
 };
 

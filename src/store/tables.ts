@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
 import type { Account } from "../contracts/account.ts";
-import { type Conduct, isTripwire, outcomeOfRun } from "../contracts/outcome.ts";
+import { type Conduct, conductBy, outcomeOfRun } from "../contracts/outcome.ts";
 import { DATABASE_FILE } from "./folder.ts";
 import { type Cell, Queries, type Row } from "./queries.ts";
 import type {
@@ -81,15 +81,22 @@ export class Tables extends Queries {
     this.insert("REPLACE INTO accounts", { run, account });
   }
 
+  account(run: string): Account | undefined {
+    return this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run)[0];
+  }
+
   /** Its tripwires are those that were filed, which a later account cannot take back. */
   conduct(run: string): Conduct | undefined {
-    const [account] = this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run);
+    const account = this.account(run);
     if (!account) return undefined;
-    const sql = `SELECT f.finding -> '$.signature' FROM occurrences o JOIN findings f ON f.id = o.finding
-      WHERE run = ? ORDER BY serial`;
-    const filed = this.parsed<string>(sql, run).map((signature) => ({ signature }));
+    const sql = `SELECT json_array(f.finding -> '$.signature', standing) FROM occurrences o
+      JOIN findings f ON f.id = o.finding WHERE run = ? ORDER BY serial`;
+    const filed = this.parsed<[string, string | null]>(sql, run).map(([signature, standing]) => ({
+      signature,
+      excused: standing === "expected",
+    }));
     const { ending, doubt, faults } = account;
-    return { ending, doubt, faults, tripwires: filed.filter(isTripwire) };
+    return { ending, doubt, faults, ...conductBy(filed) };
   }
 
   record(id: string): RunRecord {

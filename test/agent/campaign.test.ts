@@ -106,8 +106,9 @@ test("a repair wins if the cluster recovers with its data, and not if it recover
 });
 
 test("a fix wins only at the gate, which tests the agent's latest build, and the agent cannot rule", async () => {
-  const build = (module) => ({ subject: { module }, workload: { model: "set", rate: 100 }, duration: "2s" });
-  const source = text(program("forgetful-subject.mjs"));
+  const module = program("forgetful-subject.mjs");
+  const build = (program) => ({ subject: { module, program }, workload: { model: "set", rate: 100 }, duration: "2s" });
+  const source = "export const LOSES = true;";
   const folder = folderWith({
     "old.mjs": source,
     "new.mjs": source,

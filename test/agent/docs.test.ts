@@ -14,7 +14,7 @@ const BUILDS = { "old.yaml": old, "new.yaml": changed };
 test("the first campaign prints what the manual shows", async () => {
   const cwd = folderWith({ "night.yaml": codeOf("campaigns.md", "yaml")[0].replace(/^until:.*/m, "") });
   const { stdout } = await alibi(["campaign", "night.yaml"], { cwd });
-  expect(`$ alibi campaign night.yaml\n${stdout.replace(cwd, "…")}`).toBe(codeOf("campaigns.md", "console")[0]);
+  expect(`$ alibi campaign night.yaml\n${stdout.replaceAll(cwd, "…")}`).toBe(codeOf("campaigns.md", "console")[0]);
 });
 
 test.each([...campaigns, ...codeOf("campaigns.md", "yaml")].map((code, i) => [i + 1, parse(code)]))(

@@ -83,6 +83,11 @@ test.each([
     "a harder test",
     { scenario: { duration: "20s", workload: { clients: 20 }, faults: { types: ["pause", "kill", "lossy"] } } },
   ],
+  [
+    "a known bug on both sides",
+    { pre: { findings: [BUG, OTHER] }, post: { verdict: "invalid", findings: [OTHER] }, terms: { finding: "b0" } },
+  ],
+  ["an expected bug after", { post: { verdict: "invalid", findings: [{ ...OTHER, excused: true }] } }],
   ["another build", { scenario: { subject: { program: "/new/etcd" } } }],
   [
     "runs before that ended in their first burst",
@@ -100,6 +105,20 @@ test.each([
   ["the same bug after", { post: { verdict: "invalid", findings: [BUG] } }, "still-fails"],
   ["a tripwire after", { post: { findings: [OTHER] }, terms: { finding: "b0" } }, "still-fails"],
   ["a failure after, with none before", { everyPre: CLEAN, post: { findings: [OTHER] } }, "still-fails"],
+  [
+    "a bug on both sides, with none named",
+    { pre: { findings: [BUG, OTHER] }, post: { findings: [OTHER] } },
+    "still-fails",
+  ],
+  [
+    "a fixed bug that is back",
+    { pre: { findings: [BUG, OTHER] }, post: { findings: [{ ...OTHER, wasFixed: true }] }, terms: { finding: "b0" } },
+    "still-fails",
+  ],
+  ["an anomaly that is not filed yet", { post: { verdict: "invalid" }, terms: { finding: "b0" } }, "still-fails"],
+  ["a weak run", { post: { warnings: ["weak run: no fault had a visible effect"] } }, "weak-run"],
+  ["a test that changes between runs", { post: { account: { test: { module: "0" } } } }, "changed-test"],
+  ["a run that met fewer faults than its twin", { pre: { account: { faults: faults(3, 2) } } }, "fewer-faults"],
   ["no bug before", { everyPre: CLEAN }, "not-reproduced"],
   ["another bug before", { terms: { finding: "c0" } }, "other-bug"],
   ["the named bug only once", { pre: { findings: [OTHER] }, terms: { finding: "c0" } }, "could-be-luck"],

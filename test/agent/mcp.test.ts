@@ -25,9 +25,11 @@ describe("with no flags", () => {
   test("no tool rules, deletes or edits, and only simulated scenarios are declared", async () => {
     const { tools } = await mcp.client.listTools();
     const changing = tools.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name);
-    expect(changing.sort().join(" ")).toBe("add_note claim_finding release_finding run_gate start_scenario stop_job");
+    expect(changing.sort().join(" ")).toBe(
+      "add_note claim_finding propose_merge propose_split release_finding reproduce run_gate run_test_gate start_scenario stop_job",
+    );
     const harmful = tools.filter(({ annotations }) => annotations.destructiveHint && annotations.openWorldHint);
-    expect(harmful.map(({ name }) => name)).toEqual(["start_scenario", "run_gate"]);
+    expect(harmful.map(({ name }) => name)).toEqual(["start_scenario", "run_gate", "reproduce", "run_test_gate"]);
     const { scenarios } = await mcp.call("list_scenarios");
     expect(scenarios.map(({ scenario }) => scenario)).toContain("simulated-stale-omap");
     expect(scenarios.filter(({ subject }) => subject.type !== "simulator")).toEqual([]);

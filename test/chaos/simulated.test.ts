@@ -144,18 +144,18 @@ test("a breach of a service level fails the run", async () => {
   expect(result).toMatchObject({ verdict: "invalid", anomalyTypes: ["high-latency"] });
 });
 
-test("a ruling is shown beside a later run's verdict, and changes neither it nor the exit status", async () => {
+test("a later run goes on past what is ruled expected, counts it, and passes", async () => {
   const own = await serve();
   const flags = ["--server", own.url];
   const cwd = newFolder();
   const { findings } = await run(loadScenario("simulated-stale-omap"), { server: own.url });
-  expect(findings).toEqual([{ id: expect.any(String), signature: "rados:nonlinearizable:omap-extra", state: "open" }]);
+  expect(findings).toMatchObject([{ signature: "rados:nonlinearizable:omap-extra", state: "open" }]);
   const [{ id }] = findings;
   expect((await alibi(["findings", "rule", id, "expected", "--reason", "planted", ...flags])).status).toBe(0);
   const { status, stdout } = await alibi(["run", "simulated-stale-omap", "--seed", "2", ...flags], { cwd });
-  expect(status).toBe(1);
+  expect(status).toBe(0);
   expect(stdout.trim().split("\n").slice(-2)).toEqual([
     expect.stringMatching(new RegExp(`^Finding ${id}, .*: ruled expected by .*"planted"$`)),
-    expect.stringMatching(new RegExp(`: INVALID .*; finding ${id} is ruled expected; `)),
+    expect.stringMatching(new RegExp(`: VALID .* after 10.*; finding ${id} is ruled expected, and showed `)),
   ]);
 });

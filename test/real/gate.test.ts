@@ -13,5 +13,8 @@ test("the gate passes from etcd's stale reads to its linearizable ones", async (
   const flags = ["--duration", "5s", "--seed", `${SEEDS[0]}`, "--out", out, "--json"];
   const { status, stdout, stderr } = await alibi("gate", "--pre", "etcd-stale-reads", "--post", post, ...flags);
   expect(status, stdout + stderr).toBe(0);
-  expect(JSON.parse(stdout)).toMatchObject({ post: { runs: 5, failed: 0 }, fixed: [expect.any(String)] });
+  expect(JSON.parse(stdout)).toMatchObject({
+    post: { runs: 5, failed: 0 },
+    fixed: expect.arrayContaining([expect.any(String)]),
+  });
 });

@@ -57,6 +57,23 @@ test("a store of format 2 opens, with its findings, rulings and gates", async ()
   expect(await get(fixed.id)).toMatchObject({ state: "open", occurrences: 4 });
 });
 
+test.each([2, "2-accounts"])("no finding, trail or exhibit of format %s changes as it is migrated", (format) => {
+  const db = new Database(join(storeOfFormat(format), "alibi.db"));
+  const tables = [
+    "serial, id, state, finding FROM findings",
+    "run, finding FROM occurrences",
+    "* FROM audit",
+    "* FROM exhibits",
+    "* FROM gates",
+  ];
+  const read = () => tables.map((table) => db.prepare(`SELECT ${table} ORDER BY 1, 2`).raw().all());
+  const before = read();
+  migrate(db);
+  expect(read()).toEqual(before);
+  expect(before.every((rows) => rows.length > 0)).toBe(true);
+  expect(db.prepare("SELECT id FROM findings WHERE family != id").all()).toEqual([]);
+});
+
 test("its chaos runs and their gate, which were all stored as valid, show their outcomes", async () => {
   const server = await serve({ folder: storeOfFormat("2-accounts") });
   const read = async (path) => (await server.send("GET", `/v1/${path}`)).body;

@@ -16,6 +16,7 @@ import { type Fix, Ledger, saving, type Trial } from "./ledger.ts";
 import { propose } from "./proposer.ts";
 import { leastTried, type Slot, slots } from "./schedule.ts";
 import { sealLeftovers, withServiceContext } from "./service.ts";
+import { writeSummary } from "./summary.ts";
 import { type Row, tableOf, tableText } from "./table.ts";
 
 export interface CampaignOptions {
@@ -105,6 +106,7 @@ async function runTrials(context: Context): Promise<Ending> {
     if (last && !isLate()) await attend(context, last);
     const table = join(out, "table.txt");
     saving(table, () => writeFileSync(table, tableText(tableOf(trials, ledger.fixes.entries))));
+    await writeSummary(context);
     if (signal.aborted) return "interrupted";
     if (last && campaign.stopOnFailure && (await isUnsettled(context, last))) return "failure";
     // A trial that a kill cut off may have left its cluster up too, with no line in the ledger.
@@ -131,7 +133,8 @@ async function runTrials(context: Context): Promise<Ending> {
 async function isUnsettled(context: Context, { verdict, findings }: Trial): Promise<boolean> {
   if (verdict !== "invalid") return false;
   const now = await Promise.all(findings.map(({ id }) => context.findings.get(id)));
-  return now.length === 0 || now.some(({ state }) => state === "open" || state === "claimed");
+  // What a test has proved waits for a clean run, which only a campaign that goes on can give.
+  return now.length === 0 || now.some(({ state, proof }) => (state === "open" || state === "claimed") && !proof);
 }
 
 /** A trial that was interrupted gives nothing, and is run again at the resume. */
@@ -178,7 +181,7 @@ async function runSlot(context: Context, slot: Slot, trial: number): Promise<Tri
     kept,
     coverage: Object.fromEntries(counts),
     faults,
-    findings: findings.map(({ id, signature, state }) => ({ id, signature, state })),
+    findings: findings.map(({ id, signature, state, count }) => ({ id, signature, state, count })),
     repair: ran.repair,
     at,
   };

@@ -11,6 +11,7 @@ import { withoutSecrets } from "../../chaos/secrets/variables.ts";
 import { COMMAND, MAX_NODES, type Scenario, timeUpTo } from "../../contracts/scenario.ts";
 import { MAX_TRIALS as MAX_GATE_TRIALS } from "../../gate/luck.ts";
 import { readSettingsFile, vet } from "../../settings-file.ts";
+import { type TestTerms, vetTestTerms } from "../jobs/test-gate.ts";
 import { Policy } from "../policy.ts";
 import { DEFAULT_LIMITS } from "../policy-limits.ts";
 import type { Endpoint } from "./chat.ts";
@@ -36,6 +37,15 @@ const AGENT = z.strictObject({
   timeout: time("7d").prefault("30m"),
   attempts: z.int().min(1).max(1000).default(1),
   gateTrials: z.int().min(1).max(MAX_GATE_TRIALS).optional(),
+  test: z
+    .strictObject({
+      preDir: z.string(),
+      postDir: z.string(),
+      test: z.string(),
+      control: z.string(),
+      timeout: time("7d").optional(),
+    })
+    .optional(),
 });
 
 const PROPOSER = z.strictObject({
@@ -94,6 +104,8 @@ export interface Campaign extends Omit<z.output<typeof CAMPAIGN>, "name" | "scen
   readonly entries: readonly Entry[];
   readonly policy: Policy;
   readonly proposer?: Endpoint;
+  /** It takes the place of the gate's trials. */
+  readonly test?: TestTerms;
   /** Of all that gives a trial's number its meaning. */
   readonly fingerprint: string;
   /** The same with the scenarios' secrets, which is what the first release stored in a ledger. It is never saved. */
@@ -133,10 +145,20 @@ export function loadCampaign(path: string): Campaign {
     folder,
     entries,
     policy: new Policy(declared, settings.limits),
+    test: settings.agent?.test && testTermsOf(settings.agent.test, folder),
     proposer: proposer && withKey(proposer, path),
     fingerprint: fingerprintOf(withoutSecrets),
     fingerprintWithSecrets: fingerprintOf((scenario) => scenario),
   };
+}
+
+function testTermsOf(
+  { preDir, postDir, timeout, ...commands }: NonNullable<z.output<typeof AGENT>["test"]>,
+  folder: string,
+): TestTerms {
+  const terms = { ...commands, preDir: resolve(folder, preDir), postDir: resolve(folder, postDir), timeoutMs: timeout };
+  vetTestTerms(terms);
+  return terms;
 }
 
 function withKey({ keyVariable, ...endpoint }: z.output<typeof PROPOSER>, path: string): Endpoint {

@@ -25,7 +25,8 @@ export async function attend(context: Context, trial: Trial): Promise<void> {
       return own[lastWin]?.trial === trial.trial ? Number.POSITIVE_INFINITY : own.length - 1 - lastWin;
     };
     const isOurs = async (): Promise<boolean> => {
-      const { state } = await context.findings.get(id);
+      const { state, proof } = await context.findings.get(id);
+      if (proof) return false;
       // A claim that follows an attempt is most likely the one that the agent left behind.
       return state === "open" || (state === "claimed" && lossesInARow() > 0);
     };
@@ -34,22 +35,34 @@ export async function attend(context: Context, trial: Trial): Promise<void> {
       const fix = await attempt(context, entry, trial, id);
       if (signal.aborted && !fix.won) return;
       ledger.fixes.add(fix);
-      log(`finding ${id}: ${fix.won ? "fixed" : "not fixed"}: ${fix.why}`);
+      log(`finding ${id}: ${fix.won ? (campaign.test ? "proved" : "fixed") : "not fixed"}: ${fix.why}`);
     }
   }
 }
 
 async function attempt(context: Context, entry: Entry, trial: Trial, finding: string): Promise<Fix> {
-  const { ledger, signal, booking } = context;
+  const { campaign, ledger, signal, booking } = context;
   const call = agentCall(context, "fix", trial.trial);
   const { folder } = call;
   const last = ledger.fixes.entries.findLast((fix) => fix.finding === finding && !fix.won);
   const task = [
     "# Task: fix a bug",
     "",
-    entry.candidate
-      ? `Change the build that this subject runs: ${toJson(withoutSecrets(entry.candidate).subject)}. When you exit, the gate tests it.`
-      : `Fix it, and pass the gate with the finding ${finding}. Only that closes it.`,
+    ...(entry.candidate
+      ? [
+          `Change the build that this subject runs: ${toJson(withoutSecrets(entry.candidate).subject)}. When you exit, the gate tests it.`,
+          "The subject's module or client is the test. Leave it, and what it imports, as they are.",
+        ]
+      : []),
+    ...(campaign.test
+      ? [
+          `When you exit, the test ${toJson(campaign.test.test)} must fail in ${toJson(campaign.test.preDir)} and pass in ${toJson(campaign.test.postDir)}.`,
+          `The control ${toJson(campaign.test.control)} must pass in both.`,
+        ]
+      : []),
+    ...(entry.candidate || campaign.test
+      ? []
+      : [`Fix it, and pass the gate with the finding ${finding}. Only that closes it.`]),
     "You need not claim the finding.",
     "Exit with 0 when you are done, or with another status to give up.",
     ...(last ? [`The last attempt failed. Why, as data: ${toJson(last.why)}`] : []),
@@ -74,24 +87,25 @@ async function judge(
 ): Promise<Judgement> {
   const { campaign, signal, booking } = context;
   const { state, fix } = await context.findings.get(finding);
-  if (!entry.candidate) {
+  if (!entry.candidate && (fix || !campaign.test)) {
     return fix
       ? { won: true, why: "the agent passed the gate", gate: fix.gate }
       : { won: false, why: `it is still ${state}` };
   }
-  const order = {
-    pre: changed(entry.scenario, trial.proposal),
-    post: changed(entry.candidate, trial.proposal),
+  const where = {
     finding,
-    seed: trial.seed,
-    keepState: true,
-    trials: campaign.agent!.gateTrials,
     out: join(folder, "gate"),
     server: context.service.url,
     // Only the holder of a claim may take its finding to the gate.
     token: state === "claimed" ? context.agentTokens.fix : context.token,
   };
   try {
+    if (campaign.test) {
+      const { gate, outcome, summary } = await runJob("testGate", { ...where, ...campaign.test }, { signal, booking });
+      return { won: outcome === "passed", why: summary, gate };
+    }
+    const sides = { pre: changed(entry.scenario, trial.proposal), post: changed(entry.candidate!, trial.proposal) };
+    const order = { ...where, ...sides, seed: trial.seed, keepState: true, trials: campaign.agent!.gateTrials };
     const { gate, outcome, summary, runs } = await runJob("gate", order, { signal, booking });
     keepState(runs.find(({ side }) => side === "post")?.folder, join(folder, "after"));
     return { won: outcome === "passed", why: summary, gate };

@@ -21,6 +21,7 @@ const HEADER = z.object({
   fingerprint: z.string(),
   until: z.string().optional(),
   deadline: z.iso.datetime().optional(),
+  startedAt: z.iso.datetime().optional(),
 });
 
 const TRIAL = z.object({
@@ -41,7 +42,9 @@ const TRIAL = z.object({
   kept: z.string().optional(),
   coverage: z.record(z.string(), z.number()),
   faults: z.record(z.string(), z.object({ injected: z.number(), failed: z.number(), felt: z.number() })),
-  findings: z.array(z.object({ id: z.string(), signature: z.string(), state: z.string() })),
+  findings: z.array(
+    z.object({ id: z.string(), signature: z.string(), state: z.string(), count: z.number().optional() }),
+  ),
   repair: ATTEMPT.optional(),
   at: z.string(),
 });
@@ -55,6 +58,8 @@ export type Fix = z.output<typeof FIX>;
 export class Ledger {
   readonly id: string;
   readonly deadline: Date | undefined;
+  /** Of its first start. A ledger that lacks it began no later than its first trial ended. */
+  readonly startedAt: string;
   readonly trials: Journal<Trial>;
   readonly fixes: Journal<Fix>;
 
@@ -74,10 +79,18 @@ export class Ledger {
       throw new AlibiError("refused", `${folder} holds a campaign with ${what}; choose another --out`);
     }
     this.id = last?.id ?? randomBytes(8).toString("hex");
+    this.startedAt = last?.startedAt ?? this.trials.entries[0]?.at ?? new Date().toISOString();
     // A resume after the time has passed must not take it for tomorrow's.
     const settled = last?.until === until && last?.deadline ? new Date(last.deadline) : undefined;
     this.deadline = until === undefined ? undefined : (settled ?? momentOf(until, new Date()));
-    const header = { format: FORMAT, id: this.id, fingerprint, until, deadline: this.deadline };
+    const header = {
+      format: FORMAT,
+      id: this.id,
+      fingerprint,
+      until,
+      deadline: this.deadline,
+      startedAt: this.startedAt,
+    };
     saving(path, () => {
       writeFileSync(`${path}.new`, `${JSON.stringify(header)}\n`, { flush: true });
       renameSync(`${path}.new`, path);

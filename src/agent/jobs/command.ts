@@ -1,8 +1,9 @@
-/** Runs the operator's agent: any command, under a time limit, with its output kept. */
+/** Runs the operator's commands, such as an agent or a test: under a time limit, with their output kept. */
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { devNull } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../histories/errors.ts";
@@ -16,16 +17,23 @@ import {
   signalAll,
 } from "../../chaos/cluster/processes.ts";
 import { childEnvironment } from "../../environment.ts";
+import { MAX_TIMER_MS } from "../../recorder/client.ts";
 
-export interface AgentCall {
+interface CommandCall {
   /** The program, then each argument. No shell reads it. */
   readonly command: readonly string[];
   readonly cwd: string;
   readonly timeoutMs: number;
+  readonly env: { readonly [name: string]: string | undefined };
+  /** The files of its standard input, and of both its outputs. */
+  readonly input?: string;
+  readonly output: string;
+}
+
+export interface AgentCall extends Omit<CommandCall, "input" | "output"> {
   /** Where the brief and the output go. */
   readonly folder: string;
   readonly brief: string;
-  readonly env: { readonly [name: string]: string | undefined };
 }
 
 export interface AgentExit {
@@ -44,18 +52,27 @@ const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 const GRACE_MILLIS = 2000;
 const POLL_MILLIS = 20;
 
-/** However it ends, nothing of its process group is left. */
-export async function runAgent(call: AgentCall, { signal, started }: Supervisor): Promise<AgentExit> {
-  const { command, cwd, timeoutMs, folder, brief } = call;
+export async function runAgent({ folder, brief, ...call }: AgentCall, supervisor: Supervisor): Promise<AgentExit> {
   mkdirSync(folder, { recursive: true });
-  const briefFile = join(folder, "brief.md");
-  writeFileSync(briefFile, brief);
-  const input = openSync(briefFile, "r");
-  const output = openSync(join(folder, "output.log"), "w");
+  const [input, output] = [join(folder, "brief.md"), join(folder, "output.log")];
+  writeFileSync(input, brief);
+  const env = { ...call.env, ALIBI_BRIEF: input };
+  const { status, how, millis } = await runCommand({ ...call, env, input, output }, supervisor);
+  return { problem: status === 0 ? undefined : `the agent ${how}`, agentMs: millis };
+}
+
+/** However it ends, nothing of its process group is left. It has a status only if it exited by itself. */
+export async function runCommand(
+  call: CommandCall,
+  { signal, started }: Supervisor,
+): Promise<{ status: number | null; how: string; millis: number }> {
+  const { command, cwd, timeoutMs } = call;
+  const input = openSync(call.input ?? devNull, "r");
+  const output = openSync(call.output, "w");
   const startedAt = performance.now();
   const child = spawn(command[0]!, command.slice(1), {
     cwd,
-    env: { ...childEnvironment(), ...call.env, ALIBI_BRIEF: briefFile },
+    env: { ...childEnvironment(), ...call.env },
     stdio: [input, "pipe", "pipe"],
     detached: true,
   });
@@ -74,22 +91,22 @@ export async function runAgent(call: AgentCall, { signal, started }: Supervisor)
   };
   const streams = [child.stdout!, child.stderr!];
   const drained = Promise.all(streams.map((stream) => once(stream.on("data", keep), "close")));
-  const limit = AbortSignal.timeout(timeoutMs);
-  const problem = await once(child, "exit", { signal: AbortSignal.any([signal, limit]) }).then(
-    ([status, killer]) => (status === 0 ? undefined : `the agent ended with ${killer ?? `the status ${status}`}`),
+  const limit = AbortSignal.timeout(Math.min(Math.ceil(timeoutMs), MAX_TIMER_MS));
+  const ending = await once(child, "exit", { signal: AbortSignal.any([signal, limit]) }).then(
+    ([status, killer]) => ({ status, how: `ended with ${killer ?? `the status ${status}`}` }),
     (error) => {
-      if (limit.aborted) return `the agent was stopped at its limit of ${timeoutMs / 1000} s`;
-      return signal.aborted ? "the agent was interrupted" : `the agent could not start: ${messageOf(error)}`;
+      if (limit.aborted) return { status: null, how: `was stopped at its limit of ${timeoutMs / 1000} s` };
+      return { status: null, how: signal.aborted ? "was interrupted" : `could not start: ${messageOf(error)}` };
     },
   );
-  const agentMs = Math.round(performance.now() - startedAt);
+  const millis = Math.round(performance.now() - startedAt);
   if (id) await endFamily(id);
   // A process that has left the group may hold the pipes open for ever.
   await Promise.race([drained, sleep(GRACE_MILLIS, undefined, { ref: false })]);
   for (const stream of streams) stream.destroy();
   room = 0;
   for (const file of [input, output]) closeSync(file);
-  return { problem, agentMs };
+  return { ...ending, millis };
 }
 
 /** Agents give their commands groups of their own, so those are found by descent. All are asked before they are killed. */

@@ -2,16 +2,21 @@
 
 import { join } from "node:path";
 import { toJson } from "../../../histories/json.ts";
+import { testDigests } from "../../chaos/digests.ts";
 import { keysIn } from "../../chaos/evidence.ts";
 import { withService } from "../../chaos/own-service.ts";
 import { prepare } from "../../chaos/prepare.ts";
-import { DEFAULT_OUT, type RunOptions } from "../../chaos/result.ts";
+import { DEFAULT_OUT, type RunOptions, type RunResult } from "../../chaos/result.ts";
 import { runScenario } from "../../chaos/run.ts";
 import { withoutSecrets } from "../../chaos/secrets/variables.ts";
+import { asOperator } from "../../client/access.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { patiently, Service } from "../../client/service.ts";
-import type { Scenario } from "../../contracts/scenario.ts";
-import { type GateResult, SIDES } from "../../gate/result.ts";
+import type { Digests } from "../../contracts/account.ts";
+import { planOf, type Scenario } from "../../contracts/scenario.ts";
+import { isDamning } from "../../gate/judge.ts";
+import type { GateResult, Side, Sides } from "../../gate/result.ts";
+import { effective } from "../../gate/work.ts";
 import { counted } from "../../report/words.ts";
 import type { GateStatus } from "../../server/http/gates.ts";
 
@@ -30,43 +35,61 @@ export interface GateOptions
   readonly finding?: string;
   /** The first run after saves the subject's state even if it passes, of the keys that were in doubt before. */
   readonly keepState?: boolean;
+  /** It needs the operator's token, or else a local service whose token this user can read. */
+  readonly acceptChangedTest?: boolean;
 }
 
 /** A wrong scenario, or a cluster or service that cannot be had, rejects with an `AlibiError`. */
 export async function runGate(options: GateOptions): Promise<GateResult> {
   const { pre, post, finding, server, token = process.env.ALIBI_TOKEN } = options;
+  // Before any module is loaded, since that runs its code.
+  const tests = { pre: await testDigests(planOf(pre)), post: await testDigests(planOf(post)) };
   for (const scenario of [pre, post]) await prepare(scenario);
   return withService(server, async (url) => {
     const service = new Service(url, token);
+    // A campaign's agent has `ALIBI_TASK`, and never gets more than it was given.
+    const mayRise = options.acceptChangedTest && (server === undefined || !(token || process.env.ALIBI_TASK));
+    let operator: Service | undefined;
     try {
+      operator = mayRise ? await asOperator(service) : undefined;
       // A service of the gate's own has no findings until the runs before file them.
       if (finding !== undefined && server !== undefined) await new FindingsClient(service).get(finding);
-      return await conduct(service, options);
+      return await conduct(operator ?? service, { ...options, server: url }, tests);
     } finally {
-      await service.close();
+      await Promise.all([service.close(), operator?.close()]);
     }
   });
 }
 
-async function conduct(service: Service, options: GateOptions): Promise<GateResult> {
-  const { pre, post, trials, seed, durationMs, finding } = options;
-  const body = toJson({ pre: withoutSecrets(pre), post: withoutSecrets(post), trials, seed, durationMs, finding });
+async function conduct(service: Service, options: GateOptions, tests: Sides<Digests>): Promise<GateResult> {
+  const { pre, post, trials, seed, durationMs, finding, acceptChangedTest } = options;
+  const body = toJson({
+    pre: withoutSecrets(pre),
+    post: withoutSecrets(post),
+    trials,
+    seed,
+    durationMs,
+    finding,
+    tests,
+    acceptChangedTest,
+  });
   const gate = await service.json<GateStatus>({ method: "POST", path: "/v1/gates", type: "application/json", body });
   if (gate.result) return gate.result;
   options.log?.(`gate ${gate.id}: ${counted(gate.trials, "trial")} on each side, from seed ${gate.seed}`);
-  await runTrials(service.url, gate, options);
+  await runTrials(gate, options);
   return patiently(PATIENCE_MILLIS, () => service.json({ method: "POST", path: `/v1/gates/${gate.id}/judge` }));
 }
 
-/** The sides take turns, so that a machine whose load changes treats them alike. */
-async function runTrials(server: string, gate: GateStatus, options: GateOptions): Promise<void> {
-  const { out = DEFAULT_OUT, token, durationMs, signal, log } = options;
-  let stateOf: RunOptions["stateOf"];
-  for (let seed = gate.seed; seed < gate.seed + gate.trials; seed++) {
-    for (const side of SIDES) {
-      if (signal?.aborted) return;
-      const labels = { gate: gate.id, side };
-      const folder = join(out, `gate-${gate.id}`, side);
+/**
+ * The sides take turns, so that a machine whose load changes treats them alike. A run before goes on to its time limit,
+ * which shows what else is wrong with it and how it works under faults.
+ */
+async function runTrials(gate: GateStatus, options: GateOptions): Promise<void> {
+  const { out = DEFAULT_OUT, server, token, durationMs, finding, signal, log } = options;
+  const shown = new Map<string, string>();
+  for (let seed = gate.seed; seed < gate.seed + gate.trials && !signal?.aborted; seed++) {
+    const trial = async (side: Side, terms: RunOptions): Promise<RunResult> => {
+      const [labels, folder] = [{ gate: gate.id, side }, join(out, `gate-${gate.id}`, side)];
       const run = await runScenario(options[side], {
         out: folder,
         seed,
@@ -75,11 +98,22 @@ async function runTrials(server: string, gate: GateStatus, options: GateOptions)
         token,
         labels,
         signal,
-        stateOf,
+        ...terms,
       });
-      stateOf = options.keepState && side === "pre" && seed === gate.seed ? keysIn(run) : undefined;
       log?.(`${side}: ${run.summary}`);
-      if (side === "post" && run.verdict === "invalid") return;
-    }
+      return run;
+    };
+    const before = await trial("pre", { stopsOnlyAt: [] });
+    if (signal?.aborted) return;
+    for (const { id, signature } of before.findings) shown.set(id, signature);
+    // Another bug may look like this one until the run is over.
+    const own = finding !== undefined && shown.size === 1 ? shown.get(finding) : undefined;
+    const after = await trial("post", {
+      stopsOnlyAt: finding === undefined ? undefined : own ? [own] : [],
+      minFaults: effective(before),
+      stateOf: options.keepState && seed === gate.seed ? keysIn(before) : undefined,
+    });
+    const isCutShort = after.ending === "violation" || after.ending === "tripwire";
+    if (isCutShort || after.findings.some((one) => isDamning(one, finding))) return;
   }
 }

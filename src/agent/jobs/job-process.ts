@@ -2,10 +2,12 @@
 
 import { inspect } from "node:util";
 import { answerParent, dieWithParent, tellParent } from "../../../workers/child.ts";
+import type { ReproduceOptions } from "../../chaos/reproduce/reproduce.ts";
 import { conceal } from "../../chaos/secrets/conceal.ts";
 import type { AgentCall, Supervisor } from "./command.ts";
 import type { GateOptions } from "./gate.ts";
 import type { Checking, Looking } from "./histories.ts";
+import type { TestGateOptions } from "./test-gate.ts";
 import type { TrialOrder } from "./trial.ts";
 
 /** With the parent gone, its service may be gone too, and a run would wait long for it. */
@@ -36,6 +38,12 @@ const api = {
   operations: async (input: Looking) => (await histories()).operations(input),
   trial: job(async (order: TrialOrder) => (await import("./trial.ts")).runTrial(order, supervisor, log)),
   gate: job(async (options: GateOptions) => (await import("./gate.ts")).runGate({ ...options, signal, log })),
+  testGate: job(async (options: TestGateOptions) =>
+    (await import("./test-gate.ts")).runTestGate(options, supervisor, log),
+  ),
+  reproduce: job(async ({ folder, ...options }: ReproduceOptions & { folder: string }) =>
+    (await import("../../chaos/reproduce/reproduce.ts")).reproduce(folder, { ...options, signal, log }),
+  ),
   agent: job(async (call: AgentCall) => (await import("./command.ts")).runAgent(call, supervisor)),
   stop: (_: undefined) => stopping.abort(),
 };

@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { type FindingQuery, FindingsClient } from "../../client/findings.ts";
+import { TRAITS } from "../../contracts/account.ts";
 import { FINDING_STATES, type Finding } from "../../contracts/findings.ts";
 import { clipped, MAX_LINE_LENGTH, servicePage, type ToolAnswer } from "../answers.ts";
 import { CURSOR, ID, LIMIT, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
@@ -55,8 +56,8 @@ export function addFindingTools(tools: Toolbox, { service }: Workshop): void {
     "read_brief",
     {
       description:
-        "Read a finding's brief: what was promised, the shrunk history, the faults nearby, where the evidence is, " +
-        "and how to run it again.",
+        "Read a finding's brief: what was promised, which node broke it, a timeline, the shrunk history, where the " +
+        "evidence is, and how to run it again.",
       input: { finding: ID },
     },
     ({ finding }, signal) => client.brief(finding, signal),
@@ -110,9 +111,52 @@ export function addFindingTools(tools: Toolbox, { service }: Workshop): void {
       return { finding, state };
     },
   );
+
+  const propose = async (finding: string, proposal: Parameters<FindingsClient["propose"]>[1]): Promise<ToolAnswer> => {
+    const { state, proposals } = await client.propose(finding, proposal);
+    return { finding, state, proposal: proposals!.at(-1)!.number, next: "the operator decides" };
+  };
+  const grounds = { reason: z.string().min(1).max(MAX_NOTE_LENGTH), agent: AGENT };
+
+  tools.add(
+    "propose_merge",
+    {
+      description: "Propose to the operator that a finding has the same cause as another.",
+      input: { finding: ID, into: ID.describe("The finding that stays"), ...grounds },
+      effect: "records",
+    },
+    ({ finding, ...proposal }) => propose(finding, proposal),
+  );
+
+  tools.add(
+    "propose_split",
+    {
+      description:
+        "Propose to the operator that the sightings with one trait are a bug of their own, such as those whose " +
+        "fault is pause. A brief gives its run's traits.",
+      input: { finding: ID, trait: z.enum(TRAITS), value: z.string().min(1).max(200), ...grounds },
+      effect: "records",
+    },
+    ({ finding, ...proposal }) => propose(finding, proposal),
+  );
 }
 
-function findingView({ id, signature, state, occurrences, subject, lastRun, claim, ruling }: Finding): object {
+function findingView(finding: Finding): object {
+  const { id, signature, traits, state, occurrences, subject, lastRun, claim, ruling, mergedInto, proof, needs } =
+    finding;
   const reason = clipped(ruling?.reason, MAX_LINE_LENGTH);
-  return { id, signature, state, occurrences, subject: clipped(subject, MAX_LINE_LENGTH), lastRun, claim, reason };
+  return {
+    id,
+    signature,
+    traits,
+    state,
+    occurrences,
+    subject: clipped(subject, MAX_LINE_LENGTH),
+    lastRun,
+    needs,
+    claim,
+    reason,
+    mergedInto,
+    provedBy: proof?.gate,
+  };
 }

@@ -4,6 +4,7 @@ import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 import type { Service } from "../../client/service.ts";
 import { PAGE_SIZE, type ToolAnswer, toolError, toolResult } from "../answers.ts";
+import type { TestTerms } from "../jobs/test-gate.ts";
 import type { Policy } from "../policy.ts";
 import type { Folders } from "./folders.ts";
 import type { Jobs } from "./jobs.ts";
@@ -16,6 +17,8 @@ export interface Workshop {
   readonly service: Service;
   readonly token: string | undefined;
   readonly jobs: Jobs;
+  /** If the operator has set one. */
+  readonly test: TestTerms | undefined;
 }
 
 /** The official clients give up on a request after a minute. */

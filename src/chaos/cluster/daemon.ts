@@ -52,6 +52,8 @@ export class OwnedDaemon implements Daemon {
   readonly name: string;
   readonly log: string;
   excuse: Excuse | undefined;
+  /** Every word of the commands that have started it. */
+  readonly words = new Set<string>();
   private readonly booking: Booking;
   private readonly onCrash: (how: string) => void;
   private readonly launcher: Launcher | undefined;
@@ -85,16 +87,11 @@ export class OwnedDaemon implements Daemon {
   async start(): Promise<void> {
     if (this.life) return;
     const { program, args } = this.command;
+    const given = typeof args === "function" ? args() : args;
+    for (const word of [program, ...given]) this.words.add(word);
     const output = openSync(this.log, "a", 0o600);
     const stdio: StdioOptions = ["ignore", output, output, ...(this.launcher ? (["pipe"] as const) : [])];
-    const { child, life } = launch(
-      this.booking,
-      program,
-      typeof args === "function" ? args() : args,
-      this.command,
-      stdio,
-      this.launcher,
-    );
+    const { child, life } = launch(this.booking, program, given, this.command, stdio, this.launcher);
     closeSync(output);
     if (!life) throw (await once(child, "error"))[0];
     [this.life, this.excuse, this.paused] = [life, undefined, []];

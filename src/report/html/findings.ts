@@ -7,6 +7,7 @@ import {
   type Finding,
   type FindingState,
 } from "../../contracts/findings.ts";
+import { regroupingText, traitsText } from "../finding-words.ts";
 import { type Markup, markup } from "../markup.ts";
 import { clipped, grouped } from "../words.ts";
 import { factList } from "./coverage.ts";
@@ -20,6 +21,7 @@ const COLOURS: Record<FindingState, string> = {
   fixed: "valid",
   expected: "unknown",
   "tool-fault": "unknown",
+  merged: "unknown",
 };
 
 export function findingsFrame(state: FindingState | undefined, cursor: number | undefined): Page {
@@ -43,8 +45,8 @@ export function findingFrame(id: string): Page {
 export function findingList(findings: readonly Finding[], state: FindingState | undefined, next?: number): Markup {
   if (findings.length === 0) return markup`<p class="lead">There are no ${state && `${state} `}findings.</p>`;
   const rows = findings.map(
-    ({ id, state, signature, subject = "", promised, occurrences, lastSeenAt }) =>
-      markup`<tr><td>${badge(state)}</td><th><a href="/findings/${id}">${signature}</a></th><td>${clipped(subject, 60)}</td><td>${promised.join(", ")}</td><td class="number">${grouped(occurrences)}</td><td class="word">${dateText(lastSeenAt)}</td></tr>`,
+    ({ id, state, signature, traits, subject = "", promised, occurrences, lastSeenAt }) =>
+      markup`<tr><td>${badge(state)}</td><th><a href="/findings/${id}">${signature}</a> ${traitsText(traits)}</th><td>${clipped(subject, 60)}</td><td>${promised.join(", ")}</td><td class="number">${grouped(occurrences)}</td><td class="word">${dateText(lastSeenAt)}</td></tr>`,
   );
   return markup`<div class="wide"><table><thead><tr><th>State</th><th>Signature</th><th>Subject</th><th>Promised</th><th class="number">Runs</th><th>Last seen</th></tr></thead><tbody>${rows}</tbody></table></div>
 ${next !== undefined && markup`<p><a href="/findings${queryOf(state, next)}">Older findings</a></p>`}`;
@@ -56,6 +58,10 @@ export function findingStatus(finding: Finding, exhibit: Exhibit, trail: readonl
     ["Id", id],
     ["Subject", subject ?? ""],
     ["Promised", promised.join(", ")],
+    ["Traits", traitsText(finding.traits)],
+    ["Merged into", finding.mergedInto ?? ""],
+    ["Proved by the test", finding.proof?.test ?? ""],
+    ["Proposed", (finding.proposals ?? []).map((one) => `${one.number}: ${regroupingText(one)}`).join("; ")],
     ["Runs", grouped(occurrences)],
     ["First seen", dateText(finding.firstSeenAt)],
     ["Last seen", dateText(finding.lastSeenAt)],

@@ -2,7 +2,11 @@
 
 import { z } from "zod";
 import type { Account } from "../../contracts/account.ts";
+import { TRAITS_SHOWN } from "../../contracts/status.ts";
 
+const MAX_DIAGNOSES = 64;
+const MAX_LINES = 100;
+const MAX_CALLS = 2048;
 const MAX_TRIPWIRES = 256;
 const MAX_FAULT_TYPES = 256;
 const MAX_TEXT = 4000;
@@ -13,6 +17,34 @@ const name = z.string().min(1).max(200);
 /** To refuse a long line of a log would be to lose the account. */
 const text = z.string().overwrite((whole) => whole.slice(0, MAX_TEXT));
 const OUTCOMES = z.object({ ok: tally, fail: tally, info: tally });
+
+const LINES = z.array(text).max(MAX_LINES).readonly();
+
+export const ONSET = z.object({ durationMs: z.number().min(0), faults: tally });
+export const DIGESTS = z.record(z.string().max(MAX_WORD), z.string().regex(/^[0-9a-f]{64}$/, "must be a SHA-256"));
+
+/** A brief shows it outside its data blocks. */
+const SIGNATURE = z.string().regex(/^(?!tripwire:)[\w-]{1,64}(:[\w-]{1,64}){1,2}$/, "must be an anomaly's signature");
+const DIAGNOSIS = z.object({
+  signature: SIGNATURE,
+  shownAs: z.array(SIGNATURE).max(MAX_LINES).readonly(),
+  traits: TRAITS_SHOWN,
+  hasGlimpses: z.boolean().optional(),
+  count: tally,
+  explanation: text,
+  ops: z.array(z.int()).max(MAX_LINES).readonly(),
+  onset: ONSET.optional(),
+  timeline: LINES.optional(),
+  shrunk: z.object({ file: name, total: tally, events: LINES }).optional(),
+});
+const SERVED = z.object({
+  calls: z
+    .array(OUTCOMES.extend({ kind: name, node: name.optional() }))
+    .max(MAX_CALLS)
+    .readonly(),
+  recoveries: tally,
+  recoveryMs: z.number().min(0),
+});
 
 export const WRITTEN_SCENARIO = z.looseObject({ name }).describe("The whole scenario, with what it extends merged in");
 
@@ -35,6 +67,9 @@ export const ACCOUNT = z.object({
         signature: z.string().regex(/^tripwire:\P{Cc}{1,400}$/u, "must be tripwire:SUBJECT:NAME"),
         node: name.optional(),
         text,
+        count: tally.optional(),
+        onset: ONSET.optional(),
+        timeline: LINES.optional(),
       }),
     )
     .max(MAX_TRIPWIRES)
@@ -43,4 +78,10 @@ export const ACCOUNT = z.object({
     .record(name, z.object({ injected: tally, failed: tally, felt: tally }))
     .refine((faults) => Object.keys(faults).length <= MAX_FAULT_TYPES, `may have at most ${MAX_FAULT_TYPES} types`),
   work: z.object({ reads: OUTCOMES, writes: OUTCOMES }),
+  test: DIGESTS.optional(),
+  programs: DIGESTS.optional(),
+  diagnosing: z.boolean().optional(),
+  diagnoses: z.array(DIAGNOSIS).max(MAX_DIAGNOSES).readonly().optional(),
+  served: SERVED.optional(),
+  files: LINES.optional(),
 }) satisfies z.ZodType<Account>;

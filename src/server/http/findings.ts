@@ -1,7 +1,9 @@
-/** The routes for findings. None of them makes one `fixed`: only a gate does. */
+/** The routes for findings. Only the operator can make one `fixed` here, and only once a test has proved the fix. */
 
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
+import { AlibiError } from "../../../histories/errors.ts";
+import { TRAITS } from "../../contracts/account.ts";
 import {
   ACTIONS,
   type AuditEntry,
@@ -12,7 +14,9 @@ import {
 } from "../../contracts/findings.ts";
 import { RUN_FINDING } from "../../contracts/status.ts";
 import { shown } from "../../store/transitions.ts";
-import { type Api, departure } from "./api.ts";
+import { Refusal } from "../errors.ts";
+import { ONSET } from "./account.ts";
+import { type Api, departure, sendJson } from "./api.ts";
 import { ERROR, ID, LIST_QUERY, PAGE_SIZE, ID_PARAMS as params, WAIT_QUERY } from "./schemas.ts";
 
 const DEFAULT_LEASE_SECONDS = 1800;
@@ -24,7 +28,13 @@ const lease = z.string().max(100).optional().describe("What the claim gave");
 const next = z.string().optional();
 const PAGING = LIST_QUERY.pick({ limit: true, cursor: true });
 
-const FINDING = RUN_FINDING.extend({
+const MERGE = z.strictObject({ into: ID.describe("The finding that stays") });
+const SPLIT = z.strictObject({ trait: z.enum(TRAITS), value: z.string().min(1).max(200) });
+const STAMP = { by: z.string(), at: z.string() };
+const PROPOSED = { number: z.number(), reason: z.string(), ...STAMP };
+const PROOF = z.strictObject({ gate: ID, test: text, control: text, folder: text });
+
+const FINDING = RUN_FINDING.omit({ count: true, excused: true, wasFixed: true }).extend({
   occurrences: z.number().describe("How many runs showed it"),
   kind: z.enum(FINDING_KINDS),
   subject: z.string().optional(),
@@ -33,7 +43,14 @@ const FINDING = RUN_FINDING.extend({
   lastSeenAt: z.string(),
   lastRun: z.string(),
   claim: z.object({ holder: z.string(), agent: z.string().optional(), expiresAt: z.string() }).optional(),
-  fix: z.object({ gate: z.string(), at: z.string() }).optional(),
+  needs: ONSET.optional().describe("The longest that a chaos run took to show it, and the most faults"),
+  fix: z.object({ gate: z.string(), at: z.string(), run: z.string().optional(), by: z.string().optional() }).optional(),
+  mergedInto: z.string().optional(),
+  proof: PROOF.extend(STAMP).optional(),
+  proposals: z
+    .array(z.union([MERGE.extend(PROPOSED), SPLIT.extend(PROPOSED)]))
+    .readonly()
+    .optional(),
 }) satisfies z.ZodType<Finding>;
 
 const ENTRY = z.object({
@@ -49,6 +66,7 @@ const ENTRY = z.object({
 
 export function addFindingRoutes(api: Api): void {
   addReads(api);
+  addRunReads(api);
   addActs(api);
 }
 
@@ -82,7 +100,8 @@ function addReads({ app, context, runs, findings, waiters }: Api): void {
     },
   );
 
-  const DETAIL = FINDING.extend({ runs: z.array(z.string()).readonly(), notes: z.array(ENTRY).readonly() });
+  const entries = z.array(ENTRY).readonly();
+  const DETAIL = FINDING.extend({ runs: z.array(z.string()).readonly(), notes: entries, fixes: entries });
   app.get(
     "/v1/findings/:id",
     {
@@ -127,6 +146,34 @@ function addReads({ app, context, runs, findings, waiters }: Api): void {
       const { id } = await findings.get(params.id);
       const page = await context.store.call("audit", { id, limit, before: cursor });
       return { entries: page.items, next: page.next?.toString() };
+    },
+  );
+}
+
+function addRunReads({ app, context: { store }, runs }: Api): void {
+  app.get(
+    "/v1/expected",
+    {
+      config: { rights: ["record", "read", "agent"] },
+      schema: {
+        summary: "The signatures that are ruled expected, which a chaos run goes on past",
+        querystring: z.strictObject({ subject: z.string().optional() }),
+        response: { 200: z.object({ signatures: z.array(z.string()) }), default: ERROR },
+      },
+    },
+    async ({ query }) => ({ signatures: await store.call("expected", query.subject) }),
+  );
+
+  app.get(
+    "/v1/runs/:id/account",
+    {
+      config: { rights: ["read", "agent"] },
+      schema: { summary: "What a chaos run last said of itself", params, response: { default: ERROR } },
+    },
+    async ({ params }, reply) => {
+      const account = await store.call("account", (await runs.get(params.id)).id);
+      if (!account) throw new Refusal("not-found", "the run has given no account");
+      return sendJson(reply, JSON.stringify(account));
     },
   );
 }
@@ -184,16 +231,73 @@ function addActs({ app, findings, tokens }: Api): void {
   );
 
   app.post(
+    "/v1/findings/:id/proof",
+    {
+      config,
+      schema: {
+        summary: "Record a test that failed before a change and passed after it",
+        params,
+        body: PROOF,
+        response,
+      },
+    },
+    async ({ params, body: proof, holder }) => {
+      // Like a history, it is taken on trust.
+      tokens.require(holder!, ["record"]);
+      const isOperator = holder!.rights.includes("operator");
+      return shown(await findings.act(params.id, { type: "prove", by: holder!.name, proof, isOperator }));
+    },
+  );
+
+  app.post(
+    "/v1/findings/:id/proposals",
+    {
+      config,
+      schema: {
+        summary: "Propose to merge a finding into another, or to split it by a trait",
+        params,
+        body: z.union([MERGE.extend({ reason: text, agent }), SPLIT.extend({ reason: text, agent })]),
+        response,
+      },
+    },
+    async ({ params, body: { reason, agent, ...regrouping }, holder }) => {
+      const { id, subject } = await findings.get(params.id);
+      const other = "into" in regrouping ? await findings.get(regrouping.into) : undefined;
+      if (other && (other.id === id || other.subject !== subject)) {
+        throw new AlibiError("usage", "a finding can only be merged into another of the same subject");
+      }
+      return shown(await findings.act(id, { type: "propose", by: holder!.name, agent, regrouping, reason }));
+    },
+  );
+
+  app.post(
+    "/v1/findings/:id/decision",
+    {
+      schema: {
+        summary: "Accept or reject a proposal. If accepted, the answer is the finding that took it in or was split off",
+        params,
+        body: z.strictObject({ number: z.int().min(1), accept: z.boolean(), reason: text.optional() }),
+        response,
+      },
+    },
+    async ({ params: { id }, body, holder }) => shown(await findings.decide({ id, by: holder!.name, ...body })),
+  );
+
+  app.post(
     "/v1/findings/:id/ruling",
     {
       schema: {
-        summary: "Rule a finding expected or tool-fault, or open it again",
+        summary: "Rule a finding expected or tool-fault, open it again, or close it on its proof",
         params,
         body: z.strictObject({ state: z.enum(RULINGS), reason: text }),
         response,
       },
     },
-    async ({ params, body, holder }) =>
-      shown(await findings.act(params.id, { type: "rule", by: holder!.name, ...body })),
+    async ({ params, body, holder }) => {
+      if (body.state === "fixed" && !(await findings.get(params.id)).proof) {
+        throw new AlibiError("usage", "only a gate closes a finding, unless a test has proved its fix");
+      }
+      return shown(await findings.act(params.id, { type: "rule", by: holder!.name, ...body }));
+    },
   );
 }

@@ -4,14 +4,14 @@ import AsyncLock from "async-lock";
 import { z } from "zod";
 import { brief, toJson } from "../../../histories/json.ts";
 import { planOf } from "../../contracts/scenario.ts";
-import { judgeGate } from "../../gate/judge.ts";
+import { changedTest, judgeGate } from "../../gate/judge.ts";
 import { defaultTrials, MAX_TRIALS } from "../../gate/luck.ts";
 import { GATE_STATUS, type GateResult, REASON_CODES } from "../../gate/result.ts";
 import { weakenings } from "../../gate/terms.ts";
 import type { StoredGate } from "../../store/gate-tables.ts";
 import { Refusal } from "../errors.ts";
 import { isId, newId } from "../ids.ts";
-import { WRITTEN_SCENARIO } from "./account.ts";
+import { DIGESTS, WRITTEN_SCENARIO } from "./account.ts";
 import type { Api } from "./api.ts";
 import { ERROR, ID, ID_PARAMS as params } from "./schemas.ts";
 
@@ -22,6 +22,8 @@ const NEW_GATE = z.strictObject({
   seed: z.int().min(0).optional().describe("Of the first trial. The default is 1"),
   durationMs: z.number().positive().optional().describe("In place of the scenarios' own"),
   finding: ID.optional(),
+  tests: z.strictObject({ pre: DIGESTS, post: DIGESTS }).optional().describe("As each side's accounts will give them"),
+  acceptChangedTest: z.boolean().optional().describe("For the operator alone"),
 });
 
 const RESULT = z
@@ -36,7 +38,7 @@ const GATE = z.object({ id: z.string(), trials: z.number(), seed: z.number(), re
 
 export type GateStatus = z.infer<typeof GATE>;
 
-export function addGateRoutes({ app, context: { store }, findings }: Api): void {
+export function addGateRoutes({ app, context: { store }, findings, tokens }: Api): void {
   const lock = new AsyncLock({ maxPending: Infinity });
   const gateNamed = async (id: string): Promise<StoredGate> => {
     const gate = isId(id) ? await store.call("gate", id) : undefined;
@@ -65,18 +67,22 @@ export function addGateRoutes({ app, context: { store }, findings }: Api): void 
       // Large integers are rounded, as they are in the accounts that these are compared with.
       const asked: typeof body = JSON.parse(toJson(body));
       const [pre, post] = [planOf(asked.pre, asked.durationMs), planOf(asked.post, asked.durationMs)];
-      const isWeakened = weakenings(pre, post).length > 0;
+      if (asked.acceptChangedTest) tokens.require(holder!, ["operator"]);
       const [by, isOperator] = [holder!.name, holder!.rights.includes("operator")];
       // A finding that is not here yet may be filed by the runs before.
-      const claim = asked.finding === undefined ? undefined : (await findings.find(asked.finding))?.claim;
+      const { claim, mergedInto, id: known } = (asked.finding && (await findings.find(asked.finding))) || {};
+      if (mergedInto) throw new Refusal("conflict", `the finding is merged into ${mergedInto}`);
       if (claim && claim.holder !== by && !isOperator) {
         throw new Refusal("conflict", `the finding is claimed until ${claim.expiresAt}, under another token`);
       }
       const id = newId();
       const topic = JSON.stringify([pre.subject.type, pre.workload.model]);
       const { seed = 1, trials = defaultTrials(await store.call("attempt", { id, topic, ...asked })) } = asked;
-      await store.call("createGate", { ...asked, id, topic, trials, seed, by, isOperator });
-      const result = isWeakened ? await judge(id) : undefined;
+      const tests = asked.tests && { ...asked.tests, filed: known ? await store.call("testOf", known) : undefined };
+      await store.call("createGate", { ...asked, tests, id, topic, trials, seed, by, isOperator });
+      const isRefused =
+        weakenings(pre, post).length > 0 || (!asked.acceptChangedTest && changedTest({ tests }).length > 0);
+      const result = isRefused ? await judge(id) : undefined;
       return reply.code(201).header("location", `/v1/gates/${id}`).send({ id, trials, seed, result });
     },
   );

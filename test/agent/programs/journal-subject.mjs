@@ -1,4 +1,4 @@
-// The subject for journal-daemon.mjs.
+// The subject for journal-daemon.mjs and grumbler-daemon.mjs.
 
 import { copyFileSync } from "node:fs";
 import { get } from "node:http";
@@ -12,7 +12,7 @@ export default {
   async start(site) {
     console.log("A subject may print what it likes.");
     const port = await site.port();
-    const script = fileURLToPath(new URL("journal-daemon.mjs", import.meta.url));
+    const script = fileURLToPath(new URL(`${site.settings.daemon ?? "journal"}-daemon.mjs`, import.meta.url));
     const args = [script, String(port), String(site.settings.crashAfter ?? -1)];
     const daemon = site.daemon("n1", { program: process.execPath, args });
     await daemon.start();

@@ -1,0 +1,72 @@
+/** The part of a run's account that says what it was made of and, at its end, what it showed. */
+
+import type { Report } from "../../../checkers/engine/report.ts";
+import type { Account, Digests } from "../../contracts/account.ts";
+import { effective } from "../../gate/work.ts";
+import type { Alarms } from "../alarms.ts";
+import { testDigests, withPrograms } from "../digests.ts";
+import type { Nemesis } from "../faults/nemesis.ts";
+import type { Rig } from "../rig.ts";
+import type { RunFolder } from "../run-folder.ts";
+import { type Review, review } from "./review.ts";
+
+export interface End {
+  readonly beganAt: number;
+  readonly nemesis: Nemesis;
+  /** The cluster is to be left up, or no evidence is wanted. */
+  readonly isLeftAlone: boolean;
+  readonly signal: AbortSignal | undefined;
+}
+
+export class Reviewer {
+  private readonly rig: Rig;
+  private readonly folder: RunFolder;
+  private readonly alarms: Alarms;
+  private readonly test: Digests;
+  private programs: Digests = {};
+  private reviewed: Review | undefined;
+
+  private constructor(rig: Rig, folder: RunFolder, alarms: Alarms, test: Digests) {
+    this.rig = rig;
+    this.folder = folder;
+    this.alarms = alarms;
+    this.test = test;
+  }
+
+  /** For when the cluster has started, as a program may be rebuilt while the run goes on. */
+  static async open(rig: Rig, folder: RunFolder, alarms: Alarms): Promise<Reviewer> {
+    const reviewer = new Reviewer(rig, folder, alarms, await testDigests(rig.prepared.plan));
+    await reviewer.hashPrograms();
+    return reviewer;
+  }
+
+  get account(): Review & Pick<Account, "tripwires" | "test" | "programs" | "diagnosing"> {
+    const { test, programs, reviewed, alarms } = this;
+    return {
+      test,
+      programs,
+      tripwires: alarms.firings.map(({ tripwire }) => tripwire),
+      ...(reviewed ?? { diagnosing: true }),
+    };
+  }
+
+  async review(report: Report, { beganAt, nemesis, isLeftAlone, signal }: End): Promise<void> {
+    const { rig, folder, alarms } = this;
+    const ending = alarms.first?.ending;
+    // A subject that can stop its repair has done so, and one that is left up must stay as the failure found it.
+    const mayHeal = !rig.cluster.freeze && (ending === undefined || (ending === "violation" && !isLeftAlone));
+    const heal = mayHeal ? () => nemesis.acts.healQuietly("all") : undefined;
+    const faults = effective({ faults: nemesis.tallies });
+    await this.hashPrograms();
+    this.reviewed = await review(report, { rig, folder, alarms, beganAt, faults, heal, signal });
+  }
+
+  private async hashPrograms(): Promise<void> {
+    const { host, prepared } = this.rig;
+    const words = [
+      ...prepared.nodes.flatMap(({ program }) => program ?? []),
+      ...host.daemons.flatMap((daemon) => [...daemon.words]),
+    ];
+    this.programs = await withPrograms(this.programs, words, host.booking.folder);
+  }
+}

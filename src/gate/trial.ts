@@ -1,0 +1,68 @@
+/** One run as the service holds it, and why a run after a change may count for nothing. */
+
+import type { CheckOptions } from "../../checkers/options.ts";
+import { brief } from "../../histories/json.ts";
+import type { Account } from "../contracts/account.ts";
+import type { RunVerdict } from "../contracts/runs.ts";
+import type { GateTrial, Side } from "./result.ts";
+import { effective } from "./work.ts";
+
+/** All but `account` is the service's own knowledge. */
+export interface HeldTrial extends Pick<GateTrial, "side" | "run" | "findings"> {
+  /** Of its history. */
+  readonly verdict: RunVerdict;
+  readonly sealed: boolean;
+  /** Why the verdict is `unknown`. */
+  readonly reason?: string;
+  readonly warnings?: readonly string[];
+  /** What its history holds. */
+  readonly acknowledged: number;
+  readonly faultEvents: number;
+  /** What it was checked against. */
+  readonly options: CheckOptions;
+  readonly subject?: string;
+  readonly account?: Account;
+}
+
+export const WHEN: Readonly<Record<Side, string>> = { pre: "before", post: "after" };
+
+/** A run's clock starts a little before its workload does. */
+const MIN_SHARE_OF_LIMIT = 0.9;
+const MAX_QUOTED = 300;
+const WEAK = "weak run: ";
+
+export function unfinished(run: HeldTrial): string | undefined {
+  const { side, sealed, account, acknowledged, faultEvents } = run;
+  if (!sealed || !account?.ending || account.diagnosing) return `${nameOf(run)} has not ended, or has been deleted`;
+  if (side === "pre") return undefined;
+  const { ending, durationMs, limitMs, work } = account;
+  // A schedule ends with its last round, and the count of its faults shows whether it got there.
+  const hasRounds = Object(account.scenario.faults).rounds !== undefined;
+  if (ending !== "time-limit" || (!hasRounds && durationMs < MIN_SHARE_OF_LIMIT * limitMs)) {
+    return `${nameOf(run)} was cut short (${ending}) at ${Math.round(durationMs)} of ${limitMs} ms`;
+  }
+  const isBorneOut = work.reads.ok + work.writes.ok <= acknowledged && (effective(account) === 0 || faultEvents > 0);
+  return isBorneOut ? undefined : `${nameOf(run)} gives account of more than its history holds`;
+}
+
+/** For a run whose findings, if it has any, are no concern of this change. */
+export function provesTooLittle(run: HeldTrial): string | undefined {
+  const { verdict, reason, account } = run;
+  if (verdict !== "valid" && verdict !== "invalid") {
+    return `${nameOf(run)} has the verdict ${verdict}${reason ? `: ${reason}` : ""}`;
+  }
+  return account!.doubt && `${nameOf(run)} proves too little: ${brief(account!.doubt, MAX_QUOTED)}`;
+}
+
+export function weakness(run: HeldTrial): string | undefined {
+  const { verdict, warnings = [], account } = run;
+  const tallies = Object.values(account!.faults);
+  // An invalid history gets no such warning.
+  const isUnfelt = verdict === "invalid" && effective(account!) > 0 && tallies.every(({ felt }) => felt === 0);
+  const sign = warnings.find((text) => text.startsWith(WEAK))?.slice(WEAK.length);
+  return sign || isUnfelt ? `${nameOf(run)} is a weak run: ${sign ?? "the clients felt no fault"}` : undefined;
+}
+
+export function nameOf({ side, run, account }: HeldTrial): string {
+  return account ? `the run ${WHEN[side]} with seed ${account.seed}` : `the run ${run}`;
+}

@@ -1,0 +1,1 @@
+export const NAMES = ["n1", "n2", "n3"];

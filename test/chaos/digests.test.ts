@@ -1,0 +1,49 @@
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { testDigests } from "../../src/chaos/digests.ts";
+import { scenarioOf } from "../../src/chaos/scenarios.ts";
+import { planOf } from "../../src/contracts/scenario.ts";
+import { weakenings } from "../../src/gate/terms.ts";
+import { newFolder } from "../server/harness.ts";
+
+const FILES = {
+  "subject.mjs": 'import "./lib/a.mjs"; import driver from "driver"; await import(`./late.cjs`); new URL("server.py");',
+  "lib/a.mjs": 'export * from "../subject.mjs";',
+  "late.cjs": 'require("./table")',
+  "table.json": "{}",
+  "node_modules/driver/package.json": '{"exports": {"import": "./main.mjs"}}',
+  "node_modules/driver/main.mjs": "",
+  "client.py": "import json, wire\nfrom parts import retry\n",
+  "wire.py": "",
+  "parts/retry.py": "",
+  "server.py": "",
+};
+const MODULE = { module: "subject.mjs" };
+const COMMANDS = { commands: { start: ["python3", "server.py"], client: ["python3", "client.py"] } };
+
+function planIn(subject, changed) {
+  const folder = newFolder();
+  for (const [name, text] of Object.entries(FILES)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+  if (changed) appendFileSync(join(folder, changed), "\n");
+  return planOf(scenarioOf({ name: "test", subject, workload: { model: "set" } }, folder));
+}
+
+test.each([
+  ...["subject.mjs", "lib/a.mjs", "table.json", "node_modules/driver/main.mjs"].map((file) => [file, true, MODULE]),
+  ...["client.py", "wire.py", "parts/retry.py"].map((file) => [file, true, COMMANDS]),
+  ["server.py", false, MODULE],
+  ["server.py", false, COMMANDS],
+])("in another folder, a change to %s changes the test: %s", async (file, changes, subject) => {
+  const [before, after] = [planIn(subject), planIn(subject, file)];
+  expect(weakenings(before, after)).toEqual([]);
+  expect(JSON.stringify(await testDigests(before)) !== JSON.stringify(await testDigests(after))).toBe(changes);
+});
+
+test("another argument of the client changes the test", async () => {
+  const other = { commands: { ...COMMANDS.commands, client: ["python3", "client.py", "--primary"] } };
+  expect(await testDigests(planIn(other))).not.toEqual(await testDigests(planIn(COMMANDS)));
+});
