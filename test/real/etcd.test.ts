@@ -7,6 +7,10 @@ import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import { ask, expectSurvived, expectValidAttached, NEVER, outcomeOf, recovered, sharedCluster } from "./clusters.ts";
 import { expectCaught, expectFaultsFelt, expectValid, run, SEEDS, scratch } from "./harness.ts";
 
+test.each(SEEDS)("etcd-watch is valid, seed %i", async (seed) => {
+  expectValid(await run("etcd-watch", "8s", seed));
+});
+
 test.each(SEEDS)("etcd-partition is valid, seed %i", async (seed) => {
   const result = await run("etcd-partition", "10s", seed);
   expectValid(result);

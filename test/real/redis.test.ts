@@ -26,6 +26,16 @@ test.each(SEEDS)("redis-failover is caught, seed %i", async (seed) => {
   expect(result.faults.failover!.injected).toBeGreaterThan(0);
 });
 
+test.each(SEEDS)("redis-streams is valid, seed %i", async (seed) => {
+  expectValid(await run("redis-streams", "6s", seed));
+});
+
+test.each(SEEDS)("redis-streams-failover is caught, seed %i", async (seed) => {
+  const result = await run("redis-streams-failover", "10s", seed);
+  expectCaught(result);
+  expect(result.anomalies[0]!.signature).toMatch(/^log:(inconsistent-offsets|lost-write|nonmonotonic-send)/);
+});
+
 test("a primary with a replica survives the network's faults", async () => {
   const types = ["partition", "one-way-partition", "latency", "lossy"];
   await expectSurvived({ extends: "redis-failover" }, { types }, "7s");

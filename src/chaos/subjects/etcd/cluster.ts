@@ -11,6 +11,7 @@ import { refusalFor } from "./access.ts";
 import { EtcdConnection, type Layout } from "./connection.ts";
 import { decode, encode, type Gateway, type Pair, type Status } from "./gateway.ts";
 import { TOO_MANY_OPERATIONS, tooWide, widthOf } from "./limits.ts";
+import { type Shared, StoreConnection } from "./store-connection.ts";
 
 export interface Member extends ClusterNode {
   readonly address: string;
@@ -23,14 +24,14 @@ const statusOf = ({ gateway }: Member, signal: AbortSignal): Promise<Status> =>
 export class EtcdCluster implements Cluster {
   readonly nodes: readonly Member[];
   private readonly site: Site;
-  private readonly layout: Layout;
+  private readonly layout: Layout & Shared;
   /** The range of all our keys. */
   private readonly everything: { key: string; range_end: string };
 
   constructor(site: Site, nodes: readonly Member[], serializable: boolean) {
     this.nodes = nodes;
     this.site = site;
-    this.layout = { workload: site.workload, prefix: `${site.namespace}/`, serializable };
+    this.layout = { workload: site.workload, prefix: `${site.namespace}/`, serializable, revision: 1 };
     // "0" is the character after "/".
     this.everything = { key: encode(this.layout.prefix), range_end: encode(`${site.namespace}0`) };
   }
@@ -62,7 +63,8 @@ export class EtcdCluster implements Cluster {
   }
 
   async client(ordinal: number): Promise<Connection> {
-    return new EtcdConnection(this.nodes[ordinal % this.nodes.length]!, this.layout);
+    const Client = this.site.workload.model === "etcd" ? StoreConnection : EtcdConnection;
+    return new Client(this.nodes[ordinal % this.nodes.length]!, this.layout);
   }
 
   /** A leader that is cut off keeps its title for a while, so the highest term wins. */

@@ -11,12 +11,10 @@ import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { Connection } from "../../subject.ts";
 import { type Request, requestOf, unwritten } from "../requests.ts";
-import { decode, encode, type Gateway, type Txn } from "./gateway.ts";
+import { decode, encode, type Gateway, isUnproposed, type Txn } from "./gateway.ts";
 
 /** A try whose guard failed had no effect, so another is safe. */
 const MAX_TRIES = 3;
-/** etcd says this before it proposes the request. Its other errors may come from a proposal that still commits. */
-const OVERLOADED = "etcdserver: too many requests";
 
 export interface Layout {
   readonly workload: WorkloadPlan;
@@ -74,9 +72,8 @@ export class EtcdConnection implements Connection {
   }
 
   private write(txn: object, signal: AbortSignal): Promise<Txn> {
-    return this.send(txn, signal).catch((cause: NodeJS.ErrnoException) => {
-      const { code, message } = cause;
-      throw code === "ECONNREFUSED" || message === OVERLOADED ? new DefiniteFailure(message, { cause }) : cause;
+    return this.send(txn, signal).catch((cause: Error) => {
+      throw isUnproposed(cause) ? new DefiniteFailure(cause.message, { cause }) : cause;
     });
   }
 

@@ -58,6 +58,8 @@ async function startMembers(site: Site<Settings>): Promise<Member[]> {
   const members = plans.map(({ name, program, address, port }) => {
     const options = {
       ...DEFAULT_OPTIONS,
+      // That workload compacts by itself, and its history must have every compaction.
+      ...(site.workload.model === "etcd" && { "auto-compaction-retention": "0" }),
       name,
       "data-dir": join(site.folder, name),
       "log-level": logLevel,
@@ -81,7 +83,7 @@ const open = (site: Site<Settings>, members: readonly Member[]): Promise<EtcdClu
 
 export const etcd: Subject<Settings, EtcdCluster> = {
   name: "etcd",
-  models: KEYED_MODELS,
+  models: [...KEYED_MODELS, "etcd"],
   settings: SETTINGS,
   routed: true,
   attachesWithoutLogs: true,

@@ -3,6 +3,7 @@
 import http from "node:http";
 import https from "node:https";
 import { unescape as percentDecoded } from "node:querystring";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import type { SecureContextOptions } from "node:tls";
 import { brief } from "../../../../histories/json.ts";
@@ -12,6 +13,7 @@ export interface Pair {
   readonly key: string;
   readonly value?: string;
   readonly mod_revision: string;
+  readonly version?: string;
 }
 
 interface Header {
@@ -19,9 +21,16 @@ interface Header {
   readonly revision: string;
 }
 
-interface Range {
+export interface Listing {
   readonly header: Header;
   readonly kvs?: readonly Pair[];
+  readonly count?: string;
+}
+
+export interface WatchEvent {
+  readonly type?: "DELETE";
+  readonly kv: Pair;
+  readonly prev_kv?: Pair;
 }
 
 export interface Status {
@@ -33,13 +42,20 @@ export interface Status {
 }
 
 export interface Txn {
+  readonly header: Header;
   readonly succeeded?: boolean;
-  readonly responses?: readonly { readonly response_range?: Range }[];
+  readonly responses?: readonly {
+    readonly response_range?: Listing;
+    readonly response_delete_range?: { readonly deleted?: string };
+  }[];
 }
 
 interface Replies {
   "auth/authenticate": { readonly token: string };
-  "kv/range": Range;
+  "kv/range": Listing;
+  "kv/compaction": unknown;
+  "lease/grant": { readonly header: Header };
+  "lease/revoke": { readonly header: Header };
   "kv/txn": Txn;
   "kv/put": unknown;
   "kv/deleterange": unknown;
@@ -49,6 +65,11 @@ interface Replies {
 
 export const encode = (plain: string): string => Buffer.from(plain).toString("base64");
 export const decode = (encoded = ""): string => Buffer.from(encoded, "base64").toString();
+
+/** etcd's other errors may come from a proposal that still commits. */
+export function isUnproposed({ code, message }: NodeJS.ErrnoException): boolean {
+  return code === "ECONNREFUSED" || message === "etcdserver: too many requests";
+}
 
 /** The contents of PEM files. */
 export type Tls = Pick<SecureContextOptions, "ca" | "cert" | "key">;
@@ -99,6 +120,23 @@ export class Gateway {
     });
   }
 
+  /** The events that a watch is sent within that time. It does not log in. */
+  async watch(request: object, millis: number, signal: AbortSignal): Promise<WatchEvent[]> {
+    const response = await this.request("watch", { create_request: request }, { signal, agent: false });
+    const lines = createInterface({ input: response, signal: AbortSignal.timeout(millis) });
+    const events: WatchEvent[] = [];
+    try {
+      for await (const line of lines) {
+        const { result } = JSON.parse(line);
+        if (!result) throw new Error(brief(line, 200));
+        events.push(...(result.events ?? []));
+      }
+      return events;
+    } finally {
+      response.destroy();
+    }
+  }
+
   private login(): Promise<string | undefined> {
     this.token ??= this.send("auth/authenticate", this.user!, {
       signal: AbortSignal.timeout(LOGIN_MILLIS),
@@ -119,15 +157,19 @@ export class Gateway {
     body: object,
     options: http.RequestOptions,
   ): Promise<Replies[Method]> {
-    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    const response = await this.request(method, body, options);
+    const reply = await text(response);
+    if (response.statusCode === 200) return JSON.parse(reply);
+    const isJson = response.headers["content-type"] === "application/json";
+    throw new Error(isJson ? JSON.parse(reply).message : `HTTP ${response.statusCode}: ${brief(reply, 200)}`);
+  }
+
+  private request(method: string, body: object, options: http.RequestOptions): Promise<http.IncomingMessage> {
+    return new Promise((resolve, reject) => {
       this.transport
         .request(`${this.origin}/v3/${method}`, { ...this.tls, ...options, method: "POST" }, resolve)
         .on("error", reject)
         .end(JSON.stringify(body));
     });
-    const reply = await text(response);
-    if (response.statusCode === 200) return JSON.parse(reply);
-    const isJson = response.headers["content-type"] === "application/json";
-    throw new Error(isJson ? JSON.parse(reply).message : `HTTP ${response.statusCode}: ${brief(reply, 200)}`);
   }
 }

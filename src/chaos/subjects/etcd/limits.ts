@@ -24,6 +24,9 @@ export function tooWide(workload: WorkloadPlan): string {
 
 /** A cluster that the run joins is asked for its `max-txn-ops` instead. */
 export function obstacleTo(plan: Plan, options: Options): string | undefined {
+  if (plan.subject.attach && plan.workload.model === "etcd") {
+    return "the etcd workload counts every revision, so it needs a new cluster with no other writer; drop attach";
+  }
   const limit = (name: keyof typeof LIMITS): number => Number(options[name] ?? LIMITS[name]);
   if (!plan.subject.attach && widthOf(plan.workload) > limit("max-txn-ops")) return tooWide(plan.workload);
   const bytes = requestBytes(plan);

@@ -2,12 +2,14 @@
 
 import type { Redis } from "ioredis";
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
+import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import { within } from "../../clock.ts";
 import type { Cluster, Connection, Site, Stage } from "../../subject.ts";
 import { accountsOf } from "../requests.ts";
 import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../servers.ts";
 import { connect, RedisConnection, readCommand, valueOfReply } from "./connection.ts";
+import { pollingFirst, StreamClient } from "./streams.ts";
 
 const KEYS_PER_SCAN = 1000;
 
@@ -44,6 +46,8 @@ export class RedisCluster implements Cluster {
   private readonly site: Site;
   private readonly roles: Roles | undefined;
   private readonly prefix: string;
+  /** By the client's number. */
+  private readonly streamClients: StreamClient[] = [];
 
   constructor(site: Site, nodes: readonly Server[], roles?: Roles) {
     this.nodes = nodes;
@@ -76,9 +80,21 @@ export class RedisCluster implements Cluster {
     });
   }
 
-  async client(_ordinal: number, signal: AbortSignal): Promise<Connection> {
+  adapt(call: Call): Call {
+    return this.site.workload.model === "log" ? pollingFirst(call) : call;
+  }
+
+  async client(ordinal: number, signal: AbortSignal): Promise<Connection> {
+    const { prefix, streamClients } = this;
     const { name, entrance } = await this.primary(signal);
-    return new RedisConnection(name, await connect(entrance, signal), this.site.workload, this.prefix);
+    streamClients[ordinal] ??= new StreamClient(prefix);
+    return new RedisConnection(
+      name,
+      await connect(entrance, signal),
+      this.site.workload,
+      prefix,
+      streamClients[ordinal],
+    );
   }
 
   async leader(signal: AbortSignal): Promise<string | undefined> {

@@ -1,13 +1,16 @@
 /** One client of Redis. Each operation is one command, one script or one MULTI, so it is atomic. */
 
 import { Redis, type RedisOptions, ReplyError } from "ioredis";
+import type { LogCall } from "../../../../checkers/models/log/simulation/workload.ts";
 import type { TransactionStep } from "../../../../checkers/models/transactions/simulation/workload.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadModel, WorkloadPlan } from "../../../contracts/scenario.ts";
+import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { Connection } from "../../subject.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";
+import { type Command, type Entries, recordsOf, type StreamClient } from "./streams.ts";
 
 /** By default ioredis reconnects and sends unanswered commands again, which applies a write twice. */
 const SEND_ONCE = {
@@ -55,12 +58,14 @@ export async function connect(address: string, signal: AbortSignal): Promise<Red
   }
 }
 
-export function readCommand(model: WorkloadModel, key: string): [name: string, ...args: string[]] {
+export function readCommand(model: WorkloadModel, key: string): Command {
+  if (model === "log") return ["xrange", key, "-", "+"];
   if (model === "list-append") return ["lrange", key, "0", "-1"];
   return [model === "set" ? "smembers" : "get", key];
 }
 
 export function valueOfReply(model: WorkloadModel, reply: unknown): Value {
+  if (model === "log") return recordsOf(reply as Entries);
   if (!Array.isArray(reply)) return reply === null ? unwritten(model) : Number(reply);
   const elements = reply.map(Number);
   return model === "set" ? elements.sort((a, b) => a - b) : elements;
@@ -71,9 +76,11 @@ export class RedisConnection implements Connection {
   private readonly redis: Redis;
   private readonly workload: WorkloadPlan;
   private readonly prefix: string;
+  private readonly streams: StreamClient;
   private refused = false;
 
-  constructor(node: string, redis: Redis, workload: WorkloadPlan, prefix: string) {
+  constructor(node: string, redis: Redis, workload: WorkloadPlan, prefix: string, streams: StreamClient) {
+    this.streams = streams;
     this.node = node;
     this.redis = redis;
     this.workload = workload;
@@ -85,19 +92,27 @@ export class RedisConnection implements Connection {
     return this.refused || this.redis.status !== "ready";
   }
 
-  async perform(call: Call): Promise<unknown> {
+  async perform(call: Call, attempt: Attempt): Promise<unknown> {
     if (this.broken) throw new DefiniteFailure("the connection had closed");
+    if (this.workload.model === "log") {
+      const send = (): Promise<unknown> =>
+        this.streams.perform(call as LogCall, attempt, (commands) => this.multi(commands));
+      return call.f === "poll" ? beforeEffect(send) : this.unlessRefused(send());
+    }
     const request = requestOf(this.workload, call);
-    if (onlyReads(request)) return beforeEffect(() => this.send(request));
-    return this.send(request).catch((cause) => {
-      if (!(cause instanceof ReplyError && REFUSAL.test(cause.message))) throw cause;
-      this.refused = true;
-      throw new DefiniteFailure(cause.message, { cause });
-    });
+    return onlyReads(request) ? beforeEffect(() => this.send(request)) : this.unlessRefused(this.send(request));
   }
 
   close(): void {
     this.redis.disconnect();
+  }
+
+  private unlessRefused(answer: Promise<unknown>): Promise<unknown> {
+    return answer.catch((cause) => {
+      if (!(cause instanceof ReplyError && REFUSAL.test(cause.message))) throw cause;
+      this.refused = true;
+      throw new DefiniteFailure(cause.message, { cause });
+    });
   }
 
   private async send(request: Request): Promise<unknown> {
@@ -130,6 +145,17 @@ export class RedisConnection implements Connection {
 
   private async transact(steps: readonly TransactionStep[]): Promise<TransactionStep[]> {
     const { model } = this.workload;
+    const replies = await this.multi(
+      steps.map(([f, key, value]) =>
+        f === "r"
+          ? readCommand(model, this.prefix + key)
+          : [f === "w" ? "set" : "rpush", this.prefix + key, `${value}`],
+      ),
+    );
+    return steps.map(([f, key, value], place) => [f, key, f === "r" ? valueOfReply(model, replies[place]) : value]);
+  }
+
+  private async multi(commands: readonly Command[]): Promise<unknown[]> {
     const { redis } = this;
     // Steps that were sent behind a refused MULTI would each run alone, even if EXEC then answered EXECABORT.
     await beforeEffect(() =>
@@ -138,19 +164,12 @@ export class RedisConnection implements Connection {
         throw error;
       }),
     );
-    for (const [f, key, value] of steps) {
-      const stored = this.prefix + key;
-      const [name, ...args] =
-        f === "r" ? readCommand(model, stored) : [f === "w" ? "set" : "rpush", stored, `${value}`];
-      // A step that is refused aborts the EXEC, and a lost connection fails it too.
-      redis.call(name, ...args).catch(() => {});
-    }
+    // A step that is refused aborts the EXEC, and a lost connection fails it too.
+    for (const command of commands) redis.call(...command).catch(() => {});
     const replies = (await redis.call("exec")) as unknown[];
-    return steps.map(([f, key, value], place) => {
-      const reply = replies[place];
-      // Redis ran the other steps all the same, so this must not pass for a refusal.
-      if (reply instanceof Error) throw new Error(`one step failed: ${reply.message}`);
-      return [f, key, f === "r" ? valueOfReply(model, reply) : value];
-    });
+    const failure = replies.find((reply) => reply instanceof Error);
+    // Redis ran the other steps all the same, so this must not pass for a refusal.
+    if (failure) throw new Error(`one step failed: ${failure.message}`);
+    return replies;
   }
 }

@@ -72,7 +72,7 @@ async function attach(site: Site<Settings>): Promise<RedisCluster> {
 
 export const redis: Subject<Settings, RedisCluster> = {
   name: "redis",
-  models: KEYED_MODELS,
+  models: [...KEYED_MODELS, "log"],
   settings: SETTINGS,
   routed: true,
   attachesWithoutLogs: true,
