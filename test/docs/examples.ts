@@ -28,7 +28,7 @@ interface ExampleStep {
 const CHAOS_PAGES = /\/(chaos|disk-faults|subjects|databases|ceph|findings|gate|agents|campaigns)\.md$/;
 /** These install, measure or never end. test/package/, test/bench/ and test/system/ run them. */
 const NOT_RUN = /\bnpm |\balibi (serve|worker) /;
-const OTHER_PROGRAMS = /\b(python3|curl) /;
+const OTHER_PROGRAMS = /\b(python3|curl|go) /;
 
 const EDN = "{:process 0, :type :ok, :f :txn, :value [[:append :x 1]]}\n";
 /** Stand-ins for the reader's own files. */
