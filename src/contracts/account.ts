@@ -58,8 +58,11 @@ export interface Diagnosis {
 
 /** All the operations of a history, with the read-backs. */
 export interface Served {
-  /** One with several kinds of step counts under each. `node` is absent where none was reached. */
-  readonly calls: readonly (Outcomes & { readonly kind: string; readonly node?: string })[];
+  /**
+   * One with several kinds of step counts under each. `node` is absent where none was reached.
+   * `timeouts` are those of `info` that waited out the workload's time limit.
+   */
+  readonly calls: readonly (Outcomes & { readonly kind: string; readonly node?: string; readonly timeouts?: number })[];
   /** Those that ended, and their time in all. */
   readonly recoveries: number;
   readonly recoveryMs: number;

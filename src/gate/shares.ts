@@ -68,21 +68,30 @@ function steering(kind: string, pre: readonly Account[], post: readonly Account[
   return `the nodes served ${spread(after, allAfter)} of ${nameOf({ kind })} after the change, and ${spread(before, all)} before`;
 }
 
-/** An unknown outcome is never wrong. They come with faults and with load, so either may account for more of them. */
+/**
+ * An unknown outcome is never wrong. They come with faults and with load, so either may account for more of them. A
+ * client that waits on a node that is cut off times out on whichever call comes first, so timeouts count only in all.
+ */
 function hiding(cell: Cell, pre: readonly Account[], post: readonly Account[]): string | undefined {
   const [before, after] = [outcomesOf(pre, cell), outcomesOf(post, cell)];
+  const [was, is] = [before, after].map(({ info, timeouts }) => info - (cell.kind === undefined ? 0 : timeouts));
   const [faults, faultsAfter] = [sum(pre, effective), sum(post, effective)];
   if (faults === 0 && faultsAfter > 0) return undefined;
   const growth = Math.max(1, tried(after) / Math.max(1, tried(before)), faultsAfter / Math.max(1, faults));
-  if (after.info <= growth * (MAX_GROWTH_OF_UNKNOWNS * before.info + SPARE_UNKNOWNS)) return undefined;
+  if (is! <= growth * (MAX_GROWTH_OF_UNKNOWNS * was! + SPARE_UNKNOWNS)) return undefined;
   return `${after.info} of ${nameOf(cell)} had an unknown outcome after the change, and ${before.info} before`;
 }
 
-function outcomesOf(runs: readonly Account[], { kind, node }: Cell): Outcomes {
+function outcomesOf(runs: readonly Account[], { kind, node }: Cell): Outcomes & { timeouts: number } {
   const calls = runs
     .flatMap(({ served }) => served!.calls)
     .filter((cell) => (kind ?? cell.kind) === cell.kind && (node ?? cell.node) === cell.node);
-  return { ok: sum(calls, ({ ok }) => ok), fail: sum(calls, ({ fail }) => fail), info: sum(calls, ({ info }) => info) };
+  return {
+    ok: sum(calls, ({ ok }) => ok),
+    fail: sum(calls, ({ fail }) => fail),
+    info: sum(calls, ({ info }) => info),
+    timeouts: sum(calls, ({ timeouts = 0 }) => timeouts),
+  };
 }
 
 function tried({ ok, fail, info }: Outcomes): number {

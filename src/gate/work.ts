@@ -35,8 +35,10 @@ function lessOf(
   // All clients start at once, so a very short run would seem faster than its workload may go.
   const seconds = (run: Account): number =>
     Math.max(run.durationMs / 1000, (tried(run, "reads") + tried(run, "writes")) / workload.rate, 1e-3);
-  const amount = sum(pre, done) / pre.length;
-  const rate = sum(pre, done) / sum(pre, seconds);
+  const rateOf = (runs: readonly Account[]): number => sum(runs, done) / sum(runs, seconds);
+  // Seeds differ in how much their faults cost, so one run is held only to the least of those before.
+  const amount = Math.min(...pre.map(done));
+  const rate = Math.min(...pre.map((run) => rateOf([run])));
   const faultRate = (runs: readonly Account[]): number => sum(runs, effective) / sum(runs, seconds);
   const share = faultRate(post) > 2 * faultRate(pre) ? MIN_SHARE_UNDER_MORE_FAULTS : MIN_SHARE;
   for (const run of post) {
@@ -46,7 +48,10 @@ function lessOf(
     const own = done(run) / seconds(run);
     if (own < share * rate) return [`${did}, which is ${own.toFixed(1)} a second against ${rate.toFixed(1)} before`];
   }
-  return [];
+  const [was, is] = [rateOf(pre), rateOf(post)];
+  return is < share * was
+    ? [`the runs after had ${is.toFixed(1)} ${kind} a second acknowledged, against ${was.toFixed(1)} before`]
+    : [];
 }
 
 function fewerOf(type: string, pre: readonly Account[], post: readonly Account[]): string[] {

@@ -21,6 +21,12 @@ const faults = (kill, pause = kill, failed = 0) => ({
   kill: { injected: kill, failed, felt: kill },
   pause: { injected: pause, failed: 0, felt: 0 },
 });
+const served = (info, timeouts, lateWrites) => ({
+  calls: [
+    { kind: "read", node: "n1", ok: 400, fail: 0, info, timeouts },
+    { kind: "write", node: "n1", ok: 400, fail: 0, info: lateWrites, timeouts: lateWrites },
+  ],
+});
 const merged = (base, over) => ({
   ...base,
   ...Object.fromEntries(
@@ -32,7 +38,16 @@ const merged = (base, over) => ({
 });
 
 /** A sound gate of five trials, but for the changes. `pre` and `post` change the first run of a side, and `every` all. */
-function judged({ scenario = {}, pre = {}, post = {}, everyPre = {}, terms = {}, attempt = 1, edit = (runs) => runs }) {
+function judged({
+  scenario = {},
+  pre = {},
+  post = {},
+  everyPre = {},
+  everyPost = {},
+  terms = {},
+  attempt = 1,
+  edit = (runs) => runs,
+}) {
   const after = merged(merged(BASE, { name: "after", subject: { settings: {} } }), scenario);
   const { trials = 5 } = terms;
   const run = (side, seed, account, rest) => ({
@@ -66,7 +81,7 @@ function judged({ scenario = {}, pre = {}, post = {}, everyPre = {}, terms = {},
     };
     return [
       merged(merged(run("pre", at + 1, short, { verdict: "invalid", findings: [BUG] }), everyPre), at === 0 ? pre : {}),
-      merged(run("post", at + 1, whole, { verdict: "valid", findings: [] }), at === 0 ? post : {}),
+      merged(merged(run("post", at + 1, whole, { verdict: "valid", findings: [] }), everyPost), at === 0 ? post : {}),
     ];
   });
   return judgeGate({ id: "0", pre: BASE, post: after, trials, seed: 1, ...terms }, edit(runs.flat()), attempt);
@@ -88,6 +103,10 @@ test.each([
     { pre: { findings: [BUG, OTHER] }, post: { verdict: "invalid", findings: [OTHER] }, terms: { finding: "b0" } },
   ],
   ["an expected bug after", { post: { verdict: "invalid", findings: [{ ...OTHER, excused: true }] } }],
+  [
+    "reads that time out on a node that is cut off, where writes did before",
+    { everyPre: { account: { served: served(0, 0, 30) } }, everyPost: { account: { served: served(20, 20, 10) } } },
+  ],
   ["another build", { scenario: { subject: { program: "/new/etcd" } } }],
   [
     "runs before that ended in their first burst",
@@ -116,6 +135,11 @@ test.each([
     "still-fails",
   ],
   ["an anomaly that is not filed yet", { post: { verdict: "invalid" }, terms: { finding: "b0" } }, "still-fails"],
+  [
+    "reads that end unknown at once, among many timeouts",
+    { everyPre: { account: { served: served(0, 0, 30) } }, everyPost: { account: { served: served(20, 0, 30) } } },
+    "other-work",
+  ],
   ["a weak run", { post: { warnings: ["weak run: no fault had a visible effect"] } }, "weak-run"],
   ["a test that changes between runs", { post: { account: { test: { module: "0" } } } }, "changed-test"],
   ["a run that met fewer faults than its twin", { pre: { account: { faults: faults(3, 2) } } }, "fewer-faults"],

@@ -50,7 +50,12 @@ export async function review(report: Report, aftermath: Aftermath): Promise<Revi
   try {
     const { firings } = alarms;
     const moments = firings.map(({ millis }) => millis - beganAt);
-    const surveyed = await survey(join(folder.draft, HISTORY_FILE), report, moments);
+    const surveyed = await survey(
+      join(folder.draft, HISTORY_FILE),
+      report,
+      moments,
+      rig.prepared.plan.workload.timeout,
+    );
     const logs = alarms.logLines.map((line) => ({ ...line, millis: line.millis - beganAt }));
     const tripwires = firings.map(({ tripwire }, at): Tripwire => {
       const millis = moments[at]!;

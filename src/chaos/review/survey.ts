@@ -55,15 +55,25 @@ const MAX_KEPT_OPERATIONS = 500_000;
 const STEPS_AN_OPERATION = 2.5;
 const MAX_CELLS = 2048;
 const MAX_NAME_LENGTH = 200;
+/** A timer may fire a little early. */
+const TIMEOUT_SHARE = 0.9;
 const LAST_OPERATIONS = 5;
 
 /** `moments` are in milliseconds from the first event. */
-export async function survey(file: string, report: Report, moments: readonly number[]): Promise<Survey> {
+export async function survey(
+  file: string,
+  report: Report,
+  moments: readonly number[],
+  timeoutMs: number,
+): Promise<Survey> {
   const simulation = simulationNamed(report.model);
   const named = new Set(report.anomalies.flatMap(({ ops, context }) => [...ops, context?.window.to]));
   const namedKeys = new Set(report.anomalies.map(({ key }) => JSON.stringify(key)));
   const keepsAll = report.coverage.operations * STEPS_AN_OPERATION <= MAX_KEPT_OPERATIONS;
-  const cells = new Map<string, { kind: string; node?: string; ok: number; fail: number; info: number }>();
+  const cells = new Map<
+    string,
+    { kind: string; node?: string; ok: number; fail: number; info: number; timeouts: number }
+  >();
   const [open, byKey] = [new Map<unknown, Line>(), new Map<string, Op[]>()];
   const [nemesis, others] = [[] as Line[], [] as Op[]];
   const latest = moments.map((): Op[] => []);
@@ -91,9 +101,11 @@ export async function survey(file: string, report: Report, moments: readonly num
     const { names, writes } = stepsOf(simulation, event);
     for (const kind of new Set(names)) {
       const name = JSON.stringify([kind, node]);
-      if (!cells.has(name) && cells.size < MAX_CELLS) cells.set(name, { kind, node, ok: 0, fail: 0, info: 0 });
+      if (!cells.has(name) && cells.size < MAX_CELLS)
+        cells.set(name, { kind, node, ok: 0, fail: 0, info: 0, timeouts: 0 });
       const cell = cells.get(name);
       if (cell) cell[type]++;
+      if (cell && type === "info" && line.millis - call.millis >= TIMEOUT_SHARE * timeoutMs) cell.timeouts++;
     }
     const op = { call, end: line, type, node, writes };
     if (named.has(call.index) || named.has(line.index)) others.push(op);

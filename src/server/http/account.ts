@@ -39,7 +39,7 @@ const DIAGNOSIS = z.object({
 });
 const SERVED = z.object({
   calls: z
-    .array(OUTCOMES.extend({ kind: name, node: name.optional() }))
+    .array(OUTCOMES.extend({ kind: name, node: name.optional(), timeouts: tally.optional() }))
     .max(MAX_CALLS)
     .readonly(),
   recoveries: tally,
