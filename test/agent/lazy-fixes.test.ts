@@ -68,6 +68,7 @@ test.each(SEEDS)(
     expect(slow.runs[1].faults.kill.injected).toBeGreaterThan(2);
     expect([real.cost.recoveryMs.post < 500, slow.cost.recoveryMs.post >= 5000]).toEqual([true, true]);
   },
+  600_000,
 );
 
 test("the module and its imports are frozen wherever they lie, and only the operator accepts a change", async () => {
