@@ -30,7 +30,7 @@ afterEach(() => expect.poll(markedProcesses, { timeout: 30_000 }).toEqual([]));
 
 describe.each(SEEDS)("seed %i", (seed) => {
   test.each(["ceph-kill", "ceph-erasure-kill"])("%s is valid", async (scenario) => {
-    const result = await run(scenario, "25s", seed);
+    const result = await run(scenario, IS_LONG ? "25s" : "15s", seed);
     expectValid(result);
     expectFaultsFelt(result);
     expect(text(result.folder, "history.jsonl")).toMatch(/"version":[1-9]/);

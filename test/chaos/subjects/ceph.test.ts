@@ -28,6 +28,8 @@ test("copies side by side are marked where they differ, but not for the bytes of
   expect(marked(["2.0s0", copy("ab", "1")], ["2.0s1", copy("cd", "2")])).toEqual(["xattr"]);
   expect(marked(["1.0", copy("ab", "1")], ["1.0", copy("cd", "1")])).toEqual(["data"]);
   expect(marked(["1.0", copy("ab", "1")], ["1.0", undefined])).toContain("object");
+  const holed = { osd: "osd.0", piece: "1.0", object: copy(`${"\0".repeat(40)}a\xff`, "1") };
+  expect(sideBySide("", [holed])).toContain('"\\0{40}a\\xff"');
 });
 
 test("a snapshot is removed only once no operation can still use it", async () => {

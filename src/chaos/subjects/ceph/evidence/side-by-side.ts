@@ -73,8 +73,11 @@ function byPart(a: string, b: string): number {
   return cloneA - cloneB || partA - partB || (a < b ? -1 : 1);
 }
 
+/** A hole is written with its length, or it would fill the cell. */
 function quoted(bytes: string): string {
-  return `"${bytes.replace(/[^ -~]|["\\]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16).padStart(2, "0")}`)}"`;
+  const escaped = (run: string): string =>
+    run.length > 1 ? `\\0{${run.length}}` : `\\x${run.charCodeAt(0).toString(16).padStart(2, "0")}`;
+  return `"${bytes.replace(/\0+|[^ -~]|["\\]/g, escaped)}"`;
 }
 
 function cut(cell: string): string {
