@@ -46,9 +46,11 @@ function lessOf(
   for (const run of post) {
     const did = `the run after with seed ${run.seed} had ${done(run)} ${kind} acknowledged`;
     const isIdle = done(run) === 0 && (tried(run, kind) > 0 || workload.reads !== (kind === "reads" ? 0 : 1));
-    if (isIdle || done(run) < MIN_SHARE_OF_A_RUN * amount) return [`${did}, and a run before had ${Math.round(amount)}`];
+    if (isIdle || done(run) < MIN_SHARE_OF_A_RUN * amount)
+      return [`${did}, and a run before had ${Math.round(amount)}`];
     const own = done(run) / seconds(run);
-    if (own < Math.min(share, MIN_SHARE_OF_A_RUN) * rate) return [`${did}, which is ${own.toFixed(1)} a second against ${rate.toFixed(1)} before`];
+    if (own < Math.min(share, MIN_SHARE_OF_A_RUN) * rate)
+      return [`${did}, which is ${own.toFixed(1)} a second against ${rate.toFixed(1)} before`];
   }
   const [was, is] = [rateOf(pre), rateOf(post)];
   return is < share * was
