@@ -5,7 +5,7 @@ import { PYTHON_ENV, requireProgram } from "./programs.ts";
 
 requireProgram("python3");
 requireProgram("curl");
-requireProgram("go");
+requireProgram("go", "golang-go", "version");
 const theService = sharedService();
 
 test.each(SYSTEM_PAGES)("the examples of %s do what it shows", (page) => follow(page, theService, PYTHON_ENV));
