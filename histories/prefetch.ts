@@ -12,7 +12,7 @@ export const PREFETCHED = 64;
 const events = new Int32Array(2 * PREFETCHED);
 const loaded = new Int32Array(2 * PREFETCHED);
 
-/** Loads the names and values of the next `PREFETCHED` operations among `members`, from `start` on. */
+/** Loads the names, fields and values of the next `PREFETCHED` operations among `members`, from `start` on. */
 export function prefetchOperations(
   history: History,
   operations: Operations,
@@ -27,6 +27,8 @@ export function prefetchOperations(
     events[i + 1] = completion[operation]!;
   }
   gather(history.f, events, count, loaded);
+  gather(history.fieldsAt, events, count, loaded);
+  gather(history.tape, loaded, count, loaded);
   gather(history.valueAt, events, count, loaded);
   gather(history.tape, loaded, count, loaded);
 }

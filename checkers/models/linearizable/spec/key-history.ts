@@ -28,6 +28,10 @@ export class CallReader<Op> implements Recorded {
     this.independent = independent;
   }
 
+  prefetch(members: ArrayLike<number>, start: number): void {
+    prefetchOperations(this.values.history, this.operations, members, start);
+  }
+
   /** The operation as the prefix that ends with the event `limit` knows it. */
   read(operation: number, limit: number): Call<Op> | undefined {
     const { values, operations } = this;
@@ -89,8 +93,7 @@ export class KeyHistory<Op> implements CallSource<Op> {
   callAt(index: number): Call<Op> | undefined {
     const { memo, reader, limit } = this;
     const operation = this.members[index]!;
-    if (!memo && index % PREFETCHED === 0)
-      prefetchOperations(reader.values.history, reader.operations, this.members, index);
+    if (!memo && index % PREFETCHED === 0) reader.prefetch(this.members, index);
     if (!memo || reader.operations.completion[operation]! > limit) return reader.read(operation, limit);
     if (memo[index] === undefined) memo[index] = reader.read(operation, limit) ?? null;
     return memo[index] ?? undefined;

@@ -36,6 +36,10 @@ export class RunReader<Op> extends CallReader<Op> {
     this.local.operations = operations;
   }
 
+  override prefetch(members: ArrayLike<number>, start: number): void {
+    this.local.prefetch(members, start);
+  }
+
   override read(operation: number, limit: number): Call<Op> | undefined {
     const completion = this.completions[operation]!;
     const call = this.local.read(operation, completion > limit ? -1 : this.local.operations.completion[operation]!);

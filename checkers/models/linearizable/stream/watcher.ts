@@ -23,7 +23,7 @@ import { RunReader } from "./run-reader.ts";
 import { WatchedKey } from "./watched-key.ts";
 
 /** At least this many margins of the latest events are kept, and about three times as many at most. */
-const KEPT_MARGINS = 32;
+const KEPT_MARGINS = 16;
 const NO_KEY = { identity: null, value: undefined };
 const ABRIDGED = "this was explained from recent operations only; the check of the whole history may say more";
 

@@ -172,5 +172,6 @@ function countOr(fields: Fields, at: number, what: string, otherwise: number): n
 }
 
 function sortedSet(keys: Bytes[]): Bytes[] {
+  if (keys.length < 2) return keys;
   return keys.sort().filter((key, at) => at === 0 || key !== keys[at - 1]);
 }
