@@ -31,12 +31,22 @@ test.runIf(process.env.ALIBI_SEEDS).each(SEEDS)(
   },
 );
 
-test("a kill at a follower's log line shows its bug", async () => {
+test("a kill at a follower's log line shows its bug, and one can wait for a node's first socket", async () => {
+  const start = ["python3", fixture("replica.py"), "{folder}", "{port}", "{address@n1}", "cursor", "600"];
   const schedule = [
     { type: "kill", target: "n2", delay: "300ms", hold: "1s" },
-    { type: "kill", when: { log: "catching up on [1-9]" }, role: "same", delay: "20ms", hold: "50ms" },
+    { type: "kill", when: { log: "catching up on [1-9]" }, role: "same", delay: "200ms", hold: "50ms" },
+    { type: "kill", when: "catch-up", role: "same", delay: "0ms", hold: "50ms" },
   ];
-  expectCaught(await run(replica("cursor", { faults: { schedule, rounds: 1 } }), "1m"));
+  const result = await run(
+    replica("cursor", { subject: { commands: { start } }, faults: { schedule, rounds: 1 } }),
+    "1m",
+  );
+  expectCaught(result);
+  const played = readFileSync(join(result.folder, "schedule.jsonl"), "utf8").trim().split("\n");
+  expect(played.map((line) => JSON.parse(line))).toMatchObject(
+    schedule.map(({ when = "ready" }) => ({ when, target: "n2" })),
+  );
 });
 
 test("the manual's store is caught", async () => {

@@ -76,13 +76,17 @@ export class Search {
     }
   }
 
-  /** The fewest with which it shows several times running. The bug may go with a node's name, and not with its role. */
+  /**
+   * The fewest with which it shows several times running. The bug may go with a node's name and not with its role, and
+   * the recorded fault may have only just been in time.
+   */
   private async chooseRounds(): Promise<void> {
     const { steps } = this.best!;
     const named = steps.map((step) =>
       step.role === "leader" || step.role === "follower" ? { ...step, role: undefined } : step,
     );
-    const variants = named.some((step, i) => step !== steps[i]) ? [steps, named] : [steps];
+    const sooner = steps.map((step) => (step.when === "ready" ? step : halved(step, "delay")));
+    const variants = [steps, ...[named, sooner].filter((variant) => variant.some((step, i) => step !== steps[i]))];
     for (let next: Candidate | undefined = { steps, rounds: 1 }; next; next = this.longer(next)) {
       for (const variant of variants) {
         if (!(await this.isSure({ ...next, steps: variant }))) continue;
@@ -96,14 +100,9 @@ export class Search {
   private async tighten(field: "delay" | "hold"): Promise<void> {
     for (let halvings = 0; halvings < MAX_HALVINGS; halvings++) {
       const { steps, rounds } = this.best!;
-      const halved = steps.map((step) => {
-        const half = Math.round(parseMillis(step[field]) / 2);
-        return half < MIN_MILLIS || (field === "delay" && step.when !== "ready")
-          ? step
-          : { ...step, [field]: `${half}ms` };
-      });
-      if (halved.every((step, i) => step === steps[i]) || !(await this.isSure({ steps: halved, rounds }))) return;
-      this.best = { steps: halved, rounds };
+      const tighter = steps.map((step) => (field === "delay" && step.when !== "ready" ? step : halved(step, field)));
+      if (tighter.every((step, i) => step === steps[i]) || !(await this.isSure({ steps: tighter, rounds }))) return;
+      this.best = { steps: tighter, rounds };
     }
   }
 
@@ -118,6 +117,11 @@ export class Search {
     for (let hits = 0; hits < HITS_IN_A_ROW; hits++) if (!(await this.shows(candidate))) return false;
     return true;
   }
+}
+
+function halved(step: WrittenStep, field: "delay" | "hold"): WrittenStep {
+  const half = Math.round(parseMillis(step[field]) / 2);
+  return half < MIN_MILLIS ? step : { ...step, [field]: `${half}ms` };
 }
 
 /** A fault that followed the one that opened its cycle opens it in its place. */
