@@ -1,6 +1,6 @@
 /** From a failed run to its smallest scenario, in virtual time. */
 
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
@@ -61,6 +61,10 @@ test("a bug that has gone is not reproduced, and a folder cannot add a fault to 
   await expect(reproduce(folder, { server, signature: "other" })).rejects.toThrow(/did not show "other"/);
   await expect(reproduce(folder, { server, out: join(folder, "history.jsonl") })).rejects.toThrow(/must end in .yaml/);
   await expect(reproduce(newFolder(), { server })).rejects.toThrow(/not the folder of a finished run/);
+  const saved = readFileSync(join(folder, "run.json"), "utf8");
+  writeFileSync(join(folder, "run.json"), saved.replaceAll('"state":"open"', '"state":"expected"'));
+  await expect(reproduce(folder, { server })).rejects.toThrow(/is ruled expected/);
+  writeFileSync(join(folder, "run.json"), saved);
   appendFileSync(join(folder, "schedule.jsonl"), '{"type":"kill"}\n');
   await expect(reproduce(folder, { server, scenario })).rejects.toThrow(/declares no fault "kill"/);
 });

@@ -31,9 +31,10 @@ export function signaturesOf({ anomalies, tripwires }: Pick<RunResult, "anomalie
 }
 
 export function readFailure(folder: string, options: FailureOptions = {}): Failure {
-  const { seed, durationMs, shown } = read(folder, "run.json", (text) => {
+  const { seed, durationMs, shown, ruled } = read(folder, "run.json", (text) => {
     const result: RunResult = JSON.parse(text);
-    return { ...result, shown: signaturesOf(result) };
+    const expected = result.findings.filter(({ state }) => state === "expected");
+    return { ...result, shown: signaturesOf(result), ruled: expected.map(({ signature }) => signature) };
   });
   if (shown.length === 0) throw new AlibiError("usage", "the run showed no bug, so there is nothing to reproduce");
   const { signature, scenario = loadScenario(join(folder, "scenario.yaml")) } = options;
@@ -45,7 +46,11 @@ export function readFailure(folder: string, options: FailureOptions = {}): Failu
   const declared = [...types, ...triggers.flatMap((trigger) => trigger.types ?? [])];
   const stranger = schedule?.find(({ type }) => !declared.includes(type));
   if (stranger) throw new AlibiError("refused", `${scenario.name} declares no fault ${brief(stranger.type)}`);
-  return { scenario, seed, durationMs, signatures: signature === undefined ? shown : [signature], schedule };
+  // What is ruled expected may show in every run, and would pass for the bug.
+  const signatures = signature === undefined ? shown.filter((one) => !ruled.includes(one)) : [signature];
+  if (signatures.length === 0)
+    throw new AlibiError("usage", "all that the run showed is ruled expected; name a signature");
+  return { scenario, seed, durationMs, signatures, schedule };
 }
 
 export function readSchedule(folder: string): WrittenStep[] {

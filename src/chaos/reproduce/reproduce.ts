@@ -164,9 +164,11 @@ class Reproducer {
     const { seed, signatures } = this.failure;
     signal.throwIfAborted();
     const terms = { server, token, signal, seed: seed + this.trials, out: this.scratch, evidence: false };
-    const result = await runScenario(scenario, { ...terms, labels: { purpose: "reproduce" } }).finally(() =>
-      signal.throwIfAborted(),
-    );
+    const result = await runScenario(scenario, {
+      ...terms,
+      stopsOnlyAt: signatures,
+      labels: { purpose: "reproduce" },
+    }).finally(() => signal.throwIfAborted());
     if (result.ending === "disk-floor") throw new AlibiError("unwritable", "a run stopped at the free-disk floor");
     const isHit = signaturesOf(result).some((signature) => signatures.includes(signature));
     log?.(`run ${++this.trials}: ${what}: ${isHit ? "shown" : "not shown"}`);
