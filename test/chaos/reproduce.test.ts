@@ -21,7 +21,8 @@ const puppet = (settings, duration, types = ["kill", "pause", "latency"]) =>
   });
 
 test("over 50 faults are cut to the two that matter, and the scenario tells a fix from the bug", async () => {
-  const failed = await run(puppet({ frail: "n2" }, "35s"));
+  // It goes on past the bug, so that the schedule is long and the faults that matter are not its last.
+  const failed = await run(puppet({ frail: "n2" }, "35s"), { stopsOnlyAt: [] });
   const { status, stdout } = await alibi(["reproduce", failed.folder, "--json", "--server", server]);
   const { recorded, smallest } = JSON.parse(stdout);
   expect([status, recorded > 50]).toEqual([0, true]);
