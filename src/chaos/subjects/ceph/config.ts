@@ -64,6 +64,8 @@ export function configText(site: Site<Settings>, fsid: string, monitors: Readonl
     objecter_tick_interval: 0.5,
     objecter_timeout: 0.5,
     osd_recovery_sleep_hdd: 0,
+    // At its default, clones are trimmed slower than the workload makes them, and each backfill takes longer than the last.
+    osd_snap_trim_sleep_hdd: 0,
     osd_max_backfills: 16,
     osd_crush_update_on_start: false,
     osd_class_update_on_start: false,
