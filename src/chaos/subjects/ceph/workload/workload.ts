@@ -156,11 +156,12 @@ export class CephWorkload {
 
   /**
    * A copy blocks its target while it waits for its source, so copies in a circle would wait for ever. They therefore
-   * go one way: by name, and out of erasure-coded pools, which could not take an omap.
+   * go one way: by name, and out of erasure-coded pools. In one of those, Ceph 16 can give a copy the version of a
+   * write that is still in flight.
    */
   private mayCopy(from: string, to: string): boolean {
     const [source, target] = [from, to].map((key) => poolOf(key, this.pools).isErasure);
-    return source === target ? from < to : source!;
+    return !target && (source || from < to);
   }
 
   private blindStep({ parts }: Pool): CephWriteStep {
