@@ -1,6 +1,6 @@
 /** From a failed run to its smallest scenario, in virtual time. */
 
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
@@ -21,7 +21,8 @@ const puppet = (settings, duration, types = ["kill", "pause", "latency"]) =>
   });
 
 test("over 50 faults are cut to the two that matter, and the scenario tells a fix from the bug", async () => {
-  const failed = await run(puppet({ frail: "n2" }, "35s"));
+  // It goes on past the bug, so that the schedule is long and the faults that matter are not its last.
+  const failed = await run(puppet({ frail: "n2" }, "35s"), { stopsOnlyAt: [] });
   const { status, stdout } = await alibi(["reproduce", failed.folder, "--json", "--server", server]);
   const { recorded, smallest } = JSON.parse(stdout);
   expect([status, recorded > 50]).toEqual([0, true]);
@@ -61,6 +62,10 @@ test("a bug that has gone is not reproduced, and a folder cannot add a fault to 
   await expect(reproduce(folder, { server, signature: "other" })).rejects.toThrow(/did not show "other"/);
   await expect(reproduce(folder, { server, out: join(folder, "history.jsonl") })).rejects.toThrow(/must end in .yaml/);
   await expect(reproduce(newFolder(), { server })).rejects.toThrow(/not the folder of a finished run/);
+  const saved = readFileSync(join(folder, "run.json"), "utf8");
+  writeFileSync(join(folder, "run.json"), saved.replaceAll('"state":"open"', '"state":"expected"'));
+  await expect(reproduce(folder, { server })).rejects.toThrow(/is ruled expected/);
+  writeFileSync(join(folder, "run.json"), saved);
   appendFileSync(join(folder, "schedule.jsonl"), '{"type":"kill"}\n');
   await expect(reproduce(folder, { server, scenario })).rejects.toThrow(/declares no fault "kill"/);
 });
