@@ -5,7 +5,7 @@
 
 import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
-import { getHeapStatistics } from "node:v8";
+import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { threadEntry } from "../../workers/entry.ts";
@@ -23,6 +23,8 @@ export async function inOwnHeap<Name extends keyof Work>(
   const heapBytes = getHeapStatistics().heap_size_limit;
   if (isSmall(task.file) && heapBytes >= AMPLE_HEAP_BYTES) return WORK[name](task as never) as never;
 
+  // V8 would let garbage grow to three times what is live, which in a streaming check is a quarter of all memory.
+  setFlagsFromString("--heap-growing-percent=40");
   const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
   const thread = new Worker(new URL(filename), { execArgv, stdin: task.file === STANDARD_STREAM });
