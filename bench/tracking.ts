@@ -1,13 +1,13 @@
 /** What the tracker of disk and clock faults costs a subject. docs/disk-faults.md has the figures. */
 
 import { AlibiError } from "../histories/errors.ts";
-import { REAL_CLOCK } from "../src/chaos/clock.ts";
 import { Booking, privateFolder } from "../src/chaos/cluster/booking.ts";
-import { Host } from "../src/chaos/cluster/host.ts";
-import { prepare } from "../src/chaos/prepare.ts";
-import { loadScenario } from "../src/chaos/scenarios.ts";
-import type { Cluster } from "../src/chaos/subject.ts";
-import { trafficOf } from "../src/chaos/workloads.ts";
+import { REAL_CLOCK } from "../src/chaos/common/clock.ts";
+import { trafficOf } from "../src/chaos/common/workloads.ts";
+import { Host } from "../src/chaos/context/host.ts";
+import { prepare } from "../src/chaos/plan/prepare.ts";
+import { loadScenario } from "../src/chaos/plan/scenarios.ts";
+import type { Cluster } from "../src/chaos/subject/subject.ts";
 import { DefiniteFailure } from "../src/recorder/outcome.ts";
 import { Random } from "../src/simulator/random.ts";
 

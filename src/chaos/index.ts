@@ -3,7 +3,7 @@
 import { WORKLOAD, type WorkloadModel } from "../contracts/scenario.ts";
 import { vet } from "../settings-file.ts";
 import { Random } from "../simulator/random.ts";
-import { type Traffic, type TrafficSettings, trafficOf } from "./workloads.ts";
+import { type Traffic, type TrafficSettings, trafficOf } from "./common/workloads.ts";
 
 export type { ObjectPart } from "../../checkers/models/rados/simulation/workload.ts";
 export type { Call } from "../../checkers/simulation/workload.ts";
@@ -11,12 +11,12 @@ export type { Ending, FaultTally, Tripwire } from "../contracts/account.ts";
 export type { RunFinding } from "../contracts/findings.ts";
 export type { Scenario, WorkloadModel, WorkloadPlan } from "../contracts/scenario.ts";
 export { beforeEffect, DefiniteFailure } from "../recorder/outcome.ts";
+export type { Traffic } from "./common/workloads.ts";
+export { loadScenario, scenarioOf } from "./plan/scenarios.ts";
 export { type ReproduceOptions, type Reproduction, reproduce } from "./reproduce/reproduce.ts";
-export type { RunOptions, RunResult } from "./result.ts";
-export { runScenario } from "./run.ts";
-export { loadScenario, scenarioOf } from "./scenarios.ts";
-export type * from "./subject.ts";
-export type { Traffic } from "./workloads.ts";
+export type { RunOptions, RunResult } from "./run/result.ts";
+export { runScenario } from "./run/run.ts";
+export type * from "./subject/subject.ts";
 
 export interface WorkloadOptions extends Partial<TrafficSettings> {
   readonly model: WorkloadModel;

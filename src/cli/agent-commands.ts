@@ -2,7 +2,7 @@
 
 import type { Command, Option } from "commander";
 import { DEFAULT_LIMITS } from "../agent/policy-limits.ts";
-import { DEFAULT_OUT } from "../chaos/result.ts";
+import { DEFAULT_OUT } from "../chaos/run/result.ts";
 import type { CampaignFlags } from "./campaign.ts";
 import { countFlag, durationFlag, repeatedFlag } from "./flags.ts";
 import type { McpFlags } from "./mcp.ts";

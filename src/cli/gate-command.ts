@@ -1,7 +1,7 @@
 /** The flags of `alibi gate`. */
 
 import type { Command } from "commander";
-import { DEFAULT_OUT } from "../chaos/result.ts";
+import { DEFAULT_OUT } from "../chaos/run/result.ts";
 import { MAX_TRIALS } from "../gate/luck.ts";
 import { countFlag, durationFlag } from "./flags.ts";
 import type { GateFlags } from "./gate.ts";

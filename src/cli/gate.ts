@@ -4,7 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import { runGate } from "../agent/jobs/gate.ts";
 import { runTestGate } from "../agent/jobs/test-gate.ts";
-import { loadScenario } from "../chaos/scenarios.ts";
+import { loadScenario } from "../chaos/plan/scenarios.ts";
 import { gateText, testGateText } from "../gate/text.ts";
 import { printable } from "../report/printable.ts";
 import { describeError } from "../report/result.ts";

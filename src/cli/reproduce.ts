@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { toJson } from "../../histories/json.ts";
 import { reproduce } from "../chaos/reproduce/reproduce.ts";
-import { DEFAULT_OUT } from "../chaos/result.ts";
+import { DEFAULT_OUT } from "../chaos/run/result.ts";
 import { printableLine } from "../report/printable.ts";
 import { describeError } from "../report/result.ts";
 import { guarded } from "./run-guard.ts";

@@ -1,7 +1,7 @@
 /** The flags of `alibi run`. */
 
 import type { Command } from "commander";
-import { DEFAULT_OUT } from "../chaos/result.ts";
+import { DEFAULT_OUT } from "../chaos/run/result.ts";
 import { countFlag, durationFlag, VERDICT_STATUS_HELP } from "./flags.ts";
 import type { RunFlags } from "./run.ts";
 

@@ -2,9 +2,9 @@
 
 import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
-import type { RunResult } from "../chaos/result.ts";
-import { builtInScenarios, loadScenario } from "../chaos/scenarios.ts";
-import { durabilityText } from "../chaos/verdict.ts";
+import { builtInScenarios, loadScenario } from "../chaos/plan/scenarios.ts";
+import type { RunResult } from "../chaos/run/result.ts";
+import { durabilityText } from "../chaos/run/verdict.ts";
 import { printable } from "../report/printable.ts";
 import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
@@ -37,7 +37,7 @@ export async function run(name: string | undefined, flags: RunFlags): Promise<nu
     const keep = flags.keep ? "always" : undefined;
     const options = { seed, out, cluster, server: server || undefined, keep, log, durationMs: flags.duration } as const;
     const result = await guarded(async (signal) =>
-      (await import("../chaos/run.ts")).runScenario(scenario, { ...options, signal }),
+      (await import("../chaos/run/run.ts")).runScenario(scenario, { ...options, signal }),
     );
     process.stdout.write(json ? `${toJson(result)}\n` : resultText(result, server ? result.findings : []));
     if (json) log(result.summary);

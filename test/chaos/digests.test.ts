@@ -1,8 +1,8 @@
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { testDigests } from "../../src/chaos/digests.ts";
-import { scenarioOf } from "../../src/chaos/scenarios.ts";
+import { scenarioOf } from "../../src/chaos/plan/scenarios.ts";
+import { testDigests } from "../../src/chaos/record/digests.ts";
 import { planOf } from "../../src/contracts/scenario.ts";
 import { weakenings } from "../../src/gate/terms.ts";
 import { newFolder } from "../server/harness.ts";

@@ -3,7 +3,7 @@
 import { expect, test } from "vitest";
 import { droppedText } from "../../src/chaos/disk/losses.ts";
 import { targetsOf } from "../../src/chaos/faults/targets.ts";
-import { prepare } from "../../src/chaos/prepare.ts";
+import { prepare } from "../../src/chaos/plan/prepare.ts";
 
 const prepared = (subject: object, faults: object, model = "set") =>
   prepare({ name: "test", subject, workload: { model }, faults });

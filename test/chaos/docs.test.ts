@@ -5,8 +5,8 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { prepare } from "../../src/chaos/prepare.ts";
-import { scenarioOf } from "../../src/chaos/scenarios.ts";
+import { prepare } from "../../src/chaos/plan/prepare.ts";
+import { scenarioOf } from "../../src/chaos/plan/scenarios.ts";
 import { codeOf } from "../docs/pages.ts";
 import { alibi, newFolder } from "../server/harness.ts";
 

@@ -4,7 +4,7 @@ import { type AddressInfo, connect, createServer, type Server, type Socket } fro
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Network } from "../../src/chaos/network/network.ts";
-import type { Route } from "../../src/chaos/subject.ts";
+import type { Route } from "../../src/chaos/subject/subject.ts";
 import { Random } from "../../src/simulator/random.ts";
 
 let network: Network;

@@ -1,13 +1,13 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Alarms } from "../../src/chaos/alarms.ts";
 import { FollowedLog } from "../../src/chaos/cluster/logs.ts";
 import { findProgram } from "../../src/chaos/cluster/programs.ts";
-import { loadDriver } from "../../src/chaos/drivers.ts";
+import { loadDriver } from "../../src/chaos/common/drivers.ts";
+import { Alarms } from "../../src/chaos/context/alarms.ts";
 import { workload } from "../../src/chaos/index.ts";
-import { prepare } from "../../src/chaos/prepare.ts";
-import { builtInScenarios, loadScenario, scenarioOf } from "../../src/chaos/scenarios.ts";
+import { prepare } from "../../src/chaos/plan/prepare.ts";
+import { builtInScenarios, loadScenario, scenarioOf } from "../../src/chaos/plan/scenarios.ts";
 import { alibi, newFolder } from "../server/harness.ts";
 
 const CLEAN =

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { identify, killFamilies } from "../../src/chaos/cluster/processes.ts";
-import { buildIn, vstartDaemons } from "../../src/chaos/subjects/ceph/vstart.ts";
+import { buildIn, vstartDaemons } from "../../src/chaos/subjects/ceph/admin/vstart.ts";
 import { eventually } from "./clusters.ts";
 import { expectValid, run } from "./harness.ts";
 

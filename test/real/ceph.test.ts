@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { loadScenario } from "../../src/chaos/scenarios.ts";
+import { loadScenario } from "../../src/chaos/plan/scenarios.ts";
 import { alibi, expectCaught, expectFaultsFelt, expectValid, run, SEEDS, scratch } from "./harness.ts";
 
 const text = (...path: string[]) => readFileSync(join(...path), "utf8");

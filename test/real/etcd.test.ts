@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { runScenario } from "../../src/chaos/run.ts";
+import { runScenario } from "../../src/chaos/run/run.ts";
+import { KEYED_MODELS } from "../../src/chaos/subject/requests.ts";
 import { EtcdCluster, type Member } from "../../src/chaos/subjects/etcd/cluster.ts";
 import { decode, encode } from "../../src/chaos/subjects/etcd/gateway.ts";
-import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import { ask, expectSurvived, expectValidAttached, NEVER, outcomeOf, recovered, sharedCluster } from "./clusters.ts";
 import { expectCaught, expectFaultsFelt, expectValid, run, SEEDS, scratch } from "./harness.ts";
 

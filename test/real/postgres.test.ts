@@ -3,8 +3,8 @@ import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from "nod
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import type { Disturbance } from "../../src/chaos/network/network.ts";
+import { KEYED_MODELS } from "../../src/chaos/subject/requests.ts";
 import { visit } from "../../src/chaos/subjects/postgres/session.ts";
-import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import {
   ask,
   eventually,

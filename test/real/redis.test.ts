@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { KEYED_MODELS } from "../../src/chaos/subject/requests.ts";
 import { connect } from "../../src/chaos/subjects/redis/connection.ts";
-import { KEYED_MODELS } from "../../src/chaos/subjects/requests.ts";
 import {
   ask,
   eventually,

@@ -5,11 +5,11 @@ import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, 
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, afterEach, beforeAll, expect, vi } from "vitest";
-import { REAL_CLOCK } from "../../src/chaos/clock.ts";
 import { Booking, privateFolder } from "../../src/chaos/cluster/booking.ts";
-import { Host } from "../../src/chaos/cluster/host.ts";
-import { prepare } from "../../src/chaos/prepare.ts";
-import type { Site } from "../../src/chaos/subject.ts";
+import { REAL_CLOCK } from "../../src/chaos/common/clock.ts";
+import { Host } from "../../src/chaos/context/host.ts";
+import { prepare } from "../../src/chaos/plan/prepare.ts";
+import type { Site } from "../../src/chaos/subject/subject.ts";
 import { Random } from "../../src/simulator/random.ts";
 import { NEVER } from "./clusters.ts";
 

@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { Booking, clean } from "../../chaos/cluster/booking.ts";
-import { prepare } from "../../chaos/prepare.ts";
+import { prepare } from "../../chaos/plan/prepare.ts";
 import { planOf, type Scenario } from "../../contracts/scenario.ts";
 import { runJob } from "../jobs/job.ts";
 import { changed } from "../policy.ts";

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { idOf } from "../../../checkers/shrink/op.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import type { Value } from "../../../histories/history.ts";
-import { loadScenario, scenarioOf } from "../../chaos/scenarios.ts";
+import { loadScenario, scenarioOf } from "../../chaos/plan/scenarios.ts";
 import { withoutSecrets } from "../../chaos/secrets/variables.ts";
 import { COMMAND, MAX_NODES, type Scenario, timeUpTo } from "../../contracts/scenario.ts";
 import { MAX_TRIALS as MAX_GATE_TRIALS } from "../../gate/luck.ts";

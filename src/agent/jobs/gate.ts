@@ -2,12 +2,12 @@
 
 import { join } from "node:path";
 import { toJson } from "../../../histories/json.ts";
-import { testDigests } from "../../chaos/digests.ts";
-import { keysIn } from "../../chaos/evidence.ts";
-import { withService } from "../../chaos/own-service.ts";
-import { prepare } from "../../chaos/prepare.ts";
-import { DEFAULT_OUT, type RunOptions, type RunResult } from "../../chaos/result.ts";
-import { runScenario } from "../../chaos/run.ts";
+import { prepare } from "../../chaos/plan/prepare.ts";
+import { testDigests } from "../../chaos/record/digests.ts";
+import { keysIn } from "../../chaos/record/evidence.ts";
+import { withService } from "../../chaos/run/own-service.ts";
+import { DEFAULT_OUT, type RunOptions, type RunResult } from "../../chaos/run/result.ts";
+import { runScenario } from "../../chaos/run/run.ts";
 import { withoutSecrets } from "../../chaos/secrets/variables.ts";
 import { asOperator } from "../../client/access.ts";
 import { FindingsClient } from "../../client/findings.ts";

@@ -5,7 +5,7 @@ import { mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { brief, toJson } from "../../../histories/json.ts";
-import { DEFAULT_OUT } from "../../chaos/result.ts";
+import { DEFAULT_OUT } from "../../chaos/run/result.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { Service } from "../../client/service.ts";
 import { isUnsettled } from "../../contracts/findings.ts";

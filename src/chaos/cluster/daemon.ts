@@ -8,10 +8,10 @@ import { basename } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { childEnvironment } from "../../environment.ts";
-import { REAL_CLOCK, within } from "../clock.ts";
+import { REAL_CLOCK, within } from "../common/clock.ts";
 import { conceal } from "../secrets/conceal.ts";
-import type { Daemon, DaemonCommand, ExecOptions, ProcessOptions } from "../subject.ts";
 import type { Booking } from "./booking.ts";
+import type { Daemon, DaemonCommand, ExecOptions, ProcessOptions } from "./commands.ts";
 import {
   awaitStopped,
   familyOf,

@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
-import type { ProgramSearch } from "../subject.ts";
+import type { ProgramSearch } from "./commands.ts";
 
 export function findProgram(name: string, { install, chosen, tool, folders = [] }: ProgramSearch): string {
   const candidates: string[] = [];

@@ -2,16 +2,17 @@
 
 import { messageOf } from "../../../histories/errors.ts";
 import type { Random } from "../../simulator/random.ts";
-import { within } from "../clock.ts";
 import { passwordVariables } from "../cluster/password.ts";
+import { within } from "../common/clock.ts";
+import type { RunContext } from "../context/context.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
-import type { Rig } from "../rig.ts";
+import { commandFor } from "../plan/fault-types.ts";
+import { isVersionChange } from "../plan/rolling.ts";
 import { isMachineFault, machineMeans } from "./machine.ts";
 import { type Details, done, type Means } from "./means.ts";
 import { Power } from "./power.ts";
 import type { Strike } from "./strike.ts";
-import { commandFor } from "./types.ts";
-import { isVersionChange, versionMeans } from "./upgrade.ts";
+import { versionMeans } from "./upgrade.ts";
 
 /** Gives the reason if the act turned out to have had no effect. Calling it again does nothing more. */
 export type Heal = () => Promise<string | undefined>;
@@ -25,21 +26,21 @@ const EVENT_NAMES = new Map([
 
 export class Acts {
   readonly power: Power;
-  private readonly rig: Rig;
+  private readonly context: RunContext;
   private readonly random: Random;
   private readonly inForce = new Map<Heal, Means>();
   private readonly afterwards: (() => Promise<void>)[] = [];
 
-  constructor(rig: Rig, random: Random) {
-    this.rig = rig;
-    this.power = new Power(rig, random.fork());
+  constructor(context: RunContext, random: Random) {
+    this.context = context;
+    this.power = new Power(context, random.fork());
     this.random = random;
   }
 
   /** `strike` is the fault that the act is part of. It rejects if the act failed, and what it began is still to heal. */
   async inject(act: string, targets: readonly string[], strike: Strike): Promise<Heal[]> {
     const fault = strike.name;
-    const isJoint = act === "power-loss" && !commandFor(this.rig.prepared.plan.faults, act);
+    const isJoint = act === "power-loss" && !commandFor(this.context.prepared.plan.faults, act);
     const all = isJoint ? this.power.means(targets, fault) : targets.map((target) => this.meansOf(act, target, strike));
     const steps = all.map((means, i) => {
       const [begins, ends] = EVENT_NAMES.get(act) ?? (means.heal ? [`start-${act}`, `stop-${act}`] : [act]);
@@ -90,7 +91,7 @@ export class Acts {
   }
 
   private meansOf(act: string, target: string, strike: Strike): Means {
-    const { cluster, host, prepared, clock } = this.rig;
+    const { cluster, host, prepared, clock } = this.context;
     const { faults } = prepared.plan;
     const command = commandFor(faults, act);
     if (command) {
@@ -114,10 +115,10 @@ export class Acts {
       if (!daemon) throw new Error(`${target} has no process to ${act}`);
       return { inject: () => done(daemon[act]()), heal: () => done(act === "kill" ? daemon.start() : daemon.resume()) };
     }
-    if (isVersionChange(act)) return versionMeans(this.rig, act, target);
+    if (isVersionChange(act)) return versionMeans(this.context, act, target);
     if (isMachineFault(act)) {
       const restart = async (): Promise<void> => void (await (await this.inject("kill", [target], strike))[0]!());
-      return machineMeans(this.rig, this.random.fork(), act, target, restart);
+      return machineMeans(this.context, this.random.fork(), act, target, restart);
     }
     let disturbance: Disturbance | undefined;
     return {

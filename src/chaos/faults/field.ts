@@ -3,17 +3,17 @@
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import { Random } from "../../simulator/random.ts";
-import { Tripped } from "../alarms.ts";
-import { sleep } from "../clock.ts";
+import { sleep } from "../common/clock.ts";
+import { Tripped } from "../common/tripped.ts";
+import type { RunContext } from "../context/context.ts";
+import { type Health, orTrip } from "../context/health.ts";
 import { TrackingError } from "../disk/tracker.ts";
-import { type Health, orTrip } from "../health.ts";
-import type { Rig } from "../rig.ts";
-import type { OwnFault, Stage } from "../subject.ts";
+import { actNamed, type FaultType, isLone } from "../plan/fault-types.ts";
+import type { OwnFault, Stage } from "../subject/subject.ts";
 import { type Acts, allOrFirstError, type Heal } from "./acts.ts";
 import type { Step } from "./schedule.ts";
 import type { Strike } from "./strike.ts";
 import { type Taken, targetsOf } from "./targets.ts";
-import { actNamed, type FaultType, isLone } from "./types.ts";
 
 /** A fault's hold on some nodes. */
 interface Claim {
@@ -23,7 +23,7 @@ interface Claim {
 }
 
 export interface Crew {
-  readonly rig: Rig;
+  readonly context: RunContext;
   readonly acts: Acts;
   readonly health: Health;
   record(fault: Fault): Promise<void>;
@@ -64,7 +64,7 @@ export class Field {
 
   /** Nothing if there is no room for it. */
   targetsFor(type: FaultType, candidates: readonly string[]): readonly string[] | undefined {
-    const { cluster, prepared } = this.crew.rig;
+    const { cluster, prepared } = this.crew.context;
     if (type.own && ([...this.inForce.values()].includes(type) || type.own.applies?.(cluster) === false))
       return undefined;
     if (type.targets === "all" && this.inForce.size > 0) return undefined;
@@ -74,12 +74,12 @@ export class Field {
 
   /** Resolves once the fault is injected, or a subject's own has been set going. It is healed in its own time. */
   async launch(strike: Strike, type: FaultType, targets: readonly string[], step: Step): Promise<void> {
-    const { acts, rig } = this.crew;
+    const { acts, context } = this.crew;
     const claim = { strike, nodes: targets, down: type.down };
     this.claims.add(claim);
     this.unsettled = type;
     const hold = async (heals: readonly Heal[]): Promise<void> => {
-      await sleep(rig.clock, step.holdMs, this.over);
+      await sleep(context.clock, step.holdMs, this.over);
       this.signal.throwIfAborted();
       const futility = (await orTrip(allOrFirstError(heals.map((heal) => heal())), "", this.signal)).find(Boolean);
       if (futility !== undefined) await strike.fail(futility);
@@ -90,7 +90,7 @@ export class Field {
       .catch((error: unknown) => this.broken.abort(error))
       .finally(() => {
         this.inForce.delete(life);
-        this.healedAt = rig.clock.now();
+        this.healedAt = context.clock.now();
       });
     this.inForce.set(life, type);
   }
@@ -116,7 +116,7 @@ export class Field {
       throw error;
     }
     this.unsettled = undefined;
-    this.recoveryMs = this.crew.rig.clock.now() - this.healedAt;
+    this.recoveryMs = this.crew.context.clock.now() - this.healedAt;
     return true;
   }
 
@@ -165,7 +165,7 @@ export class Field {
   private async runOwn(fault: OwnFault, claim: Claim, step: Step): Promise<void> {
     const heals: (() => Promise<void>)[] = [];
     await this.attempt(claim.strike, async () => {
-      await fault.run(this.crew.rig.cluster, this.stage(fault, claim, step, heals));
+      await fault.run(this.crew.context.cluster, this.stage(fault, claim, step, heals));
       await claim.strike.succeed();
     });
     this.signal.throwIfAborted();
@@ -174,8 +174,8 @@ export class Field {
 
   private stage(fault: OwnFault, { strike, nodes }: Claim, step: Step, heals: (() => Promise<void>)[]): Stage {
     const { signal } = this;
-    const { rig, acts } = this.crew;
-    const { clients, clock, prepared } = rig;
+    const { context, acts } = this.crew;
+    const { clients, clock, prepared } = context;
     return {
       random: new Random(step.seed),
       signal,

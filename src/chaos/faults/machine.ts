@@ -2,10 +2,10 @@
 
 import { messageOf } from "../../../histories/errors.ts";
 import type { Random } from "../../simulator/random.ts";
-import { until } from "../clock.ts";
+import { until } from "../common/clock.ts";
+import type { RunContext } from "../context/context.ts";
 import { CALL_KINDS, type Control } from "../disk/control.ts";
 import type { Tracked } from "../disk/tracked.ts";
-import type { Rig } from "../rig.ts";
 import { type Details, daemonsOf, type Means } from "./means.ts";
 
 const MACHINE_FAULTS = ["disk-error", "disk-full", "slow-disk", "clock-skew"] as const;
@@ -21,27 +21,27 @@ export function isMachineFault(act: string): act is MachineFault {
 }
 
 export function machineMeans(
-  rig: Rig,
+  context: RunContext,
   random: Random,
   fault: MachineFault,
   node: string,
   restart: () => Promise<void>,
 ): Means {
-  const names = new Set(daemonsOf(rig, node).map(({ name }) => name));
-  const daemons = [...names].map((name) => rig.host.tracker!.daemon(name));
+  const names = new Set(daemonsOf(context, node).map(({ name }) => name));
+  const daemons = [...names].map((name) => context.host.tracker!.daemon(name));
   if (daemons.length === 0) throw new Error(`no daemon is the process of ${node}, or is named after it`);
-  const { latency, skew } = rig.prepared.plan.faults;
+  const { latency, skew } = context.prepared.plan.faults;
   switch (fault) {
     case "clock-skew":
       return skewMeans(daemons, random.between(...skew) * random.pick([-1, 1]));
     case "slow-disk":
-      return { ...diskMeans(rig, daemons, "delayMs", Math.ceil(latency)), terms: { delayMs: latency } };
+      return { ...diskMeans(context, daemons, "delayMs", Math.ceil(latency)), terms: { delayMs: latency } };
     case "disk-full":
-      return withExitAllowed(rig, node, daemons, diskMeans(rig, daemons, "full", 1), restart);
+      return withExitAllowed(context, node, daemons, diskMeans(context, daemons, "full", 1), restart);
     case "disk-error": {
       const failsSync = random.chance(0.5) && daemons.some(({ control }) => control.get("syncs") !== 0);
       const kinds = failsSync ? CALL_KINDS.sync : CALL_KINDS.write | CALL_KINDS.sync;
-      return withExitAllowed(rig, node, daemons, diskMeans(rig, daemons, "failing", kinds), restart);
+      return withExitAllowed(context, node, daemons, diskMeans(context, daemons, "failing", kinds), restart);
     }
   }
 }
@@ -66,7 +66,7 @@ function skewMeans(daemons: readonly Tracked[], skewMs: number): Means {
 }
 
 function diskMeans(
-  { host }: Rig,
+  { host }: RunContext,
   daemons: readonly Tracked[],
   field: "failing" | "full" | "delayMs",
   value: number,
@@ -94,13 +94,13 @@ function diskMeans(
 
 /** To exit, or to stop serving, is a right answer to an error of the disk. Either way the node is started anew. */
 function withExitAllowed(
-  rig: Rig,
+  context: RunContext,
   node: string,
   tracked: readonly Tracked[],
   means: Means,
   restart: () => Promise<void>,
 ): Means {
-  const { host, cluster, clock, log } = rig;
+  const { host, cluster, clock, log } = context;
   const process = cluster.nodes.find(({ name }) => name === node)?.process;
   if (!process) throw new Error(`${node} has no process to start again`);
   const wasStruck = (): boolean => tracked.some(({ strikes }) => strikes && strikes.first.effect !== "delay");
@@ -114,7 +114,7 @@ function withExitAllowed(
   return {
     ...means,
     inject() {
-      for (const daemon of daemonsOf(rig, node).filter(({ running }) => running)) {
+      for (const daemon of daemonsOf(context, node).filter(({ running }) => running)) {
         // It may still be winding down after the last such fault.
         const excusedUntil = daemon.excuse?.holds() ? clock.now() + GRACE_MILLIS : 0;
         const isFresh = (): boolean => {

@@ -2,7 +2,7 @@
 
 import type { Value } from "../../../histories/history.ts";
 import type { OwnedDaemon } from "../cluster/daemon.ts";
-import type { Rig } from "../rig.ts";
+import type { RunContext } from "../context/context.ts";
 
 export type Details = { readonly [field: string]: Value | undefined };
 
@@ -26,7 +26,7 @@ export async function done(step: unknown): Promise<undefined> {
 }
 
 /** The node's process, and any daemons named after the node, such as n1 or n1-wal. A lone node may have any. */
-export function daemonsOf({ cluster, host }: Rig, node: string): OwnedDaemon[] {
+export function daemonsOf({ cluster, host }: RunContext, node: string): OwnedDaemon[] {
   const owners = cluster.nodes.toSorted((a, b) => b.name.length - a.name.length);
   const ownerOf = (daemon: OwnedDaemon) =>
     owners.find(({ process }) => process === daemon) ??

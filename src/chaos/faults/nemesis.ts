@@ -4,9 +4,10 @@ import { brief } from "../../../histories/json.ts";
 import { isInRecovery, type When, type WrittenStep } from "../../contracts/scenario.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import type { Random } from "../../simulator/random.ts";
-import { race, sleep } from "../clock.ts";
-import type { Health } from "../health.ts";
-import type { Rig } from "../rig.ts";
+import { race, sleep } from "../common/clock.ts";
+import type { RunContext } from "../context/context.ts";
+import type { Health } from "../context/health.ts";
+import type { FaultType } from "../plan/fault-types.ts";
 import { Acts } from "./acts.ts";
 import { type Crew, Field } from "./field.ts";
 import { type Cause, Recoveries } from "./recoveries.ts";
@@ -14,7 +15,6 @@ import { cyclesOf, type Step } from "./schedule.ts";
 import { Strike, type Tally } from "./strike.ts";
 import { type Cast, candidatesOf, roleOf } from "./targets.ts";
 import { type Cues, leaderCues, leaderOf, logCues } from "./triggers.ts";
-import type { FaultType } from "./types.ts";
 
 export interface Journal {
   record(fault: Fault): Promise<void>;
@@ -39,7 +39,7 @@ const START_POLL_MILLIS = 10;
 export class Nemesis {
   readonly acts: Acts;
   readonly tallies: Record<string, Tally> = {};
-  private readonly rig: Rig;
+  private readonly context: RunContext;
   private readonly crew: Crew;
   private readonly journal: Journal;
   private readonly recoveries: Recoveries;
@@ -49,14 +49,14 @@ export class Nemesis {
   private readonly misses = new Map<string, string | null>();
   private count = 0;
 
-  constructor(rig: Rig, health: Health, random: Random, journal: Journal) {
+  constructor(context: RunContext, health: Health, random: Random, journal: Journal) {
     const { record } = journal;
-    this.rig = rig;
+    this.context = context;
     this.journal = journal;
-    this.recoveries = new Recoveries(rig);
-    this.acts = new Acts(rig, random);
-    this.crew = { rig, health, acts: this.acts, record };
-    for (const { name } of rig.prepared.faults) this.tallies[name] = { injected: 0, failed: 0, felt: 0 };
+    this.recoveries = new Recoveries(context);
+    this.acts = new Acts(context, random);
+    this.crew = { context, health, acts: this.acts, record };
+    for (const { name } of context.prepared.faults) this.tallies[name] = { injected: 0, failed: 0, felt: 0 };
   }
 
   /** Says so if a trigger was waited for and never led to a fault. */
@@ -70,7 +70,7 @@ export class Nemesis {
    * could heal the evidence.
    */
   async run(random: Random, timeUp: AbortSignal, trouble: AbortSignal): Promise<void> {
-    const { prepared, clock } = this.rig;
+    const { prepared, clock } = this.context;
     const { faults: plan } = prepared.plan;
     const names = prepared.nodes.map(({ name }) => name);
     const ending = AbortSignal.any([timeUp, trouble]);
@@ -117,12 +117,12 @@ export class Nemesis {
   }
 
   private cuesOf(step: Step | undefined, { leader, latest }: Play): Cues | undefined {
-    if (step?.when === "leader-change") return leaderCues(this.rig, latest ? undefined : leader);
-    return typeof step?.when === "object" ? logCues(this.rig, step.when.log) : undefined;
+    if (step?.when === "leader-change") return leaderCues(this.context, latest ? undefined : leader);
+    return typeof step?.when === "object" ? logCues(this.context, step.when.log) : undefined;
   }
 
   private async strikeInTurn(step: Step, play: Play, arm: () => void): Promise<void> {
-    const { clock, cluster } = this.rig;
+    const { clock, cluster } = this.context;
     const { field, over, latest } = play;
     if (isInRecovery(step.when) && latest) {
       if (field.isSettled) return;
@@ -131,7 +131,7 @@ export class Nemesis {
       return;
     }
     const delayMs = typeof step.delay === "number" ? step.delay : step.holdMs;
-    const asking = step.when === "ready" && cluster.nodes.length > 1 && leaderOf(this.rig, over);
+    const asking = step.when === "ready" && cluster.nodes.length > 1 && leaderOf(this.context, over);
     if (delayMs > 0 || !latest) await sleep(clock, delayMs, over);
     if (this.count === 0 && (await this.awaitClients(over))) await sleep(clock, delayMs, over);
     if (asking) play.leader = await asking;
@@ -140,14 +140,14 @@ export class Nemesis {
 
   /** Clients that are slow to start must still have their quiet before the first fault. Says whether they were. */
   private async awaitClients(signal: AbortSignal): Promise<boolean> {
-    const { clients, clock } = this.rig;
+    const { clients, clock } = this.context;
     const wereStarting = clients.areStarting;
     while (clients.areStarting && !signal.aborted) await sleep(clock, START_POLL_MILLIS, signal);
     return wereStarting;
   }
 
   private async strikeAtCue(step: Step, cues: Cues, play: Play, arm: () => void): Promise<void> {
-    const { clock } = this.rig;
+    const { clock } = this.context;
     const { field, over } = play;
     const trigger = triggerText(step.when);
     let deadline: number | undefined;
@@ -176,7 +176,7 @@ export class Nemesis {
     const { field, over } = play;
     for (const type of step.types) {
       if (field.excludes(type)) await field.settle(over);
-      const leader = type.targets === "leader" ? await leaderOf(this.rig, over) : undefined;
+      const leader = type.targets === "leader" ? await leaderOf(this.context, over) : undefined;
       field.signal.throwIfAborted();
       if (over.aborted) return false;
       const candidates = type.targets !== "leader" ? candidatesOf(step, cast) : leader === undefined ? [] : [leader];
@@ -187,7 +187,7 @@ export class Nemesis {
         type.name,
         ++this.count,
         this.tallies[type.name]!,
-        this.rig.clients.impact,
+        this.context.clients.impact,
         this.crew.record,
       );
       if (!targets) {

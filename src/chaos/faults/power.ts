@@ -2,11 +2,11 @@
 
 import { messageOf } from "../../../histories/errors.ts";
 import type { Random } from "../../simulator/random.ts";
-import { sleep } from "../clock.ts";
+import { sleep } from "../common/clock.ts";
+import type { RunContext } from "../context/context.ts";
 import { type Dropped, droppedText, recordOf } from "../disk/losses.ts";
 import type { Tracked } from "../disk/tracked.ts";
-import type { Rig } from "../rig.ts";
-import type { NodeProcess } from "../subject.ts";
+import type { NodeProcess } from "../subject/subject.ts";
 import { daemonsOf, type Means } from "./means.ts";
 
 interface Victim {
@@ -27,17 +27,17 @@ const MAX_CUTS = 10_000;
 const MAX_TOLD = 3;
 
 export class Power {
-  private readonly rig: Rig;
+  private readonly context: RunContext;
   private readonly random: Random;
   private readonly began: number;
   /** The latest that took something back. */
   private readonly cuts: { readonly millis: number; readonly text: string }[] = [];
   private readonly struck = new Set<Tracked>();
 
-  constructor(rig: Rig, random: Random) {
-    this.rig = rig;
+  constructor(context: RunContext, random: Random) {
+    this.context = context;
     this.random = random;
-    this.began = rig.clock.now();
+    this.began = context.clock.now();
   }
 
   /** Says so if the losses of power may have missed a node's data. */
@@ -63,7 +63,7 @@ export class Power {
   /** The nodes lose power together, as soon as the first of these is injected. */
   means(nodes: readonly string[], fault: string): Means[] {
     const victims = nodes.map((name) => {
-      const process = this.rig.cluster.nodes.find((node) => node.name === name)?.process;
+      const process = this.context.cluster.nodes.find((node) => node.name === name)?.process;
       if (!process) throw new Error(`${name} has no process to kill`);
       return { name, process };
     });
@@ -82,7 +82,7 @@ export class Power {
   }
 
   private async cut(victims: readonly Victim[], fault: string): Promise<Loss[]> {
-    const { prepared, clock } = this.rig;
+    const { prepared, clock } = this.context;
     const millis = clock.now();
     const losses = await (prepared.subject.cutPower ? this.cutBySubject(victims) : this.cutTracked(victims));
     const dropped = losses.flatMap((loss) => loss.dropped);
@@ -95,9 +95,9 @@ export class Power {
   }
 
   private async cutBySubject(victims: readonly Victim[]): Promise<Loss[]> {
-    const { prepared, cluster } = this.rig;
+    const { prepared, cluster } = this.context;
     const cutOne = async ({ name, process }: Victim): Promise<Loss> => {
-      for (const daemon of daemonsOf(this.rig, name)) daemon.excuse = { holds: () => true };
+      for (const daemon of daemonsOf(this.context, name)) daemon.excuse = { holds: () => true };
       try {
         return { dropped: await prepared.subject.cutPower!(cluster, name) };
       } catch (error) {
@@ -110,13 +110,13 @@ export class Power {
   }
 
   private async cutTracked(victims: readonly Victim[]): Promise<Loss[]> {
-    const { host, prepared } = this.rig;
+    const { host, prepared } = this.context;
     const tracker = host.tracker!;
     const random = this.random.fork();
     const trackedOf = (daemons: readonly { name: string }[]): Tracked[] => [
       ...new Set(daemons.map(({ name }) => tracker.daemon(name))),
     ];
-    const named = victims.map(({ name }) => trackedOf(daemonsOf(this.rig, name)));
+    const named = victims.map(({ name }) => trackedOf(daemonsOf(this.context, name)));
     const wereUp = trackedOf(host.daemons.filter(({ running }) => running));
     try {
       await this.stall(named.flat(), random.fork());
@@ -143,7 +143,7 @@ export class Power {
 
   /** The moment at which most is at stake is in a sync, so the power goes in one of the next few, if they come soon. */
   private async stall(daemons: readonly Tracked[], random: Random): Promise<void> {
-    const { clock } = this.rig;
+    const { clock } = this.context;
     for (const { control } of daemons) {
       control.set("stalled", 0);
       control.set("stall", 1 + random.between(0, MAX_SYNCS_BEFORE));

@@ -4,13 +4,13 @@
  */
 
 import type { When } from "../../contracts/scenario.ts";
-import { race, sleep } from "../clock.ts";
 import type { OwnedDaemon } from "../cluster/daemon.ts";
-import type { Rig } from "../rig.ts";
+import { race, sleep } from "../common/clock.ts";
+import type { RunContext } from "../context/context.ts";
+import type { FaultType } from "../plan/fault-types.ts";
 import type { Field } from "./field.ts";
 import { daemonsOf } from "./means.ts";
 import type { Step } from "./schedule.ts";
-import type { FaultType } from "./types.ts";
 
 /** The fault that the cluster is recovering from. */
 export interface Cause {
@@ -27,7 +27,7 @@ const LATEST_SHARE = 1.1;
 const CATCH_UP_SHARE = 0.8;
 
 export class Recoveries {
-  private readonly rig: Rig;
+  private readonly context: RunContext;
   /** The daemons that have a socket when all is well. */
   private readonly listeners: ReadonlySet<OwnedDaemon>;
   /** By the type of fault, how long the latest whole recovery took. */
@@ -35,14 +35,14 @@ export class Recoveries {
   /** The same from when the nodes had started up, by type and nodes: a leader may have nothing to catch up on. */
   private readonly catchUpMs = new Map<string, number>();
 
-  constructor(rig: Rig) {
-    this.rig = rig;
-    this.listeners = new Set(rig.host.daemons.filter((daemon) => daemon.hasSocket()));
+  constructor(context: RunContext) {
+    this.context = context;
+    this.listeners = new Set(context.host.daemons.filter((daemon) => daemon.hasSocket()));
   }
 
   /** Waits for the step's moment, or for the recovery's end if that comes sooner. It gives the cue and the delay. */
   async aim(step: Step, cause: Cause, field: Field, over: AbortSignal): Promise<{ when: When; delayMs: number }> {
-    const { clock } = this.rig;
+    const { clock } = this.context;
     await field.healed(over);
     const daemons = this.listenersOf(cause);
     const awaitsStart = step.when === "catch-up" && daemons.length > 0;
@@ -68,7 +68,7 @@ export class Recoveries {
       const ready = new AbortController();
       const starting = this.started(daemons, ready.signal);
       await field.settle(field.signal).finally(() => ready.abort());
-      this.catchUpMs.set(`${cause.type.name} ${cause.targets}`, this.rig.clock.now() - (await starting));
+      this.catchUpMs.set(`${cause.type.name} ${cause.targets}`, this.context.clock.now() - (await starting));
     } else await field.settle(field.signal);
     this.recoveryMs.set(cause.type.name, field.recoveryMs);
   }
@@ -87,12 +87,12 @@ export class Recoveries {
   }
 
   private listenersOf({ targets }: Cause): OwnedDaemon[] {
-    return targets.flatMap((node) => daemonsOf(this.rig, node)).filter((daemon) => this.listeners.has(daemon));
+    return targets.flatMap((node) => daemonsOf(this.context, node)).filter((daemon) => this.listeners.has(daemon));
   }
 
   /** Gives the time at which each had a socket, or at which the signal aborted. */
   private async started(daemons: readonly OwnedDaemon[], signal: AbortSignal): Promise<number> {
-    const { clock } = this.rig;
+    const { clock } = this.context;
     while (!signal.aborted && !daemons.every((daemon) => daemon.hasSocket())) await sleep(clock, POLL_MILLIS, signal);
     return clock.now();
   }

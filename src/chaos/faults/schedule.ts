@@ -2,7 +2,7 @@
 
 import { type FaultPlan, isInRecovery, type Role, type Trigger, type When } from "../../contracts/scenario.ts";
 import type { Random } from "../../simulator/random.ts";
-import { type FaultType, isLone } from "./types.ts";
+import { type FaultType, isLone } from "../plan/fault-types.ts";
 
 /** One fault to be: what it waits for, and what it may strike. */
 export interface Step {

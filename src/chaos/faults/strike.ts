@@ -3,7 +3,7 @@
 import { FELT } from "../../../checkers/engine/faults.ts";
 import type { FaultTally } from "../../contracts/account.ts";
 import type { Fault } from "../../recorder/recorder.ts";
-import type { Impact } from "../impact.ts";
+import type { Impact } from "../common/impact.ts";
 import type { Details } from "./means.ts";
 
 export type Tally = { -readonly [Count in keyof FaultTally]: number };

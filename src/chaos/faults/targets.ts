@@ -1,9 +1,9 @@
 /** Which nodes a fault may strike, given those that are under a fault or still recovering from one. */
 
 import type { Role } from "../../contracts/scenario.ts";
-import type { Budget } from "./budget.ts";
+import type { Budget } from "../plan/budget.ts";
+import type { FaultType } from "../plan/fault-types.ts";
 import type { Step } from "./schedule.ts";
-import type { FaultType } from "./types.ts";
 
 export interface Taken {
   /** Under a fault that is in force. */

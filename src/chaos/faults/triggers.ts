@@ -1,8 +1,8 @@
 /** Watches for what a fault may wait for: a line of a log, or a change of leader. */
 
-import { sleep, within } from "../clock.ts";
 import { FollowedLog, sizeOf } from "../cluster/logs.ts";
-import type { Rig } from "../rig.ts";
+import { sleep, within } from "../common/clock.ts";
+import type { RunContext } from "../context/context.ts";
 import { daemonsOf } from "./means.ts";
 
 /** Resolves at the next cue, with the nodes that it is about, or with nothing once the signal aborts. */
@@ -13,16 +13,18 @@ const LEADER_POLL_MILLIS = 25;
 const LEADER_MILLIS = 5000;
 
 /** The lines that are written from now on. Each is about the node in its group `node`, or else the one that wrote it. */
-export function logCues(rig: Rig, pattern: RegExp): Cues {
-  const names = rig.cluster.nodes.map(({ name }) => name);
-  const logs = rig.logs().map((file) => ({
+export function logCues(context: RunContext, pattern: RegExp): Cues {
+  const names = context.cluster.nodes.map(({ name }) => name);
+  const logs = context.logs().map((file) => ({
     log: new FollowedLog(file, sizeOf(file.path)),
-    writers: names.filter((node) => node === file.name || daemonsOf(rig, node).some(({ log }) => log === file.path)),
+    writers: names.filter(
+      (node) => node === file.name || daemonsOf(context, node).some(({ log }) => log === file.path),
+    ),
   }));
   return async (signal) => {
-    for (; !signal.aborted; await sleep(rig.clock, LOG_POLL_MILLIS, signal)) {
+    for (; !signal.aborted; await sleep(context.clock, LOG_POLL_MILLIS, signal)) {
       for (const { log, writers } of logs) {
-        const match = [...log.newLines(rig.clock.now())].map((line) => pattern.exec(line)).findLast(Boolean);
+        const match = [...log.newLines(context.clock.now())].map((line) => pattern.exec(line)).findLast(Boolean);
         if (!match) continue;
         const node = match.groups?.node;
         return node !== undefined && names.includes(node) ? [node] : writers;
@@ -33,12 +35,12 @@ export function logCues(rig: Rig, pattern: RegExp): Cues {
 }
 
 /** Each is about the new leader. */
-export function leaderCues(rig: Rig, first: string | undefined): Cues {
+export function leaderCues(context: RunContext, first: string | undefined): Cues {
   let known = first;
   return async (signal) => {
-    for (; !signal.aborted; await sleep(rig.clock, LEADER_POLL_MILLIS, signal)) {
+    for (; !signal.aborted; await sleep(context.clock, LEADER_POLL_MILLIS, signal)) {
       const old = known;
-      known = (await leaderOf(rig, signal)) ?? old;
+      known = (await leaderOf(context, signal)) ?? old;
       if (old !== undefined && known !== old) return [known!];
     }
     return undefined;
@@ -46,6 +48,6 @@ export function leaderCues(rig: Rig, first: string | undefined): Cues {
 }
 
 /** Nothing if there is none, or it cannot be learnt in time. */
-export function leaderOf({ cluster, clock }: Rig, signal: AbortSignal): Promise<string | undefined> {
+export function leaderOf({ cluster, clock }: RunContext, signal: AbortSignal): Promise<string | undefined> {
   return within(clock, LEADER_MILLIS, async (limit) => cluster.leader?.(limit), signal).catch(() => undefined);
 }

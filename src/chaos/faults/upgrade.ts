@@ -1,55 +1,21 @@
-/** `upgrade` and `downgrade`: the nodes restart one at a time, on `subject.upgrade` or on their first program again. */
+/** Restarts one node on `subject.upgrade`, or on its first program again. */
 
 import { statSync } from "node:fs";
 import { basename, sep } from "node:path";
 import type { OwnedDaemon } from "../cluster/daemon.ts";
 import { findProgram } from "../cluster/programs.ts";
-import type { Rig } from "../rig.ts";
-import type { Cluster, DaemonCommand, OwnFault } from "../subject.ts";
+import type { RunContext } from "../context/context.ts";
+import { upgradedIn, type VersionChange } from "../plan/rolling.ts";
+import type { DaemonCommand } from "../subject/subject.ts";
 import { daemonsOf, done, type Means } from "./means.ts";
-
-export const VERSION_CHANGES = ["upgrade", "downgrade"] as const;
-type VersionChange = (typeof VERSION_CHANGES)[number];
 
 /** How long a daemon gets to shut down before it is killed. */
 const GRACE_MILLIS = 5000;
 
-/** The nodes of each cluster that are on the other program. */
-const upgraded = new WeakMap<Cluster, Set<string>>();
-
-function upgradedIn(cluster: Cluster): Set<string> {
-  return upgraded.get(cluster) ?? upgraded.set(cluster, new Set()).get(cluster)!;
-}
-
-export function isVersionChange(act: string): act is VersionChange {
-  return VERSION_CHANGES.some((name) => name === act);
-}
-
-/** The leader goes last, as a new follower can commonly read what an old leader sends, and not the other way round. */
-export function rolling(change: VersionChange): OwnFault {
-  const due = (cluster: Cluster): string[] =>
-    cluster.nodes.map(({ name }) => name).filter((name) => upgradedIn(cluster).has(name) === (change === "downgrade"));
-  return {
-    summary: `a rolling ${change}`,
-    uses: [change],
-    applies: (cluster) => due(cluster).length > 0,
-    async run(cluster, stage) {
-      for (let left = due(cluster); left.length > 0; left = due(cluster)) {
-        const leader = await cluster.leader?.(stage.signal).catch(() => undefined);
-        const start = await stage.inject(change, left.find((name) => name !== leader) ?? left[0]!);
-        await start();
-        await stage.recover();
-        // The workload meets each mix of versions.
-        if (left.length > 1) await stage.hold();
-      }
-    },
-  };
-}
-
-export function versionMeans(rig: Rig, change: VersionChange, node: string): Means {
-  const { cluster, prepared } = rig;
+export function versionMeans(context: RunContext, change: VersionChange, node: string): Means {
+  const { cluster, prepared } = context;
   const process = cluster.nodes.find(({ name }) => name === node)?.process;
-  const daemons = daemonsOf(rig, node);
+  const daemons = daemonsOf(context, node);
   if (!process || daemons.length === 0) throw new Error(`${node} has no daemon to ${change}`);
   const [old, other] = [prepared.nodes.find(({ name }) => name === node)?.program, prepared.plan.subject.upgrade!];
   const commands = daemons.map((daemon) =>

@@ -1,7 +1,17 @@
 /** One proxied connection. What each side receives is always a prefix of what the other sent. */
 
 import { connect, type Socket } from "node:net";
-import type { Route } from "../subject.ts";
+
+export interface Route {
+  /** The node that listens on `port`. */
+  readonly to: string;
+  readonly port: number;
+  /**
+   * The node that dials, or a way to tell it from the bytes that it sends. Without it, the callers are the clients.
+   * The function sees each chunk until it gives a name.
+   */
+  readonly from?: string | ((sent: Uint8Array) => string | undefined);
+}
 
 export const LOOPBACK = "127.0.0.1";
 /** With more than this held back in one direction, the sender has to wait. */

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { brief } from "../../../histories/json.ts";
 import type { Random } from "../../simulator/random.ts";
-import type { Route } from "../subject.ts";
+import type { Route } from "./link.ts";
 import { type Conditions, type Direction, Link, LOOPBACK } from "./link.ts";
 
 export const NETWORK_FAULTS = ["partition", "one-way-partition", "latency", "lossy"] as const;

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
 import { planOf, type Scenario, type WrittenStep } from "../../contracts/scenario.ts";
-import { SCHEDULE_FILE } from "../chronicle.ts";
-import type { RunResult } from "../result.ts";
-import { loadScenario } from "../scenarios.ts";
+import { loadScenario } from "../plan/scenarios.ts";
+import { SCHEDULE_FILE } from "../run/chronicle.ts";
+import type { RunResult } from "../run/result.ts";
 
 export interface Failure {
   readonly scenario: Scenario;

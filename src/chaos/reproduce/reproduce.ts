@@ -8,9 +8,9 @@ import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { planOf, type Scenario, type WrittenStep } from "../../contracts/scenario.ts";
 import { counted } from "../../report/words.ts";
 import { parseMillis } from "../../units.ts";
-import { withService } from "../own-service.ts";
-import type { RunOptions } from "../result.ts";
-import { runScenario } from "../run.ts";
+import { withService } from "../run/own-service.ts";
+import type { RunOptions } from "../run/result.ts";
+import { runScenario } from "../run/run.ts";
 import { type Failure, type FailureOptions, readFailure, readSchedule, signaturesOf } from "./failure.ts";
 import { type Candidate, Search } from "./search.ts";
 

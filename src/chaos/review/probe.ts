@@ -5,10 +5,10 @@ import { parseExactJson } from "../../../histories/exact-json.ts";
 import { type Journal, RecordingClient } from "../../recorder/client.ts";
 import { beforeEffect } from "../../recorder/outcome.ts";
 import { simulationNamed } from "../../simulator/models.ts";
-import { until } from "../clock.ts";
-import type { Rig } from "../rig.ts";
+import { until } from "../common/clock.ts";
+import { isAnswer } from "../common/workloads.ts";
+import type { RunContext } from "../context/context.ts";
 import { concealAddress } from "../secrets/conceal.ts";
-import { isAnswer } from "../workloads.ts";
 import type { Line, Op } from "./survey.ts";
 
 /** For all the reads together. */
@@ -17,8 +17,13 @@ const PROBE_MILLIS = 60_000;
 const TIMES_ASKED = 3;
 
 /** By each read that its node answered again, and each time alike, that second read. Its events are numbered from `index`. */
-export async function probe(rig: Rig, reads: readonly Op[], index: number, signal: AbortSignal): Promise<Map<Op, Op>> {
-  const { cluster, clock, prepared } = rig;
+export async function probe(
+  context: RunContext,
+  reads: readonly Op[],
+  index: number,
+  signal: AbortSignal,
+): Promise<Map<Op, Op>> {
+  const { cluster, clock, prepared } = context;
   const { workload, faults } = prepared.plan;
   await until(clock, faults.recovery, (attempt) => cluster.ready(attempt), signal);
   const lines: Line[] = [];

@@ -9,11 +9,11 @@ import { parseExactJson } from "../../../histories/exact-json.ts";
 import type { Event } from "../../../histories/history.ts";
 import { brief, toJson } from "../../../histories/json.ts";
 import type { Account, Diagnosis, Tripwire } from "../../contracts/account.ts";
-import type { Alarms } from "../alarms.ts";
-import { VirtualClock } from "../clock.ts";
-import { HISTORY_FILE } from "../evidence.ts";
-import type { Rig } from "../rig.ts";
-import type { RunFolder } from "../run-folder.ts";
+import { VirtualClock } from "../common/clock.ts";
+import type { Alarms } from "../context/alarms.ts";
+import type { RunContext } from "../context/context.ts";
+import { HISTORY_FILE } from "../record/evidence.ts";
+import type { RunFolder } from "../record/run-folder.ts";
 import { historyOfOps } from "./cases.ts";
 import { diagnose, type Group } from "./diagnose.ts";
 import { probe } from "./probe.ts";
@@ -23,7 +23,7 @@ import { timelineOf } from "./timeline.ts";
 export type Review = Partial<Pick<Account, "diagnoses" | "served" | "files" | "tripwires">>;
 
 export interface Aftermath {
-  readonly rig: Rig;
+  readonly context: RunContext;
   readonly folder: RunFolder;
   readonly alarms: Alarms;
   /** When the workload began, on the run's clock, and how many faults it met. */
@@ -46,7 +46,7 @@ const MAX_EXPLANATION = 4000;
 
 /** It never rejects. Without diagnoses, the service files what the report has. */
 export async function review(report: Report, aftermath: Aftermath): Promise<Review> {
-  const { rig, folder, alarms, beganAt } = aftermath;
+  const { context, folder, alarms, beganAt } = aftermath;
   try {
     const { firings } = alarms;
     const moments = firings.map(({ millis }) => millis - beganAt);
@@ -54,7 +54,7 @@ export async function review(report: Report, aftermath: Aftermath): Promise<Revi
       join(folder.draft, HISTORY_FILE),
       report,
       moments,
-      rig.prepared.plan.workload.timeout,
+      context.prepared.plan.workload.timeout,
     );
     const logs = alarms.logLines.map((line) => ({ ...line, millis: line.millis - beganAt }));
     const tripwires = firings.map(({ tripwire }, at): Tripwire => {
@@ -63,7 +63,7 @@ export async function review(report: Report, aftermath: Aftermath): Promise<Revi
       const timeline = timelineOf({ millis, node: tripwire.node, ops }, surveyed.nemesis, logs);
       return { ...tripwire, onset: onsetOf(millis, surveyed, aftermath), timeline };
     });
-    const options = withoutRunDemands(rig.prepared.check);
+    const options = withoutRunDemands(context.prepared.check);
     const again = (reads: readonly Op[]) => askAgain(reads, report.coverage.events, aftermath);
     const groups = report.verdict === "invalid" ? await diagnose(report, surveyed, options, again) : [];
     const diagnoses: Diagnosis[] = [];
@@ -99,12 +99,14 @@ export async function review(report: Report, aftermath: Aftermath): Promise<Revi
 }
 
 async function askAgain(reads: readonly Op[], index: number, aftermath: Aftermath): Promise<Map<Op, Op>> {
-  const { rig, folder, heal, signal = new AbortController().signal } = aftermath;
+  const { context, folder, heal, signal = new AbortController().signal } = aftermath;
   if (!heal) return new Map();
-  rig.log("healing, to see whether the damage lasts");
+  context.log("healing, to see whether the damage lasts");
   try {
-    const asking = heal().then(() => probe(rig, reads, index, signal));
-    const answers = await (rig.clock instanceof VirtualClock ? rig.clock.drive(asking, () => undefined) : asking);
+    const asking = heal().then(() => probe(context, reads, index, signal));
+    const answers = await (context.clock instanceof VirtualClock
+      ? context.clock.drive(asking, () => undefined)
+      : asking);
     const lines = [...answers.values()].flatMap(({ call, end }) => [call, end]);
     folder.write(SECOND_READS_FILE, lines.map(({ index, text }) => `{"index":${index},${text.slice(1)}\n`).join(""));
     return answers;
@@ -121,13 +123,13 @@ async function shrunkCase(
   ordinal: number,
   aftermath: Aftermath,
 ): Promise<Diagnosis["shrunk"]> {
-  const { folder, rig } = aftermath;
+  const { folder, context } = aftermath;
   const [first] = report.anomalies;
   const isFirst = first!.signature === anomaly.signature && first!.context?.window.to === anomaly.context?.window.to;
   const file = isFirst ? SHRUNK_FILE : `shrunk-${ordinal + 1}.jsonl`;
   try {
     if (!isFirst && ops) {
-      const { events } = await shrinkHistory(historyOfOps(ops), withoutRunDemands(rig.prepared.check), anomaly);
+      const { events } = await shrinkHistory(historyOfOps(ops), withoutRunDemands(context.prepared.check), anomaly);
       folder.write(file, events.map((event) => `${toJson(event)}\n`).join(""));
     }
   } catch (error) {
@@ -145,10 +147,10 @@ async function shrunkCase(
 }
 
 /** The final read-back comes after the time limit, and a longer run would not bring it sooner. */
-function onsetOf(millis: number, { spells }: Survey, { rig, faults }: Aftermath): Diagnosis["onset"] {
+function onsetOf(millis: number, { spells }: Survey, { context, faults }: Aftermath): Diagnosis["onset"] {
   const begun = spells.filter(({ f, from }) => f !== "recovery" && from.millis <= millis).length;
   return {
-    durationMs: Math.max(0, Math.min(Math.round(millis), rig.prepared.plan.duration)),
+    durationMs: Math.max(0, Math.min(Math.round(millis), context.prepared.plan.duration)),
     faults: Math.min(begun, faults),
   };
 }
@@ -164,7 +166,7 @@ function filesIn(folder: string): string[] {
     .slice(0, MAX_FILES);
 }
 
-function lacking({ rig, folder }: Aftermath, what: string, error: unknown): void {
-  rig.log(`the evidence lacks ${what}: ${messageOf(error)}`);
+function lacking({ context, folder }: Aftermath, what: string, error: unknown): void {
+  context.log(`the evidence lacks ${what}: ${messageOf(error)}`);
   folder.append("missing.txt", `${what}: ${messageOf(error)}`);
 }

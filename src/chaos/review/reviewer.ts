@@ -3,11 +3,11 @@
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { Account, Digests } from "../../contracts/account.ts";
 import { effective } from "../../gate/work.ts";
-import type { Alarms } from "../alarms.ts";
-import { testDigests, withPrograms } from "../digests.ts";
+import type { Alarms } from "../context/alarms.ts";
+import type { RunContext } from "../context/context.ts";
 import type { Nemesis } from "../faults/nemesis.ts";
-import type { Rig } from "../rig.ts";
-import type { RunFolder } from "../run-folder.ts";
+import { testDigests, withPrograms } from "../record/digests.ts";
+import type { RunFolder } from "../record/run-folder.ts";
 import { type Review, review } from "./review.ts";
 
 export interface End {
@@ -19,23 +19,23 @@ export interface End {
 }
 
 export class Reviewer {
-  private readonly rig: Rig;
+  private readonly context: RunContext;
   private readonly folder: RunFolder;
   private readonly alarms: Alarms;
   private readonly test: Digests;
   private programs: Digests = {};
   private reviewed: Review | undefined;
 
-  private constructor(rig: Rig, folder: RunFolder, alarms: Alarms, test: Digests) {
-    this.rig = rig;
+  private constructor(context: RunContext, folder: RunFolder, alarms: Alarms, test: Digests) {
+    this.context = context;
     this.folder = folder;
     this.alarms = alarms;
     this.test = test;
   }
 
   /** For when the cluster has started, as a program may be rebuilt while the run goes on. */
-  static async open(rig: Rig, folder: RunFolder, alarms: Alarms): Promise<Reviewer> {
-    const reviewer = new Reviewer(rig, folder, alarms, await testDigests(rig.prepared.plan));
+  static async open(context: RunContext, folder: RunFolder, alarms: Alarms): Promise<Reviewer> {
+    const reviewer = new Reviewer(context, folder, alarms, await testDigests(context.prepared.plan));
     await reviewer.hashPrograms();
     return reviewer;
   }
@@ -51,18 +51,18 @@ export class Reviewer {
   }
 
   async review(report: Report, { beganAt, nemesis, isLeftAlone, signal }: End): Promise<void> {
-    const { rig, folder, alarms } = this;
+    const { context, folder, alarms } = this;
     const ending = alarms.first?.ending;
     // A subject that can stop its repair has done so, and one that is left up must stay as the failure found it.
-    const mayHeal = !rig.cluster.freeze && (ending === undefined || (ending === "violation" && !isLeftAlone));
+    const mayHeal = !context.cluster.freeze && (ending === undefined || (ending === "violation" && !isLeftAlone));
     const heal = mayHeal ? () => nemesis.acts.healQuietly("all") : undefined;
     const faults = effective({ faults: nemesis.tallies });
     await this.hashPrograms();
-    this.reviewed = await review(report, { rig, folder, alarms, beganAt, faults, heal, signal });
+    this.reviewed = await review(report, { context, folder, alarms, beganAt, faults, heal, signal });
   }
 
   private async hashPrograms(): Promise<void> {
-    const { host, prepared } = this.rig;
+    const { host, prepared } = this.context;
     const words = [
       ...prepared.nodes.flatMap(({ program }) => program ?? []),
       ...host.daemons.flatMap((daemon) => [...daemon.words]),

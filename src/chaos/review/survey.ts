@@ -14,7 +14,7 @@ import { Values } from "../../../histories/values.ts";
 import type { Served } from "../../contracts/account.ts";
 import { clipped } from "../../report/words.ts";
 import { simulationNamed } from "../../simulator/models.ts";
-import { stepsOf } from "../workloads.ts";
+import { stepsOf } from "../common/workloads.ts";
 
 export interface Line {
   readonly index: number;

@@ -2,7 +2,7 @@
 
 import { brief } from "../../../histories/json.ts";
 import { clipped } from "../../report/words.ts";
-import type { LogLine } from "../alarms.ts";
+import type { LogLine } from "../context/alarms.ts";
 import { eventOf } from "./cases.ts";
 import type { Line, Op } from "./survey.ts";
 

@@ -1,6 +1,6 @@
 /** The built-in subjects. Each is loaded, with its driver, only when a scenario names it. */
 
-import type { Subject } from "../subject.ts";
+import type { Subject } from "../subject/subject.ts";
 
 export const SUBJECTS: { readonly [name: string]: () => Promise<Subject> } = {
   simulator: async () => (await import("./simulator.ts")).simulator,

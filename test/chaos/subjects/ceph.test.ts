@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { RadosCall } from "../../../checkers/models/rados/simulation/workload.ts";
-import { prepare } from "../../../src/chaos/prepare.ts";
-import { scenarioOf } from "../../../src/chaos/scenarios.ts";
+import { prepare } from "../../../src/chaos/plan/prepare.ts";
+import { scenarioOf } from "../../../src/chaos/plan/scenarios.ts";
 import { sideBySide } from "../../../src/chaos/subjects/ceph/evidence/side-by-side.ts";
 import { withLoneTruncates } from "../../../src/chaos/subjects/ceph/workload/erasure.ts";
 import { Snapshots } from "../../../src/chaos/subjects/ceph/workload/snapshots.ts";

@@ -3,17 +3,17 @@
 import { join, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../../../histories/errors.ts";
 import { brief } from "../../../../histories/json.ts";
-import type { Site, Subject } from "../../subject.ts";
+import type { Site, Subject } from "../../subject/subject.ts";
+import { mapOf } from "./admin/health.ts";
+import { launch } from "./admin/launch.ts";
+import { layoutOf, usage } from "./admin/layout.ts";
+import { CLIENT_CRASH, Link } from "./admin/link.ts";
+import { SETTINGS, type Settings } from "./admin/settings.ts";
+import { buildIn, vstartDaemons } from "./admin/vstart.ts";
 import type { Access } from "./client/sessions.ts";
-import { CephCluster, type Reach } from "./cluster.ts";
+import { CephCluster, type Reach } from "./cluster/cluster.ts";
 import { FAULTS, obstacleToFaults } from "./faults/faults.ts";
 import { cutPower } from "./faults/power.ts";
-import { mapOf } from "./health.ts";
-import { launch } from "./launch.ts";
-import { layoutOf, usage } from "./layout.ts";
-import { CLIENT_CRASH, Link } from "./link.ts";
-import { SETTINGS, type Settings } from "./settings.ts";
-import { buildIn, vstartDaemons } from "./vstart.ts";
 
 export const ceph: Subject<Settings, CephCluster> = {
   name: "ceph",

@@ -8,8 +8,8 @@ import { AlibiError } from "../../../../histories/errors.ts";
 import type { Commands, Plan } from "../../../contracts/scenario.ts";
 import { SIMULATED_NAMES, simulationNamed } from "../../../simulator/models.ts";
 import { requireProgram } from "../../cluster/programs.ts";
-import type { Cluster, ClusterNode, Site, SiteNode, Subject } from "../../subject.ts";
-import { askAll } from "../servers.ts";
+import { askAll } from "../../subject/servers.ts";
+import type { Cluster, ClusterNode, Site, SiteNode, Subject } from "../../subject/subject.ts";
 import { ProgramConnection, type Supervisor } from "./connection.ts";
 import { type Caller, Places } from "./places.ts";
 

@@ -13,7 +13,7 @@ import { vet } from "../../../settings-file.ts";
 import type { Helper } from "../../cluster/daemon.ts";
 import { lastLines } from "../../cluster/logs.ts";
 import { conceal } from "../../secrets/conceal.ts";
-import type { Connection } from "../../subject.ts";
+import type { Connection } from "../../subject/subject.ts";
 
 const ANSWER = z.object({
   id: z.int("must be the call's"),

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { AlibiError } from "../../../../histories/errors.ts";
-import type { Site, SiteNode } from "../../subject.ts";
+import type { Site, SiteNode } from "../../subject/subject.ts";
 
 /** Who runs the command: the node itself, a client, or the run, which goes past any proxy. */
 export type Caller = "node" | "client" | "run";

@@ -3,10 +3,10 @@
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import { AlibiError } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { within } from "../../clock.ts";
-import type { Cluster, ClusterNode, Connection, Site, Stage } from "../../subject.ts";
-import { accountsOf } from "../requests.ts";
-import { ADMIN_MILLIS, askAll, disagreements, poll, saveAnswers } from "../servers.ts";
+import { within } from "../../common/clock.ts";
+import { accountsOf } from "../../subject/requests.ts";
+import { ADMIN_MILLIS, askAll, disagreements, poll, saveAnswers } from "../../subject/servers.ts";
+import type { Cluster, ClusterNode, Connection, Site, Stage } from "../../subject/subject.ts";
 import { refusalFor } from "./access.ts";
 import { EtcdConnection, type Layout } from "./connection.ts";
 import { decode, encode, type Gateway, type Pair, type Status } from "./gateway.ts";

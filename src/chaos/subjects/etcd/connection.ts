@@ -9,8 +9,8 @@ import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { Connection } from "../../subject.ts";
-import { type Request, requestOf, unwritten } from "../requests.ts";
+import { type Request, requestOf, unwritten } from "../../subject/requests.ts";
+import type { Connection } from "../../subject/subject.ts";
 import { decode, encode, type Gateway, isUnproposed, type Txn } from "./gateway.ts";
 
 /** A try whose guard failed had no effect, so another is safe. */

@@ -3,9 +3,9 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { plainName } from "../../../../histories/history.ts";
-import type { Site, Subject } from "../../subject.ts";
-import { KEYED_MODELS } from "../requests.ts";
-import { addressOf, logLevelOf, SERVER_OPTIONS } from "../servers.ts";
+import { KEYED_MODELS } from "../../subject/requests.ts";
+import { addressOf, logLevelOf, SERVER_OPTIONS } from "../../subject/servers.ts";
+import type { Site, Subject } from "../../subject/subject.ts";
 import { readTls, TLS_FILES } from "./access.ts";
 import { EtcdCluster, type Member } from "./cluster.ts";
 import { Gateway } from "./gateway.ts";

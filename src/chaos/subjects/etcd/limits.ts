@@ -1,7 +1,7 @@
 /** What etcd cannot serve. A run would meet it as operations that are never answered, or a cluster that never recovers. */
 
 import type { Plan, WorkloadPlan } from "../../../contracts/scenario.ts";
-import { writesPerKeyOf } from "../../workloads.ts";
+import { writesPerKeyOf } from "../../common/workloads.ts";
 
 type Options = { readonly [name: string]: unknown };
 

@@ -5,7 +5,7 @@ import type { EtcdCall, Range, Txn, Write } from "../../../../checkers/models/et
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { Connection } from "../../subject.ts";
+import type { Connection } from "../../subject/subject.ts";
 import { decode, encode, type Gateway, isUnproposed, type Listing, type Pair } from "./gateway.ts";
 
 /** etcd's longest, so that no lease expires. */

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import type { Client, DatabaseError, QueryResultRow } from "pg";
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { within } from "../../clock.ts";
-import type { Cluster, Connection, Site } from "../../subject.ts";
-import { accountsOf } from "../requests.ts";
-import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../servers.ts";
+import { within } from "../../common/clock.ts";
+import { accountsOf } from "../../subject/requests.ts";
+import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../../subject/servers.ts";
+import type { Cluster, Connection, Site } from "../../subject/subject.ts";
 import { type Isolation, type Layout, PostgresConnection, SplitConnection } from "./connection.ts";
 import { connect, visit } from "./session.ts";
 

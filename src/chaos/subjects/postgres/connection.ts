@@ -9,8 +9,8 @@ import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { Connection } from "../../subject.ts";
-import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";
+import { onlyReads, type Request, requestOf, unwritten } from "../../subject/requests.ts";
+import type { Connection } from "../../subject/subject.ts";
 import { hangUp } from "./session.ts";
 
 export const ISOLATIONS = ["read-uncommitted", "read-committed", "repeatable-read", "serializable"] as const;

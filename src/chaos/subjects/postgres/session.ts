@@ -1,7 +1,7 @@
 /** Connecting to PostgreSQL. A `pg` client neither reconnects nor sends a statement twice. */
 
 import type { Client } from "pg";
-import { loadDriver } from "../../drivers.ts";
+import { loadDriver } from "../../common/drivers.ts";
 
 /** The driver's own `end` says goodbye and waits, which a paused server would never let it finish. */
 export function hangUp(client: Client): void {

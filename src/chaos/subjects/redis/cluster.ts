@@ -4,10 +4,10 @@ import type { Redis } from "ioredis";
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { within } from "../../clock.ts";
-import type { Cluster, Connection, Site, Stage } from "../../subject.ts";
-import { accountsOf } from "../requests.ts";
-import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../servers.ts";
+import { within } from "../../common/clock.ts";
+import { accountsOf } from "../../subject/requests.ts";
+import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../../subject/servers.ts";
+import type { Cluster, Connection, Site, Stage } from "../../subject/subject.ts";
 import { connect, RedisConnection, readCommand, valueOfReply } from "./connection.ts";
 import { pollingFirst, StreamClient } from "./streams.ts";
 

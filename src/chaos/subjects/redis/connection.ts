@@ -8,8 +8,8 @@ import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadModel, WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
-import type { Connection } from "../../subject.ts";
-import { onlyReads, type Request, requestOf, unwritten } from "../requests.ts";
+import { onlyReads, type Request, requestOf, unwritten } from "../../subject/requests.ts";
+import type { Connection } from "../../subject/subject.ts";
 import { type Command, type Entries, recordsOf, type StreamClient } from "./streams.ts";
 
 /** By default ioredis reconnects and sends unanswered commands again, which applies a write twice. */

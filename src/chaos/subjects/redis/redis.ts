@@ -4,9 +4,9 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { newPassword } from "../../cluster/password.ts";
-import type { Site, Subject } from "../../subject.ts";
-import { KEYED_MODELS } from "../requests.ts";
-import { attachedServers, logLevelOf, SERVER_OPTIONS, type Server } from "../servers.ts";
+import { KEYED_MODELS } from "../../subject/requests.ts";
+import { attachedServers, logLevelOf, SERVER_OPTIONS, type Server } from "../../subject/servers.ts";
+import type { Site, Subject } from "../../subject/subject.ts";
 import { RedisCluster, type Roles } from "./cluster.ts";
 
 const SETTINGS = z.strictObject({ options: SERVER_OPTIONS });

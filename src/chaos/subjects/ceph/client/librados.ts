@@ -3,7 +3,7 @@
 import { constants } from "node:os";
 import { promisify } from "node:util";
 import { AlibiError, messageOf } from "../../../../../histories/errors.ts";
-import { loadDriver } from "../../../drivers.ts";
+import { loadDriver } from "../../../common/drivers.ts";
 
 export type Pointer = bigint;
 

@@ -7,7 +7,7 @@
 
 import type { ReadStep } from "../../../../../checkers/models/rados/simulation/workload.ts";
 import type { Value } from "../../../../../histories/history.ts";
-import type { CephCall, CephWriteStep } from "../workload/calls.ts";
+import type { CephCall, CephWriteStep } from "./calls.ts";
 import { BufferList, cxx } from "./cxx.ts";
 import { errorName, koffi, must, type Pointer, rados, reading, textAt, writing } from "./librados.ts";
 

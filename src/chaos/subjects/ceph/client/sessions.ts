@@ -2,7 +2,7 @@
 
 import { readFile } from "node:fs/promises";
 import { constants } from "node:os";
-import type { CephCall } from "../workload/calls.ts";
+import type { CephCall } from "./calls.ts";
 import { cxx } from "./cxx.ts";
 import { errorName, must, type Pointer, rados, textAt } from "./librados.ts";
 import { HEAD, operate, type RadosAnswer } from "./operate.ts";

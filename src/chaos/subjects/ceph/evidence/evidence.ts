@@ -4,11 +4,22 @@ import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../../../../histories/errors.ts";
 import { linesSince, sizeOf } from "../../../cluster/logs.ts";
-import type { CephCluster } from "../cluster.ts";
-import type { Member, Osd } from "../daemons.ts";
-import { inBatches, mapOf, type Placement, queryPg } from "../health.ts";
+import type { Member, Osd } from "../admin/daemons.ts";
+import { inBatches, mapOf, type Placement, queryPg } from "../admin/health.ts";
+import type { Link } from "../admin/link.ts";
+import type { Access } from "../client/sessions.ts";
 import { copyIn } from "./pg-export.ts";
 import { type Holding, sideBySide } from "./side-by-side.ts";
+
+/** What the evidence needs of a cluster. */
+interface Witnessed {
+  readonly link: Link;
+  readonly access: Access;
+  readonly members: readonly Member[];
+  readonly reach: { readonly osds: readonly Osd[]; readonly tools?: string };
+  may(act: "stores"): boolean;
+  placementOf(object: string): Promise<Placement>;
+}
 
 type Placements = ReadonlyMap<string, Placement>;
 
@@ -18,7 +29,7 @@ const SEARCHED_LOG_BYTES = 16 << 20;
 const MAX_LOG_LINES = 5000;
 
 export async function saveState(
-  cluster: CephCluster,
+  cluster: Witnessed,
   folder: string,
   objects: readonly string[],
   signal: AbortSignal,
@@ -28,7 +39,7 @@ export async function saveState(
   if (placements.size > 0 && cluster.may("stores")) await saveCopies(cluster, folder, placements, signal);
 }
 
-async function saveMaps(cluster: CephCluster, folder: string, objects: readonly string[]): Promise<Placements> {
+async function saveMaps(cluster: Witnessed, folder: string, objects: readonly string[]): Promise<Placements> {
   const { link } = cluster;
   const placements = new Map<string, Placement>();
   const save = (name: string, get: () => Promise<unknown>): Promise<void> =>
@@ -67,7 +78,7 @@ async function saveLogLines(members: readonly Member[], folder: string, placemen
 
 /** It stops every OSD at once, so that none can repair another. */
 async function saveCopies(
-  cluster: CephCluster,
+  cluster: Witnessed,
   folder: string,
   placements: Placements,
   signal: AbortSignal,

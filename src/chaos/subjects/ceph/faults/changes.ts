@@ -1,9 +1,9 @@
 /** What Ceph's own faults share. */
 
-import { REAL_CLOCK, until } from "../../../clock.ts";
-import type { Stage } from "../../../subject.ts";
-import type { CephCluster } from "../cluster.ts";
-import { mapOf } from "../health.ts";
+import { REAL_CLOCK, until } from "../../../common/clock.ts";
+import type { Stage } from "../../../subject/subject.ts";
+import { mapOf } from "../admin/health.ts";
+import type { CephCluster } from "../cluster/cluster.ts";
 
 type Fields = Parameters<Stage["record"]>[1];
 

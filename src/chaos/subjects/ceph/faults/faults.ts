@@ -1,10 +1,10 @@
 /** The faults that only Ceph has. */
 
 import type { Plan } from "../../../../contracts/scenario.ts";
-import type { OwnFault } from "../../../subject.ts";
-import type { CephCluster } from "../cluster.ts";
-import { isOsd } from "../layout.ts";
-import type { Settings } from "../settings.ts";
+import type { OwnFault } from "../../../subject/subject.ts";
+import { isOsd } from "../admin/layout.ts";
+import type { Settings } from "../admin/settings.ts";
+import type { CephCluster } from "../cluster/cluster.ts";
 import { breakSockets, delayMessages, scrubUnderLoad } from "./load.ts";
 import { fallBelowMinSize, wipe } from "./losses.ts";
 import { markOut, movePrimary, resize, reweight, upmap } from "./placement.ts";

@@ -1,10 +1,10 @@
 /** Faults that make the OSDs' work harder, and move nothing. */
 
-import { Tripped } from "../../../alarms.ts";
-import { REAL_CLOCK, within } from "../../../clock.ts";
-import type { Stage } from "../../../subject.ts";
-import type { CephCluster } from "../cluster.ts";
-import { pgsOf, scrubPg } from "../health.ts";
+import { REAL_CLOCK, within } from "../../../common/clock.ts";
+import { Tripped } from "../../../common/tripped.ts";
+import type { Stage } from "../../../subject/subject.ts";
+import { pgsOf, scrubPg } from "../admin/health.ts";
+import type { CephCluster } from "../cluster/cluster.ts";
 import { eventually, holdChange, mapFor, using } from "./changes.ts";
 
 type Options = { readonly [name: string]: string };

@@ -1,9 +1,9 @@
 /** Faults that take copies away. */
 
-import type { Stage } from "../../../subject.ts";
-import type { CephCluster } from "../cluster.ts";
-import { inBatches, isIn, mapOf, pgsOf, queryPg } from "../health.ts";
-import { idOf } from "../layout.ts";
+import type { Stage } from "../../../subject/subject.ts";
+import { inBatches, isIn, mapOf, pgsOf, queryPg } from "../admin/health.ts";
+import { idOf } from "../admin/layout.ts";
+import type { CephCluster } from "../cluster/cluster.ts";
 import { eventually, mapFor, using } from "./changes.ts";
 import { placementOfPg } from "./placement.ts";
 

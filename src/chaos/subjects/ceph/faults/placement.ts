@@ -1,9 +1,9 @@
 /** Faults that change where data belongs, so that Ceph moves it under load. No copy is lost by any. */
 
 import { messageOf } from "../../../../../histories/errors.ts";
-import type { Stage } from "../../../subject.ts";
-import type { CephCluster } from "../cluster.ts";
-import { isIn, mapOf, type OsdState, type Placement, type PoolMap, pgsOf, queryPg } from "../health.ts";
+import type { Stage } from "../../../subject/subject.ts";
+import { isIn, mapOf, type OsdState, type Placement, type PoolMap, pgsOf, queryPg } from "../admin/health.ts";
+import type { CephCluster } from "../cluster/cluster.ts";
 import { eventually, holdChange, mapFor, using } from "./changes.ts";
 
 /** Splits stop here, so that a long run's audits stay short. */

@@ -4,9 +4,9 @@ import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { RadosCall } from "../../../../../checkers/models/rados/simulation/workload.ts";
 import { messageOf } from "../../../../../histories/errors.ts";
-import type { Stage } from "../../../subject.ts";
-import type { CephCluster } from "../cluster.ts";
-import { poolOf } from "../workload/calls.ts";
+import type { Stage } from "../../../subject/subject.ts";
+import { poolOf } from "../client/calls.ts";
+import type { CephCluster } from "../cluster/cluster.ts";
 
 const PLANTED_KEYS = ["key1", "key2"];
 const MAX_READS = 5;

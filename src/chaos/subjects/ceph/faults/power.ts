@@ -3,11 +3,11 @@
  * `bdev_inject_crash` set, an OSD drops some of its writes, and exits at its next flush.
  */
 
-import { REAL_CLOCK, until } from "../../../clock.ts";
 import { linesSince, sizeOf } from "../../../cluster/logs.ts";
+import { REAL_CLOCK, until } from "../../../common/clock.ts";
 import { type Dropped, droppedRanges, type Range } from "../../../disk/losses.ts";
-import type { CephCluster } from "../cluster.ts";
-import { idOf, isOsd } from "../layout.ts";
+import { idOf, isOsd } from "../admin/layout.ts";
+import type { CephCluster } from "../cluster/cluster.ts";
 
 const SETTINGS = {
   // A buffered write that is dropped does not make the next flush a real one, so the OSD could acknowledge it.

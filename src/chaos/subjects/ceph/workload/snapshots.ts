@@ -1,7 +1,7 @@
 /** One pool's self-managed snapshots: a few are alive at a time, and the oldest gives way to a new one. */
 
 import { messageOf } from "../../../../../histories/errors.ts";
-import type { Link } from "../link.ts";
+import type { Link } from "../admin/link.ts";
 
 const MAX_ALIVE = 4;
 const WRITES_PER_SNAPSHOT = 40;

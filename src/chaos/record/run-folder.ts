@@ -1,0 +1,72 @@
+/**
+ * A run's folder. It is filled under another name and then renamed, so one that has its own name is whole. Only its
+ * owner may enter. Daemons, which may run as another user, have their files in the cluster's folder.
+ */
+
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { AlibiError, messageOf } from "../../../histories/errors.ts";
+
+export class RunFolder {
+  /** Where it will be. */
+  readonly path: string;
+  readonly draft: string;
+
+  /** An earlier run's folder is never written over. */
+  constructor(out: string, name: string) {
+    try {
+      mkdirSync(out, { recursive: true });
+      for (let copy = 1; ; copy++) {
+        this.path = resolve(out, copy === 1 ? name : `${name}-${copy}`);
+        this.draft = `${this.path}.partial`;
+        // It gives a path only to the one caller that made the folder.
+        if (existsSync(this.path) || !mkdirSync(this.draft, { recursive: true, mode: 0o700 })) continue;
+        if (!existsSync(this.path)) return;
+        this.discard();
+      }
+    } catch (error) {
+      throw new AlibiError("unwritable", `cannot make a folder in ${out}: ${messageOf(error)}`);
+    }
+  }
+
+  write(name: string, content: string | Uint8Array): void {
+    mkdirSync(dirname(join(this.draft, name)), { recursive: true });
+    writeFileSync(join(this.draft, name), content);
+  }
+
+  append(name: string, line: string): void {
+    appendFileSync(join(this.draft, name), `${line}\n`);
+  }
+
+  finish(): void {
+    for (const entry of readdirSync(this.draft, { recursive: true, withFileTypes: true })) {
+      if (entry.isFile()) flush(join(entry.parentPath, entry.name));
+    }
+    renameSync(this.draft, this.path);
+    flush(dirname(this.path));
+  }
+
+  discard(): void {
+    rmSync(this.draft, { recursive: true, force: true });
+  }
+}
+
+function flush(path: string): void {
+  const file = openSync(path, "r");
+  try {
+    fsyncSync(file);
+  } finally {
+    closeSync(file);
+  }
+}
