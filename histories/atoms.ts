@@ -20,6 +20,7 @@ export interface Atoms {
 }
 
 const OPENING_BYTES = 4096;
+const MAX_EXPECTED_ATOMS = 1 << 17;
 const MAX_WORDS = 256;
 const MAX_WORD_LENGTH = 16;
 const encoder = new TextEncoder();
@@ -42,7 +43,7 @@ export class AtomTable implements Atoms {
   starts: Int32Array;
   bytes: Uint8Array;
   /** Open addressing. Each slot is a hash and an id; id 0 is never interned, so it marks a free slot. */
-  private slots = new Int32Array(2 * 256);
+  private slots: Int32Array;
   /** Most strings are the names of fields, types and operations, which come early and need be encoded only once. */
   private readonly firstWords = new Map<string, number>();
   private scratch = new Uint8Array(256);
@@ -53,6 +54,10 @@ export class AtomTable implements Atoms {
 
   /** Takes over the memory of `spent`, which must not be used again. */
   constructor(spent?: Atoms) {
+    // It is likely to hold about as many again.
+    this.slots = new Int32Array(
+      4 * 2 ** Math.ceil(Math.log2(Math.min(Math.max(128, spent?.count ?? 0), MAX_EXPECTED_ATOMS))),
+    );
     this.kinds = spent?.kinds ?? sharedColumn(Uint8Array, 64);
     this.starts = spent?.starts ?? sharedColumn(Int32Array, 65);
     this.bytes = spent?.bytes ?? sharedColumn(Uint8Array, 1024);

@@ -27,7 +27,9 @@ export async function inOwnHeap<Name extends keyof Work>(
   setFlagsFromString("--heap-growing-percent=40");
   const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
-  const thread = new Worker(new URL(filename), { execArgv, stdin: task.file === STANDARD_STREAM });
+  // Twice the default. A search's recent states survive each scavenge, so half as many cost half as much.
+  const resourceLimits = { maxYoungGenerationSizeMb: 96 };
+  const thread = new Worker(new URL(filename), { execArgv, resourceLimits, stdin: task.file === STANDARD_STREAM });
   if (thread.stdin) process.stdin.pipe(thread.stdin);
   const gone = once(thread, "exit").then(
     () => new Error("its thread ended early"),

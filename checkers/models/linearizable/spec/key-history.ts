@@ -34,6 +34,14 @@ export class CallReader<Op> implements Recorded {
 
   /** The operation as the prefix that ends with the event `limit` knows it. */
   read(operation: number, limit: number): Call<Op> | undefined {
+    const op = this.parse(operation, limit);
+    return op === undefined
+      ? undefined
+      : { op, operation, outcome: this.outcome, start: this.call, end: this.completion };
+  }
+
+  /** It leaves the operation's events and outcome in this reader's fields. */
+  parse(operation: number, limit: number): Op | undefined {
     const { values, operations } = this;
     const start = operations.call[operation]!;
     const completion = operations.completion[operation]!;
@@ -45,8 +53,7 @@ export class CallReader<Op> implements Recorded {
     this.completion = end;
     this.argumentAt = unpairedAt(values.history, start, this.independent);
     this.resultAt = outcome === OK ? unpairedAt(values.history, end, this.independent) : this.argumentAt;
-    const op = this.model.parse(this);
-    return op === undefined ? undefined : { op, operation, outcome, start, end };
+    return this.model.parse(this);
   }
 }
 

@@ -42,9 +42,10 @@ export class RunReader<Op> extends CallReader<Op> {
 
   override read(operation: number, limit: number): Call<Op> | undefined {
     const completion = this.completions[operation]!;
-    const call = this.local.read(operation, completion > limit ? -1 : this.local.operations.completion[operation]!);
-    if (!call) return undefined;
-    const { op, outcome } = call;
-    return { op, operation, outcome, start: this.calls[operation]!, end: call.end < 0 ? -1 : completion };
+    const { local } = this;
+    const op = local.parse(operation, completion > limit ? -1 : local.operations.completion[operation]!);
+    if (op === undefined) return undefined;
+    const end = local.completion < 0 ? -1 : completion;
+    return { op, operation, outcome: local.outcome, start: this.calls[operation]!, end };
   }
 }

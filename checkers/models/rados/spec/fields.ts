@@ -15,7 +15,7 @@ import {
   payloadOf,
   TRUE,
 } from "../../../../histories/tokens.ts";
-import { itemsAt, type Values } from "../../../../histories/values.ts";
+import type { Values } from "../../../../histories/values.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Snap } from "./operation.ts";
 
@@ -54,7 +54,7 @@ export class Fields {
     const kind = isAtom(token) && id >= FIRST_FREE_ATOM ? kinds[id] : undefined;
     if (kind !== TEXT) throw this.wrong(at, what, kind === ESCAPED_TEXT ? "text that UTF-8 can hold" : "a string");
     this.cachedTokens[slot] = token;
-    this.cachedBytes[slot] = this.atomBytes.toString("latin1", starts[id], starts[id + 1]);
+    this.cachedBytes[slot] = latin1(this.atomBytes, starts[id]!, starts[id + 1]!);
     return this.cachedBytes[slot];
   }
 
@@ -116,9 +116,15 @@ export class Fields {
   }
 
   /** Where the name, argument and result of the step at `at` are. */
-  parts(at: number): number[] {
-    const parts = isList(this.tape[at]!) ? itemsAt(this.tape, at) : [];
-    if (parts.length >= 1 && parts.length <= 3) return parts;
+  parts(at: number): [name: number, argument: number, result: number] {
+    const { tape } = this;
+    const end = after(tape, at);
+    if (isList(tape[at]!) && at + 1 < end) {
+      const argument = after(tape, at + 1);
+      const result = argument < end ? after(tape, argument) : end;
+      if (result === end || after(tape, result) === end)
+        return [at + 1, argument < end ? argument : 0, result < end ? result : 0];
+    }
     throw this.wrong(at, "a step", "[name], [name, argument] or [name, argument, result]");
   }
 
@@ -131,4 +137,19 @@ export class Fields {
   error(message: string): AlibiError {
     return errorAt(this.values.history, this.event, "bad-operation", this.step ? `${this.step}: ${message}` : message);
   }
+}
+
+/** For a few bytes, the call into Node costs several times what the string does. */
+function latin1(b: Buffer, at: number, end: number): string {
+  if (end - at > 8 || at + 8 > b.length) return b.toString("latin1", at, end);
+  return String.fromCharCode(
+    b[at]!,
+    b[at + 1]!,
+    b[at + 2]!,
+    b[at + 3]!,
+    b[at + 4]!,
+    b[at + 5]!,
+    b[at + 6]!,
+    b[at + 7]!,
+  ).slice(0, end - at);
 }

@@ -133,7 +133,7 @@ function stepsAt(fields: Fields, at: number): RadosStep[] {
   const steps: RadosStep[] = [];
   for (let item = at + 1, end = fields.listEnd(at, "the value"); item < end; item = after(tape, item)) {
     fields.step = "";
-    const [nameAt = 0, argumentAt = 0, resultAt = 0] = fields.parts(item);
+    const { 0: nameAt, 1: argumentAt, 2: resultAt } = fields.parts(item);
     const name = STEP_NAMES.get(values.name(tape[nameAt]!));
     if (!name) throw fields.error(`there is no step ${brief(values.decode(nameAt))}; docs/rados.md lists them`);
     fields.step = name;
@@ -162,7 +162,7 @@ function resultsOf(
     const step = steps[index]!;
     if (answered >= end) throw changed(recorded, "the list of steps", argumentAt, resultAt);
     fields.step = step.name;
-    const [nameAt = 0, answeredArgumentAt = 0, at = 0] = fields.parts(answered);
+    const { 0: nameAt, 1: answeredArgumentAt, 2: at } = fields.parts(answered);
     const askedArgumentAt = after(tape, asked) > asked + 2 ? asked + 2 : 0;
     if (values.name(tape[nameAt]!) !== step.name || !sameArgument(fields, askedArgumentAt, answeredArgumentAt)) {
       throw changed(recorded, `step ${index + 1}`, asked, answered);
