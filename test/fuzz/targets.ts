@@ -161,7 +161,7 @@ async function respelt(random) {
 async function otherScalars(random) {
   const { events, options } = caseOf(random);
   // These compute with their values.
-  if (["kv", "counter", "bank", "rados"].includes(options.model)) return;
+  if (["kv", "counter", "pn-counter", "g-counter", "bank", "rados", "log", "etcd"].includes(options.model)) return;
   const values = relabelled(
     random,
     events.map(({ value = null }) => value),

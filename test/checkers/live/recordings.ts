@@ -26,7 +26,7 @@ export function recordings(family, count, seed) {
       if (type !== "invoke" && open.delete(process)) idle.push(reused);
       return reused;
     };
-    if (!consistencyModels && model !== "rados")
+    if (!consistencyModels && !["rados", "log", "etcd"].includes(model))
       whole = whole.map((event) => ({ ...event, process: processOf(event) }));
     if (!independent && modelNamed(model).takes && roll(5) === 0) {
       whole = whole.map((event) => ({ ...event, value: ["k", event.value ?? null] }));

@@ -24,6 +24,8 @@ export function parseOperation({
   const f = given || values.name(values.history.tape[input.get("type").at]!);
   if (!ETCD_OPERATIONS.includes(f))
     throw input.error(`the etcd model has ${ETCD_OPERATIONS.join(", ")}, but no ${brief(f)}`);
+  // An answer does not repeat its request, so one with no invocation says nothing.
+  if (call === completion) return undefined;
   const request = input.get(f);
   if (f !== "defragment" && !isMap(values.history.tape[request.at]!)) throw request.wrong("a map");
   const output = new Member(values, completion, outcome === OK ? resultAt : 0, "the value");
