@@ -28,6 +28,8 @@ export interface CheckSettings {
   /** A model that is not in the registry. It takes the place of `options.model`. */
   readonly own?: Model;
   readonly sizes?: WindowSizes;
+  /** The history is known to fit in memory, so it is held if its keys can then be checked on several threads. */
+  readonly fits?: boolean;
 }
 
 /** Checks a history on this thread. */
@@ -49,7 +51,7 @@ export async function checkReading(
 export async function streamOrHold(
   read: Reading,
   options: CheckOptions,
-  { own, sizes = WINDOW_SIZES }: CheckSettings = {},
+  { own, sizes = WINDOW_SIZES, fits }: CheckSettings = {},
 ): Promise<Report | History> {
   let stream: Stream | undefined;
   let [weighed, weight] = [0, 0];
@@ -57,7 +59,7 @@ export async function streamOrHold(
     const wasShort = weight <= sizes.short;
     while (weight <= sizes.short && weighed < events.length) weight += weightOf(events, weighed++);
     const isFirst = wasShort && weight > sizes.short;
-    if (isFirst) stream = await streamFor({ ...events, length: weighed }, options, own, sizes);
+    if (isFirst) stream = await streamFor({ ...events, length: weighed }, options, { own, sizes, fits });
     stream?.push(events);
     // These events are all still in hand, so they need not be read again.
     if (isFirst && stream?.needsWhole) stream = undefined;
@@ -95,12 +97,17 @@ export async function openStream(
 }
 
 /** The check of the whole history says what is wrong with options or with a start that tells no model. */
-async function streamFor(start: History, options: CheckOptions, own: Model | undefined, sizes: WindowSizes) {
+async function streamFor(
+  start: History,
+  options: CheckOptions,
+  { own, sizes, fits }: CheckSettings & { sizes: WindowSizes },
+) {
   try {
     validateWithoutModel(options, own);
     const named = own ?? (options.model === undefined ? undefined : modelNamed(options.model));
     const values = new Values(start);
     const model = named ?? recogniseModel(MODELS, values, pairOperations(values));
+    if (fits && (await model.checker(options)).sharding) return undefined;
     return await openStream(model, options, { isGuessed: !named, isLive: false, sizes });
   } catch (error) {
     if (error instanceof AlibiError) return undefined;

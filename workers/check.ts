@@ -1,5 +1,6 @@
 /** A whole check: bytes to History to Report, on the pool where that pays. */
 
+import { statSync } from "node:fs";
 import { prepareCheck, type Reading, streamOrHold, validateOptions } from "../checkers/check.ts";
 import type { Report } from "../checkers/engine/report.ts";
 import type { CheckOptions } from "../checkers/options.ts";
@@ -31,6 +32,8 @@ export interface FileCheck extends HistoryCheck {
 
 /** Keys differ in difficulty, so a thread gets several shards. */
 const SHARDS_PER_THREAD = 16;
+/** Held whole, a file of this size takes about as much memory as a stream does. */
+const FITTING_BYTES = 256 << 20;
 
 export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report> {
   const { path, format, options, local, progress, onHistory } = check;
@@ -46,7 +49,8 @@ export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report>
   try {
     const history = onHistory && (await fromFile());
     if (history) onHistory(history);
-    const report = await checkReadingOn(pool, history ? async () => history : fromFile, check);
+    const fits = !spool && !saved.gzip && (statSync(saved.path, { throwIfNoEntry: false })?.size ?? 0) <= FITTING_BYTES;
+    const report = await checkReadingOn(pool, history ? async () => history : fromFile, check, fits);
     // Where the file's name does not tell its format, `verify` must learn it from the report.
     const isTold = saved.parts || path === STANDARD_STREAM || formatOf(saved.path) === saved.format;
     return isTold ? report : { ...report, options: { ...report.options, format: saved.format } };
@@ -59,9 +63,9 @@ export function checkHistoryOn(pool: Pool, history: History, check: HistoryCheck
   return checkReadingOn(pool, async () => history, check);
 }
 
-export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCheck): Promise<Report> {
+export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCheck, fits = false): Promise<Report> {
   const { local, progress } = check;
-  const given = await streamOrHold(read, check.options, { own: local?.entry });
+  const given = await streamOrHold(read, check.options, { own: local?.entry, fits });
   if ("verdict" in given) return given;
   const prepared = await prepareCheck(given, check.options, progress, local?.entry);
   const { history, operations, options } = prepared.input;
