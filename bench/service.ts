@@ -118,10 +118,12 @@ async function longRun(name: string, repeated: Repeated, { scale, seed }: Servic
     }
     await server.stream("long", seq, []);
     const stored = secondsSince(started);
+    // The seal ends the checker's process, and its figures go with it.
+    const memory = server.memory();
     const { verdict, events } = await server.seal();
     const sealing = secondsSince(started) - stored;
     const times = `stored in ${stored.toFixed(1)} s, sealed in ${sealing.toFixed(2)} s (${(sealing / stored).toFixed(3)}x)`;
-    console.log(`${name}: ${events} events ${times}; ${server.memory()}; ${server.health()}; ${verdict}`);
+    console.log(`${name}: ${events} events ${times}; ${memory}; ${server.health()}; ${verdict}`);
     return verdict === "valid";
   });
 }
