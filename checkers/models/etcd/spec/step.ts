@@ -8,7 +8,7 @@ import { type Change, type EtcdState, following, keysAt, listed, withChange } fr
 import { watchFault } from "./watch.ts";
 
 /** The search meets this at nearly every wrong turn, so it is made once. */
-export const WRONG_REVISION = new Fault("revision", () => "the answer has another revision than it would have");
+const WRONG_REVISION = new Fault("revision", () => "the answer has another revision than it would have");
 const NO_LEASE = new Fault("lease", () => "its lease does not exist");
 
 export function stepOrFault(state: EtcdState, op: EtcdOp): EtcdState | Fault {

@@ -38,7 +38,7 @@ interface Client {
 const WITH_STEPS = ["send", "poll", "txn"];
 const ASSIGNMENTS = ["assign", "subscribe"];
 const IDLE = ["crash", "debug-topic-partitions"];
-export const OPERATIONS = [...WITH_STEPS, ...ASSIGNMENTS, ...IDLE];
+const OPERATIONS = [...WITH_STEPS, ...ASSIGNMENTS, ...IDLE];
 
 export class Pass {
   readonly ledger: Ledger;
