@@ -32,7 +32,9 @@ from collections.abc import Mapping as AnyMapping
 from typing import Any, Awaitable, Callable, Dict, Iterator, Mapping, NamedTuple, Sequence, Tuple, Type, TypeVar, Union
 from urllib.parse import quote, urlsplit
 
-__all__ = ["AlibiError", "Attempt", "Client", "DefiniteFailure", "Outcome", "Recorder", "before_effect", "send_spool"]
+__all__ = [
+    "AlibiError", "Attempt", "Client", "DefiniteFailure", "Mismatch", "Outcome", "Recorder", "before_effect", "send_spool"
+]
 
 Report = Dict[str, Any]
 #: The exception classes, error numbers or names (such as "ENOENT") that prove an operation had no effect, or a test.
@@ -62,7 +64,14 @@ class _Lost(AlibiError):
 
 
 class DefiniteFailure(Exception):
-    """Raise this from an action that certainly had no effect, such as a cas that did not match."""
+    """Raise this from an action that certainly had no effect."""
+
+
+class Mismatch(DefiniteFailure):
+    """Raise this from a cas that the store refused because it held another value. The check holds it to that."""
+
+    def __init__(self) -> None:
+        super().__init__("mismatch")
 
 
 class _FailureBeforeEffect(DefiniteFailure):
@@ -450,6 +459,8 @@ def _code_of(error: BaseException | None) -> str | None:
 
 
 def _origin_of(error: BaseException) -> BaseException | None:
+    if isinstance(error, Mismatch):
+        return None  # The code of its cause must not replace its own word.
     return error.__cause__ if isinstance(error, DefiniteFailure) else error
 
 

@@ -10,7 +10,7 @@ export type { Call } from "../../checkers/simulation/workload.ts";
 export type { Ending, FaultTally, Tripwire } from "../contracts/account.ts";
 export type { RunFinding } from "../contracts/findings.ts";
 export type { Scenario, WorkloadModel, WorkloadPlan } from "../contracts/scenario.ts";
-export { beforeEffect, DefiniteFailure } from "../recorder/outcome.ts";
+export { beforeEffect, DefiniteFailure, Mismatch } from "../recorder/outcome.ts";
 export type { Traffic } from "./common/workloads.ts";
 export { loadScenario, scenarioOf } from "./plan/scenarios.ts";
 export { type ReproduceOptions, type Reproduction, reproduce } from "./reproduce/reproduce.ts";

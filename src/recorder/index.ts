@@ -15,7 +15,7 @@ export type { Report } from "../../checkers/engine/report.ts";
 export { AlibiError } from "../../histories/errors.ts";
 export type { NewRun } from "../client/runs.ts";
 export type { Action, Attempt, CallOptions, Client, Operation } from "./client.ts";
-export { beforeEffect, DefiniteFailure, type FailOn, type Outcome } from "./outcome.ts";
+export { beforeEffect, DefiniteFailure, type FailOn, Mismatch, type Outcome } from "./outcome.ts";
 export type { ClientOptions, Fault, Recorder } from "./recorder.ts";
 
 export interface ServiceOptions {

@@ -8,9 +8,18 @@ export type Outcome<Result> =
 /** The values of `error.code` or `error.errno` that prove an operation had no effect, or a test of the error. */
 export type FailOn = readonly (string | number)[] | ((error: unknown) => boolean);
 
-/** Throw this from an action that certainly had no effect, such as a `cas` that did not match. */
+/** Throw this from an action that certainly had no effect. */
 export class DefiniteFailure extends Error {
-  override readonly name = "DefiniteFailure";
+  override readonly name: string = "DefiniteFailure";
+}
+
+/** Throw this from a `cas` that the store refused because it held another value. The check holds it to that. */
+export class Mismatch extends DefiniteFailure {
+  override readonly name = "Mismatch";
+
+  constructor() {
+    super("mismatch");
+  }
 }
 
 class FailureBeforeEffect extends DefiniteFailure {}

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { checkFile } from "../../src/index.ts";
-import { beforeEffect, DefiniteFailure, openRecorder } from "../../src/recorder/index.ts";
+import { beforeEffect, DefiniteFailure, Mismatch, openRecorder } from "../../src/recorder/index.ts";
 import { linesOf, temporaryFolder } from "./rig.ts";
 
 async function record(options = {}) {
@@ -38,6 +38,7 @@ test.each([
   ["a thrown undefined", throwing(undefined), "info", "undefined"],
   ["a listed code", throwing(coded("40001")), "fail", "40001"],
   ["a listed errno", throwing(coded(1213, "errno")), "fail", "no"],
+  ["a Mismatch", throwing(new Mismatch()), "fail", "mismatch"],
   ["a DefiniteFailure", throwing(new DefiniteFailure("ENOENT")), "fail", "ENOENT"],
   ["an error before the effect", () => beforeEffect(throwing(coded("ECONNRESET"))), "fail", "no effect: ECONNRESET"],
   ["an error after that", () => beforeEffect(() => {}).then(throwing(coded("ECONNRESET"))), "info", "ECONNRESET"],

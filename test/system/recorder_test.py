@@ -15,7 +15,7 @@ import time
 import unittest
 from unittest import mock
 
-from alibi_recorder import AlibiError, DefiniteFailure, Recorder, _Clock, _clock_lag, before_effect
+from alibi_recorder import AlibiError, DefiniteFailure, Mismatch, Recorder, _Clock, _clock_lag, before_effect
 
 WRITE = {"f": "write", "key": "x", "value": 1}
 
@@ -103,6 +103,7 @@ class Calls(unittest.TestCase):
             (raising(KeyError(7)), "fail", "7"),
             (raising(OSError(errno.ENOENT, "gone")), "fail", "ENOENT"),
             (raising(OSError(1213, "deadlock")), "fail", "[Errno 1213] deadlock"),
+            (raising(Mismatch()), "fail", "mismatch"),
             (raising(DefiniteFailure("no match")), "fail", "no match"),
             (connecting, "fail", "no effect: ECONNRESET"),
             (self.dial, "fail", "no effect: ENOENT"),

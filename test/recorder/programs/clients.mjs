@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DefiniteFailure, openRecorder, sendSpool } from "alibi-checker/recorder";
+import { Mismatch, openRecorder, sendSpool } from "alibi-checker/recorder";
 
 const { store, id, clients, skew = 0, patience, resend, seal, ...options } = JSON.parse(process.argv[2]);
 const say = (message) => console.log(JSON.stringify(message));
@@ -37,7 +37,7 @@ async function work(recorder) {
     const outcome = await client.call(operation, async () => {
       const [response] = await once(request(store, { method: "POST" }).end(JSON.stringify(operation)), "response");
       const { matched, value } = await json(response);
-      if (!matched) throw new DefiniteFailure("no match");
+      if (!matched) throw new Mismatch();
       return value;
     });
     calls++;

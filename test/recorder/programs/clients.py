@@ -8,7 +8,7 @@ import threading
 import time
 from urllib.parse import urlsplit
 
-from alibi_recorder import AlibiError, DefiniteFailure, Recorder, send_spool
+from alibi_recorder import AlibiError, Mismatch, Recorder, send_spool
 
 options = json.loads(sys.argv[1])
 store, own_id, clients = options.pop("store"), options.pop("id"), options.pop("clients")
@@ -49,7 +49,7 @@ def work(recorder):
             connection.close()
             raise
         if not reply["matched"]:
-            raise DefiniteFailure("no match")
+            raise Mismatch()
         return reply.get("value")
 
     for turn in itertools.count():

@@ -2,6 +2,7 @@
 
 import type { Cell } from "../spec/cells.ts";
 import { requireRegisters } from "../spec/misfit.ts";
+import { isMismatch, withMismatches } from "../spec/mismatches.ts";
 import { elementsOf } from "../spec/queue.ts";
 import type { RegisterOp } from "../spec/register.ts";
 import type { Call, Decision, SpecFor } from "../spec/spec.ts";
@@ -15,18 +16,40 @@ import { decideByZones } from "./zones.ts";
 function deciding<State, Op>(
   specFor: SpecFor<State, Op>,
   decide: (initial: State, calls: () => Iterable<Call<Op>>) => Decision<Op> | undefined,
+  decideLoosely?: typeof decide,
 ): LinearizableChecker<State, Op> {
   return linearizableChecker((options) => {
     // A copy would get a new shape each time, and each would recompile the search.
     const spec = specFor(options);
     spec.decide = decide;
+    spec.decideLoosely = decideLoosely;
     return spec;
   });
 }
 
+function decideWithoutMismatches(initial: Cell, calls: () => Iterable<Call<RegisterOp>>, onMismatch = () => {}) {
+  function* others(): Generator<Call<RegisterOp>> {
+    for (const call of calls()) {
+      if (isMismatch(call)) onMismatch();
+      else yield call;
+    }
+  }
+  return decideByZones(initial, others, ({ op }) => op);
+}
+
+function decideRegister(initial: Cell, calls: () => Iterable<Call<RegisterOp>>): Decision<RegisterOp> | undefined {
+  let mismatches = 0;
+  let parsed: Call<RegisterOp>[] | undefined;
+  const decision = decideWithoutMismatches(initial, () => parsed ?? calls(), () => void mismatches++);
+  if (!decision?.linearizable || mismatches === 0) return decision;
+  parsed = [...calls()];
+  const order = withMismatches(initial, decision.order(), parsed);
+  return order && { linearizable: true, order: () => order };
+}
+
 function registerChecker(specFor: SpecFor<Cell, RegisterOp>): LinearizableChecker {
   return {
-    ...deciding(specFor, (initial, calls) => decideByZones(initial, calls, ({ op }) => op)),
+    ...deciding(specFor, decideRegister, decideWithoutMismatches),
     census: () => new ReadBack(),
     confirmGuess: (input) => requireRegisters(input, false),
   };

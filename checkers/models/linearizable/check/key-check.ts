@@ -36,6 +36,12 @@ export function checkKey<State, Op>(
   if (decided) return decided;
   const search = new KeySearch(model, history.prefix(history.limit));
   const outcome = search.decideOrLookAhead(maxSteps);
+  if (outcome.verdict === "unknown" && model.decideLoosely) {
+    const loose = checkWithoutSearch({ ...model, decide: model.decideLoosely }, history);
+    if (loose?.verdict === "invalid") {
+      return { ...loose, shortest: false, ...(outcome.at < loose.stuck.end && { earliest: outcome.at }) };
+    }
+  }
   if (outcome.verdict !== "invalid") return outcome;
   if (outcome.earliest === undefined) return locate(search, outcome, maxSteps);
   return { ...outcome, at: lastBearingOn(history, outcome.stuck), shortest: false };

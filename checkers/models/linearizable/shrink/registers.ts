@@ -2,14 +2,17 @@
 
 import type { Value } from "../../../../histories/history.ts";
 import { Cell, Cells } from "../../../shrink/cell.ts";
-import { idOf, listOf, nameOf, type Op, rewritten, stepsOf, withSteps } from "../../../shrink/op.ts";
+import { idOf, listOf, nameOf, type Op, rewritten, stepsOf, withCompletion, withSteps } from "../../../shrink/op.ts";
 import { droppingUnneeded, type ShrinkStep } from "../../../shrink/step.ts";
 import { splitter } from "../spec/kv.ts";
+import { MISMATCH } from "../spec/witness.ts";
 
 /** By register, the value that an operation must find there, and the one that it leaves. */
 interface Accesses {
   readonly needs: readonly (readonly [register: string, value: string])[];
   readonly leaves: ReadonlyMap<string, string>;
+  /** A register, and a value that the operation must not find there. */
+  readonly avoids?: readonly [register: string, value: string];
 }
 
 /**
@@ -21,6 +24,12 @@ function keepingSources(accessesOf: (op: Op) => Accesses, blind: (op: Op) => Op)
     const accesses = new Map(ops.map((op) => [op, accessesOf(op)]));
     const cells = new Cells();
     for (const [op, { leaves }] of accesses) for (const register of leaves.keys()) cells.at(register).add(op, true);
+    const replacersOf = (op: Op): Op[] => {
+      const [register, value] = accesses.get(op)!.avoids ?? [];
+      if (register === undefined) return [];
+      const visible = cells.at(register).visibleTo({ ...op, until: op.invocation ? op.completion!.at : op.until });
+      return visible.filter((writer) => accesses.get(writer)!.leaves.get(register) !== value);
+    };
     const sourcesOf = (op: Op): Op[] =>
       accesses.get(op)!.needs.flatMap(([register, value]) => {
         const explains = (writer: Op): boolean => writer !== op && accesses.get(writer)!.leaves.get(register) === value;
@@ -30,22 +39,28 @@ function keepingSources(accessesOf: (op: Op) => Accesses, blind: (op: Op) => Op)
     return {
       parts: ops.map(({ id }) => id),
       without(parts) {
-        const sources = new Set(ops.flatMap((op) => (parts.has(op.id) ? [] : sourcesOf(op))));
+        const sources = new Set(ops.flatMap((op) => (parts.has(op.id) ? [] : [...sourcesOf(op), ...replacersOf(op)])));
         return ops.flatMap((op) => (!parts.has(op.id) ? [op] : sources.has(op) ? [blind(op)] : []));
       },
     };
   };
 }
 
+function isMismatch({ f, outcome, completion }: Op): boolean {
+  return f === "cas" && outcome === "fail" && nameOf([completion!.event.error ?? null]) === MISMATCH;
+}
+
 export const REGISTER_STEPS: readonly ShrinkStep[] = [
   keepingSources(
-    ({ f, outcome, argument, result }) => {
+    (op) => {
+      const { f, outcome, argument, result } = op;
       if (f === "read") return { needs: outcome === "ok" ? [["", idOf(result)]] : [], leaves: new Map() };
       const [expected, written] = f === "cas" ? listOf(argument) : [undefined, argument];
       const needs = f === "cas" && outcome !== "fail" ? [["", idOf(expected)] as const] : [];
-      return { needs, leaves: new Map([["", idOf(written)]]) };
+      return { needs, leaves: new Map([["", idOf(written)]]), ...(isMismatch(op) && { avoids: ["", idOf(expected)] }) };
     },
     (op) => {
+      if (isMismatch(op)) return withCompletion(op, { error: undefined });
       const written = listOf(op.argument)[1]!;
       return op.f === "cas" && op.outcome !== "fail" ? rewritten(op, written, written, "write") : op;
     },

@@ -9,6 +9,7 @@ export const CAS_REGISTER: Simulation<"cas-register"> = {
   bugs: {
     "stale-read": "a read returns a value that has been replaced",
     "lost-write": "a write is acknowledged and dropped",
+    "false-mismatch": "a cas that matches is answered as one that did not",
   },
   options: ["keys", "distribution", "reads", "values"],
   workload: casRegisterWorkload,
@@ -28,7 +29,8 @@ function registerStore(world: World): Store<RegisterCall> {
       if (!registers.has(call.key)) registers.set(call.key, [null]);
       const held = registers.get(call.key)!;
       if (call.f === "read") return { type: "ok", value: held.at(world.strikes("stale-read") ? 0 : -1) ?? null };
-      if (call.f === "cas" && held.at(-1) !== call.value[0]) return { type: "fail" };
+      const isRefused = call.f === "cas" && (held.at(-1) !== call.value[0] || world.strikes("false-mismatch"));
+      if (isRefused) return { type: "fail", error: "mismatch" };
       if (!world.strikes("lost-write")) held.push(call.f === "cas" ? call.value[1] : call.value);
       if (held.length > remembered) held.shift();
       return { type: "ok" };

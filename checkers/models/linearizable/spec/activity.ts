@@ -18,7 +18,7 @@ export function noteActivity<State, Op>(model: Spec<State, Op>, history: KeyHist
       if (lacked && changes(lacked.op)) noteWrite(activity, operations, operation);
       continue;
     }
-    if (call.outcome !== FAIL && changes(call.op)) noteWrite(activity, operations, operation);
+    if (changes(call.op)) noteWrite(activity, operations, operation);
     if (call.outcome === INFO || (call.outcome === OK && !model.observes(call.op))) continue;
     noteRead(activity, operations, operation);
     // If the history has an order at all, some write came before an answer that the first state could not give.

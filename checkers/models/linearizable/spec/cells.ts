@@ -8,6 +8,7 @@ import { errorAt, mismatchedCompletion } from "../../../../histories/operations.
 import { isScalar } from "../../../../histories/tokens.ts";
 import { canonicalText, Values } from "../../../../histories/values.ts";
 import type { Call, Recorded, Spec } from "./spec.ts";
+import { MISMATCH } from "./witness.ts";
 
 /** A scalar stands for itself. Anything else is `MARK` and its canonical text. */
 export type Cell = Scalar;
@@ -99,4 +100,8 @@ export function mention<Op>(model: Pick<Spec<unknown, Op>, "describe">, values: 
   const when =
     call.end < 0 ? `from event ${start}, no outcome by then` : `events ${start} to ${eventName(history, call.end)}`;
   return `${model.describe(call.op)} (${process === null ? "" : `process ${brief(process)}, `}${when})`;
+}
+
+export function saysMismatch(values: Values, completion: number): boolean {
+  return values.name(values.history.tape[values.fieldAt(completion, "error")]!) === MISMATCH;
 }

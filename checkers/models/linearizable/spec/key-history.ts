@@ -6,6 +6,7 @@ import { PREFETCHED, prefetchOperations } from "../../../../histories/prefetch.t
 import type { Values } from "../../../../histories/values.ts";
 import { unpairedAt } from "../../../engine/pairs.ts";
 import { countWhile } from "../../../graph/sorted.ts";
+import { saysMismatch } from "./cells.ts";
 import type { Call, Recorded, Spec } from "./spec.ts";
 
 /** Parses operations for a model. A live check replaces `values` and `operations` as the history grows. */
@@ -119,12 +120,13 @@ export class KeyHistory<Op> implements CallSource<Op> {
     for (let index = this.parsed; index < this.length; index++) this.callAt(index);
   }
 
-  /** The operations that failed, each as the effect that it lacked. */
+  /** The operations that failed, each as the effect that it lacked. A mismatch was no timeout, and is left out. */
   *failures(): Generator<Call<Op>> {
     const { reader } = this;
     for (let index = 0; index < this.length; index++) {
       const [operation, end] = [this.members[index]!, this.endAt(index)];
       if (reader.operations.outcome[operation] !== FAIL || end > this.limit) continue;
+      if (saysMismatch(reader.values, end)) continue;
       const effect = reader.read(operation, end - 1);
       if (effect) yield { ...effect, outcome: FAIL, end };
     }

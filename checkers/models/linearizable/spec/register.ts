@@ -12,6 +12,7 @@ import {
   mention,
   quoteCell,
   requireSameValue,
+  saysMismatch,
   showCell,
   spellCell,
   unknownOperation,
@@ -28,21 +29,28 @@ import {
   type Violation,
 } from "./spec.ts";
 
-/** A read needs the value that it leaves, and a write needs nothing. */
+/**
+ * A read needs the value that it leaves, and a write needs nothing. A `mismatch` is a `cas` that found another value
+ * than it expected. Both its fields are that value, and it changes nothing.
+ */
 export interface RegisterOp {
-  readonly f: "read" | "write" | "cas";
+  readonly f: "read" | "write" | "cas" | "mismatch";
   readonly needs: Cell | undefined;
   readonly leaves: Cell;
 }
 
 const MACHINE: Omit<Machine<Cell, RegisterOp>, "initial"> = {
-  step: (state, op) => (op.needs === undefined || op.needs === state ? op.leaves : ILLEGAL),
+  step(state, op) {
+    if (op.f === "mismatch") return op.needs === state ? ILLEGAL : state;
+    return op.needs === undefined || op.needs === state ? op.leaves : ILLEGAL;
+  },
   hash: hashCell,
   equal: (a, b) => a === b,
   isReadOnly: (op) => op.needs === op.leaves,
   overwrites: (op) => op.needs === undefined,
-  stateAfter: (op) => op.leaves,
-  identify({ needs, leaves }) {
+  stateAfter: (op) => (op.f === "mismatch" ? undefined : op.leaves),
+  identify({ f, needs, leaves }) {
+    if (f === "mismatch") return `not ${spellCell(leaves)}`;
     if (needs !== undefined) return `${spellCell(needs)} ${spellCell(leaves)}`;
     return typeof leaves === "number" ? leaves : spellCell(leaves);
   },
@@ -62,12 +70,18 @@ function registerOf(initial: Cell, hasCas: boolean): Spec<Cell, RegisterOp> {
     ...MACHINE,
     parse: hasCas ? parseWithCas : parseWithoutCas,
     observes: ({ needs }) => needs !== undefined,
+    // A mismatch is a write that failed, besides what it observed.
+    changes: ({ f, needs, leaves }) => f === "mismatch" || needs !== leaves,
     describe({ f, needs, leaves }) {
+      if (f === "mismatch") return `cas from ${quoteCell(leaves)} → mismatch`;
       if (f === "cas") return `cas ${quoteCell(needs!)} to ${quoteCell(leaves)}`;
       return `${f} ${f === "read" ? "→ " : ""}${quoteCell(leaves)}`;
     },
     show: showCell,
-    whyIllegal: (_, { f, needs }) => `the ${f} ${f === "read" ? "returned" : "found"} ${quoteCell(needs!)} instead`,
+    whyIllegal(_, { f, needs }) {
+      if (f === "mismatch") return "the cas would have matched";
+      return `the ${f} ${f === "read" ? "returned" : "found"} ${quoteCell(needs!)} instead`;
+    },
     cause: (violation) => plainCause(model, violation),
     views: ({ needs }) => (needs === undefined ? [] : [holdsView(initial, needs)]),
   };
@@ -90,7 +104,11 @@ function parseWithCas(recorded: Recorded): RegisterOp | undefined {
   if (f !== "write" && f !== "cas") throw unknownOperation(recorded, "cas-register", "read, write and cas");
   const { tape } = values.history;
   if (f === "cas" && !isPair(tape, argumentAt)) throw badArgument(recorded, "[expected, new]");
-  if (outcome === FAIL) return undefined;
+  if (outcome === FAIL) {
+    if (f !== "cas" || !saysMismatch(values, recorded.completion)) return undefined;
+    const expected = cellAt(values, argumentAt + 1);
+    return { f: "mismatch", needs: expected, leaves: expected };
+  }
   requireSameValue(recorded);
   if (f === "write") return { f: "write", needs: undefined, leaves: cellAt(values, argumentAt) };
   return { f: "cas", needs: cellAt(values, argumentAt + 1), leaves: cellAt(values, after(tape, argumentAt + 1)) };
@@ -101,11 +119,10 @@ function holdsView(initial: Cell, value: Cell): View<RegisterOp, Cell, RegisterO
   return {
     name: `whether the register holds ${quoteCell(value)}`,
     machine: registerMachine(initial === value),
-    project: ({ f, needs, leaves }) => ({
-      f,
-      needs: needs === undefined ? undefined : needs === value,
-      leaves: leaves === value,
-    }),
+    project({ f, needs, leaves }) {
+      if (f === "mismatch") return needs === value ? { f: "read", needs: false, leaves: false } : undefined;
+      return { f, needs: needs === undefined ? undefined : needs === value, leaves: leaves === value };
+    },
   };
 }
 
@@ -114,6 +131,10 @@ function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, Re
   const { stuck, values } = violation;
   const value = stuck.op.needs!;
   const say = (call: Call<RegisterOp>): string => mention(model, values, call);
+  if (stuck.op.f === "mismatch") {
+    const text = `Nothing can have replaced ${quoteCell(value)}, so the cas was compared with some other state than the latest.`;
+    return { text, events: [], detail: { cause: "stale" } };
+  }
   const writers: Call<RegisterOp>[] = [];
   let firstSeen: Call<RegisterOp> | undefined;
   for (const call of violation.calls()) {

@@ -145,6 +145,8 @@ export interface Spec<State, Op> extends Machine<State, Op> {
    * It is inference, so only a checker adds it.
    */
   decide?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
+  /** The same, leaving out the observations that can keep `decide` from an answer. Only a refusal proves anything. */
+  decideLoosely?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
 }
 
 /** Every order that is legal in the model must be legal in the view, once projected. The reverse need not hold. */

@@ -33,3 +33,6 @@ export interface LinearizabilityWitness {
 export function causeOf({ detail }: LinearizabilityWitness): string {
   return String((detail as { cause?: string } | undefined)?.cause ?? "");
 }
+
+/** The `error` by which the `fail` of a `cas` says that the register held another value than it expected. */
+export const MISMATCH = "mismatch";

@@ -6,6 +6,7 @@
 
 import type { Cell } from "../spec/cells.ts";
 import { type KvOp, splitter, type Text } from "../spec/kv.ts";
+import { isMismatch, withMismatches } from "../spec/mismatches.ts";
 import { elementsOf, type Queue, type QueueOp } from "../spec/queue.ts";
 import type { RegisterOp } from "../spec/register.ts";
 import type { Call } from "../spec/spec.ts";
@@ -13,9 +14,17 @@ import type { Call } from "../spec/spec.ts";
 /** `calls` are in order of `start`. Undefined if a value is written twice. */
 export type BestOrder<State = unknown, Op = unknown> = {
   of(calls: readonly Call<Op>[], initial: State): Call<Op>[] | undefined;
+  /** The observations that `of` is not given, and a guess at an order with them, from a legal one without. */
+  readonly extra?: {
+    has(call: Call<Op>): boolean;
+    fit(initial: State, order: readonly Call<Op>[], calls: readonly Call<Op>[]): Call<Op>[] | undefined;
+  };
 };
 
-const register: BestOrder<Cell, RegisterOp> = { of: (calls, initial) => cellOrder(calls, initial, ({ op }) => op) };
+const register: BestOrder<Cell, RegisterOp> = {
+  of: (calls, initial) => cellOrder(calls, initial, ({ op }) => op),
+  extra: { has: isMismatch, fit: withMismatches },
+};
 
 /** An append that a get saw needs the piece before it. Any other leaves a string that nobody reads. */
 const kv: BestOrder<Text, KvOp> = {

@@ -65,8 +65,12 @@ function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields, 
 
   const known = keyed.calls(members, at);
   const replayed = (calls: readonly Call<unknown>[]): "order" | "no order" | undefined => {
-    const order = calls.length <= source.maxSteps ? best?.of(calls, keyed.model.initial) : undefined;
-    return order && (faultOf(keyed, calls, order) ? "no order" : "order");
+    const plain = calls.filter((each) => !best?.extra?.has(each));
+    const order = calls.length <= source.maxSteps ? best?.of(plain, keyed.model.initial) : undefined;
+    if (!order || faultOf(keyed, plain, order)) return order && "no order";
+    if (plain.length === calls.length) return "order";
+    const fitted = best!.extra!.fit(keyed.model.initial, order, calls);
+    return fitted && !faultOf(keyed, calls, fitted) ? "order" : undefined;
   };
   const whole = replayed(known);
   const budget = whole ? Math.min(ILLUSTRATION_STEPS, source.maxSteps) : source.maxSteps;

@@ -8,7 +8,7 @@ import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
-import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
+import { beforeEffect, DefiniteFailure, Mismatch } from "../../../recorder/outcome.ts";
 import { type Request, requestOf, unwritten } from "../../subject/requests.ts";
 import type { Connection } from "../../subject/subject.ts";
 import { decode, encode, type Gateway, isUnproposed, type Txn } from "./gateway.ts";
@@ -44,7 +44,7 @@ export class EtcdConnection implements Connection {
     const key = this.stored(request.key);
     const compare = request.kind === "cas" ? [holds(key, request.expected)] : [];
     const { succeeded } = await this.write({ compare, success: [put(key, request.value)] }, signal);
-    if (!succeeded) throw new DefiniteFailure("mismatch");
+    if (!succeeded) throw new Mismatch();
     return undefined;
   }
 

@@ -7,7 +7,7 @@ import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadModel, WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
-import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
+import { beforeEffect, DefiniteFailure, Mismatch } from "../../../recorder/outcome.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../../subject/requests.ts";
 import type { Connection } from "../../subject/subject.ts";
 import { type Command, type Entries, recordsOf, type StreamClient } from "./streams.ts";
@@ -129,7 +129,7 @@ export class RedisConnection implements Connection {
       }
       case "cas":
         if (await redis.eval(CAS, 1, prefix + request.key, `${request.expected}`, request.value)) return undefined;
-        throw new DefiniteFailure("mismatch");
+        throw new Mismatch();
       case "transfer":
         if (await redis.eval(TRANSFER, 2, prefix + request.from, prefix + request.to, request.amount)) return undefined;
         throw new DefiniteFailure("overdraft");

@@ -17,6 +17,10 @@ test.each([
   ["but only once", "0 write 1; 0 info; 1 read; 1 ok 1; 1 write 2; 1 ok; 1 read; 1 ok 1", 7],
   ["a failure ends the prefix that needed its effect", "0 write 1; 1 read; 1 ok 1; 0 fail", 3],
   ["a failed cas says nothing of the value", "0 write 1; 0 ok; 0 cas [1,2]; 0 fail; 0 read; 0 ok 1", "valid"],
+  ["but one that did not match does", "0 write 1; 0 ok; 0 cas [1,2]; 0 mismatch; 0 read; 0 ok 1", 3],
+  ["a mismatch may see a write in flight", "0 write 1; 0 ok; 1 write 3; 0 cas [1,2]; 0 mismatch; 1 ok", "valid"],
+  ["and then that has happened", "0 write 1; 0 ok; 1 write 3; 0 cas [1,2]; 0 mismatch; 0 read; 0 ok 1", 6],
+  ["mismatches alone test nothing", "0 cas [1,2]; 0 mismatch", "unknown"],
   ["1 is not the string 1", '0 write 1; 0 ok; 0 read; 0 ok "1"', 3],
   ["maps are equal in any order", '0 write {"a":1,"b":2}; 0 ok; 0 read; 0 ok {"b":2,"a":1}', "valid"],
   ["keys are independent", "0 write@x 1; 0 ok; 0 read@y; 0 ok null", "valid"],
@@ -168,4 +172,10 @@ describe("the budget", () => {
     const broken = [...events, ...story(stale)];
     expect(judged(broken).anomalies).toMatchObject([{ at: broken.length - 1, witness: { shortest: true } }]);
   });
+});
+
+test("where mismatches need a search that is spent, a later violation still counts", async () => {
+  const events = story("0 write 1; 0 ok; 0 cas [1,2]; 0 mismatch; 0 write 2; 0 ok; 0 read; 0 ok 1");
+  const { verdict, anomalies } = await check(events, { maxSteps: 1 });
+  expect([verdict, anomalies[0].witness.shortest]).toEqual(["invalid", false]);
 });

@@ -67,7 +67,7 @@ test("a model that checks failures agrees with an exhaustive search, and refuses
   };
   const model = { name: "cas", initial: null, step, isReadOnly: (op) => op.f === "read" };
   for (const [seed, shape] of samples(150, SMALL_SHAPES)) {
-    const events = simulate(spec, seed, shape);
+    const events = simulate(spec, seed, shape).map(({ error, ...event }) => event);
     expect((await check(events, { model })).anomalies[0]?.at).toBe(firstBadEvent(spec, events));
     const honest = simulate(spec, seed, { ...shape, faults: 0 });
     expect((await check(honest, { model: { ...model, checksFailures: true } })).anomalies).toEqual([]);

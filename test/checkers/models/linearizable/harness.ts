@@ -55,6 +55,7 @@ export function story(text) {
     if (line === "gap") return { process: "recorder", type: "info", f: "gap" };
     const [, process, word, key, json] = /^(\d+) ([\w-]+)(?:@(\w+))? ?(.*)$/.exec(line);
     const value = json ? { value: JSON.parse(json) } : {};
+    if (word === "mismatch") return { process: Number(process), type: "fail", ...open.get(process), error: word };
     if (["ok", "fail", "info"].includes(word))
       return { process: Number(process), type: word, ...open.get(process), ...value };
     open.set(process, { f: word, key });

@@ -92,7 +92,8 @@ export function simulate(spec, seed, { operations, clients, values, timeouts, fa
     const faulty = random() < faults;
     const done = spec.apply(faulty ? pick(random, past.slice(-4)) : past.at(-1), op);
     if (done && !(faulty && random() < 0.5)) past.push(done[0]);
-    return done && random() >= faults / 3 ? { type: "ok", value: done[1] } : { type: "fail" };
+    if (done && random() >= faults / 3) return { type: "ok", value: done[1] };
+    return op.f === "cas" && seed % 4 !== 0 ? { type: "fail", error: "mismatch" } : { type: "fail" };
   };
   for (let started = 0; started < operations || (running.some(({ op }) => op) && random() < 0.97); ) {
     if (late.length > 0 && random() < 0.1) perform(late.shift());
@@ -123,13 +124,14 @@ function callsOf(events) {
       open.set(event.process, { start: at, end: Number.POSITIVE_INFINITY, op: event, type: "info" });
       calls.push(open.get(event.process));
     } else if (event.type !== "info")
-      Object.assign(open.get(event.process), { end: at, type: event.type, result: event.value });
+      Object.assign(open.get(event.process), { end: at, type: event.error ?? event.type, result: event.value });
   }
   return calls.filter(({ type }) => type !== "fail");
 }
 
 function after(spec, state, call) {
   const done = spec.apply(state, call.op);
+  if (call.type === "mismatch") return done ? undefined : [state];
   return done && (call.type === "info" || JSON.stringify(done[1]) === JSON.stringify(call.result)) ? done : undefined;
 }
 

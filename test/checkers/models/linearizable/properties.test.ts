@@ -106,8 +106,13 @@ test.each(["register", "cas-register", "fifo-queue", "kv"])(
     forSeeds(300, shapes, (seed, shape) => {
       const { model, history } = keyOf(name, simulate(SPECS[name], seed, shape));
       const searched = new KeySearch({ ...model, decide: undefined }, history).decide(PLENTY);
-      expect(model.decide(model.initial, () => history.calls()).linearizable).toBe(searched.verdict === "valid");
-      expect(checkKey(model, history, 0).at).toBe(checkKey({ ...model, decide: undefined }, history, PLENTY).at);
+      const decision = model.decide(model.initial, () => history.calls());
+      // Only a mismatch can leave it to the search.
+      const hasMismatch = [...history.calls()].some(({ op }) => op.f === "mismatch");
+      if (decision || !hasMismatch) expect(decision.linearizable).toBe(searched.verdict === "valid");
+      expect(checkKey(model, history, hasMismatch ? PLENTY : 0).at).toBe(
+        checkKey({ ...model, decide: undefined }, history, PLENTY).at,
+      );
     });
   },
 );

@@ -124,7 +124,7 @@ describe.each(["register", "cas-register", "kv", "fifo-queue"])("%s, with values
   test("the best order is legal exactly if an exhaustive search finds one", () => {
     const outcomes = new Set();
     forSeeds(1500, { ...SMALL_SHAPES, values: fc.constant(0) }, (seed, shape) => {
-      const events = simulate(SPECS[model], seed, shape);
+      const events = simulate(SPECS[model], seed, shape).map(({ error, ...event }) => event);
       const { model: spec, history } = keyOf(model, events);
       const order = best.of([...history.calls()], spec.initial)?.map(({ start }) => start);
       if (!order) return;
