@@ -40,7 +40,11 @@ function decideWithoutMismatches(initial: Cell, calls: () => Iterable<Call<Regis
 function decideRegister(initial: Cell, calls: () => Iterable<Call<RegisterOp>>): Decision<RegisterOp> | undefined {
   let mismatches = 0;
   let parsed: Call<RegisterOp>[] | undefined;
-  const decision = decideWithoutMismatches(initial, () => parsed ?? calls(), () => void mismatches++);
+  const decision = decideWithoutMismatches(
+    initial,
+    () => parsed ?? calls(),
+    () => void mismatches++,
+  );
   if (!decision?.linearizable || mismatches === 0) return decision;
   parsed = [...calls()];
   const order = withMismatches(initial, decision.order(), parsed);
