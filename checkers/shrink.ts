@@ -104,7 +104,7 @@ export async function shrinkHistory(
       },
     });
     const minimal = trials.work < budget;
-    const report = buildReport(...(await trials.judge(ops, options))!);
+    const report = buildReport(...(await trials.judge(ops, options, false))!);
     const shown = report.anomalies.find(isSame);
     invariant(shown, "a violation that a short search finds is found by a longer one");
     const twin = await twinOf(ops, shown, (tried) => trials.verdict(tried, options));
@@ -153,12 +153,16 @@ class Trials {
   }
 
   /** Undefined if the operations are refused. It stops short of a report, whose context a try has no use for. */
-  async judge(ops: readonly Op[], options: CheckOptions): Promise<[PreparedCheck, Judgement] | undefined> {
+  async judge(
+    ops: readonly Op[],
+    options: CheckOptions,
+    isTrial = true,
+  ): Promise<[PreparedCheck, Judgement] | undefined> {
     try {
       const history = historyOf(eventsOf(ops, this.gap));
       this.work += history.fieldsAt[history.length]! + COST_PER_OPERATION * ops.length;
       const prepared = await prepareCheck(history, options, undefined, this.own);
-      const judgement = withoutGuesses(prepared, prepared.checker.check(prepared.input));
+      const judgement = withoutGuesses(prepared, prepared.checker.check({ ...prepared.input, isTrial }));
       if (judgement.coverage?.undecidedKeys) this.work += options.maxSteps ?? 0;
       return [prepared, judgement];
     } catch (error) {

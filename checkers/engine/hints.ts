@@ -19,6 +19,20 @@ const BASE_STEPS = 200_000;
 const STEPS_PER_OPERATION = 200;
 const NAMED_OPERATIONS = 3;
 
+const LOST_CONTACT =
+  /time.?d?.?out|deadline|conn(?!.*refused)|reset|broken|pipe|closed|hang.?up|\beof\b|shut.?down|interrupt|eintr|unavailable|unknown|indetermin|ambigu|crash/i;
+const REFUSAL =
+  /refus|reject|abort|conflict|serializ|deadlock|40001|40p01|roll(ed)?.?back|mismatch|precondition|cas.?fail|compar|ecanceled|exist|enoent|enodata|not.?found|denied|violat|duplicate|read.?only|locked|held|empty/i;
+
+/**
+ * Whether there is reason to doubt the `fail` at this event. There is if its error tells of lost contact, and not if it
+ * tells of a refusal. Otherwise there is none for a conditional operation, which fails in the ordinary course of things.
+ */
+export function mayHaveTakenEffect(values: Values, event: number, isConditional = false): boolean {
+  const error = toJson([values.decode(values.fieldAt(event, "error"))]);
+  return LOST_CONTACT.test(error) || (!REFUSAL.test(error) && !isConditional);
+}
+
 /** A hint for each of the model's anomalies that failures recorded as `info` would remove. */
 export function failureHints(
   scene: Scene,
@@ -26,7 +40,10 @@ export function failureHints(
   judgement: Judgement,
 ): Map<Anomaly, Hint> {
   const hints = new Map<Anomaly, Hint>();
-  const suspectsOf = (anomaly: Anomaly): number[] => kindOf(model, anomaly).suspects?.(anomaly, scene) ?? [];
+  const suspectsOf = (anomaly: Anomaly): number[] =>
+    (kindOf(model, anomaly).suspects?.(anomaly, scene) ?? []).filter((operation) =>
+      mayHaveTakenEffect(scene.input.values, scene.end(operation)),
+    );
   const suspects = new Map(judgement.anomalies.map((anomaly) => [anomaly, suspectsOf(anomaly)]));
   const kinds = new Set([...suspects.values()].flat().map((operation) => kindOfFailure(scene, operation)));
   let again: Judgement | undefined;
@@ -79,7 +96,10 @@ function checkAsInfo(input: CheckInput, checker: Checker, doubted: readonly numb
   const maxSteps = Math.min(input.options.maxSteps ?? Infinity, BASE_STEPS + STEPS_PER_OPERATION * operations.count);
   input.progress("looking for recording mistakes");
   try {
-    return checker.check(inputOf(new Values(history), operations, { ...input.options, maxSteps }));
+    return checker.check({
+      ...inputOf(new Values(history), operations, { ...input.options, maxSteps }),
+      isTrial: true,
+    });
   } catch (error) {
     if (error instanceof AlibiError) return undefined;
     throw error;

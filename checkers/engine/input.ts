@@ -12,6 +12,8 @@ export interface CheckInput {
   readonly options: CommonOptions;
   /** Names the stage that is starting. It has no effect on the result. */
   readonly progress: (stage: string) => void;
+  /** Nobody will read the explanations, as when a shrinker tries a smaller history. */
+  readonly isTrial?: boolean;
 }
 
 export function inputOf(values: Values, operations: Operations, options: CommonOptions): CheckInput {

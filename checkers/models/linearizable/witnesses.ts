@@ -2,6 +2,7 @@
 
 import { OK } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
+import { mayHaveTakenEffect } from "../../engine/hints.ts";
 import type { WitnessKind } from "../../engine/model.ts";
 import { causeOf, type LinearizabilityWitness } from "./spec/witness.ts";
 
@@ -11,6 +12,8 @@ const TITLES = new Map([
   ["duplicate", "an element delivered twice"],
   ["skipped", "an element skipped"],
 ]);
+
+const CONDITIONAL = new Set(["cas", "acquire", "release", "dequeue"]);
 
 export const LINEARIZABILITY = {
   variant: causeOf,
@@ -26,7 +29,14 @@ export const LINEARIZABILITY = {
     ];
   },
 
-  suspects: ({ ops, witness }, scene) => scene.failures(ops.filter((name) => name !== witness.stuck)),
+  /** One that was still open at `at` was not taken to have failed. */
+  suspects({ ops, witness }, scene) {
+    const at = scene.end(scene.operation(witness.at));
+    return scene.failures(ops.filter((name) => name !== witness.stuck)).filter((failure) => {
+      const end = scene.end(failure);
+      return end <= at && mayHaveTakenEffect(scene.input.values, end, CONDITIONAL.has(scene.f(failure)));
+    });
+  },
 
   retry(anomaly, scene) {
     if (causeOf(anomaly.witness) === "duplicate") return CAME_OUT_TWICE;

@@ -33,7 +33,7 @@ export const RADOS_LINEARIZABILITY: WitnessKind<LinearizabilityWitness> = {
     const isUndone = ({ kind, key, cause }: RadosDifference): boolean =>
       kind === "extra" && key !== undefined && cause !== undefined;
     const captions = differences.flatMap(({ source, cause, expected, confirmedBy }): Caption[] => [
-      [cause, `${expected === null ? "removed" : "changed"} at ${cause}`],
+      [cause, `${source === cause ? "written and " : ""}${expected === null ? "removed" : "changed"} at ${cause}`],
       [source, `written at ${source}`],
       [confirmedBy, `read correctly at ${confirmedBy}`],
     ]);

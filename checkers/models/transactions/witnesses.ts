@@ -3,7 +3,7 @@
 import { brief } from "../../../histories/json.ts";
 import { after, isList, payloadOf } from "../../../histories/tokens.ts";
 import { itemsAt } from "../../../histories/values.ts";
-import type { CasesFigure, CycleFigure } from "../../engine/drawing.ts";
+import type { Caption, CasesFigure, CycleFigure } from "../../engine/drawing.ts";
 import type { Stretch, WitnessKind } from "../../engine/model.ts";
 import type { Scene } from "../../engine/scene.ts";
 import type {
@@ -44,6 +44,7 @@ const cycle: WitnessKind<CycleWitness> = {
     lead: explanation.split("\n").at(-1),
     note: "Follow the arrows: each transaction must come before the next, and so before itself.",
     figure: cycleOf(witness.cycle),
+    captions: readersOutside(witness.cycle),
   }),
 };
 
@@ -57,6 +58,13 @@ const refutation: WitnessKind<RefutationWitness> = {
 };
 
 export const TRANSACTION_WITNESSES = { read, cycle, refutation, core: { draw: () => ({ actors }) } };
+
+/** An edge may rest on a read by a transaction that is not on the cycle. None is at fault. */
+function readersOutside(edges: readonly Edge[]): Caption[] {
+  const readers = edges.flatMap((edge) => ("key" in edge && edge.read ? [edge.read.op] : []));
+  const outside = readers.filter((op) => !edges.some(({ from }) => from === op));
+  return [[undefined, ""], ...outside.map((op): Caption => [op, "shows the order of the writes"])];
+}
 
 function cycleOf(edges: readonly Edge[]): CycleFigure {
   const arrows = edges.map((edge) => ({

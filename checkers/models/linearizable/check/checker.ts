@@ -16,7 +16,7 @@ import { noteActivity } from "../spec/activity.ts";
 import { CallReader, KeyHistory } from "../spec/key-history.ts";
 import type { Spec, SpecFor } from "../spec/spec.ts";
 import { causeOf, NONLINEARIZABLE } from "../spec/witness.ts";
-import { describeViolation, onKey } from "./explain.ts";
+import { describeViolation, Firsts, onKey } from "./explain.ts";
 import { budgetFor, checkKey, findOrder } from "./key-check.ts";
 import type { Undecided } from "./key-search.ts";
 import { checkSessions } from "./sessions.ts";
@@ -92,6 +92,7 @@ function* historiesOf<State, Op>(model: Spec<State, Op>, input: CheckInput, keys
 function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: Keys): Findings {
   input.progress("searching for a legal order");
   const findings: Findings = { keys: keys.keyAt.length, activity: noActivity(), violations: [], undecided: [] };
+  const firsts = new Firsts();
   for (const { key, history, budget } of historiesOf(model, input, keys)) {
     try {
       const whole = history.prefix(input.history.length);
@@ -110,7 +111,8 @@ function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: K
       history.parseAll();
       if (outcome.verdict === "unknown") findings.undecided.push({ key, outcome, budget });
       else {
-        const anomaly = describeViolation(model, history, key, outcome, budget);
+        const isRead = input.isTrial ? () => false : firsts.at(outcome.at);
+        const anomaly = describeViolation(model, history, key, outcome, budget, { isWhole: true, isRead });
         findings.violations.push({
           position: outcome.at,
           type: anomaly.type,

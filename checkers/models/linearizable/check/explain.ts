@@ -2,16 +2,39 @@
 
 import { eventName, FAIL, INFO, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
+import { mayHaveTakenEffect } from "../../../engine/hints.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { mention } from "../spec/cells.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
 import { type Call, type Explanation, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
-import { type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
+import { causeOf, type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
+import { findProof } from "./proof.ts";
 
 const SHOWN_STATES = 6;
 const SHOWN_CALLS = 5;
 const MAX_OPEN_LISTED = 100;
+
+export interface Telling {
+  /** False if the key's first operations have been dropped. */
+  readonly isWhole: boolean;
+  /** Whether anyone will read an anomaly of this type and variant. Only then is its proof picked out. */
+  isRead(type: string, variant: string): boolean;
+}
+
+/** A report shows only the earliest anomaly of each type and variant. */
+export class Firsts {
+  private readonly earliest = new Map<string, number>();
+
+  /** `isRead` for a violation at this position. */
+  at(position: number): Telling["isRead"] {
+    return (type, variant) => {
+      const group = `${type} ${variant}`;
+      this.earliest.set(group, Math.min(position, this.earliest.get(group) ?? position));
+      return this.earliest.get(group) === position;
+    };
+  }
+}
 
 export function describeViolation<State, Op>(
   model: Spec<State, Op>,
@@ -19,6 +42,7 @@ export function describeViolation<State, Op>(
   key: Value | undefined,
   found: KeyViolation<State, Op>,
   maxSteps: number,
+  { isWhole, isRead }: Telling,
 ): Anomaly<LinearizabilityWitness> {
   const { values } = history.reader;
   const { at, stuck, states, proof, shortest, earliest } = found;
@@ -40,33 +64,39 @@ export function describeViolation<State, Op>(
     state: model.show(state),
     why: model.whyIllegal?.(state, stuck.op) ?? "the model does not allow it",
   }));
-  const told =
-    (shortest ? model.explain?.(violation) : undefined) ??
-    plainExplanation(model, violation, context, reasons, found.allStates);
+  // A model's own words look back to the start, to say such things as that nobody wrote a value.
+  const own = shortest && isWhole ? model.explain?.(violation) : undefined;
+  const told = own ?? plainExplanation(model, violation, reasons, found.allStates, isWhole);
+  const type = told.type ?? NONLINEARIZABLE;
+  const witness: LinearizabilityWitness = {
+    kind: "linearizability",
+    at: name(at),
+    shortest,
+    ...(earliest !== undefined && { earliest: name(earliest) }),
+    stuck: name(stuck.end),
+    states: reasons,
+    allStates: found.allStates,
+    open: context.open.slice(-MAX_OPEN_LISTED).map(({ start }) => name(start)),
+    ...(proof.from !== undefined && { from: name(proof.from) }),
+    ...(proof.view !== undefined && { view: proof.view }),
+    ...(told.detail !== undefined && { detail: told.detail }),
+  };
+  const named = new Set([...told.events, stuck.end, violation.culprit.end]);
+  const listed = isRead(type, (model.variant ?? causeOf)(witness))
+    ? listing(model, violation, named, context, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
+    : { text: "", events: [] };
   const unsettled = earliest === undefined ? "which of them it needs" : "the first fault";
   const caveat = shortest
     ? ""
     : `\nThat rests on the outcomes known by event ${name(at)}. The search gave up before it found ${unsettled}, ` +
       `so the first bad event is one from ${name(earliest ?? stuck.end)} to ${name(at)}.`;
   return {
-    type: told.type ?? NONLINEARIZABLE,
+    type,
     ...(key !== undefined && { key }),
     at: name(at),
-    ops: [...new Set([...told.events, violation.culprit.end])].sort((a, b) => a - b).map(name),
-    explanation: told.text + caveat,
-    witness: {
-      kind: "linearizability",
-      at: name(at),
-      shortest,
-      ...(earliest !== undefined && { earliest: name(earliest) }),
-      stuck: name(stuck.end),
-      states: reasons,
-      allStates: found.allStates,
-      open: context.open.slice(-MAX_OPEN_LISTED).map(({ start }) => name(start)),
-      ...(proof.from !== undefined && { from: name(proof.from) }),
-      ...(proof.view !== undefined && { view: proof.view }),
-      ...(told.detail !== undefined && { detail: told.detail }),
-    },
+    ops: [...new Set([...named, ...listed.events])].sort((a, b) => a - b).map(name),
+    explanation: told.text + listed.text + caveat,
+    witness,
   };
 }
 
@@ -98,18 +128,18 @@ function contextOf<State, Op>(model: Spec<State, Op>, { stuck, calls }: Violatio
 function plainExplanation<State, Op>(
   model: Spec<State, Op>,
   violation: Violation<State, Op>,
-  { before, open }: Context<Op>,
   reasons: LinearizabilityWitness["states"],
   allStates: boolean,
+  isWhole: boolean,
 ): Explanation {
   const { values, key, stuck, culprit } = violation;
   const say = (call: Call<Op>): string => mention(model, values, call);
   const lines = [`No order of the operations${onKey(key)} explains ${say(stuck)}.`];
-  const named = [stuck, culprit, ...before];
-  if (culprit.operation !== stuck.operation) {
+  const isStranded = culprit.operation !== stuck.operation;
+  if (isStranded) {
     lines.push(
       culprit.outcome === FAIL
-        ? `It needs the effect of ${say(culprit)}, which failed. ${TIMEOUT_HINT}`
+        ? `It needs the effect of ${say(culprit)}, which failed.`
         : `It could be explained until the outcome of ${say(culprit)} was known.`,
     );
   }
@@ -120,35 +150,63 @@ function plainExplanation<State, Op>(
     for (const { state, why } of reasons.slice(0, SHOWN_STATES)) lines.push(`  ${brief(state)}: ${why}`);
     if (reasons.length > SHOWN_STATES) lines.push("  and others, which fit no better");
   }
-  const isStranded = culprit.operation !== stuck.operation;
-  const cause = isStranded ? undefined : model.cause?.(violation);
+  const cause = isStranded || !isWhole ? undefined : model.cause?.(violation);
   if (cause) lines.push(cause.text);
-  const failed = isStranded ? undefined : failedExplainer(model, violation);
-  if (failed) {
-    lines.push(`It would be legal after ${say(failed)}, but that failed. ${TIMEOUT_HINT}`);
-    named.push(failed);
-  }
-  if (cause) return { ...cause, text: lines.join("\n"), events: [...cause.events, ...(failed ? [failed.end] : [])] };
-  if (before.length > 0) lines.push("Finished before it began:", ...before.map((call) => `  ${say(call)}`));
-  const changes = open.filter((call) => !model.isReadOnly?.(call.op));
-  const shown = changes.slice(-SHOWN_CALLS);
-  if (shown.length > 0) lines.push("In flight, and no help in any order:", ...shown.map((call) => `  ${say(call)}`));
-  if (changes.length > shown.length) lines.push(`  and ${changes.length - shown.length} more`);
-  return { text: lines.join("\n"), events: [...named, ...shown].map(({ start, end }) => (end < 0 ? start : end)) };
+  const isUnwritten = (cause?.detail as { cause?: string } | undefined)?.cause === "unwritten";
+  const failed = isStranded ? undefined : failedExplainer(model, violation, isUnwritten);
+  if (failed) lines.push(`It would be legal after ${say(failed)}, but that failed.`);
+  return { ...cause, text: lines.join("\n"), events: [...(cause?.events ?? []), ...(failed ? [failed.end] : [])] };
 }
 
-const TIMEOUT_HINT = "If it only timed out, record it as info, not as fail.";
-
-/** The last failed operation whose effect would have made the stuck one legal. */
-function failedExplainer<State, Op>(model: Spec<State, Op>, violation: Violation<State, Op>): Call<Op> | undefined {
-  const { stuck, states, values } = violation;
+/**
+ * The last failed operation whose effect would have made the stuck one legal. One that plainly had no effect, such as
+ * a cas that found another value, is worth naming only where nothing else wrote the value.
+ */
+function failedExplainer<State, Op>(
+  model: Spec<State, Op>,
+  { stuck, states, values, failures }: Violation<State, Op>,
+  isUnwritten: boolean,
+): Call<Op> | undefined {
   let last: Call<Op> | undefined;
-  for (const call of violation.failures()) {
+  for (const call of failures()) {
     const enables = (state: State): boolean =>
       statesOf(model.step(state, call.op)).some((next) => model.step(next, stuck.op) !== ILLEGAL);
-    // An operation with a condition, such as a cas, fails in the ordinary course of things.
-    const isSuspect = model.step(model.initial, call.op) !== ILLEGAL || values.fieldAt(call.end, "error") !== 0;
-    if (isSuspect && call.start < stuck.end && states.slice(0, SHOWN_STATES).some(enables)) last = call;
+    if (call.start > stuck.end || !states.slice(0, SHOWN_STATES).some(enables)) continue;
+    if (isUnwritten || mayHaveTakenEffect(values, call.end, model.observes(call.op))) last = call;
   }
   return last;
+}
+
+/** The lines that end an explanation: its proof, or failing that the operations nearby. `known` is what has been told. */
+function listing<State, Op>(
+  model: Spec<State, Op>,
+  violation: Violation<State, Op>,
+  named: ReadonlySet<number>,
+  { before, open }: Context<Op>,
+  isWhole: boolean,
+  known: "model" | "cause" | "nothing",
+): Pick<Explanation, "text" | "events"> {
+  const { values, stuck } = violation;
+  const isNamed = ({ start, end }: Call<Op>): boolean => named.has(start) || named.has(end);
+  const list = (heading: string, calls: readonly Call<Op>[]): Pick<Explanation, "text" | "events"> => {
+    const distinct = [...new Map(calls.map((call) => [call.operation, call])).values()];
+    const lines = distinct
+      .sort((a, b) => a.start - b.start)
+      .map((call) => `\n  ${model.legend?.(values, call) ?? mention(model, values, call)}`);
+    return {
+      text: `${known === "model" ? "\n" : ""}\n${heading}${lines.join("")}`,
+      events: distinct.filter((call) => !isNamed(call)).map(({ start, end }) => (end < 0 ? start : end)),
+    };
+  };
+  const proof = findProof(model, violation, named, isWhole);
+  if (known === "cause" && (proof ?? []).every(isNamed)) return { text: "", events: [] };
+  // In a model's own words an operation is only an event's number, so even one that failed is spelt out.
+  const failures = known === "model" ? [...violation.failures()].filter(isNamed) : [];
+  if (proof) {
+    const others = isWhole ? "others" : "other recent ones";
+    return list(`These operations have no legal order, whichever ${others} took effect:`, [...failures, ...proof]);
+  }
+  if (known === "model") return list("The operations:", [...failures, ...[...violation.calls()].filter(isNamed)]);
+  const changes = open.filter((call) => !model.isReadOnly?.(call.op)).slice(-SHOWN_CALLS);
+  return list("No short proof of that was found. The nearest operations are:", [...before, ...changes, stuck]);
 }

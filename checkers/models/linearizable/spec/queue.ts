@@ -148,7 +148,7 @@ function plainCause(
   if (twin) {
     return {
       text: `It was enqueued once, and ${say(twin)} took it too.`,
-      events: [twin.end],
+      events: [eventOf(own[0]!), twin.end],
       detail: { cause: "duplicate" },
     };
   }
@@ -166,5 +166,10 @@ function plainCause(
       ? [`There are ${ahead.length} such elements, and only ${unknown} dequeues with an unknown result.`]
       : []),
   ];
-  return { text: text.join("\n"), events: [last.end, ...own.map(({ start }) => start)], detail: { cause: "skipped" } };
+  const events = [...ahead.slice(-unknown - 1), ...own].map(eventOf);
+  return { text: text.join("\n"), events, detail: { cause: "skipped" } };
+}
+
+function eventOf({ start, end }: Call<QueueOp>): number {
+  return end < 0 ? start : end;
 }

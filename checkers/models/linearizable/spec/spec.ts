@@ -131,6 +131,8 @@ export interface Spec<State, Op> extends Machine<State, Op> {
   cause?(violation: Violation<State, Op>): Explanation | undefined;
   /** Replaces the engine's own account of a violation. It is called once for each key that has one. */
   explain?(violation: Violation<State, Op>): Explanation | undefined;
+  /** An operation's line in the list that ends an explanation, where `describe` says too little. */
+  legend?(values: Values, call: Call<Op>): string;
 
   /** The variant of a witness with that `detail`, if it is not its `cause`. */
   variant?(witness: LinearizabilityWitness): string;

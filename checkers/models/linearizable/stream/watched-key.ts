@@ -3,7 +3,7 @@
 import { INFO, type Value } from "../../../../histories/history.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import type { Anomaly } from "../../../engine/report.ts";
-import { describeViolation } from "../check/explain.ts";
+import { describeViolation, type Telling } from "../check/explain.ts";
 import { budgetFor, checkWithoutSearch, type KeyOutcome, type KeyViolation, locate } from "../check/key-check.ts";
 import { KeySearch } from "../check/key-search.ts";
 import type { Cell } from "../spec/cells.ts";
@@ -140,7 +140,7 @@ export class WatchedKey<State, Op> {
   }
 
   /** Undefined if the operation that is stuck is no longer among the recent ones. */
-  describe(events: RecentEvents, found: KeyViolation<State, Op>): Anomaly | undefined {
+  describe(events: RecentEvents, found: KeyViolation<State, Op>, isRead: Telling["isRead"]): Anomaly | undefined {
     const { reader, members } = this;
     const operation = members.find((member) => reader.operations.call[member] === found.stuck.start);
     if (operation === undefined) return undefined;
@@ -149,15 +149,9 @@ export class WatchedKey<State, Op> {
     const from = found.proof.from === undefined ? undefined : events.eventAt(found.proof.from);
     const stuck = { ...found.stuck, operation, start: start!, end: end! };
     const violation = { ...found, at: at!, stuck, proof: { ...found.proof, from } };
-    // A model's own account looks back to the start, to say such things as that nobody wrote a value.
-    const model = this.isWhole ? this.model : { ...this.model, explain: undefined, cause: undefined };
-    return describeViolation(
-      model,
-      new KeyHistory(reader.local, members, at!),
-      this.name.value,
-      violation,
-      STEPS_PER_BATCH,
-    );
+    const history = new KeyHistory(reader.local, members, at!);
+    const telling = { isWhole: this.isWhole, isRead };
+    return describeViolation(this.model, history, this.name.value, violation, STEPS_PER_BATCH, telling);
   }
 
   /** Cuts the search down to the states that the key can be in. It goes on from them if the key is used again. */

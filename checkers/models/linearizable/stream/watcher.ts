@@ -13,6 +13,7 @@ import { Anomalies, type Anomaly } from "../../../engine/report.ts";
 import type { Ending, Watcher } from "../../../engine/stream.ts";
 import type { WindowSizes } from "../../../engine/window-sizes.ts";
 import { LEVEL, type LinearizableChecker } from "../check/checker.ts";
+import { Firsts } from "../check/explain.ts";
 import { noteActivity } from "../spec/activity.ts";
 import { type Cell, cellAt } from "../spec/cells.ts";
 import { KeyHistory } from "../spec/key-history.ts";
@@ -35,6 +36,7 @@ export class KeyWatcher<State, Op> implements Watcher {
   private readonly sizes: WindowSizes;
   private readonly activity = noActivity();
   private readonly anomalies = new Anomalies();
+  private readonly firsts = new Firsts();
   /** The keys that are invalid or undecided. */
   private readonly doubted = new Set<Cell>();
   private mayMiss = false;
@@ -88,7 +90,8 @@ export class KeyWatcher<State, Op> implements Watcher {
         if (operations.gap < 0) key.retire(this.sizes.margin / 2);
         continue;
       }
-      const anomaly = outcome.verdict === "invalid" ? key.describe(events, outcome) : undefined;
+      const anomaly =
+        outcome.verdict === "invalid" ? key.describe(events, outcome, this.firsts.at(outcome.at)) : undefined;
       if (anomaly) found.push({ at: outcome.at, isWhole: key.isWhole, anomaly });
       this.giveUp(key, anomaly !== undefined);
     }

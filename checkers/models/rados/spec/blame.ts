@@ -72,7 +72,9 @@ export class Lineage {
     if (changed) this.headContent = headContent;
     if (changed && call.op.f === "snap-create" && call.op.snap === this.snap) this.frozenAt = call.end;
     const answered = call.outcome !== INFO;
-    if (content !== this.content) {
+    const isUndone = this.snap === undefined && content === expected && this.isSetInPassingBy(call);
+    if (isUndone) this.source = call;
+    if (content !== this.content || isUndone) {
       this.content = content;
       this.cause = content === expected ? call : undefined;
       this.contradicts = answered ? this.cause : undefined;
@@ -82,6 +84,17 @@ export class Lineage {
       if (seen) this.confirmedBy = call;
       if (this.cause && (seen || contentSetBy(call.op, cell) === expected)) this.contradicts ??= call;
     }
+  }
+
+  /** Whether one of its steps writes what was observed, whatever the later ones do. */
+  isSetInPassingBy({ op }: RadosCall): boolean {
+    const { cell, observed } = this.difference;
+    if (op.f !== "op" || !op.writes || observed === null || !["omap", "xattr", "header"].includes(cell.part))
+      return false;
+    return op.steps.some((step) => {
+      const content = contentSetBy({ ...op, steps: [step] }, cell);
+      return content !== undefined && this.isObserved(content);
+    });
   }
 
   private isObserved(content: Content): boolean {
@@ -143,12 +156,11 @@ function excuseWritesInFlight(violation: Violation<RadosState, RadosOp>, diff: D
 
 /** A value that the traced order never holds may come from a write that it leaves out, or from one that failed. */
 function findOtherSources(violation: Violation<RadosState, RadosOp>, lineages: readonly Lineage[]): void {
-  const orphans = lineages.filter(({ held, difference: { cell, observed } }) => {
-    return !held && typeof observed === "string" && cell.part !== "data";
+  const orphans = lineages.filter(({ held, source, difference: { cell, observed } }) => {
+    return !held && !source && typeof observed === "string" && cell.part !== "data";
   });
   if (orphans.length === 0) return;
-  const writtenBy = ({ op }: RadosCall): Lineage[] =>
-    orphans.filter(({ difference }) => contentSetBy(op, difference.cell) === difference.observed);
+  const writtenBy = (call: RadosCall): Lineage[] => orphans.filter((lineage) => lineage.isSetInPassingBy(call));
   for (const call of violation.calls()) for (const lineage of writtenBy(call)) lineage.source = call;
   for (const call of violation.failures()) {
     for (const lineage of writtenBy(call)) if (!lineage.source) lineage.failedSource = call;

@@ -40,7 +40,6 @@ export function explain(violation: Violation<RadosState, RadosOp>): Explanation 
     found.past?.until,
     culprit,
   ].filter((call) => call !== undefined);
-  const byEvent = [...new Map(calls.map((call) => [eventOf(call), call]))].sort((a, b) => a[0] - b[0]);
 
   const lines = [headline(violation, detail), ...detail.remarks];
   if (rows.length > 0) {
@@ -54,9 +53,7 @@ export function explain(violation: Violation<RadosState, RadosOp>): Explanation 
     shown.some((lineage) => lineage.isFromLater) && BARRIER_HINT,
   ].filter((note) => typeof note === "string");
   if (notes.length > 0) lines.push("", ...notes);
-  lines.push("", "The operations:", ...byEvent.map(([, call]) => `  ${legend(values, call)}`));
-  const events = byEvent.map(([event]) => event).filter((event) => event !== violation.at);
-  return { text: lines.join("\n"), events, detail };
+  return { text: lines.join("\n"), events: calls.map(eventOf), detail };
 }
 
 function headline({ values, key, at, culprit: { op } }: Violation<RadosState, RadosOp>, detail: RadosDiff): string {
@@ -91,13 +88,15 @@ function story(row: RadosDifference, name: string): string {
   if (cause === undefined) return `${said}${origin(row, valued)}, but ${standing(row)}`;
   const evidence = contradicts === undefined ? "" : `; event ${contradicts} agrees`;
   const doubt = cause === contradicts ? "" : ` (it had no answer${evidence})`;
-  return `${said}${origin(row, valued)}, but event ${cause} ${deed(row)}${doubt}`;
+  const who = cause === row.source ? "a later step of that operation" : `event ${cause}`;
+  return `${said}${origin(row, valued)}, but ${who} ${deed(row)}${doubt}`;
 }
 
 function origin({ kind, part, source, failedSource }: RadosDifference, valued: boolean): string {
   if (part === "size" || part === "version") return source === undefined ? "" : ` (as of event ${source})`;
   if (failedSource !== undefined) return ` (from event ${failedSource}, which failed)`;
-  if (source === undefined) return valued && kind !== "stale" && part !== "data" ? " (which no one had written)" : "";
+  if (source === undefined)
+    return valued && kind !== "stale" && part !== "data" ? " (which no one had written there)" : "";
   return ` (${part === "object" || part === "snapshot" ? "created" : "written"} at event ${source})`;
 }
 
@@ -128,7 +127,7 @@ function lastConfirmation(lineages: readonly Lineage[]): Call<RadosOp> | undefin
   return lineages.every(({ confirmedBy }) => confirmedBy === last) ? last : undefined;
 }
 
-function legend(values: Values, call: Call<RadosOp>): string {
+export function legend(values: Values, call: Call<RadosOp>): string {
   const { history } = values;
   const { op, outcome, start } = call;
   const process = values.scalar(history.process[start]!);

@@ -14,7 +14,7 @@ import type { Entries } from "./bytes.ts";
 import { textOf } from "./bytes.ts";
 import { cellName, quoted } from "./cells.ts";
 import { diffOf } from "./diff.ts";
-import { explain } from "./explain.ts";
+import { explain, legend } from "./explain.ts";
 import { type RadosOp, STEP_KINDS } from "./operation.ts";
 import { parseOperation } from "./parse.ts";
 import { EXACTLY, equalStates, hashState, INITIAL, type RadosState } from "./state.ts";
@@ -76,6 +76,7 @@ export const radosSpec: Spec<RadosState, RadosOp> = {
     return differences[0] ? `the answer differs in ${cellName(differences[0].cell)}` : remarks.join(" ");
   },
   explain,
+  legend,
   views: viewsOf,
 };
 

@@ -118,7 +118,9 @@ describe("a violation", () => {
   test.each(["0 write 6; 0 fail; 1 read; 1 ok 6", "0 write 6; 1 read; 1 ok 6; 0 fail"])(
     "points at the failed write in %s",
     async (text) => {
-      expect((await anomalyOf(text, "register")).explanation).toMatch(/write 6 \(process 0.*record it as info/);
+      const { explanation, hints } = await anomalyOf(text, "register");
+      expect(explanation).toMatch(/write 6 \(process 0.*failed/);
+      expect(hints).toMatchObject([{ kind: "fail-was-info" }]);
     },
   );
 

@@ -238,7 +238,7 @@ describe("the diff", () => {
       The answer is out of date: this was the state as of event 1, until event 5 changed it.
       Event 7 still read this correctly.
 
-      The operations:
+      These operations have no legal order, whichever others took effect:
         event 1 by process 0, ok, version 1: omap-set {"key00":"v0","key01":"v1","key02": … :"v17","key18":"v18","key19":"v19"}
         event 5 by process 0, ok, version 2: omap-rm ["key03","key07","key11","key18"]
         event 7 by process 2, ok, version 2: omap-get
@@ -295,7 +295,27 @@ describe("the diff", () => {
       /event 2 removed it \(it had no answer; event 5 agrees\)/,
     ],
     [[[["create"]], fails("EIO", set({ a: "1" })), [lists({ a: "1" })]], /from event 3, which failed/],
-    [[[["create"]], [lists({ a: "1" })]], /which no one had written/],
+    [[[["create"]], [lists({ a: "1" })]], /which no one had written there/],
+    [
+      [
+        [
+          ["omap-set", { a: "1" }],
+          ["omap-rm", ["a"]],
+        ],
+        [lists({ a: "1" })],
+      ],
+      /"a" = "1" \(written at event 1\), but a later step of that operation removed it/,
+    ],
+    [
+      [
+        [
+          ["omap-set", { a: "1" }],
+          ["omap-set", { a: "2" }],
+        ],
+        [lists({ a: "1" })],
+      ],
+      /"a" = "1" \(written at event 1\), but a later step of that operation set it to "2"/,
+    ],
     [[[set({ a: "1", b: "2" })], [lists({ b: "2", a: "1" })]], /order of their bytes/],
     [
       [[["append", "a"]], snapshot("s"), [["append", "b"]], { snap: "s", value: [reads("ab")] }],

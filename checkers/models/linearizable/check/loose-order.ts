@@ -1,0 +1,213 @@
+/**
+ * Looks for a legal order of a few named operations, among others that are free: each may be left out, and one that
+ * leaves a single state may take effect many times while it is open. Every real order is one of these. So if there is
+ * none, the named operations are a proof, whatever the others did.
+ */
+
+import { mix } from "../../../graph/hash.ts";
+import { type Call, ILLEGAL, type Machine, statesOf, type View } from "../spec/spec.ts";
+
+/** Before the first operation that tells what the state is. */
+const ANY = Symbol("any state");
+
+/** An operation as each of several views sees it. */
+export interface Task<Op> {
+  readonly call: Call<Op>;
+  readonly parts: readonly unknown[];
+  readonly isReadOnly: boolean;
+  readonly overwrites: boolean;
+  readonly repeats: boolean;
+  /** The same for tasks that the views cannot tell apart. */
+  readonly identity: string | undefined;
+}
+
+export type States = readonly unknown[];
+
+/** Several views at once. An order must be legal in each. */
+export class Lens<Op> {
+  readonly initial: States;
+  readonly any: States;
+  readonly canStartAnywhere: boolean;
+  private readonly views: readonly View<Op>[];
+  private readonly machines: readonly Machine<unknown, unknown>[];
+
+  constructor(views: readonly View<Op>[]) {
+    this.views = views;
+    this.machines = views.map(({ machine }) => machine);
+    this.initial = this.machines.map(({ initial }) => initial);
+    this.any = views.map(() => ANY);
+    this.canStartAnywhere = this.machines.some(({ stateAfter }) => stateAfter);
+  }
+
+  /** Undefined for an operation that no view keeps. */
+  taskOf(call: Call<Op>): Task<Op> | undefined {
+    const parts = this.views.map((view) => view.project(call.op));
+    if (parts.every((part) => part === undefined)) return undefined;
+    const inEach = (holds: (machine: Machine<unknown, unknown>, part: unknown) => unknown): boolean =>
+      parts.every((part, i) => part === undefined || holds(this.machines[i]!, part));
+    const identities = parts.map((part, i) => (part === undefined ? null : this.machines[i]!.identify?.(part)));
+    return {
+      call,
+      parts,
+      isReadOnly: inEach((machine, part) => machine.isReadOnly?.(part)),
+      overwrites: inEach((machine, part) => machine.overwrites?.(part)),
+      repeats: inEach((machine, part) => machine.stateAfter?.(part) !== undefined),
+      identity: identities.includes(undefined) ? undefined : JSON.stringify(identities),
+    };
+  }
+
+  step(states: States, { parts }: Task<Op>): States[] {
+    let next = [states];
+    for (const [i, machine] of this.machines.entries()) {
+      if (parts[i] === undefined) continue;
+      const own = states[i] === ANY ? machine.stateAfter?.(parts[i]) : machine.step(states[i], parts[i]);
+      if (own === ILLEGAL) return [];
+      if (own !== undefined || states[i] !== ANY)
+        next = next.flatMap((all) => statesOf(own).map((one) => all.with(i, one)));
+    }
+    return next;
+  }
+
+  /** Whether the task is legal in the states, and may leave them as they are. */
+  isIdle(states: States, task: Task<Op>): boolean {
+    return this.step(states, task).some((next) => this.equal(states, next));
+  }
+
+  hash(states: States): number {
+    return states.reduce<number>((hash, state, i) => mix(hash, state === ANY ? 0 : this.machines[i]!.hash(state)), 0);
+  }
+
+  equal(a: States, b: States): boolean {
+    return this.machines.every(
+      ({ hash, equal }, i) =>
+        a[i] === b[i] || (a[i] !== ANY && b[i] !== ANY && hash(a[i]) === hash(b[i]) && equal(a[i], b[i])),
+    );
+  }
+}
+
+/** The task took effect just before the event `at`, and left these states. */
+export interface Placement<Op> {
+  readonly task: Task<Op>;
+  readonly at: number;
+  readonly states: States;
+}
+
+export interface Budget {
+  steps: number;
+}
+
+interface Node<Op> {
+  readonly states: States;
+  /** A bit for each open task that has taken effect, and cannot again. */
+  done: bigint;
+  /** It has been tried with every open task that came before this one in the list. */
+  tried: number;
+  readonly last: { readonly placement: Placement<Op>; readonly earlier: Node<Op>["last"] } | undefined;
+}
+
+interface Open<Op> {
+  readonly task: Task<Op>;
+  readonly place: number;
+  /** Zero for a task that may repeat. */
+  readonly bit: bigint;
+}
+
+/** `tasks` are in order of their starts. */
+export function looseOrder<Op>(
+  lens: Lens<Op>,
+  first: States,
+  tasks: readonly Task<Op>[],
+  named: ReadonlySet<Call<Op>>,
+  budget: Budget,
+): Placement<Op>[] | "none" | "spent" {
+  const ending = tasks.filter(({ call }) => call.end >= 0).sort((a, b) => a.call.end - b.call.end);
+  const due = ending.slice(0, ending.findLastIndex(({ call }) => named.has(call)) + 1);
+  const forEver = new Set<string | undefined>();
+  let nodes: Node<Op>[] = [{ states: first, done: 0n, tried: 0, last: undefined }];
+  let open: Open<Op>[] = [];
+  let [taken, owed, place] = [0n, 0n, 0];
+  budget.steps -= tasks.length;
+  for (const { call } of due) {
+    for (; place < tasks.length && tasks[place]!.call.start < call.end; place++) {
+      const task = tasks[place]!;
+      const isNamed = named.has(task.call);
+      const repeats = !isNamed && task.repeats;
+      if ((!isNamed && task.isReadOnly) || (repeats && forEver.has(task.identity))) continue;
+      if (repeats && task.call.end < 0 && task.identity !== undefined) forEver.add(task.identity);
+      const bit = repeats ? 0n : ~taken & (taken + 1n);
+      taken |= bit;
+      if (isNamed && task.call.end >= 0) owed |= bit;
+      open.push({ task, place, bit });
+    }
+    const closing = open.find(({ task }) => task.call === call);
+    if (!closing) continue;
+    const reached = closure(lens, nodes, open, owed, call.end, budget);
+    if (!reached) return "spent";
+    nodes = reached.filter(({ done }) => (owed & closing.bit & ~done) === 0n);
+    if (nodes.length === 0) return "none";
+    for (const node of nodes) node.done &= ~closing.bit;
+    [taken, owed, open] = [taken & ~closing.bit, owed & ~closing.bit, open.filter((one) => one !== closing)];
+  }
+  const order: Placement<Op>[] = [];
+  for (let link = nodes[0]!.last; link; link = link.earlier) order.push(link.placement);
+  return order.reverse();
+}
+
+/** All that the open tasks lead to, nearest first. A node that has only spent more of the free ones is left out. */
+function closure<Op>(
+  lens: Lens<Op>,
+  nodes: readonly Node<Op>[],
+  open: readonly Open<Op>[],
+  owed: bigint,
+  at: number,
+  budget: Budget,
+): Node<Op>[] | undefined {
+  const reached: Node<Op>[] = [];
+  const byHash = new Map<number, Node<Op>[]>();
+  const add = (node: Node<Op>): void => {
+    const hash = mix(lens.hash(node.states), Number((node.done & owed) % 1_000_000_007n));
+    const alike = byHash.get(hash) ?? [];
+    budget.steps -= 1 + (alike.length >> 3);
+    const covers = ({ done, states }: Node<Op>): boolean =>
+      (done & ~node.done) === 0n && (node.done & owed & ~done) === 0n && lens.equal(states, node.states);
+    if (alike.some(covers)) return;
+    alike.push(node);
+    byHash.set(hash, alike);
+    reached.push(node);
+  };
+  nodes.forEach(add);
+  const overtaken = new Set<Node<Op>>();
+  const reads = open.filter(({ task }) => task.isReadOnly);
+  const ahead = open.map((one) => twinsAhead(one, open, owed));
+  for (const node of reached) {
+    const take = ({ task, bit }: Open<Op>, states: States): void =>
+      add({ states, done: node.done | bit, tried: 0, last: { placement: { task, at, states }, earlier: node.last } });
+    // A read loses nothing by being taken as soon as it is legal.
+    budget.steps -= reads.length;
+    const read = reads.find(({ task, bit }) => !(node.done & bit) && lens.isIdle(node.states, task));
+    if (read) {
+      overtaken.add(node);
+      take(read, node.states);
+      continue;
+    }
+    for (const [i, one] of open.entries()) {
+      if (one.place < node.tried || node.done & one.bit || ahead[i]! & ~node.done) continue;
+      if (--budget.steps < 0) return undefined;
+      for (const states of lens.step(node.states, one.task)) take(one, states);
+    }
+    node.tried = open.at(-1)!.place + 1;
+  }
+  return reached.filter((node) => !overtaken.has(node));
+}
+
+/** Of two tasks that cannot be told apart, the one that ends first may as well go first. */
+function twinsAhead<Op>({ task, bit, place }: Open<Op>, open: readonly Open<Op>[], owed: bigint): bigint {
+  if (task.identity === undefined || bit === 0n || (task.call.end >= 0 && !(bit & owed))) return 0n;
+  let bits = 0n;
+  for (const other of open) {
+    if (other.task.identity !== task.identity) continue;
+    const [own, its] = [task.call.end, other.task.call.end];
+    if (own < 0 ? its < 0 && other.place < place : its < own && other.bit & owed) bits |= other.bit;
+  }
+  return bits;
+}

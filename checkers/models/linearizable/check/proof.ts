@@ -1,0 +1,180 @@
+/**
+ * Picks out the few operations that prove a violation: they have no legal order, whichever of the others took effect.
+ * While there is such an order, the latest operations that it gets wrong are named too. Then all that can be spared go.
+ */
+
+import { countWhile } from "../../../graph/sorted.ts";
+import { type Call, ILLEGAL, type Spec, type View, type Violation } from "../spec/spec.ts";
+import { type Budget, Lens, looseOrder, type Placement, type States, type Task } from "./loose-order.ts";
+
+/** The steps for each lens in a quick round, and then for all together in a patient one. */
+const QUICK_STEPS = 30_000;
+const PATIENT_STEPS = 600_000;
+const SPARING_SHARE = 4;
+/** Each round names more operations: one for this many that are named already. */
+const GROWTH = 6;
+const MAX_SOURCES = 3;
+const FROM_THE_START_STEPS = 10_000;
+const MAX_NAMED = 60;
+/** A longer proof is not made longer still with the sources of its values. */
+const MAX_EXPLAINED = 8;
+const MAX_VIEWS = 8;
+/** How many operations back a proof is sought, unless the model has named an earlier one. */
+const REACH = 20_000;
+
+/**
+ * `given` are events of operations that are named in any case. Unless `isWhole`, earlier operations have been dropped.
+ * Undefined if no short proof was found.
+ */
+export function findProof<State, Op>(
+  model: Spec<State, Op>,
+  violation: Violation<State, Op>,
+  given: ReadonlySet<number>,
+  isWhole: boolean,
+): Call<Op>[] | undefined {
+  const all = [...violation.calls()];
+  const kept = all.filter(({ start, end }) => given.has(start) || given.has(end));
+  const horizon = Math.min(all.at(-REACH)?.start ?? -1, earliestStart(kept));
+  const calls = all.filter(({ end }) => end < 0 || end >= horizon);
+  const provers: Prover<Op>[] = [];
+  let best: Set<Call<Op>> | undefined;
+  const lenses = lensesOf(model, violation);
+  for (const steps of [QUICK_STEPS, PATIENT_STEPS / lenses.length]) {
+    for (const [i, lens] of lenses.entries()) {
+      provers[i] ??= new Prover(lens, calls, isWhole && calls.length === all.length);
+      const proof = provers[i].prove(kept, steps);
+      if (proof && proof.size < (best?.size ?? Infinity)) best = proof;
+      if (best && (best.size === kept.length || steps !== QUICK_STEPS)) break;
+    }
+    if (best) break;
+  }
+  if (!best) return isWhole && all.length <= MAX_NAMED ? all : undefined;
+  // A model that names operations has said where their values came from.
+  const unexplained = [...best].filter((call) => kept.length === 1 || !kept.includes(call));
+  const since = earliestStart(best);
+  const sourcesOfAll = (some: Call<Op>[]): Call<Op>[] => some.flatMap((call) => sourcesOf(model, calls, call, since));
+  const sources = best.size <= MAX_EXPLAINED ? sourcesOfAll(unexplained) : [];
+  if (best.size + sources.length <= MAX_EXPLAINED) sources.push(...sourcesOfAll(sources));
+  return [...new Set([...best, ...sources])];
+}
+
+/** Each view alone, then all at once, then the model itself. */
+function lensesOf<State, Op>(model: Spec<State, Op>, { stuck, states }: Violation<State, Op>): Lens<Op>[] {
+  const views: View<Op>[] = [];
+  for (const view of model.views?.(stuck.op, states) ?? []) if (views.push(view) === MAX_VIEWS) break;
+  const whole: View<Op> = { name: "", machine: model, project: (op) => op };
+  return [...views.map((view) => [view]), ...(views.length > 1 ? [views] : []), [whole]].map((some) => new Lens(some));
+}
+
+function earliestStart(calls: Iterable<Call<unknown>>): number {
+  return Math.min(...[...calls].map(({ start, end }) => (end < 0 ? Infinity : start)));
+}
+
+/**
+ * The writes that the call could have got its value from: those still open at `since`, or else the last before. A proof
+ * does not need them, but its reader must see why they are no help.
+ */
+function sourcesOf<State, Op>(
+  model: Spec<State, Op>,
+  calls: readonly Call<Op>[],
+  call: Call<Op>,
+  since: number,
+): Call<Op>[] {
+  if (!model.observes(call.op) || call.end < 0) return [];
+  const writes = calls.filter((other) => {
+    if (other === call || other.start > call.end || model.isReadOnly?.(other.op)) return false;
+    const state = model.stateAfter?.(other.op);
+    return state !== undefined && model.step(state, call.op) !== ILLEGAL;
+  });
+  const last = writes.findLast(({ end }) => end >= 0);
+  return writes.filter((write) => write === last || Math.max(write.start, write.end) > since).slice(-MAX_SOURCES);
+}
+
+class Prover<Op> {
+  private readonly lens: Lens<Op>;
+  private readonly tasks: readonly Task<Op>[];
+  private readonly latestFirst: readonly Task<Op>[];
+  private readonly hasBeginning: boolean;
+  /** There is an order in this lens, however many operations are named. */
+  private isHopeless = false;
+
+  constructor(lens: Lens<Op>, calls: readonly Call<Op>[], hasBeginning: boolean) {
+    this.lens = lens;
+    this.tasks = calls.flatMap((call) => lens.taskOf(call) ?? []);
+    const last = ({ call }: Task<Op>): number => Math.max(call.start, call.end);
+    this.latestFirst = this.tasks.toSorted((a, b) => last(b) - last(a));
+    this.hasBeginning = hasBeginning;
+  }
+
+  prove(given: readonly Call<Op>[], steps: number): Set<Call<Op>> | undefined {
+    const { lens, hasBeginning } = this;
+    if (this.isHopeless || !(hasBeginning || lens.canStartAnywhere)) return undefined;
+    const named = new Set(given);
+    if (hasBeginning && this.search(named, lens.initial, { steps: FROM_THE_START_STEPS }) === "none") return named;
+    const budget = { steps };
+    let first = lens.canStartAnywhere ? lens.any : lens.initial;
+    for (;;) {
+      const order = this.search(named, first, budget);
+      if (order === "spent") return undefined;
+      if (order === "none") return this.withoutSpares(named, given, first, steps);
+      const count = Math.ceil(named.size / GROWTH);
+      const wronged = this.wrongedBy(order, named, first, count);
+      if (wronged.length === 0 && first === lens.any && hasBeginning) first = lens.initial;
+      else {
+        const unnamed = (): Task<Op>[] => this.latestFirst.filter(({ call }) => !named.has(call)).slice(0, count);
+        const next = wronged.length > 0 ? wronged : unnamed();
+        this.isHopeless = next.length === 0;
+        if (this.isHopeless) return undefined;
+        for (const { call } of next) named.add(call);
+      }
+    }
+  }
+
+  private search(named: ReadonlySet<Call<Op>>, first: States, budget: Budget): ReturnType<typeof looseOrder<Op>> {
+    const from = first === this.lens.any ? earliestStart(named) : -1;
+    const tasks = this.tasks.filter(({ call }) => call.end < 0 || call.end > from);
+    return looseOrder(this.lens, first, tasks, named, budget);
+  }
+
+  /** The latest tasks that the order repeats, or that it leaves out and has no room for. */
+  private wrongedBy(
+    order: readonly Placement<Op>[],
+    named: ReadonlySet<Call<Op>>,
+    first: States,
+    count: number,
+  ): Task<Op>[] {
+    const uses = new Map<Task<Op>, number>();
+    for (const { task } of order) uses.set(task, (uses.get(task) ?? 0) + 1);
+    const placedBy = (event: number): number => countWhile(order, ({ at }) => at <= event);
+    const isWronged = (task: Task<Op>): boolean => {
+      if (uses.has(task) || task.call.end < 0) return (uses.get(task) ?? 0) > 1;
+      const before = placedBy(task.call.start);
+      const during = order.slice(before, placedBy(task.call.end));
+      if (task.overwrites && during.some((placed) => placed.task.overwrites)) return false;
+      return ![order[before - 1] ?? { states: first }, ...during].some(({ states }) => this.lens.isIdle(states, task));
+    };
+    const wronged: Task<Op>[] = [];
+    for (const task of this.latestFirst)
+      if (!named.has(task.call) && isWronged(task) && wronged.push(task) === count) break;
+    return wronged;
+  }
+
+  /** Delta debugging: it tries to do without half of them, then without quarters, and so on. */
+  private withoutSpares(
+    all: Set<Call<Op>>,
+    given: readonly Call<Op>[],
+    first: States,
+    steps: number,
+  ): Set<Call<Op>> | undefined {
+    const budget = { steps: SPARING_SHARE * steps };
+    let needed = [...all].slice(given.length).reverse();
+    for (let size = needed.length; size >= 1 && budget.steps > 0; size = size === 1 ? 0 : Math.ceil(size / 2)) {
+      for (let at = 0; at < needed.length && budget.steps > 0; ) {
+        const fewer = needed.toSpliced(at, size);
+        if (this.search(new Set([...given, ...fewer]), first, budget) === "none") needed = fewer;
+        else at += size;
+      }
+    }
+    return needed.length <= MAX_NAMED ? new Set([...given, ...needed]) : undefined;
+  }
+}
