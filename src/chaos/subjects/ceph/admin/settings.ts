@@ -20,7 +20,7 @@ const NAME = z.string().min(1);
 
 export const SETTINGS = POOL.extend({
   pools: z.array(POOL).min(1).max(MAX_POOLS).optional(),
-  operations: z.array(z.enum(["header", "snapshots", "copy-from", "pipelines"])).default([]),
+  operations: z.array(z.enum(["header", "snapshots", "copy-from", "copy-without-omap", "pipelines"])).default([]),
   loneTruncates: z.boolean().default(true),
   config: OPTIONS.default({}),
 

@@ -98,7 +98,7 @@ export class CephWorkload {
     const { value, version, pipeline } = answer;
     if (version !== undefined) attempt.note({ version });
     if (pipeline !== undefined) attempt.note({ pipeline });
-    if (version && this.scouts.has(call)) this.source = sourceOf(call.key, version, value as Answered[]);
+    if (version && this.scouts.has(call)) this.offer(sourceOf(call.key, version, value as Answered[]));
     return value;
   }
 
@@ -108,6 +108,12 @@ export class CephWorkload {
 
   private has(operation: Settings["operations"][number]): boolean {
     return this.settings.operations.includes(operation);
+  }
+
+  /** After a copy with no omap, Ceph 16 leaves the old omap on a replica that was away. */
+  private offer(source: Source): void {
+    const hasOmap = Object.keys(source.omap).length > 0 || source.header !== "";
+    if (hasOmap || this.has("copy-without-omap")) this.source = source;
   }
 
   private read(call: RadosCall, pool: Pool): CephCall {
