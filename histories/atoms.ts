@@ -1,6 +1,6 @@
 /** Interns scalars by their bytes, in typed arrays that workers can share. A `Map` would stop at 2^24 entries. */
 
-import { sharedColumn, withRoom } from "./columns.ts";
+import { bytesOf, copyInto, sharedColumn, withRoom } from "./columns.ts";
 import { historyTooLarge } from "./limits.ts";
 import { atomToken, FIRST_FREE_ATOM, MAX_INLINE_INTEGER, MAX_PAYLOAD } from "./tokens.ts";
 
@@ -23,6 +23,7 @@ const OPENING_BYTES = 4096;
 const MAX_EXPECTED_ATOMS = 1 << 17;
 const MAX_WORDS = 256;
 const MAX_WORD_LENGTH = 16;
+const NO_BYTES = new Uint8Array(0);
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -37,48 +38,21 @@ export function openingOf({ count: all, kinds, starts, bytes }: Atoms): Atoms {
   return { count, kinds, starts, bytes };
 }
 
-export class AtomTable implements Atoms {
-  count = FIRST_FREE_ATOM;
-  kinds: Uint8Array;
-  starts: Int32Array;
-  bytes: Uint8Array;
-  /** Open addressing. Each slot is a hash and an id; id 0 is never interned, so it marks a free slot. */
-  private slots: Int32Array;
-  /** Most strings are the names of fields, types and operations, which come early and need be encoded only once. */
-  private readonly firstWords = new Map<string, number>();
-  private scratch = new Uint8Array(256);
-  /** Views of `bytes` and of the last source, through which atoms are hashed and compared four bytes at a time. */
-  private view: DataView;
-  private source: Uint8Array = this.scratch;
-  private sourceView = viewOf(this.source);
+/** By id, the tokens that another table's atoms have here. Those before `from` keep theirs. */
+export interface Renaming {
+  readonly from: number;
+  readonly tokens: Int32Array;
+}
 
-  /** Takes over the memory of `spent`, which must not be used again. */
-  constructor(spent?: Atoms) {
-    // It is likely to hold about as many again.
-    this.slots = new Int32Array(
-      4 * 2 ** Math.ceil(Math.log2(Math.min(Math.max(128, spent?.count ?? 0), MAX_EXPECTED_ATOMS))),
-    );
-    this.kinds = spent?.kinds ?? sharedColumn(Uint8Array, 64);
-    this.starts = spent?.starts ?? sharedColumn(Int32Array, 65);
-    this.bytes = spent?.bytes ?? sharedColumn(Uint8Array, 1024);
-    this.view = viewOf(this.bytes);
-  }
+/** Spells strings and numbers as atoms. */
+export abstract class Interner {
+  private scratch = new Uint8Array(256);
 
   /** The token of the atom that is spelt by `source` from `start` up to `end`. */
-  intern(kind: number, source: Uint8Array, start: number, end: number): number {
-    if (source !== this.source) {
-      this.source = source;
-      this.sourceView = viewOf(source);
-    }
-    return this.internFrom(kind, this.sourceView, start, end - start);
-  }
+  abstract intern(kind: number, source: Uint8Array, start: number, end: number): number;
 
   string(text: string): number {
-    let token = this.firstWords.get(text);
-    if (token !== undefined) return token;
-    token = text.isWellFormed() ? this.internText(TEXT, text) : this.internText(ESCAPED_TEXT, JSON.stringify(text));
-    if (this.firstWords.size < MAX_WORDS && text.length <= MAX_WORD_LENGTH) this.firstWords.set(text, token);
-    return token;
+    return text.isWellFormed() ? this.internText(TEXT, text) : this.internText(ESCAPED_TEXT, JSON.stringify(text));
   }
 
   /** 1.0 is 1, and -0 is 0. */
@@ -88,22 +62,111 @@ export class AtomTable implements Atoms {
     return this.internText(NUMBER, BigInt(value).toString());
   }
 
-  /** Interns another table's atoms, and gives the token here for each of its ids. */
-  adopt({ count, kinds, starts, bytes }: Atoms): Int32Array {
-    const tokens = new Int32Array(count);
-    for (let id = 0; id < count; id++) {
-      tokens[id] = id < FIRST_FREE_ATOM ? atomToken(id) : this.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
+  private internText(kind: number, text: string): number {
+    if (this.scratch.length < 3 * text.length) this.scratch = new Uint8Array(3 * text.length);
+    return this.intern(kind, this.scratch, 0, encoder.encodeInto(text, this.scratch).written);
+  }
+}
+
+export class AtomTable extends Interner implements Atoms {
+  count = FIRST_FREE_ATOM;
+  kinds: Uint8Array;
+  starts: Int32Array;
+  bytes: Uint8Array;
+  /** Open addressing. Each slot is a hash and an id; id 0 is never interned, so it marks a free slot. */
+  private slots = new Int32Array(0);
+  /** The atoms from this id on were copied in whole, and get their slots only if a lookup follows. */
+  private hashed = 0;
+  private readonly expected: number;
+  /** Most strings are the names of fields, types and operations, which come early and need be encoded only once. */
+  private readonly firstWords = new Map<string, number>();
+  /** Views of `bytes` and of the last source, through which atoms are hashed and compared four bytes at a time. */
+  private view: DataView;
+  private source: Uint8Array = NO_BYTES;
+  private sourceView = viewOf(this.source);
+
+  /** Takes over the memory of `spent`, which must not be used again. */
+  constructor(spent?: Atoms) {
+    super();
+    // It is likely to hold about as many again.
+    this.expected = Math.min(Math.max(128, spent?.count ?? 0), MAX_EXPECTED_ATOMS);
+    this.kinds = spent?.kinds ?? sharedColumn(Uint8Array, 64);
+    this.starts = spent?.starts ?? sharedColumn(Int32Array, 65);
+    this.bytes = spent?.bytes ?? sharedColumn(Uint8Array, 1024);
+    this.view = viewOf(this.bytes);
+  }
+
+  intern(kind: number, source: Uint8Array, start: number, end: number): number {
+    if (this.hashed < this.count) this.hashTheRest();
+    if (source !== this.source) {
+      this.source = source;
+      this.sourceView = viewOf(source);
     }
-    return tokens;
+    return this.internFrom(kind, this.sourceView, start, end - start);
+  }
+
+  override string(text: string): number {
+    let token = this.firstWords.get(text);
+    if (token !== undefined) return token;
+    token = super.string(text);
+    if (this.firstWords.size < MAX_WORDS && text.length <= MAX_WORD_LENGTH) this.firstWords.set(text, token);
+    return token;
+  }
+
+  /** Interns another table's atoms. It gives nothing if they all keep their tokens. */
+  adopt(other: Atoms): Renaming | undefined {
+    const { count, kinds, starts, bytes } = other;
+    if (this.sharesFirst(other, Math.min(count, this.count))) {
+      if (count > this.count) this.copyTheRest(other);
+      return undefined;
+    }
+    const tokens = new Int32Array(count);
+    let from = count;
+    for (let id = FIRST_FREE_ATOM; id < count; id++) {
+      tokens[id] = this.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
+      if (id < from && tokens[id] !== atomToken(id)) from = id;
+    }
+    return { from, tokens };
   }
 
   snapshot(): Atoms {
     return { count: this.count, kinds: this.kinds, starts: this.starts, bytes: this.bytes };
   }
 
-  private internText(kind: number, text: string): number {
-    if (this.scratch.length < 3 * text.length) this.scratch = new Uint8Array(3 * text.length);
-    return this.intern(kind, this.scratch, 0, encoder.encodeInto(text, this.scratch).written);
+  private sharesFirst(other: Atoms, count: number): boolean {
+    const length = this.starts[count]!;
+    const isSame = (column: "kinds" | "starts" | "bytes", from: number, to: number): boolean =>
+      bytesOf(this[column].subarray(from, to)).equals(bytesOf(other[column].subarray(from, to)));
+    return (
+      length === other.starts[count] &&
+      isSame("starts", FIRST_FREE_ATOM, count) &&
+      isSame("kinds", FIRST_FREE_ATOM, count) &&
+      isSame("bytes", 0, length)
+    );
+  }
+
+  private copyTheRest({ count, kinds, starts, bytes }: Atoms): void {
+    const first = this.count;
+    const [from, to] = [starts[first]!, starts[count]!];
+    this.kinds = withRoom(this.kinds, first, count);
+    this.starts = withRoom(this.starts, first + 1, count + 1);
+    this.bytes = withRoom(this.bytes, from, to);
+    this.view = viewOf(this.bytes);
+    // `spent` may have been the other table itself.
+    if (bytes !== this.bytes) copyInto(this.bytes, from, bytes.subarray(from, to));
+    if (kinds !== this.kinds) copyInto(this.kinds, first, kinds.subarray(first, count));
+    if (starts !== this.starts) copyInto(this.starts, first, starts.subarray(first, count + 1));
+    this.count = count;
+  }
+
+  private hashTheRest(): void {
+    const { count, kinds, starts, view } = this;
+    const needed = 4 * Math.max(count, this.expected);
+    if (needed > this.slots.length) this.growSlots(2 ** Math.ceil(Math.log2(needed)));
+    for (let id = Math.max(this.hashed, FIRST_FREE_ATOM); id < count; id++) {
+      place(this.slots, hashOf(kinds[id]!, view, starts[id]!, starts[id + 1]! - starts[id]!), id);
+    }
+    this.hashed = count;
   }
 
   private internFrom(kind: number, source: DataView, start: number, length: number): number {
@@ -138,22 +201,24 @@ export class AtomTable implements Atoms {
     this.starts[id + 1] = from + length;
     this.slots[slot] = hash;
     this.slots[slot + 1] = id;
-    if (4 * this.count > this.slots.length) this.doubleSlots();
+    this.hashed = this.count;
+    if (4 * this.count > this.slots.length) this.growSlots(2 * this.slots.length);
     return atomToken(id);
   }
 
-  private doubleSlots(): void {
+  private growSlots(length: number): void {
     const old = this.slots;
-    const slots = new Int32Array(2 * old.length);
-    for (let from = 0; from < old.length; from += 2) {
-      if (old[from + 1] === 0) continue;
-      let slot = (old[from]! << 1) & (slots.length - 1);
-      while (slots[slot + 1] !== 0) slot = (slot + 2) & (slots.length - 1);
-      slots[slot] = old[from]!;
-      slots[slot + 1] = old[from + 1]!;
-    }
-    this.slots = slots;
+    this.slots = new Int32Array(length);
+    for (let from = 0; from < old.length; from += 2)
+      if (old[from + 1] !== 0) place(this.slots, old[from]!, old[from + 1]!);
   }
+}
+
+function place(slots: Int32Array, hash: number, id: number): void {
+  let slot = (hash << 1) & (slots.length - 1);
+  while (slots[slot + 1] !== 0) slot = (slot + 2) & (slots.length - 1);
+  slots[slot] = hash;
+  slots[slot + 1] = id;
 }
 
 function viewOf({ buffer, byteOffset, byteLength }: Uint8Array): DataView {

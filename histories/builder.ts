@@ -1,30 +1,27 @@
 /**
- * Writes a History. A reader calls `beginEvent`; then for each field `openField`, puts the value on the tape, and
- * calls `closeField`; then `endEvent`. An event that is begun again before it ends leaves no trace.
+ * Writes a History, from other histories or an event at a time. For that, call `beginEvent`; then for each field
+ * `openField`, put the value on the tape, and call `closeField`; then `endEvent`.
  */
 
-import { AtomTable, NUMBER, openingOf } from "./atoms.ts";
+import { AtomTable, openingOf, type Renaming } from "./atoms.ts";
 import { copyInto, sharedColumn, withRoom } from "./columns.ts";
 import { DateReader } from "./dates.ts";
-import { AlibiError } from "./errors.ts";
-import { type History, OK, plainName, TYPE_NAMES } from "./history.ts";
-import { brief } from "./json.ts";
+import {
+  F,
+  FIRST_OF_RECORDS,
+  FIRST_TYPE,
+  INDEX,
+  KEY,
+  NOT_LOOKED_UP,
+  PROCESS,
+  TIME,
+  TYPE,
+  VALUE,
+} from "./field-codes.ts";
+import { badField, codeOfName, fieldTwice, indexSpeltBy, isInteger, noType } from "./field-names.ts";
+import { type History, OK } from "./history.ts";
 import { MAX_COLUMN_LENGTH } from "./limits.ts";
 import { ABSENT, after, atomToken, FIRST_FREE_ATOM, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
-import { scalarOf, Values } from "./values.ts";
-
-/** The names that mean something here. A name's code is its position in this list; 0 is any other name. */
-const KNOWN_NAMES = ["", "type", "process", "f", "index", "time", "key", "value", ...TYPE_NAMES, "call", "request"];
-const TYPE = 1;
-const PROCESS = 2;
-const F = 3;
-const INDEX = 4;
-export const TIME = 5;
-const KEY = 6;
-const VALUE = 7;
-const FIRST_TYPE = 8;
-const FIRST_OF_RECORDS = FIRST_TYPE + TYPE_NAMES.length;
-const NOT_LOOKED_UP = 255;
 
 export class HistoryBuilder {
   length = 0;
@@ -130,7 +127,7 @@ export class HistoryBuilder {
     this.tape[this.tapeLength++] = name;
     const code = this.codeOf(name);
     if (code === 0 || code >= FIRST_TYPE) return 0;
-    if (this.fieldsSeen & (1 << code)) throw this.badEvent(`the event has two "${KNOWN_NAMES[code]}" fields`);
+    if (this.fieldsSeen & (1 << code)) throw fieldTwice(this, code);
     this.fieldsSeen |= 1 << code;
     return code;
   }
@@ -147,25 +144,19 @@ export class HistoryBuilder {
         this.keyAt[event] = at;
         return;
       case TYPE: {
-        const type = this.codeOf(token) - FIRST_TYPE;
-        if (type < 0 || type >= TYPE_NAMES.length)
-          throw this.badEvent(`the type is ${this.quote(at)}, but must be invoke, ok, fail or info`);
-        this.type[event] = type;
+        const kind = this.codeOf(token);
+        if (kind < FIRST_TYPE || kind >= FIRST_OF_RECORDS) throw badField(this, code, at);
+        this.type[event] = kind - FIRST_TYPE;
         break;
       }
       case PROCESS:
       case F:
-        if (!isScalar(token)) {
-          throw this.badEvent(`"${KNOWN_NAMES[code]}" is ${this.quote(at)}, but must be a number or a string`);
-        }
+        if (!isScalar(token)) throw badField(this, code, at);
         (code === F ? this.f : this.process)[event] = token;
         break;
       case INDEX:
-        if (token < 0) {
-          this.readOddIndex(token);
-          return;
-        }
-        this.index[event] = token;
+        this.index[event] = token < 0 ? indexSpeltBy(this.atoms, token) : token;
+        if (token < 0) return;
         break;
       case TIME:
         if (!isScalar(token) || !this.readTime(token)) return;
@@ -186,8 +177,7 @@ export class HistoryBuilder {
   endEvent(): void {
     this.fieldsAt[this.length + 1] = this.tapeLength;
     if (!(this.fieldsSeen & (1 << TYPE))) {
-      if (!this.isRecord(this.length) || !this.isRecord(0))
-        throw this.badEvent('the event has no "type": invoke, ok, fail or info');
+      if (!this.isRecord(this.length) || !this.isRecord(0)) throw noType(this);
       this.type[this.length] = OK;
     }
     this.length++;
@@ -196,7 +186,6 @@ export class HistoryBuilder {
   /** Appends the events of another history from `from` up to `to`, with all its atoms. Its line 1 is `firstLine` here. */
   append(other: History, firstLine: number, from = 0, to = other.length): void {
     const renamed = this.atoms.adopt(other.atoms);
-    const firstRenamed = renamed.findIndex((token, id) => token !== atomToken(id));
 
     const [first, last] = [this.length, this.length + to - from];
     const [start, end] = [other.fieldsAt[from]!, other.fieldsAt[to]!];
@@ -207,10 +196,10 @@ export class HistoryBuilder {
     for (const column of ["type", "process", "f", "index", "seconds", "nanos"] as const) {
       copyInto(this[column], first, other[column].subarray(from, to));
     }
-    if (firstRenamed >= 0) {
-      rename(this.tape.subarray(start + shift, end + shift), renamed, firstRenamed);
-      rename(this.process.subarray(first, last), renamed, firstRenamed);
-      rename(this.f.subarray(first, last), renamed, firstRenamed);
+    if (renamed) {
+      rename(this.tape.subarray(start + shift, end + shift), renamed);
+      rename(this.process.subarray(first, last), renamed);
+      rename(this.f.subarray(first, last), renamed);
     }
     copyShifted(other.line, from, to, this.line, first - from, firstLine - 1);
     copyShifted(other.keyAt, from, to, this.keyAt, first - from, shift);
@@ -258,12 +247,8 @@ export class HistoryBuilder {
     }
   }
 
-  badEvent(message: string): AlibiError {
-    return new AlibiError("bad-event", message, this.line[this.length]);
-  }
-
   /** A record of a whole operation, or of one of etcd's watches, needs no type. */
-  private isRecord(event: number): boolean {
+  isRecord(event: number): boolean {
     const { tape, fieldsAt } = this;
     for (let at = fieldsAt[event]!; at < fieldsAt[event + 1]!; at = after(tape, at + 1)) {
       if (this.codeOf(tape[at]!) >= FIRST_OF_RECORDS) return true;
@@ -285,35 +270,22 @@ export class HistoryBuilder {
       codes.set(this.nameCodes);
       this.nameCodes = codes;
     }
-    const name = scalarOf(this.atoms, token);
-    this.nameCodes[id] = typeof name === "string" ? Math.max(0, KNOWN_NAMES.indexOf(plainName(name))) : 0;
+    this.nameCodes[id] = codeOfName(this.atoms, token);
     return this.nameCodes[id];
   }
 
-  /** Digits in a string count as an index. Anything else, such as Jepsen's -1 for none, is an ordinary field. */
-  private readOddIndex(token: number): void {
-    const value = isScalar(token) ? scalarOf(this.atoms, token) : null;
-    if (typeof value === "string" && /^\d{1,9}$/.test(value)) this.index[this.length] = Number(value);
-  }
-
-  /** Returns whether the columns now say all that the field did. A date or a fraction keeps its spelling on the tape. */
+  /** Returns whether the columns now say all that the field did. */
   private readTime(token: number): boolean {
     const time = this.dates.read(this.atoms, token);
     if (!time) return false;
     this.seconds[this.length] = time.seconds;
     this.nanos[this.length] = time.nanos;
-    if (token < 0 && this.atoms.kinds[payloadOf(token)] !== NUMBER) return false;
-    const value = scalarOf(this.atoms, token);
-    return typeof value === "bigint" || Number.isInteger(value);
-  }
-
-  private quote(at: number): string {
-    return brief(new Values(this.snapshot()).decode(at));
+    return isInteger(this.atoms, token);
   }
 }
 
-function rename(tokens: Int32Array, renamed: Int32Array, firstRenamed: number): void {
-  const highest = atomToken(firstRenamed);
+function rename(tokens: Int32Array, { from, tokens: renamed }: Renaming): void {
+  const highest = atomToken(from);
   for (let at = 0; at < tokens.length; at++) {
     const token = tokens[at]!;
     if (token <= highest && isAtom(token)) tokens[at] = renamed[payloadOf(token)]!;
@@ -322,5 +294,6 @@ function rename(tokens: Int32Array, renamed: Int32Array, firstRenamed: number): 
 
 /** Copies positions, moving each by `by`. A 0 means "none" and stays. */
 function copyShifted(from: Int32Array, start: number, end: number, to: Int32Array, shift: number, by: number) {
-  for (let at = start; at < end; at++) to[at + shift] = from[at] === 0 ? 0 : from[at]! + by;
+  if (by === 0) copyInto(to, start + shift, from.subarray(start, end));
+  else for (let at = start; at < end; at++) to[at + shift] = from[at] === 0 ? 0 : from[at]! + by;
 }

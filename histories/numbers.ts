@@ -3,7 +3,7 @@
  * number, so it compares exactly and every format can spell it.
  */
 
-import type { HistoryBuilder } from "./builder.ts";
+import type { Interner } from "./atoms.ts";
 import { numberTooLong } from "./limits.ts";
 import { mapToken } from "./tokens.ts";
 
@@ -24,14 +24,11 @@ const MAX_PRECISION = 100;
 /** Reducing a ratio takes time in the square of its length. */
 const MAX_RATIO_LENGTH = 1000;
 
-/** Puts the number on the tape. One that has to be a map takes three tokens. */
-export function addNumber(out: HistoryBuilder, number: ExactNumber): void {
-  const { atoms, tape } = out;
-  if (typeof number === "string") {
-    tape[out.tapeLength++] = mapToken(2);
-    tape[out.tapeLength++] = atoms.string(NUMBER_TAG);
-  }
-  tape[out.tapeLength++] = typeof number === "string" ? atoms.string(number) : atoms.number(number);
+/** One that has to be a map takes three. */
+export function tokensOfNumber(atoms: Interner, number: ExactNumber): number[] {
+  return typeof number === "string"
+    ? [mapToken(2), atoms.string(NUMBER_TAG), atoms.string(number)]
+    : [atoms.number(number)];
 }
 
 /** A number with a point or an exponent. It is a double if it can be the printing of one, and is otherwise exact. */

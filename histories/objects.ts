@@ -2,8 +2,10 @@
 
 import { isUtf8 } from "node:buffer";
 import { TEXT } from "./atoms.ts";
-import { HistoryBuilder, TIME } from "./builder.ts";
-import { JsonTags, MAP_TAG } from "./formats/json-tags.ts";
+import { HistoryBuilder } from "./builder.ts";
+import { TIME } from "./field-codes.ts";
+import { badEvent, NOT_A_MAP } from "./field-names.ts";
+import { closeTaggedMap, MAP_TAG } from "./formats/json-tags.ts";
 import type { Event, History } from "./history.ts";
 import { MAX_NESTING_DEPTH, MAX_NUMBER_BITS, nestedTooDeep, numberTooLong } from "./limits.ts";
 import { NUMBER_TAG } from "./numbers.ts";
@@ -22,7 +24,7 @@ export function historyOf(events: Iterable<Event>): History {
 export function addEvent(out: HistoryBuilder, event: unknown, line: number): void {
   out.beginEvent(line);
   const fields = entriesOf(event);
-  if (!fields) throw out.badEvent("an event must be a map with fields such as type, process, f and value");
+  if (!fields) throw badEvent(out, NOT_A_MAP);
   for (const [name, value] of fields) {
     if (value === undefined) continue;
     out.reserveTape(1);
@@ -51,14 +53,15 @@ function addValue(out: HistoryBuilder, value: unknown, depth: number): void {
       token = listToken(out.tapeLength - at - 1);
     } else {
       const entries = entriesOf(value);
-      if (!entries) throw out.badEvent(`a value of the kind ${Object.prototype.toString.call(value)} cannot be stored`);
+      if (!entries)
+        throw badEvent(out, `a value of the kind ${Object.prototype.toString.call(value)} cannot be stored`);
       for (const [key, item] of entries) {
         if (item === undefined) continue;
         addValue(out, key, depth + 1);
         addValue(out, item, depth + 1);
       }
       if (MAP_TAG in (value as object) || NUMBER_TAG in (value as object)) {
-        out.tapeLength = new JsonTags(out.atoms).closeMap(out.tape, at, out.tapeLength);
+        out.tapeLength = closeTaggedMap(out, at, out.tapeLength);
         return;
       }
       token = mapToken(out.tapeLength - at - 1);
@@ -76,7 +79,7 @@ function scalarToken(out: HistoryBuilder, value: unknown): number | undefined {
   if (value === null || value === undefined) return NULL;
   if (value instanceof Date && !Number.isNaN(value.getTime())) return out.atoms.string(value.toISOString());
   if (!(value instanceof Uint8Array)) return undefined;
-  if (!isUtf8(value)) throw out.badEvent("a binary value is not UTF-8 text; record it as hex or base64");
+  if (!isUtf8(value)) throw badEvent(out, "a binary value is not UTF-8 text; record it as hex or base64");
   return out.atoms.intern(TEXT, value, 0, value.length);
 }
 

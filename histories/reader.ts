@@ -1,7 +1,8 @@
 /** Feeds a scanner from chunks that may end anywhere. */
 
 import { HistoryBuilder } from "./builder.ts";
-import { type Codec, PADDING_BYTES, type Scanner } from "./formats/format.ts";
+import { bytesOf } from "./columns.ts";
+import type { Codec, Scanner } from "./formats/format.ts";
 import type { History } from "./history.ts";
 import { eventTooLong, MAX_EVENT_BYTES } from "./limits.ts";
 import { addEvent, GAP } from "./objects.ts";
@@ -10,13 +11,16 @@ import { asEvents, holdsRecords } from "./records.ts";
 /** Is offered the events that have been read. If it says true it has dealt with them, and they are not offered again. */
 export type Taker = (events: History) => Promise<boolean>;
 
+/** A scanner needs several times its input in memory, so it is given no more than this, unless one event is longer. */
+const SCANNED_BYTES = 1 << 20;
+
 export class HistoryReader {
   out: HistoryBuilder;
   scanner: Scanner;
   private readonly codec: Codec;
   /** Whether it has let go of any events. */
   isStreaming = false;
-  private buffer = Buffer.alloc(PADDING_BYTES);
+  private buffer = Buffer.alloc(0);
   /** How many bytes at the start of the buffer are not yet part of an event. */
   private held = 0;
   /** An unfinished event is scanned again only once it has doubled, which keeps the work linear. */
@@ -36,15 +40,14 @@ export class HistoryReader {
   }
 
   push(chunk: Uint8Array): void {
-    const needed = this.held + chunk.length + PADDING_BYTES;
-    if (needed > this.buffer.length) {
-      const larger = Buffer.allocUnsafeSlow(2 * needed);
-      this.buffer.copy(larger, 0, 0, this.held);
-      this.buffer = larger;
+    for (let at = 0; at < chunk.length; at += SCANNED_BYTES) {
+      const part = bytesOf(chunk.subarray(at, at + SCANNED_BYTES));
+      if (this.held === 0) this.scan(part);
+      else {
+        this.hold(part);
+        if (this.held >= this.scanAt) this.scan();
+      }
     }
-    this.buffer.set(chunk, this.held);
-    this.held += chunk.length;
-    if (this.held >= this.scanAt) this.scan();
   }
 
   /** Lets go of the events so far, whose memory it may use again. */
@@ -86,13 +89,21 @@ export class HistoryReader {
     return this.out.snapshot();
   }
 
-  private scan(): void {
-    const { buffer, held, out } = this;
+  private hold(bytes: Buffer): void {
+    if (this.held + bytes.length > this.buffer.length) {
+      const larger = Buffer.allocUnsafeSlow(2 * (this.held + bytes.length));
+      this.buffer.copy(larger, 0, 0, this.held);
+      this.buffer = larger;
+    }
+    this.held += bytes.copy(this.buffer, this.held);
+  }
+
+  private scan(bytes: Buffer = this.buffer.subarray(0, this.held)): void {
+    const { out } = this;
     const before = out.length;
-    buffer.fill(0, held, held + PADDING_BYTES);
-    const done = this.scanner.scan(buffer.subarray(0, held + PADDING_BYTES), held);
-    buffer.copyWithin(0, done, held);
-    this.held -= done;
+    const done = this.scanner.scan(bytes);
+    this.held = 0;
+    this.hold(bytes.subarray(done));
     this.idleBytes = out.length === before ? this.idleBytes + done : 0;
     if (this.held + this.idleBytes > MAX_EVENT_BYTES) throw eventTooLong(this.scanner.line);
     this.scanAt = Math.min(2 * this.held, MAX_EVENT_BYTES + 1);

@@ -10,9 +10,7 @@ import { holdsRecords } from "../histories/records.ts";
 
 export interface ChunkTask {
   readonly format: FormatName;
-  /** The first `length` are the input, and zeros follow, as a scanner needs. */
   readonly bytes: Uint8Array;
-  readonly length: number;
   /** The scanner's state at the first byte. */
   readonly state: number;
   /** Atoms to intern first. Those that a chunk shares with the whole keep their tokens, so joining is a plain copy. */
@@ -31,20 +29,13 @@ export interface Chunk {
 const HEAD_BYTES = 1 << 16;
 
 /** It gives nothing unless the chunk is a run of whole, well-formed events. */
-export async function readChunk({
-  format,
-  bytes,
-  length,
-  state,
-  common,
-  spent,
-}: ChunkTask): Promise<Chunk | undefined> {
+export async function readChunk({ format, bytes, state, common, spent }: ChunkTask): Promise<Chunk | undefined> {
   const out = new HistoryBuilder(spent);
   out.atoms.adopt(common);
   const scanner = (await FORMATS[format].load()).scanner(out);
   scanner.state = state;
   try {
-    if (scanner.scan(bytesOf(bytes), length) < length || out.length === 0) return undefined;
+    if (scanner.scan(bytesOf(bytes)) < bytes.length || out.length === 0) return undefined;
   } catch (error) {
     if (error instanceof AlibiError) return undefined;
     throw error;

@@ -12,7 +12,6 @@ import { openingOf } from "../histories/atoms.ts";
 import { HistoryBuilder } from "../histories/builder.ts";
 import { bytesOf, copyInto } from "../histories/columns.ts";
 import { AlibiError } from "../histories/errors.ts";
-import { PADDING_BYTES } from "../histories/formats/format.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
 import { HistoryReader, type Taker } from "../histories/reader.ts";
@@ -189,8 +188,7 @@ class Splitter {
     const { state } = this.reader.scanner;
     const common = openingOf(this.reader.out.atoms);
     const { length, spent } = slot;
-    const bytes = slot.buffer.subarray(0, length + PADDING_BYTES).fill(0, length);
-    const task = { format, bytes, length, state, common, spent };
+    const task = { format, bytes: slot.buffer.subarray(0, length), state, common, spent };
     const worthSending = cut > 0 && this.missesInARow < MAX_MISSES_IN_A_ROW;
     const chunk = !worthSending ? Promise.resolve(undefined) : toPool ? pool.call("readChunk", task) : readChunk(task);
     const job = { slot, state, chunk, isDone: false };
@@ -223,7 +221,7 @@ class Splitter {
   private takeSlot(): Slot {
     return (
       this.freeSlots.pop() ?? {
-        buffer: Buffer.from(new SharedArrayBuffer(this.chunkBytes + PADDING_BYTES)),
+        buffer: Buffer.from(new SharedArrayBuffer(this.chunkBytes)),
         length: 0,
         spent: undefined,
       }

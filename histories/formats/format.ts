@@ -3,9 +3,6 @@
 import type { HistoryBuilder } from "../builder.ts";
 import type { History } from "../history.ts";
 
-/** Zero bytes follow the input in a scanner's buffer, so that its loops need no bounds checks. */
-export const PADDING_BYTES = 16;
-
 export interface Scanner {
   /** The line that the next unread byte is on. */
   line: number;
@@ -13,8 +10,8 @@ export interface Scanner {
   state: number;
   /** What the input has defined for its own later use, in a format that is never read in pieces. */
   definitions?: unknown;
-  /** Adds the whole events among the first `end` bytes, and returns how many bytes it is done with. */
-  scan(bytes: Buffer, end: number): number;
+  /** Adds the whole events among the bytes, and returns how many bytes it is done with. */
+  scan(bytes: Buffer): number;
   /** Takes what `scan` left at the end of the input, and returns whether the input was cut short. */
   finish(rest: Buffer): boolean;
 }

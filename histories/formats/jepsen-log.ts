@@ -8,7 +8,7 @@ import { stripVTControlCharacters } from "node:util";
 import { AlibiError } from "../errors.ts";
 import { brief } from "../json.ts";
 import { EdnScanner } from "./edn-scanner.ts";
-import { type Codec, PADDING_BYTES } from "./format.ts";
+import type { Codec } from "./format.ts";
 import { LINE_END, wholeLines } from "./lines.ts";
 import { Unexpected } from "./text-scanner.ts";
 
@@ -31,24 +31,19 @@ const BARE_OPERATION = /(?:\d+|:nemesis)\s+:(?:invoke|ok|fail|info)(?:\s|$)|(?:\
 const HOLDS_OPERATION = /\s(?:\d+|:nemesis)\s+:(?:invoke|ok|fail|info)\s+:/i;
 
 class LogScanner extends EdnScanner {
-  override scan(bytes: Buffer, end: number): number {
-    this.bytes = bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.out.reserveTape(end + PADDING_BYTES);
-    const lines = bytes.toString("latin1", 0, wholeLines(bytes, end));
+  /** Where the line in hand ends. */
+  private stop = 0;
+
+  protected override scanInput(): number {
+    const lines = this.bytes.toString("latin1", 0, wholeLines(this.bytes));
     let start = 0;
     for (const { 0: lineEnd, index: stop } of lines.matchAll(LINE_END)) {
-      // No value can now run on into the next line. The byte is put back, since a piece may be scanned again.
-      bytes[stop] = 0;
-      this.end = stop + 1;
-      try {
-        this.scanLine(start, lines.slice(start, stop));
-      } finally {
-        bytes[stop] = lineEnd.charCodeAt(0);
-      }
-      this.line++;
+      this.stop = stop;
+      this.scanLine(start, lines.slice(start, stop));
+      this.wasm.nextLine();
       start = stop + lineEnd.length;
     }
+    this.line = this.currentLine;
     return start;
   }
 
@@ -68,7 +63,7 @@ class LogScanner extends EdnScanner {
     const { line } = this;
     const before = this.out.length;
     try {
-      this.scan(Buffer.concat([rest, Buffer.of(NEWLINE), Buffer.alloc(PADDING_BYTES)]), rest.length + 1);
+      this.scan(Buffer.concat([rest, Buffer.of(NEWLINE)]));
     } catch (error) {
       if (error instanceof AlibiError && error.code === "syntax") return true;
       throw error;
@@ -98,25 +93,24 @@ class LogScanner extends EdnScanner {
       this.addOperation(start, text, head);
     } catch (error) {
       if (!(error instanceof Unexpected)) throw error;
-      const found = this.bytes.toString("utf8", error.at, this.end - 1).trim();
+      const found = this.bytes.toString("utf8", error.at, this.stop).trim();
       throw this.mangled(`expected ${error.expected}, but found ${found ? brief(found, 40) : "the end of the line"}`);
     }
     this.state = HAS_OPERATIONS;
   }
 
   private addOperation(start: number, text: string, head: RegExpExecArray): void {
-    const { out } = this;
-    out.beginEvent(this.line);
+    const { wasm, scanned, input } = this;
+    // No value can now run on into the next line.
+    wasm.cutAt(input + this.stop);
+    wasm.beginEvent();
     const date = DATE.exec(text.slice(0, head.index));
     if (date) this.addText("time", date[0]);
     let at = start + head.index;
     for (const name of ["process", "type", "f", "value"]) {
-      const code = out.openField(out.atoms.string(name));
-      const valueAt = out.tapeLength;
-      at = this.scanValue(this.skip(at, 0), 0);
-      out.closeField(code, valueAt);
+      at = wasm.scanField(scanned.atoms.string(name), input + at) - input;
     }
-    const rest = this.bytes.toString("utf8", at, this.end - 1);
+    const rest = this.bytes.toString("utf8", at, this.stop);
     if (HOLDS_OPERATION.test(rest)) throw this.mangled("another runs into it");
     if (rest.trim() !== "") {
       // Where spaces part the fields, more text after a result is likelier to be a broken value than an error.
@@ -124,18 +118,16 @@ class LogScanner extends EdnScanner {
       if (!mayBeError) throw new Unexpected(at, "the end of the line");
       this.addText("error", rest.trim().replace(/^:(?=\S+$)/, ""));
     }
-    out.endEvent();
+    wasm.endEvent();
   }
 
   private addText(name: string, text: string): void {
-    const { out } = this;
-    const code = out.openField(out.atoms.string(name));
-    out.tape[out.tapeLength++] = out.atoms.string(text);
-    out.closeField(code, out.tapeLength - 1);
+    const { atoms } = this.scanned;
+    this.wasm.addField(atoms.string(name), atoms.string(text));
   }
 
   private mangled(why: string): AlibiError {
-    return new AlibiError("syntax", `this line looks like an operation, but cannot be read: ${why}`, this.line);
+    return new AlibiError("syntax", `this line looks like an operation, but cannot be read: ${why}`, this.currentLine);
   }
 }
 

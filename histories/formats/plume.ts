@@ -46,8 +46,8 @@ class PlumeScanner implements Scanner {
     this.tokens = Object.fromEntries(NAMES.map((name) => [name, out.atoms.string(name)])) as typeof this.tokens;
   }
 
-  scan(bytes: Buffer, end: number): number {
-    const done = wholeLines(bytes, end);
+  scan(bytes: Buffer): number {
+    const done = wholeLines(bytes);
     for (const text of bytes.toString("utf8", 0, done).split(LINE_END).slice(0, -1)) {
       this.scanLine(text);
       this.line++;

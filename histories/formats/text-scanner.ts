@@ -1,12 +1,13 @@
-/** What the JSON and EDN scanners share: the sequence of events, line numbers, and telling torn from broken. */
+/** What the hosts of the JSON and EDN scanners share: the sequence of events, and telling torn from broken. */
 
 import { isUtf8 } from "node:buffer";
-import { NUMBER, TEXT } from "../atoms.ts";
-import type { HistoryBuilder } from "../builder.ts";
-import { AlibiError, notUtf8 } from "../errors.ts";
-import { eventTooLong, MAX_EVENT_BYTES, MAX_NUMBER_LENGTH, numberTooLong } from "../limits.ts";
-import { MAX_INLINE_INTEGER } from "../tokens.ts";
-import { PADDING_BYTES, type Scanner } from "./format.ts";
+import { AlibiError } from "../errors.ts";
+import type { ScannerExports } from "./scanned.ts";
+import { WasmScanner } from "./wasm-scanner.ts";
+
+export interface TextExports extends ScannerExports {
+  scanEvents(start: number, stop: number): number;
+}
 
 /** Thrown inside a scanner. It is not yet an error, since the rest of the event may be still to come. */
 export class Unexpected {
@@ -20,55 +21,13 @@ export class Unexpected {
 }
 
 const NEWLINE = 0x0a;
-const ZERO = 0x30;
-const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /** `state` is the byte that will close the array of events, or 0 outside one. */
-export abstract class TextScanner implements Scanner {
-  line = 1;
-  state = 0;
-  protected readonly out: HistoryBuilder;
-  protected bytes = NO_BYTES;
-  protected view: DataView = new DataView(NO_BYTES.buffer);
-  protected end = 0;
-  /** Where a method that returns a token stopped. */
-  protected next = 0;
-
-  constructor(out: HistoryBuilder) {
-    this.out = out;
-  }
-
-  /** Passes white space and whatever else may stand between events. */
-  protected abstract skipBetweenEvents(start: number): number;
+export abstract class TextScanner<Exports extends TextExports> extends WasmScanner<Exports> {
   /** The byte that closes an array of events that `opener` opens, or 0 if it opens none. */
   protected abstract closerOf(opener: number): number;
-  /** Adds the event at `start`, and returns where it ends. */
-  protected abstract scanEvent(start: number): number;
-
-  scan(bytes: Buffer, end: number): number {
-    this.aimAt(bytes, end);
-    // An unfinished last line waits for the next call. Running into its end would work too, but each new place at
-    // which that happens costs the compiled scanner a recompilation.
-    const stopAt = bytes.lastIndexOf(NEWLINE, end) + 1 || end;
-    let done = 0;
-    let doneLine = this.line;
-    try {
-      for (;;) {
-        done = this.skipBetweenEvents(done);
-        doneLine = this.line;
-        if (done >= stopAt) return done;
-        const stop = bytes[done] === 0x7b ? this.scanEvent(done) : this.scanOther(done);
-        if (stop - done > MAX_EVENT_BYTES) throw eventTooLong(doneLine);
-        done = stop;
-        doneLine = this.line;
-      }
-    } catch (error) {
-      if (!(error instanceof Unexpected)) throw error;
-      if (!isBlank(bytes.subarray(error.at, end))) throw this.syntaxError(error, done, doneLine);
-      this.line = doneLine;
-      return done;
-    }
-  }
+  /** What a string in quotes stands for, if its escapes are valid. */
+  protected abstract unescaped(literal: string): string | undefined;
 
   finish(rest: Buffer): boolean {
     const text = rest.toString().trimEnd();
@@ -78,70 +37,48 @@ export abstract class TextScanner implements Scanner {
     return text !== "" || this.state !== 0;
   }
 
-  protected aimAt(bytes: Buffer, end: number): void {
-    this.bytes = bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.end = end;
-    // No token is spelt with less than a byte.
-    this.out.reserveTape(end + PADDING_BYTES);
-  }
-
-  /** Closes the `time` field if it is a plain integer, and returns where it ends; otherwise returns -1. */
-  protected scanTime(start: number): number {
-    const { bytes } = this;
-    let stop = start;
-    while (isDigit(bytes[stop]!)) stop++;
-    const follower = bytes[stop]!;
-    const ends = follower === 0x2c || follower === 0x7d || follower === 0x20;
-    if (!ends || stop === start || stop - start > 24 || bytes[start] === ZERO) return -1;
-    let at = start;
-    let seconds = 0;
-    let nanos = 0;
-    for (; at < stop - 9; at++) seconds = seconds * 10 + (bytes[at]! - ZERO);
-    for (; at < stop; at++) nanos = (nanos * 10 + bytes[at]! - ZERO) | 0;
-    this.out.closeTime(seconds, nanos);
-    return stop;
-  }
-
-  /** The token of a word that is an integer with no leading zero or plus sign. For any other word, `undefined`. */
-  protected integerToken(start: number, stop: number): number | undefined {
-    const { bytes } = this;
-    const first = bytes[start] === 0x2d ? start + 1 : start;
-    if (stop - start > MAX_NUMBER_LENGTH && isDigit(bytes[first]!)) throw numberTooLong(this.line);
-    if (first === stop || (bytes[first] === ZERO && stop - start > 1)) return undefined;
-    let value = 0;
-    for (let at = first; at < stop; at++) {
-      if (!isDigit(bytes[at]!)) return undefined;
-      value = value * 10 + (bytes[at]! - ZERO);
+  protected scanInput(): number {
+    const { bytes, wasm, input } = this;
+    // An unfinished last line waits for the next call, so that an error can quote it.
+    const stop = bytes.lastIndexOf(NEWLINE) + 1 || bytes.length;
+    try {
+      let at = wasm.scanEvents(input, input + stop) - input;
+      while (at < stop) at = wasm.scanEvents(input + this.scanOther(at), input + stop) - input;
+    } catch (error) {
+      if (!(error instanceof Unexpected)) throw error;
+      if (!isBlank(bytes.subarray(error.at))) throw this.syntaxError(error, this.done, wasm.doneLine.value);
     }
-    if (first === start && value <= MAX_INLINE_INTEGER) return value | 0;
-    return this.out.atoms.intern(NUMBER, bytes, start, stop);
+    this.line = wasm.doneLine.value;
+    return this.done;
   }
 
-  /** The token of text with no escapes. `bits` is the union of its bytes. */
-  protected textToken(start: number, stop: number, bits: number): number {
-    if (bits > 0x7f) this.requireUtf8(start, stop);
-    return this.out.atoms.intern(TEXT, this.bytes, start, stop);
+  protected unexpected(at: number, expected: number): never {
+    throw new Unexpected(at - this.input, this.scanned.literalAt(expected));
   }
 
-  protected requireUtf8(start: number, stop: number): void {
-    if (!isUtf8(this.bytes.subarray(start, stop))) throw notUtf8(this.line);
+  protected rareString(quote: number, closingQuote: number): number {
+    const literal = this.bytesAt(quote, closingQuote + 1);
+    if (!isUtf8(literal)) this.notUtf8();
+    const text = this.unescaped(literal.toString());
+    if (text === undefined) throw new Unexpected(quote - this.input, "a string with valid escapes");
+    return this.scanned.atoms.string(text);
   }
 
   /** A bare word that means nothing. At the end of the input it may be half of one that does. */
-  protected badWord(start: number, stop: number, expected: string): Unexpected {
-    return new Unexpected(isBlank(this.bytes.subarray(stop, this.end)) ? stop : start, expected);
+  protected badWord(start: number, stop: number): never {
+    throw new Unexpected((isBlank(this.bytesAt(stop, Infinity)) ? stop : start) - this.input, "a value");
   }
 
+  /** Passes what may stand between events besides space. */
   private scanOther(start: number): number {
     const { bytes } = this;
     const byte = bytes[start]!;
     if (this.state !== 0 && byte === this.state) this.state = 0;
     else if (this.state === 0 && this.closerOf(byte) !== 0) this.state = this.closerOf(byte);
-    else if (byte !== 0xef) return this.scanEvent(start);
+    else if (byte !== 0xef) throw new Unexpected(start, "an event, which starts with {");
     // A byte order mark, which joined files have in the middle too.
     else if (bytes[start + 1] === 0xbb && bytes[start + 2] === 0xbf) return start + 3;
-    else throw new Unexpected(start + 3 > this.end ? this.end : start, "an event");
+    else throw new Unexpected(start + 3 > bytes.length ? bytes.length : start, "an event");
     return start + 1;
   }
 
@@ -150,31 +87,23 @@ export abstract class TextScanner implements Scanner {
     const byte = bytes[at]!;
     if (byte === 0 || byte >= 0xfe || (byte === 0x1f && bytes[at + 1] === 0x8b)) {
       const cure = byte === 0x1f ? "gzip data needs .gz after the file's name or format" : "save the file as UTF-8";
-      return new AlibiError("syntax", `this is not UTF-8 text; ${cure}`, this.line);
+      return new AlibiError("syntax", `this is not UTF-8 text; ${cure}`, this.currentLine);
     }
     // With an event a line, one that is left open is noticed only on a later line, which is not the one to mend.
     const secondLine = bytes.indexOf(NEWLINE, eventStart) + 1;
     if (secondLine > 0 && secondLine <= at && bytes[eventStart] === this.firstByteFrom(secondLine)) {
       return new AlibiError("syntax", "the event is not closed before the next one starts", eventLine);
     }
-    const found = bytes.toString("utf8", at, Math.min(at + 24, this.end)).split(/[\r\n]/)[0];
+    const found = bytes.toString("utf8", at, at + 24).split(/[\r\n]/)[0];
     const what = found ? JSON.stringify(found) : "the end of the line";
-    return new AlibiError("syntax", `expected ${expected}, but found ${what}`, this.line);
+    return new AlibiError("syntax", `expected ${expected}, but found ${what}`, this.currentLine);
   }
 
   private firstByteFrom(start: number): number | undefined {
-    return this.bytes.subarray(start, this.end).find((byte) => byte > 0x20);
+    return this.bytes.subarray(start).find((byte) => byte > 0x20);
   }
 }
 
-export function isDigit(byte: number): boolean {
-  return (byte - ZERO) >>> 0 < 10;
-}
-
-export function isSpace(byte: number): boolean {
-  return byte === 0x20 || byte === NEWLINE || byte === 0x0d || byte === 0x09;
-}
-
 function isBlank(bytes: Uint8Array): boolean {
-  return bytes.every(isSpace);
+  return bytes.every((byte) => byte === 0x20 || byte === NEWLINE || byte === 0x0d || byte === 0x09);
 }

@@ -50,8 +50,8 @@ test.each([
 });
 
 test("a piece of a log that fails on one thread can be scanned again on another", () => {
-  const piece = Buffer.from(`0\t:invoke\t:read\tnil\n0\t:ok\t:read\t[\n${"\0".repeat(16)}`);
-  const scan = () => jepsenLog.scanner(new HistoryBuilder()).scan(piece, piece.length - 16);
+  const piece = Buffer.from(`0\t:invoke\t:read\tnil\n0\t:ok\t:read\t[\n`);
+  const scan = () => jepsenLog.scanner(new HistoryBuilder()).scan(piece);
   for (const _ of [1, 2]) expect(scan).toThrow(expect.objectContaining({ code: "syntax", line: 2 }));
 });
 

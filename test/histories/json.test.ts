@@ -1,6 +1,8 @@
+import { isUtf8 } from "node:buffer";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { AlibiError } from "../../histories/errors.ts";
+import { toJson } from "../../histories/json.ts";
 import { GAP, historyOf } from "../../histories/objects.ts";
 import { eventsOf, read, write } from "./reading.ts";
 
@@ -80,6 +82,38 @@ test("a line with one byte changed is accepted only if JSON.parse accepts it", a
     }),
     { seed: 2, numRuns: 3000 },
   );
+});
+
+test.each(["jsonl", "edn"])("%s reads escapes of any UTF-16 as JSON.parse does", async (format) => {
+  const unit = fc.oneof(fc.nat(0xffff), fc.nat(0x7ff), fc.integer({ min: 0xd800, max: 0xdfff }));
+  await fc.assert(
+    fc.asyncProperty(fc.array(unit, { maxLength: 12 }), fc.string(), async (units, plain) => {
+      const escapes = units.map((code) => `\\u${code.toString(16).padStart(4, "0")}`).join("");
+      const literal = `${JSON.stringify(plain).slice(0, -1)}${escapes}"`;
+      const line = format === "edn" ? `{:type :ok :value ${literal}}` : `{"type":"ok","value":${literal}}`;
+      expect(eventsOf(await read(format, line))[0].value).toBe(JSON.parse(literal));
+    }),
+    { seed: 4, numRuns: 1000 },
+  );
+});
+
+test("a string is taken exactly if it is UTF-8", async () => {
+  const edges = [0x41, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc1, 0xc2, 0xdf, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xf5];
+  await fc.assert(
+    fc.asyncProperty(fc.nat(20), fc.array(fc.constantFrom(...edges), { maxLength: 4 }), async (before, bytes) => {
+      const parts = [`{"type":"ok","value":"${"a".repeat(before)}`, bytes, '"}\n'];
+      const ours = await read("jsonl", Buffer.concat(parts.map((part) => Buffer.from(part)))).catch((error) => error);
+      expect(ours instanceof AlibiError).toBe(!isUtf8(Buffer.from(bytes)));
+    }),
+    { seed: 5, numRuns: 4000 },
+  );
+});
+
+test.each(["jsonl", "edn", "msgpack"])("%s keeps every value while the scanner's memory grows", async (format) => {
+  const many = Array.from({ length: 60_000 }, (_, i) => [`text ${i}`, i + 1e-7, { 1: NaN }]);
+  const list = [{ type: "ok", value: many }, ...Array.from({ length: 50_000 }, () => ({ type: "ok" }))];
+  const got = eventsOf(await read(format, await write(format, historyOf(list))));
+  expect(toJson(got) === toJson(list)).toBe(true);
 });
 
 test.each(["jsonl", "json", "edn", "msgpack"])(
