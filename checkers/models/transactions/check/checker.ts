@@ -81,7 +81,12 @@ function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
 
   const isForbidden = (type: AnomalyType): boolean =>
     [...asked.keys()].some((level) => forbids(level, type)) || alsoForbidden.some((wider) => isCaseOf(type, wider));
-  const types = analysis.anomalies.types.filter((name) => isForbidden(analysis.typeOf(name))).sort(byGravity);
+  // Each missed write is an `internal` too, and is listed once.
+  const isListedAsInternal = (name: string): boolean =>
+    name === "missed-own-write" && isForbidden(parseType("internal"));
+  const types = analysis.anomalies.types
+    .filter((name) => isForbidden(analysis.typeOf(name)) && !isListedAsInternal(name))
+    .sort(byGravity);
   for (const [level, spelling] of asked) {
     if (analysis.verdict(level) === "unknown") doubts.push(`${spelling}: ${analysis.reasons.get(level)}`);
   }

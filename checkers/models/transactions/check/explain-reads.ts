@@ -9,7 +9,7 @@ import { Words } from "./words.ts";
 
 /** The numbers are steps, but for `elementAt`, a position on the tape. */
 export type ReadFault = { readonly read: number } & (
-  | { readonly type: "G1a" | "G1b" | "future-read" | "duplicate-elements"; readonly write: number }
+  | { readonly type: "G1a" | "G1b" | "future-read" | "duplicate-elements" | "missed-own-write"; readonly write: number }
   | { readonly type: "garbage-read"; readonly elementAt: number }
   | { readonly type: "dirty-update"; readonly write: number; readonly earlier: number }
   | { readonly type: "incompatible-order"; readonly write: number; readonly earlier: number }
@@ -55,6 +55,10 @@ function objection(words: Words, fault: ReadFault): string[] {
       ];
     case "future-read":
       return [`It ${wrote} ${words.value(fault.write)} itself, but only after that read.`];
+    case "missed-own-write":
+      return [
+        `It had itself just ${words.isList ? "appended" : "written"} ${words.value(fault.write)}, and must see that.`,
+      ];
     case "duplicate-elements":
       return [`The list holds ${words.value(fault.write)} twice, but ${words.who(fault.write)} appended it only once.`];
     case "dirty-update":

@@ -229,7 +229,9 @@ class ListTracer extends ReadTracer {
         agrees = values.equal(elements[before + i]!, valueAt[members[end - appended + i]!]!);
       }
     }
-    if (!agrees) this.report({ type: "internal", read, since: [...members.subarray(first, end)] });
+    if (agrees) return;
+    this.report({ type: "internal", read, since: [...members.subarray(first, end)] });
+    this.requireOwnWrite(end, (own) => this.source[read] === own);
   }
 
   private commonLength(read: number, other: number): number {

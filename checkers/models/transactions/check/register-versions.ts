@@ -60,6 +60,7 @@ function traceKey(tracer: ReadTracer, key: number, writers: IntMap): void {
     const previous = at > starts[key]! ? members[at - 1]! : -1;
     if (previous >= 0 && owner[previous] === owner[read] && values.identity(valueAt[previous]!) !== value) {
       tracer.report({ type: "internal", read, since: [previous] });
+      tracer.requireOwnWrite(at, (own) => values.identity(valueAt[own]!) === value);
     }
   }
 }

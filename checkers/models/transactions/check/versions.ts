@@ -88,6 +88,19 @@ export class ReadTracer {
     }
   }
 
+  /** `at` is the place of an `internal` read among its key's steps. `endsWith` tells whether it shows a write as the latest. */
+  requireOwnWrite(at: number, endsWith: (write: number) => boolean): void {
+    const { owner, role, key, stepsOfKey } = this.txns;
+    const { starts, members } = stepsOfKey;
+    const read = members[at]!;
+    for (let before = at - 1; before >= starts[key[read]!]! && owner[members[before]!] === owner[read]; before--) {
+      const write = members[before]!;
+      if (role[write] === READ) continue;
+      if (!endsWith(write)) this.report({ type: "missed-own-write", read, write });
+      return;
+    }
+  }
+
   /** Finds transactions that each began with the same value of a key, then wrote the key. */
   findLostUpdates(sameValue: (read: number, other: number) => boolean): void {
     const { owner, role, stepsOfKey, keyAt, values, valueAt } = this.txns;

@@ -26,6 +26,7 @@ const REPORTED: Widenings = {
   G1b: ["G1"],
   "future-read": ["G1c"],
   G1c: ["G1"],
+  "missed-own-write": ["internal"],
   internal: [],
   "fractured-read": [],
   "causality-violation": [],

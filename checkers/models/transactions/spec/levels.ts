@@ -44,7 +44,7 @@ const DEFINITIONS: readonly Definition[] = [
     aliases: ["PL-2"],
     exactUpTo: REAL_TIME_ORDER,
     implies: ["read-uncommitted"],
-    forbids: ["G1"],
+    forbids: ["G1", "missed-own-write"],
   },
   { name: "cursor-stability", aliases: ["PL-CS"], implies: ["read-committed"], forbids: ["lost-update"] },
   { name: "monotonic-view", aliases: ["PL-2L"], implies: ["read-committed"] },

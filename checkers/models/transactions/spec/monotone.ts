@@ -4,7 +4,7 @@ import { type AnomalyType, DATA_ORDER, isCaseOf, parseType, REAL_TIME_ORDER } fr
 import { exactLevel, forbids, type Level } from "./levels.ts";
 
 /** A read and the writes that it shows are all that these rest on. */
-const SELF_CONTAINED = ["duplicate-elements", "G1a", "G1b", "internal"];
+const SELF_CONTAINED = ["duplicate-elements", "G1a", "G1b", "missed-own-write", "internal"];
 const G1: AnomalyType = { base: "G1", order: DATA_ORDER };
 
 /**

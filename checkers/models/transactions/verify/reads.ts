@@ -78,6 +78,13 @@ export function verifyRead(txns: Transactions, claim: Claim): void {
       }
       break;
     }
+    case "missed-own-write": {
+      const write = stepIn("write");
+      const latest = stepsOnKey(read).findLast(({ isRead, index }) => !isRead && index < read.index);
+      demand(write === latest, "the write is not the reader's own latest one");
+      demand(txns.shownBy(read).at(-1) !== txns.valueOf(write), `${theRead} shows that write`);
+      break;
+    }
     case "internal":
       demand(!fitsOwnSteps(txns, read), `${theRead} agrees with the transaction's own earlier steps`);
       break;

@@ -21,15 +21,16 @@ function readsFrom(store, txn) {
   });
 }
 
-/** Whether every read is of one of `stores`, or of a state that the transaction's own earlier writes made. */
+/** Whether every read is of one of `stores` or, once the transaction has written the key, of what it wrote. */
 function readsAnyOf(stores, txn) {
-  const states = [...stores];
+  const written = new Set();
   let own = stores.at(-1);
   return txn.steps.every((step) => {
+    const states = written.has(step[1]) ? [own] : stores;
     if (step[0] === "r")
       return txn.type !== "ok" || states.some((state) => same(empty(state[step[1]]), empty(step[2])));
     own = applied(own, { steps: [step] });
-    return states.push(own);
+    return written.add(step[1]);
   });
 }
 
