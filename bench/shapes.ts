@@ -58,7 +58,7 @@ export const SHAPES: { readonly [name: string]: Shape } = {
   "cas-timeouts": { history: { ...ONE_REGISTER, ops: 5000, clients: 20, timeouts: 0.02 }, verdict: "valid" },
   omap: { history: OMAP, verdict: "valid" },
   log: { history: { model: "log", ops: 1_000_000, ...BUSY }, verdict: "valid" },
-  etcd: { history: { model: "etcd", ops: 20_000, ...BUSY }, verdict: "valid" },
+  etcd: { history: { model: "etcd", ops: 1_000_000, timeouts: 0.05, ...BUSY }, verdict: "valid" },
   set: { history: { model: "set", ops: 100_000 }, verdict: "valid" },
   counter: { history: { model: "counter", ops: 100_000 }, verdict: "valid" },
   bank: { history: { model: "bank", ops: 100_000, bug: "torn-transfer", bugAfter: 90_000 }, verdict: "invalid" },

@@ -25,6 +25,10 @@ export class Fault {
   /** The key, and for a watch the revision, that it is about. */
   readonly key: string | undefined;
   readonly revision: number | undefined;
+  /** The lease that does not exist. */
+  lease: string | undefined;
+  /** What a listing should have had for the key, and what it has. */
+  facts: { readonly ours: Stored | undefined; readonly theirs: Stored | undefined } | undefined;
 
   constructor(cause: Fault["cause"], why: () => string, key?: string, revision?: number) {
     this.cause = cause;

@@ -80,6 +80,19 @@ export interface WatchOp {
   readonly progress: number;
 }
 
+const NO_STEPS: readonly Step[] = [];
+
+/** The steps that an answer shows to have run. */
+export function takenSteps(op: EtcdOp): readonly Step[] {
+  if (op.f === "range") return op.refusal ? NO_STEPS : [op.step];
+  return op.f !== "txn" || op.succeeded === undefined ? NO_STEPS : op.succeeded ? op.success : op.failure;
+}
+
+/** The puts and deletes of both branches. */
+export function writesOf(op: EtcdOp): Exclude<Step, RangeStep>[] {
+  return op.f === "txn" ? [...op.success, ...op.failure].filter((step) => step.f !== "range") : [];
+}
+
 export function covers({ start, end }: Span, key: string): boolean {
   return end === "" ? key === start : key >= start && (end === "\0" || key < end);
 }

@@ -35,7 +35,7 @@ export function parseOperation({
   const isAcknowledged = outcome === OK && output.get("error").text === "";
   const isRefused = outcome === FAIL || (isAcknowledged && output.get("clienterror").text !== "");
   const revision = isAcknowledged && !isRefused ? Math.max(0, output.get("revision").integer) : 0;
-  if (isAcknowledged && !isRefused && revision === 0 && (f === "range" || f === "txn"))
+  if (isAcknowledged && !isRefused && revision === 0 && f !== "compact" && f !== "watch" && f !== "defragment")
     throw output.get("revision").wrong("at least 1");
 
   if (f === "txn") {

@@ -9,7 +9,6 @@ import { watchFault } from "./watch.ts";
 
 /** The search meets this at nearly every wrong turn, so it is made once. */
 const WRONG_REVISION = new Fault("revision", () => "the answer has another revision than it would have");
-const NO_LEASE = new Fault("lease", () => "its lease does not exist");
 
 export function stepOrFault(state: EtcdState, op: EtcdOp): EtcdState | Fault {
   const now = state.latest.number;
@@ -74,7 +73,7 @@ function transact(state: EtcdState, op: Extract<EtcdOp, { f: "txn" }>): EtcdStat
     }
     const { key } = step;
     const was = get(keys, key);
-    if (step.f === "put" && step.lease !== "0" && !get(state.leases, step.lease)) return NO_LEASE;
+    if (step.f === "put" && step.lease !== "0" && !get(state.leases, step.lease)) return noLease(step.lease);
     if (step.f === "delete" && (step.deleted ?? Number(Boolean(was))) !== Number(Boolean(was))) {
       return new Fault(
         "value",
@@ -93,12 +92,18 @@ function transact(state: EtcdState, op: Extract<EtcdOp, { f: "txn" }>): EtcdStat
   return committed(state, keys, changes);
 }
 
+function noLease(lease: string): Fault {
+  const fault = new Fault("lease", () => "its lease does not exist");
+  fault.lease = lease;
+  return fault;
+}
+
 function committed(state: EtcdState, keys: EtcdState["keys"], changes: readonly Change[]): EtcdState {
   if (changes.length === 0) return state;
   return { keys, leases: state.leases, compacted: state.compacted, latest: following(state.latest, changes) };
 }
 
-function rangeFault(keys: EtcdState["keys"], step: RangeStep): Fault | undefined {
+export function rangeFault(keys: EtcdState["keys"], step: RangeStep): Fault | undefined {
   const { result, limit, keysOnly } = step;
   if (!result) return undefined;
   const all = listed(keys, step);
@@ -108,11 +113,13 @@ function rangeFault(keys: EtcdState["keys"], step: RangeStep): Fault | undefined
     if (ours?.key === theirs?.key && sameStored(ours, theirs, keysOnly)) continue;
     const key = !theirs || (ours && ours.key < theirs.key) ? ours!.key : theirs.key;
     const shown = theirs?.key === key ? theirs : undefined;
-    return new Fault(
+    const fault = new Fault(
       "value",
       () => `it has key ${quoteKey(key)} as ${quoteStored(shown)}, but that is ${quoteStored(get(keys, key))}`,
       key,
     );
+    fault.facts = { ours: get(keys, key), theirs: shown };
+    return fault;
   }
   return result.count === all.length
     ? undefined

@@ -54,7 +54,7 @@ export function watchFault({ latest }: EtcdState, op: WatchOp): Fault | undefine
 }
 
 /** `events` are those of the response at this revision, which may come in any order. */
-function revisionFault(
+export function revisionFault(
   op: WatchOp,
   revision: number,
   changes: readonly Change[],

@@ -11,9 +11,14 @@ import { elementsOf, type Queue, type QueueOp } from "../spec/queue.ts";
 import type { RegisterOp } from "../spec/register.ts";
 import type { Call } from "../spec/spec.ts";
 
-/** `calls` are in order of `start`. Undefined if a value is written twice. */
+/** `calls` are in order of `start`. */
 export type BestOrder<State = unknown, Op = unknown> = {
-  of(calls: readonly Call<Op>[], initial: State): Call<Op>[] | undefined;
+  /** Undefined if a value is written twice. */
+  of?(calls: readonly Call<Op>[], initial: State): Call<Op>[] | undefined;
+  /** Whether there is plainly no order. */
+  refutes?(calls: readonly Call<Op>[]): boolean;
+  /** An order of the prefix that ends with the event `limit`. It proves something only if it is legal. */
+  guess?(calls: readonly Call<Op>[], limit: number): Call<Op>[] | undefined;
   /** The observations that `of` is not given, and a guess at an order with them, from a legal one without. */
   readonly extra?: {
     has(call: Call<Op>): boolean;

@@ -18,11 +18,12 @@ const FIRST_TURN_STEPS = 20_000;
 const ILLUSTRATION_STEPS = 200_000;
 const ANY = Symbol("any state");
 
-/** `name` is that of a built-in specification. */
-export function linearizabilityVerifier(source: Source, spec: Spec<unknown, unknown>, name = ""): Verifier {
+/** `shortcuts` may be the name of a built-in specification. */
+export function linearizabilityVerifier(source: Source, spec: Spec<unknown, unknown>, shortcuts: string | BestOrder = ""): Verifier {
+  const best = typeof shortcuts === "string" ? BEST_ORDERS[shortcuts] : shortcuts;
   const keyed = new KeyedCalls(source, spec);
   return {
-    anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels, BEST_ORDERS[name]),
+    anomaly: (claim, levels) => verifyLinearizability(keyed, claim, levels, best),
     certificate(proofs) {
       verifyLegalOrders(keyed, proofs);
       return keyed.activity();
@@ -64,15 +65,18 @@ function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields, 
   }
 
   const known = keyed.calls(members, at);
-  const replayed = (calls: readonly Call<unknown>[]): "order" | "no order" | undefined => {
+  const replayed = (calls: readonly Call<unknown>[], limit: number): "order" | "no order" | undefined => {
+    if (best?.refutes?.(calls)) return "no order";
+    const guessed = limit < at ? best?.guess?.(calls, limit) : undefined;
+    if (guessed && !faultOf(keyed, calls, guessed)) return "order";
     const plain = calls.filter((each) => !best?.extra?.has(each));
-    const order = calls.length <= source.maxSteps ? best?.of(plain, keyed.model.initial) : undefined;
+    const order = calls.length <= source.maxSteps ? best?.of?.(plain, keyed.model.initial) : undefined;
     if (!order || faultOf(keyed, plain, order)) return order && "no order";
     if (plain.length === calls.length) return "order";
     const fitted = best!.extra!.fit(keyed.model.initial, order, calls);
     return fitted && !faultOf(keyed, calls, fitted) ? "order" : undefined;
   };
-  const whole = replayed(known);
+  const whole = replayed(known, at);
   const budget = whole ? Math.min(ILLUSTRATION_STEPS, source.maxSteps) : source.maxSteps;
   let refuted = whole !== "order" && (hasNoOrder(keyed, known, stuck, witness, budget) ?? (whole && true));
   // An order may get past the stuck operation only by leaving behind one whose rank, known later, puts it first.
@@ -80,7 +84,7 @@ function verifyLinearizability(keyed: KeyedCalls, claim: Claim, levels: Fields, 
   demand(refuted !== false, `a legal order gets past event ${witness.stuck}, with all that is known at ${witness.at}`);
   if (witness.shortest) {
     const before = { machine: keyed.model, tasks: keyed.calls(members, at - 1), until: at };
-    const outcome = replayed(before.tasks) ?? searchOrder(before, source.maxSteps).outcome;
+    const outcome = replayed(before.tasks, at - 1) ?? searchOrder(before, source.maxSteps).outcome;
     demand(outcome !== "no order", `the history goes wrong before event ${witness.at}`);
     if (refuted && outcome === "spent") {
       throw source.spent(`after it had confirmed the violation, but not that event ${witness.at} is the first bad one`);

@@ -3,9 +3,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { checkHistory } from "../../../../checkers/check.ts";
+import { startLiveCheck } from "../../../../checkers/live.ts";
+import { etcdSpec } from "../../../../checkers/models/etcd/spec/spec.ts";
+import { linearizableChecker } from "../../../../checkers/models/linearizable/check/checker.ts";
+import { historyOf } from "../../../../histories/objects.ts";
 import { check, checkFile, simulate } from "../../../../src/index.ts";
-import { runs, verified } from "../../verify/harness.ts";
-import { etcdHistory } from "./histories.ts";
+import { follow } from "../../live/harness.ts";
+import { certified, runs, verified } from "../../verify/harness.ts";
+import { inputOf } from "../linearizable/harness.ts";
+import { etcdHistory, tangledHistory } from "./histories.ts";
 
 const options = { model: "etcd" };
 
@@ -105,6 +112,36 @@ test("the verdict is that of a search through every order", async () => {
   const causes = ["revision", "value", "reliable", "resumable"].map((cause) => `etcd:nonlinearizable:${cause}`);
   expect([...found]).toEqual(expect.arrayContaining(["valid", ...causes]));
 });
+
+test("among leases, compactions and many timeouts, the first bad event is that of the general search, in windows too", async () => {
+  const general = linearizableChecker(() => etcdSpec);
+  const verdicts = new Set();
+  for (let seed = 0; seed < runs(300).numRuns; seed++) {
+    const events = tangledHistory(seed, { ops: [8, 16, 30][seed % 3], timeouts: 0.25, lies: Number(seed % 4 > 0) });
+    const expected = general.check(inputOf(events));
+    const report = await verified(events, options);
+    verdicts.add(report.verdict);
+    expect([seed, report.anomalies[0]?.at]).toEqual([seed, expected.anomalies[0]?.at]);
+    expect(report.reason ?? "").not.toMatch(/steps/);
+    if (report.verdict === "valid") await certified(events, options, report);
+    const sizes = { short: 4, batch: 1 + (seed % 5), margin: seed % 4 };
+    const streamed = await checkHistory(historyOf(events), options, { sizes });
+    expect([seed, streamed.verdict, streamed.anomalies[0]?.at]).toEqual([seed, report.verdict, report.anomalies[0]?.at]);
+  }
+  expect([...verdicts]).toEqual(expect.arrayContaining(["valid", "invalid"]));
+});
+
+test.each([undefined, "lost-write", "stale-read", "wrong-value", "lost-event", "early-progress"])(
+  "a long run with timeouts and the bug %s is judged in one pass, and its witness holds",
+  async (bug) => {
+    const run = { ...options, ops: 5000, timeouts: 0.05, ...(bug && { bug, bugAfter: 4500 }) };
+    const events = [...simulate(run)];
+    const live = await startLiveCheck(options, { short: 0, batch: 0, margin: 400 });
+    const { report, neededRechecks } = follow(live, events, () => 500);
+    expect([(report ?? live.finish()).verdict, neededRechecks]).toEqual([bug ? "invalid" : "valid", false]);
+    if (bug) expect((await verified(events, options)).anomalies[0].at).toBe(report.anomalies[0].at);
+  },
+);
 
 test.each([1, 2])("a sound store with timeouts is valid on seed %i, and is recognised", async (seed) => {
   const report = await check(simulate({ ...options, seed, ops: 3000, timeouts: 0.05 }));

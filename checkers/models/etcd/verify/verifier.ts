@@ -1,0 +1,64 @@
+/** Re-checks a violation as for any linearizable model, with two ways around a search that is too slow for a long run. */
+
+import type { Source, Verifier } from "../../../verify/claims.ts";
+import type { Call } from "../../linearizable/spec/spec.ts";
+import { linearizabilityVerifier } from "../../linearizable/verify/verifier.ts";
+import { type EtcdOp, reachOf, type Step, takenSteps, watches } from "../spec/operation.ts";
+import { etcdSpec } from "../spec/spec.ts";
+import { firstOf } from "../spec/watch.ts";
+
+type Write = Exclude<Step, { f: "range" }>;
+
+/** `orderUpTo` is not trusted: its order is replayed. */
+export function etcdVerifier(source: Source, orderUpTo: (limit: number) => readonly number[] | undefined): Verifier {
+  return linearizabilityVerifier(source, etcdSpec, {
+    refutes: (calls) => contradictsWrites(calls as readonly Call<EtcdOp>[]),
+    guess(calls, limit) {
+      const byStart = new Map(calls.map((call) => [call.start, call]));
+      const starts = orderUpTo(limit);
+      return starts && [...new Set(starts)].flatMap((start) => byStart.get(start) ?? []);
+    },
+  });
+}
+
+/** Whether an answer is at odds with an acknowledged write, which has its revision in every order. */
+function contradictsWrites(calls: readonly Call<EtcdOp>[]): boolean {
+  /** By revision, the last change of each key. */
+  const made = new Map<number, Map<string, Write>>();
+  for (const { op } of calls) {
+    if (op.f !== "txn" || !op.writes || op.revision === 0) continue;
+    if (made.has(op.revision)) return true;
+    const writes = takenSteps(op).filter((step): step is Write => step.f === "put" || (step.f === "delete" && step.deleted !== 0));
+    made.set(op.revision, new Map(writes.map((step) => [step.key, step])));
+  }
+  const valueAt = (revision: number, key: string): string | undefined => {
+    const write = made.get(revision)!.get(key);
+    return write?.f === "put" ? write.value : undefined;
+  };
+  const claimed = (from: number, to: number): number[] =>
+    to - from > made.size
+      ? [...made.keys()].filter((revision) => revision >= from && revision <= to)
+      : Array.from({ length: to - from + 1 }, (_, i) => from + i).filter((revision) => made.has(revision));
+  const last = calls.reduce((latest, { end }) => Math.max(latest, end), -1);
+  const lastRevision = calls.find(({ end }) => end === last)?.op.revision ?? 0;
+  // The prefix ends at its first bad event, so the call that ends it is one of the two.
+  return calls.some(({ op, end }) => {
+    const among = (from: number, to: number): number[] =>
+      end === last ? claimed(from, to) : claimed(Math.max(from, lastRevision), Math.min(to, lastRevision));
+    if (op.f === "watch") {
+      return among(firstOf(op), reachOf(op)).some((revision) => {
+        const due = [...made.get(revision)!.keys()].filter((key) => watches(op, key));
+        const events = op.events.filter((event) => event.revision === revision);
+        return events.length !== due.length || events.some(({ key, value }) => !due.includes(key) || value !== valueAt(revision, key));
+      });
+    }
+    if (op.writes || op.revision === 0) return false;
+    const asOf = (op.f === "range" && op.at) || op.revision;
+    return takenSteps(op).some((step) =>
+      (step.f === "range" && !step.keysOnly ? step.result!.found : []).some(
+        ({ key, value, mod }) =>
+          mod > 0 && among(mod, asOf).some((revision) => (revision === mod ? valueAt(mod, key) !== value : made.get(revision)!.has(key))),
+      ),
+    );
+  });
+}
