@@ -2,9 +2,10 @@
 
 import type { KeyHistory } from "../spec/key-history.ts";
 import type { Call, Spec, View } from "../spec/spec.ts";
-import { HIDDEN, type Layer, type Trail } from "./layer.ts";
+import type { Layer } from "./layer.ts";
 import { type Proof, Refutation, searchInView } from "./refutation.ts";
 import { Search, type Status } from "./search.ts";
+import { movesSince } from "./trail.ts";
 
 /** No order gets past `stuck`. Every prefix that ends before it, or before `earliest` if there is one, can be explained. */
 export interface Impasse<State, Op> {
@@ -104,21 +105,7 @@ export class KeySearch<State, Op> {
 
   /** The order that was found, once `decide` has said `valid` while tracing. */
   order(): Placed<Op>[] {
-    const trail: Trail<Op>[] = [];
-    for (let link = this.search!.front.nodes[0]!.trail; link; link = link.earlier) trail.push(link);
-    // Going backwards, a hidden operation waits for the overwrite that hid it.
-    const order: Placed<Op>[] = [];
-    let hidden: Placed<Op>[] = [];
-    for (const { call, choice } of trail) {
-      if (choice === HIDDEN) hidden.push({ call, choice: 0 });
-      else {
-        order.push({ call, choice });
-        if (hidden.length === 0 || !this.model.overwrites?.(call.op)) continue;
-        for (const placed of hidden) order.push(placed);
-        hidden = [];
-      }
-    }
-    return order.reverse();
+    return movesSince(this.model, this.search!.front.nodes[0]!.trail).order;
   }
 
   /**

@@ -1,6 +1,7 @@
 /** The search's data: one layer for each completion, and in it a node for each way of having got there. */
 
 import type { Call, Machine } from "../spec/spec.ts";
+import type { Trail } from "./trail.ts";
 import { mayBeWithin, type Spent, type Uncertain } from "./uncertain.ts";
 
 /** An operation with a known outcome, and what the model promises of it. */
@@ -22,16 +23,6 @@ export interface Done<Op> {
   readonly later: Done<Op> | undefined;
 }
 
-/** The operations applied so far, latest first. */
-export interface Trail<Op> {
-  readonly call: Call<Op>;
-  /** Which of the step's next states was taken, or `HIDDEN`. */
-  readonly choice: number;
-  readonly earlier: Trail<Op> | undefined;
-}
-
-/** The operation belongs just before the latest one that overwrote the state. */
-export const HIDDEN = -1;
 /** Later than any event, and dearer than any cost. */
 export const NEVER = 2 ** 31 - 1;
 
@@ -45,7 +36,7 @@ export interface Node<State, Op> {
   unread: boolean;
   /** It came from the layer before, not from another node of this one. */
   readonly arrived: boolean;
-  trail: Trail<Op> | undefined;
+  trail: Trail<State, Op> | undefined;
   /** How unlikely the choices that led here are, in bits, roughly. It orders the search and never limits it. */
   cost: number;
   /** What to try next from here, and what that costs; `NEVER` once all has been tried. */
@@ -63,7 +54,7 @@ export function newNode<State, Op>(
   spent: Spent,
   covered: number,
   arrived: boolean,
-  trail: Trail<Op> | undefined,
+  trail: Trail<State, Op> | undefined,
   cost: number,
 ): Node<State, Op> {
   return {

@@ -19,12 +19,14 @@
  * 5. An overwrite that nobody saw is not placed at all. It is legal anywhere, and what follows it is another overwrite,
  *    which erases it. So it can move to just before any overwrite that happened while it was open, and is excused if
  *    there was one. By the same move, no overwrite need follow one that was applied early and has not been read.
+ *    Open reads that are legal after the excused one, and had begun by then, go with it, as in rule 2.
  * 6. An uncertain operation that would change nothing is not spent, since leaving it out is always allowed.
  * 7. A node replaces another in the same state if it has done the same writes and no fewer reads, has spent no
  *    uncertain operation that the other has not, and excuses no fewer overwrites. It can copy the other's every move.
  *
  * Rules 2 to 5 rest on what the specification declares, so a false `isReadOnly`, `identify`, `rank` or `overwrites` can
- * cause a false alarm. Nothing else can: costs, thresholds and the guide only choose what is tried next.
+ * cause a false alarm. Nothing else can: costs, thresholds and the guide only choose what is tried next, and a repair
+ * (repair.ts) only adds nodes that some legal order reaches.
  *
  * The search follows the likeliest choice for as long as that works. When it is stuck, it tries the choices that it
  * passed over, the nearest and likeliest first, and in the end all of them. Only the last `WINDOW_LAYERS` completions
@@ -34,10 +36,10 @@
 
 import type { CallSource } from "../spec/key-history.ts";
 import { type Call, ILLEGAL, type Machine, type Next, OneOf } from "../spec/spec.ts";
+import { graft } from "./graft.ts";
 import { Guide } from "./guide.ts";
 import {
   type Done,
-  HIDDEN,
   identityOf,
   isExcused,
   type Layer,
@@ -45,15 +47,15 @@ import {
   NEVER,
   type Node,
   newNode,
-  type Trail,
   undone,
   withDone,
 } from "./layer.ts";
-import { NOTHING_SPENT, type Spent, spend } from "./uncertain.ts";
-import { Window } from "./window.ts";
+import { cutAfter, HIDDEN, type Trail } from "./trail.ts";
+import { CERTAIN, NOTHING_SPENT, type Spent, spend } from "./uncertain.ts";
+import { WINDOW_LAYERS, Window } from "./window.ts";
 
 export interface SearchSettings {
-  /** Keeps the trail, which takes memory for every operation. */
+  /** Keeps the whole trail, which takes memory for every operation. */
   readonly tracing?: boolean;
   /** Up to this event, every choice is tried before moving on, so nothing is forgotten. */
   readonly thoroughUntil?: number;
@@ -68,6 +70,11 @@ export type Status = "explained" | "exhausted" | "paused" | "full";
 
 const MAX_NODES = 600_000;
 const SETTLING_STEPS_PER_LAYER = 512;
+/** A search that has been stuck for this long tries a repair, and then another that reaches further back. */
+const REPAIR_STEPS = 8;
+const REACHES = [24, 96];
+/** Uncertain operations that fall into so few groups are soon tried in turn, which spends no more of them than it must. */
+const FEW_GROUPS = 64;
 /** A search takes a guide once it has been stuck for this long, and from then on consults it much sooner. */
 const FIRST_STALL_STEPS = 4000;
 const GUIDED_STALL_STEPS = 30;
@@ -98,6 +105,8 @@ export class Search<State, Op> {
   private stopAt = 0;
   private until = NEVER;
   private guide: Guide<State, Op> | undefined = undefined;
+  /** How many have been tried since the front last moved. */
+  private repairs = 0;
 
   constructor(machine: Machine<State, Op>, source: CallSource<Op>, settings: SearchSettings = {}) {
     this.machine = machine;
@@ -136,6 +145,7 @@ export class Search<State, Op> {
     this.threshold = 0;
     this.thoroughUntil = -1;
     this.guide = undefined;
+    this.repairs = 0;
     this.progressedAt = this.steps;
     return true;
   }
@@ -164,6 +174,7 @@ export class Search<State, Op> {
       return this.front.due < NEVER;
     }
     this.thoroughUntil = -1;
+    if (this.steps - this.progressedAt >= REPAIR_STEPS && this.mayRepair && this.repair()) return true;
     const guide = this.updatedGuide();
     const { threshold } = this;
     while (layer.previous && distanceCost(front, layer.previous) <= threshold) layer = layer.previous;
@@ -175,6 +186,26 @@ export class Search<State, Op> {
     }
     this.threshold += 1 + (threshold >> 4);
     return untried;
+  }
+
+  private get mayRepair(): boolean {
+    const { groups, size } = this.window.uncertain;
+    return (groups.length > FEW_GROUPS || 2 * groups.length > size) && this.machine.shortfall !== undefined;
+  }
+
+  /** Goes on from a repair of the order by which the front was last reached. It returns false if there is none. */
+  private repair(): boolean {
+    const { front } = this;
+    while (this.repairs < REACHES.length) {
+      const last = front.nodes.findLast(({ arrived }) => arrived)!;
+      const { steps, nodes } = graft(this.machine, this.window, last, REACHES[this.repairs++]!);
+      this.steps += steps;
+      const [layer, node] = nodes.filter(([layer, node]) => this.add(layer, node)).at(-1) ?? [];
+      if (layer !== front) continue;
+      this.dive(front, node!);
+      return true;
+    }
+    return false;
   }
 
   /** Nothing unless the search is stuck, and the model can guide it. */
@@ -253,13 +284,10 @@ export class Search<State, Op> {
     this.steps++;
     node.due = NEVER;
     if (node.done?.entry === target) return this.pass(layer, node, state, node.done.later, node.covered, node.trail);
-    if (isExcused(target, node)) {
-      this.defer(layer, node, REORDER, REORDER_COST);
-      return this.pass(layer, node, state, node.done, node.covered, this.extend(node.trail, target.call, HIDDEN));
-    }
+    if (isExcused(target, node)) return this.excuse(layer, node);
     const next = this.machine.step(state, target.op);
     if (target.readOnly && next === state) {
-      return this.pass(layer, node, state, node.done, node.covered, this.extend(node.trail, target.call, 0));
+      return this.pass(layer, node, state, node.done, node.covered, this.extend(node.trail, target.call, CERTAIN, 0, state));
     }
     if (layer.open.length > 1) {
       this.takeReads(layer, node);
@@ -268,6 +296,25 @@ export class Search<State, Op> {
     } else if (layer.groups > 0) this.defer(layer, node, UNCERTAIN, UNCERTAIN_COST);
     if (this.guide && layer.at > this.thoroughUntil) this.repeatChoice(layer, node, this.guide);
     return this.passWith(layer, node, next);
+  }
+
+  /** Passes the completing operation as one that was overwritten, with the open reads that may have seen it before that. */
+  private excuse(layer: Layer<State, Op>, node: Node<State, Op>): Node<State, Op> | undefined {
+    const { machine } = this;
+    const { state, covered } = node;
+    const target = layer.open[0]!;
+    let { done } = node;
+    let trail = this.extend(node.trail, target.call, CERTAIN, HIDDEN, state);
+    this.defer(layer, node, REORDER, REORDER_COST);
+    if (target.overwrites && target.call.start < covered && layer.open.length > 1) {
+      const written = machine.step(state, target.op) as State;
+      for (const entry of undone(layer, node)) {
+        if (!entry.readOnly || entry.call.start > covered || machine.step(written, entry.op) !== written) continue;
+        done = withDone(done, entry);
+        trail = this.extend(trail, entry.call, CERTAIN, HIDDEN, state);
+      }
+    }
+    return this.pass(layer, node, state, done, covered, trail);
   }
 
   /** Makes the first of the guide's choices in this layer that the node still has. */
@@ -280,11 +327,11 @@ export class Search<State, Op> {
     if (next === ILLEGAL || (target.overwrites && node.unread)) return undefined;
     const covered = target.overwrites ? layer.at : node.covered;
     if (!(next instanceof OneOf)) {
-      return this.pass(layer, node, next, node.done, covered, this.extend(node.trail, target.call, 0));
+      return this.pass(layer, node, next, node.done, covered, this.extend(node.trail, target.call, CERTAIN, 0, next));
     }
     let first: Node<State, Op> | undefined;
     for (const [choice, state] of next.states.entries()) {
-      const passed = this.pass(layer, node, state, node.done, covered, this.extend(node.trail, target.call, choice));
+      const passed = this.pass(layer, node, state, node.done, covered, this.extend(node.trail, target.call, CERTAIN, choice, state));
       first ??= passed;
     }
     return first;
@@ -296,7 +343,7 @@ export class Search<State, Op> {
     state: State,
     done: Done<Op> | undefined,
     covered: number,
-    trail: Trail<Op> | undefined,
+    trail: Trail<State, Op> | undefined,
   ): Node<State, Op> | undefined {
     const node = newNode(state, done, from.spent, covered, true, trail, from.cost);
     if (layer.next) return this.add(layer.next, node) ? node : undefined;
@@ -305,6 +352,8 @@ export class Search<State, Op> {
     this.steps += front.taken - layer.taken;
     this.progressedAt = this.steps;
     this.threshold = 0;
+    this.repairs = 0;
+    if (front.depth % WINDOW_LAYERS === 0 && !this.tracing) cutAfter(trail, 2 * WINDOW_LAYERS);
     return node;
   }
 
@@ -319,7 +368,7 @@ export class Search<State, Op> {
         this.steps++;
         if (this.machine.step(node.state, entry.op) !== node.state) continue;
         node.done = withDone(node.done, entry);
-        node.trail = this.extend(node.trail, entry.call, 0);
+        node.trail = this.extend(node.trail, entry.call, CERTAIN, 0, node.state);
         node.unread = false;
       }
     }
@@ -345,7 +394,7 @@ export class Search<State, Op> {
       }
       const next = entry === open[0] && !excused ? ILLEGAL : machine.step(node.state, entry.op);
       if (next === ILLEGAL) continue;
-      this.branch(layer, node, entry.call, next, withDone(node.done, entry), node.spent, entry.overwrites, cost);
+      this.branch(layer, node, entry.call, CERTAIN, next, withDone(node.done, entry), node.spent, entry.overwrites, cost);
     }
     node.due = NEVER;
     if (layer.groups > 0) this.defer(layer, node, UNCERTAIN, UNCERTAIN_COST);
@@ -389,7 +438,7 @@ export class Search<State, Op> {
     if (next === ILLEGAL || (next === node.state && !overwrites)) return true;
     const free = this.repeating && machine.stateAfter?.(call.op) !== undefined;
     const spent = free ? node.spent : spend(node.spent, group, layer.at);
-    this.branch(layer, node, call, next, node.done, spent, overwrites, cost);
+    this.branch(layer, node, call, group, next, node.done, spent, overwrites, cost);
     return true;
   }
 
@@ -397,6 +446,7 @@ export class Search<State, Op> {
     layer: Layer<State, Op>,
     from: Node<State, Op>,
     call: Call<Op>,
+    group: number,
     next: State | OneOf<State>,
     done: Done<Op> | undefined,
     spent: Spent,
@@ -406,7 +456,7 @@ export class Search<State, Op> {
     const count = next instanceof OneOf ? next.states.length : 1;
     for (let choice = 0; choice < count; choice++) {
       const state = next instanceof OneOf ? next.states[choice]! : next;
-      const trail = this.extend(from.trail, call, choice);
+      const trail = this.extend(from.trail, call, group, choice, state);
       const node = newNode(state, done, spent, overwrites ? layer.at : from.covered, false, trail, cost);
       node.unread = overwrites;
       this.add(layer, node);
@@ -431,8 +481,8 @@ export class Search<State, Op> {
     }
   }
 
-  private extend(earlier: Trail<Op> | undefined, call: Call<Op>, choice: number): Trail<Op> | undefined {
-    return this.tracing ? { call, choice, earlier } : undefined;
+  private extend(earlier: Trail<State, Op> | undefined, call: Call<Op>, group: number, choice: number, state: State): Trail<State, Op> | undefined {
+    return this.tracing || this.mayRepair ? { call, group, choice, state, earlier } : undefined;
   }
 }
 

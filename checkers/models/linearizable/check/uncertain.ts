@@ -23,7 +23,9 @@ export interface Spent {
 const TALLIES = 7;
 const TALLY_MASK = 16 ** TALLIES - 1;
 
-export const NOTHING_SPENT: Spent = { group: -1, at: -1, size: 0, tally: 0, earlier: undefined };
+/** In place of a group, for an operation whose outcome is known. */
+export const CERTAIN = -1;
+export const NOTHING_SPENT: Spent = { group: CERTAIN, at: -1, size: 0, tally: 0, earlier: undefined };
 
 export function spend(earlier: Spent, group: number, at: number): Spent {
   const tally = (earlier.tally + (1 << (4 * (group % TALLIES)))) & TALLY_MASK;
@@ -32,8 +34,8 @@ export function spend(earlier: Spent, group: number, at: number): Spent {
 
 export class Uncertain<Op> {
   readonly groups: Group<Op>[] = [];
-  /** The group of each operation, in the order added. */
-  private readonly added: Group<Op>[] = [];
+  /** In the order in which they began. */
+  readonly added: { readonly call: Call<Op>; readonly group: number }[] = [];
   private readonly byIdentity = new Map<string | number, Group<Op>>();
   /** By group, how many `counted` has spent. Moving it to a nearby path costs only their difference. */
   private readonly counts: number[] = [];
@@ -55,14 +57,14 @@ export class Uncertain<Op> {
       if (identity !== undefined) this.byIdentity.set(identity, group);
     }
     group.members.push(call);
-    this.added.push(group);
+    this.added.push({ call, group: group.id });
   }
 
   /** Forgets all but the first `size` operations. `kept` is a path that spent none of the others. */
   truncate(size: number, kept: Spent): void {
     this.count(kept);
     while (this.added.length > size) {
-      const group = this.added.pop()!;
+      const group = this.groups[this.added.pop()!.group]!;
       group.members.pop();
       if (group.members.length > 0) continue;
       this.groups.pop();

@@ -67,6 +67,11 @@ function registerOf(initial: Cell, hasCas: boolean): Spec<Cell, RegisterOp> {
       return `${f} ${f === "read" ? "→ " : ""}${quoteCell(leaves)}`;
     },
     show: showCell,
+    shortfall: (state, op) => ({
+      size: Number(MACHINE.step(state, op) === ILLEGAL),
+      isMendedBy: ({ needs, leaves }) => needs !== leaves && MACHINE.step(leaves, op) !== ILLEGAL,
+      isSpoiltBy: ({ leaves }) => leaves === state,
+    }),
     whyIllegal: (_, { f, needs }) => `the ${f} ${f === "read" ? "returned" : "found"} ${quoteCell(needs!)} instead`,
     cause: (violation) => plainCause(model, violation),
     views: ({ needs }) => (needs === undefined ? [] : [holdsView(initial, needs)]),

@@ -60,10 +60,12 @@ export interface Machine<State, Op> {
 }
 
 export interface Shortfall<Op> {
-  /** How much is wrong. */
+  /** How much is wrong: 0 if the operation is legal. */
   readonly size: number;
   /** Whether another operation could put some of it right. */
   isMendedBy(other: Op): boolean;
+  /** Whether another operation could have made some of it wrong. */
+  isSpoiltBy(other: Op): boolean;
 }
 
 /** One operation as it was recorded. The object is reused: do not keep it. */

@@ -44,6 +44,7 @@ export const radosSpec: Spec<RadosState, RadosOp> = {
     return {
       size: count + remarks.length + (endings ? WRONG_ENDING_CELLS : 0),
       isMendedBy: (other) => cells.some(({ cell, observed = true }) => mayLeave(other, cell, observed)),
+      isSpoiltBy: (other) => cells.some(({ cell, expected }) => mayLeave(other, cell, expected)),
     };
   },
   parse: parseOperation,
