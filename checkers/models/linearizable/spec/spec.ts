@@ -133,6 +133,8 @@ export interface Spec<State, Op> extends Machine<State, Op> {
   cause?(violation: Violation<State, Op>): Explanation | undefined;
   /** Replaces the engine's own account of a violation. It is called once for each key that has one. */
   explain?(violation: Violation<State, Op>): Explanation | undefined;
+  /** An operation's line in the list that ends an explanation, where `describe` says too little. */
+  legend?(values: Values, call: Call<Op>): string;
 
   /** The variant of a witness with that `detail`, if it is not its `cause`. */
   variant?(witness: LinearizabilityWitness): string;
@@ -147,6 +149,8 @@ export interface Spec<State, Op> extends Machine<State, Op> {
    * It is inference, so only a checker adds it.
    */
   decide?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
+  /** The same, leaving out the observations that can keep `decide` from an answer. Only a refusal proves anything. */
+  decideLoosely?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
 }
 
 /** Every order that is legal in the model must be legal in the view, once projected. The reverse need not hold. */
