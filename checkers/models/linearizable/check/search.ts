@@ -73,7 +73,7 @@ const SETTLING_STEPS_PER_LAYER = 512;
 /** A search that has been stuck for this long tries a repair, and then another that reaches further back. */
 const REPAIR_STEPS = 8;
 const REACHES = [24, 96];
-/** Uncertain operations that fall into so few groups are soon tried in turn, which spends no more of them than it must. */
+/** Where uncertain operations are alike and their groups this few, trying them in turn is quick and wastes none. */
 const FEW_GROUPS = 64;
 /** A search takes a guide once it has been stuck for this long, and from then on consults it much sooner. */
 const FIRST_STALL_STEPS = 4000;
@@ -174,7 +174,7 @@ export class Search<State, Op> {
       return this.front.due < NEVER;
     }
     this.thoroughUntil = -1;
-    if (this.steps - this.progressedAt >= REPAIR_STEPS && this.mayRepair && this.repair()) return true;
+    if (this.steps - this.progressedAt >= REPAIR_STEPS && this.isLed && this.repair()) return true;
     const guide = this.updatedGuide();
     const { threshold } = this;
     while (layer.previous && distanceCost(front, layer.previous) <= threshold) layer = layer.previous;
@@ -188,9 +188,10 @@ export class Search<State, Op> {
     return untried;
   }
 
-  private get mayRepair(): boolean {
-    const { groups, size } = this.window.uncertain;
-    return (groups.length > FEW_GROUPS || 2 * groups.length > size) && this.machine.shortfall !== undefined;
+  /** Whether the model's `shortfall` leads repairs and a guide. */
+  private get isLed(): boolean {
+    const { shortfall, identify } = this.machine;
+    return shortfall !== undefined && this.window.uncertain.groups.length > (identify ? FEW_GROUPS : 0);
   }
 
   /** Goes on from a repair of the order by which the front was last reached. It returns false if there is none. */
@@ -212,7 +213,7 @@ export class Search<State, Op> {
   private updatedGuide(): Guide<State, Op> | undefined {
     const { machine, window } = this;
     if (this.steps - this.progressedAt <= (this.guide ? GUIDED_STALL_STEPS : FIRST_STALL_STEPS)) return undefined;
-    if (!machine.shortfall || window.uncertain.size === 0) return undefined;
+    if (!this.isLed) return undefined;
     this.guide ??= new Guide(machine, window.uncertain);
     if (this.guide.update(window.front)) this.threshold = 0;
     return this.guide;
@@ -482,7 +483,7 @@ export class Search<State, Op> {
   }
 
   private extend(earlier: Trail<State, Op> | undefined, call: Call<Op>, group: number, choice: number, state: State): Trail<State, Op> | undefined {
-    return this.tracing || this.mayRepair ? { call, group, choice, state, earlier } : undefined;
+    return this.tracing || this.isLed ? { call, group, choice, state, earlier } : undefined;
   }
 }
 
