@@ -34,12 +34,16 @@ export function graft<State, Op>(
   for (const { group } of order) if (group !== CERTAIN) spentAtBase = spentAtBase.earlier!;
   const unplaced = new Set([...undone(front, node), ...order].map(({ call }) => call));
 
-  const began = order.reduce((least, { call, group }) => (group === CERTAIN ? Math.min(least, call.start) : least), stuck.start);
+  const began = order.reduce(
+    (least, { call, group }) => (group === CERTAIN ? Math.min(least, call.start) : least),
+    stuck.start,
+  );
 
   // An uncertain operation that began before the order would have had to take effect very late. It is left to the search.
   function* spares(current: Order<State, Op>): Generator<Spare<Op>> {
     for (const { call, readOnly } of front.open.slice(1)) {
-      if (!readOnly && unplaced.has(call) && !current.some((move) => move.call === call)) yield { call, group: CERTAIN };
+      if (!readOnly && unplaced.has(call) && !current.some((move) => move.call === call))
+        yield { call, group: CERTAIN };
     }
     const spent = current.reduce((all, { group }) => (group === CERTAIN ? all : spend(all, group, -1)), spentAtBase);
     for (let at = front.uncertain - 1; at >= 0 && uncertain.added[at]!.call.start > began; at--) {
@@ -61,7 +65,8 @@ export function graft<State, Op>(
     moments[place] = Math.min(moments[place + 1]!, endOf(moves[place]!.call));
   }
   let layer = front;
-  while (layer.previous && layer.previous.at > moments[Math.min(repair.changedFrom, moves.length)]!) layer = layer.previous;
+  while (layer.previous && layer.previous.at > moments[Math.min(repair.changedFrom, moves.length)]!)
+    layer = layer.previous;
 
   let trail: Trail<State, Op> = base;
   for (const { call, group, choice } of hidden) trail = { call, group, choice, state: base.state, earlier: trail };
@@ -88,5 +93,8 @@ export function graft<State, Op>(
 }
 
 function doneIn<Op>({ open }: Layer<unknown, Op>, unplaced: ReadonlySet<Call<Op>>): Done<Op> | undefined {
-  return open.reduceRight<Done<Op> | undefined>((later, entry) => (unplaced.has(entry.call) ? later : { entry, later }), undefined);
+  return open.reduceRight<Done<Op> | undefined>(
+    (later, entry) => (unplaced.has(entry.call) ? later : { entry, later }),
+    undefined,
+  );
 }

@@ -288,7 +288,14 @@ export class Search<State, Op> {
     if (isExcused(target, node)) return this.excuse(layer, node);
     const next = this.machine.step(state, target.op);
     if (target.readOnly && next === state) {
-      return this.pass(layer, node, state, node.done, node.covered, this.extend(node.trail, target.call, CERTAIN, 0, state));
+      return this.pass(
+        layer,
+        node,
+        state,
+        node.done,
+        node.covered,
+        this.extend(node.trail, target.call, CERTAIN, 0, state),
+      );
     }
     if (layer.open.length > 1) {
       this.takeReads(layer, node);
@@ -332,7 +339,14 @@ export class Search<State, Op> {
     }
     let first: Node<State, Op> | undefined;
     for (const [choice, state] of next.states.entries()) {
-      const passed = this.pass(layer, node, state, node.done, covered, this.extend(node.trail, target.call, CERTAIN, choice, state));
+      const passed = this.pass(
+        layer,
+        node,
+        state,
+        node.done,
+        covered,
+        this.extend(node.trail, target.call, CERTAIN, choice, state),
+      );
       first ??= passed;
     }
     return first;
@@ -395,7 +409,17 @@ export class Search<State, Op> {
       }
       const next = entry === open[0] && !excused ? ILLEGAL : machine.step(node.state, entry.op);
       if (next === ILLEGAL) continue;
-      this.branch(layer, node, entry.call, CERTAIN, next, withDone(node.done, entry), node.spent, entry.overwrites, cost);
+      this.branch(
+        layer,
+        node,
+        entry.call,
+        CERTAIN,
+        next,
+        withDone(node.done, entry),
+        node.spent,
+        entry.overwrites,
+        cost,
+      );
     }
     node.due = NEVER;
     if (layer.groups > 0) this.defer(layer, node, UNCERTAIN, UNCERTAIN_COST);
@@ -482,7 +506,13 @@ export class Search<State, Op> {
     }
   }
 
-  private extend(earlier: Trail<State, Op> | undefined, call: Call<Op>, group: number, choice: number, state: State): Trail<State, Op> | undefined {
+  private extend(
+    earlier: Trail<State, Op> | undefined,
+    call: Call<Op>,
+    group: number,
+    choice: number,
+    state: State,
+  ): Trail<State, Op> | undefined {
     return this.tracing || this.isLed ? { call, group, choice, state, earlier } : undefined;
   }
 }

@@ -40,10 +40,13 @@ export function movesSince<State, Op>(
       if (hidden.length === 0 || !machine.overwrites!(link.call.op)) continue;
       // An overwrite leaves the same state wherever it is, and a read keeps that.
       let { state } = link;
-      const shown = hidden.splice(0).reverse().map(({ call, group }) => {
-        state = machine.step(state, call.op) as State;
-        return { call, group, choice: 0, state };
-      });
+      const shown = hidden
+        .splice(0)
+        .reverse()
+        .map(({ call, group }) => {
+          state = machine.step(state, call.op) as State;
+          return { call, group, choice: 0, state };
+        });
       for (const move of shown.reverse()) order.push(move);
     }
   }
