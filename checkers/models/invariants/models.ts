@@ -10,7 +10,7 @@ import type { Watch } from "../../engine/stream.ts";
 import { builtIn } from "../linearizable/models.ts";
 import { type Model, named, ONE_LEVEL } from "../model.ts";
 import type { InvariantChecker } from "./check/invariant.ts";
-import { BANK, COUNTER, G_SET, PN_COUNTER, SET } from "./simulation/store.ts";
+import { BANK, COUNTER, G_SET, PN_COUNTER, SEQUENTIAL, SET } from "./simulation/store.ts";
 import type { BankOptions, LongForkOptions } from "./spec/options.ts";
 import { INVARIANT_WITNESSES } from "./witnesses.ts";
 
@@ -179,7 +179,7 @@ export const uniqueIds: Model<never> = {
   checker: async () => (await import("./check/unique-ids.ts")).uniqueIds,
 };
 
-export const sequential: Model<never> = {
+export const sequential: Model<"sequential"> = {
   ...invariant("sequential"),
   summary: "a read that finds a later part of a key finds the earlier ones",
   options: {},
@@ -188,6 +188,7 @@ export const sequential: Model<never> = {
   yieldsTo: ["register"],
   anomalyTypes: ["trailing-nil"],
   checker: async () => (await import("./check/sequential.ts")).sequential,
+  simulation: SEQUENTIAL,
 };
 
 function isInteger(value: Value): boolean {

@@ -2,11 +2,17 @@
 
 import type { Scalar } from "../../../../histories/history.ts";
 import type { Fault } from "../spec/fault.ts";
-import type { EtcdOp } from "../spec/operation.ts";
+import type { EtcdOp, Refusal } from "../spec/operation.ts";
 import { type EtcdState, INITIAL } from "../spec/state.ts";
 
 export interface Call {
   readonly op: EtcdOp;
+  /** Those of `op` that every pass over the calls needs, which are quicker to reach here. */
+  readonly f: EtcdOp["f"];
+  readonly revision: number;
+  /** It is an acknowledged transaction that made its revision. */
+  readonly makes: boolean;
+  readonly refusal: Refusal | undefined;
   readonly start: number;
   /** -1 if its outcome is unknown. */
   readonly end: number;
@@ -47,4 +53,9 @@ export class Impasse {
     this.misfit = misfit;
     this.isSure = isSure;
   }
+}
+
+/** The revision that a past read or a compaction names. */
+export function atOf({ op }: Call): number {
+  return (op as Extract<EtcdOp, { at: number }>).at;
 }

@@ -15,8 +15,8 @@ import { etcdSpec } from "../spec/spec.ts";
 import { Pass } from "./pass.ts";
 
 const NO_REAL_TIME = "the history has no invocations, and an answer of etcd does not repeat its request";
-/** The order stays open for this many margins, since only later reads tell which write filled a gap. */
-const MARGINS = 2;
+/** Small batches let most parsed calls die young. */
+const BATCH_SHARE = 0.25;
 
 export const etcdChecker: Checker = {
   validate: linearizableChecker(() => etcdSpec).validate,
@@ -41,6 +41,7 @@ export function watchEtcd(_: Checker, options: CommonOptions, sizes: WindowSizes
   let isTested = false;
   const isStuck = (): boolean => pass.isLost || pass.undecided !== undefined;
   return {
+    batches: BATCH_SHARE,
     get needsRechecks() {
       return isStuck();
     },
@@ -50,7 +51,7 @@ export function watchEtcd(_: Checker, options: CommonOptions, sizes: WindowSizes
     judge({ values, operations, firstEvent, positions }) {
       const input = inputOf(values, operations, options);
       pass.advance(input, firstEvent, positions);
-      pass.commit(MARGINS * sizes.margin);
+      pass.commit(sizes.margin >> 1);
       isTested ||= hasTested(activityOf(input));
       return pass.anomaly && judgementOf(pass, SAW_WRITE, undefined);
     },

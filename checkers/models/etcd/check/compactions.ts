@@ -5,7 +5,7 @@
 
 import { countWhile } from "../../../graph/sorted.ts";
 import { Fault } from "../spec/fault.ts";
-import { type Base, type Call, Impasse } from "./call.ts";
+import { atOf, type Base, type Call, Impasse } from "./call.ts";
 
 export interface Compaction {
   readonly call: Call;
@@ -14,27 +14,25 @@ export interface Compaction {
   readonly forcedBy: Call;
 }
 
-const revisionOf = ({ op }: Call): number => ("at" in op ? op.at : 0);
-
 /** `calls` are the compactions, and the reads that were refused as compacted. The result rises in time and revision. */
 export function scheduleCompactions(base: Base, calls: readonly Call[]): Compaction[] | Impasse {
-  const requests = calls.filter(({ op }) => op.writes).sort((a, b) => revisionOf(a) - revisionOf(b) || b.end - a.end);
-  const acknowledged = new Set(requests.filter(({ end }) => end >= 0).map(revisionOf));
+  const requests = calls.filter(({ op }) => op.writes).sort((a, b) => atOf(a) - atOf(b) || b.end - a.end);
+  const acknowledged = new Set(requests.filter(({ end }) => end >= 0).map(atOf));
   const scheduled: Compaction[] = [];
   let level = base.compacted;
   const stuck = (call: Call, why: string, rival?: Call): Impasse =>
     new Impasse({ call, fault: new Fault("compaction", () => why), rival }, call.start > base.time && base.compacted < 0);
   const done = new Set<Call>();
   for (const call of calls.filter(({ end }) => end >= 0).sort((a, b) => a.end - b.end)) {
-    const least = revisionOf(call) + Number(call.op.f === "range");
+    const least = atOf(call) + Number(call.op.f === "range");
     if (least <= level) {
       if (!call.op.writes || done.has(call)) continue;
       return stuck(call, `the store was compacted at revision ${level} already`, scheduled.at(-1)?.forcedBy);
     }
-    for (let i = countWhile(requests, (request) => revisionOf(request) <= level); level < least; i++) {
+    for (let i = countWhile(requests, (request) => atOf(request) <= level); level < least; i++) {
       const request = requests[i];
       if (!request) return stuck(call, "nothing had compacted the store that far");
-      const at = revisionOf(request);
+      const at = atOf(request);
       const isDue = request.end >= 0 || (at >= least && !acknowledged.has(at) && request.start < call.end);
       if (!isDue || at <= level) continue;
       if (request.start > call.end) return stuck(request, `the store was compacted at revision ${at} or later already`, call);

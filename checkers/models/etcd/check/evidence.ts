@@ -25,6 +25,7 @@ export class Evidence {
   constructor(timeline: Timeline, pool: Pool) {
     this.timeline = timeline;
     this.pool = pool;
+    if (timeline.slots.every(({ maker, dueBy }) => maker || !dueBy)) return;
     for (const { maker, calls, watches } of timeline.slots) {
       if (maker) this.noteReads(maker);
       if (calls) for (const call of calls) this.noteReads(call);

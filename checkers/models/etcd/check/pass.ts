@@ -58,8 +58,15 @@ class Batch {
     const { call, completion } = reader;
     // An answer may itself say that its outcome is unknown.
     const end = completion < 0 || !op.isAcknowledged ? -1 : this.position(completion);
-    const [startName, endName] = [eventName(history, call), eventName(history, Math.max(call, completion))];
-    return { op, start: this.position(call), end, process: values.scalar(history.process[call]!), startName, endName };
+    const { f, revision } = op;
+    return {
+      op, f, revision,
+      makes: f === "txn" && op.writes && end >= 0,
+      refusal: f === "range" || f === "compact" ? op.refusal : undefined,
+      start: this.position(call), end, process: values.scalar(history.process[call]!),
+      startName: eventName(history, call),
+      endName: eventName(history, Math.max(call, completion)),
+    };
   }
 }
 
@@ -92,15 +99,16 @@ export class Pass {
     this.solution?.replay.undo(1);
     this.solution = undefined;
     for (let operation = 0; operation < count; operation++) {
-      const [start, end] = [call[operation]!, completion[operation]!];
+      const start = call[operation]!;
+      const end = completion[operation]!;
       if (start < firstEvent && end < firstEvent) continue;
       if (start > limit || end > limit) batch.read(operation, Infinity);
       if (start > limit) continue;
       if (start < firstEvent && !this.reopen(batch.position(start), batch.endOf(operation) <= limit)) continue;
       const read = batch.read(operation, limit);
       if (!read) continue;
-      if (read.end >= 0) this.pool.noteLeases(read.op);
-      const isPooled = read.end < 0 && read.op.f !== "compact";
+      if (read.makes) this.pool.noteLeases(read.op);
+      const isPooled = read.end < 0 && read.f !== "compact";
       if (!isPooled) this.calls.push(read);
       // Its answer says that its outcome is unknown after all, and the pool takes no call out of turn.
       else this.isLost ||= start < firstEvent;
@@ -140,9 +148,9 @@ export class Pass {
     for (const entry of replay.used) if (entry.call.end < 0) this.pool.remove(entry);
     this.solution = undefined;
     this.calls = this.calls.filter((call) => {
-      const { op, end } = call;
-      if (op.f === "compact" && op.writes) return op.at > compacted;
-      return op.revision > 0 || op.f === "watch" ? knownRevision(call) >= cut : end > time;
+      if (call.revision > 0 || call.f === "watch") return knownRevision(call) >= cut;
+      const { op } = call;
+      return op.f === "compact" && op.writes ? op.at > compacted : call.end > time;
     });
   }
 

@@ -12,6 +12,9 @@ import { Evidence } from "./evidence.ts";
 import type { Pool, Uncertain } from "./pool.ts";
 import type { Timeline } from "./timeline.ts";
 
+type RangeOp = Extract<EtcdOp, { f: "range" }>;
+type LeaseOp = Extract<EtcdOp, { lease: string }>;
+
 export class Replay {
   readonly timeline: Timeline;
   readonly evidence: Evidence;
@@ -90,11 +93,11 @@ export class Replay {
     }
     if (calls) {
       for (const call of calls) {
-        const { op } = call;
+        const { f } = call;
         this.work++;
-        const next = op.f === "range" ? rangeFault(state.keys, op.step) : op.f === "txn" ? stepOrFault(state, op) : leftBy(state, op);
+        const next = f === "range" ? rangeFault(state.keys, (call.op as RangeOp).step) : f === "txn" ? stepOrFault(state, call.op) : leftBy(state, call.op);
         if (next instanceof Fault) return this.blame(revision, call, next, revision);
-        if (op.f === "grant" || op.f === "revoke") state = withLease(state, op.lease, calls);
+        if (f === "grant" || f === "revoke") state = withLease(state, (call.op as LeaseOp).lease, calls);
       }
     }
     this.states[revision - this.timeline.first] = state;

@@ -35,13 +35,12 @@ export function orderOf({ replay, search }: Solution, calls: readonly Call[]): C
   /** The event at which each takes effect, and what orders those at one event. */
   const places = new Map<Call, readonly [time: number, revision: number, rank: number]>();
   for (const call of calls) {
-    const { op, start, end } = call;
-    const { revision } = op;
+    const { f, revision, start, end } = call;
     if (end < 0) continue;
-    if (op.f === "txn" && op.writes) places.set(call, [timeline.deadline(revision), revision, 1]);
-    else if (op.f === "grant") places.set(call, [Math.min(end, timeline.deadline(revision + 1)), revision, 3]);
+    if (call.makes) places.set(call, [timeline.deadline(revision), revision, 1]);
+    else if (f === "grant") places.set(call, [Math.min(end, timeline.deadline(revision + 1)), revision, 3]);
     else if (revision > 0) places.set(call, [Math.max(start, timeline.deadline(revision)), revision, 2]);
-    else places.set(call, ["refusal" in op && op.refusal === "future" ? start : end, Infinity, Infinity]);
+    else places.set(call, [call.refusal === "future" ? start : end, Infinity, Infinity]);
   }
   for (const { call, at, forcedBy } of timeline.compactions) places.set(call, [forcedBy.end, Infinity, at]);
   for (const { call, usedAt } of used) places.set(call, [timeline.deadline(usedAt), usedAt, 0]);

@@ -9,7 +9,7 @@ import { countWhile } from "../../../graph/sorted.ts";
 import { Fault } from "../spec/fault.ts";
 import { reachOf, type WatchEvent, type WatchOp } from "../spec/operation.ts";
 import { firstOf, ownFault } from "../spec/watch.ts";
-import { type Base, type Call, Impasse } from "./call.ts";
+import { atOf, type Base, type Call, Impasse } from "./call.ts";
 import { type Compaction, scheduleCompactions } from "./compactions.ts";
 import type { Pool } from "./pool.ts";
 
@@ -82,7 +82,7 @@ export class Timeline {
     for (const call of calls) {
       if (call.end < 0) continue;
       if (knownRevision(call) > most) return new Impasse({ call, fault: UNREACHED }, isWhole);
-      const impasse = call.op.f === "watch" ? this.fileWatch(call, call.op) : this.file(call);
+      const impasse = call.f === "watch" ? this.fileWatch(call, call.op as WatchOp) : this.file(call);
       if (impasse) return impasse;
     }
     for (const { at, forcedBy } of this.compactions) {
@@ -98,25 +98,25 @@ export class Timeline {
   }
 
   private file(call: Call): Impasse | undefined {
-    const { op } = call;
+    const { revision: header, makes } = call;
     const { first, base } = this;
-    if (op.revision === 0) return undefined;
-    const makes = op.f === "txn" && op.writes;
-    const revision = (op.f === "range" && op.at) || op.revision;
-    if (revision > op.revision) return new Impasse({ call, fault: AHEAD }, true);
-    this.require(op.revision, call);
-    if (op.f === "range" && op.at > 0) {
+    if (header === 0) return undefined;
+    const past = call.f === "range" ? atOf(call) : 0;
+    const revision = past || header;
+    if (revision > header) return new Impasse({ call, fault: AHEAD }, true);
+    this.require(header, call);
+    if (past > 0) {
       const { compactions } = this;
-      const next = compactions[countWhile(compactions, ({ at }) => at <= op.at)];
+      const next = compactions[countWhile(compactions, ({ at }) => at <= past)];
       if (next && next.forcedBy.end < call.start) {
         const fault = new Fault("compaction", () => `the store was compacted at revision ${next.at}`);
         return new Impasse({ call, fault, rival: next.forcedBy }, base.compacted < 0 || next.call.end >= 0);
       }
-      if (next) this.require(op.revision, next.forcedBy);
+      if (next) this.require(header, next.forcedBy);
     }
     if (revision < first + Number(makes)) {
       // Only a stream has a past that it cannot look at.
-      const isSure = first === 1 || (revision === op.revision && call.start > base.time);
+      const isSure = first === 1 || (revision === header && call.start > base.time);
       return call.end <= base.seen ? undefined : new Impasse({ call, fault: BEHIND }, isSure);
     }
     const slot = this.reach(revision);
@@ -148,10 +148,10 @@ export class Timeline {
   private checkTimes(calls: readonly Call[], pool: Pool): Impasse | undefined {
     const { first, base } = this;
     for (const call of calls) {
-      const { op, start, end } = call;
-      const isFuture = "refusal" in op && op.refusal === "future";
-      if (end < 0 || (op.revision === 0 && !isFuture)) continue;
-      const unmade = isFuture ? op.at : op.revision + Number(op.f !== "txn" || !op.writes);
+      const { revision, start, end } = call;
+      const isFuture = call.refusal === "future";
+      if (end < 0 || (revision === 0 && !isFuture)) continue;
+      const unmade = isFuture ? atOf(call) : revision + Number(!call.makes);
       if (unmade > first ? start < this.deadline(unmade) : end <= base.seen) continue;
       const rival = unmade > first ? this.at(unmade).dueBy : undefined;
       return new Impasse({ call, fault: BEHIND, rival }, unmade > first || start > base.time);
@@ -159,18 +159,18 @@ export class Timeline {
     // Each gap needs a write of its own, which a search would be slow to find out.
     let gaps = 0;
     for (const { maker, calls: own, dueBy } of this.slots) {
-      if (!dueBy || maker || own?.some(({ op }) => op.f === "revoke")) continue;
+      if (!dueBy || maker || own?.some(({ f }) => f === "revoke")) continue;
       if (++gaps > pool.countBefore(dueBy.end)) return new Impasse({ call: dueBy, fault: UNREACHED }, base.lastGap === 0);
     }
     return undefined;
   }
 }
 
-function bearsOnCompaction({ op }: Call): boolean {
-  return op.f === "compact" ? op.refusal !== "future" : op.f === "range" && op.refusal === "compacted";
+function bearsOnCompaction({ f, refusal }: Call): boolean {
+  return f === "compact" ? refusal !== "future" : refusal === "compacted";
 }
 
 /** The latest revision that the answer shows the store to have reached. */
-export function knownRevision({ op }: Call): number {
-  return op.f === "watch" ? reachOf(op) : op.revision;
+export function knownRevision({ f, op, revision }: Call): number {
+  return f === "watch" ? reachOf(op as WatchOp) : revision;
 }

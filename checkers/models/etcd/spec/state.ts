@@ -70,13 +70,20 @@ export function keysAt({ keys, latest }: EtcdState, span: Span, number: number):
   return then;
 }
 
-export function listed(keys: EtcdState["keys"], span: Span): Found[] {
-  const found: Found[] = [];
-  const note = (key: string, { value, mod, version }: Held): boolean => found.push({ key, value, mod, version }) > 0;
-  const one = span.end === "" ? get(keys, span.start) : undefined;
-  if (one) note(span.start, one);
-  else if (span.end !== "") everyFrom(keys, span.start, (key, held) => covers(span, key) && note(key, held));
-  return found;
+/** The first keys of a span, up to the limit, and how many it has in all. */
+export function listed(keys: EtcdState["keys"], span: Span, limit: number): { first: Found[]; count: number } {
+  const found = (key: string, { value, mod, version }: Held): Found => ({ key, value, mod, version });
+  if (span.end === "") {
+    const one = get(keys, span.start);
+    return one ? { first: [found(span.start, one)], count: 1 } : { first: [], count: 0 };
+  }
+  const listing = { first: [] as Found[], count: 0 };
+  everyFrom(keys, span.start, (key, held) => {
+    if (!covers(span, key)) return false;
+    if (listing.count++ < limit) listing.first.push(found(key, held));
+    return true;
+  });
+  return listing;
 }
 
 export function hashState({ leases, compacted, latest }: EtcdState): number {

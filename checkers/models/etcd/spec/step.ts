@@ -106,10 +106,11 @@ function committed(state: EtcdState, keys: EtcdState["keys"], changes: readonly 
 export function rangeFault(keys: EtcdState["keys"], step: RangeStep): Fault | undefined {
   const { result, limit, keysOnly } = step;
   if (!result) return undefined;
-  const all = listed(keys, step);
-  const due = limit > 0 ? Math.min(limit, all.length) : all.length;
+  const { first: all, count } = listed(keys, step, limit > 0 ? limit : Infinity);
+  const due = all.length;
   for (let i = 0; i < Math.max(due, result.found.length); i++) {
-    const [ours, theirs] = [i < due ? all[i] : undefined, result.found[i]];
+    const ours = i < due ? all[i] : undefined;
+    const theirs = result.found[i];
     if (ours?.key === theirs?.key && sameStored(ours, theirs, keysOnly)) continue;
     const key = !theirs || (ours && ours.key < theirs.key) ? ours!.key : theirs.key;
     const shown = theirs?.key === key ? theirs : undefined;
@@ -121,9 +122,9 @@ export function rangeFault(keys: EtcdState["keys"], step: RangeStep): Fault | un
     fault.facts = { ours: get(keys, key), theirs: shown };
     return fault;
   }
-  return result.count === all.length
+  return result.count === count
     ? undefined
-    : new Fault("value", () => `it counts ${result.count} keys, but there are ${all.length}`);
+    : new Fault("value", () => `it counts ${result.count} keys, but there are ${count}`);
 }
 
 function compactionFault({ compacted }: EtcdState): Fault {

@@ -19,10 +19,7 @@ export const set = invariantChecker({
   readBack: "present",
   needs,
   judge(subject, findings) {
-    const elements = new Elements(subject, "add");
-    const reads = subject.acknowledged("read");
-    findings.count("reads", reads.length);
-    findings.count("elements", elements.count);
+    const { elements, reads } = counted(subject, findings);
     const final = reads.at(-1);
     if (final === undefined) return findings.doubt(NEVER_READ);
 
@@ -108,10 +105,7 @@ export const growOnlySet = invariantChecker({
   readBack: "present",
   needs,
   judge(subject, findings) {
-    const elements = new Elements(subject, "add");
-    const reads = subject.acknowledged("read");
-    findings.count("reads", reads.length);
-    findings.count("elements", elements.count);
+    const { elements, reads } = counted(subject, findings);
     if (reads.length === 0) return findings.doubt(NEVER_READ);
     const { completion } = subject.input.operations;
     const last = reads.reduce((a, b) => (subject.start(b) >= subject.start(a) ? b : a));
@@ -144,6 +138,14 @@ export const growOnlySet = invariantChecker({
     }
   },
 });
+
+function counted(subject: Subject, findings: Findings) {
+    const elements = new Elements(subject, "add");
+    const reads = subject.acknowledged("read");
+    findings.count("reads", reads.length);
+    findings.count("elements", elements.count);
+  return { elements, reads };
+}
 
 /**
  * Goes through `reads`, which have the latest start first. For each element, `streak` counts the first reads that all

@@ -1,4 +1,4 @@
-/** A set, a counter and a bank, on which each operation takes effect at one instant; and a set and a counter that gossip. */
+/** A set, a counter and a bank whose operations are atomic; a set and a counter that gossip; and keys in several parts. */
 
 import type { Value } from "../../../../histories/history.ts";
 import type { Reply, Simulation, Store, Task, World } from "../../../simulation/simulation.ts";
@@ -9,6 +9,8 @@ import {
   bankWorkload,
   counterWorkload,
   OPENING_BALANCE,
+  type SequentialCall,
+  sequentialWorkload,
   setWorkload,
 } from "./workload.ts";
 
@@ -79,6 +81,37 @@ export const BANK: Simulation<"bank"> = {
   writesPerKey: 0,
   checkOptions: ({ keys }) => ({ totalAmount: keys * OPENING_BALANCE }),
 };
+
+export const SEQUENTIAL: Simulation<"sequential"> = {
+  name: "sequential",
+  isolations: ["linearizable"],
+  bugs: { "reordered-write": "the parts of a key become visible in reverse" },
+  options: ["reads"],
+  workload: sequentialWorkload,
+  store: partedStore,
+  endsWithReads: true,
+  keying: "own",
+  writesPerKey: 0,
+};
+
+const PARTS = [0, 1, 2, 3, 4];
+
+/** Each part of a key is written, and read, in a request of its own. */
+function partedStore(world: World): Store<SequentialCall> {
+  const written = new Set<string>();
+  return {
+    *perform({ f, value: key }): Task<Reply> {
+      const found: Value[] = [];
+      for (const part of f === "read" || world.strikes("reordered-write") ? PARTS.toReversed() : PARTS) {
+        yield world.latency();
+        const name = `${key}_${part}`;
+        if (f === "write") written.add(name);
+        else found.push(written.has(name) ? name : null);
+      }
+      return f === "write" ? { type: "ok" } : { type: "ok", value: [key, found] };
+    },
+  };
+}
 
 function setStore(world: World): Store<AddCall> {
   const elements: number[] = [];

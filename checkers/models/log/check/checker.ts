@@ -10,6 +10,7 @@ import type { CommonOptions } from "../../../engine/options.ts";
 import type { Watcher } from "../../../engine/stream.ts";
 import { quoteCell } from "../../linearizable/spec/cells.ts";
 import { Pass } from "./pass.ts";
+import { NONE } from "./tables.ts";
 
 const NO_REAL_TIME = "without invocations, nothing shows which polls came after which sends";
 
@@ -30,6 +31,8 @@ export function watchLog(_: Checker, options: CommonOptions): Watcher {
   const pass = new Pass(options);
   return {
     needsRechecks: false,
+    // It keeps no event, so small batches cost nothing, and take less memory.
+    batches: 0.25,
     judge({ values, operations, firstEvent }) {
       pass.advance(inputOf(values, operations, options), firstEvent);
       return pass.ledger.anomalies.total > 0 ? judgementOf(pass, undefined) : undefined;
@@ -42,11 +45,13 @@ export function watchLog(_: Checker, options: CommonOptions): Watcher {
 function conclude(pass: Pass, { hasRealTime, count, gap }: Operations): Judgement {
   let unseen = 0;
   let example = "";
-  for (const partition of pass.partitions.values()) {
-    if (gap < 0) pass.ledger.findLosses(partition);
-    for (const { sender, polled, value } of partition.messages.values()) {
-      if (polled || sender?.knownBy === undefined || sender.state === "fail") continue;
-      if (unseen++ === 0) example = `${quoteCell(value)} on key ${brief(partition.key)}`;
+  const { ledger } = pass;
+  const { messages } = ledger;
+  for (const partition of ledger.partitions) {
+    if (gap < 0) ledger.findLosses(partition);
+    for (let message = partition.first; message !== NONE; message = messages.next[message]!) {
+      if (messages.polled[message] !== NONE || !ledger.isStored(message)) continue;
+      if (unseen++ === 0) example = `${quoteCell(messages.cellOf(message))} on key ${brief(partition.key)}`;
     }
   }
   const cure = "end the run by polling every key from the beginning, and mark the last poll final?";
@@ -55,7 +60,7 @@ function conclude(pass: Pass, { hasRealTime, count, gap }: Operations): Judgemen
 }
 
 function judgementOf(
-  { ledger: { anomalies, polled }, counts, partitions }: Pass,
+  { ledger: { anomalies, polled, partitions }, counts }: Pass,
   reason: string | undefined,
 ): Judgement {
   return {
@@ -64,7 +69,7 @@ function judgementOf(
     reason,
     ...anomalies.summary(),
     levels: {},
-    coverage: { keys: partitions.size, reads: counts.polls, writes: counts.sends, writesRead: polled },
+    coverage: { keys: partitions.length, reads: counts.polls, writes: counts.sends, writesRead: polled },
     activity: polled > 0 || reason ? SAW_WRITE : { ...noActivity(), lastRead: counts.polls - 1, triedWrite: true },
   };
 }

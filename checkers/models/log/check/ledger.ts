@@ -6,205 +6,262 @@
  * upper neighbour.
  */
 
+import { FAIL } from "../../../../histories/history.ts";
 import type { Integer } from "../../../../histories/integers.ts";
 import { Anomalies } from "../../../engine/report.ts";
 import { showCell } from "../../linearizable/spec/cells.ts";
 import type { LogOptions } from "../spec/options.ts";
-import type { LogWitness, Sent } from "../spec/witness.ts";
+import type { LogWitness, Sent, Sighting } from "../spec/witness.ts";
+import { Dependencies, type Link } from "./dependencies.ts";
 import { evidenceOf } from "./explain.ts";
-import {
-  type Entry,
-  isBefore,
-  type Link,
-  type Message,
-  type Partition,
-  type Place,
-  type Sender,
-  sightingOf,
-} from "./partition.ts";
+import { Entries, Messages, NONE, type Partition, type Place, Senders, START } from "./tables.ts";
+
+/** An operation's messages, each with the offset that it was told, if any. */
+export interface Sending {
+  readonly sender: number;
+  readonly messages: number[];
+  readonly offsets: (Integer | undefined)[];
+}
 
 export class Ledger {
   readonly anomalies = new Anomalies();
+  readonly partitions: Partition[] = [];
+  readonly senders = new Senders();
+  readonly messages = new Messages();
   /** How many messages have been polled. */
   polled = 0;
+  private readonly entries = new Entries();
+  private readonly dependencies = new Dependencies(this.senders);
+  /** By sender, those that timed out and have not been polled. */
+  private readonly uncertain = new Map<number, Sending>();
+  /** The messages that were polled before any send. */
+  private readonly garbage = new Set<number>();
+  /** For a message with no offset yet, the lowest of those that its process has sent to the partition since. */
+  private readonly lowestLater = new Map<number, number>();
   private readonly options: LogOptions;
 
   constructor(options: LogOptions) {
     this.options = options;
   }
 
-  /** `now` counts the run's events. */
-  commit(sender: Sender, by: number, now: number): void {
-    if (sender.knownBy === undefined) [sender.knownBy, sender.knownAt] = [by, now];
-    for (const message of sender.messages) {
-      if (message.claimed !== undefined) this.place(message, message.claimed, sender.name);
-      message.claimed = undefined;
-    }
+  begin(name: number): Sending {
+    this.dependencies.prune();
+    return { sender: this.senders.add(name), messages: [], offsets: [] };
   }
 
-  abort(sender: Sender): void {
-    for (const message of sender.messages)
-      if (message.polled && !message.isGarbage) this.aborted(message, message.polled, message.polledBy);
+  /** The sender has its outcome. `now` counts the run's events. */
+  end(sending: Sending, isOk: boolean, now: number): void {
+    const { sender } = sending;
+    const { senders, messages } = this;
+    if (senders.state[sender] === FAIL) {
+      for (const message of sending.messages) {
+        if (messages.polled[message] === NONE || this.garbage.has(message)) continue;
+        this.aborted(messages.polled[message]!, messages.polledBy[message]!);
+      }
+    } else if (isOk || senders.knownBy[sender] !== NONE) this.commit(sender, sending, senders.name[sender]!, now);
+    else if (sending.offsets.some((offset) => offset !== undefined)) this.uncertain.set(sender, sending);
   }
 
-  /** `poller` is the polling operation, if it also sends. `from` is its consumer's place, if that is known. */
-  poll(message: Message, offset: Integer, from: Place | undefined, name: number, now: number, poller?: Sender): void {
-    const { sender, partition } = message;
+  /**
+   * `poller` is the polling operation if it also sends, or else `NONE`. `from` is its consumer's place, if that is known.
+   * Returns the entry.
+   */
+  poll(message: number, offset: Integer, from: Place | undefined, name: number, now: number, poller: number): number {
+    const { messages, senders } = this;
+    const sender = messages.sender[message]!;
     const entry = this.place(message, offset, name);
-    const isFirst = !message.polled;
-    if (isFirst) [message.polled, message.polledBy] = [entry, name];
-    message.isGarbage ||= !sender;
-    if (isFirst && sender) this.polled++;
-    if (!sender) {
-      if (isFirst)
-        this.report("garbage-read", partition, () => ({ kind: "unsent-message", polled: sightingOf(entry, name) }));
-    } else if (sender.state === "fail") {
-      if (isFirst) this.aborted(message, entry, name);
+    const isFirst = messages.polled[message] === NONE;
+    if (isFirst) {
+      messages.polled[message] = entry;
+      messages.polledBy[message] = name;
+      if (sender !== NONE) this.polled++;
+    }
+    if (sender === NONE) {
+      this.garbage.add(message);
+      if (isFirst) this.unsent("garbage-read", entry, name, undefined);
+    } else if (senders.state[sender] === FAIL) {
+      if (isFirst) this.aborted(entry, name);
     } else if (!this.options.allowAbortedReads) {
-      if (sender === poller) {
-        this.report("precommitted-read", partition, () => ({
-          kind: "unsent-message",
-          polled: sightingOf(entry, name),
-          send: name,
-        }));
-      } else if (poller) this.depend(poller, message);
-      if (sender.knownBy === undefined) this.commit(sender, name, now);
+      if (sender === poller) this.unsent("precommitted-read", entry, name, name);
+      else if (poller !== NONE) this.reportCycle(this.dependencies.add(sender, poller, message));
+      if (senders.knownBy[sender] === NONE) this.commit(sender, this.uncertain.get(sender), name, now);
     }
     if (from) this.jump(from, entry, name);
+    return entry;
   }
 
   /** A final poll has left its consumer at `place`, at the end. `since` counts the events before it began. */
   reachEnd(partition: Partition, place: Place, wasRewound: boolean, poll: number, since: number): void {
-    for (const { sender, entry, polled, value } of partition.messages.values()) {
-      if (sender?.knownBy === undefined || sender.state === "fail" || sender.knownAt >= since) continue;
-      const isMissed = entry ? isBefore(place, entry.offset) && !(polled && this.options.allowDuplicates) : wasRewound;
-      if (!isMissed) continue;
-      const witness = {
-        kind: "missing-at-end",
-        poll,
-        send: sender.name,
-        known: sender.knownBy,
-        value: showCell(value),
-      } as const;
-      this.report("lost-write", partition, () => witness);
+    const { messages, senders } = this;
+    for (let message = partition.first; message !== NONE; message = messages.next[message]!) {
+      const sender = messages.sender[message]!;
+      if (!this.isStored(message) || senders.knownAt[sender]! >= since) continue;
+      const entry = messages.entry[message]!;
+      const isExcused = messages.polled[message] !== NONE && this.options.allowDuplicates;
+      if (entry === NONE ? !wasRewound : isExcused || !this.entries.isBefore(place.entry, entry)) continue;
+      const value = showCell(messages.cellOf(message));
+      const witness = { kind: "missing-at-end", poll, send: senders.name[sender]!, known: senders.knownBy[sender]!, value } as const;
+      this.report("lost-write", message, () => witness);
     }
   }
 
   /** Only the end of the run shows that nobody polls what a consumer has passed over. */
   findLosses(partition: Partition): void {
-    let jump: Entry | undefined;
+    const { entries, messages } = this;
+    const { jumpFrom } = entries;
+    let jump = NONE;
     for (const entry of partition.entries.toReversed()) {
-      const passed = jump;
-      if (passed && !entry.message.polled && entry.offset < passed.offset && isBefore(passed.jumpFrom!, entry.offset)) {
-        this.report("lost-write", partition, () => jumpOver(passed.jumpFrom!, passed, passed.jumpBy, entry));
+      const isUnpolled = jump !== NONE && messages.polled[entries.message[entry]!] === NONE;
+      if (isUnpolled && entries.isBefore(entry, jump) && entries.isBefore(jumpFrom[jump]!, entry)) {
+        this.reportJump("lost-write", this.jumpTo(jump), jump, entries.jumpBy[jump]!, entry);
       }
-      if (entry.jumpFrom && (!jump || isBefore(entry.jumpFrom, jump.jumpFrom!.offset))) jump = entry;
+      if (jumpFrom[entry] !== NONE && (jump === NONE || entries.isBefore(jumpFrom[entry]!, jumpFrom[jump]!))) jump = entry;
     }
   }
 
-  private aborted({ partition, sender }: Message, entry: Entry, poll: number): void {
-    if (this.options.allowAbortedReads) return;
-    this.report("G1a", partition, () => ({
-      kind: "unsent-message",
-      polled: sightingOf(entry, poll),
-      send: sender!.name,
-    }));
+  isStored(message: number): boolean {
+    const sender = this.messages.sender[message]!;
+    return sender !== NONE && this.senders.knownBy[sender] !== NONE && this.senders.state[sender] !== FAIL;
   }
 
-  private place(message: Message, offset: Integer, by: number): Entry {
-    if (message.entry?.offset === offset) return message.entry;
-    const { partition, entry: known } = message;
-    const { entries } = partition;
-    const rank = partition.rankOf(offset);
+  private commit(sender: number, sending: Sending | undefined, by: number, now: number): void {
+    const { senders } = this;
+    if (senders.knownBy[sender] === NONE) {
+      senders.knownBy[sender] = by;
+      senders.knownAt[sender] = now;
+    }
+    if (!sending) return;
+    this.uncertain.delete(sender);
+    for (let i = 0; i < sending.offsets.length; i++) {
+      const offset = sending.offsets[i];
+      if (offset !== undefined) this.place(sending.messages[i]!, offset, senders.name[sender]!);
+    }
+  }
+
+  private place(message: number, offset: Integer, by: number): number {
+    const { messages, entries } = this;
+    const known = messages.entry[message]!;
+    if (known !== NONE && entries.offsetOf(known) === offset) return known;
+    const partition = this.partitionOf(message);
+    const ranked = partition.entries;
+    const rank = entries.rankOf(partition, offset);
     let end = rank;
-    for (; entries[end]?.offset === offset; end++) if (entries[end]!.message === message) return entries[end]!;
-    const entry = { offset, message, by, jumpFrom: undefined, jumpBy: -1 };
-    const conflict = (type: string, other: Entry): void =>
-      this.report(type, partition, () => ({
-        kind: "conflicting-offsets",
-        first: sightingOf(other),
-        second: sightingOf(entry),
-      }));
-    if (end > rank) conflict("inconsistent-offsets", entries[rank]!);
-    if (known && !this.options.allowDuplicates) conflict("duplicate", known);
-    const upper = entries[end];
-    if (end === entries.length) entries.push(entry);
-    else entries.splice(end, 0, entry);
-    if (upper?.jumpFrom && isBefore(upper.jumpFrom, offset)) this.skip(upper.jumpFrom, upper, upper.jumpBy, entry);
-    if (known) return entry;
-    message.entry = entry;
+    for (; end < ranked.length && entries.offsetOf(ranked[end]!) === offset; end++) {
+      if (entries.message[ranked[end]!] === message) return ranked[end]!;
+    }
+    const entry = entries.add(offset, message, by);
+    if (end > rank) this.conflict("inconsistent-offsets", ranked[rank]!, entry);
+    if (known !== NONE && !this.options.allowDuplicates) this.conflict("duplicate", known, entry);
+    if (end === ranked.length) ranked.push(entry);
+    else {
+      const upper = ranked[end]!;
+      ranked.splice(end, 0, entry);
+      if (entries.jumpFrom[upper] !== NONE && entries.isBefore(entries.jumpFrom[upper]!, entry)) {
+        this.skip(this.jumpTo(upper), upper, entries.jumpBy[upper]!, entry);
+      }
+    }
+    if (known !== NONE) return entry;
+    messages.entry[message] = entry;
     if (!this.options.allowDuplicates) this.keepSendOrder(message);
     return entry;
   }
 
-  private jump(from: Place, entry: Entry, by: number): void {
-    const { partition } = entry.message;
-    if (!isBefore(from, entry.offset)) {
-      this.report(`${from.by === by && from.offset !== null ? "int-" : ""}nonmonotonic-poll`, partition, () =>
-        jumpOver(from, entry, by),
-      );
-    } else if (!entry.jumpFrom || isBefore(from, entry.jumpFrom.offset)) {
-      [entry.jumpFrom, entry.jumpBy] = [from, by];
-      const lower = partition.entries[partition.rankOf(entry.offset) - 1];
-      if (lower && isBefore(from, lower.offset)) this.skip(from, entry, by, lower);
+  private jump(from: Place, entry: number, by: number): void {
+    const { entries } = this;
+    const longest = entries.jumpFrom[entry]!;
+    if (!entries.isBefore(from.entry, entry)) {
+      this.reportJump(`${isWithin(from, by) ? "int-" : ""}nonmonotonic-poll`, from, entry, by, NONE);
+    } else if (longest === NONE || entries.isBefore(from.entry, longest)) {
+      entries.jumpFrom[entry] = from.entry;
+      entries.jumpFromBy[entry] = from.by;
+      entries.jumpBy[entry] = by;
+      const partition = this.partitionOf(entries.message[entry]!);
+      const rank = entries.rankOf(partition, entries.offsetOf(entry));
+      if (rank > 0 && entries.isBefore(from.entry, partition.entries[rank - 1]!)) this.skip(from, entry, by, partition.entries[rank - 1]!);
     }
   }
 
-  private skip(from: Place, to: Entry, by: number, skipped: Entry): void {
-    const type = from.by === by && from.offset !== null ? "int-poll-skip" : "poll-skip";
-    this.report(type, to.message.partition, () => jumpOver(from, to, by, skipped));
+  private skip(from: Place, to: number, by: number, skipped: number): void {
+    this.reportJump(isWithin(from, by) ? "int-poll-skip" : "poll-skip", from, to, by, skipped);
   }
 
   /** Compares a message whose offset has just become known with its process's nearest ones that have one. */
-  private keepSendOrder(message: Message): void {
-    const sent = ({ sender, entry }: Message): Sent => ({ send: sender!.name, seen: sightingOf(entry!) });
-    const compare = (earlier: Message, later: Message): void => {
-      if (earlier.entry!.offset <= later.entry!.offset) return;
-      const type = earlier.sender === later.sender ? "int-nonmonotonic-send" : "nonmonotonic-send";
-      this.report(type, message.partition, () => ({
-        kind: "reversed-sends",
-        earlier: sent(earlier),
-        later: sent(later),
-      }));
-    };
-    if (message.lowestLater) compare(message, message.lowestLater);
-    let earlier = message.previous;
-    for (; earlier && !earlier.entry; earlier = earlier.previous) {
-      if (!earlier.lowestLater || message.entry!.offset < earlier.lowestLater.entry!.offset)
-        earlier.lowestLater = message;
+  private keepSendOrder(message: number): void {
+    const { messages, lowestLater } = this;
+    const later = lowestLater.size > 0 ? lowestLater.get(message) : undefined;
+    if (later !== undefined) this.compareSends(message, later);
+    let earlier = messages.previous[message]!;
+    for (; earlier !== NONE && messages.entry[earlier] === NONE; earlier = messages.previous[earlier]!) {
+      const lowest = lowestLater.get(earlier);
+      if (lowest === undefined || this.entries.isBefore(messages.entry[message]!, messages.entry[lowest]!)) lowestLater.set(earlier, message);
     }
-    if (earlier) compare(earlier, message);
+    if (earlier !== NONE) this.compareSends(earlier, message);
   }
 
-  /** A cycle of polls needs a transaction that was polled while open, so only the ways from open ones are kept. */
-  private depend(poller: Sender, { sender, partition, value }: Message): void {
-    const link = { from: sender!, to: poller, key: partition.key, value: showCell(value) };
-    const due: [Sender, readonly Link[]][] = [[sender!, [link]]];
-    const seen = new Set<Sender>();
-    for (const [source, way] of due) {
-      if (seen.has(source)) continue;
-      seen.add(source);
-      if (source === poller) {
-        const cycle = way.map(({ from, to, ...message }) => ({ from: from.name, to: to.name, ...message }));
-        this.anomalies.addOnKey("G1c", undefined, () => evidenceOf("G1c", { kind: "poll-cycle", cycle }));
-      } else if (source.state === "open") {
-        poller.awaited ??= new Map();
-        if (!poller.awaited.has(source)) poller.awaited.set(source, way);
-      } else for (const [earlier, before] of source.awaited ?? []) due.push([earlier, [...before, ...way]]);
-    }
+  private compareSends(earlier: number, later: number): void {
+    const { entry, sender } = this.messages;
+    if (this.entries.isBefore(entry[later]!, entry[earlier]!)) this.reportReversal(sender[earlier] === sender[later], earlier, later);
   }
 
-  private report(type: string, { key }: Partition, witness: () => LogWitness): void {
-    this.anomalies.addOnKey(type, key, () => evidenceOf(type, witness()));
+  private jumpTo(entry: number): Place {
+    return { entry: this.entries.jumpFrom[entry]!, by: this.entries.jumpFromBy[entry]! };
+  }
+
+  private partitionOf(message: number): Partition {
+    return this.partitions[this.messages.partitionOf(message)]!;
+  }
+
+  private sightingOf(entry: number, op = this.entries.by[entry]!): Sighting {
+    return { op, offset: this.entries.offsetOf(entry), value: showCell(this.messages.cellOf(this.entries.message[entry]!)) };
+  }
+
+  private aborted(entry: number, poll: number): void {
+    const sender = this.messages.sender[this.entries.message[entry]!]!;
+    if (!this.options.allowAbortedReads) this.unsent("G1a", entry, poll, this.senders.name[sender]!);
+  }
+
+  private unsent(type: string, entry: number, poll: number, send: number | undefined): void {
+    this.report(type, this.entries.message[entry]!, () => ({ kind: "unsent-message", polled: this.sightingOf(entry, poll), ...(send !== undefined && { send }) }));
+  }
+
+  private conflict(type: string, first: number, second: number): void {
+    this.report(type, this.entries.message[first]!, () => ({ kind: "conflicting-offsets", first: this.sightingOf(first), second: this.sightingOf(second) }));
+  }
+
+  private reportJump(type: string, from: Place, to: number, by: number, skipped: number): void {
+    this.report(type, this.entries.message[to]!, () => ({
+      kind: "consumer-jump",
+      from: from.by,
+      after: from.entry === START ? null : this.entries.offsetOf(from.entry),
+      to: this.sightingOf(to, by),
+      ...(skipped !== NONE && { skipped: this.sightingOf(skipped) }),
+    }));
+  }
+
+  private reportReversal(isInternal: boolean, earlier: number, later: number): void {
+    const { entry, sender } = this.messages;
+    const sent = (message: number): Sent => ({ send: this.senders.name[sender[message]!]!, seen: this.sightingOf(entry[message]!) });
+    this.report(`${isInternal ? "int-" : ""}nonmonotonic-send`, later, () => ({ kind: "reversed-sends", earlier: sent(earlier), later: sent(later) }));
+  }
+
+  private reportCycle(links: readonly Link[] | undefined): void {
+    if (!links) return;
+    const { name } = this.senders;
+    const cycle = links.map(({ from, to, message }) => ({
+      from: name[from]!,
+      to: name[to]!,
+      key: this.partitionOf(message).key,
+      value: showCell(this.messages.cellOf(message)),
+    }));
+    this.anomalies.addOnKey("G1c", undefined, () => evidenceOf("G1c", { kind: "poll-cycle", cycle }));
+  }
+
+  private report(type: string, message: number, witness: () => LogWitness): void {
+    this.anomalies.addOnKey(type, this.partitionOf(message).key, () => evidenceOf(type, witness()));
   }
 }
 
-function jumpOver(from: Place, to: Entry, by: number, skipped?: Entry): LogWitness {
-  return {
-    kind: "consumer-jump",
-    from: from.by,
-    after: from.offset,
-    to: sightingOf(to, by),
-    ...(skipped && { skipped: sightingOf(skipped) }),
-  };
+/** Whether the consumer got to its place in this same operation. */
+function isWithin(from: Place, operation: number): boolean {
+  return from.by === operation && from.entry !== START;
 }

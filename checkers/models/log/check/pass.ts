@@ -19,8 +19,8 @@ import { isPair } from "../../../engine/pairs.ts";
 import { cellAt, quoteCell } from "../../linearizable/spec/cells.ts";
 import type { LogOptions } from "../spec/options.ts";
 import { REBALANCES, REWINDS } from "../spec/witness.ts";
-import { Ledger } from "./ledger.ts";
-import { type Message, Partition, type Place, type Sender } from "./partition.ts";
+import { Ledger, type Sending } from "./ledger.ts";
+import { NONE, type Partition, type Place, START } from "./tables.ts";
 import { answeredSteps, malformed, offsetAt, type Step, stepsOf } from "./steps.ts";
 
 interface Client {
@@ -29,22 +29,23 @@ interface Client {
   /** Those that it has read without a break from the start. */
   readonly rewound: Set<Partition>;
   isSubscribed: boolean;
-  readonly lastSent: Map<Partition, Message>;
+  /** By the partition's number. */
+  readonly lastSent: Map<number, number>;
   /** Its open operation: how many events came before it, and its sends. */
   since: number;
-  sender: Sender | undefined;
+  sending: Sending | undefined;
 }
 
-const WITH_STEPS = ["send", "poll", "txn"];
-const ASSIGNMENTS = ["assign", "subscribe"];
-const IDLE = ["crash", "debug-topic-partitions"];
-const OPERATIONS = [...WITH_STEPS, ...ASSIGNMENTS, ...IDLE];
+/** By `f`, what the value holds. */
+const ROLES = new Map<string, "steps" | "keys" | "nothing">([
+  ["send", "steps"], ["poll", "steps"], ["txn", "steps"], ["assign", "keys"], ["subscribe", "keys"], ["crash", "nothing"], ["debug-topic-partitions", "nothing"],
+]);
 
 export class Pass {
   readonly ledger: Ledger;
   readonly counts = { sends: 0, polls: 0 };
-  /** By the key as text, since JSON spells a poll's keys so. */
-  readonly partitions = new Map<string, Partition>();
+  /** By the key as text, since JSON spells a poll's keys so; and for speed, by a key that is a number too. */
+  private readonly partitions = new Map<string | number, Partition>();
   private readonly options: LogOptions;
   private readonly clients = new Map<Scalar, Client>();
   private now = 0;
@@ -62,23 +63,24 @@ export class Pass {
       const operation = owners[event]!;
       if (operation < 0) continue;
       const f = operationName(input, operation);
-      if (!OPERATIONS.includes(f)) {
+      const role = ROLES.get(f);
+      if (!role) {
         throw errorAt(
           history,
           event,
           "bad-operation",
-          `the log model has ${OPERATIONS.join(", ")}, but no ${brief(f)}`,
+          `the log model has ${[...ROLES.keys()].join(", ")}, but no ${brief(f)}`,
         );
       }
       const process = values.scalar(history.process[event]!);
       const isInvocation = history.type[event] === INVOKE;
       const call = operations.call[operation]!;
-      const steps = !WITH_STEPS.includes(f)
+      const steps = role !== "steps"
         ? []
         : isInvocation
           ? stepsOf(values, event)
           : answeredSteps(values, call, event);
-      const keys = ASSIGNMENTS.includes(f) ? this.partitionsIn(values, call, history.valueAt[call]!) : undefined;
+      const keys = role === "keys" ? this.partitionsIn(values, call, history.valueAt[call]!) : undefined;
       if (!operations.hasRealTime || (operations.gap >= 0 && event > operations.gap)) {
         for (const step of steps) if (step.f === "poll") this.eachRecord(values, event, step.resultAt, () => {});
       } else if (isInvocation) this.begin(input, event, this.clientOf(process), steps);
@@ -93,27 +95,24 @@ export class Pass {
   }
 
   private begin({ history, values }: CheckInput, event: number, client: Client, steps: readonly Step[]): void {
-    [client.since, client.sender] = [this.now, undefined];
+    const { messages, senders } = this.ledger;
+    client.since = this.now;
+    client.sending = undefined;
     for (const step of steps) {
       if (step.f !== "send") continue;
-      client.sender ??= {
-        name: eventName(history, event),
-        state: "open",
-        knownBy: undefined,
-        knownAt: 0,
-        messages: [],
-        awaited: undefined,
-      };
-      const partition = this.partitionOf(values.decode(step.keyAt) as Scalar);
-      const message = partition.message(cellAt(values, step.valueAt));
-      if (message.sender) {
-        const what = `${quoteCell(message.value)} is sent to key ${brief(partition.key)} twice, first at event ${message.sender.name}`;
+      client.sending ??= this.ledger.begin(eventName(history, event));
+      const partition = this.partitionAt(values, step.keyAt);
+      const message = messages.of(partition, cellAt(values, step.valueAt));
+      if (messages.sender[message] !== NONE) {
+        const what = `${quoteCell(messages.cellOf(message))} is sent to key ${brief(partition.key)} twice, first at event ${senders.name[messages.sender[message]!]}`;
         throw errorAt(history, event, "duplicate-write", `${what}; give every message its own value, retries too`);
       }
-      message.sender = client.sender;
-      message.previous =
-        client.sender.messages.findLast((own) => own.partition === partition) ?? client.lastSent.get(partition);
-      client.sender.messages.push(message);
+      const own = client.sending.messages;
+      let last = own.length - 1;
+      while (last >= 0 && messages.partitionOf(own[last]!) !== partition.id) last--;
+      messages.sender[message] = client.sending.sender;
+      messages.previous[message] = last >= 0 ? own[last]! : (client.lastSent.get(partition.id) ?? NONE);
+      own.push(message);
       this.counts.sends++;
     }
   }
@@ -121,16 +120,14 @@ export class Pass {
   private complete(input: CheckInput, operation: number, client: Client, steps: readonly Step[]): void {
     const { history, operations } = input;
     const { ledger } = this;
-    const { sender } = client;
-    const outcome = operations.outcome[operation];
-    const name = eventName(history, operations.completion[operation]!);
-    if (sender) {
-      [sender.name, sender.state] = [name, outcome === OK ? "ok" : outcome === FAIL ? "fail" : "info"];
-      let sent = 0;
-      for (const step of steps) if (step.f === "send") sender.messages[sent++]!.claimed = step.offset;
-      if (outcome === FAIL) ledger.abort(sender);
-      else if (outcome === OK || sender.knownBy !== undefined) ledger.commit(sender, name, this.now);
-      if (outcome === OK) for (const message of sender.messages) client.lastSent.set(message.partition, message);
+    const { sending } = client;
+    const outcome = operations.outcome[operation]!;
+    if (sending) {
+      ledger.senders.name[sending.sender] = eventName(history, operations.completion[operation]!);
+      ledger.senders.state[sending.sender] = outcome;
+      for (const step of steps) if (step.f === "send") sending.offsets.push(step.offset);
+      ledger.end(sending, outcome === OK, this.now);
+      if (outcome === OK) for (const message of sending.messages) client.lastSent.set(ledger.messages.partitionOf(message), message);
     }
     if (!steps.some(({ f }) => f === "poll")) return;
     // The consumer may have moved on, or have been rewound to its last commit.
@@ -140,7 +137,8 @@ export class Pass {
 
   private poll(input: CheckInput, operation: number, client: Client, steps: readonly Step[]): void {
     const { history, values, operations } = input;
-    const [call, event] = [operations.call[operation]!, operations.completion[operation]!];
+    const call = operations.call[operation]!;
+    const event = operations.completion[operation]!;
     const name = eventName(history, event);
     const moved = this.rebalanced(values, event);
     forgetPlaces(client, client.isSubscribed || this.options.allowRebalances ? client.places.keys() : moved);
@@ -155,9 +153,10 @@ export class Pass {
       if (step.f !== "poll") continue;
       this.eachRecord(values, event, step.resultAt, (partition, at) => {
         const offset = offsetAt(values, event, at + 1);
-        const message = partition.message(cellAt(values, after(history.tape, at + 1)));
-        this.ledger.poll(message, offset, client.places.get(partition), name, this.now, client.sender);
-        client.places.set(partition, { offset, by: name });
+        const message = this.ledger.messages.of(partition, cellAt(values, after(history.tape, at + 1)));
+        const poller = client.sending?.sender ?? NONE;
+        const entry = this.ledger.poll(message, offset, client.places.get(partition), name, this.now, poller);
+        client.places.set(partition, { entry, by: name });
       });
       forgetPlaces(client, moved);
     }
@@ -202,7 +201,7 @@ export class Pass {
       if (!isScalar(tape[keyAt]!)) throw malformed(values, event, keyAt, "a key, which is a number or a string");
       if (tape[list] !== NULL && !isList(tape[list]!))
         throw malformed(values, event, list, "a list of [offset, value]");
-      const partition = this.partitionOf(values.scalar(tape[keyAt]!));
+      const partition = this.partitionAt(values, keyAt);
       for (let at = list + 1, last = after(tape, list); at < last; at = after(tape, at)) {
         if (!isPair(tape, at)) throw malformed(values, event, at, "[offset, value]");
         offsetAt(values, event, at + 1);
@@ -212,7 +211,9 @@ export class Pass {
   }
 
   private rebalanced(values: Values, event: number): Partition[] {
-    const log = values.decode(values.fieldAt(event, REBALANCES));
+    const at = values.fieldAt(event, REBALANCES);
+    if (at === 0) return [];
+    const log = values.decode(at);
     const keys = Array.isArray(log)
       ? log.flatMap((entry) => (isRecord(entry) && Array.isArray(entry.keys) ? entry.keys : []))
       : [];
@@ -229,12 +230,18 @@ export class Pass {
   }
 
   private partitionOf(key: Scalar): Partition {
-    let partition = this.partitions.get(String(key));
-    if (!partition) {
-      partition = new Partition(key);
-      this.partitions.set(String(key), partition);
-    }
+    const { partitions } = this.ledger;
+    const known = this.partitions.get(typeof key === "number" ? key : String(key)) ?? this.partitions.get(String(key));
+    if (known) return known;
+    const partition = { id: partitions.length, key, first: NONE, last: NONE, entries: [] };
+    partitions.push(partition);
+    this.partitions.set(String(key), partition);
+    if (typeof key === "number") this.partitions.set(key, partition);
     return partition;
+  }
+
+  private partitionAt(values: Values, at: number): Partition {
+    return this.partitionOf(values.scalar(values.history.tape[at]!));
   }
 
   private clientOf(process: Scalar): Client {
@@ -246,7 +253,7 @@ export class Pass {
         isSubscribed: false,
         lastSent: new Map(),
         since: 0,
-        sender: undefined,
+        sending: undefined,
       };
       this.clients.set(process, client);
     }
@@ -263,7 +270,7 @@ function forgetPlaces(client: Client, partitions: Iterable<Partition>): void {
 
 function rewind(client: Client, partitions: Iterable<Partition>, by: number): void {
   for (const partition of partitions) {
-    client.places.set(partition, { offset: null, by });
+    client.places.set(partition, { entry: START, by });
     client.rewound.add(partition);
   }
 }

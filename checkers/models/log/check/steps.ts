@@ -6,31 +6,40 @@ import type { Integer } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
 import { errorAt, mismatchedCompletion } from "../../../../histories/operations.ts";
 import { after, isList, isMap, isScalar, NULL } from "../../../../histories/tokens.ts";
-import { itemsAt, type Values } from "../../../../histories/values.ts";
+import type { Values } from "../../../../histories/values.ts";
 import { isPair } from "../../../engine/pairs.ts";
 
 /** Positions are on the tape. */
-export type Step =
-  | { readonly f: "send"; readonly keyAt: number; readonly valueAt: number; offset?: Integer }
-  /** Of the map from keys to messages, or 0. */
-  | { readonly f: "poll"; readonly resultAt: number };
+export interface Step {
+  readonly f: "send" | "poll";
+  /** Of a send. */
+  readonly keyAt: number;
+  valueAt: number;
+  offset: Integer | undefined;
+  /** Of a poll's map from keys to messages, or 0. */
+  resultAt: number;
+}
 
 const SHAPE = 'a list of ["send", key, value] and ["poll"] steps';
 
 export function stepsOf(values: Values, event: number): Step[] {
-  const { tape, valueAt } = values.history;
-  if (!isList(tape[valueAt[event]!]!)) throw malformed(values, event, valueAt[event]!, SHAPE);
-  return itemsAt(tape, valueAt[event]!).map((at) => {
-    const parts = isList(tape[at]!) ? itemsAt(tape, at) : [];
-    const f = values.name(tape[parts[0] ?? 0]!);
-    if (f === "send" && parts.length === 3 && isScalar(tape[parts[1]!]!))
-      return { f, keyAt: parts[1]!, valueAt: parts[2]! };
-    if (f !== "poll" || parts.length > 2) throw malformed(values, event, valueAt[event]!, SHAPE);
-    const resultAt = tape[parts[1] ?? 0] === NULL ? 0 : parts[1]!;
-    if (resultAt > 0 && !isMap(tape[resultAt]!))
-      throw malformed(values, event, resultAt, "a map from keys to messages");
-    return { f, resultAt };
-  });
+  const { tape } = values.history;
+  const list = values.history.valueAt[event]!;
+  if (!isList(tape[list]!)) throw malformed(values, event, list, SHAPE);
+  const steps: Step[] = [];
+  for (let at = list + 1, last = after(tape, list); at < last; at = after(tape, at)) {
+    const end = after(tape, at);
+    const f = isList(tape[at]!) && end > at + 1 ? values.name(tape[at + 1]!) : "";
+    if (f === "send" && end > at + 3 && isScalar(tape[at + 2]!) && after(tape, at + 3) === end) {
+      steps.push({ f: "send", keyAt: at + 2, valueAt: at + 3, offset: undefined, resultAt: 0 });
+      continue;
+    }
+    if (f !== "poll" || (end > at + 2 && after(tape, at + 2) < end)) throw malformed(values, event, list, SHAPE);
+    const resultAt = end === at + 2 || tape[at + 2] === NULL ? 0 : at + 2;
+    if (resultAt > 0 && !isMap(tape[resultAt]!)) throw malformed(values, event, resultAt, "a map from keys to messages");
+    steps.push({ f: "poll", keyAt: 0, valueAt: 0, offset: undefined, resultAt });
+  }
+  return steps;
 }
 
 /**
@@ -39,31 +48,34 @@ export function stepsOf(values: Values, event: number): Step[] {
  */
 export function answeredSteps(values: Values, call: number, completion: number): Step[] {
   const { history } = values;
+  const { tape } = history;
   const isOk = history.type[completion] === OK;
-  const asked = stepsOf(values, call);
-  if (!isOk && !isList(history.tape[history.valueAt[completion]!]!)) return asked;
+  const steps = stepsOf(values, call);
+  if (!isOk && !isList(tape[history.valueAt[completion]!]!)) return steps;
   const answers = stepsOf(values, completion);
-  const changed = (how: string): AlibiError => mismatchedCompletion(history, call, completion, how);
-  if (isOk && answers.length !== asked.length)
-    throw changed(`the number of steps was ${asked.length} and is now ${answers.length}`);
-  return asked.map((step, i) => {
+  if (isOk && answers.length !== steps.length) {
+    throw mismatchedCompletion(history, call, completion, `the number of steps was ${steps.length} and is now ${answers.length}`);
+  }
+  for (let i = 0; i < steps.length; i++) {
+    const step = steps[i]!;
     const answer = answers[i];
-    if (step.f === "poll" && (answer?.f === "poll" || !isOk)) return isOk ? answer! : { f: "poll", resultAt: 0 };
-    if (step.f === "send" && answer?.f === "send" && values.equal(step.keyAt, answer.keyAt)) {
+    if (step.f === "poll" && (answer?.f === "poll" || !isOk)) {
+      step.resultAt = isOk ? answer!.resultAt : 0;
+      continue;
+    }
+    if (step.f === "send" && answer?.f === "send" && tape[step.keyAt] === tape[answer.keyAt]) {
       const at = answer.valueAt;
       // In a history of completions only, the one event has the offset too.
-      if (
-        isPair(history.tape, at) &&
-        (call === completion || values.equal(step.valueAt, after(history.tape, at + 1)))
-      ) {
-        const offset = history.tape[at + 1] === NULL ? undefined : offsetAt(values, completion, at + 1);
-        return { ...step, valueAt: after(history.tape, at + 1), offset };
+      if (isPair(tape, at) && (call === completion || values.equal(step.valueAt, after(tape, at + 1)))) {
+        step.offset = tape[at + 1] === NULL ? undefined : offsetAt(values, completion, at + 1);
+        step.valueAt = after(tape, at + 1);
+        continue;
       }
-      if (values.equal(step.valueAt, at)) return step;
+      if (values.equal(step.valueAt, at)) continue;
     }
-    if (isOk) throw changed(`step ${i + 1} is not what was asked`);
-    return step;
-  });
+    if (isOk) throw mismatchedCompletion(history, call, completion, `step ${i + 1} is not what was asked`);
+  }
+  return steps;
 }
 
 export function offsetAt(values: Values, event: number, at: number): Integer {

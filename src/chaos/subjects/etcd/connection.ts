@@ -3,7 +3,6 @@
  * its writes are applied only if no key that it read has a newer revision.
  */
 
-import type { Agent } from "node:http";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadPlan } from "../../../contracts/scenario.ts";
@@ -11,7 +10,8 @@ import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure, Mismatch } from "../../../recorder/outcome.ts";
 import { type Request, requestOf, unwritten } from "../../subject/requests.ts";
 import type { Connection } from "../../subject/subject.ts";
-import { decode, encode, type Gateway, isUnproposed, type Txn } from "./gateway.ts";
+import { decode, encode, isUnproposed, type Txn } from "./gateway.ts";
+import { MemberConnection } from "./member-connection.ts";
 
 /** A try whose guard failed had no effect, so another is safe. */
 const MAX_TRIES = 3;
@@ -24,22 +24,9 @@ export interface Layout {
   readonly serializable: boolean;
 }
 
-export class EtcdConnection implements Connection {
-  readonly node: string;
-  broken = false;
-  private readonly gateway: Gateway;
-  private readonly layout: Layout;
-  private readonly agent: Agent;
-
-  constructor(member: { readonly name: string; readonly gateway: Gateway }, layout: Layout) {
-    this.node = member.name;
-    this.gateway = member.gateway;
-    this.agent = member.gateway.newAgent();
-    this.layout = layout;
-  }
-
+export class EtcdConnection extends MemberConnection<Layout> implements Connection {
   async perform(call: Call, { signal }: Attempt): Promise<unknown> {
-    const request = requestOf(this.layout.workload, call);
+    const request = requestOf(this.shared.workload, call);
     if (request.kind !== "write" && request.kind !== "cas") return this.transact(request, signal);
     const key = this.stored(request.key);
     const compare = request.kind === "cas" ? [holds(key, request.expected)] : [];
@@ -48,12 +35,8 @@ export class EtcdConnection implements Connection {
     return undefined;
   }
 
-  close(): void {
-    this.agent.destroy();
-  }
-
   private async transact(request: Computed, signal: AbortSignal): Promise<unknown> {
-    const { workload, serializable } = this.layout;
+    const { workload, serializable } = this.shared;
     const keys = keysOf(request);
     const ranges = keys.map((key) => ({ request_range: { key: this.stored(key), serializable } }));
     let reply = await beforeEffect(() => this.send({ success: ranges }, signal));
@@ -85,7 +68,7 @@ export class EtcdConnection implements Connection {
   }
 
   private stored(key: string): string {
-    return encode(this.layout.prefix + key);
+    return encode(this.shared.prefix + key);
   }
 }
 

@@ -1,12 +1,12 @@
 /** One client of one etcd member, for the model `etcd`: each call is one request, and its answer has the revision. */
 
-import type { Agent } from "node:http";
 import type { EtcdCall, Range, Txn, Write } from "../../../../checkers/models/etcd/simulation/workload.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure } from "../../../recorder/outcome.ts";
 import type { Connection } from "../../subject/subject.ts";
-import { decode, encode, type Gateway, isUnproposed, type Listing, type Pair } from "./gateway.ts";
+import { decode, encode, isUnproposed, type Listing, type Pair } from "./gateway.ts";
+import { MemberConnection } from "./member-connection.ts";
 
 /** etcd's longest, so that no lease expires. */
 const LEASE_SECONDS = 9e9;
@@ -24,20 +24,7 @@ export interface Shared {
   revision: number;
 }
 
-export class StoreConnection implements Connection {
-  readonly node: string;
-  broken = false;
-  private readonly gateway: Gateway;
-  private readonly shared: Shared;
-  private readonly agent: Agent;
-
-  constructor(member: { readonly name: string; readonly gateway: Gateway }, shared: Shared) {
-    this.node = member.name;
-    this.gateway = member.gateway;
-    this.agent = member.gateway.newAgent();
-    this.shared = shared;
-  }
-
+export class StoreConnection extends MemberConnection<Shared> implements Connection {
   perform(given: Call, { signal }: Attempt): Promise<unknown> {
     const call = given as EtcdCall;
     const back = call.f === "range" ? call.value.Range.Revision : call.f === "watch" ? call.value.Watch.Revision : 0;
@@ -53,10 +40,6 @@ export class StoreConnection implements Connection {
         },
       );
     return call.f === "range" || call.f === "watch" ? beforeEffect(answer) : answer();
-  }
-
-  close(): void {
-    this.agent.destroy();
   }
 
   private async send(call: EtcdCall, at: number | undefined, signal: AbortSignal): Promise<object> {

@@ -186,3 +186,25 @@ test.each(CASES)("%s raises no alarm over a history cut short", async (model, op
   });
   await fc.assert(property, { seed: 2, numRuns: 200 });
 });
+
+test("sequential: a read passes exactly if some interleaving of its parts with the writer's gives it", async () => {
+  const parts = 5;
+  /** The writer sets the parts from the first, and the reader asks for them from the last. */
+  const interleavings = (written, seen) => {
+    if (seen.length === parts) return [seen];
+    const part = parts - 1 - seen.length;
+    const read = interleavings(written, [...seen, part < written ? `k_${part}` : null]);
+    return written < parts ? [...read, ...interleavings(written + 1, seen)] : read;
+  };
+  const possible = new Set(interleavings(0, []).map(String));
+  expect(possible.size).toBe(parts + 1);
+  for (const present of subsets([0, 1, 2, 3, 4])) {
+    const seen = [4, 3, 2, 1, 0].map((part) => (present.includes(part) ? `k_${part}` : null));
+    const ops: Op[] = [
+      { f: "write", value: "k", type: "ok", start: 0, end: 3 },
+      { f: "read", value: ["k", seen], type: "ok", start: 1, end: 2 },
+    ];
+    const { verdict } = await check(eventsOf(ops), { model: "sequential" });
+    expect([seen, verdict]).toEqual([seen, possible.has(String(seen)) ? "valid" : "invalid"]);
+  }
+});
