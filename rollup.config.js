@@ -4,6 +4,7 @@ import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { extname, relative } from "node:path";
 import { transform } from "esbuild";
 import { defineConfig } from "rollup";
+import { browserScripts } from "./rollup.browser.js";
 import { scanners } from "./rollup.scanners.js";
 
 const STRIPPING = { format: "esm", target: "node20", tsconfigRaw: readFileSync("tsconfig.json", "utf8") };
@@ -26,6 +27,7 @@ export default defineConfig({
   external: (id, importer) => importer !== undefined && /^[@\w]/.test(id),
   plugins: [
     scanners,
+    browserScripts,
     {
       name: "typescript",
       transform: async (source, id) =>

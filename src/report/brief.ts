@@ -160,7 +160,7 @@ function promiseOf({ kind, promised }: Finding, { model }: Exhibit): string {
 }
 
 /** For a POSIX shell. */
-function commandOf(words: readonly string[]): string {
+export function commandOf(words: readonly string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
 }
 

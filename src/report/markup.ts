@@ -21,6 +21,11 @@ export function markup(template: TemplateStringsArray, ...parts: Part[]): Markup
   return new Markup(source);
 }
 
+/** Data for a page's script. With no `<` in it, nothing can end the element. */
+export function jsonData(data: unknown): Markup {
+  return new Markup(`<script type="application/json">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>`);
+}
+
 function sourceOf(part: Part): string {
   if (part === false || part === undefined) return "";
   if (part instanceof Markup) return part.source;

@@ -7,7 +7,7 @@ import type { Finding, FindingDetail, FindingRecord, RunFinding } from "../contr
 import type { RunSummary } from "../contracts/status.ts";
 import type { FindingFilter } from "../store/finding-tables.ts";
 import type { ListedRun } from "../store/records.ts";
-import type { Decision } from "../store/regroupings.ts";
+import type { Decision, Order } from "../store/regroupings.ts";
 import type { Store } from "../store/store.ts";
 import type { Act, Conflict } from "../store/transitions.ts";
 import { Refusal } from "./errors.ts";
@@ -36,6 +36,10 @@ export class Findings extends EventEmitter<{ change: [] }> {
     return this.store.call("findings", filter);
   }
 
+  async all(filter: Omit<FindingFilter, "limit">): Promise<Finding[]> {
+    return (await this.list({ ...filter, limit: Number.MAX_SAFE_INTEGER - 1 })).findings;
+  }
+
   async find(id: string): Promise<FindingDetail | undefined> {
     await tendFindings(this.store);
     return isId(id) ? this.store.call("finding", id) : undefined;
@@ -51,6 +55,10 @@ export class Findings extends EventEmitter<{ change: [] }> {
 
   async decide(decision: Decision): Promise<FindingRecord> {
     return agreed((isId(decision.id) && (await this.store.call("decide", decision))) || missing(decision.id));
+  }
+
+  async regroup(order: Order): Promise<FindingRecord> {
+    return agreed(await this.store.call("regroup", order));
   }
 
   /** Views a run with its findings. They are read again if its verdict came meanwhile, so that the two agree. */

@@ -4,7 +4,7 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import { messageOf } from "../../histories/errors.ts";
 import { brief, toJson } from "../../histories/json.ts";
 import type { RunState } from "../contracts/runs.ts";
-import { BEGINNING, type ListedRun, type RunFilter, type RunRecord, type StoredRun } from "../store/records.ts";
+import { BEGINNING, type RunRecord, type StoredRun } from "../store/records.ts";
 import { Briefs } from "./briefs.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
@@ -103,10 +103,6 @@ export class Runs {
     if (held) return held;
     const stored = isId(id) ? await this.context.store.call("load", id) : undefined;
     return stored && (this.unfinished.get(id) ?? new Run(this.context, stored));
-  }
-
-  list(filter: RunFilter): Promise<{ runs: ListedRun[]; next?: number }> {
-    return this.context.store.call("list", filter);
   }
 
   private keep(stored: StoredRun): Run {

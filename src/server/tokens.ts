@@ -1,6 +1,7 @@
 /** Who may do what. */
 
 import { createHash, randomBytes } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { TOKEN_FILE } from "../store/folder.ts";
 import { Refusal } from "./errors.ts";
@@ -40,11 +41,16 @@ export type Access = z.infer<typeof ACCESS>;
 const LOCAL_USER: Holder = { name: "local", rights: ["record", "read", "agent"] };
 const LOCAL_OPERATOR: Holder = { name: "local", rights: ["operator"] };
 
+const SESSION_MILLIS = 12 * 3_600_000;
+const MAX_SESSIONS = 1000;
+
 export class Tokens {
   /** By digest, so that the time a look-up takes tells nothing of a token. */
   private readonly holders: Map<string, Holder>;
   /** Where there are no grants. */
   private readonly own: { readonly folder: string; readonly token: string } | undefined;
+  /** A browser keeps one of these in place of a token. None outlasts the service, so what takes its port gains nothing. */
+  private readonly sessions = new LRUCache<string, Holder>({ max: MAX_SESSIONS, ttl: SESSION_MILLIS });
   private operator: Access["operator"];
 
   /** The store in `folder` must be open, so that no other service is using it. */
@@ -66,10 +72,33 @@ export class Tokens {
     return { ...holder, operator: this.operator };
   }
 
+  /** Who a sender with no token is, if that is allowed. */
+  get anyone(): Holder | undefined {
+    return this.own && LOCAL_USER;
+  }
+
+  /** The header must have a token that may read. */
+  openSession(header: string | undefined): string {
+    const holder = this.holders.get(digestIn(header));
+    if (!holder) throw new Refusal("unauthorized", "the token is not known here");
+    this.require(holder, ["read", "agent"]);
+    const session = randomBytes(32).toString("hex");
+    this.sessions.set(digest(session), holder);
+    return session;
+  }
+
+  inSession(header: string | undefined): Holder | undefined {
+    return this.sessions.get(digestIn(header));
+  }
+
+  closeSession(header: string | undefined): void {
+    this.sessions.delete(digestIn(header));
+  }
+
   /** The sender of an Authorization header, who must have one of the rights. */
   authorise(header: string | undefined, anyOf: readonly Right[]): Holder {
-    const token = /^bearer +(\S+)$/i.exec(header ?? "")?.[1];
-    const holder = (token && this.holders.get(digest(token))) || (this.own && LOCAL_USER);
+    const token = digestIn(header);
+    const holder = this.holders.get(token) ?? this.sessions.get(token) ?? this.anyone;
     if (!holder) {
       throw new Refusal("unauthorized", token ? "the token is not known here" : "send Authorization: Bearer TOKEN");
     }
@@ -84,6 +113,12 @@ export class Tokens {
       : `a token with the right ${anyOf.join(" or ")}`;
     throw new Refusal("forbidden", `this needs ${needed}`);
   }
+}
+
+/** Of the token in an Authorization header, or "" if it has none. */
+function digestIn(header = ""): string {
+  const token = /^bearer +(\S+)$/i.exec(header)?.[1];
+  return token ? digest(token) : "";
 }
 
 function digest(token: string): string {

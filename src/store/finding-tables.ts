@@ -16,6 +16,8 @@ import { type Act, act, type Change, type Conflict, opened, shown } from "./tran
 export interface FindingFilter extends Page {
   readonly state?: FindingState;
   readonly run?: string;
+  /** The label `campaign` of a run that showed it. */
+  readonly campaign?: string;
 }
 
 const LATEST = 20;
@@ -79,14 +81,17 @@ export class FindingTables extends Queries {
   }
 
   /** Newest first. */
-  list({ state, run, ...page }: FindingFilter): { findings: Finding[]; next?: number } {
+  list({ state, run, campaign, ...page }: FindingFilter): { findings: Finding[]; next?: number } {
     const { items, next } = this.page<FindingRecord>(
       `SELECT serial, finding FROM findings WHERE state = coalesce(?1, state)
        AND (?2 IS NULL OR id IN (SELECT finding FROM occurrences WHERE run = ?2))
-       AND serial < ?3 ORDER BY serial DESC LIMIT ?4`,
+       AND (?3 IS NULL OR id IN (
+         SELECT o.finding FROM occurrences o JOIN runs ON runs.id = o.run WHERE labels ->> '$.campaign' = ?3))
+       AND serial < ?4 ORDER BY serial DESC LIMIT ?5`,
       page,
       state ?? null,
       run ?? null,
+      campaign ?? null,
     );
     return { findings: items.map(shown), next };
   }

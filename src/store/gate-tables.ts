@@ -23,7 +23,21 @@ export interface StoredGate extends GateTerms {
   /** The name of the token that opened it, and whether that is the operator's. */
   readonly by: string;
   readonly isOperator: boolean;
+  /** Earlier releases did not note it. */
+  readonly openedAt?: number;
   readonly result?: GateResult;
+}
+
+export interface GateSummary extends Pick<StoredGate, "id" | "by"> {
+  readonly outcome: GateResult["outcome"] | "unjudged";
+  /** The names of its scenarios. */
+  readonly pre: string;
+  readonly post: string;
+  /** Its first reason. */
+  readonly why: string;
+  /** The one that it was for, and any that it closed. */
+  readonly findings: readonly string[];
+  readonly openedAt: number | null;
 }
 
 export type Attempt = Pick<StoredGate, "id" | "topic" | "finding">;
@@ -56,6 +70,19 @@ export class GateTables extends Queries {
       this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run)[0]?.doubt;
     const runs = gate.result.runs.map((trial) => withOutcome(trial, doubtOf(trial.run)));
     return { ...gate, result: { ...gate.result, runs } };
+  }
+
+  /** Newest first. */
+  list(): GateSummary[] {
+    const firstRun = "SELECT min(createdAt) FROM trials t JOIN runs ON runs.id = t.run WHERE t.gate = gates.id";
+    const gates = this.parsed<GateSummary & { finding: string | null }>(`SELECT json_object(
+      'id', id, 'by', gate -> '$.by', 'outcome', coalesce(outcome, 'unjudged'), 'finding', finding,
+      'pre', gate -> '$.pre.name', 'post', gate -> '$.post.name', 'why', coalesce(gate ->> '$.result.reasons[0].text', ''),
+      'findings', json(coalesce(gate -> '$.result.fixed', '[]')), 'openedAt', coalesce(gate ->> '$.openedAt', (${firstRun}))
+    ) FROM gates`);
+    return gates
+      .map(({ finding, ...gate }) => ({ ...gate, findings: [...new Set([finding ?? [], gate.findings].flat())] }))
+      .sort((a, b) => (b.openedAt ?? 0) - (a.openedAt ?? 0));
   }
 
   /** One run too many is enough to spoil a gate, so no more are taken. */

@@ -105,6 +105,10 @@ export interface RunFilter {
   readonly verdict?: RunVerdict;
   /** Each must match. A name alone matches any value. */
   readonly labels: readonly (readonly [name: string, value?: string])[];
+  /** The id of a finding that it showed. */
+  readonly finding?: string;
+  /** Words that must each be in its name, id, model, labels or signatures, in either case. */
+  readonly search?: string;
   /** The `next` of the page before. */
   readonly before?: number;
   readonly limit: number;

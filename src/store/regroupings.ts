@@ -1,8 +1,8 @@
-/** Carries out what the operator decides on a proposal to merge or split a finding. */
+/** Carries out what the operator decides: to merge or split a finding, at once or on a proposal. */
 
 import type Database from "libsql";
-import type { Traits } from "../contracts/account.ts";
-import type { FindingProposal, FindingRecord } from "../contracts/findings.ts";
+import { TRAITS, type Traits } from "../contracts/account.ts";
+import type { FindingRecord, Regrouping } from "../contracts/findings.ts";
 import { regroupingText } from "../report/finding-words.ts";
 import { type Filing, needing } from "./filing.ts";
 import type { FindingTables } from "./finding-tables.ts";
@@ -17,6 +17,20 @@ export interface Decision {
   readonly accept: boolean;
   readonly by: string;
   readonly reason?: string;
+}
+
+export interface Order {
+  readonly id: string;
+  readonly regrouping: Regrouping;
+  readonly by: string;
+  readonly reason: string;
+}
+
+/** A trait that some of a finding's sightings have and others lack, and how many runs have it. */
+export interface Split {
+  readonly trait: keyof Traits;
+  readonly value: string;
+  readonly runs: number;
 }
 
 type Entry = Pick<Change["entry"], "by" | "text">;
@@ -44,12 +58,34 @@ export class Regroupings extends Queries {
     const waiting = known.proposals!.filter((one) => one !== proposal);
     const finding = { ...known, proposals: waiting.length > 0 ? waiting : undefined };
     const entry = { by, text: `${regroupingText(proposal)}: ${reason ?? proposal.reason}` };
-    if (accept)
-      return proposal.into === undefined
-        ? this.split(finding, proposal, entry)
-        : this.merge(finding, proposal.into, entry);
+    if (accept) return this.carryOut(finding, proposal, entry);
     this.findings.apply({ finding, entry: { action: "rejected", ...entry } });
     return finding;
+  }
+
+  /** The finding must exist. */
+  regroup({ id, regrouping, by, reason }: Order): FindingRecord | Conflict {
+    const finding = this.findings.record(id)!;
+    if (finding.mergedInto) return { conflict: `the finding is merged into ${finding.mergedInto}` };
+    return this.carryOut(finding, regrouping, { by, text: `${regroupingText(regrouping)}: ${reason}` });
+  }
+
+  splits(id: string): Split[] {
+    const byRun = this.sightingsOf(this.findings.record(id)!).map(({ own }) => own.map(({ traits }) => traits));
+    return TRAITS.flatMap((trait) => {
+      const values = new Set(byRun.flat().map((traits) => traits[trait]));
+      const runsWith = (value: string): number =>
+        byRun.filter((own) => own.some((traits) => traits[trait] === value)).length;
+      return [...values].flatMap((value) =>
+        value === undefined || values.size < 2 ? [] : { trait, value, runs: runsWith(value) },
+      );
+    });
+  }
+
+  private carryOut(finding: FindingRecord, regrouping: Regrouping, entry: Entry): FindingRecord | Conflict {
+    return regrouping.into === undefined
+      ? this.split(finding, regrouping, entry)
+      : this.merge(finding, regrouping.into, entry);
   }
 
   private merge(finding: FindingRecord, into: string, entry: Entry): FindingRecord | Conflict {
@@ -70,7 +106,7 @@ export class Regroupings extends Queries {
     return grown;
   }
 
-  private split(finding: FindingRecord, { trait, value }: FindingProposal, entry: Entry): FindingRecord | Conflict {
+  private split(finding: FindingRecord, { trait, value }: Regrouping, entry: Entry): FindingRecord | Conflict {
     const { findings } = this;
     const { family = finding.id, signature, kind, subject, promised, test } = finding;
     const traits: Traits = { ...finding.traits, [trait!]: value };

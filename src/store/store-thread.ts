@@ -9,14 +9,16 @@ import { answerCalls } from "../../workers/calls.ts";
 import type { Excerpt } from "../contracts/findings.ts";
 import type { Conduct } from "../contracts/outcome.ts";
 import type { GateResult } from "../gate/result.ts";
+import { campaignsIn } from "./campaigns.ts";
 import { Filing } from "./filing.ts";
 import { type FindingFilter, FindingTables } from "./finding-tables.ts";
 import { LOCK_FILE, makeDatabaseFile, makeFolder, shutOthersOut } from "./folder.ts";
 import { type Attempt, GateTables, type StoredGate } from "./gate-tables.ts";
 import type { Page } from "./queries.ts";
 import type { RunChange, RunFilter, RunRecord, StoredRun } from "./records.ts";
-import { type Decision, Regroupings } from "./regroupings.ts";
+import { type Decision, type Order, Regroupings } from "./regroupings.ts";
 import { type KeptReport, keptReport, MAX_SHOWN_BYTES } from "./reports.ts";
+import { RunList } from "./run-list.ts";
 import { inTransaction, migrate } from "./schema.ts";
 import { Database } from "./sqlite.ts";
 import { connect, Tables } from "./tables.ts";
@@ -45,6 +47,7 @@ const { folder, minFreeBytes } = workerData as StoreSettings;
 let lock: Database;
 let db: Database;
 let tables: Tables;
+let runList: RunList;
 let findings: FindingTables;
 let filing: Filing;
 let regroupings: Regroupings;
@@ -72,6 +75,7 @@ const api = {
       shutOthersOut(folder);
       db.exec(`PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = ${MAX_LOG_BYTES}`);
       tables = new Tables(db);
+      runList = new RunList(db, tables);
       findings = new FindingTables(db);
       filing = new Filing(db, findings);
       regroupings = new Regroupings(db, tables, findings, filing);
@@ -112,6 +116,7 @@ const api = {
     requireRoom(Buffer.byteLength(account));
     return write(() => {
       tables.putAccount(run, account);
+      runList.forget(run);
       filing.file(tables.record(run));
       gates.closeProved(run);
       return tables.conduct(run)!;
@@ -131,7 +136,9 @@ const api = {
   },
   unfinished: (_: undefined) => tables.unfinished(),
   expired: (before: number) => tables.expired(before),
-  list: (filter: RunFilter) => tables.list(filter),
+  list: (filter: RunFilter) => runList.list(filter),
+  place: (filter: RunFilter) => runList.place(filter),
+  campaigns: (only: string | undefined) => campaignsIn(runList, only),
   digest: ({ run, stream, seq }: { run: string; stream: string; seq: number }) => tables.digest(run, stream, seq),
   freeBytes: (_: undefined) => freeBytes(),
 
@@ -154,6 +161,8 @@ const api = {
     return write(() => findings.act(id, act));
   },
   decide: (decision: Decision) => write(() => regroupings.decide(decision)),
+  regroup: (order: Order) => write(() => regroupings.regroup(order)),
+  splits: (id: string) => regroupings.splits(id),
   expected: (subject: string | undefined) => findings.expected(subject),
   account: (run: string) => tables.account(run),
   exhibit: (id: string) => findings.exhibit(id),
@@ -167,6 +176,7 @@ const api = {
     return write(() => gates.create(gate));
   },
   gate: (id: string) => gates.get(id),
+  gates: (_: undefined) => gates.list(),
   trials: (gate: string) => gates.trials(gate),
   testOf: (finding: string) => findings.record(finding)?.test,
   closeGate: ({ gate, judged }: { gate: StoredGate; judged: GateResult }) => write(() => gates.close(gate, judged)),

@@ -3,20 +3,10 @@
 import { join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
 import type { Account } from "../contracts/account.ts";
-import { type Conduct, conductBy, outcomeOfRun } from "../contracts/outcome.ts";
+import { type Conduct, conductBy } from "../contracts/outcome.ts";
 import { DATABASE_FILE } from "./folder.ts";
 import { type Cell, Queries, type Row } from "./queries.ts";
-import type {
-  BatchRange,
-  BatchRecord,
-  ListedRun,
-  OpenCalls,
-  RunChange,
-  RunFilter,
-  RunRecord,
-  StoredRun,
-  StreamRecord,
-} from "./records.ts";
+import type { BatchRange, BatchRecord, OpenCalls, RunChange, RunRecord, StoredRun, StreamRecord } from "./records.ts";
 import { Database } from "./sqlite.ts";
 
 /** Columns are named as the records' fields. These are the ones that SQLite has no type for. */
@@ -155,31 +145,6 @@ export class Tables extends Queries {
   expired(before: number): string[] {
     const sql = "SELECT id FROM runs WHERE state IN ('sealed', 'stalled') AND updatedAt < ? LIMIT ?";
     return this.all(sql, before, RECORDS_A_PAGE).map(({ id }) => id as string);
-  }
-
-  /** Newest first. */
-  list({ state, verdict, labels, before, limit }: RunFilter): { runs: ListedRun[]; next?: number } {
-    const sql = `SELECT * FROM runs WHERE serial < ?1 AND state = coalesce(?2, state)
-      AND (verdict = coalesce(?3, verdict) OR id IN (SELECT run FROM accounts))
-      AND NOT EXISTS (SELECT 1 FROM json_each(?4) AS asked WHERE NOT EXISTS (
-        SELECT 1 FROM json_each(labels) AS held
-        WHERE held.key = asked.value ->> 0 AND held.value = coalesce(asked.value ->> 1, held.value)))
-      ORDER BY serial DESC LIMIT ?5`;
-    const runs: ListedRun[] = [];
-    let last: number | undefined;
-    for (let below = before ?? Number.MAX_SAFE_INTEGER; ; ) {
-      const rows = this.all(sql, below, state ?? null, verdict ?? null, JSON.stringify(labels), limit + 1);
-      for (const row of rows) {
-        below = row.serial as number;
-        const run = decode<RunRecord>(row);
-        const conduct = this.conduct(run.id);
-        if (verdict && outcomeOfRun(run, conduct).verdict !== verdict) continue;
-        if (runs.length === limit) return { runs, next: last };
-        runs.push({ run, conduct });
-        last = below;
-      }
-      if (rows.length <= limit) return { runs };
-    }
   }
 
   digest(run: string, stream: string, seq: number): string | undefined {

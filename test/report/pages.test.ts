@@ -106,7 +106,7 @@ test("an anomaly shows its context and hints, and the run its faults", async () 
   expect(page).toContain("<dd>kill a (from event 2 on)</dd>");
   expect(page).toContain("<dd>a, b</dd>");
   expect(page).toMatch(/Signature <code>register:/);
-  expect(page).toContain("<tr><th>kill a</th><td>from event 2 on</td><td>1 ok, 0 failed, 0 unknown</td>");
+  expect(page).toMatch(/<th>kill a<\/th><td[^>]*>from event 2 on<\/td><td[^>]*>1 ok, 0 failed, 0 unknown</);
 });
 
 test("operations are found by index, or by position where operations share an index", async () => {
@@ -141,9 +141,9 @@ test("the charts put a slow, thin stretch where it was", async () => {
     { process: 0, type: "ok", f: "write", value, time: startOf(value + 1) },
   ]).flat();
   const page = await pageOf(events, { model: "register" });
-  const level = (label) => Number(new RegExp(`d="M64 ([\\d.]+)H968"/><text[^>]*>${label}<`).exec(page)[1]);
+  const level = (label) => Number(new RegExp(`y2="([\\d.]+)"/><text[^>]*>${label}<`).exec(page)[1]);
   const points = [.../curve p50" d="([^"]*)/.exec(page)[1].matchAll(/([\d.]+) ([\d.]+)/g)];
-  for (const [, x, y] of points) if (Math.abs(x - 516) > 20) expect(Number(y)).toBe(level(x < 516 ? "1 ms" : "100 ms"));
+  for (const [, x, y] of points) if (Math.abs(x - 500) > 20) expect(Number(y)).toBe(level(x < 500 ? "1 ms" : "100 ms"));
   const tops = [.../bars ok" d="([^"]*)/.exec(page)[1].matchAll(/V([\d.]+)h/g)].map(([, y]) => Number(y));
   expect(Math.abs(tops[5] - level("1,000"))).toBeLessThan(6);
 });

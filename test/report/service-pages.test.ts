@@ -27,7 +27,7 @@ test("frames are public and empty, and their parts need the right to read", asyn
     const response = await get(path, TOKENS.read);
     const html = await response.text();
     expect(html).toContain(path.endsWith("report") ? "Stale read" : "secret");
-    expect(html).not.toMatch(/<img|<u id|<\/script/);
+    expect(html).not.toMatch(/<img|<u id|<\/style/);
     expect((await get(path, TOKENS.read, { "if-none-match": response.headers.get("etag") })).status).toBe(304);
   }
   expect((await get("/pages/runs/00ff/report", TOKENS.read)).status).toBe(404);
@@ -44,10 +44,43 @@ test("a run's drawing follows it from empty to sealed, and goes when it is delet
   await drawn().toContain("Throughput");
   await run.add(events.slice(-2));
   await drawn().toContain("Stale read");
-  expect((await get()).headers.has("alibi-final")).toBe(false);
+  expect((await get()).headers.has("alibi-settled")).toBe(false);
   await run.seal();
   const watchers = await Promise.all(Array.from({ length: 40 }, get));
-  expect(watchers.map(({ headers }) => headers.get("alibi-final"))).toEqual(Array(40).fill("true"));
+  expect(watchers.map(({ headers }) => headers.get("alibi-settled"))).toEqual(Array(40).fill("true"));
   await remove(run.id);
   expect((await get()).status).toBe(404);
+});
+
+test("a session needs a real token, opens no further one, and gives no more rights than its token", async () => {
+  const { url, finished } = await serve({ withTokens: true });
+  const { finding } = await finished({}, staleRead());
+  const post = (path, token, body) => {
+    const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) };
+    return fetch(url + path, { method: "POST", headers, body: JSON.stringify(body) });
+  };
+  const { session } = await (await post("/pages/session", TOKENS.read)).json();
+  const regrouping = { trait: "node", value: "a", reason: "why" };
+  const refused = [
+    post("/pages/session", session),
+    post("/pages/session", ""),
+    post(`/v1/findings/${finding}/regrouping`, session, regrouping),
+  ];
+  expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([401, 401, 403]);
+  // A program that merely accepts HTML still gets its errors as JSON.
+  expect((await (await fetch(`${url}/v1/nothing`, { headers: { accept: "text/html" } })).json()).error.code).toBe(
+    "not-found",
+  );
+});
+
+test("runs are found by the words of a search, which are only text, and by their finding", async () => {
+  const { call, create, finished } = await serve();
+  const { finding } = await finished({ name: "50% [a*b]" }, staleRead());
+  await create({ name: "500 ab", labels: { zone: "Łódź" } });
+  const found = async (terms) =>
+    (await call("GET", `/v1/runs?${new URLSearchParams(terms)}`)).runs.map(({ name }) => name);
+  for (const q of ["0%", "[A*", "*b]", " stale  50 "]) expect(await found({ q })).toEqual(["50% [a*b]"]);
+  expect(await found({ q: "zone=łÓD" })).toEqual(["500 ab"]);
+  expect(await found({ q: "5?0' OR 1" })).toEqual([]);
+  expect(await found({ finding })).toEqual(["50% [a*b]"]);
 });

@@ -1,41 +1,13 @@
-/** The pages in a real browser. */
+/** The report that stands alone, in a real browser. */
 
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { HOSTILE, noWriteOrder, removedKeyReturns, ring, SHORT, staleRead } from "../report/histories.ts";
-import { serve, TOKENS } from "../report/service.ts";
 import { linesOf, newFolder } from "../server/harness.ts";
-import { requireProgram } from "./programs.ts";
-
-const QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
-
-let browser: Browser;
-beforeAll(async () => {
-  requireProgram("chromium");
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  browser = await chromium.launch({ executablePath, args: [...QUIET, "--disable-gpu", "--no-first-run"] });
-}, 120_000);
-afterAll(() => browser?.close(), 60_000);
-
-/** Notes every request, script error and breach of the page's policy. */
-async function open(url, settings) {
-  const page = await browser.newPage({ viewport: { width: 1100, height: 900 }, ...settings });
-  onTestFinished(() => page.close());
-  page.setDefaultTimeout(60_000);
-  const [requests, problems] = [[], []];
-  page.on("request", (request) => requests.push(request.url()));
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on(
-    "console",
-    (message) => /Content.Security.Policy|attribute/i.test(message.text()) && problems.push(message.text()),
-  );
-  await page.goto(url);
-  return { page, requests, problems };
-}
+import { byKeyboard, expectSound, open, soon, stretchOf } from "./browser.ts";
 
 /** `histories` are files by their paths, or events by the names to save them under. */
 function check(histories) {
@@ -48,15 +20,9 @@ function check(histories) {
   return { url: pathToFileURL(join(cwd, "a.html")).href, xml: readFileSync(join(cwd, "a.xml"), "utf8") };
 }
 
-async function expectUnharmed(page) {
-  expect(await page.locator("img, u").count()).toBe(0);
-  expect(await page.locator("script").count()).toBe(1);
-  expect(await page.evaluate("window.pwned")).toBeUndefined();
-}
-
 test("a cycle is drawn inside its picture, and the page asks for nothing", async () => {
   const { url } = check(["histories/samples/postgres-repeatable-read.jsonl.gz"]);
-  const { page, requests, problems } = await open(url);
+  const { page, requests } = await open(url);
   const cycle = page.locator(".anomaly[open] .cycle").first();
   expect(await cycle.textContent()).toContain("T46 must come before T52");
   const frame = await cycle.boundingBox();
@@ -66,31 +32,34 @@ test("a cycle is drawn inside its picture, and the page asks for nothing", async
     expect(y + height).toBeLessThanOrEqual(frame.y + frame.height + 1);
   }
   expect(await page.locator(".chart").count()).toBe(2);
-  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(1100);
-  expect([requests, problems]).toEqual([[url], []]);
+  await expectSound(page);
+  expect(requests).toEqual([url]);
 });
 
-test("a timeline keeps the order of events and its faults as it is zoomed and dragged", async () => {
-  const { page, problems } = await open(check({ "stale.jsonl": staleRead() }).url);
-  const [write, read] = [page.locator(".op.involved rect").last(), page.locator(".op.at-fault rect")];
-  const [before, band] = [await read.boundingBox(), await page.locator(".timeline .fault rect").first().boundingBox()];
-  const written = await write.boundingBox();
-  expect(written.x + written.width).toBeLessThan(before.x);
-  expect(band.x).toBeLessThan(written.x);
-  expect(band.x + band.width).toBeGreaterThan(before.x + before.width);
+test("an anomaly's figure keeps the order of events and its faults", async () => {
+  const { page } = await open(check({ "stale.jsonl": staleRead() }).url);
+  const boxOf = (selector) => page.locator(selector).last().boundingBox();
+  const [write, read] = [await boxOf(".op.involved rect"), await boxOf(".op.at-fault rect")];
+  const band = await page.locator(".proof .fault rect").first().boundingBox();
+  expect(write.x + write.width).toBeLessThan(read.x);
+  expect(band.x).toBeLessThan(write.x);
+  expect(band.x + band.width).toBeGreaterThan(read.x + read.width);
+});
 
-  await page.getByLabel("Zoom in").click();
-  const zoomed = await read.boundingBox();
-  expect(zoomed.width / before.width).toBeCloseTo(2, 1);
-  await page.mouse.move(700, zoomed.y);
-  await page.mouse.down();
-  await page.mouse.move(600, zoomed.y, { steps: 4 });
-  await page.mouse.up();
-  expect((await read.boundingBox()).x).toBeCloseTo(zoomed.x - 100, -1);
-  await page.keyboard.down("Control");
-  await page.mouse.wheel(0, 1000);
-  await expect.poll(async () => (await read.boundingBox()).width, { timeout: 30_000 }).toBeCloseTo(before.width, 0);
-  expect(problems).toEqual([]);
+test("the timeline holds the calls near an anomaly, and counts for the rest of the run", async () => {
+  const { url } = check(["histories/samples/postgres-repeatable-read.jsonl.gz"]);
+  const { page, requests } = await open(url, { width: 390 });
+  await byKeyboard(page.getByRole("button", { name: "Show in the timeline" }).first(), "{Enter}", "-", "{ArrowDown}");
+  await page
+    .locator(".timeline .call")
+    .getByText(/"type":"invoke"/)
+    .waitFor();
+  expect(await page.locator(".viewport .involved").count()).toBe(2);
+  await page.keyboard.press("End");
+  await soon(async () => (await stretchOf(page))[1]).toBe(4042);
+  await page.getByText("This file holds only the calls near its anomalies").waitFor();
+  await expectSound(page);
+  expect(requests).toEqual([url]);
 });
 
 test("the omap diff reads the same with scripts off", async () => {
@@ -112,13 +81,13 @@ test("hostile text stays text in the page and in the XML", async () => {
     "omap.jsonl": removedKeyReturns(HOSTILE.toWellFormed()),
     "error.jsonl": [{ type: HOSTILE }],
   });
-  const { page, requests, problems } = await open(url);
+  const { page, requests } = await open(url);
   const spelt = name.replace("\u0007", "\\u0007");
   expect(await page.locator("#file-1 h1 span").allTextContents()).toEqual(["invalid", spelt]);
   expect(await page.locator("h1 .invalid").count()).toBe(6);
-  expect(await page.locator("#file-2 .timeline .fault text").first().textContent()).toContain('kill "><u id=z>&lt;');
-  await expectUnharmed(page);
-  expect([requests, problems]).toEqual([[url], []]);
+  expect(await page.locator("#file-2 .proof .fault text").first().textContent()).toContain('kill "><u id=z>&lt;');
+  await expectSound(page);
+  expect(requests).toEqual([url]);
 
   const parsed = await page.evaluate((text) => {
     const all = [...new DOMParser().parseFromString(text, "application/xml").querySelectorAll("*")];
@@ -128,7 +97,7 @@ test("hostile text stays text in the page and in the XML", async () => {
 });
 
 test("the policy alone would stop markup that got in from running or loading", async () => {
-  const { page } = await open(check({ "stale.jsonl": staleRead() }).url);
+  const { page, problems } = await open(check({ "stale.jsonl": staleRead() }).url);
   await page.evaluate(() => {
     window.refused = [];
     document.addEventListener("securitypolicyviolation", (event) => window.refused.push(event.effectiveDirective));
@@ -136,57 +105,6 @@ test("the policy alone would stop markup that got in from running or loading", a
   });
   await page.waitForFunction(() => window.refused.length >= 2);
   expect(await page.evaluate("[refused.sort(), window.pwned]")).toEqual([["img-src", "script-src-attr"], undefined]);
-});
-
-test("the service's pages follow a run from its start to its report, with no reload", async () => {
-  const { url, create, stop } = await serve();
-  const { page, requests, problems } = await open(url);
-  await page.getByText("There are no runs").waitFor();
-  const run = await create({ model: "register", name: HOSTILE.toWellFormed(), labels: { "<u>": SHORT } });
-  await page.locator("tbody a").waitFor();
-  await expectUnharmed(page);
-  await page.locator("tbody a").click();
-  await page.locator("h1 .pending").waitFor();
-
-  const events = staleRead(HOSTILE);
-  await run.add(events.slice(0, -2));
-  await page.locator(".chart").first().waitFor();
-  await run.add(events.slice(-2));
-  await page.locator("h1 .invalid").waitFor();
-  await page.locator(".op.at-fault").waitFor();
-  expect(await page.locator("#status").innerText()).toContain("<u>=");
-  await run.seal();
-  await page.locator("#status dd", { hasText: "sealed" }).waitFor();
-  await expectUnharmed(page);
-
-  await page.goto(`${url}/runs/00ff`);
-  await page.getByText("there is no run").waitFor();
-  await page.goto(url);
-  await page.locator("tbody .invalid").waitFor();
-  await stop();
-  await page.getByText("The service does not answer").waitFor();
-  expect(requests.filter((request) => !request.startsWith(`${url}/`))).toEqual([]);
-  expect(problems).toEqual([]);
-});
-
-test("with tokens, a page shows nothing until it is given one that may read", async () => {
-  const { url, create } = await serve({ withTokens: true });
-  const run = await create({ model: "register", name: "nightly" });
-  await run.add(staleRead());
-  await run.seal();
-  const { page, requests, problems } = await open(url);
-  const give = async (token) => {
-    await page.locator("input").fill(token);
-    await page.getByRole("button", { name: "Show" }).click();
-  };
-  await give("not-a-token");
-  await page.getByText("the token is not known here").waitFor();
-  await give(TOKENS.record);
-  await page.getByText("needs a token with the right read").waitFor();
-  expect(await page.content()).not.toContain("nightly");
-  await give(TOKENS.read);
-  await page.getByText("nightly").click();
-  await page.locator(".op.at-fault").waitFor();
-  expect(requests.filter((request) => !request.startsWith(`${url}/`) || request.includes(TOKENS.read))).toEqual([]);
-  expect(problems).toEqual([]);
+  await soon(() => problems.length).toBe(2);
+  problems.length = 0;
 });

@@ -41,6 +41,7 @@ export interface CampaignResult {
 
 type Choice = Pick<Trial, "proposal" | "chosenBy" | "rejected">;
 
+const MAX_NAME_LENGTH = 200;
 const MAX_ERRORS_IN_A_ROW = 3;
 /** The reason may quote the model, at any length. */
 const MAX_REASON_LENGTH = 600;
@@ -152,7 +153,11 @@ async function runSlot(context: Context, slot: Slot, trial: number): Promise<Tri
     out: join(out, "runs"),
     server: context.service.url,
     token: context.token,
-    labels: { campaign: ledger.id, trial: String(trial) },
+    labels: {
+      campaign: ledger.id,
+      "campaign-name": campaign.name.slice(0, MAX_NAME_LENGTH).toWellFormed(),
+      trial: String(trial),
+    },
     keep: campaign.stopOnFailure ? ("on-failure" as const) : undefined,
   };
   const repairer = campaign.agent && !entry.candidate ? agentCall(context, "repair", trial) : undefined;

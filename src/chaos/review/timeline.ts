@@ -20,6 +20,15 @@ const NEMESIS = [6, 2] as const;
 const OWN_LOG = [6, 2] as const;
 const OTHER_LOGS = [3, 1] as const;
 
+/** A line has its time already, and little room. So its date goes, and of a line of JSON all but the level and message. */
+function gistOf(text: string): string {
+  const field = (name: string): string[] =>
+    new RegExp(`"(?:${name})":"((?:[^"\\\\]|\\\\.)*)"`).exec(text)?.slice(1) ?? [];
+  const message = text.startsWith("{") ? field("msg|message") : [];
+  if (message.length > 0) return [...field("level"), ...message].join(": ");
+  return text.replace(/^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+| UTC)? +/, "");
+}
+
 export function timelineOf(
   { millis, node, bad, ops }: Moment,
   nemesis: readonly Line[],
@@ -64,7 +73,7 @@ export function timelineOf(
       logs.filter(({ log }) => log !== node),
       node === undefined ? OWN_LOG : OTHER_LOGS,
     ),
-  ].map(({ log, ...line }) => ({ ...line, index: Number.MAX_SAFE_INTEGER, text: `${log} logs: ${line.text}` }));
+  ].map(({ log, ...line }) => ({ ...line, index: Number.MAX_SAFE_INTEGER, text: `${log} logs: ${gistOf(line.text)}` }));
   return [...acts, ...calls, ...logged]
     .filter((line) => Number.isFinite(line.millis))
     .sort((a, b) => a.millis - b.millis || a.index - b.index)

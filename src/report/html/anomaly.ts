@@ -8,8 +8,10 @@ import { type Markup, markup, type Part } from "../markup.ts";
 import { capitalised, clipped, faultEvents, faultName, grouped } from "../words.ts";
 import { cyclesFigure } from "./cycle.ts";
 import { diffFigure } from "./diff.ts";
+import { factList } from "./parts.ts";
+import { MAX_INVOLVED, proofFigure, type Role } from "./proof.ts";
 import type { Scene } from "./scene.ts";
-import { MAX_INVOLVED, type Role, timelineFigure } from "./timeline.ts";
+import { type Cast, viewOf } from "./timeline.ts";
 
 const MAX_EXPLANATION = 40_000;
 
@@ -18,7 +20,14 @@ export function eventsOf({ ops }: Anomaly, { captions = [] }: Drawing): readonly
   return [...captions.flatMap(([event]) => event ?? []), ...ops];
 }
 
-export function anomalySection(anomaly: Anomaly, drawing: Drawing, scene: Scene | undefined, isOpen: boolean): Markup {
+/** `shrunkAt` is the address of the run's shrunk cases, if it has one. */
+export function anomalySection(
+  anomaly: Anomaly,
+  drawing: Drawing,
+  scene: Scene | undefined,
+  isOpen: boolean,
+  shrunkAt?: string,
+): Markup {
   const { type, key, count = 1, signature, context, hints = [] } = anomaly;
   const { title, lead, note, figure, actors } = drawing;
   const tags = [
@@ -36,8 +45,8 @@ export function anomalySection(anomaly: Anomaly, drawing: Drawing, scene: Scene 
   const words = figure && markup`<details><summary>The whole argument, as text</summary>${whole}</details>`;
   return markup`<details class="anomaly"${isOpen && markup` open`}><summary><h3>${title === undefined ? type : capitalised(title)}</h3>${tags}</summary>
 ${top}${hints.map(({ text }) => markup`<p class="warning"><b>Check the recording.</b> ${text}</p>`)}
-${scene && timelineOf(anomaly, drawing, scene)}${context && contextList(context)}${words}
-${signature !== undefined && markup`<p class="note">Signature <code>${signature}</code>, which is the same for this kind of bug in every run.</p>`}</details>`;
+${scene && proofOf(scene, castOf(anomaly, drawing, scene))}${context && contextList(context)}${words}
+${signature !== undefined && markup`<p class="note">Signature <code>${signature}</code>, which is the same for this kind of bug in every run.${shrunkAt && markup` <a href="${shrunkAt}?signature=${encodeURIComponent(signature)}" download>Download its shrunk case</a>`}</p>`}</details>`;
 }
 
 function whereText({ at, ops }: Anomaly, { actors }: Drawing): string {
@@ -45,7 +54,11 @@ function whereText({ at, ops }: Anomaly, { actors }: Drawing): string {
   return [...ops.slice(0, 4).map((name) => actors.prefix + name), ...(ops.length > 4 ? ["…"] : [])].join(", ");
 }
 
-function timelineOf(anomaly: Anomaly, drawing: Drawing, scene: Scene): Part {
+function proofOf(scene: Scene, cast: Cast): Part {
+  return cast.size > 0 && proofFigure(scene, cast, scene.keyAt([...cast.keys()][0]!) !== 0, viewOf(scene, cast));
+}
+
+export function castOf(anomaly: Anomaly, drawing: Drawing, scene: Scene): Cast {
   const { captions = [], actors, marksFinished } = drawing;
   const { outcome, call, completion } = scene.operations;
   const events = eventsOf(anomaly, drawing);
@@ -59,13 +72,15 @@ function timelineOf(anomaly: Anomaly, drawing: Drawing, scene: Scene): Part {
     roles.set(operation, { name: actors && actors.prefix + name, caption, isAtFault: name === captions[0]?.[0] });
     if (roles.size === MAX_INVOLVED) break;
   }
-  return roles.size > 0 && timelineFigure(scene, roles, scene.keyAt([...roles.keys()][0]!) !== 0);
+  return roles;
 }
 
 function contextList({ window, nodes, faults, moreFaults }: AnomalyContext): Markup {
   const names = faults.map((fault) => `${faultName(fault)} (${faultEvents(fault)})`);
   if (moreFaults) names.push(`and ${grouped(moreFaults)} more`);
-  return markup`<dl class="facts"><div><dt>Went wrong between</dt><dd>events ${window.from} and ${window.to}</dd></div>
-${nodes.length > 0 && markup`<div><dt>Nodes involved</dt><dd>${clipped(nodes.join(", "), 400)}</dd></div>`}
-<div><dt>Faults in force then (context, not a proven cause)</dt><dd>${names.join(", ") || "none"}</dd></div></dl>`;
+  return factList([
+    ["Went wrong between", `events ${window.from} and ${window.to}`],
+    ["Nodes involved", clipped(nodes.join(", "), 400)],
+    ["Faults in force then (context, not a proven cause)", names.join(", ") || "none"],
+  ]);
 }

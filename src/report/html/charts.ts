@@ -10,7 +10,8 @@ import type { Scene } from "./scene.ts";
 const MAX_COLUMNS = 120;
 const OPERATIONS_A_COLUMN = 8;
 const MAX_BANDS = 200;
-const [LEFT, RIGHT, TOP, BOTTOM] = [64, 968, 14, 144];
+/** Curves are drawn this wide and then stretched to fit. Text is placed by percentages, and so keeps its size. */
+const [WIDTH, TOP, BOTTOM] = [1000, 14, 144];
 const QUANTILES = [
   ["max", 1, "slowest"],
   ["p99", 0.99, "99th percentile"],
@@ -49,7 +50,7 @@ export function chartsSection(scene: Scene, marks: readonly number[]): Part {
   const throughput = throughputChart(counts, scale, backdrop);
   if (!scale.isTimed || !operations.hasRealTime) {
     const need = scale.isTimed ? "invocations" : "a time on every operation, from a clock that moves";
-    return markup`<h2>The run</h2>${throughput}<p class="note">A chart of latency needs ${need}.</p>`;
+    return markup`<h2>Throughput</h2>${throughput}<p class="note">A chart of latency needs ${need}.</p>`;
   }
   const byColumn = groupBy(began, columns);
   const latencies = Array.from({ length: columns }, (_, column) => {
@@ -63,7 +64,7 @@ export function chartsSection(scene: Scene, marks: readonly number[]): Part {
     const sorted = nanos.subarray(0, known).sort();
     return known === 0 ? undefined : QUANTILES.map(([, share]) => sorted[Math.ceil(share * known) - 1]!);
   });
-  return markup`<h2>The run</h2>${throughput}${latencies.some(Boolean) && latencyChart(latencies, backdrop)}`;
+  return markup`<h2>Throughput and latency</h2>${throughput}${latencies.some(Boolean) && latencyChart(latencies, backdrop)}`;
 }
 
 function scaleOf(scene: Scene): Scale {
@@ -96,7 +97,8 @@ interface Backdrop {
 }
 
 function backdropOf({ faults }: Scene, scale: Scale, marks: readonly number[]): Backdrop {
-  const x = (share: number): number => rounded(LEFT + share * (RIGHT - LEFT));
+  const x = (share: number): number => rounded(share * WIDTH);
+  const percent = (units: number): string => `${((100 * units) / WIDTH).toFixed(2)}%`;
   const stride = Math.ceil(faults.length / MAX_BANDS);
   let free = 0;
   const bands = faults
@@ -105,16 +107,17 @@ function backdropOf({ faults }: Scene, scale: Scale, marks: readonly number[]): 
       const [from, to] = [x(scale.shareOf(start)), x(scale.shareOf(end))];
       const isNamed = from >= free && to - from > 8 * label.length;
       if (isNamed) free = from + 8 * label.length;
-      return markup`<g class="fault"><title>${label}</title><rect x="${from}" y="0" width="${rounded(Math.max(2, to - from))}" height="${BOTTOM}"/>${isNamed && markup`<text x="${rounded(from + 4)}" y="11">${label}</text>`}</g>`;
+      return markup`<g class="fault"><title>${label}</title><rect x="${percent(from)}" y="0" width="${percent(Math.max(2, to - from))}" height="${BOTTOM}"/>${isNamed && markup`<text class="roomy" x="${percent(from + 4)}" y="11">${label}</text>`}</g>`;
     });
   const step = Math.max(1, roundStep(scale.length / 8));
   const ticks = Array.from({ length: Math.floor(scale.length / step) + 1 }, (_, i) => {
     const text = scale.isTimed ? timeText(i * step) : grouped(i * step);
     const at = x((i * step) / scale.length);
-    return markup`<text class="faint ${at > RIGHT - 24 ? "end" : "middle"}" x="${at}" y="${BOTTOM + 17}">${text}</text>`;
+    return markup`<text class="faint ${at > WIDTH - 40 ? "end" : "middle"}${i % 2 === 1 && " roomy"}" x="${percent(at)}" y="${BOTTOM + 17}">${text}</text>`;
   });
   const flags = marks.map(
-    (event) => markup`<path class="mark" d="M${x(scale.shareOf(event))} ${BOTTOM}V9l-4-8h8l-4 8"/>`,
+    (event) =>
+      markup`<svg x="${percent(x(scale.shareOf(event)))}"><path class="mark" d="M0 ${BOTTOM}V9l-4-8h8l-4 8"/></svg>`,
   );
   const legend = [
     faults.length > 0 && key("fault", stride > 1 ? `fault (one in ${stride} is drawn)` : "fault"),
@@ -130,14 +133,14 @@ function throughputChart(counts: Int32Array, scale: Scale, backdrop: Backdrop): 
   const step = roundStep((Math.max(...totals) * unit) / 4);
   const levels = Math.ceil((Math.max(...totals) * unit) / step);
   const y = (rate: number): number => rounded(BOTTOM - ((BOTTOM - TOP) * rate) / (levels * step));
-  const width = (RIGHT - LEFT) / columns;
+  const width = WIDTH / columns;
   const stacked = new Int32Array(columns);
   const layers = OUTCOMES.map(([outcome]) => {
     let path = "";
     for (let column = 0; column < columns; column++) {
       const [below, count] = [stacked[column]!, counts[4 * column + outcome]!];
       stacked[column]! += count;
-      const [x, side] = [rounded(LEFT + column * width), rounded(width - 1)];
+      const [x, side] = [rounded(column * width), rounded(width - 1)];
       if (count > 0) path += `M${x} ${y(below * unit)}V${y((below + count) * unit)}h${side}V${y(below * unit)}z`;
     }
     return markup`<path class="bars ${TYPE_NAMES[outcome]}" d="${path}"/>`;
@@ -148,7 +151,7 @@ function throughputChart(counts: Int32Array, scale: Scale, backdrop: Backdrop): 
   });
   const title = scale.isTimed ? "Throughput, in operations a second" : "Outcomes, by position in the history";
   const legend = OUTCOMES.map(([outcome, name]) => key(TYPE_NAMES[outcome], name));
-  return chart(title, legend, [grid, layers], backdrop);
+  return chart(title, legend, grid, layers, backdrop);
 }
 
 /** For each column, the `QUANTILES` of the operations that began in it. */
@@ -159,7 +162,7 @@ function latencyChart(latencies: readonly (readonly number[] | undefined)[], bac
   const y = (nanos: number): number => rounded(BOTTOM - ((BOTTOM - TOP) * (Math.log10(nanos) - low)) / decades);
   const lines = QUANTILES.map(([name], i) => {
     const points = latencies.map((quantiles, column) => {
-      const x = rounded(LEFT + ((column + 0.5) * (RIGHT - LEFT)) / latencies.length);
+      const x = rounded(((column + 0.5) * WIDTH) / latencies.length);
       // A line breaks where nothing ran, and a lone point shows as a dot.
       return quantiles ? (latencies[column - 1] ? `L${x} ${y(quantiles[i]!)}` : `M${x} ${y(quantiles[i]!)}h0`) : "";
     });
@@ -169,16 +172,16 @@ function latencyChart(latencies: readonly (readonly number[] | undefined)[], bac
     .filter((_, i) => i % Math.ceil(decades / 6) === 0)
     .map((nanos) => gridLine(y(nanos), timeText(nanos)));
   const legend = QUANTILES.map(([name, , text]) => key(name, text));
-  return chart("Latency, by when the operation began", legend, [grid, lines], backdrop);
+  return chart("Latency, by when the operation began", legend, grid, lines, backdrop);
 }
 
-function chart(title: string, legend: Part, content: Part, backdrop: Backdrop): Markup {
+function chart(title: string, legend: Part, grid: Part, content: Part, backdrop: Backdrop): Markup {
   return markup`<figure class="chart"><figcaption><b>${title}</b><span>${legend}${backdrop.legend}</span></figcaption>
-<svg viewBox="0 0 980 ${BOTTOM + 24}" role="img" aria-label="${title}">${backdrop.under}${content}${backdrop.over}</svg></figure>`;
+<svg height="${BOTTOM + 24}" role="img" aria-label="${title}">${backdrop.under}${grid}<svg viewBox="0 0 ${WIDTH} ${BOTTOM + 24}" preserveAspectRatio="none">${content}</svg>${backdrop.over}</svg></figure>`;
 }
 
 function gridLine(y: number, label: string): Markup {
-  return markup`<path class="grid" d="M${LEFT} ${y}H${RIGHT}"/><text class="faint end" x="${LEFT - 6}" y="${rounded(y + 4)}">${label}</text>`;
+  return markup`<line class="grid" x2="100%" y1="${y}" y2="${y}"/><text class="faint end" x="-6" y="${rounded(y + 4)}">${label}</text>`;
 }
 
 function key(kind: string, text: string): Markup {

@@ -1,7 +1,8 @@
 /** The words in which a page shows an operation and its steps. */
 
-import { eventName, INVOKE, OK } from "../../../histories/history.ts";
-import { brief } from "../../../histories/json.ts";
+import { placedAt } from "../../../checkers/shrink/op.ts";
+import { eventName, INVOKE, OK, type Value } from "../../../histories/history.ts";
+import { brief, toJson } from "../../../histories/json.ts";
 import { resultOf } from "../../../histories/operations.ts";
 import { ABSENT, isList, isScalar, NULL } from "../../../histories/tokens.ts";
 import { itemsAt } from "../../../histories/values.ts";
@@ -39,6 +40,22 @@ export function factsOf(scene: Scene, operation: number): string {
   const events = end > call ? `events ${first} to ${eventName(history, end)}` : `event ${first}`;
   const outcome = end < 0 ? "never completed" : OUTCOMES[operations.outcome[operation]!]!;
   return [clientOf(scene, operation), events, outcome, ...field("node"), ...field("error")].join(", ");
+}
+
+/** The events at these positions as they were recorded, a line each. Only one longer than `maxLength` is cut. */
+export function eventsText(scene: Scene, events: readonly number[], maxLength: number): string {
+  return [...new Set(events)].map((at) => brief(placedAt(scene, at).event, maxLength)).join("\n");
+}
+
+/** Where its key is on the tape, or else the keys of its steps. */
+export function keysAt(scene: Scene, operation: number): number[] {
+  const own = scene.keyAt(operation);
+  return own ? [own] : stepsAt(scene, operation).flatMap((step) => itemsAt(scene.history.tape, step)[1] ?? []);
+}
+
+/** A key as someone would type it. */
+export function keyText(key: Value): string {
+  return typeof key === "string" ? key : toJson(key);
 }
 
 /** What it did, on one line. */

@@ -10,19 +10,27 @@ import { type Markup, markup, type Part } from "../markup.ts";
 import type { ResultError } from "../result.ts";
 import { levelBorder } from "../text.ts";
 import { counted, grouped } from "../words.ts";
-import { anomalySection, eventsOf } from "./anomaly.ts";
+import { anomalySection, castOf, eventsOf } from "./anomaly.ts";
 import { chartsSection } from "./charts.ts";
 import { coverageSection } from "./coverage.ts";
 import { Scene } from "./scene.ts";
+import { type Cast, timelineSection } from "./timeline.ts";
 
 const MAX_OPEN_ANOMALIES = 4;
 
-export function badge(verdict: Verdict | "error" | "pending"): Markup {
-  return markup`<span class="badge ${verdict}">${verdict}</span>`;
+/** Where the service has more of a run than its page holds. */
+export interface Addresses {
+  readonly timeline: string;
+  readonly shrunk: string;
 }
 
 /** Without the history, there are no timelines and no charts. Only a user's own model need be given. */
-export function reportBody(report: Report, history: History | undefined, model = findModel(report.model)): Markup {
+export function reportBody(
+  report: Report,
+  history: History | undefined,
+  model = findModel(report.model),
+  addresses?: Addresses,
+): Markup {
   const { anomalies, anomalyTypes, anomalyCounts, warnings, expected = {} } = report;
   const drawings = anomalies.map((anomaly) => (model && kindOf(model, anomaly).draw?.(anomaly)) ?? {});
   const events = new Set(anomalies.flatMap((anomaly, i) => eventsOf(anomaly, drawings[i]!)));
@@ -36,13 +44,29 @@ export function reportBody(report: Report, history: History | undefined, model =
   return markup`<p class="lead">${summaryOf(report)}</p>${levelsOf(report)}${expectations}
 ${warnings.map((warning) => markup`<p class="warning"><b>Warning:</b> ${warning}</p>`)}
 ${anomalies.length > 0 && markup`<h2>Anomalies <small>found: ${totals}</small></h2>`}
-${anomalies.map((anomaly, i) => anomalySection(anomaly, drawings[i]!, scene, firsts.includes(anomaly)))}
-${scene && chartsSection(scene, marksOf(report, scene))}${coverageSection(report.coverage)}`;
+${anomalies.map((anomaly, i) => anomalySection(anomaly, drawings[i]!, scene, firsts.includes(anomaly), addresses?.shrunk))}
+${
+  scene &&
+  runSections(
+    scene,
+    anomalies.map((anomaly, i) => castOf(anomaly, drawings[i]!, scene)),
+    marksOf(report, scene),
+    addresses,
+  )
+}${coverageSection(report.coverage)}`;
 }
 
 /** For a run that has no report yet. */
-export function chartsBody(history: History): Markup {
-  return markup`${chartsSection(new Scene(history, new Set()), [])}`;
+export function pendingBody(history: History, addresses: Addresses): Markup {
+  return runSections(new Scene(history, new Set()), [], [], addresses);
+}
+
+/** A page that stands alone has a timeline only around its anomalies. */
+function runSections(scene: Scene, casts: readonly Cast[], marks: readonly number[], addresses?: Addresses): Markup {
+  const query = `events=${scene.history.length}&independent=${scene.independent}`;
+  const source = addresses && { path: addresses.timeline, query };
+  const hasTimeline = source ? scene.operations.count > 0 : casts.some((cast) => cast.size > 0);
+  return markup`${hasTimeline && timelineSection(scene, casts, source)}${chartsSection(scene, marks)}`;
 }
 
 export function errorBody({ code, message, line }: ResultError): Markup {

@@ -26,7 +26,7 @@ export class Scene {
   /** The first event that has a time, or -1. */
   readonly origin: number;
   readonly model: Model | undefined;
-  private readonly independent: boolean;
+  readonly independent: boolean;
   private readonly owners: Int32Array;
   private readonly events = new Map<number, number>();
 

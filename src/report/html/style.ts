@@ -17,10 +17,11 @@ export const STYLE = `
 }
 * { box-sizing: border-box }
 [hidden] { display: none !important }
-body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
+body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: break-word }
 main { max-width: 1080px; margin: auto; padding: 20px 24px 48px }
-section + section { margin-top: 40px; padding-top: 24px; border-top: 3px solid var(--rule) }
-h1 { display: flex; gap: 12px; align-items: center; margin: 0 0 8px; font-size: 21px }
+main > section + section { margin-top: 40px; padding-top: 24px; border-top: 3px solid var(--rule) }
+h1 { display: flex; flex-wrap: wrap; gap: 4px 12px; align-items: center; margin: 0 0 8px; font-size: 21px }
+h1 > *, .facts > div { min-width: 0; max-width: 100% }
 h2 { margin: 22px 0 8px; font-size: 18px }
 h3 { display: inline; font-size: 17px }
 h4 { margin: 12px 0 8px }
@@ -29,7 +30,9 @@ a { color: var(--blue) }
 code, .explanation { font: 13px/1.55 var(--mono) }
 small, .note, figcaption, dt, thead th { color: var(--faint); font-size: 13px; font-weight: 400 }
 summary { cursor: pointer; color: var(--faint); font-size: 14px }
-button, input { padding: 2px 11px; border: 1px solid var(--rule); border-radius: 5px; background: var(--panel); color: var(--ink); font: inherit }
+:focus-visible { outline: 2px solid var(--blue); outline-offset: 1px }
+button { cursor: pointer }
+button, input, select, textarea { max-width: 100%; padding: 3px 11px; border: 1px solid var(--rule); border-radius: 5px; background: var(--panel); color: var(--ink); font: inherit }
 .lead { font-size: 16px }
 .warning { padding: 6px 12px; border-radius: 6px; background: var(--amber-wash) }
 .explanation { margin: 10px 0; padding: 10px 14px; border-radius: 6px; background: var(--panel); white-space: pre-wrap }
@@ -37,7 +40,7 @@ button, input { padding: 2px 11px; border: 1px solid var(--rule); border-radius:
 .badge, .level { display: inline-block; padding: 1px 9px; border-radius: 5px; background: var(--blue-wash); color: var(--blue); white-space: nowrap }
 .badge { font-size: .85em; font-weight: 700; text-transform: uppercase }
 .level { margin: 2px 0; font-size: 14px }
-.label { padding: 1px 6px; border-radius: 4px; background: var(--near); font-size: 13px }
+.label { padding: 0 5px; border-radius: 4px; background: var(--near); font-size: 12px }
 .border b { display: inline-block; width: 60px }
 span.valid { background: var(--green-wash); color: var(--green) }
 span.invalid, span.error { background: var(--red-wash); color: var(--red) }
@@ -48,12 +51,16 @@ th, td { padding: 4px 10px; border-bottom: 1px solid var(--rule); text-align: le
 thead th, .levels th, .number, .word { white-space: nowrap }
 tbody th { font-weight: 600 }
 .number { text-align: right; font-variant-numeric: tabular-nums }
+.compact table { width: auto }
+.diff code { overflow-wrap: anywhere }
+.diff td { min-width: 90px }
 .diff td:last-child { font-size: 13px }
 .expected { background: var(--green-wash) }
 .observed { background: var(--red-wash) }
 .facts { display: flex; flex-wrap: wrap; gap: 8px 32px; margin: 12px 0 }
 dd { margin: 0 }
 .anomaly { margin: 10px 0; padding: 10px 18px; border: 1px solid var(--rule); border-left: 4px solid var(--red); border-radius: 8px }
+.anomaly > summary > span { display: inline-block; max-width: 100% }
 .anomaly > summary > * { margin-right: 14px }
 .anomaly h3 { color: var(--ink) }
 .case { padding-left: 14px; border-left: 2px solid var(--rule) }
@@ -82,9 +89,12 @@ svg .end { text-anchor: end }
 
 .lanes { display: flex; align-items: flex-start }
 .lanes > svg { flex: none }
-.scroll { flex: 1; min-width: 0; overflow-x: auto; user-select: none }
-.scroll > svg { min-width: 720px; cursor: grab }
-.zoom { display: flex; flex: none; gap: 4px }
+.scroll { flex: 1; min-width: 0; overflow-x: auto }
+.scroll > svg { min-width: 720px }
+.proof button { flex: none }
+.op { cursor: pointer; outline: none }
+.op:focus-visible rect, .op.chosen rect { stroke: var(--ink); stroke-width: 5 }
+.call .explanation { max-height: 320px; margin: 4px 0; overflow: auto; overflow-wrap: anywhere }
 .op text { font-family: var(--mono); font-size: 12px }
 .op rect { fill: var(--blue-wash); stroke: var(--blue); stroke-width: 2 }
 .caption { fill: var(--blue); font-size: 12px }
@@ -99,17 +109,56 @@ svg .end { text-anchor: end }
 .fault line { stroke: var(--amber) }
 .fault text { fill: var(--amber); font-size: 12px; font-weight: 700 }
 
+.controls, .group { display: flex; flex-wrap: wrap; gap: 6px 16px; align-items: center }
+.group { gap: 4px }
+.overview { position: relative; margin: 8px 0 4px; background: var(--panel); cursor: pointer; touch-action: pan-y }
+.overview .fault rect { opacity: .45 }
+.overview .mark { stroke: var(--red); stroke-width: 2 }
+.window { position: absolute; inset: 0 auto; min-width: 6px; border: 2px solid var(--blue); border-radius: 3px }
+.viewport { height: 300px; overflow: hidden auto; resize: vertical; border: 1px solid var(--rule); border-radius: 6px; font-size: 12px; cursor: grab; user-select: none; touch-action: pan-y }
+.track { position: relative; min-height: 100%; margin-left: 84px; border-left: 1px solid var(--rule) }
+.track > div, .ruler > div { position: absolute; overflow: hidden; white-space: nowrap }
+.track > .ruler { position: sticky; top: 0; z-index: 3; height: 54px; background: var(--page); border-bottom: 1px solid var(--rule) }
+.tick { height: 34px; padding-left: 4px; border-left: 1px solid var(--rule); color: var(--faint); line-height: 16px; white-space: pre !important }
+.band { inset: 0 auto; min-width: 2px; border-left: 1px solid var(--amber); background: #f0a0202b }
+.ruler > .band { top: 34px; padding-left: 4px; background: var(--amber-wash); color: var(--amber); font-weight: 700 }
+.client { left: -80px; width: 78px; color: var(--faint); line-height: 22px; text-overflow: ellipsis }
+.bar { min-width: 3px; height: 22px; border: 1px solid var(--faint); border-radius: 4px; background: var(--near); font: 12px/20px var(--mono); text-indent: 4px; text-overflow: ellipsis; cursor: pointer }
+.bar.fail { color: var(--faint); text-decoration: line-through }
+.bar.info { border-style: dashed; background: var(--page) }
+.bar.involved { border-color: var(--blue); border-width: 2px; background: var(--blue-wash) }
+.bar.at-fault { border-color: var(--red); border-width: 2px; background: var(--red-wash) }
+.bar.chosen { z-index: 2; outline: 2px solid var(--ink) }
+.count { background: currentColor }
+.flag { inset: 0 auto; width: 2px; background: var(--red) }
+
+.chart > svg { width: calc(100% - 60px); margin-left: 60px }
+.chart svg { overflow: visible }
 .chart figcaption { flex-wrap: wrap }
-.key { margin-left: 14px; white-space: nowrap }
+.key { display: inline-block; margin-left: 14px; white-space: nowrap }
 .key i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 2px; background: currentColor }
-.chart .ok { color: #4f9d7c }
-.chart .fail { color: #aab2c0 }
-.chart .info { color: #d9822b }
+.chart .ok, .count.ok { color: #4f9d7c }
+.chart .fail, .count.fail { color: #aab2c0 }
+.chart .info, .count.info { color: #d9822b }
 .chart .p50 { color: var(--blue) }
 .chart .p99 { color: var(--purple) }
 .chart .max { color: #aab2c0 }
 .chart .mark { color: var(--red); fill: currentColor; stroke: currentColor }
 .key .fault { color: #f0a02055 }
 .bars { fill: currentColor }
-.curve { fill: none; stroke: currentColor; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round }
+.curve { fill: none; stroke: currentColor; stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; vector-effect: non-scaling-stroke }
+
+@media (max-width: 700px) {
+  main { padding: 14px 12px 32px }
+  .anomaly { padding: 8px 10px }
+  .explanation { padding: 8px; font-size: 12px }
+  .roomy, .cards thead, .cards td:empty { display: none }
+  figcaption { flex-wrap: wrap }
+  .key { margin: 0 14px 0 0 }
+  .cards, .cards tbody, .compact .cards { display: block; width: 100% }
+  .cards tr { display: flex; flex-wrap: wrap; gap: 2px 14px; padding: 8px 0; border-bottom: 1px solid var(--rule) }
+  .cards th, .cards td { min-width: 0; max-width: 100%; padding: 0; border: 0 }
+  .cards th { order: -1; width: 100% }
+  .cards td::before { content: attr(data-heading) " "; color: var(--faint); font-size: 13px }
+}
 `;

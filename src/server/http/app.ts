@@ -9,6 +9,7 @@ import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
 import manifest from "../../../package.json" with { type: "json" };
 import { isCoded, Refusal, statusOf } from "../errors.ts";
+import { errorPage } from "../pages/frame.ts";
 import type { Api, App } from "./api.ts";
 import { addBodies } from "./bodies.ts";
 import { addFindingRoutes } from "./findings.ts";
@@ -16,6 +17,7 @@ import { addGateRoutes } from "./gates.ts";
 import { addServiceRoutes } from "./general.ts";
 import { addGuards } from "./guards.ts";
 import { addPageRoutes } from "./pages.ts";
+import { sendPage, wantsPage } from "./parts.ts";
 import { addRunRoutes } from "./runs.ts";
 import { addStreamRoutes } from "./streams.ts";
 
@@ -36,7 +38,8 @@ export async function buildApp(parts: Omit<Api, "app">): Promise<App> {
     // Closing on a client that is still sending would lose it the answer.
     reply.removeHeader("connection").removeHeader("content-disposition").type("application/json; charset=utf-8");
     const { code, message, line } = error;
-    reply.code(status).send({ error: { code, message, line }, expectedSeq: (error as Refusal).expectedSeq });
+    if (wantsPage(request)) sendPage(reply.code(status), errorPage(status, message));
+    else reply.code(status).send({ error: { code, message, line }, expectedSeq: (error as Refusal).expectedSeq });
   };
 
   const app = Fastify({

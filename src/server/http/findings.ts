@@ -10,6 +10,7 @@ import {
   FINDING_KINDS,
   FINDING_STATES,
   type Finding,
+  type Regrouping,
   RULINGS,
 } from "../../contracts/findings.ts";
 import { RUN_FINDING } from "../../contracts/status.ts";
@@ -181,6 +182,12 @@ function addRunReads({ app, context: { store }, runs }: Api): void {
 function addActs({ app, findings, tokens }: Api): void {
   const config = { rights: ["agent"] } as const;
   const response = { 200: FINDING, default: ERROR };
+  const vet = async (id: string, { into }: Regrouping): Promise<void> => {
+    const { subject } = await findings.get(id);
+    if (into !== undefined && (into === id || (await findings.get(into)).subject !== subject)) {
+      throw new AlibiError("usage", "a finding can only be merged into another of the same subject");
+    }
+  };
 
   app.post(
     "/v1/findings/:id/claim",
@@ -261,12 +268,24 @@ function addActs({ app, findings, tokens }: Api): void {
       },
     },
     async ({ params, body: { reason, agent, ...regrouping }, holder }) => {
-      const { id, subject } = await findings.get(params.id);
-      const other = "into" in regrouping ? await findings.get(regrouping.into) : undefined;
-      if (other && (other.id === id || other.subject !== subject)) {
-        throw new AlibiError("usage", "a finding can only be merged into another of the same subject");
-      }
-      return shown(await findings.act(id, { type: "propose", by: holder!.name, agent, regrouping, reason }));
+      await vet(params.id, regrouping);
+      return shown(await findings.act(params.id, { type: "propose", by: holder!.name, agent, regrouping, reason }));
+    },
+  );
+
+  app.post(
+    "/v1/findings/:id/regrouping",
+    {
+      schema: {
+        summary: "Merge or split a finding at once. The answer is the finding that took it in or was split off",
+        params,
+        body: z.union([MERGE.extend({ reason: text }), SPLIT.extend({ reason: text })]),
+        response,
+      },
+    },
+    async ({ params: { id }, body: { reason, ...regrouping }, holder }) => {
+      await vet(id, regrouping);
+      return shown(await findings.regroup({ id, by: holder!.name, regrouping, reason }));
     },
   );
 

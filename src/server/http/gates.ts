@@ -79,7 +79,17 @@ export function addGateRoutes({ app, context: { store }, findings, tokens }: Api
       const topic = JSON.stringify([pre.subject.type, pre.workload.model]);
       const { seed = 1, trials = defaultTrials(await store.call("attempt", { id, topic, ...asked })) } = asked;
       const tests = asked.tests && { ...asked.tests, filed: known ? await store.call("testOf", known) : undefined };
-      await store.call("createGate", { ...asked, tests, id, topic, trials, seed, by, isOperator });
+      await store.call("createGate", {
+        ...asked,
+        tests,
+        id,
+        topic,
+        trials,
+        seed,
+        by,
+        isOperator,
+        openedAt: Date.now(),
+      });
       const isRefused =
         weakenings(pre, post).length > 0 || (!asked.acceptChangedTest && changedTest({ tests }).length > 0);
       const result = isRefused ? await judge(id) : undefined;

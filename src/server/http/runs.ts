@@ -12,7 +12,7 @@ import { type Api, sendJson, sendReport } from "./api.ts";
 import { bodyOf } from "./bodies.ts";
 import * as schemas from "./schemas.ts";
 
-const { ID_PARAMS: params, ERROR, PAGE_SIZE } = schemas;
+const { ID_PARAMS: params, ERROR } = schemas;
 
 export function addRunRoutes({ app, context, runs, findings, waiters }: Api): void {
   app.post(
@@ -47,9 +47,8 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
         },
       },
     },
-    async ({ query: { state, verdict, label = [], limit = PAGE_SIZE, cursor } }) => {
-      const labels = [label].flat().map((text) => text.split(/=(.*)/s, 2) as [string, string?]);
-      const page = await runs.list({ state, verdict, labels, limit, before: cursor });
+    async ({ query }) => {
+      const page = await context.store.call("list", schemas.filterOf(query));
       return { runs: await findings.summariesOf(page.runs), next: page.next?.toString() };
     },
   );

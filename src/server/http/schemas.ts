@@ -5,6 +5,7 @@ import { flagOf } from "../../../checkers/engine/option-types.ts";
 import { type CheckOptions, OPTIONS } from "../../../checkers/options.ts";
 import { RUN_STATES } from "../../contracts/runs.ts";
 import { VERDICTS } from "../../contracts/status.ts";
+import type { RunFilter } from "../../store/records.ts";
 import { parseMillis } from "../../units.ts";
 import { isId } from "../ids.ts";
 import { MAX_WAIT_SECONDS } from "../settings.ts";
@@ -14,7 +15,7 @@ const MAX_LABELS = 64;
 /** Of any list, unless the request gives a `limit`. */
 export const PAGE_SIZE = 50;
 
-const count = z
+export const COUNT = z
   .string()
   .regex(/^\d{1,15}$/, "must be a whole number")
   .transform(Number);
@@ -54,7 +55,7 @@ export const APPEND_QUERY = z.strictObject({
     .string()
     .regex(/^[^/\p{Cc}]{1,200}$/u, "must have 1 to 200 characters, and no /")
     .optional(),
-  seq: count.optional().describe("Counts the stream's batches from 0"),
+  seq: COUNT.optional().describe("Counts the stream's batches from 0"),
   last: flag.optional().describe("This batch ends the stream"),
   "clock-error": decimal
     .refine(Number.isFinite)
@@ -65,7 +66,7 @@ export const APPEND_QUERY = z.strictObject({
 
 export const HEARTBEAT_QUERY = z.strictObject({
   stream: APPEND_QUERY.shape.stream,
-  seq: count.describe("Of the stream's next batch"),
+  seq: COUNT.describe("Of the stream's next batch"),
   until: z
     .string()
     .regex(/^\d{1,21}$/, "must be a whole number of nanoseconds")
@@ -87,9 +88,16 @@ export const LIST_QUERY = z.strictObject({
     .union([z.string(), z.array(z.string()).max(MAX_LABELS)])
     .optional()
     .describe("NAME=VALUE, or NAME for any value. Each must match"),
-  limit: count.pipe(z.number().min(1).max(500)).optional(),
-  cursor: count.optional().describe("The `next` of the page before"),
+  finding: ID.optional().describe("Only those that showed this finding"),
+  q: z.string().max(200).optional().describe("Words that must each be in the name, id, model, labels or signatures"),
+  limit: COUNT.pipe(z.number().min(1).max(500)).optional(),
+  cursor: COUNT.optional().describe("The `next` of the page before"),
 });
+
+export function filterOf({ label = [], q, limit = PAGE_SIZE, cursor, ...rest }: z.infer<typeof LIST_QUERY>): RunFilter {
+  const labels = [label].flat().map((text) => text.split(/=(.*)/s, 2) as [string, string?]);
+  return { ...rest, labels, search: q, limit, before: cursor };
+}
 
 /** The flags of `alibi check` that are options of the check, but for those that name a file. */
 const CHECK_FLAGS = Object.entries(OPTIONS)

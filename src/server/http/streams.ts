@@ -1,4 +1,4 @@
-/** The routes whose answers come a part at a time: a run's history, and its progress. */
+/** The routes whose answers are long or slow: a run's history, whole or shrunk, and its progress. */
 
 import { PassThrough, Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,9 +9,10 @@ import { Refusal } from "../errors.ts";
 import type { Run } from "../run.ts";
 import { MAX_DOWNLOADS } from "../settings.ts";
 import { statusJson } from "../views.ts";
-import type { Api } from "./api.ts";
+import { type Api, departure } from "./api.ts";
 import { ERROR, ID_PARAMS as params } from "./schemas.ts";
 
+const MAX_SHRINKING_MILLIS = 300_000;
 const MIN_UPDATE_MILLIS = 200;
 /** Proxies drop a connection that stays silent. */
 const MAX_QUIET_MILLIS = 15_000;
@@ -39,6 +40,38 @@ export function addStreamRoutes(api: Api): void {
       // If a read fails the connection is cut, so that a part is never taken for the whole.
       const lines = Readable.from(linesOf(context, run), { objectMode: false }).on("close", () => downloads--);
       reply.header("content-disposition", `attachment; filename="${run.file}"`);
+      return reply.type("application/x-ndjson").send(lines);
+    },
+  );
+
+  app.get(
+    "/v1/runs/:id/shrunk",
+    {
+      config: { rights: ["read", "agent"] },
+      exposeHeadRoute: false,
+      schema: {
+        summary: "An invalid run's history, cut down to a few operations that show the same anomaly",
+        params,
+        querystring: z.strictObject({
+          signature: z.string().optional().describe("The default is the first anomaly's"),
+        }),
+        response: text("application/x-ndjson"),
+      },
+    },
+    async ({ params, query: { signature } }, reply) => {
+      const run = await runs.get(params.id);
+      if (run.record.verdict !== "invalid")
+        throw new Refusal("conflict", "the run's history is not invalid, so there is nothing to shrink");
+      if (downloads >= MAX_DOWNLOADS) throw new Refusal("busy", `${MAX_DOWNLOADS} downloads are going on`);
+      downloads++;
+      const asked = { extent: run.settled(), options: run.options, isOpen: run.isOpen, shrink: signature };
+      const terms = {
+        events: asked.extent.events,
+        signal: AbortSignal.any([departure(reply), run.removed]),
+        maxMillis: MAX_SHRINKING_MILLIS,
+      };
+      const lines = await context.scheduler.once("shrunk", asked, terms).finally(() => downloads--);
+      reply.header("content-disposition", `attachment; filename="${run.id}.shrunk.jsonl"`);
       return reply.type("application/x-ndjson").send(lines);
     },
   );

@@ -17,6 +17,7 @@ import { type Body, expanded } from "./body.ts";
 import type { StoredDrawing } from "./draw.ts";
 import type { StoredExcerpt } from "./excerpt.ts";
 import { type Extent, Feed } from "./feed.ts";
+import type { HeldTimeline, StoredTimeline, TimelineAnswer } from "./timeline.ts";
 
 interface StoredCheck {
   readonly extent: Extent;
@@ -50,6 +51,7 @@ const TURN_MILLIS = 100;
 
 const folder = process.argv[2]!;
 const cursors = new Map<number, Cursor>();
+const timelines = new Map<number, HeldTimeline>();
 const loadLive = () => import("../../../checkers/live.ts");
 let tables: Tables | undefined;
 
@@ -101,7 +103,18 @@ const api = {
   },
 
   draw: async ({ extent, report }: StoredDrawing) =>
-    (await import("./draw.ts")).drawRun((await newFeed().read(extent)).snapshot(), report),
+    (await import("./draw.ts")).drawRun((await newFeed().read(extent)).snapshot(), report, extent.run),
+
+  async timeline(asked: StoredTimeline): Promise<TimelineAnswer> {
+    const { timelineFor, answerFrom } = await import("./timeline.ts");
+    const read = async () => (await newFeed().read(asked.extent)).snapshot();
+    const held = await timelineFor(asked, timelines.get(asked.id), read);
+    timelines.set(asked.id, held);
+    return answerFrom(held, asked.question);
+  },
+
+  shrunk: async (asked: Omit<StoredExcerpt, "ops">) =>
+    (await import("./excerpt.ts")).shrunkLines(await newFeed().read(asked.extent), asked),
 
   excerpt: async (asked: StoredExcerpt) =>
     (await import("./excerpt.ts")).excerptOf(await newFeed().read(asked.extent), asked),
@@ -122,7 +135,10 @@ const api = {
     return `sha256:${hash.digest("hex")}`;
   },
 
-  close: (id: number) => void cursors.delete(id),
+  close(id: number): void {
+    cursors.delete(id);
+    timelines.delete(id);
+  },
 };
 
 export type CheckApi = typeof api;

@@ -1,14 +1,14 @@
-/** The few events and faults of a run that a brief shows. It reads the whole history, so it runs where checks do. */
+/** The few events and faults of a run that a brief shows, and its shrunk case. It reads the whole history, so it runs where checks do. */
 
 import { checkHistory } from "../../../checkers/check.ts";
 import { faultsAndRecoveries, reportedFault } from "../../../checkers/engine/faults.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import { placedAt } from "../../../checkers/shrink/op.ts";
-import { shrinkHistory, withoutRunDemands } from "../../../checkers/shrink.ts";
+import { type Shrunk, shrinkHistory, withoutRunDemands } from "../../../checkers/shrink.ts";
 import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { type Event, eventName, type History } from "../../../histories/history.ts";
-import { brief } from "../../../histories/json.ts";
+import { brief, toJson } from "../../../histories/json.ts";
 import { pairAndName } from "../../../histories/names.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { pairOperations } from "../../../histories/operations.ts";
@@ -66,11 +66,32 @@ function asNamed(history: History): History {
   }
 }
 
-async function shrunk(history: History, { options: given, shrink }: StoredExcerpt): Promise<Partial<Excerpt>> {
+/** The whole shrunk case, as JSON Lines. With no signature to `shrink`, it is that of the first anomaly. */
+export async function shrunkLines(out: HistoryBuilder, asked: Omit<StoredExcerpt, "ops">): Promise<string> {
+  if (asked.isOpen) addEvent(out, GAP, out.length + 1);
+  const found = await shrinkOf(asNamed(out.snapshot()), asked);
+  if (found) return found.events.map((event) => `${toJson(event)}\n`).join("");
+  throw new AlibiError(
+    "nothing-to-shrink",
+    `the history has no anomaly ${asked.shrink ? `${brief(asked.shrink)} ` : ""}that can be shrunk`,
+  );
+}
+
+async function shrinkOf(
+  history: History,
+  { options: given, shrink }: Omit<StoredExcerpt, "ops">,
+): Promise<Shrunk | undefined> {
   const options = withoutRunDemands(given);
-  const found = (await checkHistory(history, options)).anomalies.find(({ signature }) => signature === shrink);
+  const found = (await checkHistory(history, options)).anomalies.find(
+    ({ signature }) => signature === (shrink ?? signature),
+  );
+  return found && shrinkHistory(history, options, found);
+}
+
+async function shrunk(history: History, asked: StoredExcerpt): Promise<Partial<Excerpt>> {
+  const found = await shrinkOf(history, asked);
   if (!found) return {};
-  const { events, anomaly } = await shrinkHistory(history, options, found);
+  const { events, anomaly } = found;
   const explanation = anomaly.explanation.slice(0, MAX_EXPLANATION);
   // A violation shows at the end of a history.
   const kept = events.slice(-MAX_EVENTS).map(lineOf);

@@ -1,0 +1,27 @@
+/** Opens the bars of an anomaly's figure, and leads from it to the timeline. */
+
+import { closest, showCall } from "./dom.ts";
+import { showInTimeline } from "./timeline.ts";
+
+export function listenToProofs(): void {
+  addEventListener("click", (event) => {
+    open(closest(event, ".op"));
+    const button = closest(event, "[data-view]");
+    if (button)
+      showInTimeline(button.closest(".report")!.querySelector(".timeline")!, JSON.parse(button.dataset.view!));
+  });
+  addEventListener("keydown", (event) => {
+    const bar = event.key === "Enter" || event.key === " " ? closest(event, ".op") : null;
+    if (bar) event.preventDefault();
+    open(bar);
+  });
+}
+
+function open(bar: Element | null): void {
+  const figure = bar?.closest(".proof");
+  if (!bar || !figure) return;
+  figure.querySelector(".chosen")?.classList.remove("chosen");
+  bar.classList.add("chosen");
+  const [facts, events] = ["title", "desc"].map((tag) => bar.querySelector(tag)!.textContent!);
+  showCall(figure.querySelector(".call")!, facts!.split("\n").at(-1)!, events!);
+}

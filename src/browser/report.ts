@@ -1,0 +1,7 @@
+/** The script of a report that stands alone. All but its timeline can be read without it. */
+
+import { listenToProofs } from "./proofs.ts";
+import { mountTimelines } from "./timeline.ts";
+
+listenToProofs();
+mountTimelines(document);

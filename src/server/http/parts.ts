@@ -1,0 +1,56 @@
+/** How a page and its parts are sent. Frames are public and hold no data; parts need the rights that their data does. */
+
+import { createHash } from "node:crypto";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import { z } from "zod";
+import type { Page } from "../../report/html/document.ts";
+import type { Markup } from "../../report/markup.ts";
+import { type Frame, framePage } from "../pages/frame.ts";
+import type { App } from "./api.ts";
+
+const HTML = "text/html; charset=utf-8";
+
+export const READERS = { rights: ["read", "agent"] } as const;
+
+/** An address that someone typed may have blank terms, other letter cases, and terms that mean nothing here. */
+export function typedQuery<Shape extends z.ZodRawShape>(shape: Shape) {
+  const tidied = (query: unknown): object => {
+    const terms = Object.entries(query as object).filter(([, value]) => value !== "");
+    const isWord = (name: string): boolean => ["verdict", "state", "outcome"].includes(name);
+    return Object.fromEntries(terms.map(([name, value]) => [name, isWord(name) ? String(value).toLowerCase() : value]));
+  };
+  return z.preprocess(tidied, z.object(shape));
+}
+
+/** `frameOf` is given the path of its parts, and the query as it was sent. */
+export function addFrame(app: App, route: string, frameOf: (path: string, query: string) => Frame): void {
+  app.get(route, { config: { rights: "public" }, schema: { hide: true } }, async ({ url, params }, reply) => {
+    const { id = "" } = params as { id?: string };
+    const path = `/pages${route === "/" ? "/runs" : route.replace(":id", () => encodeURIComponent(id.toWellFormed()))}`;
+    return sendPage(reply, framePage(frameOf(path, /\?.*/s.exec(url)?.[0] ?? "")));
+  });
+}
+
+export function sendPage(reply: FastifyReply, { html, policy }: Page): FastifyReply {
+  return reply.type(HTML).header("content-security-policy", `${policy}; frame-ancestors 'none'`).send(html);
+}
+
+/** A part that `isSettled` is asked for again only when the page's main part has changed. */
+export function sendPart(
+  request: FastifyRequest,
+  reply: FastifyReply,
+  part: Markup | string,
+  isSettled = false,
+): FastifyReply {
+  const html = typeof part === "string" ? part : part.source;
+  const etag = `"${createHash("sha256").update(html).digest("base64url")}"`;
+  reply.header("etag", etag).header("content-security-policy", "default-src 'none'; sandbox");
+  if (isSettled) reply.header("alibi-settled", "true");
+  return request.headers["if-none-match"] === etag ? reply.code(304).send() : reply.type(HTML).send(html);
+}
+
+/** Whether a person has come here in a browser, and so would rather have a page than JSON. */
+export function wantsPage({ method, url, headers }: FastifyRequest): boolean {
+  if (method !== "GET" || !headers.accept?.includes("text/html")) return false;
+  return headers["sec-fetch-dest"] === "document" || !/^\/(v1\/|metrics)/.test(url);
+}

@@ -1,0 +1,133 @@
+/** The pages of runs and of campaigns. */
+
+import { z } from "zod";
+import { brief } from "../../../histories/json.ts";
+import { Drawings } from "../drawings.ts";
+import { Refusal } from "../errors.ts";
+import { campaignPart, campaignsPart } from "../pages/campaigns.ts";
+import { Listing, pageOf } from "../pages/lists.ts";
+import { runPart } from "../pages/run.ts";
+import { type RunList, runsPart } from "../pages/runs.ts";
+import { Timelines } from "../timelines.ts";
+import { statusOf } from "../views.ts";
+import { type Api, departure } from "./api.ts";
+import { addFrame, READERS as config, sendPart, typedQuery } from "./parts.ts";
+import { COUNT, filterOf, LIST_QUERY, PAGE_SIZE, ID_PARAMS as params } from "./schemas.ts";
+
+const RUNS_QUERY = typedQuery(LIST_QUERY.omit({ limit: true }).shape);
+const DRAWING = z.object({ events: COUNT, independent: z.stringbool() });
+
+export function addRunPages(api: Api): void {
+  const { app, context, runs, findings } = api;
+  const drawings = new Drawings(context);
+
+  addFrame(app, "/", (path, query) => ({ title: "Runs", section: "Runs", parts: [[path + query]] }));
+  app.get("/runs", { config: { rights: "public" }, schema: { hide: true } }, async ({ url }, reply) =>
+    reply.redirect(`/${/\?.*/s.exec(url)?.[0] ?? ""}`),
+  );
+  app.get("/pages/runs", { config, schema: { hide: true, querystring: RUNS_QUERY } }, async (request, reply) =>
+    sendPart(request, reply, runsPart(await listOf(api, "/", request.query), request.query.verdict)),
+  );
+
+  addFrame(app, "/runs/:id", (path) => ({
+    title: "Run",
+    section: "Runs",
+    parts: [[path], [`${path}/report`, "Drawing the run…"]],
+  }));
+  app.get("/pages/runs/:id", { config, schema: { hide: true, params } }, async (request, reply) => {
+    const status = await findings.beside(await runs.get(request.params.id), statusOf);
+    const account = await context.store.call("account", status.id);
+    return sendPart(request, reply, runPart(status, account, request.holder!.rights.includes("operator")));
+  });
+  app.get("/pages/runs/:id/report", { config, schema: { hide: true, params } }, async (request, reply) => {
+    const run = await runs.get(request.params.id);
+    const { html, isFinal } = await drawings.of(run, departure(reply));
+    run.requirePresent();
+    return sendPart(request, reply, html, isFinal);
+  });
+
+  addTimelineRoutes(api);
+  addCampaignPages(api);
+}
+
+function addTimelineRoutes({ app, context, runs }: Api): void {
+  const timelines = new Timelines(context);
+
+  const slice = DRAWING.extend({ from: COUNT, to: COUNT, key: z.string().default("") });
+  app.get(
+    "/pages/runs/:id/timeline/slice",
+    { config, schema: { hide: true, params, querystring: slice } },
+    async ({ params, query: { events, independent, ...view } }) =>
+      timelines.ask(await runs.get(params.id), { events, independent, view }),
+  );
+
+  const call = DRAWING.extend({ at: COUNT.optional(), event: COUNT.optional() });
+  app.get(
+    "/pages/runs/:id/timeline/call",
+    { config, schema: { hide: true, params, querystring: call } },
+    async ({ params, query }) => {
+      const found = await timelines.ask(await runs.get(params.id), query);
+      if (!found) throw new Refusal("not-found", `The run has no event ${query.event ?? query.at}.`);
+      return found;
+    },
+  );
+}
+
+function addCampaignPages(api: Api): void {
+  const { app, context, findings } = api;
+  const { store } = context;
+
+  addFrame(app, "/campaigns", (path, query) => ({ title: "Campaigns", section: "Campaigns", parts: [[path + query]] }));
+  const querystring = typedQuery({ page: COUNT.default(1) });
+  app.get("/pages/campaigns", { config, schema: { hide: true, querystring } }, async (request, reply) => {
+    const { items, place } = pageOf(await store.call("campaigns", undefined), request.query.page, PAGE_SIZE);
+    return sendPart(request, reply, campaignsPart(items, new Listing("/campaigns", {}), place));
+  });
+
+  addFrame(app, "/campaigns/:id", (path, query) => ({
+    title: "Campaign",
+    section: "Campaigns",
+    parts: [[path + query]],
+  }));
+  app.get(
+    "/pages/campaigns/:id",
+    { config, schema: { hide: true, params, querystring: RUNS_QUERY } },
+    async (request, reply) => {
+      const { id } = request.params;
+      const [campaign] = await store.call("campaigns", id);
+      if (!campaign) throw new Refusal("not-found", `there is no campaign ${brief(id)}`);
+      const shown = await findings.all({ campaign: id });
+      const gates = (await store.call("gates", undefined)).filter((gate) =>
+        shown.some(({ id }) => gate.findings.includes(id)),
+      );
+      const trials = await listOf(api, `/campaigns/${encodeURIComponent(id)}`, request.query, id);
+      return sendPart(request, reply, campaignPart(campaign, shown, gates.slice(0, PAGE_SIZE), trials));
+    },
+  );
+}
+
+async function listOf(
+  { context: { store }, findings }: Api,
+  path: string,
+  query: z.infer<typeof RUNS_QUERY>,
+  campaign?: string,
+): Promise<RunList> {
+  const asked = filterOf(query);
+  const filter =
+    campaign === undefined ? asked : { ...asked, labels: [...asked.labels, ["campaign", campaign] as const] };
+  const [{ runs, next }, { total, before, previous }] = await Promise.all([
+    store.call("list", filter),
+    store.call("place", filter),
+  ]);
+  const [newer, older] = [
+    before > 0 ? { cursor: previous } : undefined,
+    next === undefined ? undefined : { cursor: next },
+  ];
+  return {
+    listing: new Listing(path, query),
+    labels: [query.label ?? []].flat(),
+    finding: query.finding,
+    runs: await findings.summariesOf(runs),
+    place: { total, before, shown: runs.length, newer, older },
+  };
+}
