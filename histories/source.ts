@@ -1,8 +1,20 @@
 /** The bytes of a history: a file or standard input, with or without gzip. */
 
-import { closeSync, createReadStream, existsSync, fstatSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import {
+  closeSync,
+  createReadStream,
+  existsSync,
+  fstatSync,
+  openSync,
+  read,
+  readdirSync,
+  readSync,
+  statSync,
+} from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { setTimeout } from "node:timers/promises";
+import { promisify } from "node:util";
 import { AlibiError, messageOf } from "./errors.ts";
 import { type Encoding, encodingOf, formatOf, STANDARD_STREAM } from "./formats/formats.ts";
 import { FREE_GZIP_BYTES, historyTooLarge, MAX_GZIP_RATIO, MAX_HISTORY_BYTES } from "./limits.ts";
@@ -12,6 +24,14 @@ export interface Source {
   readonly size: number | undefined;
   /** Each chunk may be overwritten once the next is asked for. */
   readonly chunks: AsyncIterable<Uint8Array>;
+  /** Where the bytes are those of a file. Any thread may read them until `chunks` has ended. */
+  readonly file?: OpenFile;
+}
+
+export interface OpenFile {
+  readonly fd: number;
+  /** Where the next chunk starts. Whoever reads ahead moves it on. */
+  position: number;
 }
 
 export interface SavedHistory extends Encoding {
@@ -23,6 +43,7 @@ export interface SavedHistory extends Encoding {
 const ETCD_FILES = ["operations.json", "watch.json"];
 const RECORD_FORMATS: readonly unknown[] = ["jsonl", "json", "edn", "msgpack"];
 const CHUNK_BYTES = 1 << 20;
+const RETRY_MILLIS = 2;
 /** The names that a folder's history may have. The text log comes last, as it says least. */
 const NAMES_IN_FOLDER = ["edn", "jsonl", "json", "txt"].flatMap((type) => [`history.${type}`, `history.${type}.gz`]);
 
@@ -58,7 +79,10 @@ export function isRereadable(path: string): boolean {
 
 /** The file is closed when its chunks end, or when the loop over them is left. */
 export function openSource(path: string, gzip: boolean): Source {
-  if (path === STANDARD_STREAM) return streamSource(process.stdin, gzip);
+  if (path === STANDARD_STREAM) {
+    const chunks = inputChunks(!gzip);
+    return { size: undefined, chunks: limited(gzip ? gunzipped(chunks) : chunks) };
+  }
   try {
     const fd = openSync(path, "r");
     const stats = fstatSync(fd);
@@ -67,7 +91,7 @@ export function openSource(path: string, gzip: boolean): Source {
       throw historyTooLarge();
     }
     if (gzip || !stats.isFile()) return streamSource(createReadStream("", { fd }), gzip);
-    return { size: stats.size, chunks: limited(fileChunks(fd, stats.size)) };
+    return fileSource(fd, stats.size, () => closeSync(fd));
   } catch (error) {
     throw unreadable(error);
   }
@@ -77,17 +101,41 @@ export function streamSource(stream: Readable, gzip: boolean): Source {
   return { size: undefined, chunks: limited(gzip ? gunzipped(stream) : stream) };
 }
 
+export function fileSource(fd: number, size: number, onEnd?: () => void): Source {
+  const file = { fd, position: 0 };
+  return { size, file, chunks: limited(fileChunks(file, size, onEnd)) };
+}
+
 /** One buffer serves the whole file, which spares the allocator and the kernel a fresh megabyte each time. */
-function* fileChunks(fd: number, size: number): Generator<Uint8Array> {
+function* fileChunks(file: OpenFile, size: number, onEnd?: () => void): Generator<Uint8Array> {
   const buffer = Buffer.allocUnsafeSlow(Math.min(CHUNK_BYTES, size + 4096));
   try {
-    for (let count = readSync(fd, buffer); count > 0; count = readSync(fd, buffer)) yield buffer.subarray(0, count);
+    for (;;) {
+      const count = readSync(file.fd, buffer, 0, buffer.length, file.position);
+      if (count === 0) return;
+      file.position += count;
+      yield buffer.subarray(0, count);
+    }
   } finally {
-    closeSync(fd);
+    onEnd?.();
   }
 }
 
-async function* gunzipped(stream: Readable): AsyncGenerator<Uint8Array> {
+/** Standard input. Unlike `process.stdin`, this works on any thread, and need not leave a buffer behind for each read. */
+async function* inputChunks(reusesMemory: boolean): AsyncGenerator<Uint8Array> {
+  const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  for (;;) {
+    const { bytesRead } = await promisify(read)(0, buffer, 0, CHUNK_BYTES, null).catch((error) => {
+      // Whoever opened it may have made it non-blocking.
+      if (error.code !== "EAGAIN") throw error;
+      return setTimeout(RETRY_MILLIS, { bytesRead: -1 });
+    });
+    if (bytesRead === 0) return;
+    if (bytesRead > 0) yield reusesMemory ? buffer.subarray(0, bytesRead) : Buffer.from(buffer.subarray(0, bytesRead));
+  }
+}
+
+async function* gunzipped(stream: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   const [{ createGunzip }, { pipeline }] = await Promise.all([import("node:zlib"), import("node:stream")]);
   const gunzip = createGunzip({ chunkSize: CHUNK_BYTES / 4 });
   // An error on either side ends the loop below, so the callback has nothing to do.
@@ -120,7 +168,7 @@ async function* limited(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>
   }
 }
 
-function unreadable(error: unknown): AlibiError {
+export function unreadable(error: unknown): AlibiError {
   if (error instanceof AlibiError) return error;
   const isGzip = (error as NodeJS.ErrnoException).code?.startsWith("Z_");
   return new AlibiError("unreadable", `${isGzip ? "the gzip data is damaged" : "cannot read"}: ${messageOf(error)}`);

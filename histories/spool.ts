@@ -1,14 +1,13 @@
 /** Lets input that comes only once, such as a pipe's, be read again. */
 
-import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { AlibiError, messageOf } from "./errors.ts";
-import type { Source } from "./source.ts";
+import { fileSource, type Source } from "./source.ts";
 
 /** Less than this is kept in memory, so a short history needs no temporary folder. */
 const HELD_BYTES = 8 << 20;
-const CHUNK_BYTES = 1 << 20;
 
 export class Spool {
   private source: Source | undefined;
@@ -27,7 +26,12 @@ export class Spool {
   open(): Source {
     const { source } = this;
     this.source = undefined;
-    return source ? { size: source.size, chunks: this.copying(source) } : { size: this.size, chunks: this.copy() };
+    if (source) return { size: source.size, chunks: this.copying(source) };
+    if (this.failure) {
+      const why = `this history must be read twice, and no copy could be kept in ${tmpdir()}`;
+      throw new AlibiError("unwritable", `${why}: ${messageOf(this.failure)}; check it from a file, or set TMPDIR`);
+    }
+    return this.fd === undefined ? { size: this.size, chunks: this.heldChunks() } : fileSource(this.fd, this.size);
   }
 
   close(): void {
@@ -50,6 +54,7 @@ export class Spool {
         const folder = mkdtempSync(join(tmpdir(), "alibi-"));
         this.fd = openSync(join(folder, "history"), "w+");
         rmSync(folder, { recursive: true });
+        for (const first of this.held.splice(0)) writeFileSync(this.fd, first);
       }
       writeFileSync(this.fd, chunk);
     } catch (error) {
@@ -58,16 +63,7 @@ export class Spool {
     }
   }
 
-  private async *copy(): AsyncGenerator<Uint8Array> {
-    if (this.failure) {
-      const why = `this history must be read twice, and no copy could be kept in ${tmpdir()}`;
-      throw new AlibiError("unwritable", `${why}: ${messageOf(this.failure)}; check it from a file, or set TMPDIR`);
-    }
+  private async *heldChunks(): AsyncGenerator<Uint8Array> {
     yield* this.held;
-    const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
-    for (let at = 0, count = 1; this.fd !== undefined && count > 0; at += count) {
-      count = readSync(this.fd, buffer, 0, CHUNK_BYTES, at);
-      if (count > 0) yield buffer.subarray(0, count);
-    }
   }
 }

@@ -32,6 +32,8 @@ export interface FileCheck extends HistoryCheck {
 
 /** Keys differ in difficulty, so a thread gets several shards. */
 const SHARDS_PER_THREAD = 16;
+/** With two cores, V8 keeps the second busy compiling the checker, and would do that again for each thread. */
+const MIN_OPERATIONS_FOR_TWO = +(process.env.TWO ?? 400_000);
 /** Held whole, a file of this size takes about as much memory as a stream does. */
 const FITTING_BYTES = 256 << 20;
 
@@ -70,7 +72,8 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
   const prepared = await prepareCheck(given, check.options, progress, local?.entry);
   const { history, operations, options } = prepared.input;
   const model = local?.url === undefined ? prepared.model.name : { url: local.url };
-  const canTravel = pool.threads > 0 && (!local || local.url !== undefined);
+  const pays = pool.threads > 1 || (pool.threads === 1 && operations.count >= MIN_OPERATIONS_FOR_TWO);
+  const canTravel = pays && (!local || local.url !== undefined);
   const steps = new Steps(prepared);
   let done = 0;
   return checkInSteps(canTravel ? (pool.threads + 1) * SHARDS_PER_THREAD : 1, async (step) => {

@@ -1,5 +1,6 @@
-/** The chunks that a large file is read in: where to cut one, and its reading on whichever thread is free. */
+/** Reads one chunk of a large input, on whichever thread is free. */
 
+import { readSync } from "node:fs";
 import type { Atoms } from "../histories/atoms.ts";
 import { HistoryBuilder } from "../histories/builder.ts";
 import { bytesOf } from "../histories/columns.ts";
@@ -7,10 +8,14 @@ import { AlibiError } from "../histories/errors.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
 import { holdsRecords } from "../histories/records.ts";
+import { unreadable } from "../histories/source.ts";
+
+/** Bytes in shared memory, or a stretch of an open file. */
+export type ChunkInput = Uint8Array | { readonly fd: number; readonly position: number; readonly length: number };
 
 export interface ChunkTask {
   readonly format: FormatName;
-  readonly bytes: Uint8Array;
+  readonly input: ChunkInput;
   /** The scanner's state at the first byte. */
   readonly state: number;
   /** Atoms to intern first. Those that a chunk shares with the whole keep their tokens, so joining is a plain copy. */
@@ -26,16 +31,28 @@ export interface Chunk {
   readonly state: number;
 }
 
-const HEAD_BYTES = 1 << 16;
+let buffer = Buffer.alloc(0);
+
+/** The next call may overwrite them. */
+export function bytesIn(input: ChunkInput): Buffer {
+  if (input instanceof Uint8Array) return bytesOf(input);
+  if (input.length > buffer.length) buffer = Buffer.allocUnsafeSlow(2 * input.length);
+  try {
+    return buffer.subarray(0, readSync(input.fd, buffer, 0, input.length, input.position));
+  } catch (error) {
+    throw unreadable(error);
+  }
+}
 
 /** It gives nothing unless the chunk is a run of whole, well-formed events. */
-export async function readChunk({ format, bytes, state, common, spent }: ChunkTask): Promise<Chunk | undefined> {
+export async function readChunk({ format, input, state, common, spent }: ChunkTask): Promise<Chunk | undefined> {
   const out = new HistoryBuilder(spent);
   out.atoms.adopt(common);
   const scanner = (await FORMATS[format].load()).scanner(out);
   scanner.state = state;
   try {
-    if (scanner.scan(bytesOf(bytes)) < bytes.length || out.length === 0) return undefined;
+    const bytes = bytesIn(input);
+    if (scanner.scan(bytes) < bytes.length || out.length === 0) return undefined;
   } catch (error) {
     if (error instanceof AlibiError) return undefined;
     throw error;
@@ -43,18 +60,4 @@ export async function readChunk({ format, bytes, state, common, spent }: ChunkTa
   // Only the reader of the whole knows whether a record may stand here.
   if (holdsRecords(out.snapshot())) return undefined;
   return { history: out.snapshot(), newlines: scanner.line - 1, state: scanner.state };
-}
-
-/**
- * The bytes that are likely to lie between two events, judging by the start of the file. A chunk ends after the first
- * of them. A wrong guess costs only time.
- */
-export function boundaryOf(head: Uint8Array): Buffer {
-  const text = Buffer.from(head.subarray(0, HEAD_BYTES)).toString("latin1");
-  // In indented JSON, only events open a line as far left as the first does.
-  const [, margin] = /^[^{]*?([ \t]*)\{\r?\n/.exec(text.slice(0, 256)) ?? [];
-  if (margin !== undefined) return Buffer.from(`\n${margin}{`);
-  // On one long line, an event starts where a map follows a map.
-  const [joint = "\n"] = text.includes("\n") ? [] : (/\}[, ]{0,2}\{/.exec(text) ?? []);
-  return Buffer.from(joint);
 }

@@ -17,8 +17,6 @@ export interface PoolSettings {
   readonly idleMillis?: number;
 }
 
-/** More threads than this only wait for the one that joins their results. */
-const MAX_DEFAULT_THREADS = 8;
 /** A thread has its next tasks at hand while the caller is busy with one of its own. */
 const FOR_CHECKS: PoolSettings = { entry: "workers/worker", tasksPerThread: 3, queuedPerThread: 16 };
 
@@ -29,7 +27,7 @@ export class Pool<Api extends Methods<Api> = Tasks> {
   private piscina: Piscina | undefined;
   private unfinished = 0;
 
-  constructor(threads = Math.min(availableParallelism() - 1, MAX_DEFAULT_THREADS), settings = FOR_CHECKS) {
+  constructor(threads = availableParallelism() - 1, settings = FOR_CHECKS) {
     this.threads = threads;
     this.settings = settings;
   }

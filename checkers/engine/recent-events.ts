@@ -32,13 +32,16 @@ export class RecentEvents {
   areNamesAscending = true;
   private pairedWeight = 0;
   private lastName = -1;
-  private builder = new HistoryBuilder();
+  private builder: HistoryBuilder;
   /** Memory for the next builder. */
   private spare: History | undefined;
   private pairing = new Pairing();
   private weightWhenTrimmed = 0;
 
-  constructor() {
+  /** Takes over the memory of `spent`, which must not be used again. */
+  constructor(spent?: RecentEvents) {
+    this.builder = new HistoryBuilder(spent?.builder.snapshot());
+    this.spare = spent?.spare;
     this.values = new Values(this.builder.snapshot());
     this.operations = this.pairing.advance(this.values);
   }

@@ -70,7 +70,7 @@ export interface Opening {
 
 export class Stream {
   private readonly opening: Opening;
-  private readonly events = new RecentEvents();
+  private readonly events: RecentEvents;
   private readonly finder: ShapeFinder;
   private readonly tally: Tally;
   private readonly hasServiceLevels: boolean;
@@ -82,8 +82,10 @@ export class Stream {
   private proof: Proof | undefined;
   private error: AlibiError | undefined;
 
-  constructor(opening: Opening) {
+  /** `spent` is the window of an earlier pass. */
+  constructor(opening: Opening, spent?: RecentEvents) {
     const { model, checker, options, sizes } = opening;
+    this.events = new RecentEvents(spent);
     this.opening = opening;
     this.options = options;
     this.finder = new ShapeFinder(model, options);
@@ -144,7 +146,8 @@ export class Stream {
     tally.finish(inputOf(events.values, events.operations, options), events.positions);
     const ending = this.watcher?.finish(events);
     if (!ending) return undefined;
-    if (!("judgement" in ending)) return new Stream({ ...opening, options, watch: () => ending, length: events.added });
+    if (!("judgement" in ending))
+      return new Stream({ ...opening, options, watch: () => ending, length: events.added }, events);
     const { judgement, operations } = ending;
     const input = inputOf(events.values, operations ?? events.operations, options);
     const prepared = { ...opening, input, shape: finder.shape, sharedIndex: undefined };

@@ -29,8 +29,7 @@ export async function inOwnHeap<Name extends keyof Work>(
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
   // Twice the default. A search's recent states survive each scavenge, so half as many cost half as much.
   const resourceLimits = { maxYoungGenerationSizeMb: 96 };
-  const thread = new Worker(new URL(filename), { execArgv, resourceLimits, stdin: task.file === STANDARD_STREAM });
-  if (thread.stdin) process.stdin.pipe(thread.stdin);
+  const thread = new Worker(new URL(filename), { execArgv, resourceLimits });
   const gone = once(thread, "exit").then(
     () => new Error("its thread ended early"),
     (error: Error) => error,
@@ -43,7 +42,6 @@ export async function inOwnHeap<Name extends keyof Work>(
     const cure = "raise it with NODE_OPTIONS=--max-old-space-size=MEGABYTES";
     throw new AlibiError("internal", `there is not enough memory in Node's heap; ${cure}`);
   } finally {
-    if (thread.stdin) process.stdin.destroy();
     await thread.terminate();
   }
 }

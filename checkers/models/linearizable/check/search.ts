@@ -52,7 +52,7 @@ import {
 } from "./layer.ts";
 import { cutAfter, HIDDEN, type Trail } from "./trail.ts";
 import { CERTAIN, NOTHING_SPENT, type Spent, spend } from "./uncertain.ts";
-import { WINDOW_LAYERS, Window } from "./window.ts";
+import { Window } from "./window.ts";
 
 export interface SearchSettings {
   /** Keeps the whole trail, which takes memory for every operation. */
@@ -73,6 +73,8 @@ const SETTLING_STEPS_PER_LAYER = 512;
 /** A search that has been stuck for this long tries a repair, and then another that reaches further back. */
 const REPAIR_STEPS = 8;
 const REACHES = [24, 96];
+/** At least this much of a trail is kept for them, and at most twice as much. */
+const TRAIL_MOVES = 128;
 /** Where uncertain operations are alike and their groups this few, trying them in turn is quick and wastes none. */
 const FEW_GROUPS = 64;
 /** A search takes a guide once it has been stuck for this long, and from then on consults it much sooner. */
@@ -368,7 +370,7 @@ export class Search<State, Op> {
     this.progressedAt = this.steps;
     this.threshold = 0;
     this.repairs = 0;
-    if (front.depth % WINDOW_LAYERS === 0 && !this.tracing) cutAfter(trail, 2 * WINDOW_LAYERS);
+    if (front.depth % TRAIL_MOVES === 0 && !this.tracing) cutAfter(trail, TRAIL_MOVES);
     return node;
   }
 

@@ -16,6 +16,11 @@ export interface Doubt {
   readonly judgement: Judgement;
 }
 
+/** An explanation holds its key's operations as objects, so a review gathers only a share of what may be held as columns. */
+export function isTooLongToReview(events: number, { short }: WindowSizes): boolean {
+  return events > short / 8;
+}
+
 export class KeyReview implements Watcher {
   readonly needsRechecks = false;
   private readonly checker: Checker;
@@ -54,6 +59,6 @@ export class KeyReview implements Watcher {
       kept[operation] = Number(at === EVERY_KEY || keys.has(cellAt(values, at)));
     }
     events.trim(kept, true);
-    this.isTooLong ||= judgement.verdict === "invalid" && events.values.history.length > this.sizes.short;
+    this.isTooLong ||= judgement.verdict === "invalid" && isTooLongToReview(events.values.history.length, this.sizes);
   }
 }

@@ -33,6 +33,8 @@ export class WatchedKey<State, Op> {
   readonly name: KeyName;
   /** False while only the model's own way of deciding has explained the latest operations. */
   isCaughtUp = true;
+  /** How many operations of its own it has had. */
+  added = 0;
   /** Its `initial` is the state that any retired operations left. */
   private model: Spec<State, Op>;
   private readonly reader: RunReader<Op>;
@@ -63,6 +65,7 @@ export class WatchedKey<State, Op> {
 
   add(operation: number): void {
     this.members.push(operation);
+    this.added++;
   }
 
   /** False for an operation that was open so long that its outcome will be ignored. */

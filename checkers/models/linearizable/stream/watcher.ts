@@ -4,6 +4,7 @@
  */
 
 import { INFO } from "../../../../histories/history.ts";
+import type { Values } from "../../../../histories/values.ts";
 import { hasTested, noActivity } from "../../../engine/activity.ts";
 import { EVERY_KEY, type KeyRule, keyAtOf, keyValue } from "../../../engine/keys.ts";
 import type { Judgement, Proof } from "../../../engine/model.ts";
@@ -12,6 +13,7 @@ import type { RecentEvents } from "../../../engine/recent-events.ts";
 import { Anomalies, type Anomaly } from "../../../engine/report.ts";
 import type { Ending, Watcher } from "../../../engine/stream.ts";
 import type { WindowSizes } from "../../../engine/window-sizes.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { LEVEL, type LinearizableChecker } from "../check/checker.ts";
 import { Firsts } from "../check/explain.ts";
 import { noteActivity } from "../spec/activity.ts";
@@ -19,7 +21,7 @@ import { type Cell, cellAt } from "../spec/cells.ts";
 import { KeyHistory } from "../spec/key-history.ts";
 import type { Spec } from "../spec/spec.ts";
 import { causeOf, type LinearizabilityWitness } from "../spec/witness.ts";
-import { KeyReview } from "./review.ts";
+import { isTooLongToReview, KeyReview } from "./review.ts";
 import { RunReader } from "./run-reader.ts";
 import { WatchedKey } from "./watched-key.ts";
 
@@ -39,6 +41,8 @@ export class KeyWatcher<State, Op> implements Watcher {
   private readonly firsts = new Firsts();
   /** The keys that are invalid or undecided. */
   private readonly doubted = new Set<Cell>();
+  /** How many those had had when they were given up. */
+  private doubtedOperations = 0;
   private mayMiss = false;
   private isAbridged = false;
   private readonly model: Spec<State, Op>;
@@ -116,6 +120,9 @@ export class KeyWatcher<State, Op> implements Watcher {
     this.note(Array.from({ length: count }, (_, operation) => operation).filter((each) => completion[each]! < 0));
     const { judgement, doubted: keys } = this;
     if (keys.size === 0) return { judgement };
+    if (judgement.verdict === "invalid" && isTooLongToReview(2 * this.doubtedOperations, this.sizes)) {
+      return { judgement, operations: null };
+    }
     return new KeyReview(this.checker, this.options, this.sizes, { keys, rule: this.started.rule, judgement });
   }
 
@@ -167,36 +174,51 @@ export class KeyWatcher<State, Op> implements Watcher {
 
   /** Gives the batch's operations to their keys, and returns the keys on which something has changed. */
   private sortIn({ values, operations, firstNew, completed }: RecentEvents): Set<WatchedKey<State, Op>> {
-    const { model, reader, rule } = this.started!;
+    const { rule } = this.started!;
     const touched = new Set<WatchedKey<State, Op>>();
     const take = (key: WatchedKey<State, Op> | null, operation: number): void => {
       if (!key) return;
       if (operation >= firstNew) key.add(operation);
       else if (!key.awaits(operation) && operations.outcome[operation] !== INFO) this.doubt(key);
-      touched.add(key);
     };
+    /** The keys of this batch, by their places in `met`. */
+    const places = new IntMap();
+    const met: (WatchedKey<State, Op> | null)[] = [];
     const sort = (operation: number): void => {
       const keyAt = keyAtOf(values, operations, operation, rule);
       if (!operations.hasRealTime) return;
       if (keyAt === EVERY_KEY) {
         if (operation >= firstNew) this.shared.push(operation);
-        for (const key of this.watched()) take(key, operation);
+        for (const key of this.watched()) {
+          take(key, operation);
+          touched.add(key);
+        }
         return;
       }
-      const identity = cellAt(values, keyAt);
-      if (!this.keys.has(identity)) {
-        this.keys.set(
-          identity,
-          new WatchedKey(model, reader, { identity, value: keyValue(values, keyAt) }, this.shared),
-        );
-        if (this.keyless) touched.delete(this.keyless);
-        this.keyless = undefined;
+      const place = places.claim(values.identity(keyAt), met.length);
+      if (place === met.length) {
+        const { keyless } = this;
+        const key = this.keyAt(values, keyAt);
+        if (keyless) touched.delete(keyless);
+        if (key) touched.add(key);
+        met.push(key);
       }
-      take(this.keys.get(identity)!, operation);
+      take(met[place]!, operation);
     };
     for (const operation of completed) if (operation < firstNew) sort(operation);
     for (let operation = firstNew; operation < operations.count; operation++) sort(operation);
     return touched;
+  }
+
+  /** Null if it is no longer watched. */
+  private keyAt(values: Values, at: number): WatchedKey<State, Op> | null {
+    const { model, reader } = this.started!;
+    const identity = cellAt(values, at);
+    if (!this.keys.has(identity)) {
+      this.keys.set(identity, new WatchedKey(model, reader, { identity, value: keyValue(values, at) }, this.shared));
+    }
+    this.keyless = undefined;
+    return this.keys.get(identity)!;
   }
 
   private *watched(): Generator<WatchedKey<State, Op>> {
@@ -212,6 +234,7 @@ export class KeyWatcher<State, Op> implements Watcher {
 
   private giveUp(key: WatchedKey<State, Op>, isExplained = false): void {
     this.doubt(key, isExplained);
+    this.doubtedOperations += key.added;
     this.lastUses.delete(key);
     if (key === this.keyless) this.keyless = undefined;
     else this.keys.set(key.name.identity, null);

@@ -190,7 +190,7 @@ function compareRead(diff: Diff, object: StoredObject, step: Read, result: Resul
     case "omap-get-by-keys": {
       const stored = step.keys.filter((key) => get(object.omap, key) !== undefined);
       const asked = new Set(step.keys);
-      const expected = new Map(stored.map((key) => [key, get(object.omap, key)!]));
+      const expected = { keys: stored, values: stored.map((key) => get(object.omap, key)!) };
       compareKeys(
         diff,
         "omap",
@@ -208,22 +208,21 @@ function compareRead(diff: Diff, object: StoredObject, step: Read, result: Resul
 function compareListing(diff: Diff, omap: Entries, step: Listing, whole: Page): void {
   const page = within(diff, whole, (key) => key >= step.from && key.startsWith(step.prefix));
   const { keys, more } = page;
-  const sorted = { ...page, keys: keys.toSorted() };
-  if (keys.some((key, at) => at > 0 && key <= keys[at - 1]!)) {
-    diff.remarks.push("The keys are not listed once each in the order of their bytes.");
-  }
+  const isSorted = isAscending(keys);
+  const sorted = isSorted ? keys : keys.toSorted();
+  if (!isSorted) diff.remarks.push("The keys are not listed once each in the order of their bytes.");
   if (keys.length > step.max) diff.remarks.push(`The page has ${keys.length} keys, but its max is ${step.max}.`);
   if (more && whole.keys.length < Math.min(step.max, PAGE_CAP)) {
     diff.remarks.push(`The page says "more" but ends before both its max and an OSD's usual cap of ${PAGE_CAP} keys.`);
   }
   // A full page speaks only for the keys up to its last, whatever it says of the rest.
-  const reach = { ...sorted, more: more || keys.length >= step.max };
+  const reach = { keys: sorted, values: page.values, more: more || keys.length >= step.max };
   const expected = entriesWhile(omap, step.from, (key) => covers(step, reach, key));
   const found = diff.count;
   compareKeys(diff, "omap", expected, page);
   if (!reach.more) return;
   let next: Bytes | undefined;
-  everyFrom(omap, keys.length > 0 ? `${sorted.keys.at(-1)}\0` : step.from, (key) => {
+  everyFrom(omap, keys.length > 0 ? `${sorted.at(-1)}\0` : step.from, (key) => {
     if (key.startsWith(step.prefix)) next = key;
     return false;
   });
@@ -233,25 +232,44 @@ function compareListing(diff: Diff, omap: Entries, step: Listing, whole: Page): 
 }
 
 /** The part of a page that was asked for. */
-function within(diff: Diff, { keys, values, more }: Page, asked: (key: Bytes) => boolean): Page {
-  if (!keys.every(asked)) diff.remarks.push("The answer holds a key that was not asked for.");
+function within(diff: Diff, page: Page, asked: (key: Bytes) => boolean): Page {
+  const { keys, values, more } = page;
+  if (keys.every(asked)) return page;
+  diff.remarks.push("The answer holds a key that was not asked for.");
   return { keys: keys.filter(asked), values: values.filter((_, at) => asked(keys[at]!)), more };
 }
 
-function entriesWhile(entries: Entries, from: Bytes, wanted: (key: Bytes) => boolean): Map<Bytes, Bytes> {
-  const found = new Map<Bytes, Bytes>();
-  everyFrom(entries, from, (key, value) => wanted(key) && found.set(key, value).size > 0);
-  return found;
+/** In the order of their keys. */
+type Pairs = Pick<Page, "keys" | "values">;
+
+function entriesWhile(entries: Entries, from: Bytes, wanted: (key: Bytes) => boolean): Pairs {
+  const [keys, values]: [Bytes[], Bytes[]] = [[], []];
+  everyFrom(entries, from, (key, value) => wanted(key) && keys.push(key) === values.push(value));
+  return { keys, values };
 }
 
-function compareKeys(diff: Diff, part: "omap" | "xattr", expected: Map<Bytes, Bytes>, { keys, values }: Page): void {
-  const observed = new Map<Bytes, Content>(keys.map((key, at) => [key, values[at] ?? true]));
+function isAscending(keys: readonly Bytes[]): boolean {
+  return keys.every((key, at) => at === 0 || key > keys[at - 1]!);
+}
+
+/** Of a key that is listed twice, the last value counts. */
+function inOrder({ keys, values }: Page): Pairs {
+  const sorted = [...new Map(keys.map((key, at) => [key, values[at]!]))].sort(([a], [b]) => (a < b ? -1 : 1));
+  return { keys: sorted.map(([key]) => key), values: sorted.map(([, value]) => value) };
+}
+
+function compareKeys(diff: Diff, part: "omap" | "xattr", expected: Pairs, page: Page): void {
+  const observed = isAscending(page.keys) ? page : inOrder(page);
   const found = diff.count;
-  for (const key of [...new Set([...expected.keys(), ...keys])].sort()) {
-    const [held, seen] = [expected.get(key) ?? null, observed.get(key) ?? null];
+  for (let ours = 0, theirs = 0; ours < expected.keys.length || theirs < observed.keys.length; ) {
+    const own = ours < expected.keys.length ? expected.keys[ours] : undefined;
+    const other = theirs < observed.keys.length ? observed.keys[theirs] : undefined;
+    const key = own === other || other === undefined || (own !== undefined && own < other) ? own! : other;
+    const held = key === own ? expected.values[ours++]! : null;
+    const seen = key === other ? (observed.values[theirs++] ?? true) : null;
     if (seen === true ? held === null : seen !== held) diff.add({ part, key }, held, seen);
   }
-  if (diff.count > found) diff.listed ??= { part, observed: observed.size, expected: expected.size };
+  if (diff.count > found) diff.listed ??= { part, observed: observed.keys.length, expected: expected.keys.length };
 }
 
 function compareData(diff: Diff, data: Data, off: number, len: number, bytes: Bytes): void {

@@ -28,6 +28,9 @@ export class Fields {
   /** What an error points at: the event, and the name of the step if it is known. */
   event = 0;
   step = "";
+  /** Of the step that was last entered. */
+  argumentAt = 0;
+  resultAt = 0;
 
   private readonly atomBytes: Buffer;
   /** Direct-mapped. A value that is written and read back is then one string, which compares at once. */
@@ -45,11 +48,24 @@ export class Fields {
     return this.tape[at] === NULL;
   }
 
+  /** Where an optional field of the event is. Most events have only a key and a value, and need no search. */
+  extra(event: number, name: string): number {
+    const { fieldsAt, keyAt, valueAt } = this.values.history;
+    const value = valueAt[event]!;
+    const own = (keyAt[event] === 0 ? 0 : 2) + after(this.tape, value) - value + 1;
+    return value !== 0 && fieldsAt[event + 1]! - fieldsAt[event]! === own ? 0 : this.values.fieldAt(event, name);
+  }
+
   bytes(at: number, what: string): Bytes {
+    const token = this.tape[at]!;
+    const slot = payloadOf(token) & (CACHE_SLOTS - 1);
+    return token < 0 && this.cachedTokens[slot] === token ? this.cachedBytes[slot]! : this.newBytes(at, what);
+  }
+
+  private newBytes(at: number, what: string): Bytes {
     const token = this.tape[at]!;
     const id = payloadOf(token);
     const slot = id & (CACHE_SLOTS - 1);
-    if (token < 0 && this.cachedTokens[slot] === token) return this.cachedBytes[slot]!;
     const { kinds, starts } = this.values.history.atoms;
     const kind = isAtom(token) && id >= FIRST_FREE_ATOM ? kinds[id] : undefined;
     if (kind !== TEXT) throw this.wrong(at, what, kind === ESCAPED_TEXT ? "text that UTF-8 can hold" : "a string");
@@ -95,8 +111,8 @@ export class Fields {
   }
 
   strings(at: number, what: string): Bytes[] {
-    const strings: Bytes[] = [];
-    for (let item = at + 1, end = this.listEnd(at, what); item < end; item++) strings.push(this.bytes(item, "a key"));
+    const strings: Bytes[] = new Array(this.listEnd(at, what) - at - 1);
+    for (let item = 0; item < strings.length; item++) strings[item] = this.bytes(at + 1 + item, "a key");
     return strings;
   }
 
@@ -115,15 +131,16 @@ export class Fields {
     return found as { [N in keyof Names]: number };
   }
 
-  /** Where the name, argument and result of the step at `at` are. */
-  parts(at: number): [name: number, argument: number, result: number] {
+  /** Finds the argument and the result of the step at `at`, whose name is at `at + 1`. */
+  enterStep(at: number): void {
     const { tape } = this;
     const end = after(tape, at);
     if (isList(tape[at]!) && at + 1 < end) {
       const argument = after(tape, at + 1);
       const result = argument < end ? after(tape, argument) : end;
-      if (result === end || after(tape, result) === end)
-        return [at + 1, argument < end ? argument : 0, result < end ? result : 0];
+      this.argumentAt = argument < end ? argument : 0;
+      this.resultAt = result < end ? result : 0;
+      if (result === end || after(tape, result) === end) return;
     }
     throw this.wrong(at, "a step", "[name], [name, argument] or [name, argument, result]");
   }

@@ -18,6 +18,7 @@ import {
 
 const ARGUMENT = "the argument";
 const RESULT = "the result";
+const MAX_INSERTED_KEYS = 16;
 const NO_LIMIT = Number.POSITIVE_INFINITY;
 
 export function parseStep(fields: Fields, name: StepName, at: number): RadosStep {
@@ -89,12 +90,14 @@ export function parseResult(fields: Fields, { name }: Read, at: number): Result 
       return foundAt(fields, at);
     case "omap-get": {
       const [entries, more] = fields.named(at, RESULT, ["entries", "more"]);
-      const keys: Bytes[] = [];
-      const values: Bytes[] = [];
-      for (let pair = entries + 1, end = fields.listEnd(entries, "entries"); pair < end; pair += 3) {
+      const end = fields.listEnd(entries, "entries");
+      const count = Math.ceil((end - entries - 1) / 3);
+      const keys: Bytes[] = new Array(count);
+      const values: Bytes[] = new Array(count);
+      for (let item = 0, pair = entries + 1; item < count; item++, pair += 3) {
         if (fields.listEnd(pair, "an entry") !== pair + 3) throw fields.wrong(pair, "an entry", "[key, value]");
-        keys.push(fields.bytes(pair + 1, "a key"));
-        values.push(fields.bytes(pair + 2, "a value"));
+        keys[item] = fields.bytes(pair + 1, "a key");
+        values[item] = fields.bytes(pair + 2, "a value");
       }
       return { keys, values, more: fields.flag(more, "more") };
     }
@@ -150,12 +153,15 @@ function entriesAt(fields: Fields, at: number, what = ARGUMENT): Entries {
 
 /** A map has no order of its own, so its keys are sorted. */
 function foundAt(fields: Fields, at: number): Page {
-  const pairs: [Bytes, Bytes][] = [];
-  for (let key = at + 1, end = fields.mapEnd(at, RESULT); key < end; key += 2) {
-    pairs.push([fields.bytes(key, "a key"), fields.bytes(key + 1, "a value")]);
+  const count = Math.ceil((fields.mapEnd(at, RESULT) - at - 1) / 2);
+  const keys: Bytes[] = new Array(count);
+  const values: Bytes[] = new Array(count);
+  for (let item = 0; item < count; item++) {
+    keys[item] = fields.bytes(at + 2 * item + 1, "a key");
+    values[item] = fields.bytes(at + 2 * item + 2, "a value");
   }
-  pairs.sort((a, b) => (a[0] < b[0] ? -1 : 1));
-  return { keys: pairs.map((pair) => pair[0]), values: pairs.map((pair) => pair[1]), more: false };
+  sortByKey(keys, values);
+  return { keys, values, more: false };
 }
 
 /** A stat has other fields, such as a time, which the model does not judge. */
@@ -172,6 +178,30 @@ function countOr(fields: Fields, at: number, what: string, otherwise: number): n
 }
 
 function sortedSet(keys: Bytes[]): Bytes[] {
-  if (keys.length < 2) return keys;
-  return keys.sort().filter((key, at) => at === 0 || key !== keys[at - 1]);
+  sortByKey(keys);
+  const isFirst = (key: Bytes, at: number): boolean => at === 0 || key !== keys[at - 1];
+  return keys.every(isFirst) ? keys : keys.filter(isFirst);
+}
+
+/** Sorts both in place. For the few keys of most operations, `sort` costs several times what inserting each does. */
+function sortByKey(keys: Bytes[], values?: Bytes[]): void {
+  if (keys.length > MAX_INSERTED_KEYS) {
+    const pairs = keys.map((key, at) => [key, values?.[at]] as const).sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+    for (const [at, [key, value]] of pairs.entries()) {
+      keys[at] = key;
+      if (values) values[at] = value!;
+    }
+    return;
+  }
+  for (let next = 1; next < keys.length; next++) {
+    const key = keys[next]!;
+    const value = values?.[next];
+    let at = next;
+    for (; at > 0 && key < keys[at - 1]!; at--) {
+      keys[at] = keys[at - 1]!;
+      if (values) values[at] = values[at - 1]!;
+    }
+    keys[at] = key;
+    if (values) values[at] = value!;
+  }
 }

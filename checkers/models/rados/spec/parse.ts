@@ -28,6 +28,8 @@ const NO_RESULTS: readonly undefined[] = [];
 const NO_SNAPSHOTS: readonly number[] = [];
 /** The model's own spelling of each name, which a `switch` compares by address. */
 const STEP_NAMES = new Map(Object.keys(STEP_KINDS).map((name) => [name, name as StepName]));
+const MUTATIONS = new Set([...STEP_NAMES.values()].filter((name) => STEP_KINDS[name] === "mutation"));
+const READS = new Set([...STEP_NAMES.values()].filter((name) => STEP_KINDS[name] === "read"));
 const fieldsOfValues = new WeakMap<Values, Fields>();
 
 /** Undefined for an operation that neither changes nor observes anything. */
@@ -68,11 +70,11 @@ function parsePoolOp(fields: Fields, f: PoolOp["f"], recorded: Recorded): PoolOp
 
 function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined {
   const { values, outcome, call, completion, argumentAt } = recorded;
-  const snapAt = values.fieldAt(call, "snap");
+  const snapAt = fields.extra(call, "snap");
   const snap = fields.isNull(snapAt) ? undefined : fields.snap(snapAt, "snap");
   const steps = stepsAt(fields, argumentAt);
-  const writes = steps.some((step) => STEP_KINDS[step.name] === "mutation");
-  const snapc = writes ? contextAt(fields, values.fieldAt(call, "snapc")) : NO_SNAPSHOTS;
+  const writes = steps.some((step) => MUTATIONS.has(step.name));
+  const snapc = writes ? contextAt(fields, fields.extra(call, "snapc")) : NO_SNAPSHOTS;
   if (steps.some(isTooLarge)) {
     if (outcome !== OK) return undefined;
     throw errorAt(values.history, completion, "limit", "this makes an object of more than 2^52 bytes, the limit");
@@ -96,14 +98,14 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
 
   fields.event = completion;
   fields.step = "";
-  const answeredSnapAt = values.fieldAt(completion, "snap");
+  const answeredSnapAt = fields.extra(completion, "snap");
   if (!fields.isNull(answeredSnapAt) && !values.equal(snapAt, answeredSnapAt)) {
     throw changed(recorded, "the snapshot", snapAt, answeredSnapAt);
   }
-  const versionAt = values.fieldAt(completion, "version");
+  const versionAt = fields.extra(completion, "version");
   const version = fields.isNull(versionAt) ? undefined : fields.count(versionAt, "version");
   if (version !== undefined && !Number.isSafeInteger(version)) throw fields.wrong(versionAt, "version", "below 2^53");
-  const turn = writes ? turnAt(fields, values.fieldAt(completion, "pipeline")) : undefined;
+  const turn = writes ? turnAt(fields, fields.extra(completion, "pipeline")) : undefined;
   const results = resultsOf(fields, recorded, steps, writes);
   return { f: "op", steps, writes, snap, snapc, turn, ending: "ok", isAcknowledged: true, results, version };
 }
@@ -130,17 +132,22 @@ function turnAt(fields: Fields, at: number): Turn | undefined {
 
 function stepsAt(fields: Fields, at: number): RadosStep[] {
   const { tape, values } = fields;
-  const steps: RadosStep[] = [];
+  let steps: RadosStep[] | undefined;
   for (let item = at + 1, end = fields.listEnd(at, "the value"); item < end; item = after(tape, item)) {
     fields.step = "";
-    const { 0: nameAt, 1: argumentAt, 2: resultAt } = fields.parts(item);
+    fields.enterStep(item);
+    const { argumentAt, resultAt } = fields;
+    const nameAt = item + 1;
     const name = STEP_NAMES.get(values.name(tape[nameAt]!));
     if (!name) throw fields.error(`there is no step ${brief(values.decode(nameAt))}; docs/rados.md lists them`);
     fields.step = name;
-    if (!fields.isNull(resultAt) && STEP_KINDS[name] !== "read") throw fields.error("only a read has a result");
-    steps.push(parseStep(fields, name, argumentAt));
+    if (!fields.isNull(resultAt) && !READS.has(name)) throw fields.error("only a read has a result");
+    const step = parseStep(fields, name, argumentAt);
+    // An empty array takes room for 17 at its first push.
+    if (steps) steps.push(step);
+    else steps = [step];
   }
-  if (steps.length === 0) throw fields.error("an operation needs at least one step");
+  if (!steps) throw fields.error("an operation needs at least one step");
   if (steps.some(needsOwnOperation)) requireOwnOperation(fields, steps);
   return steps;
 }
@@ -162,12 +169,14 @@ function resultsOf(
     const step = steps[index]!;
     if (answered >= end) throw changed(recorded, "the list of steps", argumentAt, resultAt);
     fields.step = step.name;
-    const { 0: nameAt, 1: answeredArgumentAt, 2: at } = fields.parts(answered);
+    fields.enterStep(answered);
+    const { argumentAt: answeredArgumentAt, resultAt: at } = fields;
     const askedArgumentAt = after(tape, asked) > asked + 2 ? asked + 2 : 0;
-    if (values.name(tape[nameAt]!) !== step.name || !sameArgument(fields, askedArgumentAt, answeredArgumentAt)) {
+    const isSameName = tape[answered + 1] === tape[asked + 1] || values.name(tape[answered + 1]!) === step.name;
+    if (!isSameName || !sameArgument(fields, askedArgumentAt, answeredArgumentAt)) {
       throw changed(recorded, `step ${index + 1}`, asked, answered);
     }
-    if (STEP_KINDS[step.name] !== "read") {
+    if (!READS.has(step.name)) {
       if (!fields.isNull(at)) throw fields.error("only a read has a result");
     } else if (!fields.isNull(at)) {
       results ??= steps.map(() => undefined);

@@ -95,7 +95,7 @@ export function mayLeave(op: RadosOp, cell: Cell, content: Content): boolean {
     const byte = (off: number): Cell => ({ part: "data", off, len: 1 });
     return mayLeave(op, byte(Number(content)), null) || mayLeave(op, byte(Math.max(0, Number(content) - 1)), true);
   }
-  const value = project(op, cell)?.effect?.value;
+  const value = effectOn(op, cell)?.value;
   if (value === undefined || value === ANY) return value === ANY;
   if (content === true) return value !== null;
   return value === (cell.part === "data" && content !== null ? (content as Bytes)[0] : content);
@@ -143,7 +143,7 @@ function project(op: RadosOp, cell: Cell): CellOp | undefined {
   if (op.f !== "op" || op.snap !== undefined) return undefined;
   const seen = observationOf(op, cell);
   const test = testOf(op, cell);
-  const effect = op.writes && op.ending === "ok" ? effectOfAll(op.steps, cell) : undefined;
+  const effect = effectOn(op, cell);
   const version = op.writes ? raisedVersion(op) : op.version;
   if (cell.part === "version") {
     // The cell itself stays empty. A write sets it, so that it does not pass for a read.
@@ -168,9 +168,10 @@ function testOf({ steps, ending }: ObjectOp, cell: Cell): CellOp["test"] {
   return undefined;
 }
 
-function effectOfAll(steps: readonly RadosStep[], cell: Cell): Effect | undefined {
+function effectOn(op: RadosOp, cell: Cell): Effect | undefined {
+  if (op.f !== "op" || op.snap !== undefined || !op.writes || op.ending !== "ok") return undefined;
   let total: Effect | undefined;
-  for (const step of steps) {
+  for (const step of op.steps) {
     const effect = STEP_KINDS[step.name] === "mutation" ? effectOf(step, cell) : undefined;
     if (!effect) continue;
     // A range may miss a key that the same operation set.

@@ -22,6 +22,7 @@ export const SETTINGS = POOL.extend({
   pools: z.array(POOL).min(1).max(MAX_POOLS).optional(),
   operations: z.array(z.enum(["header", "snapshots", "copy-from", "copy-without-omap", "pipelines"])).default([]),
   loneTruncates: z.boolean().default(true),
+  rereads: z.boolean().default(true),
   config: OPTIONS.default({}),
 
   // These are for attaching. The first three have no default, so that no cluster is joined by accident.

@@ -17,7 +17,7 @@ import type { Link } from "../admin/link.ts";
 import type { Settings } from "../admin/settings.ts";
 import { type CephCall, type CephWriteStep, isRead, type Pool, poolOf, type Source } from "../client/calls.ts";
 import type { RadosAnswer } from "../client/operate.ts";
-import { withLoneTruncates } from "./erasure.ts";
+import { rereading, withLoneTruncates } from "./erasure.ts";
 import { Snapshots } from "./snapshots.ts";
 
 /** An OSD gives these before it changes anything. Every other error, such as ETIMEDOUT or EIO, leaves it open. */
@@ -85,7 +85,9 @@ export class CephWorkload {
     if (this.pools.length > 1) attempt.note({ pool: pool.name });
     let answer: RadosAnswer | undefined;
     try {
-      answer = await this.link.request("perform", { client, call, pool: pool.place, source: source.place });
+      const send = (sent: CephCall): Promise<RadosAnswer> =>
+        this.link.request("perform", { client, call: sent, pool: pool.place, source: source.place });
+      answer = await (pool.isErasure && this.settings.rereads ? rereading(call, send) : send(call));
     } finally {
       const isInDoubt = !answer || ("error" in answer && !REFUSALS.includes(answer.error));
       if (step?.[0] === "rollback" && isInDoubt) this.snapshots[pool.place]!.pin(step[1], call.key);
