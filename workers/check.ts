@@ -33,7 +33,7 @@ export interface FileCheck extends HistoryCheck {
 /** Keys differ in difficulty, so a thread gets several shards. */
 const SHARDS_PER_THREAD = 16;
 /** With two cores, V8 keeps the second busy compiling the checker, and would do that again for each thread. */
-const MIN_OPERATIONS_FOR_TWO = +(process.env.TWO ?? 400_000);
+const MIN_OPERATIONS_FOR_TWO = 400_000;
 /** Held whole, a file of this size takes about as much memory as a stream does. */
 const FITTING_BYTES = 256 << 20;
 

@@ -1,3 +1,6 @@
+import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { checkHistory } from "../../checkers/check.ts";
 import { toJson } from "../../histories/json.ts";
@@ -10,11 +13,31 @@ import { eventsOf, write } from "../histories/reading.ts";
 const pools = [0, 1, 3].map((threads) => new Pool(threads));
 afterAll(() => Promise.all(pools.map((pool) => pool.close())));
 
-function readOn(pool, format, bytes, chunkBytes) {
-  const chunks = (async function* () {
+const folder = mkdtempSync(join(tmpdir(), "alibi-test-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+/** Reads the bytes as they come from a pipe, and as a file, which must give the same. */
+async function readOn(pool, format, bytes, chunkBytes) {
+  async function* piped() {
     for (let at = 0; at < bytes.length; at += 700) yield bytes.subarray(at, at + 700);
-  })();
-  return readHistory({ size: bytes.length, chunks }, format, pool, { inlineBytes: 0, chunkBytes });
+  }
+  writeFileSync(join(folder, "history"), bytes);
+  const file = { fd: openSync(join(folder, "history"), "r"), position: 0 };
+  async function* saved() {
+    for (let start = 0; start < bytes.length; start = file.position) {
+      file.position = Math.min(bytes.length, start + 700);
+      yield bytes.subarray(start, file.position);
+    }
+  }
+  const outcomes = [];
+  for (const source of [{ chunks: piped() }, { chunks: saved(), file }]) {
+    const reading = readHistory({ size: bytes.length, ...source }, format, pool, { inlineBytes: 0, chunkBytes });
+    outcomes.push(await reading.then((history) => [eventsOf(history), history.line.slice(0, history.length)], String));
+    if (!source.file) continue;
+    closeSync(file.fd);
+    expect(outcomes[1]).toEqual(outcomes[0]);
+    return reading;
+  }
 }
 
 /** Strings make each chunk intern atoms in an order of its own. */

@@ -1,0 +1,107 @@
+/**
+ * Reads the chunks of a large input side by side, and joins them in order.
+ *
+ * Each is scanned on the guess that it starts between two events, and is used only if that guess proves right. Any other
+ * is scanned again on this thread, so the History and every error are the same whatever the number of threads.
+ */
+
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { openingOf } from "../histories/atoms.ts";
+import type { FormatName } from "../histories/formats/formats.ts";
+import type { History } from "../histories/history.ts";
+import type { HistoryReader, Taker } from "../histories/reader.ts";
+import { bytesIn, type Chunk, type ChunkInput, readChunk } from "./chunk.ts";
+import type { Pool } from "./pool.ts";
+
+interface Job {
+  readonly input: ChunkInput;
+  readonly state: number;
+  readonly chunk: Promise<Chunk | undefined>;
+  isDone: boolean;
+}
+
+/** Shared memory goes back to the system only once every thread has collected its garbage, so it is used again. */
+interface Spares {
+  readonly histories: History[];
+  readonly buffers: Uint8Array[];
+}
+
+/** An input whose cuts keep falling inside events gains nothing from the pool. */
+const MAX_MISSES_IN_A_ROW = 4;
+/** This thread reads on by this many chunks for each thread while it waits for one, as when the pool is starting. */
+const MAX_JOBS_PER_THREAD = 6;
+/** While a history streams, this many more keep the pool busy through the check of a window. */
+const JOBS_AHEAD_OF_A_CHECK = 16;
+
+const sparesOfPools = new WeakMap<Pool, Spares>();
+
+export class Chunks {
+  readonly reader: HistoryReader;
+  private readonly format: FormatName;
+  private readonly pool: Pool;
+  private readonly take: Taker | undefined;
+  private readonly spares: Spares;
+  private readonly jobs: Job[] = [];
+  private missesInARow = 0;
+
+  constructor(reader: HistoryReader, format: FormatName, pool: Pool, take: Taker | undefined) {
+    this.reader = reader;
+    this.format = format;
+    this.pool = pool;
+    this.take = take;
+    this.spares = sparesOfPools.get(pool) ?? { histories: [], buffers: [] };
+    sparesOfPools.set(pool, this.spares);
+  }
+
+  /** Memory for a chunk's bytes. Once part of it has been given to `add`, it must not be written again. */
+  newBuffer(length: number): Uint8Array {
+    const spare = this.spares.buffers.pop();
+    return spare?.length === length ? spare : new Uint8Array(new SharedArrayBuffer(length));
+  }
+
+  /** Takes the input's next bytes. `endsAnEvent` is a guess. */
+  async add(input: ChunkInput, endsAnEvent: boolean): Promise<void> {
+    const { jobs, pool, format, reader } = this;
+    await nextTurn();
+    const ahead = reader.isStreaming ? JOBS_AHEAD_OF_A_CHECK : 0;
+    const toPool = pool.wantsWork() || jobs.filter(({ isDone }) => !isDone).length < ahead;
+    const isFull = (): boolean => jobs.length >= ahead + MAX_JOBS_PER_THREAD * (pool.threads + 1);
+    // Joining a chunk may check a window, so the threads are given all that they can do meanwhile first.
+    while ((jobs[0]?.isDone && ahead === 0) || isFull()) await this.joinOldest();
+    const { state } = reader.scanner;
+    let chunk: Job["chunk"] = Promise.resolve(undefined);
+    if (endsAnEvent && this.missesInARow < MAX_MISSES_IN_A_ROW) {
+      const task = { format, input, state, common: openingOf(reader.out.atoms), spent: this.spares.histories.pop() };
+      chunk = toPool ? pool.call("readChunk", task) : readChunk(task);
+    }
+    const job = { input, state, chunk, isDone: false };
+    // An error in an earlier chunk leaves this one unawaited, to be rejected when the pool closes.
+    const finish = (): void => {
+      job.isDone = true;
+    };
+    chunk.then(finish, finish);
+    jobs.push(job);
+  }
+
+  async finish(): Promise<void> {
+    while (this.jobs.length > 0) await this.joinOldest();
+  }
+
+  private async joinOldest(): Promise<void> {
+    const { input, state, chunk: pending } = this.jobs.shift()!;
+    const { reader, spares } = this;
+    const chunk = await pending;
+    if (chunk && reader.settled && reader.scanner.state === state) {
+      await reader.join(chunk.history, this.take);
+      reader.scanner.line += chunk.newlines;
+      reader.scanner.state = chunk.state;
+      this.missesInARow = 0;
+    } else {
+      reader.push(bytesIn(input));
+      this.missesInARow++;
+    }
+    if (chunk) spares.histories.push(chunk.history);
+    if (input instanceof Uint8Array) spares.buffers.push(new Uint8Array(input.buffer));
+    await reader.offer(this.take);
+  }
+}

@@ -1,0 +1,90 @@
+/** Cuts a large input into chunks, where events are likely to end. A wrong guess costs only time. */
+
+import { bytesOf, copyInto } from "../histories/columns.ts";
+import type { OpenFile } from "../histories/source.ts";
+import { bytesIn } from "./chunk.ts";
+import type { Chunks } from "./chunks.ts";
+
+const HEAD_BYTES = 1 << 16;
+/** As a rule, an event ends within this many bytes of a chunk's end. */
+const PROBED_BYTES = 1 << 12;
+
+export class Cutter {
+  private readonly chunks: Chunks;
+  private readonly chunkBytes: number;
+  /** The bytes that are likely to lie between two events. A chunk ends after the first of them. */
+  private readonly boundary: Buffer;
+  private filling: Uint8Array | undefined;
+  private filled = 0;
+  private hasBegun = false;
+
+  constructor(chunks: Chunks, chunkBytes: number, boundary: Buffer) {
+    this.chunks = chunks;
+    this.chunkBytes = chunkBytes;
+    this.boundary = boundary;
+  }
+
+  async push(bytes: Uint8Array): Promise<void> {
+    const { chunks, chunkBytes } = this;
+    for (let rest = bytes.subarray(this.begin(bytes)); rest.length > 0; ) {
+      const buffer = this.filling ?? chunks.newBuffer(chunkBytes);
+      const taken = rest.subarray(0, chunkBytes - this.filled);
+      copyInto(buffer, this.filled, taken);
+      [this.filling, this.filled, rest] = [buffer, this.filled + taken.length, rest.subarray(taken.length)];
+      if (this.filled < chunkBytes) return;
+      const cut = this.lastCut(buffer);
+      const tail = buffer.subarray(cut || chunkBytes);
+      [this.filling, this.filled] = [chunks.newBuffer(chunkBytes), tail.length];
+      this.filling.set(tail);
+      await chunks.add(buffer.subarray(0, cut || chunkBytes), cut > 0);
+    }
+  }
+
+  /** Takes all but the last chunk of a file. Only the bytes around the cuts pass through this thread. */
+  async pushFile(file: OpenFile, size: number, onProgress: () => void): Promise<void> {
+    const { chunks, chunkBytes } = this;
+    const range = (from: number, length: number) => ({ fd: file.fd, position: file.position + from, length });
+    const probed = Math.min(PROBED_BYTES, chunkBytes);
+    file.position += this.begin(bytesIn(range(0, chunkBytes)));
+    while (file.position + chunkBytes < size) {
+      const near = this.lastCut(bytesIn(range(chunkBytes - probed, probed)));
+      const cut = near > 0 ? chunkBytes - probed + near : this.lastCut(bytesIn(range(0, chunkBytes)));
+      await chunks.add(range(0, cut || chunkBytes), cut > 0);
+      file.position += cut || chunkBytes;
+      onProgress();
+    }
+    // The file is closed once its last bytes have been asked for.
+    await chunks.finish();
+  }
+
+  async finish(): Promise<void> {
+    await this.chunks.finish();
+    if (this.filling) this.chunks.reader.push(this.filling.subarray(0, this.filled));
+  }
+
+  /** Gives the reader the rest of the event that it is in, and returns how many bytes that took. */
+  private begin(bytes: Uint8Array): number {
+    const { reader } = this.chunks;
+    this.hasBegun ||= reader.settled;
+    if (this.hasBegun) return 0;
+    const cut = bytesOf(bytes).indexOf(this.boundary) + 1;
+    reader.push(bytes.subarray(0, cut || bytes.length));
+    this.hasBegun = cut > 0;
+    return cut || bytes.length;
+  }
+
+  private lastCut(bytes: Uint8Array): number {
+    return bytesOf(bytes).lastIndexOf(this.boundary) + 1;
+  }
+}
+
+/** Judging by the start of the input. */
+export function boundaryOf(head: Uint8Array): Buffer {
+  const text = Buffer.from(head.subarray(0, HEAD_BYTES)).toString("latin1");
+  // In indented JSON, only events open a line as far left as the first does.
+  const [, margin] = /^[^{]*?([ \t]*)\{\r?\n/.exec(text.slice(0, 256)) ?? [];
+  if (margin !== undefined) return Buffer.from(`\n${margin}{`);
+  // On one long line, an event starts where a map follows a map.
+  const [joint = "\n"] = text.includes("\n") ? [] : (/\}[, ]{0,2}\{/.exec(text) ?? []);
+  return Buffer.from(joint);
+}
