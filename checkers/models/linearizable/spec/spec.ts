@@ -60,10 +60,12 @@ export interface Machine<State, Op> {
 }
 
 export interface Shortfall<Op> {
-  /** How much is wrong. */
+  /** How much is wrong: 0 if the operation is legal. */
   readonly size: number;
   /** Whether another operation could put some of it right. */
   isMendedBy(other: Op): boolean;
+  /** Whether another operation could have made some of it wrong. */
+  isSpoiltBy(other: Op): boolean;
 }
 
 /** One operation as it was recorded. The object is reused: do not keep it. */
@@ -147,6 +149,8 @@ export interface Spec<State, Op> extends Machine<State, Op> {
    * It is inference, so only a checker adds it.
    */
   decide?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
+  /** The same, leaving out the observations that can keep `decide` from an answer. Only a refusal proves anything. */
+  decideLoosely?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
 }
 
 /** Every order that is legal in the model must be legal in the view, once projected. The reverse need not hold. */
