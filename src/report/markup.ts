@@ -1,6 +1,6 @@
 /** HTML, SVG and XML in which whatever is filled in stays text, unless it is markup made here. */
 
-import { printable } from "./printable.ts";
+import { printable, spelt } from "./printable.ts";
 
 export class Markup {
   readonly source: string;
@@ -23,7 +23,8 @@ export function markup(template: TemplateStringsArray, ...parts: Part[]): Markup
 
 /** Data for a page's script. With no `<` in it, nothing can end the element. */
 export function jsonData(data: unknown): Markup {
-  return new Markup(`<script type="application/json">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>`);
+  const json = printable(JSON.stringify(data)).replace(/[<\ufffe\uffff]/g, spelt);
+  return new Markup(`<script type="application/json">${json}</script>`);
 }
 
 function sourceOf(part: Part): string {
@@ -32,6 +33,6 @@ function sourceOf(part: Part): string {
   if (Array.isArray(part)) return part.map(sourceOf).join("");
   // XML 1.0 cannot hold most controls, U+FFFE, U+FFFF or half a pair, even as references, so they are spelt out.
   return printable(String(part))
-    .replace(/[\p{Cs}\ufffe\uffff]/gu, (character) => `\\u${character.charCodeAt(0).toString(16)}`)
+    .replace(/[\p{Cs}\ufffe\uffff]/gu, spelt)
     .replace(/[&<>"'\n]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
