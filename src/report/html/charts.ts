@@ -105,8 +105,8 @@ function backdropOf({ faults }: Scene, scale: Scale, marks: readonly number[]): 
     .filter((_, i) => i % stride === 0)
     .map(({ start, end, label }) => {
       const [from, to] = [x(scale.shareOf(start)), x(scale.shareOf(end))];
-      const isNamed = from >= free && to - from > 8 * label.length;
-      if (isNamed) free = from + 8 * label.length;
+      const isNamed = from >= free && to - from > 9 * label.length;
+      if (isNamed) free = from + 9 * label.length;
       return markup`<g class="fault"><title>${label}</title><rect x="${percent(from)}" y="0" width="${percent(Math.max(2, to - from))}" height="${BOTTOM}"/>${isNamed && markup`<text class="roomy" x="${percent(from + 4)}" y="11">${label}</text>`}</g>`;
     });
   const step = Math.max(1, roundStep(scale.length / 8));
