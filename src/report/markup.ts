@@ -1,6 +1,6 @@
 /** HTML, SVG and XML in which whatever is filled in stays text, unless it is markup made here. */
 
-import { printable } from "./printable.ts";
+import { printable, spelt } from "./printable.ts";
 
 export class Markup {
   readonly source: string;
@@ -21,12 +21,18 @@ export function markup(template: TemplateStringsArray, ...parts: Part[]): Markup
   return new Markup(source);
 }
 
+/** Data for a page's script. With no `<` in it, nothing can end the element. */
+export function jsonData(data: unknown): Markup {
+  const json = printable(JSON.stringify(data)).replace(/[<\ufffe\uffff]/g, spelt);
+  return new Markup(`<script type="application/json">${json}</script>`);
+}
+
 function sourceOf(part: Part): string {
   if (part === false || part === undefined) return "";
   if (part instanceof Markup) return part.source;
   if (Array.isArray(part)) return part.map(sourceOf).join("");
   // XML 1.0 cannot hold most controls, U+FFFE, U+FFFF or half a pair, even as references, so they are spelt out.
   return printable(String(part))
-    .replace(/[\p{Cs}\ufffe\uffff]/gu, (character) => `\\u${character.charCodeAt(0).toString(16)}`)
+    .replace(/[\p{Cs}\ufffe\uffff]/gu, spelt)
     .replace(/[&<>"'\n]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
