@@ -21,8 +21,11 @@ export const etcd: Model<"etcd"> = {
   checker: async () => (await import("./check/checker.ts")).etcdChecker,
   watcher: async () => (await import("./check/checker.ts")).watchEtcd,
   async verifier(source) {
-    const [{ etcdVerifier }, { orderUpTo }] = await Promise.all([import("./verify/verifier.ts"), import("./check/checker.ts")]);
-    return etcdVerifier(source, (limit) => orderUpTo(source.input, limit));
+    const { linearizabilityVerifier } = await import("../linearizable/verify/verifier.ts");
+    const { etcdShortcuts } = await import("./verify/shortcuts.ts");
+    const { orderUpTo } = await import("./check/checker.ts");
+    const { etcdSpec } = await import("./spec/spec.ts");
+    return linearizabilityVerifier(source, etcdSpec, etcdShortcuts((limit) => orderUpTo(source.input, limit)));
   },
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).etcdShrinker(input),
   simulation: ETCD,

@@ -56,7 +56,8 @@ export function watchEtcd(_: Checker, options: CommonOptions, sizes: WindowSizes
       return pass.anomaly && judgementOf(pass, SAW_WRITE, undefined);
     },
     trim: (events) => void events.trim(new Uint8Array(events.operations.count)),
-    finish: () => (isTested || pass.anomaly ? { judgement: judgementOf(pass, SAW_WRITE, undefined), operations: null } : undefined),
+    finish: () =>
+      isTested || pass.anomaly ? { judgement: judgementOf(pass, SAW_WRITE, undefined), operations: null } : undefined,
   };
 }
 
@@ -69,11 +70,19 @@ function passOver(input: CheckInput): Pass {
 function activityOf({ history, values, operations }: CheckInput): Activity {
   const activity = noActivity();
   const members = new Int32Array(operations.count).map((_, operation) => operation);
-  noteActivity(etcdSpec, new KeyHistory(new CallReader(etcdSpec, values, operations), members, history.length), activity);
+  noteActivity(
+    etcdSpec,
+    new KeyHistory(new CallReader(etcdSpec, values, operations), members, history.length),
+    activity,
+  );
   return activity;
 }
 
-function judgementOf({ anomaly, undecided, revisions }: Pass, activity: Activity, doubt: string | undefined): Judgement {
+function judgementOf(
+  { anomaly, undecided, revisions }: Pass,
+  activity: Activity,
+  doubt: string | undefined,
+): Judgement {
   const anomalies = new Anomalies();
   if (anomaly) anomalies.add(anomaly.type, () => anomaly);
   const spent = `the search for the writes that timed out and yet took effect spent its steps at revision ${undecided}; raise --max-steps, or watch the keys`;

@@ -21,7 +21,10 @@ export function scheduleCompactions(base: Base, calls: readonly Call[]): Compact
   const scheduled: Compaction[] = [];
   let level = base.compacted;
   const stuck = (call: Call, why: string, rival?: Call): Impasse =>
-    new Impasse({ call, fault: new Fault("compaction", () => why), rival }, call.start > base.time && base.compacted < 0);
+    new Impasse(
+      { call, fault: new Fault("compaction", () => why), rival },
+      call.start > base.time && base.compacted < 0,
+    );
   const done = new Set<Call>();
   for (const call of calls.filter(({ end }) => end >= 0).sort((a, b) => a.end - b.end)) {
     const least = atOf(call) + Number(call.op.f === "range");
@@ -35,12 +38,14 @@ export function scheduleCompactions(base: Base, calls: readonly Call[]): Compact
       const at = atOf(request);
       const isDue = request.end >= 0 || (at >= least && !acknowledged.has(at) && request.start < call.end);
       if (!isDue || at <= level) continue;
-      if (request.start > call.end) return stuck(request, `the store was compacted at revision ${at} or later already`, call);
+      if (request.start > call.end)
+        return stuck(request, `the store was compacted at revision ${at} or later already`, call);
       scheduled.push({ call: request, at, forcedBy: call });
       done.add(request);
       level = at;
     }
-    if (call.op.writes && !done.has(call)) return stuck(call, "another compaction has that revision", scheduled.at(-1)!.call);
+    if (call.op.writes && !done.has(call))
+      return stuck(call, "another compaction has that revision", scheduled.at(-1)!.call);
   }
   return scheduled;
 }

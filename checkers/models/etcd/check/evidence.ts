@@ -73,11 +73,16 @@ export class Evidence {
 
   private note(call: Call, key: string, value: string, revision: number): void {
     const { timeline, pins, seen } = this;
-    if (revision !== 0 && (revision <= timeline.first || revision > timeline.last || timeline.at(revision).maker)) return;
+    if (revision !== 0 && (revision <= timeline.first || revision > timeline.last || timeline.at(revision).maker))
+      return;
     const writers = this.pool.writersOf(key, value);
     for (const writer of writers) seen.set(writer, seen.get(writer) || (writers.length === 1 ? revision : 0));
     if (revision === 0 || pins.has(revision)) return;
-    const why = (): string => `it has key ${quoteKey(key)} as ${quoteValue(value)} from revision ${revision}, but no write can have put that then`;
-    pins.set(revision, { writers, misfit: { call, fault: new Fault(call.op.f === "watch" ? "reliable" : "value", why, key, revision) } });
+    const why = (): string =>
+      `it has key ${quoteKey(key)} as ${quoteValue(value)} from revision ${revision}, but no write can have put that then`;
+    pins.set(revision, {
+      writers,
+      misfit: { call, fault: new Fault(call.op.f === "watch" ? "reliable" : "value", why, key, revision) },
+    });
   }
 }

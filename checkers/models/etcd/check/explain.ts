@@ -21,20 +21,31 @@ function say({ op, process, startName, endName }: Call): string {
 }
 
 /** `calls` are those of the prefix. */
-export function describeViolation({ last, hasFailed, misfit, earliest }: Violation, calls: readonly Call[]): Anomaly<LinearizabilityWitness> {
+export function describeViolation(
+  { last, hasFailed, misfit, earliest }: Violation,
+  calls: readonly Call[],
+): Anomaly<LinearizabilityWitness> {
   const { call, fault, rival } = misfit;
   const at = last.endName;
   const writer = rival ? undefined : lastWriter(misfit, calls);
   const lines = [`No order of the operations explains ${say(call)}.`];
   lines.push(`In the order of the revisions, ${fault.why()}.`);
-  if (rival) lines.push(rival.end < call.start ? `${say(rival)} had finished before it began.` : `It contradicts ${say(rival)}.`);
+  if (rival)
+    lines.push(
+      rival.end < call.start ? `${say(rival)} had finished before it began.` : `It contradicts ${say(rival)}.`,
+    );
   if (writer) lines.push(`The key's last acknowledged write by then is ${say(writer)}.`);
-  if (hasFailed) lines.push(`It needs the effect of ${say(last)}, which failed. If it only timed out, record it as info, not as fail.`);
+  if (hasFailed)
+    lines.push(
+      `It needs the effect of ${say(last)}, which failed. If it only timed out, record it as info, not as fail.`,
+    );
   else if (earliest === undefined && ![call, rival, writer].some((each) => each?.end === last.end)) {
     lines.push(`It could be explained until the outcome of ${say(last)} was known.`);
   }
   if (earliest !== undefined) {
-    lines.push(`The search gave up before it found the first fault, so the first bad event is one from ${earliest} to ${at}.`);
+    lines.push(
+      `The search gave up before it found the first fault, so the first bad event is one from ${earliest} to ${at}.`,
+    );
   }
   const named = [call, rival, writer, last].flatMap((each) => each?.endName ?? []);
   return {
@@ -62,7 +73,12 @@ function lastWriter({ call, fault }: Misfit, calls: readonly Call[]): Call | und
   for (const other of calls) {
     const { op } = other;
     if (other === call || op.revision > latest || op.revision <= (writer?.op.revision ?? 0)) continue;
-    if (takenSteps(op).some((step) => step.f !== "range" && step.key === fault.key && !(step.f === "delete" && !step.deleted))) writer = other;
+    if (
+      takenSteps(op).some(
+        (step) => step.f !== "range" && step.key === fault.key && !(step.f === "delete" && !step.deleted),
+      )
+    )
+      writer = other;
   }
   return writer;
 }

@@ -60,10 +60,14 @@ class Batch {
     const end = completion < 0 || !op.isAcknowledged ? -1 : this.position(completion);
     const { f, revision } = op;
     return {
-      op, f, revision,
+      op,
+      f,
+      revision,
       makes: f === "txn" && op.writes && end >= 0,
       refusal: f === "range" || f === "compact" ? op.refusal : undefined,
-      start: this.position(call), end, process: values.scalar(history.process[call]!),
+      start: this.position(call),
+      end,
+      process: values.scalar(history.process[call]!),
       startName: eventName(history, call),
       endName: eventName(history, Math.max(call, completion)),
     };
@@ -187,11 +191,17 @@ export class Pass {
     const solveUpTo = (index: number) => {
       const event = batch.endOf(ended[index]!);
       const position = batch.position(event);
-      const isOpen = (operation: number): boolean => operations.call[operation]! < event && batch.read(operation, limit)?.end !== -1;
-      const open = ended.slice(index + 1).flatMap((operation) => (isOpen(operation) && batch.read(operation, event)) || []);
+      const isOpen = (operation: number): boolean =>
+        operations.call[operation]! < event && batch.read(operation, limit)?.end !== -1;
+      const open = ended
+        .slice(index + 1)
+        .flatMap((operation) => (isOpen(operation) && batch.read(operation, event)) || []);
       const known = this.calls.filter(({ start, end }) => Math.max(start, end) <= position);
       const calls = [...known, ...open.filter(({ op }) => op.f === "compact")];
-      const pool = this.pool.until(position, open.filter(({ op }) => op.f !== "compact"));
+      const pool = this.pool.until(
+        position,
+        open.filter(({ op }) => op.f !== "compact"),
+      );
       return { calls, outcome: solve(this.base, calls, pool, this.maxSteps, position) };
     };
     let [low, high] = [0, ended.length - 1];

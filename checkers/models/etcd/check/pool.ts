@@ -1,7 +1,6 @@
 /** The writes whose outcome is unknown. Any of them may have made a revision that no answer claims. */
 
 import { countWhile } from "../../../graph/sorted.ts";
-import { addTo } from "../../../shrink/step.ts";
 import { type EtcdOp, writesOf } from "../spec/operation.ts";
 import type { Call } from "./call.ts";
 
@@ -96,4 +95,8 @@ export class Pool {
       if (this.byValue.get(name)?.at(-1) !== entry) addTo(this.byValue, name, entry);
     }
   }
+}
+
+function addTo(index: Map<string, Uncertain[]>, name: string, entry: Uncertain): void {
+  if (!index.get(name)?.push(entry)) index.set(name, [entry]);
 }

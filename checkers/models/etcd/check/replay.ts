@@ -73,7 +73,8 @@ export class Replay {
       if (!(next instanceof Fault)) return next.latest.number === revision ? next : idle(call.op);
       if (call.op.f === "revoke") return idle(call.op);
       // A grant that timed out is best left until a put needs it.
-      const grant = next.lease === undefined ? undefined : this.pool.freeGrant(next.lease, this.timeline.deadline(revision));
+      const grant =
+        next.lease === undefined ? undefined : this.pool.freeGrant(next.lease, this.timeline.deadline(revision));
       if (!grant) return this.blame(revision, call, next, revision - 1);
       this.use(grant, revision);
       before = stepOrFault(before, grant.call.op) as EtcdState;
@@ -95,7 +96,12 @@ export class Replay {
       for (const call of calls) {
         const { f } = call;
         this.work++;
-        const next = f === "range" ? rangeFault(state.keys, (call.op as RangeOp).step) : f === "txn" ? stepOrFault(state, call.op) : leftBy(state, call.op);
+        const next =
+          f === "range"
+            ? rangeFault(state.keys, (call.op as RangeOp).step)
+            : f === "txn"
+              ? stepOrFault(state, call.op)
+              : leftBy(state, call.op);
         if (next instanceof Fault) return this.blame(revision, call, next, revision);
         if (f === "grant" || f === "revoke") state = withLease(state, (call.op as LeaseOp).lease, calls);
       }
@@ -129,7 +135,8 @@ export class Replay {
       this.work += pool.keys.size;
       return conflict;
     }
-    if (call.op.f === "watch") return cause === "is-create" || cause === "prev-kv" ? settle(key, cause === "prev-kv") : conflict.on(key, of);
+    if (call.op.f === "watch")
+      return cause === "is-create" || cause === "prev-kv" ? settle(key, cause === "prev-kv") : conflict.on(key, of);
     const { ours, theirs } = facts ?? {};
     if (!theirs) return settle(key, false);
     if (theirs.mod === 0 || of < revision) return settle(key, true);
@@ -168,5 +175,8 @@ function withLease(state: EtcdState, lease: string, calls: readonly Call[]): Etc
   const own = (f: string): Call[] => calls.filter(({ op }) => op.f === f && "lease" in op && op.lease === lease);
   const revocations = own("revoke");
   const exists = own("grant").some(({ end }) => revocations.every(({ start }) => start < end));
-  return { ...state, leases: exists ? merge(state.leases, leaf(lease, true as const, 0)) : remove(state.leases, lease) };
+  return {
+    ...state,
+    leases: exists ? merge(state.leases, leaf(lease, true as const, 0)) : remove(state.leases, lease),
+  };
 }

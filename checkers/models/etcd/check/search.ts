@@ -121,7 +121,7 @@ export class GapSearch {
     const made = replay.make(revision, call);
     if (gap) gap.changes = made instanceof Conflict ? undefined : made.latest.changes;
     if (made instanceof Conflict) return made;
-    const barred = gap?.changes!.find(({ key }) => replay.bars.get(revision)?.has(key));
+    const barred = gap?.changes?.find(({ key }) => replay.bars.get(revision)?.has(key));
     return barred ? new Conflict().on(barred.key, revision - 1) : replay.observe(revision, made);
   }
 
@@ -160,7 +160,10 @@ export class GapSearch {
     const { timeline, evidence } = replay;
     gaps.pop();
     replay.undo(revision);
-    replay.note(revision - 0.5, evidence.pins.get(revision)?.misfit ?? { call: timeline.at(revision).dueBy!, fault: UNREACHED });
+    replay.note(
+      revision - 0.5,
+      evidence.pins.get(revision)?.misfit ?? { call: timeline.at(revision).dueBy!, fault: UNREACHED },
+    );
     return conflict.upTo(gaps.at(-1)?.revision ?? timeline.base.lastGap);
   }
 

@@ -18,7 +18,13 @@ export type Outcome =
 export type Solution = Extract<Outcome, { verdict: "valid" }>;
 
 /** A solution holds writes of the pool until its replay is undone. `suspect` is the end of the call to blame if possible. */
-export function solve(base: Base, calls: readonly Call[], pool: Pool, maxSteps: number | undefined, suspect = -1): Outcome {
+export function solve(
+  base: Base,
+  calls: readonly Call[],
+  pool: Pool,
+  maxSteps: number | undefined,
+  suspect = -1,
+): Outcome {
   const timeline = Timeline.of(base, calls, pool);
   if (timeline instanceof Impasse) return { verdict: "invalid", impasse: timeline };
   const replay = new Replay(timeline, pool, suspect);

@@ -23,7 +23,10 @@ export interface Slot {
   dueBy: Call | undefined;
 }
 
-export const UNREACHED = new Fault("revision", () => "the writes that may have happened by then do not bring the store to that revision");
+export const UNREACHED = new Fault(
+  "revision",
+  () => "the writes that may have happened by then do not bring the store to that revision",
+);
 const BEHIND = new Fault("revision", () => "the store was past that revision");
 const TAKEN = new Fault("revision", () => "only one write can have that revision");
 const AHEAD = new Fault("revision", () => "it reads a revision that its own header has not reached");
@@ -48,7 +51,11 @@ export class Timeline {
     const compactions = scheduleCompactions(base, calls.filter(bearsOnCompaction));
     if (compactions instanceof Impasse) return compactions;
     timeline.compactions = compactions;
-    return timeline.fileAll(calls, timeline.first + calls.length + pool.writers.length) ?? timeline.checkTimes(calls, pool) ?? timeline;
+    return (
+      timeline.fileAll(calls, timeline.first + calls.length + pool.writers.length) ??
+      timeline.checkTimes(calls, pool) ??
+      timeline
+    );
   }
 
   get last(): number {
@@ -66,7 +73,8 @@ export class Timeline {
   }
 
   private reach(revision: number): Slot {
-    while (this.last < revision) this.slots.push({ maker: undefined, calls: undefined, watches: undefined, dueBy: undefined });
+    while (this.last < revision)
+      this.slots.push({ maker: undefined, calls: undefined, watches: undefined, dueBy: undefined });
     return this.at(revision);
   }
 
@@ -131,7 +139,8 @@ export class Timeline {
     const fault = ownFault(op);
     if (fault) return new Impasse({ call, fault }, true);
     const [from, to] = [firstOf(op), reachOf(op)];
-    if (from <= Math.min(this.first, to) && call.end > this.base.seen) return new Impasse({ call, fault: BEHIND }, false);
+    if (from <= Math.min(this.first, to) && call.end > this.base.seen)
+      return new Impasse({ call, fault: BEHIND }, false);
     this.require(to, call);
     let next = 0;
     for (let revision = Math.max(from, this.first + 1); revision <= to; revision++) {
@@ -160,7 +169,8 @@ export class Timeline {
     let gaps = 0;
     for (const { maker, calls: own, dueBy } of this.slots) {
       if (!dueBy || maker || own?.some(({ f }) => f === "revoke")) continue;
-      if (++gaps > pool.countBefore(dueBy.end)) return new Impasse({ call: dueBy, fault: UNREACHED }, base.lastGap === 0);
+      if (++gaps > pool.countBefore(dueBy.end))
+        return new Impasse({ call: dueBy, fault: UNREACHED }, base.lastGap === 0);
     }
     return undefined;
   }

@@ -10,7 +10,16 @@ const NAMES = [
   ...(["at", "clienterror", "compact", "conditions", "continues", "count", "defragment", "delete"] as const),
   ...(["deleted", "end", "error", "events", "expectedrevision", "expectedversion", "failure", "hash"] as const),
   ...(["iscreate", "isprogressnotify", "key", "keysonly", "kvs", "leasegrant", "leaseid", "leaserevoke"] as const),
-  ...(["limit", "modrevision", "operationsonfailure", "operationsonsuccess", "prevvalue", "put", "range", "results"] as const),
+  ...([
+    "limit",
+    "modrevision",
+    "operationsonfailure",
+    "operationsonsuccess",
+    "prevvalue",
+    "put",
+    "range",
+    "results",
+  ] as const),
   ...(["revision", "start", "txn", "type", "value", "version", "watch", "withprefix"] as const),
 ];
 
@@ -67,8 +76,8 @@ export class Member {
   declare readonly lexicon: Lexicon;
   declare readonly at: number;
   declare readonly token: number;
-  private declare readonly event: number;
-  private declare readonly name: number;
+  declare private readonly event: number;
+  declare private readonly name: number;
 
   constructor(lexicon: Lexicon, event: number, at: number, name = 0) {
     this.lexicon = lexicon;

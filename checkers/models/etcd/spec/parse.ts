@@ -166,4 +166,3 @@ function eventOf(event: Member): WatchEvent {
     previous: previous.token === NULL ? undefined : foundOf(previous),
   };
 }
-

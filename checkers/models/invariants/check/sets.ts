@@ -140,10 +140,10 @@ export const growOnlySet = invariantChecker({
 });
 
 function counted(subject: Subject, findings: Findings) {
-    const elements = new Elements(subject, "add");
-    const reads = subject.acknowledged("read");
-    findings.count("reads", reads.length);
-    findings.count("elements", elements.count);
+  const elements = new Elements(subject, "add");
+  const reads = subject.acknowledged("read");
+  findings.count("reads", reads.length);
+  findings.count("elements", elements.count);
   return { elements, reads };
 }
 

@@ -19,7 +19,11 @@ const ILLUSTRATION_STEPS = 200_000;
 const ANY = Symbol("any state");
 
 /** `shortcuts` may be the name of a built-in specification. */
-export function linearizabilityVerifier(source: Source, spec: Spec<unknown, unknown>, shortcuts: string | BestOrder = ""): Verifier {
+export function linearizabilityVerifier(
+  source: Source,
+  spec: Spec<unknown, unknown>,
+  shortcuts: string | BestOrder = "",
+): Verifier {
   const best = typeof shortcuts === "string" ? BEST_ORDERS[shortcuts] : shortcuts;
   const keyed = new KeyedCalls(source, spec);
   return {

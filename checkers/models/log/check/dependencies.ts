@@ -48,7 +48,8 @@ export class Dependencies {
     const kept = new Set<number>();
     // A sender depends only on those that ended after it, so the latest go first.
     for (const [sender, sources] of [...awaited].reverse()) {
-      if ([...sources.keys()].some((source) => this.senders.state[source] === OPEN || kept.has(source))) kept.add(sender);
+      if ([...sources.keys()].some((source) => this.senders.state[source] === OPEN || kept.has(source)))
+        kept.add(sender);
       else awaited.delete(sender);
     }
     this.pruneAt = MIN_PRUNED + 2 * awaited.size;

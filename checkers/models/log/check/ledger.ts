@@ -100,7 +100,13 @@ export class Ledger {
       const isExcused = messages.polled[message] !== NONE && this.options.allowDuplicates;
       if (entry === NONE ? !wasRewound : isExcused || !this.entries.isBefore(place.entry, entry)) continue;
       const value = showCell(messages.cellOf(message));
-      const witness = { kind: "missing-at-end", poll, send: senders.name[sender]!, known: senders.knownBy[sender]!, value } as const;
+      const witness = {
+        kind: "missing-at-end",
+        poll,
+        send: senders.name[sender]!,
+        known: senders.knownBy[sender]!,
+        value,
+      } as const;
       this.report("lost-write", message, () => witness);
     }
   }
@@ -115,7 +121,8 @@ export class Ledger {
       if (isUnpolled && entries.isBefore(entry, jump) && entries.isBefore(jumpFrom[jump]!, entry)) {
         this.reportJump("lost-write", this.jumpTo(jump), jump, entries.jumpBy[jump]!, entry);
       }
-      if (jumpFrom[entry] !== NONE && (jump === NONE || entries.isBefore(jumpFrom[entry]!, jumpFrom[jump]!))) jump = entry;
+      if (jumpFrom[entry] !== NONE && (jump === NONE || entries.isBefore(jumpFrom[entry]!, jumpFrom[jump]!)))
+        jump = entry;
     }
   }
 
@@ -177,7 +184,8 @@ export class Ledger {
       entries.jumpBy[entry] = by;
       const partition = this.partitionOf(entries.message[entry]!);
       const rank = entries.rankOf(partition, entries.offsetOf(entry));
-      if (rank > 0 && entries.isBefore(from.entry, partition.entries[rank - 1]!)) this.skip(from, entry, by, partition.entries[rank - 1]!);
+      if (rank > 0 && entries.isBefore(from.entry, partition.entries[rank - 1]!))
+        this.skip(from, entry, by, partition.entries[rank - 1]!);
     }
   }
 
@@ -193,14 +201,16 @@ export class Ledger {
     let earlier = messages.previous[message]!;
     for (; earlier !== NONE && messages.entry[earlier] === NONE; earlier = messages.previous[earlier]!) {
       const lowest = lowestLater.get(earlier);
-      if (lowest === undefined || this.entries.isBefore(messages.entry[message]!, messages.entry[lowest]!)) lowestLater.set(earlier, message);
+      if (lowest === undefined || this.entries.isBefore(messages.entry[message]!, messages.entry[lowest]!))
+        lowestLater.set(earlier, message);
     }
     if (earlier !== NONE) this.compareSends(earlier, message);
   }
 
   private compareSends(earlier: number, later: number): void {
     const { entry, sender } = this.messages;
-    if (this.entries.isBefore(entry[later]!, entry[earlier]!)) this.reportReversal(sender[earlier] === sender[later], earlier, later);
+    if (this.entries.isBefore(entry[later]!, entry[earlier]!))
+      this.reportReversal(sender[earlier] === sender[later], earlier, later);
   }
 
   private jumpTo(entry: number): Place {
@@ -212,7 +222,11 @@ export class Ledger {
   }
 
   private sightingOf(entry: number, op = this.entries.by[entry]!): Sighting {
-    return { op, offset: this.entries.offsetOf(entry), value: showCell(this.messages.cellOf(this.entries.message[entry]!)) };
+    return {
+      op,
+      offset: this.entries.offsetOf(entry),
+      value: showCell(this.messages.cellOf(this.entries.message[entry]!)),
+    };
   }
 
   private aborted(entry: number, poll: number): void {
@@ -221,11 +235,19 @@ export class Ledger {
   }
 
   private unsent(type: string, entry: number, poll: number, send: number | undefined): void {
-    this.report(type, this.entries.message[entry]!, () => ({ kind: "unsent-message", polled: this.sightingOf(entry, poll), ...(send !== undefined && { send }) }));
+    this.report(type, this.entries.message[entry]!, () => ({
+      kind: "unsent-message",
+      polled: this.sightingOf(entry, poll),
+      ...(send !== undefined && { send }),
+    }));
   }
 
   private conflict(type: string, first: number, second: number): void {
-    this.report(type, this.entries.message[first]!, () => ({ kind: "conflicting-offsets", first: this.sightingOf(first), second: this.sightingOf(second) }));
+    this.report(type, this.entries.message[first]!, () => ({
+      kind: "conflicting-offsets",
+      first: this.sightingOf(first),
+      second: this.sightingOf(second),
+    }));
   }
 
   private reportJump(type: string, from: Place, to: number, by: number, skipped: number): void {
@@ -240,8 +262,15 @@ export class Ledger {
 
   private reportReversal(isInternal: boolean, earlier: number, later: number): void {
     const { entry, sender } = this.messages;
-    const sent = (message: number): Sent => ({ send: this.senders.name[sender[message]!]!, seen: this.sightingOf(entry[message]!) });
-    this.report(`${isInternal ? "int-" : ""}nonmonotonic-send`, later, () => ({ kind: "reversed-sends", earlier: sent(earlier), later: sent(later) }));
+    const sent = (message: number): Sent => ({
+      send: this.senders.name[sender[message]!]!,
+      seen: this.sightingOf(entry[message]!),
+    });
+    this.report(`${isInternal ? "int-" : ""}nonmonotonic-send`, later, () => ({
+      kind: "reversed-sends",
+      earlier: sent(earlier),
+      later: sent(later),
+    }));
   }
 
   private reportCycle(links: readonly Link[] | undefined): void {

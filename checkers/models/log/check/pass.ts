@@ -20,8 +20,8 @@ import { cellAt, quoteCell } from "../../linearizable/spec/cells.ts";
 import type { LogOptions } from "../spec/options.ts";
 import { REBALANCES, REWINDS } from "../spec/witness.ts";
 import { Ledger, type Sending } from "./ledger.ts";
-import { NONE, type Partition, type Place, START } from "./tables.ts";
 import { answeredSteps, malformed, offsetAt, type Step, stepsOf } from "./steps.ts";
+import { NONE, type Partition, type Place, START } from "./tables.ts";
 
 interface Client {
   /** By partition that it was given. Undefined where its place is not known. */
@@ -38,7 +38,13 @@ interface Client {
 
 /** By `f`, what the value holds. */
 const ROLES = new Map<string, "steps" | "keys" | "nothing">([
-  ["send", "steps"], ["poll", "steps"], ["txn", "steps"], ["assign", "keys"], ["subscribe", "keys"], ["crash", "nothing"], ["debug-topic-partitions", "nothing"],
+  ["send", "steps"],
+  ["poll", "steps"],
+  ["txn", "steps"],
+  ["assign", "keys"],
+  ["subscribe", "keys"],
+  ["crash", "nothing"],
+  ["debug-topic-partitions", "nothing"],
 ]);
 
 export class Pass {
@@ -75,11 +81,7 @@ export class Pass {
       const process = values.scalar(history.process[event]!);
       const isInvocation = history.type[event] === INVOKE;
       const call = operations.call[operation]!;
-      const steps = role !== "steps"
-        ? []
-        : isInvocation
-          ? stepsOf(values, event)
-          : answeredSteps(values, call, event);
+      const steps = role !== "steps" ? [] : isInvocation ? stepsOf(values, event) : answeredSteps(values, call, event);
       const keys = role === "keys" ? this.partitionsIn(values, call, history.valueAt[call]!) : undefined;
       if (!operations.hasRealTime || (operations.gap >= 0 && event > operations.gap)) {
         for (const step of steps) if (step.f === "poll") this.eachRecord(values, event, step.resultAt, () => {});
@@ -127,7 +129,8 @@ export class Pass {
       ledger.senders.state[sending.sender] = outcome;
       for (const step of steps) if (step.f === "send") sending.offsets.push(step.offset);
       ledger.end(sending, outcome === OK, this.now);
-      if (outcome === OK) for (const message of sending.messages) client.lastSent.set(ledger.messages.partitionOf(message), message);
+      if (outcome === OK)
+        for (const message of sending.messages) client.lastSent.set(ledger.messages.partitionOf(message), message);
     }
     if (!steps.some(({ f }) => f === "poll")) return;
     // The consumer may have moved on, or have been rewound to its last commit.

@@ -36,7 +36,8 @@ export function stepsOf(values: Values, event: number): Step[] {
     }
     if (f !== "poll" || (end > at + 2 && after(tape, at + 2) < end)) throw malformed(values, event, list, SHAPE);
     const resultAt = end === at + 2 || tape[at + 2] === NULL ? 0 : at + 2;
-    if (resultAt > 0 && !isMap(tape[resultAt]!)) throw malformed(values, event, resultAt, "a map from keys to messages");
+    if (resultAt > 0 && !isMap(tape[resultAt]!))
+      throw malformed(values, event, resultAt, "a map from keys to messages");
     steps.push({ f: "poll", keyAt: 0, valueAt: 0, offset: undefined, resultAt });
   }
   return steps;
@@ -54,7 +55,12 @@ export function answeredSteps(values: Values, call: number, completion: number):
   if (!isOk && !isList(tape[history.valueAt[completion]!]!)) return steps;
   const answers = stepsOf(values, completion);
   if (isOk && answers.length !== steps.length) {
-    throw mismatchedCompletion(history, call, completion, `the number of steps was ${steps.length} and is now ${answers.length}`);
+    throw mismatchedCompletion(
+      history,
+      call,
+      completion,
+      `the number of steps was ${steps.length} and is now ${answers.length}`,
+    );
   }
   for (let i = 0; i < steps.length; i++) {
     const step = steps[i]!;

@@ -74,9 +74,15 @@ export class Messages {
     if (message < size) return message;
     if (partition.id >= MAX_PARTITIONS) throw new AlibiError("limit", `a log may have up to ${MAX_PARTITIONS} keys`);
     if (message === this.sender.length) {
-      for (const field of ["sender", "entry", "polled", "polledBy", "previous", "next"] as const) this[field] = grown(this[field]);
+      for (const field of ["sender", "entry", "polled", "polledBy", "previous", "next"] as const)
+        this[field] = grown(this[field]);
     }
-    this.sender[message] = this.entry[message] = this.polled[message] = this.previous[message] = this.next[message] = NONE;
+    this.sender[message] =
+      this.entry[message] =
+      this.polled[message] =
+      this.previous[message] =
+      this.next[message] =
+        NONE;
     if (partition.last === NONE) partition.first = message;
     else this.next[partition.last] = message;
     partition.last = message;
@@ -119,7 +125,8 @@ export class Entries {
   add(offset: Integer, message: number, by: number): number {
     const entry = this.count++;
     if (entry === this.by.length) {
-      for (const field of ["message", "by", "jumpFrom", "jumpFromBy", "jumpBy"] as const) this[field] = grown(this[field]);
+      for (const field of ["message", "by", "jumpFrom", "jumpFromBy", "jumpBy"] as const)
+        this[field] = grown(this[field]);
       const offsets = new Float64Array(2 * entry);
       offsets.set(this.offsets);
       this.offsets = offsets;

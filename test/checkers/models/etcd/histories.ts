@@ -41,7 +41,10 @@ export function tangledHistory(seed, { ops, timeouts, lies }) {
     () => ({ f: "range", value: { Range: { Start: key() } } }),
     () => ({ f: "range", value: { Range: { Start: key(), Revision: back() } } }),
     () => ({ f: "range", value: { Range: { Start: "k", End: "l", Limit: random.between(1, 3) } } }),
-    () => ({ f: "watch", value: { Watch: { ...random.pick([{ Key: key() }, { Key: "k", WithPrefix: true }]), Revision: back() } } }),
+    () => ({
+      f: "watch",
+      value: { Watch: { ...random.pick([{ Key: key() }, { Key: "k", WithPrefix: true }]), Revision: back() } },
+    }),
   ];
   const perform = (call) => {
     const task = store.perform(call);

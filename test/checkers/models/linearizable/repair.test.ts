@@ -24,7 +24,8 @@ test("a repaired order is a legal one, and no verdict depends on repairs", () =>
     const led = { ...model, identify: undefined, decide: undefined };
     const plain = checkKey({ ...model, shortfall: undefined }, history, 100_000);
     const { verdict, at } = checkKey(led, history, 100_000);
-    if (verdict !== "unknown" && (plain.verdict === "valid" || plain.shortest)) expect([verdict, at]).toEqual([plain.verdict, plain.at]);
+    if (verdict !== "unknown" && (plain.verdict === "valid" || plain.shortest))
+      expect([verdict, at]).toEqual([plain.verdict, plain.at]);
     if (verdict !== "valid") return;
     const order = findOrder(led, history, 100_000).map(({ call }) => call.start);
     expect(isLegalOrder(spec, events, order)).toBe(true);

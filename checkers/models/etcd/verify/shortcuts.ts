@@ -1,24 +1,21 @@
-/** Re-checks a violation as for any linearizable model, with two ways around a search that is too slow for a long run. */
+/** A violation is re-checked as for any linearizable model. These are two ways around a search that is too slow for a long run. */
 
-import type { Source, Verifier } from "../../../verify/claims.ts";
 import type { Call } from "../../linearizable/spec/spec.ts";
-import { linearizabilityVerifier } from "../../linearizable/verify/verifier.ts";
 import { type EtcdOp, reachOf, type Step, takenSteps, watches } from "../spec/operation.ts";
-import { etcdSpec } from "../spec/spec.ts";
 import { firstOf } from "../spec/watch.ts";
 
 type Write = Exclude<Step, { f: "range" }>;
 
 /** `orderUpTo` is not trusted: its order is replayed. */
-export function etcdVerifier(source: Source, orderUpTo: (limit: number) => readonly number[] | undefined): Verifier {
-  return linearizabilityVerifier(source, etcdSpec, {
-    refutes: (calls) => contradictsWrites(calls as readonly Call<EtcdOp>[]),
-    guess(calls, limit) {
+export function etcdShortcuts(orderUpTo: (limit: number) => readonly number[] | undefined) {
+  return {
+    refutes: contradictsWrites,
+    guess(calls: readonly Call<EtcdOp>[], limit: number): Call<EtcdOp>[] | undefined {
       const byStart = new Map(calls.map((call) => [call.start, call]));
       const starts = orderUpTo(limit);
       return starts && [...new Set(starts)].flatMap((start) => byStart.get(start) ?? []);
     },
-  });
+  };
 }
 
 /** Whether an answer is at odds with an acknowledged write, which has its revision in every order. */
@@ -28,7 +25,9 @@ function contradictsWrites(calls: readonly Call<EtcdOp>[]): boolean {
   for (const { op } of calls) {
     if (op.f !== "txn" || !op.writes || op.revision === 0) continue;
     if (made.has(op.revision)) return true;
-    const writes = takenSteps(op).filter((step): step is Write => step.f === "put" || (step.f === "delete" && step.deleted !== 0));
+    const writes = takenSteps(op).filter(
+      (step): step is Write => step.f === "put" || (step.f === "delete" && step.deleted !== 0),
+    );
     made.set(op.revision, new Map(writes.map((step) => [step.key, step])));
   }
   const valueAt = (revision: number, key: string): string | undefined => {
@@ -49,7 +48,10 @@ function contradictsWrites(calls: readonly Call<EtcdOp>[]): boolean {
       return among(firstOf(op), reachOf(op)).some((revision) => {
         const due = [...made.get(revision)!.keys()].filter((key) => watches(op, key));
         const events = op.events.filter((event) => event.revision === revision);
-        return events.length !== due.length || events.some(({ key, value }) => !due.includes(key) || value !== valueAt(revision, key));
+        return (
+          events.length !== due.length ||
+          events.some(({ key, value }) => !due.includes(key) || value !== valueAt(revision, key))
+        );
       });
     }
     if (op.writes || op.revision === 0) return false;
@@ -57,7 +59,10 @@ function contradictsWrites(calls: readonly Call<EtcdOp>[]): boolean {
     return takenSteps(op).some((step) =>
       (step.f === "range" && !step.keysOnly ? step.result!.found : []).some(
         ({ key, value, mod }) =>
-          mod > 0 && among(mod, asOf).some((revision) => (revision === mod ? valueAt(mod, key) !== value : made.get(revision)!.has(key))),
+          mod > 0 &&
+          among(mod, asOf).some((revision) =>
+            revision === mod ? valueAt(mod, key) !== value : made.get(revision)!.has(key),
+          ),
       ),
     );
   });
