@@ -25,7 +25,11 @@ export const etcd: Model<"etcd"> = {
     const { etcdShortcuts } = await import("./verify/shortcuts.ts");
     const { orderUpTo } = await import("./check/checker.ts");
     const { etcdSpec } = await import("./spec/spec.ts");
-    return linearizabilityVerifier(source, etcdSpec, etcdShortcuts((limit) => orderUpTo(source.input, limit)));
+    return linearizabilityVerifier(
+      source,
+      etcdSpec,
+      etcdShortcuts((limit) => orderUpTo(source.input, limit)),
+    );
   },
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).etcdShrinker(input),
   simulation: ETCD,
