@@ -5,6 +5,7 @@
 
 import { Idiomorph } from "idiomorph";
 import { messageOf } from "./dom.ts";
+import { mountProofs } from "./proofs.ts";
 import { Refused, request, sentence } from "./requests.ts";
 import { askForToken } from "./session.ts";
 import { mountTimelines } from "./timeline.ts";
@@ -72,6 +73,7 @@ function merge(element: HTMLElement, html: string): void {
   });
   for (const [select, value] of choices)
     if ([...select.options].some((option) => option.value === value)) select.value = value;
+  mountProofs(element);
   mountTimelines(element, request);
   if (focused instanceof HTMLElement && focused.isConnected) focused.focus({ preventScroll: true });
   const title = element.querySelector<HTMLElement>("[data-title]")?.dataset.title;

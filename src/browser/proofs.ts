@@ -3,6 +3,17 @@
 import { closest, showCall } from "./dom.ts";
 import { showInTimeline } from "./timeline.ts";
 
+/** On a narrow screen a figure scrolls, and starts with the operation at fault in view. */
+export function mountProofs(root: ParentNode): void {
+  for (const figure of root.querySelectorAll(".proof")) {
+    figure.querySelector<HTMLElement>("[data-view]")!.hidden = false;
+    const view = figure.querySelector(".scroll")!;
+    const bar = figure.querySelector(".at-fault rect") ?? figure.querySelector(".involved rect")!;
+    const beyond = bar.getBoundingClientRect().right - view.getBoundingClientRect().right;
+    if (view.scrollLeft === 0 && beyond > 0) view.scrollLeft = beyond + view.clientWidth / 8;
+  }
+}
+
 export function listenToProofs(): void {
   addEventListener("click", (event) => {
     open(closest(event, ".op"));

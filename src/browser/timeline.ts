@@ -29,7 +29,6 @@ export function mountTimelines(root: ParentNode, fetcher?: Fetcher): void {
     if (!timelines.has(section)) timelines.set(section, new Timeline(section, fetcher));
     timelines.get(section)!.update();
   }
-  for (const button of root.querySelectorAll<HTMLElement>("[data-view]")) button.hidden = false;
 }
 
 export function showInTimeline(section: Element, view: View): void {

@@ -52,8 +52,7 @@ thead th, .levels th, .number, .word { white-space: nowrap }
 tbody th { font-weight: 600 }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .compact table { width: auto }
-.diff code { overflow-wrap: anywhere }
-.diff td { min-width: 90px }
+.diff td code { overflow-wrap: anywhere }
 .diff td:last-child { font-size: 13px }
 .expected { background: var(--green-wash) }
 .observed { background: var(--red-wash) }
@@ -159,6 +158,6 @@ svg .end { text-anchor: end }
   .cards tr { display: flex; flex-wrap: wrap; gap: 2px 14px; padding: 8px 0; border-bottom: 1px solid var(--rule) }
   .cards th, .cards td { min-width: 0; max-width: 100%; padding: 0; border: 0 }
   .cards th { order: -1; width: 100% }
-  .cards td::before { content: attr(data-heading) " "; color: var(--faint); font-size: 13px }
+  .cards td[data-heading]::before { content: attr(data-heading) " "; color: var(--faint); font-size: 13px }
 }
 `;
