@@ -17,6 +17,7 @@ afterAll(async () => {
 });
 
 const project = temporaryFolder(later);
+const light = temporaryFolder(later);
 const INSTALLED = `node_modules/${manifest.name}`;
 const ALIBI = join(project, "node_modules/.bin/alibi");
 let server: string;
@@ -30,6 +31,7 @@ async function run(command: string[], { status = 0, cwd = project } = {}) {
 beforeAll(async () => {
   await run(["npm", "pack", "--pack-destination", project], { cwd: process.cwd() });
   const [tarball] = readdirSync(project);
+  await run([process.execPath, "pack-light.js", light], { cwd: process.cwd() });
   writeFileSync(join(project, "package.json"), '{"private": true}');
   cpSync("test/package/programs", project, { recursive: true });
   const tools = ["typescript", "@types/node"].map((name) => `${name}@${manifest.devDependencies[name]}`);
@@ -84,4 +86,41 @@ test("without optional packages it still checks, and whatever needs one says wha
   }
   const { stdout } = await run([ALIBI, "check", `${INSTALLED}/histories/samples/write-skew.jsonl`], { status: 1 });
   expect(stdout).toContain("G2-item");
+});
+
+/** A project with only one of the lighter tarballs, and the packages that came with it. */
+async function lightProject(kind: string) {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, "package.json"), '{"private": true}');
+  const tarball = join(light, `alibi-${kind}-${manifest.version}.tgz`);
+  await run(["npm", "install", "--prefer-offline", "--no-audit", "--no-fund", tarball], { cwd });
+  return { cwd, packages: readdirSync(join(cwd, "node_modules")).filter((name) => !name.startsWith(".")) };
+}
+
+test("the recorder's tarball installs nothing else, has its types, and records", async () => {
+  const { cwd, packages } = await lightProject("recorder");
+  expect(packages).toEqual([manifest.name]);
+  cpSync("test/package/programs/record-only.mts", join(cwd, "record.mts"));
+  const types = ["--types", "node", "--typeRoots", join(project, "node_modules/@types")];
+  await run([join(project, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", ...types, "record.mts"], {
+    cwd,
+  });
+  expect((await run([process.execPath, "record.mjs"], { cwd })).stdout).toBe("valid\n");
+});
+
+test("the checker's tarball checks, draws and pushes a file, and says what the rest needs", async () => {
+  const { cwd, packages } = await lightProject("check");
+  expect(packages.filter((name) => /fastify|zod|libsql|redis/.test(name))).toEqual([]);
+  const [alibi, sample] = [join(cwd, "node_modules/.bin/alibi"), `${INSTALLED}/histories/samples/write-skew.jsonl`];
+  for (const command of [["check", "--html", "page.html"], ["push"]]) {
+    expect((await run([alibi, ...command, sample], { cwd, status: 1 })).stdout).toContain("G2-item");
+  }
+  for (const command of [
+    ["serve", "--port", "0"],
+    ["run", "simulated-omap"],
+  ]) {
+    expect((await run([alibi, ...command], { cwd, status: 2 })).stderr).toMatch(
+      /^.*whole package.*\[not-installed\]\n$/,
+    );
+  }
 });
