@@ -26,9 +26,12 @@ interface ExampleStep {
 
 /** Their examples start clusters or agents. test/chaos/, test/agent/ and test/real/ run those. */
 const CHAOS_PAGES = /\/(chaos|disk-faults|subjects|databases|ceph|findings|gate|agents|campaigns)\.md$/;
-/** These install, measure or never end. test/package/, test/bench/ and test/system/ run them. */
-const NOT_RUN = /\bnpm |\balibi (serve|worker) /;
-const OTHER_PROGRAMS = /\b(python3|curl|go) /;
+/** These install, measure, never end or need another terminal. test/package/, test/bench/ and test/system/ run most. */
+const NOT_RUN = /\bnpm |\balibi (serve|worker|campaign)\b| 7400\b/;
+/** The guide's gate makes ten real runs. */
+const IS_SLOW = /\balibi gate /;
+/** The guide's scenario needs a C compiler. */
+const OTHER_PROGRAMS = /\b(python3|curl|go) |\bbefore\.yaml/;
 
 const EDN = "{:process 0, :type :ok, :f :txn, :value [[:append :x 1]]}\n";
 /** Stand-ins for the reader's own files. */
@@ -93,7 +96,7 @@ function stepsOf(page: string): ExampleStep[] {
       case "sh": {
         const command = block.code.replace("npm ci && node dist/cli.js", "alibi");
         const shown = blocks[i + 1]?.language === "text" ? blocks[i + 1].code : undefined;
-        return NOT_RUN.test(command) ? [] : [{ command, shown }];
+        return NOT_RUN.test(command) || (IS_SLOW.test(command) && !process.env.ALIBI_SEEDS) ? [] : [{ command, shown }];
       }
       case "text":
         assert.equal(blocks[i - 1]?.language, "sh", `${page} shows output with no command:\n${block.code}`);

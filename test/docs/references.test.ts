@@ -10,7 +10,11 @@ import manifest from "../../package.json" with { type: "json" };
 import { blocksOf, PAGES, proseOf, textOf } from "./pages.ts";
 
 /** Flags of other programs, where prose names them. */
-const FOREIGN_FLAGS = { "docs/databases.md": ["--log-level"], "docs/ceph.md": ["--conf", "--op"] };
+const FOREIGN_FLAGS = {
+  "docs/installing.md": ["--omit"],
+  "docs/databases.md": ["--log-level"],
+  "docs/ceph.md": ["--conf", "--op"],
+};
 
 const alibi = await declaredCommands();
 const benchFlags = flagsIn(readFileSync("bench/main.ts", "utf8"));
