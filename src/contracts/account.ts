@@ -116,3 +116,7 @@ export interface Account {
   /** The words of the command that runs it again. */
   readonly again: readonly string[];
 }
+
+export function injectedIn(tallies: readonly FaultTally[]): number {
+  return tallies.reduce((sum, { injected }) => sum + injected, 0);
+}

@@ -12,13 +12,12 @@ const MAX_CHANGES = 10;
 
 export function gateText(result: GateResult): string {
   const { gate, outcome, pre, post, finding, luck, attempt, reasons, fixed, tolerated = [], change, cost } = result;
-  const tries = attempt > 1 ? `, or ${chanceText(Math.min(1, attempt * luck!))} over ${attempt} attempts` : "";
   const lines = [
     `Gate ${gate}: ${outcome.toUpperCase()}`,
     `Before: ${pre.scenario} showed ${finding ?? "a bug"} in ${pre.showed} of ${counted(pre.runs, "run")}`,
     `After:  ${post.scenario} failed in ${post.failed} of ${counted(post.runs, "run")}`,
     luck !== null &&
-      `The p-value, luck: ${chanceText(luck)}${tries}. That is how often a change that did nothing would look this good.`,
+      `The p-value, luck: ${luckText(luck, attempt)}. That is how often a change that did nothing would look this good.`,
     tolerated.length > 0 && `Still showing, and no concern of this change: ${tolerated.join(", ")}`,
     ...(change && cost ? changeLines(change).map((line) => `Changed: ${line}`) : []),
     cost && `Cost: ${costText(cost)}`,
@@ -26,6 +25,11 @@ export function gateText(result: GateResult): string {
     outcome === "passed" && `Findings closed: ${fixed.join(", ") || "none"}`,
   ];
   return lines.filter(Boolean).join("\n");
+}
+
+export function luckText(luck: number, attempt: number): string {
+  const tries = attempt > 1 ? `, or ${chanceText(Math.min(1, attempt * luck))} over ${attempt} attempts` : "";
+  return chanceText(luck) + tries;
 }
 
 export function changeLines({ programs, settings, test }: GateChange): string[] {

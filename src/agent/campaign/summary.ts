@@ -2,6 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { injectedIn } from "../../contracts/account.ts";
 import { awaitsClosing, type Finding, isUnsettled } from "../../contracts/findings.ts";
 import { chanceText } from "../../gate/luck.ts";
 import { changeLines, costText } from "../../gate/text.ts";
@@ -53,9 +54,7 @@ function ranLines({ ledger }: Context, findings: readonly Finding[]): string[] {
       .flatMap(([count, verdict]) => (count > 0 ? `${count} ${verdict}` : []))
       .join(", ");
   const operations = trials.reduce((sum, { coverage }) => sum + (coverage.operations ?? 0), 0);
-  const faults = trials
-    .flatMap((trial) => Object.values(trial.faults))
-    .reduce((sum, { injected }) => sum + injected, 0);
+  const faults = injectedIn(trials.flatMap((trial) => Object.values(trial.faults)));
   const ruled = findings.flatMap((finding) => {
     const shown = trials.flatMap((trial) => trial.findings).filter(({ id }) => id === finding.id);
     const times = shown.reduce((sum, { count = 1 }) => sum + count, 0);

@@ -1,11 +1,12 @@
 /** The tools that read a run's folder. Each call reads a bounded part of it, and nothing outside it. */
 
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { z } from "zod";
 import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
+import { filesIn } from "../../chaos/record/run-folder.ts";
 import { runPath } from "../../client/service.ts";
 import type { Account } from "../../contracts/account.ts";
 import { MAX_LINE_LENGTH, pageOf } from "../answers.ts";
@@ -116,12 +117,6 @@ export function addEvidenceTools(tools: Toolbox, workshop: Workshop): void {
       return { run, untrusted: { matches } };
     },
   );
-}
-
-/** Links are left out. */
-function filesIn(folder: string): string[] {
-  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  return entries.map(({ parentPath, name }) => relative(folder, join(parentPath, name))).sort();
 }
 
 /** A line of over a mebibyte comes in parts. */

@@ -5,6 +5,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import { addEvidenceTools } from "./evidence-tools.ts";
 import { addFindingTools } from "./finding-tools.ts";
 import { addHistoryTools } from "./history-tools.ts";
+import { addJobTools } from "./job-tools.ts";
 import { addRunTools } from "./run-tools.ts";
 import { Toolbox, type Workshop } from "./toolbox.ts";
 
@@ -22,6 +23,7 @@ export function buildServer(workshop: Workshop): McpServer {
   const server = new McpServer({ name: "alibi", version: manifest.version }, { instructions: INSTRUCTIONS });
   const tools = new Toolbox(server);
   addHistoryTools(tools, workshop);
+  addJobTools(tools, workshop);
   addRunTools(tools, workshop);
   addFindingTools(tools, workshop);
   addEvidenceTools(tools, workshop);

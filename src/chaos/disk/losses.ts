@@ -1,6 +1,6 @@
 /** What a power loss took back, as data and in words. */
 
-import { counted, grouped } from "../../report/words.ts";
+import { counted } from "../../report/words.ts";
 
 export type Range = readonly [from: number, to: number];
 
@@ -48,6 +48,6 @@ export function droppedText(dropped: readonly Dropped[]): string {
 }
 
 function phraseOf({ file, change, bytes, from }: Dropped): string {
-  if (change === "write") return `${grouped(bytes!)} unsynced byte${bytes === 1 ? "" : "s"} of ${file}`;
+  if (change === "write") return `${counted(bytes!, "unsynced byte")} of ${file}`;
   return `the unsynced ${change} of ${from === undefined ? "" : `${from} to `}${file}`;
 }

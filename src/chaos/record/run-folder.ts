@@ -15,7 +15,7 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 
 export class RunFolder {
@@ -50,9 +50,7 @@ export class RunFolder {
   }
 
   finish(): void {
-    for (const entry of readdirSync(this.draft, { recursive: true, withFileTypes: true })) {
-      if (entry.isFile()) flush(join(entry.parentPath, entry.name));
-    }
+    for (const file of filesIn(this.draft)) flush(join(this.draft, file));
     renameSync(this.draft, this.path);
     flush(dirname(this.path));
   }
@@ -60,6 +58,12 @@ export class RunFolder {
   discard(): void {
     rmSync(this.draft, { recursive: true, force: true });
   }
+}
+
+/** By their paths from the folder, sorted. Links are left out. */
+export function filesIn(folder: string): string[] {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return entries.map(({ parentPath, name }) => relative(folder, join(parentPath, name))).sort();
 }
 
 function flush(path: string): void {

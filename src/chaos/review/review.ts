@@ -1,7 +1,7 @@
 /** Looks into a run whose history is judged and whose evidence is saved. */
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Report } from "../../../checkers/engine/report.ts";
 import { shrinkHistory, withoutRunDemands } from "../../../checkers/shrink.ts";
 import { messageOf } from "../../../histories/errors.ts";
@@ -14,6 +14,7 @@ import type { Alarms } from "../context/alarms.ts";
 import type { RunContext } from "../context/context.ts";
 import { HISTORY_FILE } from "../record/evidence.ts";
 import type { RunFolder } from "../record/run-folder.ts";
+import { filesIn } from "../record/run-folder.ts";
 import { historyOfOps } from "./cases.ts";
 import { diagnose, type Group } from "./diagnose.ts";
 import { probe } from "./probe.ts";
@@ -91,7 +92,7 @@ export async function review(report: Report, aftermath: Aftermath): Promise<Revi
         shrunk: isShrunk ? await shrunkCase(group, report, diagnoses.length, aftermath) : undefined,
       });
     }
-    return { served: surveyed.served, tripwires, diagnoses, files: filesIn(folder.draft) };
+    return { served: surveyed.served, tripwires, diagnoses, files: evidenceIn(folder.draft) };
   } catch (error) {
     lacking(aftermath, "a diagnosis", error);
     return {};
@@ -156,11 +157,9 @@ function onsetOf(millis: number, { spells }: Survey, { context, faults }: Afterm
 }
 
 /** The reports are written later, by every run. */
-function filesIn(folder: string): string[] {
-  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const files = entries.map(({ parentPath, name }) => relative(folder, join(parentPath, name)));
+function evidenceIn(folder: string): string[] {
   const depth = (file: string): number => file.split("/").length;
-  return [...files, "report.json", "report.txt", "run.json"]
+  return [...filesIn(folder), "report.json", "report.txt", "run.json"]
     .sort()
     .sort((a, b) => depth(a) - depth(b))
     .slice(0, MAX_FILES);

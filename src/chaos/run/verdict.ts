@@ -2,6 +2,7 @@
 
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { FaultTally } from "../../contracts/account.ts";
+import { injectedIn } from "../../contracts/account.ts";
 import { conductBy, outcomeOfRun } from "../../contracts/outcome.ts";
 import { printableLine } from "../../report/printable.ts";
 import { counted, grouped } from "../../report/words.ts";
@@ -41,7 +42,7 @@ export function judge(
   const why = reason ?? found.join(", ");
   const counts = [
     `${grouped(report.coverage.operations)} operations`,
-    `${total("injected")} fault${total("injected") === 1 ? "" : "s"} (${total("felt")} felt${total("failed") > 0 ? `; ${total("failed")} more did not take effect` : ""})`,
+    `${counted(total("injected"), "fault")} (${total("felt")} felt${total("failed") > 0 ? `; ${total("failed")} more did not take effect` : ""})`,
   ];
   const parts = [
     `${facts.scenario} seed ${facts.seed}: ${verdict.toUpperCase()}${why && ` (${why})`} after ${(facts.durationMs / 1000).toFixed(1)} s`,
@@ -63,7 +64,7 @@ export function judge(
 /** For the coverage. */
 export function durabilityOf(tallies: RunResult["faults"]): string {
   const asked = ["power-loss", "blackout"].flatMap((name) => tallies[name] ?? []);
-  const cuts = asked.reduce((sum, { injected }) => sum + injected, 0);
+  const cuts = injectedIn(asked);
   if (cuts > 0) return `tested by ${counted(cuts, "power cut")}`;
   if (asked.length > 0) return "not tested: no power cut took effect";
   return "not tested: only power-loss and blackout take back unsynced writes, and a kill does not";

@@ -1,26 +1,19 @@
-/** The pages of findings and of gates. */
+/** The pages of findings. */
 
 import { z } from "zod";
-import { brief } from "../../../histories/json.ts";
 import { FINDING_STATES } from "../../contracts/findings.ts";
-import { withOutcome } from "../../gate/result.ts";
 import { markup } from "../../report/markup.ts";
-import { Refusal } from "../errors.ts";
-import { isId } from "../ids.ts";
 import { briefPart, findingPart, findingsPart, isFound, trailPart } from "../pages/findings.ts";
 import { operatorNote } from "../pages/frame.ts";
-import { GATE_OUTCOMES, gatePart, gatesPart } from "../pages/gates.ts";
 import { Listing, pageOf } from "../pages/lists.ts";
 import { triagePart, waitingPart } from "../pages/triage.ts";
 import { type Api, departure } from "./api.ts";
-import { addFrame, READERS as config, sendPart, typedQuery } from "./parts.ts";
-import { COUNT, LIST_QUERY, PAGE_SIZE, ID_PARAMS as params } from "./schemas.ts";
-
-const page = COUNT.default(1);
+import { addFrame, READERS as config, PAGE, sendPart, typedQuery } from "./parts.ts";
+import { LIST_QUERY, PAGE_SIZE, ID_PARAMS as params } from "./schemas.ts";
 
 export function addFindingPages({ app, context: { store }, runs, findings, tokens }: Api): void {
   addFrame(app, "/findings", (path, query) => ({ title: "Findings", section: "Findings", parts: [[path + query]] }));
-  const querystring = typedQuery({ state: z.enum(FINDING_STATES).optional(), q: LIST_QUERY.shape.q, page });
+  const querystring = typedQuery({ state: z.enum(FINDING_STATES).optional(), q: LIST_QUERY.shape.q, page: PAGE });
   app.get("/pages/findings", { config, schema: { hide: true, querystring } }, async (request, reply) => {
     const { state, q, page } = request.query;
     const { items, place } = pageOf(
@@ -68,26 +61,5 @@ export function addFindingPages({ app, context: { store }, runs, findings, token
   app.get("/pages/findings/:id/brief", { config, schema: { hide: true, params } }, async (request, reply) => {
     const finding = await findings.get(request.params.id);
     return sendPart(request, reply, briefPart(finding.id, await runs.briefs.of(finding, departure(reply))), true);
-  });
-}
-
-export function addGatePages({ app, context: { store } }: Api): void {
-  addFrame(app, "/gates", (path, query) => ({ title: "Gates", section: "Gates", parts: [[path + query]] }));
-  const querystring = typedQuery({ outcome: z.enum(GATE_OUTCOMES).optional(), page });
-  app.get("/pages/gates", { config, schema: { hide: true, querystring } }, async (request, reply) => {
-    const { outcome, page } = request.query;
-    const all = (await store.call("gates", undefined)).filter((gate) => gate.outcome === (outcome ?? gate.outcome));
-    const { items, place } = pageOf(all, page, PAGE_SIZE);
-    return sendPart(request, reply, gatesPart(items, new Listing("/gates", request.query), place));
-  });
-
-  addFrame(app, "/gates/:id", (path) => ({ title: "Gate", section: "Gates", parts: [[path]] }));
-  app.get("/pages/gates/:id", { config, schema: { hide: true, params } }, async (request, reply) => {
-    const { id } = request.params;
-    const gate = isId(id) ? await store.call("gate", id) : undefined;
-    if (!gate) throw new Refusal("not-found", `there is no gate ${brief(id)}`);
-    const held = gate.result ? [] : await store.call("trials", id);
-    const trials = held.map(({ account, ...trial }) => withOutcome({ ...account, ...trial }, account?.doubt));
-    return sendPart(request, reply, gatePart(gate, trials));
   });
 }

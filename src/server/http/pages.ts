@@ -2,7 +2,9 @@
 
 import { whoPart } from "../pages/frame.ts";
 import type { Api } from "./api.ts";
-import { addFindingPages, addGatePages } from "./finding-pages.ts";
+import { addCampaignPages } from "./campaign-pages.ts";
+import { addFindingPages } from "./finding-pages.ts";
+import { addGatePages } from "./gate-pages.ts";
 import { sendPart } from "./parts.ts";
 import { addRunPages } from "./run-pages.ts";
 
@@ -23,4 +25,5 @@ export function addPageRoutes(api: Api): void {
   addRunPages(api);
   addFindingPages(api);
   addGatePages(api);
+  addCampaignPages(api);
 }

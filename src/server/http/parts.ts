@@ -7,10 +7,13 @@ import type { Page } from "../../report/html/document.ts";
 import type { Markup } from "../../report/markup.ts";
 import { type Frame, framePage } from "../pages/frame.ts";
 import type { App } from "./api.ts";
+import { COUNT } from "./schemas.ts";
 
 const HTML = "text/html; charset=utf-8";
 
 export const READERS = { rights: ["read", "agent"] } as const;
+/** Of a list that is held whole, from 1. */
+export const PAGE = COUNT.default(1);
 
 /** An address that someone typed may have blank terms, other letter cases, and terms that mean nothing here. */
 export function typedQuery<Shape extends z.ZodRawShape>(shape: Shape) {

@@ -1,20 +1,18 @@
-/** The pages of runs and of campaigns. */
+/** The pages of runs. */
 
 import { z } from "zod";
-import { brief } from "../../../histories/json.ts";
 import { Drawings } from "../drawings.ts";
 import { Refusal } from "../errors.ts";
-import { campaignPart, campaignsPart } from "../pages/campaigns.ts";
-import { Listing, pageOf } from "../pages/lists.ts";
+import { Listing } from "../pages/lists.ts";
 import { runPart } from "../pages/run.ts";
 import { type RunList, runsPart } from "../pages/runs.ts";
 import { Timelines } from "../timelines.ts";
 import { statusOf } from "../views.ts";
 import { type Api, departure } from "./api.ts";
 import { addFrame, READERS as config, sendPart, typedQuery } from "./parts.ts";
-import { COUNT, filterOf, LIST_QUERY, PAGE_SIZE, ID_PARAMS as params } from "./schemas.ts";
+import { COUNT, filterOf, LIST_QUERY, ID_PARAMS as params } from "./schemas.ts";
 
-const RUNS_QUERY = typedQuery(LIST_QUERY.omit({ limit: true }).shape);
+export const RUNS_QUERY = typedQuery(LIST_QUERY.omit({ limit: true }).shape);
 const DRAWING = z.object({ events: COUNT, independent: z.stringbool() });
 
 export function addRunPages(api: Api): void {
@@ -47,7 +45,6 @@ export function addRunPages(api: Api): void {
   });
 
   addTimelineRoutes(api);
-  addCampaignPages(api);
 }
 
 function addTimelineRoutes({ app, context, runs }: Api): void {
@@ -73,40 +70,7 @@ function addTimelineRoutes({ app, context, runs }: Api): void {
   );
 }
 
-function addCampaignPages(api: Api): void {
-  const { app, context, findings } = api;
-  const { store } = context;
-
-  addFrame(app, "/campaigns", (path, query) => ({ title: "Campaigns", section: "Campaigns", parts: [[path + query]] }));
-  const querystring = typedQuery({ page: COUNT.default(1) });
-  app.get("/pages/campaigns", { config, schema: { hide: true, querystring } }, async (request, reply) => {
-    const { items, place } = pageOf(await store.call("campaigns", undefined), request.query.page, PAGE_SIZE);
-    return sendPart(request, reply, campaignsPart(items, new Listing("/campaigns", {}), place));
-  });
-
-  addFrame(app, "/campaigns/:id", (path, query) => ({
-    title: "Campaign",
-    section: "Campaigns",
-    parts: [[path + query]],
-  }));
-  app.get(
-    "/pages/campaigns/:id",
-    { config, schema: { hide: true, params, querystring: RUNS_QUERY } },
-    async (request, reply) => {
-      const { id } = request.params;
-      const [campaign] = await store.call("campaigns", id);
-      if (!campaign) throw new Refusal("not-found", `there is no campaign ${brief(id)}`);
-      const shown = await findings.all({ campaign: id });
-      const gates = (await store.call("gates", undefined)).filter((gate) =>
-        shown.some(({ id }) => gate.findings.includes(id)),
-      );
-      const trials = await listOf(api, `/campaigns/${encodeURIComponent(id)}`, request.query, id);
-      return sendPart(request, reply, campaignPart(campaign, shown, gates.slice(0, PAGE_SIZE), trials));
-    },
-  );
-}
-
-async function listOf(
+export async function listOf(
   { context: { store }, findings }: Api,
   path: string,
   query: z.infer<typeof RUNS_QUERY>,

@@ -159,6 +159,19 @@ export function addRunRoutes({ app, context, runs, findings, waiters }: Api): vo
     },
   );
 
+  app.get(
+    "/v1/runs/:id/account",
+    {
+      config: { rights: ["read", "agent"] },
+      schema: { summary: "What a chaos run last said of itself", params, response: { default: ERROR } },
+    },
+    async ({ params }, reply) => {
+      const account = await context.store.call("account", (await runs.get(params.id)).id);
+      if (!account) throw new Refusal("not-found", "the run has given no account");
+      return sendJson(reply, JSON.stringify(account));
+    },
+  );
+
   app.delete(
     "/v1/runs/:id",
     { schema: { summary: "Delete a run for good", params, response: { 204: z.undefined(), default: ERROR } } },

@@ -1,6 +1,14 @@
 /** What a chaos run says of itself: how it was made, what it set off, and what its logs said then. */
 
-import type { Account, Diagnosis, Ending, FaultTally, Onset, Tripwire } from "../../contracts/account.ts";
+import {
+  type Account,
+  type Diagnosis,
+  type Ending,
+  type FaultTally,
+  injectedIn,
+  type Onset,
+  type Tripwire,
+} from "../../contracts/account.ts";
 import { commandOf } from "../../report/brief.ts";
 import { onsetText, traitsText } from "../../report/finding-words.ts";
 import { breakable, factList, table } from "../../report/html/parts.ts";
@@ -36,7 +44,7 @@ export function evidenceOf(account: Account): Markup {
     ["Seed", seed],
     ["Ran for", `${timeText(1e6 * durationMs)} of ${timeText(1e6 * limitMs)}`],
     ["Ended", ending ? ENDINGS[ending] : "not yet"],
-    ["Faults injected", grouped(Object.values(account.faults).reduce((sum, { injected }) => sum + injected, 0))],
+    ["Faults injected", grouped(injectedIn(Object.values(account.faults)))],
   ]);
   const folder =
     account.folder !== undefined &&

@@ -1,8 +1,8 @@
 /** The list of gates, and the page of one. */
 
-import { chanceText } from "../../gate/luck.ts";
+import { injectedIn } from "../../contracts/account.ts";
 import type { GateResult, GateTrial } from "../../gate/result.ts";
-import { changeLines, costText } from "../../gate/text.ts";
+import { changeLines, costText, luckText } from "../../gate/text.ts";
 import { WHEN } from "../../gate/trial.ts";
 import { badge, breakable, factList, table } from "../../report/html/parts.ts";
 import { type Markup, markup, type Part } from "../../report/markup.ts";
@@ -60,11 +60,7 @@ export function gatePart(gate: StoredGate, trials: readonly GateTrial[]): Markup
         "title",
       ],
       ["Ran for", ({ durationMs }) => durationMs !== undefined && timeText(1e6 * durationMs), "number"],
-      [
-        "Faults",
-        ({ faults }) => faults && Object.values(faults).reduce((sum, { injected }) => sum + injected, 0),
-        "number",
-      ],
+      ["Faults", ({ faults }) => faults && injectedIn(Object.values(faults)), "number"],
       ["Findings", ({ findings }) => joined(findings.map((one) => link("findings", one.id, breakable(one.signature))))],
     ],
     ({ run }) => `run-${run}`,
@@ -87,10 +83,8 @@ function judgementOf({
   cost,
 }: GateResult): Markup {
   const findings = (ids: readonly string[]): Part => joined(ids.map((id) => link("findings", id)));
-  const tries =
-    luck !== null && attempt > 1 ? `, or ${chanceText(Math.min(1, attempt * luck))} over ${attempt} attempts` : "";
   const facts = factList([
-    ["The chance that a change which did nothing looks this good", luck !== null && chanceText(luck) + tries],
+    ["The chance that a change which did nothing looks this good", luck !== null && luckText(luck, attempt)],
     ["Findings closed", outcome === "passed" && (findings(fixed) || "none")],
     ["Still showing, and no concern of this change", findings(tolerated)],
     ["Cost, before and after", cost && costText(cost)],
