@@ -42,7 +42,7 @@ export function unfinished(run: HeldTrial): string | undefined {
     return `${nameOf(run)} was cut short (${ending}) at ${Math.round(durationMs)} of ${limitMs} ms`;
   }
   const isBorneOut = work.reads.ok + work.writes.ok <= acknowledged && (effective(account) === 0 || faultEvents > 0);
-  return isBorneOut ? undefined : `${nameOf(run)} gives account of more than its history holds`;
+  return isBorneOut ? undefined : `${nameOf(run)} claims more work than its history holds`;
 }
 
 /** For a run whose findings, if it has any, are no concern of this change. */
@@ -60,7 +60,11 @@ export function weakness(run: HeldTrial): string | undefined {
   // An invalid history gets no such warning.
   const isUnfelt = verdict === "invalid" && effective(account!) > 0 && tallies.every(({ felt }) => felt === 0);
   const sign = warnings.find((text) => text.startsWith(WEAK))?.slice(WEAK.length);
-  return sign || isUnfelt ? `${nameOf(run)} is a weak run: ${sign ?? "the clients felt no fault"}` : undefined;
+  if (!sign && !isUnfelt) return undefined;
+  // A lone node that is slow to start is down for most of a run at the default pace of faults.
+  const isMostlyDown = sign?.endsWith("operations were acknowledged") && effective(account!) > 0;
+  const advice = isMostlyDown ? "; if the faults keep the system down, lengthen faults.quiet on both sides" : "";
+  return `${nameOf(run)} is a weak run: ${sign ?? "the clients felt no fault"}${advice}`;
 }
 
 export function nameOf({ side, run, account }: HeldTrial): string {
