@@ -224,3 +224,8 @@ test("the chance of luck is the share of all placings of the failures that leave
 test.each([1, 12, 13, 1000, 1e6])("at attempt %i, the default trials pass a bug that shows every time", (attempt) => {
   expect(isConvincing(defaultTrials(attempt), defaultTrials(attempt), attempt)).toBe(true);
 });
+
+test("a run that its faults kept down is told how to do more", () => {
+  const { reasons } = judged({ post: { warnings: ["weak run: only 16 of 90 operations were acknowledged"] } });
+  expect(reasons).toEqual([{ code: "weak-run", text: expect.stringContaining("lengthen faults.quiet") }]);
+});

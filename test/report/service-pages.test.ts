@@ -52,6 +52,14 @@ test("a run's drawing follows it from empty to sealed, and goes when it is delet
   expect((await get()).status).toBe(404);
 });
 
+test("a shrunk case is found by its signature, with or without the variant", async () => {
+  const { url, call, finished } = await serve();
+  const { id } = await finished({}, staleRead());
+  const path = `/v1/runs/${id}/shrunk?signature=register:`;
+  expect(await call("GET", `${path}nonlinearizable`)).toBe(await call("GET", `${path}nonlinearizable:stale`));
+  expect((await (await fetch(`${url}${path}other`)).json()).error.code).toBe("nothing-to-shrink");
+});
+
 test("a session needs a real token, opens no further one, and gives no more rights than its token", async () => {
   const { url, finished } = await serve({ withTokens: true });
   const { finding } = await finished({}, staleRead());

@@ -82,9 +82,10 @@ async function shrinkOf(
   { options: given, shrink }: Omit<StoredExcerpt, "ops">,
 ): Promise<Shrunk | undefined> {
   const options = withoutRunDemands(given);
-  const found = (await checkHistory(history, options)).anomalies.find(
-    ({ signature }) => signature === (shrink ?? signature),
-  );
+  const { anomalies } = await checkHistory(history, options);
+  const named = anomalies.find(({ signature }) => signature === (shrink ?? signature));
+  // A report from a window of the run may lack the variant that the whole history shows.
+  const found = named ?? anomalies.find(({ signature }) => signature?.startsWith(`${shrink}:`));
   return found && shrinkHistory(history, options, found);
 }
 

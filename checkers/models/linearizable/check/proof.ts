@@ -21,6 +21,7 @@ const MAX_EXPLAINED = 8;
 const MAX_VIEWS = 8;
 /** How many operations back a proof is sought, unless the model has named an earlier one. */
 const REACH = 20_000;
+const MAX_REACH = 200_000;
 
 /**
  * `given` are events of operations that are named in any case. Unless `isWhole`, earlier operations have been dropped.
@@ -36,6 +37,7 @@ export function findProof<State, Op>(
   const kept = all.filter(({ start, end }) => given.has(start) || given.has(end));
   const horizon = Math.min(all.at(-REACH)?.start ?? -1, earliestStart(kept));
   const calls = all.filter(({ end }) => end < 0 || end >= horizon);
+  if (calls.length > MAX_REACH) return undefined;
   const provers: Prover<Op>[] = [];
   let best: Set<Call<Op>> | undefined;
   const lenses = lensesOf(model, violation);
