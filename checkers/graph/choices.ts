@@ -148,7 +148,7 @@ export class Choices {
     return unchanged;
   }
 
-  private holds(literal: number): boolean {
+  holds(literal: number): boolean {
     return this.chosen[literal >> 1] === literal;
   }
 

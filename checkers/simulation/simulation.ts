@@ -81,6 +81,8 @@ export interface Simulation<Name extends string = string> {
   /** The options that shape its workload. Others of that sort are refused. */
   readonly options: readonly (keyof Settings)[];
   readonly defaults?: Partial<Settings>;
+  /** By bug, the defaults that it needs to have a chance. */
+  readonly defaultsWith?: { readonly [bug: string]: Partial<Settings> };
   /** Why the workload cannot run on so many keys, if it cannot. */
   refusesKeys?(keys: number): string | undefined;
   workload(random: Dice, settings: WorkloadSettings, onRetire?: (key: number) => void): Workload;

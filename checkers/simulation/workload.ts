@@ -29,6 +29,9 @@ export interface WorkloadSettings {
   readonly writesPerKey: number;
   /** How many different values a register is given. With 0, every value is new. */
   readonly values: number;
+  /** In register transactions, the share of reads that are scans, and of writes that are deletes. */
+  readonly scans?: number;
+  readonly deletes?: number;
 }
 
 /** A workload or a store draws only on the seeded generator that it is given. */

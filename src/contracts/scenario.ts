@@ -112,8 +112,11 @@ export const WORKLOAD = z
     reads: z.number().min(0).max(1).default(0.5),
     maxLength: count(1, 100).default(4),
     writesPerKey: count(0, 1e9).optional(),
+    scans: z.number().min(0).max(1).optional(),
+    deletes: z.number().min(0).max(1).optional(),
   })
-  .superRefine(({ model, keys }, context) => {
+  .superRefine(({ model, keys, scans, deletes }, context) => {
+    if ((scans || deletes) && model !== "rw-register") context.addIssue("only rw-register has scans and deletes");
     const refusal = simulationNamed(model).refusesKeys?.(keys);
     if (refusal) context.addIssue(refusal);
   });

@@ -45,5 +45,11 @@ export const SIMULATE_OPTIONS: OptionSpecs<SimulateOptions> = {
     help: "writes before a fresh key takes over; 0 for never (default: 32)",
     type: COUNT,
   },
-  values: { flags: "--values <count>", help: "different values to write; 0 for unique ones (default: 5)", type: COUNT },
+  values: {
+    flags: "--values <count>",
+    help: "different values to write; 0 for unique ones (default: 5, and 0 for rw-register)",
+    type: COUNT,
+  },
+  scans: { flags: "--scans <share>", help: "reads that are scans (default: 0)", type: SHARE },
+  deletes: { flags: "--deletes <share>", help: "writes that are deletes (default: 0)", type: SHARE },
 };

@@ -61,9 +61,14 @@ function settingsOf(model: Simulation, given: SimulateOptions): Settings {
     if (names.includes(plainName(name))) return plainName(name);
     throw new AlibiError("usage", `the ${model.name} store has no ${what} ${brief(name)}; it has ${names.join(", ")}`);
   };
-  const settings = { ...SHARED_DEFAULTS, ...WORKLOAD_DEFAULTS, ...model.defaults, ...given };
+  const forBug = model.defaultsWith?.[plainName(given.bug ?? "")];
+  const settings = { ...SHARED_DEFAULTS, ...WORKLOAD_DEFAULTS, ...model.defaults, ...forBug, ...given };
   settings.model = model.name;
-  settings.isolation = choose("isolation", given.isolation ?? model.isolations[0]!, model.isolations);
+  settings.isolation = choose(
+    "isolation",
+    given.isolation ?? forBug?.isolation ?? model.isolations[0]!,
+    model.isolations,
+  );
   if (given.bug !== undefined) settings.bug = choose("bug", given.bug, Object.keys(model.bugs));
   else if (given.bugRate !== undefined || given.bugAfter !== undefined) {
     throw new AlibiError("usage", "--bug-rate and --bug-after need a --bug");

@@ -5,6 +5,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Disturbance } from "../../src/chaos/network/network.ts";
 import { KEYED_MODELS } from "../../src/chaos/subject/requests.ts";
 import { visit } from "../../src/chaos/subjects/postgres/session.ts";
+import { check, verify } from "../../src/index.ts";
 import {
   ask,
   eventually,
@@ -17,6 +18,7 @@ import {
   txn,
 } from "./clusters.ts";
 import { alibi, expectCaught, expectFaultsFelt, expectValid, run, SEEDS, scratch } from "./harness.ts";
+import { ALLOWED, HERMITAGE, KEPT, play } from "./hermitage.ts";
 
 test.each(SEEDS)("postgres-serializable-kill is valid, seed %i", async (seed) => {
   const result = await run("postgres-serializable-kill", "10s", seed);
@@ -28,6 +30,16 @@ test.each(SEEDS)("postgres-lost-update is caught, seed %i", async (seed) => {
   const result = await run("postgres-lost-update", "10s", seed);
   expectCaught(result);
   expect(result.anomalyTypes).toContain("lost-update");
+});
+
+test.each(SEEDS)("postgres-predicates is valid, seed %i", async (seed) => {
+  expectValid(await run("postgres-predicates", "5s", seed));
+});
+
+test.each(SEEDS)("postgres-phantom is caught by a predicate anomaly alone, seed %i", async (seed) => {
+  const result = await run("postgres-phantom", "3s", seed);
+  expectCaught(result);
+  expect(result.anomalyTypes).toEqual(["G2"]);
 });
 
 test("reads from a standby keep snapshot isolation through the other faults", async () => {
@@ -117,6 +129,19 @@ describe("one server", () => {
     await expectValidAttached(one, "postgres", model);
     const tables = await rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'");
     expect(tables).toEqual([{ tablename: one.site.namespace }]);
+  });
+
+  describe.each(Object.keys(ALLOWED))("at %s", (isolation) => {
+    test.each(Object.keys(HERMITAGE))("Hermitage's %s is seen exactly if its table allows it", async (name) => {
+      const events = await play(one.cluster.nodes[0], isolation, HERMITAGE[name].script);
+      const judge = (level) => check(events, { consistencyModels: [level] });
+      const report = await judge(HERMITAGE[name].forbiddenBy);
+      expect(report.anomalyTypes, JSON.stringify(events)).toEqual(
+        ALLOWED[isolation].includes(name) ? HERMITAGE[name].types : [],
+      );
+      if (report.verdict !== "valid") expect((await verify(events, report)).verdict).toBe("verified");
+      expect((await judge(KEPT[isolation])).verdict).toBe("valid");
+    });
   });
 
   test("of two transactions in a write skew, one is a fail", async () => {

@@ -29,10 +29,12 @@ describe.each([5, 0])("cas-register with --values %d", (values) => {
 const BROKEN_BY: Record<string, string[]> = {
   "strict-serializable": [],
   "strong-session-serializable": ["strong-snapshot-isolation"],
-  serializable: ["strong-session-causal"],
+  serializable: ["strong-session-causal", "per-key-strict-serializable"],
   "strong-snapshot-isolation": ["serializable"],
   "strong-session-snapshot-isolation": ["strong-snapshot-isolation", "serializable"],
   "snapshot-isolation": ["strong-session-causal", "serializable"],
+  prefix: ["parallel-snapshot-isolation"],
+  "parallel-snapshot-isolation": ["prefix"],
   "strong-session-causal": ["snapshot-isolation"],
   causal: ["strong-session-causal", "snapshot-isolation"],
   "read-atomic": ["causal"],
@@ -48,9 +50,33 @@ const ANOMALY_OF: Record<string, RegExp> = {
   "stale-read": /^G-single-item-(process|realtime)$/,
   "garbage-read": /^garbage-read$/,
   "invisible-write": /^internal$/,
+  "long-fork": /^G-(single|nonadjacent)-item/,
+  "missed-conflict": /^(lost-update|incompatible-order)$/,
+  phantom: /^G-single(-process|-realtime)?$/,
+  "skipped-write": /^G-single-item/,
   "duplicate-append": /^duplicate-elements$/,
   "reordered-appends": /^incompatible-order$/,
 };
+
+describe("rw-register with repeated values, scans and deletes", () => {
+  const shape = { model: "rw-register", ops: 300, keys: 4, timeouts: 0.02, values: 6, scans: 0.3, deletes: 0.2 };
+
+  test.each(RW_REGISTER.isolations.slice(0, -2))("the %s store keeps its level", async (isolation) => {
+    const report = await check(simulate({ ...shape, isolation, seed: 1 }), { consistencyModels: [isolation] });
+    expect([report.verdict, report.reason]).toEqual(["valid", undefined]);
+  });
+});
+
+test.each([
+  ["long-fork", "prefix", "parallel-snapshot-isolation"],
+  ["missed-conflict", "parallel-snapshot-isolation", "prefix"],
+  ["stale-read", "per-key-strict-serializable", "serializable"],
+  ["phantom", "serializable", "repeatable-read"],
+])("the bug %s breaks %s, and not %s", async (bug, broken, kept) => {
+  const events = [...simulate({ model: "rw-register", ops: 1500, bug, bugRate: bug === "long-fork" ? 1 : 0.5 })];
+  const verdictAt = async (level) => (await check(events, { consistencyModels: [level] })).verdict;
+  expect([await verdictAt(broken), await verdictAt(kept)]).toEqual(["invalid", "valid"]);
+});
 
 describe.each([LIST_APPEND, RW_REGISTER])("$name", { timeout: 30_000 }, ({ name: model, isolations, bugs }) => {
   const shape = { model, ops: 600, keys: 5, timeouts: 0.02 };
@@ -58,7 +84,12 @@ describe.each([LIST_APPEND, RW_REGISTER])("$name", { timeout: 30_000 }, ({ name:
   test.each(isolations)("the %s store keeps its level, and no stronger one", async (isolation) => {
     const stronger = BROKEN_BY[isolation]!;
     // It takes a chain of three transactions to break causality with no fractured read.
-    const longer = isolation === "read-atomic" && { keys: 10, minLength: 3, maxLength: 6 };
+    const longer = /^read-atomic|^parallel/.test(isolation) && {
+      keys: 10,
+      minLength: 3,
+      maxLength: 6,
+      reads: isolation === "read-atomic" ? 0.5 : 0.85,
+    };
     const broken = new Set<string>();
     for (const seed of SEEDS) {
       const history = historyOf(simulate({ ...shape, ...longer, isolation, seed }));
@@ -92,7 +123,8 @@ describe.each([LIST_APPEND, RW_REGISTER])("$name", { timeout: 30_000 }, ({ name:
 
   test.each(Object.keys(bugs))("the bug %s is found", async (bug) => {
     for (const seed of SEEDS) {
-      const { anomalyTypes } = await check(simulate({ ...shape, bug, bugRate: 0.1, seed }), { model });
+      const bugRate = bug === "missed-conflict" ? 0.9 : 0.1;
+      const { anomalyTypes } = await check(simulate({ ...shape, bug, bugRate, seed }), { model });
       expect(anomalyTypes).toContainEqual(expect.stringMatching(ANOMALY_OF[bug]!));
     }
   });

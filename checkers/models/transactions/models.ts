@@ -62,8 +62,10 @@ const TRANSACTIONAL = {
 export const listAppend: Model<"list-append"> = {
   ...TRANSACTIONAL,
   name: "list-append",
+  // Lists have no scans.
+  anomalyTypes: REPORTED_TYPES.filter((type) => !FAMILY_TYPES.includes(type) && !type.startsWith("predicate-")),
   summary: "transactions that append unique values to lists and read whole lists",
-  recognises: (operation) => isTransaction(operation, "append", (read) => read === null || Array.isArray(read)),
+  recognises: (operation) => isTransaction(operation, ["append"], (read) => read === null || Array.isArray(read)),
   checker: async () => (await import("./check/checker.ts")).listAppendChecker,
   watcher: () => watching("list"),
   verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, true),
@@ -74,9 +76,10 @@ export const listAppend: Model<"list-append"> = {
 export const rwRegister: Model<"rw-register", RegisterOptions> = {
   ...TRANSACTIONAL,
   name: "rw-register",
-  summary: "transactions that write unique values to registers and read them",
+  summary: "transactions that write, delete, read and scan registers",
   options: { ...TRANSACTIONAL.options, ...REGISTER_OPTIONS },
-  recognises: (operation) => isTransaction(operation, "w", () => true),
+  recognises: (operation) =>
+    isOpening(operation) || isTransaction(operation, ["w", "insert", "delete", "rp"], () => true),
   checker: async () => (await import("./check/checker.ts")).rwRegisterChecker,
   watcher: () => watching("register"),
   verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, false),
@@ -89,10 +92,18 @@ async function watching(dataType: DataType): Promise<Watch> {
   return (checker, options, sizes) => new TransactionWatcher({ checker, dataType, options, sizes });
 }
 
-function isTransaction({ f, value }: SampledOperation, write: string, isRead: (read: Value) => boolean): boolean {
+function isOpening({ f, value }: SampledOperation): boolean {
+  return f === "init" && typeof value === "object";
+}
+
+function isTransaction(
+  { f, value }: SampledOperation,
+  others: readonly string[],
+  isRead: (read: Value) => boolean,
+): boolean {
   if ((f !== "txn" && f !== "") || !Array.isArray(value)) return false;
   return value.every((step: Value) => {
     if (!Array.isArray(step) || typeof step[0] !== "string") return false;
-    return plainName(step[0]) === write || (plainName(step[0]) === "r" && isRead(step[2] ?? null));
+    return others.includes(plainName(step[0])) || (plainName(step[0]) === "r" && isRead(step[2] ?? null));
   });
 }

@@ -7,12 +7,15 @@ import type { Caption, CasesFigure, CycleFigure } from "../../engine/drawing.ts"
 import type { Stretch, WitnessKind } from "../../engine/model.ts";
 import type { Scene } from "../../engine/scene.ts";
 import type {
+  Case,
+  CasesWitness,
   CycleWitness,
   Edge,
   ReadAt,
   ReadWitness,
   Refutation,
   RefutationWitness,
+  Split,
   WriteOrder,
 } from "./spec/witness.ts";
 
@@ -57,7 +60,16 @@ const refutation: WitnessKind<RefutationWitness> = {
   }),
 };
 
-export const TRANSACTION_WITNESSES = { read, cycle, refutation, core: { draw: () => ({ actors }) } };
+const cases: WitnessKind<CasesWitness> = {
+  draw: ({ witness, explanation }) => ({
+    actors,
+    title: witness.shape,
+    lead: `The history leaves open what was seen, or in what order, but every case makes a cycle. ${explanation.split("\n").at(-1)}`,
+    figure: splitsOf(witness.splits),
+  }),
+};
+
+export const TRANSACTION_WITNESSES = { read, cycle, refutation, cases, core: { draw: () => ({ actors }) } };
 
 /** An edge may rest on a read by a transaction that is not on the cycle. None is at fault. */
 function readersOutside(edges: readonly Edge[]): Caption[] {
@@ -95,12 +107,43 @@ function casesOf({ forced, cases }: Refutation): CasesFigure {
   };
 }
 
+/** Each case that was ruled out, with what rules it out. The one that a split leaves is told with its others. */
+function splitsOf(splits: readonly Split[]): CasesFigure {
+  return {
+    cases: splits.flatMap((split) => {
+      const left = split.cases.find((one) => !one.cycle && !one.splits);
+      const lead = left ? `In ${supposing(split, left)}. If instead, in` : "If in";
+      return split.cases
+        .filter((one) => one !== left)
+        .map((one) => ({
+          heading: `${lead} ${supposing(split, one)}:`,
+          ...(one.cycle ? cycleOf(one.cycle) : splitsOf(one.splits!)),
+        }));
+    }),
+  };
+}
+
+function supposing({ key, read, predicate, deleter }: Split, one: Case): string {
+  const write = ({ op, value }: WriteOrder["first"]): string =>
+    `T${op}'s ${value === null ? "delete" : brief(value, 40)}`;
+  const reader = `T${read?.op}${predicate === undefined ? "" : "'s scan"}`;
+  if ("order" in one) return `key ${brief(key)}, ${write(one.order.first)} comes before ${write(one.order.second)}`;
+  if ("found" in one) return `key ${brief(key)}, T${deleter}'s delete found ${one.found ? "a" : "no"} row`;
+  return `key ${brief(key)}, ${reader} saw ${one.source ? write(one.source) : "the initial state"}`;
+}
+
 function reasonOf(edge: Edge): string {
   const [from, to] = [`T${edge.from}`, `T${edge.to}`];
   if (!("key" in edge)) {
-    return edge.type === "process" ? "One process ran them in that order." : `${from} had finished before ${to} began.`;
+    if (edge.type === "process") return "One process ran them in that order.";
+    return `${from} had finished before ${to} began${edge.shared === undefined ? "" : `, and both touch key ${brief(edge.shared, 30)}`}.`;
   }
   const [key, value] = [`key ${brief(edge.key, 30)}`, brief(edge.value, 30)];
+  if (edge.type !== "ww" && edge.predicate !== undefined) {
+    const [scanner, writer, saw] = edge.type === "wr" ? [to, from, "had seen"] : [from, to, "had not yet seen"];
+    const write = edge.value === null ? "delete" : value;
+    return `${scanner}'s scan for ${brief(edge.predicate, 40)} did not return ${key}: it ${saw} ${writer}'s ${write}.`;
+  }
   if (edge.type !== "ww") {
     return edge.type === "wr"
       ? `${to} read ${key} and saw the ${value} that ${from} wrote.`

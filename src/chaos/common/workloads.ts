@@ -13,7 +13,7 @@ export type Traffic = Workload;
 
 export type TrafficSettings = Pick<
   WorkloadPlan,
-  "model" | "keys" | "distribution" | "reads" | "maxLength" | "writesPerKey"
+  "model" | "keys" | "distribution" | "reads" | "maxLength" | "writesPerKey" | "scans" | "deletes"
 > & {
   readonly parts?: readonly ObjectPart[];
 };

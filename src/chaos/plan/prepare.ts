@@ -40,6 +40,9 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   if (!subject.models.includes(model)) {
     throw new AlibiError("usage", `${subject.name} has no ${model} workload; it has ${subject.models.join(", ")}`);
   }
+  if ((plan.workload.scans || plan.workload.deletes) && !subject.hasScans) {
+    throw new AlibiError("usage", `${subject.name} has no scans or deletes`);
+  }
   if (plan.subject.attach && !subject.attach) throw new AlibiError("usage", `${subject.name} cannot attach`);
   const settings = loaded.settings
     ? vet(loaded.settings, plan.subject.settings, "subject.settings")

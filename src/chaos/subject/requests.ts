@@ -1,6 +1,6 @@
 /** The workloads' calls, as a database that keeps one value under each key sees them. */
 
-import type { TransactionStep } from "../../../checkers/models/transactions/simulation/workload.ts";
+import { isReading, type TransactionStep } from "../../../checkers/models/transactions/simulation/workload.ts";
 import type { Call } from "../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../histories/history.ts";
 import type { WorkloadModel, WorkloadPlan } from "../../contracts/scenario.ts";
@@ -53,7 +53,7 @@ export function accountsOf({ model, keys }: WorkloadPlan): string[] {
 }
 
 export function onlyReads(request: Request): boolean {
-  if (request.kind === "txn") return request.steps.every(([f]) => f === "r");
+  if (request.kind === "txn") return request.steps.every(isReading);
   return request.kind === "read" || request.kind === "balances";
 }
 

@@ -33,6 +33,8 @@ export interface Subject<Settings = unknown, C extends Cluster = Cluster> {
   nodeName?(ordinal: number): string;
   /** Network faults can reach it, since its connections go through `site.route`. */
   readonly routed?: boolean;
+  /** Its `rw-register` takes the steps `rp`, `insert` and `delete`, so a workload may have `scans` and `deletes`. */
+  readonly hasScans?: boolean;
   /** @internal It waits only on `site.clock`, which then runs in virtual time. */
   readonly virtual?: boolean;
   /** @internal */

@@ -39,6 +39,7 @@ const PAUSE_POLL_MILLIS = 10;
 export const simulator: Subject<Settings> = {
   name: "simulator",
   models: SIMULATED_NAMES,
+  hasScans: true,
   settings: SETTINGS,
   routed: true,
   virtual: true,

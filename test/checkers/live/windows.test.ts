@@ -10,6 +10,7 @@ import { verify } from "../../../src/index.ts";
 import { SIMULATIONS } from "../../../src/simulator/models.ts";
 import { simulate } from "../../../src/simulator/simulate.ts";
 import { smallHistories } from "../models/transactions/small-histories.ts";
+import { smallTables } from "../models/transactions/small-tables.ts";
 import { dieOf, errorOf, follow, offline } from "./harness.ts";
 import { FAMILIES, recordings } from "./recordings.ts";
 
@@ -193,11 +194,76 @@ describe.each([
     expect(await expectSameAnswer(events, { model }, TINY, dieOf(seed))).toMatchObject({ passes: 1, wasHeld: false });
   });
 
-  test("a value that is written again much later is refused, and one that only falls is not", async () => {
+  test("a value that is written again much later is refused in a list, and one that only falls is not", async () => {
     const filler = fillerOf(write);
     const run = (value) => [...txn(1, [write, "x", 5]), ...filler(400), ...txn(1, [write, "x", value])];
-    expect(await errorOf(() => streamed(run(5), { model }, TINY))).toMatchObject({ code: "duplicate-write" });
+    const error = await errorOf(() => streamed(run(5), { model }, TINY));
+    expect(error?.code).toBe(write === "append" ? "duplicate-write" : undefined);
     expect(await expectSameAnswer(run(4), { model }, TINY, dieOf(seed))).toMatchObject({ passes: 2, wasHeld: false });
+  });
+});
+
+describe("registers with repeated values, deletes and scans", () => {
+  const model = "rw-register";
+
+  test("a small history, with windows ending anywhere in it", async () => {
+    const outcomes = new Set();
+    const levels = [
+      "strict-serializable",
+      "serializable",
+      "strong-snapshot-isolation",
+      "prefix",
+      "per-key-strict-serializable",
+    ];
+    for (const [{ events: small }, pick] of fc.sample(fc.tuple(smallTables(6), fc.noBias(fc.nat())), {
+      seed,
+      numRuns: 30 * scale,
+    })) {
+      const roll = dieOf(pick);
+      // A scan would return any other key, so these have no rows.
+      const filler = (count) => Array.from({ length: count }, () => txn("filler", ["r", "filler", null])).flat();
+      const opening = small.filter(({ f }) => f === "init");
+      const spread = small.slice(opening.length).flatMap((event) => [event, ...filler(roll(3) === 0 ? roll(30) : 0)]);
+      const early = roll(3) ? txn("filler", ["rp", ["key-range", 5, 6], []]) : [];
+      const events = [...opening, ...early, ...filler(201), ...spread, ...(roll(6) === 0 ? [GAP] : [])];
+      const options = { model, consistencyModels: [levels[roll(2) && roll(levels.length)]] };
+      const sizes = { short: roll(4) ? 400 : 60, batch: 1 + roll(40), margin: 1 + roll(12) };
+      const { wasHeld, report } = await expectSameAnswer(events, options, sizes, roll);
+      outcomes.add(`${report.verdict} ${wasHeld ? "held" : "streamed"}`);
+    }
+    expect([...outcomes]).toEqual(expect.arrayContaining(["valid streamed", "invalid held"]));
+  });
+
+  test.each([
+    ["strict-serializable", { values: 8 }],
+    ["strict-serializable", { scans: 0.4, deletes: 0.2 }],
+    ["strong-snapshot-isolation", { values: 5, scans: 0.4, deletes: 0.2, writesPerKey: 0 }],
+  ])("a %s store streams, with %j", async (isolation, shape) => {
+    for (let run = 0; run < scale; run++) {
+      const events = unnamed(simulate({ model, ops: 600, clients: 5, seed: seed + run, isolation, ...shape }));
+      const result = await expectSameAnswer(
+        events,
+        { model, consistencyModels: [isolation] },
+        { ...TINY, margin: 200 },
+        dieOf(run),
+      );
+      expect([result.report.verdict, result.wasHeld]).toEqual(["valid", false]);
+    }
+  });
+
+  test("a row that was left long ago must still be returned", async () => {
+    const scan = (...rows) => txn(1, ["rp", ["key-range", 0, 9], rows]);
+    const past = [...scan(), ...txn(1, ["insert", 3, 1]), ...fillerOf("w")(400)];
+    const judge = async (last) => (await expectSameAnswer([...past, ...last], { model }, TINY, dieOf(seed))).report;
+    expect(await judge(scan([3, 1]))).toMatchObject({ verdict: "valid" });
+    expect(await judge(scan())).toMatchObject({ anomalyTypes: ["G-single-process"] });
+  });
+
+  test("a late repeat explains a read that a window took for an anomaly", async () => {
+    const filler = fillerOf("w");
+    const skew = [...txn(1, ["w", "x", 1], ["w", "y", 1]), ...txn(2, ["r", "x", 1], ["r", "y", null])];
+    const events = [...filler(400), ...skew, ...filler(400), ...txn(3, ["w", "x", 1])];
+    expect((await streamed(events, { model, consistencyModels: ["serializable"] }, TINY)).report.verdict).toBe("valid");
   });
 });
 

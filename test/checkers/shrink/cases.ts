@@ -9,6 +9,7 @@ import { SPECS, simulate } from "../models/linearizable/oracle.ts";
 import { logHistory } from "../models/log/histories.ts";
 import { generate } from "../models/rados/generate.ts";
 import { smallHistories } from "../models/transactions/small-histories.ts";
+import { smallTables } from "../models/transactions/small-tables.ts";
 
 const seeds = fc.noBias(fc.nat());
 const LEVELS = [
@@ -17,6 +18,9 @@ const LEVELS = [
   "read-atomic",
   "causal",
   "strong-session-causal",
+  "prefix",
+  "parallel-snapshot-isolation",
+  "per-key-strict-serializable",
   "snapshot-isolation",
   "strong-snapshot-isolation",
   "repeatable-read",
@@ -67,6 +71,11 @@ const sight = (key) => fc.constantFrom(["r", key, 1], ["r", key, null]);
 export const CASES = {
   "list-append": transactions("list-append", "append"),
   "rw-register": transactions("rw-register", "w"),
+  "rw-register tables": () =>
+    fc.tuple(smallTables(6), fc.noBias(fc.constantFrom(...LEVELS))).map(([{ events }, level]) => ({
+      events,
+      options: { model: "rw-register", consistencyModels: [level], anomalies: ["incompatible-order"] },
+    })),
   ...Object.fromEntries(Object.keys(SPECS).map((model) => [model, linearizable(model)])),
   rados: (faulty) =>
     seeds.map((seed) => ({

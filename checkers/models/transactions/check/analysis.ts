@@ -12,16 +12,28 @@ import {
   REAL_TIME_ORDER,
   SESSION_ORDER,
 } from "../spec/anomaly-types.ts";
-import { exactLevel, type Family, forbids, LEVELS, type Level, strongestOf, weakestOf } from "../spec/levels.ts";
+import {
+  exactLevel,
+  type Family,
+  forbids,
+  LEVELS,
+  type Level,
+  PER_KEY,
+  strongestOf,
+  weakestOf,
+} from "../spec/levels.ts";
+import { typeWithGap } from "../spec/monotone.ts";
+import type { RegisterOptions } from "../spec/options.ts";
 import { isAcyclic } from "./acyclic.ts";
 import { addPrefixes, Causality } from "./causal.ts";
 import type { CycleKind } from "./cycle.ts";
 import { CycleSearch } from "./cycle-search.ts";
 import { orderMask, WW } from "./dependency-graph.ts";
 import { Evidence } from "./evidence.ts";
+import { Executions, type Finding, hasChoices, type Inquiry, inquiriesFor } from "./executions.ts";
 import { hintedPairs } from "./hints.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
-import { type DataType, readTransactions, type Transactions } from "./transactions.ts";
+import { type DataType, readHistory, type Transactions } from "./transactions.ts";
 import { type WriteOrderResult, WriteOrders } from "./write-orders.ts";
 
 /** The mildest cycle that each family forbids. */
@@ -30,10 +42,23 @@ const MILDEST_CYCLE: Record<Family, CycleKind> = {
   "read-committed": "G1c",
   "read-atomic": "G1c",
   "causal-cerone": "G1c",
+  prefix: "G1c",
+  "parallel-snapshot-isolation": "G-single-item",
   "snapshot-isolation": "G-nonadjacent-item",
   "repeatable-read": "G2-item",
   serializable: "G2-item",
+  [PER_KEY]: "G2-item",
 };
+
+/** The families that only a search for an execution decides, each with the one to decide first, for its plainer anomalies. */
+const SEARCHED: Partial<Record<Family, Family>> = {
+  prefix: "causal-cerone",
+  "parallel-snapshot-isolation": "read-atomic",
+  [PER_KEY]: "serializable",
+};
+
+export const EXCUSED = "values may repeat, so a missing transaction could explain what seems to be an anomaly";
+const UNTOLD = "the search found that no execution exists, but its cases are too many to make a witness of";
 
 /** The default budget of a search: this much, and more for each read and write. */
 const BASE_STEPS = 1e9;
@@ -61,21 +86,23 @@ export class Analysis {
   private readonly tried = new Set<Level>();
   private readonly answers = new Map<string, WriteOrderResult>();
   private writeOrders: WriteOrders | undefined;
+  private executions: Executions | undefined;
+  private readonly findings = new Map<string, Finding>();
+  private readonly hasChoices: boolean;
   private hasPrefixes = false;
 
   constructor(input: CheckInput, dataType: DataType) {
     this.input = input;
     input.progress("reading transactions");
-    const txns = readTransactions(input.values, input.operations, dataType);
+    const txns = readHistory(input.values, input.operations, dataType);
     this.evidence = new Evidence(txns, this.anomalies, input.progress);
     this.cycles = new CycleSearch(this.evidence, this.anomalies);
     this.maxSteps = budgetOf(input, this.evidence.txns);
+    this.hasChoices = hasChoices(this.evidence.versions);
   }
 
-  /** With a gap, a value that nobody wrote is reported only where real time rules out a lost write. */
   typeOf(name: string): AnomalyType {
-    const type = parseType(name);
-    return name === "garbage-read" && this.input.operations.gap >= 0 ? { ...type, order: REAL_TIME_ORDER } : type;
+    return this.input.operations.gap >= 0 ? typeWithGap(name, this.evidence.versions.isPlain) : parseType(name);
   }
 
   verdict(level: Level): Verdict {
@@ -94,13 +121,16 @@ export class Analysis {
     if (!level.family) this.decideByNeighbours(level);
     else if (level.order <= this.strongestOrder) this.decideExactly(level, level.family);
     else {
-      this.decide(exactLevel(level.family, SESSION_ORDER));
+      this.decide(
+        level.family === PER_KEY ? exactLevel("serializable", DATA_ORDER) : exactLevel(level.family, SESSION_ORDER),
+      );
       this.reasons.set(level, "the history has completions only, so it has no real-time order to check");
     }
   }
 
   /** Decides the weaker levels that components alone, or nearly so, can. The cycle search has been done for them. */
   decideCheapLevelsBelow(level: Level): void {
+    if (this.hasChoices) return;
     const cheap: (Family | undefined)[] = ["read-uncommitted", "read-committed"];
     if (this.evidence.versions.lists) cheap.push("snapshot-isolation", "repeatable-read", "serializable");
     for (const weaker of LEVELS) {
@@ -111,6 +141,15 @@ export class Analysis {
 
   private get strongestOrder(): Order {
     return this.input.operations.hasRealTime ? REAL_TIME_ORDER : SESSION_ORDER;
+  }
+
+  /** Whether the level can no longer be proved: it is broken, or would be but for a gap. */
+  private isLost(level: Level): boolean {
+    if (this.verdict(level) === "invalid") return true;
+    if (this.evidence.versions.isPlain || level.order === REAL_TIME_ORDER) return false;
+    const doubted = this.anomalies.types.find((name) => forbids(level, parseType(name)));
+    if (doubted) this.reasons.set(level, EXCUSED);
+    return doubted !== undefined;
   }
 
   private decideByNeighbours(level: Level): void {
@@ -127,16 +166,21 @@ export class Analysis {
 
   private decideExactly(level: Level, family: Family): void {
     this.input.progress(`deciding ${level.name}`);
-    this.cycles.search(MILDEST_CYCLE[family], level.order);
-    if (this.verdict(level) === "invalid") return;
-    if (family === "read-atomic") this.decideReadAtomic(level);
+    this.cycles.search(MILDEST_CYCLE[family], family === PER_KEY ? DATA_ORDER : level.order);
+    if (this.isLost(level)) return;
+    if (SEARCHED[family]) {
+      this.decide(exactLevel(SEARCHED[family], DATA_ORDER));
+      this.search(level, family);
+    } else if (family === "read-atomic") this.decideReadAtomic(level);
     else if (family === "causal-cerone") this.decideCausal(level);
     else if (family === "read-uncommitted" && this.mayHideWriteCycle(level.order)) {
       this.reasons.set(
         level,
         "reads of a list disagree on the order of committed appends, and some of those orders make a write cycle",
       );
-    } else if (family === "read-uncommitted" || family === "read-committed") this.prove(level);
+    } else if (family === "read-uncommitted") this.prove(level);
+    else if (this.hasChoices) this.search(level, family);
+    else if (family === "read-committed") this.prove(level);
     // Unread appends can follow any serial order. Only snapshots can be at odds with them.
     else if (this.evidence.versions.lists && family !== "snapshot-isolation") this.prove(level);
     else this.decideWriteOrders(level, family);
@@ -165,27 +209,76 @@ export class Analysis {
     const { evidence, anomalies } = this;
     const path = (writer: number, reader: number) => atomicPathOfSight(evidence.versions, writer, reader);
     if (!atomicSightings(evidence, level.order).report("fractured-read", level.order, path, anomalies))
-      this.prove(level);
+      this.conclude(level);
   }
 
   private decideCausal(level: Level): void {
     const { evidence, anomalies } = this;
     const { lists } = evidence.versions;
     this.decide(exactLevel("read-atomic", level.order));
-    if (this.verdict(level) === "invalid") return;
+    if (this.isLost(level)) return;
     if (lists && !this.hasPrefixes) addPrefixes(evidence.versions, lists, evidence.graphWith(DATA_ORDER));
     this.hasPrefixes = true;
     const causality = new Causality(evidence, level.order);
     const { sightings, finished } = causality.sightings(this.maxSteps);
     if (sightings.report("causality-violation", level.order, causality.pathOfSight, anomalies)) return;
-    if (finished) this.prove(level);
+    if (finished || this.hasChoices) this.conclude(level);
     else this.giveUp(level, "read atomic holds, and the causal paths followed so far show no violation");
+  }
+
+  /** The reads that were traced keep the level. Any others must be searched. */
+  private conclude(level: Level): void {
+    if (this.hasChoices) this.search(level, level.family!);
+    else this.prove(level);
+  }
+
+  private search(level: Level, family: Family): void {
+    if (this.proved.has(level) || this.isLost(level)) return;
+    const { versionOrder, commitTimeField }: RegisterOptions = this.input.options;
+    if ((versionOrder ?? commitTimeField) !== undefined) {
+      this.warnings.add(
+        "the supplied version order or commit times are used only for forms of serializable and snapshot isolation, with unique values and no scans or deletes",
+      );
+    }
+    const inquiries = inquiriesFor(family, level.order, this.input.operations);
+    for (const shortcut of inquiries.slice(0, -1)) {
+      // Where the family has no form with that order, it is its strongest form that is proved.
+      const proved = exactLevel(shortcut.family, shortcut.order);
+      if (this.verdict(proved) === "invalid" || this.find(shortcut, SHORTCUT_SHARE).outcome !== "found") continue;
+      // The weaker families list just the level, as they do where they need no search.
+      this.prove(MILDEST_CYCLE[family] === "G1c" ? level : proved);
+      return;
+    }
+    const finding = this.find(inquiries.at(-1)!, 1);
+    if (finding.outcome === "found") this.prove(level);
+    else if (finding.outcome === "budget spent") {
+      const share = Math.floor(100 * finding.settledShare);
+      this.giveUp(
+        level,
+        `the known dependencies have no forbidden cycle, and about ${share}% of the history was ordered`,
+      );
+    } else {
+      const anomaly = finding.explain();
+      if (anomaly) this.anomalies.add(anomaly.type, () => anomaly);
+      this.reasons.set(level, anomaly ? EXCUSED : UNTOLD);
+    }
+  }
+
+  private find(inquiry: Omit<Inquiry, "maxSteps">, share: number): Finding {
+    const { family, order, timed, lag } = inquiry;
+    const id = `${family} ${order} ${timed} ${lag}`;
+    const known = this.findings.get(id);
+    if (known && (known.outcome !== "budget spent" || share < 1)) return known;
+    this.input.progress(`seeking an execution for ${exactLevel(family, order).name}`);
+    this.executions ??= new Executions(this.evidence.versions);
+    this.findings.set(id, this.executions.ask({ ...inquiry, maxSteps: share * this.maxSteps }));
+    return this.findings.get(id)!;
   }
 
   /** Settles the plain form first, so that an anomaly is not blamed on sessions when it needs none. */
   private holdsWithoutSessions(level: Level): boolean {
     this.decide(exactLevel(level.family!, DATA_ORDER));
-    return this.verdict(level) !== "invalid";
+    return !this.isLost(level);
   }
 
   private decideWriteOrders(level: Level, family: Family): void {

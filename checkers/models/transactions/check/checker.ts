@@ -1,9 +1,9 @@
 /**
  * The list-append and rw-register checkers.
  *
- * They assume that every write to a key has its own value, that `fail` means no effect, and that lists only grow at
- * the end. They know nothing of predicates, so they cannot see phantoms. An append that is acknowledged and then lost
- * shows only if a later read contradicts an order that the level promises.
+ * They assume that every append to a key has its own value, that `fail` means no effect, that lists only grow at the
+ * end, and that a scan returns all the rows that match. A write that is acknowledged and then lost shows only if a
+ * later read contradicts an order that the level promises.
  */
 
 import { AlibiError } from "../../../../histories/errors.ts";
@@ -15,16 +15,28 @@ import type { Verdict } from "../../../engine/report.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { requireRegisters } from "../../linearizable/spec/misfit.ts";
 import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, typeName } from "../spec/anomaly-types.ts";
-import { defaultLevel, exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "../spec/levels.ts";
-import { Analysis } from "./analysis.ts";
+import {
+  defaultLevel,
+  exactLevel,
+  type Family,
+  forbids,
+  LEVELS,
+  type Level,
+  levelNamed,
+  PER_KEY,
+} from "../spec/levels.ts";
+import { Analysis, EXCUSED } from "./analysis.ts";
+import { countChanges } from "./changes.ts";
 import { commitOrders, levelsToProve } from "./commit-orders.ts";
-import { type DataType, indexWrites, READ, readTransactions } from "./transactions.ts";
+import { type DataType, indexWrites, READ, readTransactions, type Transactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
 export const listAppendChecker = checkerOf("list");
 export const rwRegisterChecker: Checker = {
   ...checkerOf("register"),
-  confirmGuess: (input) => requireRegisters(input, true),
+  confirmGuess(input) {
+    if (!readTransactions(input.values, input.operations, "register").hasRows) requireRegisters(input, true);
+  },
 };
 
 function checkerOf(dataType: DataType): Checker {
@@ -51,10 +63,12 @@ const FOUND_BY: Readonly<Record<string, Family>> = {
   G1c: "read-committed",
   "fractured-read": "read-atomic",
   "causality-violation": "causal-cerone",
+  "long-fork": "prefix",
   "G-single-item": "snapshot-isolation",
   "G-nonadjacent-item": "snapshot-isolation",
   "concurrent-writers": "snapshot-isolation",
   "G2-item": "serializable",
+  "per-key-cycle": PER_KEY,
 };
 
 function validate({ consistencyModels, anomalies = [] }: CommonOptions): void {
@@ -81,14 +95,14 @@ function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
 
   const isForbidden = (type: AnomalyType): boolean =>
     [...asked.keys()].some((level) => forbids(level, type)) || alsoForbidden.some((wider) => isCaseOf(type, wider));
-  // Each missed write is an `internal` too, and is listed once.
+  // A missed write is a case of `internal`, and is not listed beside that.
   const isListedAsInternal = (name: string): boolean =>
-    name === "missed-own-write" && isForbidden(parseType("internal"));
+    name === "missed-own-write" && analysis.anomalies.count("internal") > 0 && isForbidden(parseType("internal"));
   const types = analysis.anomalies.types
     .filter((name) => isForbidden(analysis.typeOf(name)) && !isListedAsInternal(name))
     .sort(byGravity);
   for (const [level, spelling] of asked) {
-    if (analysis.verdict(level) === "unknown") doubts.push(`${spelling}: ${analysis.reasons.get(level)}`);
+    if (analysis.verdict(level) === "unknown") doubts.push(`${spelling}: ${analysis.reasons.get(level) ?? EXCUSED}`);
   }
   const levels = LEVELS.map((level): [Level, Verdict] => [level, analysis.verdict(level)])
     .filter(([level, verdict]) => verdict !== "unknown" || asked.has(level) || options.allLevels)
@@ -105,21 +119,22 @@ function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
       ...(coverage.writesRead === 0 ? ["no read showed any write, so little was tested"] : []),
     ],
     coverage,
-    activity: activityOf(analysis.evidence.versions),
+    activity: coverage.writesRead > 0 ? SAW_WRITE : activityOf(analysis.evidence.txns),
   };
 }
 
 /** Does the work that would find a named anomaly. Returns why its absence is not certain, if it is not. */
 function lookFor(analysis: Analysis, named: AnomalyType): string[] {
-  const { lists, txns } = analysis.evidence.versions;
+  const { lists, txns, isPlain } = analysis.evidence.versions;
   const sought = Object.entries(FOUND_BY).filter(([base]) => isCaseOf({ base, order: named.order }, named));
   return sought.flatMap(([base, family]) => {
-    const level = exactLevel(family, named.order);
+    const level = exactLevel(family, family === PER_KEY ? REAL_TIME_ORDER : named.order);
     analysis.decide(level);
     if (analysis.verdict(level) === "valid") return [];
     const hasOrder = txns.operations.hasRealTime || level.order < REAL_TIME_ORDER;
     // Known dependencies show these cycles whatever else is wrong. The others are sought only in a history that is sound so far.
-    const isKnownCycle = base === "G0" || base === "G1c" || (lists !== undefined && base.endsWith("-item"));
+    const isKnownCycle =
+      base === "G0" || (base === "G1c" && isPlain) || (lists !== undefined && base.endsWith("-item"));
     const isOrderKnown = analysis.anomalies.count("incompatible-order") === 0;
     if (isKnownCycle && hasOrder && isOrderKnown && !analysis.cycles.inconclusive) return [];
     const why = analysis.reasons.get(level) ?? "other anomalies keep it from being ruled out";
@@ -127,13 +142,14 @@ function lookFor(analysis: Analysis, named: AnomalyType): string[] {
   });
 }
 
-function coverageOf({ txns, counts: { reads, writesRead } }: Versions) {
-  return { keys: txns.keyAt.length, reads, writes: txns.key.length - reads, writesRead };
+function coverageOf({ txns, isPlain, counts: { reads, writesRead } }: Versions) {
+  const counts = isPlain ? { reads, writes: txns.key.length - reads, writesRead } : countChanges(txns);
+  return { keys: txns.keyAt.length, ...counts };
 }
 
-function activityOf({ txns: { owner, role, operations }, counts }: Versions): Activity {
-  if (counts.writesRead > 0) return SAW_WRITE;
+function activityOf({ owner, role, operations, scans }: Transactions): Activity {
   const activity = noActivity();
+  for (const { txn } of scans) noteRead(activity, operations, txn);
   for (let step = 0; step < owner.length && !hasTested(activity); step++) {
     (role[step] === READ ? noteRead : noteWrite)(activity, operations, owner[step]!);
   }

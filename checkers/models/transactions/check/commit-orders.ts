@@ -7,8 +7,9 @@ import { DATA_ORDER, ORDERS, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { type Level, levelsNamed, strongestOf } from "../spec/levels.ts";
 import { budgetOf, SHORTCUT_SHARE } from "./analysis.ts";
 import { Evidence } from "./evidence.ts";
+import { Executions, hasChoices, inquiriesFor } from "./executions.ts";
 import { hintedPairs } from "./hints.ts";
-import { type DataType, readTransactions, type Transactions, transactionName } from "./transactions.ts";
+import { type DataType, readHistory, type Transactions, transactionName } from "./transactions.ts";
 import { type Question, WriteOrders } from "./write-orders.ts";
 
 export interface CommitOrder {
@@ -33,11 +34,12 @@ export function commitOrders(
   dataType: DataType,
   levels: readonly Level[],
 ): CommitOrder[] | undefined {
-  const evidence = new Evidence(readTransactions(input.values, input.operations, dataType), new Anomalies());
+  const evidence = new Evidence(readHistory(input.values, input.operations, dataType), new Anomalies());
   const { versions, txns } = evidence;
   const writeOrders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
   const maxSteps = budgetOf(input, txns);
   const supposing = versions.lists ? undefined : hintedPairs(versions, input.options);
+  const executions = hasChoices(versions) ? new Executions(versions) : undefined;
   const found = levels.map(({ name, family, order }): CommitOrder | undefined => {
     const asked = { snapshots: family === "snapshot-isolation", order, maxSteps };
     // As in the check itself, hints and stronger orders narrow the search for the order of register writes.
@@ -51,7 +53,13 @@ export function commitOrders(
     const onMoves = (found: Int32Array): void => {
       moves = found;
     };
-    for (const question of questions) if (!moves) writeOrders.ask({ ...question, onMoves });
+    const inquiries = executions ? inquiriesFor(family!, order, input.operations) : [];
+    for (const inquiry of inquiries) {
+      const share = inquiry === inquiries.at(-1) ? 1 : SHORTCUT_SHARE;
+      const finding = moves ? undefined : executions!.ask({ ...inquiry, maxSteps: share * maxSteps });
+      if (finding?.outcome === "found") moves = finding.moves();
+    }
+    for (const question of executions ? [] : questions) if (!moves) writeOrders.ask({ ...question, onMoves });
     if (!moves) return undefined;
     const { snapshots, ...rest } = commitsIn(txns, moves);
     return { level: name, ...rest, ...(asked.snapshots && { snapshots }) };
@@ -62,6 +70,10 @@ export function commitOrders(
 function commitsIn(txns: Transactions, moves: Int32Array): { order: number[]; snapshots: number[] } {
   const seen = new Int32Array(txns.count);
   const [order, snapshots]: [number[], number[]] = [[], []];
+  if (txns.opening >= 0) {
+    order.push(transactionName(txns, txns.opening));
+    snapshots.push(0);
+  }
   for (const move of moves) {
     if (move < 0) seen[~move] = order.length;
     else {

@@ -20,6 +20,11 @@ export function kindOf(cycle: Cycle): CycleKind {
   return cycle.some(({ kind }, i) => kind & cycle.at(i - 1)!.kind & RW) ? "G2-item" : "G-nonadjacent-item";
 }
 
+/** Whether it is an anti-dependency on a predicate, rather than on an item. */
+export function missesRow({ kind, scan }: Dependency): boolean {
+  return (kind & RW) !== 0 && scan !== undefined;
+}
+
 export function orderOf(dependencies: readonly Dependency[]): Order {
   if (dependencies.some(({ kind }) => kind & REALTIME)) return REAL_TIME_ORDER;
   return dependencies.some(({ kind }) => kind & PROCESS) ? SESSION_ORDER : DATA_ORDER;
@@ -29,6 +34,7 @@ export function orderOf(dependencies: readonly Dependency[]): Order {
 export function shapeOf({ key }: Transactions, cycle: Cycle): CycleShape | undefined {
   const firstRw = cycle.findIndex(({ kind }) => kind & RW);
   if (firstRw < 0) return undefined;
+  if (cycle.some(missesRow)) return "phantom";
   const turned = [...cycle.slice(firstRw), ...cycle.slice(0, firstRw)];
   const pattern = turned.map(({ kind }) => (kind & RW ? "rw" : kind & WR ? "wr" : kind & WW ? "ww" : "then")).join(" ");
   const oneKey = new Set(cycle.filter(({ cause }) => cause >= 0).map(({ cause }) => key[cause])).size === 1;

@@ -9,6 +9,7 @@ import type { Graph } from "../../../graph/graph.ts";
 import { accumulate } from "../../../graph/groups.ts";
 import { grown } from "../../../graph/int-list.ts";
 import { DATA_ORDER, type Order, SESSION_ORDER } from "../spec/anomaly-types.ts";
+import type { Scan } from "./transactions.ts";
 
 /** Kinds of edge, as bits. An edge's cause is a step: the later write for ww, the read for wr and rw. */
 export const WW = 1;
@@ -36,6 +37,8 @@ export interface Dependency {
   readonly lastCause: number;
   /** For a write order that visibility forces: the read that had seen `from` by this path, yet returned `to`'s write. */
   readonly because?: { readonly read: number; readonly path: readonly Dependency[] };
+  /** For a wr or rw of a scan that did not return the key. The cause is then the write that it saw, or missed. */
+  readonly scan?: Scan;
 }
 
 /** The label of the edge from a transaction's begin to its commit. */
@@ -97,9 +100,10 @@ export class DependencyGraph {
    *
    * If `split`, each transaction is a begin and a commit. An rw edge runs from a begin to a commit, and every other from
    * a commit to a begin. The cycles of that graph are those with no two rw edges in a row, which are the ones that
-   * snapshot isolation forbids (Cerone and Gotsman, PODC 2016).
+   * snapshot isolation forbids (Cerone and Gotsman, PODC 2016). Where writers of a key may overlap, ww edges are
+   * among those that lead `toCommit` too.
    */
-  select(mask: number, split = false): Graph {
+  select(mask: number, split = false, toCommit = RW): Graph {
     const { from, to, kind, edgeCount, txnCount } = this;
     const begins = split ? txnCount : 0;
     const shift = this.vertexCount;
@@ -123,7 +127,7 @@ export class DependencyGraph {
       if (kind[edge]! & ~mask) continue;
       const isRw = kind[edge]! & RW;
       const slot = starts[from[edge]! + (isRw && from[edge]! < begins ? shift : 0) + 1]!++;
-      targets[slot] = to[edge]! + (!isRw && to[edge]! < begins ? shift : 0);
+      targets[slot] = to[edge]! + (!(kind[edge]! & toCommit) && to[edge]! < begins ? shift : 0);
       labels[slot] = edge;
     }
     return { vertexCount, starts, targets, labels };

@@ -14,6 +14,7 @@ import { Words } from "./words.ts";
 const MAX_LINES_PER_CYCLE = 40;
 
 const SHAPE_MEANINGS: Record<CycleShape, string> = {
+  phantom: "This is a phantom: a scan missed a write that changed which rows match.",
   "lost update": "This is a lost update: a write was based on a read that another write had already outdated.",
   "write skew": "This is write skew: each changed what another had read, without seeing the others' changes.",
   "long fork": "This is a long fork: two readers saw two writes in opposite orders.",
@@ -79,15 +80,31 @@ function tell(versions: Versions, words: Words, dependency: Dependency): Told {
   if (kind & REALTIME) {
     const start = startOf(txns.history, txns.operations, dependency.to);
     const when = `${txns.operations.lostStarts.has(dependency.to) ? "in the gap from" : "at"} event ${eventName(txns.history, start)}`;
+    const shared = cause < 0 ? "" : `, and both touch ${words.key(cause)}`;
     return {
-      edge: { type: "realtime", ...ends },
-      why: `${from} had finished before ${to} began, ${when}.`,
+      edge: { type: "realtime", ...ends, ...(cause >= 0 && { shared: words.keyOf(cause) }) },
+      why: `${from} had finished before ${to} began, ${when}${shared}.`,
     };
+  }
+  if (dependency.scan) {
+    const omitted = `${words.scan(dependency.scan)} did not return ${words.key(cause)}`;
+    const write = `${words.who(cause)}'s ${words.written(cause)}`;
+    const sighting = {
+      ...ends,
+      key: words.keyOf(cause),
+      value: words.valueOf(cause),
+      ...words.scanAt(dependency.scan),
+    };
+    return kind & WR
+      ? { edge: { type: "wr", ...sighting }, why: `${omitted}, having seen ${write}.` }
+      : { edge: { type: "rw", ...sighting }, why: `${omitted}, having seen it as it was before ${write}.` };
   }
   const key = words.keyOf(cause);
   if (kind & WR) {
     const write = cause === lastCause ? writeShown(versions, dependency) : cause;
-    const what = words.isList ? `${from} appended ${words.value(write)}` : `${from} wrote that`;
+    const what = words.isList
+      ? `${from} appended ${words.value(write)}`
+      : `${from} ${words.isDelete(write) ? "deleted it" : "wrote that"}`;
     return {
       edge: { type: "wr", ...ends, key, value: words.valueOf(write), read: words.readAt(lastCause) },
       why: `${to} read ${words.key(cause)} as ${words.value(lastCause)}, and ${what}.`,
@@ -98,8 +115,10 @@ function tell(versions: Versions, words: Words, dependency: Dependency): Told {
     const read = `${from} read ${words.key(cause)} as ${words.value(cause)}`;
     const overwritten = !words.isList && versions.source[cause] !== INITIAL;
     const how = kind & INFERRED ? "overwrote" : "also read, and overwrote";
+    const edge = { type: "rw", ...ends, key, value: words.valueOf(write), read: words.readAt(cause) } as const;
+    if (words.isDelete(write)) return { edge, why: `${read}, before ${to} deleted it.` };
     return {
-      edge: { type: "rw", ...ends, key, value: words.valueOf(write), read: words.readAt(cause) },
+      edge,
       why: overwritten
         ? `${read}, which ${to} ${how} with ${words.value(write)}.`
         : `${read}, without the ${words.value(write)} that ${to} ${words.wrote}.`,
@@ -121,7 +140,7 @@ function tellWriteOrder(
   const earlier = observed
     ? appendBefore(versions, dependency.from, later)
     : finalWriteOf(txns, dependency.from, txns.key[later]!);
-  const [first, second] = [words.value(earlier), words.value(later)];
+  const [first, second] = [words.written(earlier), words.written(later)];
   const edge = {
     type: "ww",
     ...ends,

@@ -3,7 +3,9 @@
 import type { Value } from "../../../../histories/history.ts";
 import { brief, toJson } from "../../../../histories/json.ts";
 import type { Anomaly } from "../../../engine/report.ts";
+import { membersOf } from "../../../graph/groups.ts";
 import type { ReadWitness } from "../spec/witness.ts";
+import type { ScanFault } from "./scans.ts";
 import { finalWriteOf, READ, type Transactions } from "./transactions.ts";
 import { Words } from "./words.ts";
 
@@ -22,6 +24,7 @@ export function describeRead(txns: Transactions, fault: ReadFault): Omit<Anomaly
   const words = new Words(txns);
   const { read } = fault;
   const lines = [`${words.who(read)} read ${words.key(read)} as ${words.value(read)}.`, ...objection(words, fault)];
+  if (hasTwins(txns, fault)) lines.push("Others wrote that value too, but none of them left it to be read.");
   const key = words.keyOf(read);
   const witness: ReadWitness = {
     kind: "read",
@@ -35,17 +38,41 @@ export function describeRead(txns: Transactions, fault: ReadFault): Omit<Anomaly
   return { key, ops: words.ops, explanation: words.explanation(lines), witness };
 }
 
+export function describeScan(txns: Transactions, fault: ScanFault): Omit<Anomaly<ReadWitness>, "type"> {
+  const words = new Words(txns);
+  const step = words.stepOn(fault.key);
+  const [key, scan, row] = [words.keyOf(step), words.scan(fault.scan), words.key(step)];
+  const { read, predicate } = words.scanAt(fault.scan);
+  let witness: ReadWitness = { kind: "read", key, read, predicate };
+  const lines = [`${scan} did not return ${row}.`];
+  if (fault.type === "predicate-mismatch") {
+    witness = { kind: "read", key, read };
+    const how = fault.isTwice ? "twice" : `as ${words.value(fault.row)}, which does not match`;
+    lines[0] = `${scan} returned ${row} ${how}.`;
+  } else if (fault.type === "missed-own-write") {
+    witness = { ...witness, write: words.writeAt(fault.write) };
+    lines.push(`It had itself just written ${words.value(fault.write)}, which matches.`);
+  } else {
+    const start = brief(txns.initial.get(fault.key)!.value);
+    lines.push(
+      `That started as ${start}, which matches, and so does every version that another transaction may have left.`,
+    );
+  }
+  return { key, ops: words.ops, explanation: words.explanation(lines), witness };
+}
+
 function objection(words: Words, fault: ReadFault): string[] {
   const { txns, wrote } = words;
   const finalWrite = (step: number): string => words.value(finalWriteOf(txns, txns.owner[step]!, txns.key[step]!));
   switch (fault.type) {
     case "garbage-read":
+      if (words.valueOf(fault.read) === null) return ["It had a row from the start, which no transaction deleted."];
       return [
         `No transaction, whatever its outcome, ${wrote} ${brief(txns.values.decode(fault.elementAt))} to that key.`,
       ];
     case "G1a":
       return [
-        `${words.who(fault.write)} ${wrote} ${words.value(fault.write)}, but it failed.`,
+        `${words.who(fault.write)} ${words.isDelete(fault.write) ? "deleted it" : `${wrote} ${words.value(fault.write)}`}, but it failed.`,
         "Nobody may see what a failed transaction did. This is an aborted read.",
       ];
     case "G1b":
@@ -81,6 +108,14 @@ function objection(words: Words, fault: ReadFault): string[] {
     case "internal":
       return [ownKnowledge(words, fault.since)];
   }
+}
+
+function hasTwins({ stepsOfKey, key, role, values, valueAt }: Transactions, fault: ReadFault): boolean {
+  if (fault.type !== "G1a" && fault.type !== "G1b" && fault.type !== "future-read") return false;
+  const { write } = fault;
+  return membersOf(stepsOfKey, key[write]!).some(
+    (step) => step !== write && role[step] !== READ && values.equal(valueAt[step]!, valueAt[write]!),
+  );
 }
 
 function divergence(words: Words, read: number, other: number): string[] {

@@ -83,7 +83,7 @@ function tellProof(versions: Versions, words: Words, proof: Proof): { lines: str
   return { lines, refutation: { forced, cases } };
 }
 
-function orderData(words: Words, [first, second]: WritePair): WriteOrder {
+export function orderData(words: Words, [first, second]: WritePair): WriteOrder {
   return { key: words.keyOf(first), first: words.writeAt(first), second: words.writeAt(second) };
 }
 

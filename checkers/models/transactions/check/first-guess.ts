@@ -1,6 +1,7 @@
 /** Guesses when each transaction took effect. A good guess leaves the solver little to do; a bad one costs only time. */
 
 import { OK } from "../../../../histories/history.ts";
+import { type Operations, startOf } from "../../../../histories/operations.ts";
 import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { type DependencyGraph, WR, WW } from "./dependency-graph.ts";
@@ -32,6 +33,36 @@ export function firstGuess(versions: Versions, dependencies: DependencyGraph, gr
     when[dependencies.beginOf(txn)] = knowsBegin ? call[txn]! : commitAt[txn]!;
   }
   return topologicalOrder(graph, groupBy(when, latest + 1).members);
+}
+
+/**
+ * The same where reads may not be traced, and so cannot hold a reader in its place: every transaction is placed. With
+ * real time that is midway through it, and an unanswered one as if it had taken as long as those before it.
+ */
+export function guessAll({ txns }: Versions, dependencies: DependencyGraph, graph: Graph): Int32Array | undefined {
+  const { hasRealTime, call, completion, outcome } = txns.operations;
+  const isInOrder = hasRealTime || (followsTime(dependencies) && !isBySession(txns.operations));
+  const depths = isInOrder ? undefined : byDepth(graph);
+  if (!isInOrder && !depths) return undefined;
+  const split = graph.vertexCount > dependencies.vertexCount;
+  const when = new Int32Array(graph.vertexCount).fill(-1);
+  let latest = 0;
+  for (let txn = 0, took = 0; txn < txns.count; txn++) {
+    const begin = hasRealTime ? Math.max(0, startOf(txns.history, txns.operations, txn)) : call[txn]!;
+    if (outcome[txn] === OK) took = completion[txn]! - begin;
+    const commit = begin + (split ? took : took >> 1);
+    when[txn] = depths ? depths[txn]! : commit;
+    if (split) when[dependencies.beginOf(txn)] = depths ? when[txn]! : begin;
+    latest = Math.max(latest, when[txn]!);
+  }
+  return topologicalOrder(graph, groupBy(when, latest + 1).members);
+}
+
+/** Whether the file has each session's transactions together. */
+export function isBySession({ count, session, sessionCount }: Operations): boolean {
+  let changes = 0;
+  for (let txn = 1; txn < count; txn++) if (session[txn] !== session[txn - 1]) changes++;
+  return changes < sessionCount && 2 * sessionCount <= count;
 }
 
 function followsTime({ edgeCount, from, to, kind }: DependencyGraph): boolean {

@@ -30,7 +30,7 @@ export function traceLists(txns: Transactions, anomalies: Anomalies): Versions {
   }
   tracer.findLostUpdates((read, other) => tracer.sameList(read, other));
   const { source, committed, counts } = tracer;
-  return { txns, source, committed, counts, lists: tracer.orders(), overwriter: undefined };
+  return { txns, isPlain: true, source, committed, counts, lists: tracer.orders(), overwriter: undefined };
 }
 
 class ListTracer extends ReadTracer {

@@ -66,7 +66,7 @@ function seeThroughReads(versions: Versions, sightings: Sightings): void {
     }
     for (let step = first; step < end; step++) {
       const other = readOfKey[key[step]!] === step ? finalWriteOf(txns, writer, key[step]!) : -1;
-      if (other >= 0) sightings.add(step, other);
+      if (other >= 0 && role[other] === FINAL_WRITE) sightings.add(step, other);
     }
   };
   for (let txn = 0; txn < txns.count; txn++) {

@@ -1,30 +1,53 @@
-/** Traces register reads to their writes. Values are unique within a key, so each read has one source. */
+/** Traces register reads to their writes. In a plain history each read has one source. */
 
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Anomalies } from "../../../engine/report.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { ReadAhead } from "./read-ahead.ts";
+import { traceRepeated } from "./repeated-versions.ts";
 import { indexWrites, READ, type Transactions } from "./transactions.ts";
 import { INITIAL, ReadTracer, UNWRITTEN, type Versions } from "./versions.ts";
 
+/** Holds what a trace finds, until it is known that no value repeats. */
+class Postponed implements Pick<Anomalies, "add"> {
+  /** By type: how to tell the first, and how many there are. */
+  private readonly found = new Map<string, { describe: Parameters<Anomalies["add"]>[1]; count: number }>();
+
+  add(type: string, describe: Parameters<Anomalies["add"]>[1]): void {
+    if (!this.found.has(type)) this.found.set(type, { describe, count: 0 });
+    this.found.get(type)!.count++;
+  }
+
+  addTo(anomalies: Anomalies): void {
+    for (const [type, { describe, count }] of this.found) for (let i = 0; i < count; i++) anomalies.add(type, describe);
+  }
+}
+
 export function traceRegisters(txns: Transactions, anomalies: Anomalies): Versions {
-  const tracer = new ReadTracer(txns, anomalies);
+  const postponed = new Postponed();
+  let tracer = new ReadTracer(txns, postponed);
+  const isPlain = !txns.hasRows && !txns.isPart && tracePlain(tracer);
+  if (!isPlain) {
+    tracer = new ReadTracer(txns, anomalies);
+    traceRepeated(tracer);
+  }
+  tracer.findLostUpdates(() => true);
+  if (isPlain) postponed.addTo(anomalies);
+  const { source, committed, counts } = tracer;
+  return { txns, isPlain, source, committed, counts, lists: undefined, overwriter: findOverwriters(tracer) };
+}
+
+/** Gives up, and returns false, at the first value that repeats. */
+function tracePlain(tracer: ReadTracer): boolean {
+  const { txns } = tracer;
   const writers = new IntMap();
   const ahead = new ReadAhead(txns.history);
   for (let key = 0; key < txns.keyAt.length; key++) {
     ahead.from(txns.keyAt[key]!);
-    indexWrites(txns, key, writers);
+    if (!indexWrites(txns, key, writers)) return false;
     traceKey(tracer, key, writers);
   }
-  tracer.findLostUpdates(() => true);
-  return {
-    txns,
-    source: tracer.source,
-    committed: tracer.committed,
-    counts: tracer.counts,
-    lists: undefined,
-    overwriter: findOverwriters(tracer),
-  };
+  return true;
 }
 
 function findOverwriters({ txns, source }: ReadTracer): Int32Array {
@@ -56,11 +79,6 @@ function traceKey(tracer: ReadTracer, key: number, writers: IntMap): void {
       if (tracer.observe(write)) tracer.report({ type: "G1a", read, write });
       if (owner[write] === owner[read] && write > read) tracer.report({ type: "future-read", read, write });
     } else if (value !== NULL) tracer.report({ type: "garbage-read", read, elementAt: valueAt[read]! });
-
-    const previous = at > starts[key]! ? members[at - 1]! : -1;
-    if (previous >= 0 && owner[previous] === owner[read] && values.identity(valueAt[previous]!) !== value) {
-      tracer.report({ type: "internal", read, since: [previous] });
-      tracer.requireOwnWrite(at, (own) => values.identity(valueAt[own]!) === value);
-    }
+    tracer.requireSameRegister(at, value);
   }
 }

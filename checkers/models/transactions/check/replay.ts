@@ -31,7 +31,7 @@ export function replays({ txns, source }: Versions, moves: Int32Array, order: Or
     for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
       if (begins && role[step] === READ) {
         const version = source[step]!;
-        if (version !== store[key[step]!] && version !== UNWRITTEN && owner[version] !== txn) return false;
+        if (version !== store[key[step]!] && version > UNWRITTEN && owner[version] !== txn) return false;
       } else if (!begins && role[step] === FINAL_WRITE) {
         if (writtenAt[key[step]!]! > beganAt[txn]!) return false;
         store[key[step]!] = step;

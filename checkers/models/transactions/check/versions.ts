@@ -3,24 +3,31 @@
 import { FAIL, OK } from "../../../../histories/history.ts";
 import type { Anomalies } from "../../../engine/report.ts";
 import { IntMap } from "../../../graph/int-map.ts";
-import { describeRead, type ReadFault } from "./explain-reads.ts";
+import { describeRead, describeScan, type ReadFault } from "./explain-reads.ts";
+import type { ScanFault } from "./scans.ts";
 import { FINAL_WRITE, READ, type Transactions } from "./transactions.ts";
 
 /** The version before any write: null, or the empty list. */
 export const INITIAL = -1;
 /** No write in the history made what was read. */
 export const UNWRITTEN = -2;
+/** Several versions have the value that was read. */
+export const OPEN = -3;
+/** Where values repeat: the read was reported as it is, or a gap leaves it unknown who wrote it. */
+export const UNJUDGED = -4;
 
 export interface Versions {
   readonly txns: Transactions;
+  /** No value is written twice to a key, and there is no scan, delete or `init`. */
+  readonly isPlain: boolean;
   /** By read, the version that it saw. For a list, that is the append of its last element. */
   readonly source: Int32Array;
   /**
-   * By transaction, whether it took effect: it is `ok`, or it is `info` and one of its writes was read. Any other
-   * `info` is taken to have had no effect, since leaving a transaction out never makes a history harder to explain.
+   * By transaction, whether it took effect: it is `ok`, or it is `info` and a read was traced to it. In a plain history
+   * any other `info` is taken to have had no effect, since leaving it out never makes that harder to explain.
    */
   readonly committed: Uint8Array;
-  /** How many steps are reads, and how many writes some read shows. */
+  /** In a plain history: how many steps are reads, and how many writes some read shows. */
   readonly counts: { readonly reads: number; readonly writesRead: number };
   readonly lists: ListOrders | undefined;
   /** For registers, by version: a transaction that read it and also wrote the key, and so overwrote it; or -1. */
@@ -50,9 +57,9 @@ export class ReadTracer {
   readonly committed: Uint8Array;
   readonly counts = { reads: 0, writesRead: 0 };
   private readonly isRead: Uint8Array;
-  private readonly anomalies: Anomalies;
+  private readonly anomalies: Pick<Anomalies, "add">;
 
-  constructor(txns: Transactions, anomalies: Anomalies) {
+  constructor(txns: Transactions, anomalies: Pick<Anomalies, "add">) {
     this.txns = txns;
     this.anomalies = anomalies;
     this.source = new Int32Array(txns.key.length);
@@ -67,6 +74,10 @@ export class ReadTracer {
     const excused = gap >= 0 && !(hasRealTime && completion[this.txns.owner[fault.read]!]! < gap);
     if (fault.type === "garbage-read" && excused) return;
     this.anomalies.add(fault.type, () => describeRead(this.txns, fault));
+  }
+
+  reportScan(fault: ScanFault): void {
+    this.anomalies.add(fault.type, () => describeScan(this.txns, fault));
   }
 
   /** Notes that a write was read, and returns whether its transaction had failed. */
@@ -86,6 +97,21 @@ export class ReadTracer {
     if (write >= 0 && role[write] !== FINAL_WRITE && owner[write] !== owner[read]) {
       this.report({ type: "G1b", read, write });
     }
+  }
+
+  /** A read of a register must agree with its transaction's previous step on the key. `at` is its place among the key's. */
+  requireSameRegister(at: number, value: number): void {
+    const { owner, key, values, valueAt, stepsOfKey } = this.txns;
+    const read = stepsOfKey.members[at]!;
+    const previous = at > 0 ? stepsOfKey.members[at - 1]! : read;
+    if (owner[previous] !== owner[read] || key[previous] !== key[read]) return;
+    if (values.identity(valueAt[previous]!) !== value) this.reportChangedRegister(at, value);
+  }
+
+  private reportChangedRegister(at: number, value: number): void {
+    const { values, valueAt, stepsOfKey } = this.txns;
+    this.report({ type: "internal", read: stepsOfKey.members[at]!, since: [stepsOfKey.members[at - 1]!] });
+    this.requireOwnWrite(at, (own) => values.identity(valueAt[own]!) === value);
   }
 
   /** `at` is the place of an `internal` read among its key's steps. `endsWith` tells whether it shows a write as the latest. */
@@ -116,7 +142,7 @@ export class ReadTracer {
         if (read < 0 || owner[read] !== owner[step]) read = step;
         if (read === step || role[step] !== FINAL_WRITE || role[read] !== READ) continue;
         const version = this.source[read]!;
-        if (version >= 0 && owner[version] === owner[read]) continue;
+        if (version < UNWRITTEN || (version >= 0 && owner[version] === owner[read])) continue;
         const other =
           version === UNWRITTEN
             ? updatesOfUnwritten.claim(values.identity(valueAt[read]!), read)

@@ -46,7 +46,7 @@ export class Sightings {
     if (lists) {
       if (lists.place[write]! >= 0 && lists.place[write]! < lists.place[read]!) return;
     } else if (version !== INITIAL) {
-      if (version === UNWRITTEN || txns.owner[version] === txns.owner[read]) return;
+      if (version <= UNWRITTEN || txns.owner[version] === txns.owner[read]) return;
       this.overwritten.push(read);
       this.overwritten.push(write);
       return;

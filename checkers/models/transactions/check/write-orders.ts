@@ -78,11 +78,11 @@ export class WriteOrders {
     }
     if (!versions.lists) {
       invariant(
-        replays(versions, movesOf(versions, dependencies, solution.order, snapshots), order),
+        replays(versions, movesOf(versions.committed, dependencies, solution.order, snapshots), order),
         "a found order replays",
       );
     }
-    question.onMoves?.(movesOf(versions, dependencies, solution.order, snapshots));
+    question.onMoves?.(movesOf(versions.committed, dependencies, solution.order, snapshots));
     return { outcome: "found" };
   }
 
@@ -174,8 +174,8 @@ function joinReaders(versions: Versions, graph: DependencyGraph): Int32Array {
 }
 
 /** The order's begins and commits, as `replays` takes them. */
-function movesOf(
-  { committed }: Versions,
+export function movesOf(
+  committed: Uint8Array,
   dependencies: DependencyGraph,
   order: Int32Array,
   split: boolean,

@@ -27,6 +27,8 @@ export const ISOLATIONS: { readonly [name: string]: Isolation } = {
   "strong-snapshot-isolation": { runs: "snapshot", firstCommitterWins: true },
   "strong-session-snapshot-isolation": { runs: "snapshot", firstCommitterWins: true, lag: "stale", sessions: true },
   "snapshot-isolation": { runs: "snapshot", firstCommitterWins: true, lag: "stale" },
+  prefix: { runs: "snapshot", lag: "stale" },
+  "parallel-snapshot-isolation": { runs: "snapshot", firstCommitterWins: true, lag: "causal" },
   "strong-session-causal": { runs: "snapshot", lag: "causal", sessions: true },
   causal: { runs: "snapshot", lag: "causal" },
   "read-atomic": { runs: "snapshot", lag: "atomic" },

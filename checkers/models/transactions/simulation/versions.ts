@@ -31,6 +31,11 @@ export class Row {
     return this.versions.findLast(({ commit }) => commit <= upTo || later?.has(commit))!;
   }
 
+  /** Whether one of the versions that it keeps has this content. */
+  hasHeld(content: Content): boolean {
+    return this.versions.some((version) => version.content === content);
+  }
+
   install(version: Version): void {
     if (this.versions.push(version) > MAX_LAG + 1) this.versions.shift();
   }

@@ -16,6 +16,9 @@ const SUFFIXES = ["", "-process", "-realtime"];
 /** Each name, with the wider names that it is directly a case of. */
 type Widenings = Readonly<Record<string, readonly string[]>>;
 
+/** As types, these are the cycles in which a scan missed a write. As families, they have those of items too. */
+const PHANTOMS: Widenings = { "G-single": ["G-nonadjacent", "GSIb"], "G-nonadjacent": ["G2"], G2: [] };
+
 const REPORTED: Widenings = {
   "duplicate-elements": [],
   G0: ["G1c"],
@@ -24,25 +27,28 @@ const REPORTED: Widenings = {
   "dirty-update": ["G1a"],
   "incompatible-order": ["G1a"],
   G1b: ["G1"],
+  "predicate-read-miss": [],
+  "predicate-mismatch": [],
   "future-read": ["G1c"],
   G1c: ["G1"],
   "missed-own-write": ["internal"],
   internal: [],
   "fractured-read": [],
   "causality-violation": [],
+  "long-fork": [],
   "lost-update": ["G2-item"],
   "G-single-item": ["G-single", "G-nonadjacent-item"],
   "G-nonadjacent-item": ["G-nonadjacent", "G2-item"],
   "concurrent-writers": [],
   "G2-item": ["write-skew"],
+  ...PHANTOMS,
+  "per-key-cycle": [],
 };
-/** These are never reported themselves, but may be asked for, and stand for several types that are. */
+/** These may be asked for, and stand for several types. */
 const FAMILIES: Widenings = {
   G1: [],
-  "G-single": ["G-nonadjacent", "GSIb"],
-  "G-nonadjacent": ["G2"],
+  ...PHANTOMS,
   "write-skew": ["G2"],
-  G2: [],
   GSIb: ["GSI"],
   GSI: [],
 };

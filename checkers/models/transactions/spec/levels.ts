@@ -11,9 +11,12 @@ export type Family =
   | "read-committed"
   | "read-atomic"
   | "causal-cerone"
+  | "prefix"
+  | "parallel-snapshot-isolation"
   | "snapshot-isolation"
   | "repeatable-read"
-  | "serializable";
+  | "serializable"
+  | "per-key-strict-serializable";
 
 export interface Level {
   readonly name: string;
@@ -44,7 +47,7 @@ const DEFINITIONS: readonly Definition[] = [
     aliases: ["PL-2"],
     exactUpTo: REAL_TIME_ORDER,
     implies: ["read-uncommitted"],
-    forbids: ["G1", "missed-own-write"],
+    forbids: ["G1", "missed-own-write", "predicate-read-miss", "predicate-mismatch"],
   },
   { name: "cursor-stability", aliases: ["PL-CS"], implies: ["read-committed"], forbids: ["lost-update"] },
   { name: "monotonic-view", aliases: ["PL-2L"], implies: ["read-committed"] },
@@ -64,8 +67,13 @@ const DEFINITIONS: readonly Definition[] = [
     implies: ["read-atomic"],
     forbids: ["causality-violation"],
   },
-  { name: "prefix", implies: ["causal-cerone"] },
-  { name: "parallel-snapshot-isolation", implies: ["causal-cerone", "update-atomic"] },
+  { name: "prefix", exactUpTo: DATA_ORDER, implies: ["causal-cerone"], forbids: ["long-fork"] },
+  {
+    name: "parallel-snapshot-isolation",
+    exactUpTo: DATA_ORDER,
+    implies: ["causal-cerone", "update-atomic"],
+    forbids: ["G-single"],
+  },
   {
     name: "consistent-view",
     aliases: ["PL-2+"],
@@ -99,6 +107,8 @@ const DEFINITIONS: readonly Definition[] = [
     forbids: ["G2"],
   },
 ];
+
+export const PER_KEY = "per-key-strict-serializable";
 
 const PREFIXES = ["", "strong-session-", "strong-"];
 
@@ -179,7 +189,9 @@ function buildLevels(): Level[] {
       const names = [plain.name, ...plain.aliases].map((name) => PREFIXES[order] + name);
       if (plain.name === "serializable" && order === REAL_TIME_ORDER) {
         names.unshift("strict-serializable", "PL-SS");
-        below.push(plainForm("session-serializable"));
+        // It has real time within each key only, so it is above no other level with an order.
+        add({ name: PER_KEY, aliases: [], family: PER_KEY, order, forbids: ["per-key-cycle"] }, [plain]);
+        below.push(plainForm("session-serializable"), plainForm(PER_KEY));
       }
       add({ ...plain, name: names[0]!, aliases: names.slice(1), order }, below);
     }

@@ -14,6 +14,7 @@ const BRINGS: Readonly<Record<string, readonly string[]>> = {
   "incompatible-order": ["internal", "G1b", ...CYCLES],
   G1b: ["internal", ...WITH_RW],
   "lost-update": ["internal", ...WITH_RW],
+  "missed-own-write": ["G-single-item"],
   internal: ["G-single-item"],
   ...Object.fromEntries(CYCLES.map((cycle, place) => [cycle, CYCLES.slice(place)])),
 };

@@ -8,8 +8,8 @@ export interface ReadAt {
   readonly step: number;
 }
 
-/** A write: its transaction's event, and the value, which is unique within the key. */
-interface WriteAt {
+/** A write: its transaction's event, and the value. That of a delete is null. */
+export interface WriteAt {
   readonly op: number;
   readonly value: Value;
 }
@@ -18,7 +18,9 @@ export interface ReadWitness {
   readonly kind: "read";
   readonly key: Value;
   readonly read: ReadAt;
-  /** The write that the read should not show. */
+  /** If the read is a scan that did not return the key. */
+  readonly predicate?: Value;
+  /** The write that the read should not show, or the reader's own that it should. */
   readonly write?: WriteAt;
   /** A write that should have come before `write`, or that did and was aborted. */
   readonly earlier?: WriteAt;
@@ -28,13 +30,23 @@ export interface ReadWitness {
   readonly other?: ReadAt;
 }
 
+interface Sighting {
+  readonly key: Value;
+  readonly value: Value;
+  readonly read: ReadAt;
+  /** If the read is a scan that did not return the key. */
+  readonly predicate?: Value;
+}
+
 /** `from` must come before `to`. */
 export type Edge = { readonly from: number; readonly to: number } & (
-  | { readonly type: "process" | "realtime" }
+  | { readonly type: "process" }
+  /** At per-key strict serializability, both touch the key `shared`. */
+  | { readonly type: "realtime"; readonly shared?: Value }
   /** A read of `to` shows `value`, which `from` wrote. */
-  | { readonly type: "wr"; readonly key: Value; readonly value: Value; readonly read: ReadAt }
+  | ({ readonly type: "wr" } & Sighting)
   /** A read of `from` is of an earlier version than `value`, which `to` wrote. */
-  | { readonly type: "rw"; readonly key: Value; readonly value: Value; readonly read: ReadAt }
+  | ({ readonly type: "rw" } & Sighting)
   /**
    * `earlier` was written before `value`. Either a list `read` shows that; or `read` returned `value` although its
    * transaction had `seen` the writer of `earlier`; or, with no read, a refutation has supposed or derived it.
@@ -78,5 +90,28 @@ export interface CoreWitness {
   readonly pairs: readonly WriteOrder[];
 }
 
+/** What the history leaves open about a key: the order of two writes, the version that `read` saw, or what a delete found. */
+export interface Split {
+  readonly key: Value;
+  readonly read?: ReadAt;
+  readonly predicate?: Value;
+  /** The transaction of a delete that was never answered. */
+  readonly deleter?: number;
+  readonly cases: readonly Case[];
+}
+
+/** A case with neither a cycle nor splits is the one that is left, and the next split takes it for granted. */
+export type Case = Supposition & { readonly cycle?: readonly Edge[]; readonly splits?: readonly Split[] };
+
+/** A `source` of null is the key as it was at the start. */
+export type Supposition =
+  { readonly order: WriteOrder } | { readonly source: WriteAt | null } | { readonly found: boolean };
+
+export interface CasesWitness {
+  readonly kind: "cases";
+  readonly shape?: CycleShape;
+  readonly splits: readonly Split[];
+}
+
 export type CycleShape =
-  "lost update" | "write skew" | "long fork" | "fractured read" | "non-repeatable read" | "stale read";
+  "phantom" | "lost update" | "write skew" | "long fork" | "fractured read" | "non-repeatable read" | "stale read";

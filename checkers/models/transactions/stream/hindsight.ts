@@ -48,6 +48,8 @@ export class Hindsight {
   private readonly completion = listOfZero();
   private readonly next = listOfZero();
   private readonly end = listOfZero();
+  /** And the position at which the last write before it ended. */
+  private readonly writtenUntil = listOfZero();
   private shown = new Float64Array(0);
 
   /** A read is late if it comes this many events after the doubt arose. */
@@ -72,8 +74,8 @@ export class Hindsight {
       for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
         const row = ROW * numbers[key[step]!]!;
         if (now === began) {
-          if (role[step] === FINAL_WRITE && ++rows[row + OPEN_WRITES]! > 1) rows[row + ARE_OVERLAPPING] = 1;
-        } else if (role[step] === FINAL_WRITE) {
+          if (role[step]! >= FINAL_WRITE && ++rows[row + OPEN_WRITES]! > 1) rows[row + ARE_OVERLAPPING] = 1;
+        } else if (role[step]! >= FINAL_WRITE) {
           if (rows[row + ARE_OVERLAPPING] || operations.outcome[txn] === INFO) rows[row + UNSETTLED_SINCE] ||= now;
           if (--rows[row + OPEN_WRITES]! === 0) rows[row + ARE_OVERLAPPING] = 0;
           rows[row + WRITTEN_UNTIL] = now;
@@ -86,14 +88,20 @@ export class Hindsight {
   }
 
   /** The late reads that bear on a window. `retired` gives how many writes a key of the window had before it. */
-  foresee({ paired, positions }: RecentEvents, txns: Transactions, retired: (key: number) => number): Foreseen[] {
+  foresee(
+    { paired, positions }: RecentEvents,
+    txns: Transactions,
+    retired: (key: number) => number,
+    isPlain: boolean,
+  ): Foreseen[] {
     const { role, owner, values, valueAt, operations } = txns;
     const foreseen: Foreseen[] = [];
     for (const [key, number] of this.numbersOf(txns).entries()) {
       let read = this.rows[ROW * number + FIRST_READ]!;
       while (read > 0 && this.completion.items[read]! < paired) read = this.next.items[read]!;
       this.rows[ROW * number + FIRST_READ] = read;
-      if (read === 0) continue;
+      // Where values repeat, a window before the key's last write may have the value by chance.
+      if (read === 0 || (!isPlain && paired < this.writtenUntil.items[read]!)) continue;
       const reader = this.call.items[read]!;
       const written = new Map<number, number>();
       let isOvertaken = false;
@@ -122,13 +130,14 @@ export class Hindsight {
 
   private keep(txns: Transactions, step: number, row: number, call: number, completion: number): void {
     const { rows } = this;
-    const items = shownBy(txns, step);
+    const items = txns.dataType === "list" ? shownBy(txns, step) : [txns.valueAt[step]!];
     const read = this.call.length;
     const used = this.end.items[read - 1]!;
     this.shown = withRoom(this.shown, used, used + items.length);
     for (const [i, at] of items.entries()) this.shown[used + i] = fingerprintAt(txns.values, at);
     this.call.push(call);
     this.completion.push(completion);
+    this.writtenUntil.push(rows[row + WRITTEN_UNTIL]!);
     this.next.push(0);
     this.end.push(used + items.length);
     if (rows[row + LAST_READ]) this.next.items[rows[row + LAST_READ]!] = read;

@@ -35,6 +35,8 @@ export class Prover {
   private readonly sizes: WindowSizes;
   private readonly hindsight: Hindsight | undefined;
   private readonly allowsSnapshots: boolean;
+  /** Whether the run is known to have no repeated value, scan or delete so far. */
+  isPlain = true;
   private snapshots = false;
   private latest: { txns: Transactions; numbers: Int32Array; order: Int32Array } | undefined;
   /** The positions of the invocations of those that read from a snapshot that is retired. */
@@ -52,7 +54,9 @@ export class Prover {
   /** `numbers` are those of the window's keys in the summaries. */
   prove(events: RecentEvents, given: Transactions, numbers: Int32Array): Failure | undefined {
     const { summaries } = this;
-    const { txns, misfits: all } = summaries.rebase(given, numbers);
+    const { txns, misfits: all } = this.isPlain
+      ? summaries.rebase(given, numbers)
+      : { txns: summaries.withInitial(given, numbers), misfits: [] };
     const { count, outcome: recorded } = txns.operations;
     const outcome = recorded.slice(0, count);
     const retiredOpen = among(events, this.retiredOpen);
@@ -60,12 +64,14 @@ export class Prover {
     for (const txn of retiredOpen) outcome[txn] = FAIL;
     const begun = among(events, this.begun);
     const misfits = all.filter((read) => !begun.includes(txns.owner[read]!));
-    for (const txn of begun) forgetSnapshot(txns, txn);
+    const settled = new Set(begun);
+    if (this.isPlain) for (const txn of begun) forgetSnapshot(txns, txn);
     // No gap excuses a read here.
-    const rebased = { ...txns, operations: { ...txns.operations, outcome, gap: -1 } };
-    const reads = this.hindsight?.foresee(events, rebased, (key) => summaries.length[numbers[key]!]!) ?? [];
+    const rebased = { ...txns, settled, operations: { ...txns.operations, outcome, gap: -1 } };
+    const reads =
+      this.hindsight?.foresee(events, rebased, (key) => summaries.length[numbers[key]!]!, this.isPlain) ?? [];
     const failure = { rebased, misfits, lateReaders: reads.map(({ reader }) => reader) };
-    if (misfits.length > 0 || hasOutlived) return failure;
+    if (misfits.length > 0 || hasOutlived || summaries.rows?.isAnyMissed(rebased, numbers)) return failure;
     const foreseen = withReads(rebased, reads);
     let order = windowOrder(foreseen, this.snapshots, begun);
     if (!order && this.allowsSnapshots && !this.snapshots)

@@ -1,5 +1,5 @@
 /**
- * Rules out that a value is written twice to one key, windows apart. Most workloads count upwards, and then each key's
+ * Finds out whether a value is written twice to one key, windows apart. Most workloads count upwards, and then each key's
  * highest value is enough. For any other, the fingerprint of every write is kept.
  */
 
@@ -26,6 +26,7 @@ export class Repeats {
 
   /** Takes the writes of the transactions from `first` on. `numbers` are those of the keys in the run. */
   add({ firstStep, key, role, values, valueAt }: Transactions, first: number, numbers: Int32Array, keys: number): void {
+    if (this.isFound) return;
     this.floor = withRoom(this.floor, this.floor.length, keys);
     const { floor, written } = this;
     for (let step = firstStep[first]!; step < key.length; step++) {
@@ -37,6 +38,6 @@ export class Repeats {
       if (written && written.size > written.add(chained(number, value))) this.isFound = true;
     }
     this.isInDoubt = !written && !this.haveAllRisen;
-    if (written && this.haveAllRisen && written.size > this.trial) this.written = undefined;
+    if (this.isFound || (written && this.haveAllRisen && written.size > this.trial)) this.written = undefined;
   }
 }

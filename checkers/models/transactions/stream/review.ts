@@ -84,13 +84,13 @@ export class Doubt {
 export class Review implements Watcher {
   readonly needsRechecks = false;
   private readonly subject: Subject;
-  private readonly doubt: Doubt;
+  private readonly doubt: Doubt | undefined;
   private readonly hindsight: Hindsight | undefined;
   private readonly retry: () => Watcher;
   private txns: Transactions | undefined;
 
-  /** Without `hindsight` to collect, there is no further pass. */
-  constructor(subject: Subject, doubt: Doubt, hindsight: Hindsight | undefined, retry: () => Watcher) {
+  /** Without `doubt` there is no excerpt, and without `hindsight` to collect, no further pass. */
+  constructor(subject: Subject, doubt: Doubt | undefined, hindsight: Hindsight | undefined, retry: () => Watcher) {
     this.subject = subject;
     this.doubt = doubt;
     this.hindsight = hindsight;
@@ -108,12 +108,15 @@ export class Review implements Watcher {
 
   finish(events: RecentEvents): Ending | Watcher | undefined {
     const { checker, options } = this.subject;
+    const { doubt } = this;
+    const retry = (): Watcher | undefined => (this.hindsight?.isEmpty === false ? this.retry() : undefined);
+    if (!doubt) return retry();
     const hasGap = events.operations.gap >= 0;
     if (!hasGap) events.trim(this.pick(events), true);
     const { values, operations: paired, positions } = events;
     // All that the suspects read has its write here, if it has one at all. So they alone can be blamed for a value.
     const outcome = paired.outcome.slice(0, paired.count).map((each, txn) => {
-      return each === OK && !this.doubt.suspects.has(positions[paired.call[txn]!]!) ? INFO : each;
+      return each === OK && !doubt.suspects.has(positions[paired.call[txn]!]!) ? INFO : each;
     });
     for (const operations of [
       { ...paired, gap: 0 },
@@ -124,12 +127,13 @@ export class Review implements Watcher {
       if (options.allLevels || options.expect) return undefined;
       return { judgement: { ...judgement, warnings: [EXCERPTED] }, operations };
     }
-    return this.hindsight?.isEmpty === false ? this.retry() : undefined;
+    return retry();
   }
 
   private pick({ positions }: RecentEvents): Uint8Array {
     const { doubt } = this;
     const txns = this.txns!;
+    if (!doubt) return new Uint8Array(txns.count);
     const { count, firstStep, key, role, operations } = txns;
     const numbers = keyNumbers(txns, doubt.keys);
     const kept = new Uint8Array(count);

@@ -2,10 +2,12 @@
 
 import { copyInto, withRoom } from "../../../../histories/columns.ts";
 import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
-import { after, isList, listToken, NULL } from "../../../../histories/tokens.ts";
+import { ABSENT, after, isList, listToken, NULL } from "../../../../histories/tokens.ts";
 import { Values } from "../../../../histories/values.ts";
+import { membersOf } from "../../../graph/groups.ts";
 import { Numbering } from "../../../graph/numbering.ts";
-import { finalWriteOf, READ, type Transactions } from "../check/transactions.ts";
+import { finalWriteOf, READ, type Row, type Transactions } from "../check/transactions.ts";
+import type { RetiredRows } from "./retired-rows.ts";
 
 /** A window's transactions, as if the run began with it. */
 export interface Rebased {
@@ -18,6 +20,8 @@ export class Summaries {
   readonly keys = new Numbering();
   /** How many retired writes some read showed. */
   writesRead = 0;
+  /** What scans need besides. It is kept only for a run that has them. */
+  rows: RetiredRows | undefined;
   /** By key: how many writes it has had, and the fingerprint of its list or of its last value. */
   length = new Int32Array(0);
   private content = new Float64Array(0);
@@ -62,6 +66,20 @@ export class Summaries {
     return { txns: { ...given, history: values.history, values, valueAt }, misfits };
   }
 
+  /** Where a value may be written again, no read is rewritten. The window is given what its keys start with. */
+  withInitial(txns: Transactions, numbers: Int32Array): Transactions {
+    const { values, valueAt, stepsOfKey } = txns;
+    const initial = new Map<number, Row>();
+    for (const [key, number] of numbers.entries()) {
+      const content = this.content[number]!;
+      if (this.length[number] === 0 || content === NULL) continue;
+      const same = membersOf(stepsOfKey, key).find((step) => fingerprintAt(values, valueAt[step]!) === content);
+      const identity = same === undefined ? ABSENT : values.identity(valueAt[same]!);
+      initial.set(key, { identity, value: this.rows?.valueOf(number) ?? null });
+    }
+    return { ...txns, initial, isPart: true };
+  }
+
   /**
    * Applies a move of a window's order. Under snapshot isolation, a transaction reads as it begins, but for the keys
    * that it writes, which nobody else can change before its commit.
@@ -82,6 +100,7 @@ export class Summaries {
       content[number] = dataType === "list" ? chained(content[number]!, value) : value;
       unread[number] = dataType === "list" ? unread[number]! + 1 : 1;
       length[number]!++;
+      this.rows?.write(number, txns, step);
     }
   }
 }

@@ -5,6 +5,7 @@ import { groupBy, membersOf } from "../../../graph/groups.ts";
 import { type TopologicalPass, topologicalPass } from "../check/acyclic.ts";
 import { INFERRED, REALTIME, RW, WR, WW } from "../check/dependency-graph.ts";
 import { Evidence } from "../check/evidence.ts";
+import { Executions } from "../check/executions.ts";
 import { FINAL_WRITE, type Transactions } from "../check/transactions.ts";
 import { WriteOrders } from "../check/write-orders.ts";
 import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
@@ -34,28 +35,46 @@ export function windowOrder(txns: Transactions, snapshots: boolean, begun: reado
   const alarm = new Alarm();
   const evidence = new Evidence(txns, alarm);
   if (alarm.hasRung) return undefined;
+  const maxSteps = windowBudget(txns);
+  if (!evidence.versions.isPlain) {
+    const family = snapshots ? "snapshot-isolation" : "serializable";
+    const supposing = [...waitingWriters(txns, begun)];
+    const finding = new Executions(evidence.versions).ask({
+      family,
+      order: REAL_TIME_ORDER,
+      maxSteps,
+      supposing,
+      deletesWrite: true,
+    });
+    return finding.outcome !== "found" ? undefined : snapshots ? finding.moves() : commitsAmong(finding.moves());
+  }
   const graph = evidence.graphWith(DATA_ORDER);
   const { lists, committed } = evidence.versions;
   if (lists && !snapshots) {
     const pass = topologicalPass(txns, graph, WW | WR | RW | REALTIME);
     return pass && inRealTime(pass, committed, txns.history.length);
   }
-  const { firstStep, role, key, owner, stepsOfKey } = txns;
-  for (const txn of begun) {
-    for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
-      if (role[step] !== FINAL_WRITE) continue;
-      // It is under way, so any other writer of its keys must wait for its commit.
-      for (const other of membersOf(stepsOfKey, key[step]!)) {
-        if (role[other] === FINAL_WRITE && committed[owner[other]!]) graph.add(txn, owner[other]!, WW | INFERRED);
-      }
-    }
-  }
+  for (const [txn, other] of waitingWriters(txns, begun)) if (committed[other]) graph.add(txn, other, WW | INFERRED);
   let order: Int32Array | undefined;
   const onMoves = (moves: Int32Array): void => {
     order = snapshots ? moves : commitsAmong(moves);
   };
-  new WriteOrders(evidence, graph).ask({ snapshots, order: REAL_TIME_ORDER, maxSteps: windowBudget(txns), onMoves });
+  new WriteOrders(evidence, graph).ask({ snapshots, order: REAL_TIME_ORDER, maxSteps, onMoves });
   return order;
+}
+
+/** One that has begun is under way, so any other writer of its keys must wait for its commit. */
+function* waitingWriters(
+  { firstStep, role, key, owner, stepsOfKey }: Transactions,
+  begun: readonly number[],
+): Generator<[number, number]> {
+  for (const txn of begun) {
+    for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
+      if (role[step] !== FINAL_WRITE) continue;
+      for (const other of membersOf(stepsOfKey, key[step]!))
+        if (role[other]! >= FINAL_WRITE) yield [txn, owner[other]!];
+    }
+  }
 }
 
 /** Sorting by the latest start that leads to each keeps the dependencies, and adds real time. */

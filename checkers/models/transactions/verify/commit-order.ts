@@ -5,10 +5,12 @@ import { brief } from "../../../../histories/json.ts";
 import { demand, type Fields, listOf } from "../../../verify/claims.ts";
 import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { type Level, levelNamed } from "../spec/levels.ts";
+import { covers, matches } from "../spec/predicates.ts";
 import type { Transactions, Txn, TxnStep } from "./transactions.ts";
 
-/** By key: the values that a read shows, and how many commits there had been when they last changed. */
-type Store = Map<TxnStep["key"], { readonly values: number[]; changedAt: number }>;
+/** By key: the writes that a read shows, and how many commits there had been when they last changed. */
+type Store = Map<TxnStep["key"], { readonly writes: Written[]; changedAt: number }>;
+type Written = Pick<TxnStep, "keyAt" | "valueAt">;
 
 export function verifyCommitOrders(txns: Transactions, proofs: readonly Fields[]): void {
   const { consistencyModels = [], anomalies = [] } = txns.source.input.options;
@@ -50,6 +52,11 @@ function replay(txns: Transactions, level: Level, proof: Fields): void {
     beginning[seen]!.push(order[place]!);
   }
 
+  demand(
+    !txns.opening || (order[0] === 0 && beginning[0]!.length === 1),
+    "the init must come first, and be seen by all",
+  );
+
   const store: Store = new Map();
   const running = new Map<number, Txn>();
   /** Of the transactions that have begun, the one that was invoked last: of all, or in each session. */
@@ -57,8 +64,7 @@ function replay(txns: Transactions, level: Level, proof: Fields): void {
   const scopeOf = (operation: number): number => (level.order === REAL_TIME_ORDER ? 0 : session[operation]!);
   for (const [place, operation] of order.entries()) {
     for (const begun of beginning[place]!) {
-      running.set(begun, txns.parse(begun));
-      read(txns, running.get(begun)!, store);
+      running.set(begun, read(txns, txns.parse(begun), store));
       latest.set(scopeOf(begun), Math.max(begun, latest.get(scopeOf(begun)) ?? 0));
     }
     const txn = running.get(operation)!;
@@ -70,29 +76,56 @@ function replay(txns: Transactions, level: Level, proof: Fields): void {
   }
 }
 
-function read(txns: Transactions, txn: Txn, store: Store): void {
-  const own = new Map<TxnStep["key"], number[]>();
-  for (const step of txn.steps) {
-    const written = own.get(step.key) ?? [];
+/** Returns the transaction without its unanswered deletes that find no row. */
+function read(txns: Transactions, txn: Txn, store: Store): Txn {
+  const { values } = txns;
+  const own = new Map<TxnStep["key"], Written[]>();
+  const shownIn = (key: TxnStep["key"]): Written[] => {
+    const all = [...(store.get(key)?.writes ?? []), ...(own.get(key) ?? [])];
+    return txns.areLists ? all : all.slice(-1).filter(({ valueAt }) => values.decode(valueAt) !== null);
+  };
+  const differs = (index: number) => (): string =>
+    `in this order, step ${index} of T${txn.name} would read something else`;
+  const scans = txn.outcome === OK ? txn.scans.toReversed() : [];
+  const scanBefore = (end: number): void => {
+    while (scans.length > 0 && scans.at(-1)!.index < end) {
+      const { index, predicate } = scans.pop()!;
+      const expected = [...new Set([...store.keys(), ...own.keys()])].filter((key) =>
+        shownIn(key).some(
+          ({ keyAt, valueAt }) =>
+            covers(predicate, values.decode(keyAt)) &&
+            matches(predicate, values.decode(valueAt)) &&
+            key === txns.keyIn(txn, keyAt),
+        ),
+      );
+      const rows = txn.steps.filter((step) => step.index === index).map(({ key }) => key);
+      const returned = new Set(rows);
+      demand(rows.length === expected.length && expected.every((key) => returned.has(key)), differs(index));
+    }
+  };
+  const steps = txn.steps.filter((step) => !txns.isUnsureDelete(step) || shownIn(step.key).length > 0);
+  for (const step of steps) {
+    scanBefore(step.index);
     if (!step.isRead) {
-      written.push(txns.valueOf(step));
-      own.set(step.key, written);
+      if (!own.get(step.key)?.push(step)) own.set(step.key, [step]);
       continue;
     }
-    const all = [...(store.get(step.key)?.values ?? []), ...written];
-    const [expected, shown] = [txns.areLists ? all : all.slice(-1), txns.shownBy(step)];
-    const isSame = shown.length === expected.length && shown.every((value, i) => value === expected[i]);
-    demand(isSame, () => `in this order, step ${step.index} of T${txn.name} would read something else`);
+    const [expected, shown] = [shownIn(step.key), txns.shownBy(step)];
+    const isSame =
+      shown.length === expected.length && shown.every((value, i) => value === values.identity(expected[i]!.valueAt));
+    demand(isSame, differs(step.index));
   }
+  scanBefore(Infinity);
+  return { ...txn, steps };
 }
 
 function commit(txns: Transactions, txn: Txn, store: Store, seen: number, now: number): void {
-  for (const step of txn.steps.filter(({ isRead }) => !isRead)) {
-    const cell = store.get(step.key) ?? { values: [], changedAt: 0 };
+  for (const { key, keyAt, valueAt } of txn.steps.filter(({ isRead }) => !isRead)) {
+    const cell = store.get(key) ?? { writes: [], changedAt: 0 };
     const isAlone = cell.changedAt <= seen || cell.changedAt === now;
     demand(isAlone, () => `T${txn.name} writes a key that another transaction wrote after its snapshot`);
-    cell.values[txns.areLists ? cell.values.length : 0] = txns.valueOf(step);
+    cell.writes[txns.areLists ? cell.writes.length : 0] = { keyAt, valueAt };
     cell.changedAt = now;
-    store.set(step.key, cell);
+    store.set(key, cell);
   }
 }

@@ -44,7 +44,7 @@ export function verifyCore(txns: Transactions, claim: Claim, { base, order }: An
       const meet = (holds: (mine: TxnStep, theirs: TxnStep) => boolean): boolean =>
         from.steps.some((mine) => to.steps.some((theirs) => mine.key === theirs.key && holds(mine, theirs)));
       const feeds = (write: TxnStep, step: TxnStep): boolean => {
-        if (step.isRead) return txns.placeIn(step, write) >= 0;
+        if (step.isRead) return edges.shows(step, write);
         const read = txns.areLists && longestRead(write);
         return read ? edges.showsOrder(read, write, step) : false;
       };
@@ -64,7 +64,7 @@ export function verifyCore(txns: Transactions, claim: Claim, { base, order }: An
   const arcsOf = ([first, second]: Pair): Arc[] => {
     const readers = txns
       .factsOf(first)
-      .reads.filter((read) => txns.shownBy(read).at(-1) === txns.valueOf(first))
+      .reads.filter((read) => txns.shownBy(read).at(-1) === txns.valueOf(first) && edges.shows(read, first))
       .map(({ txn }) => txn)
       .filter((txn) => numbers.has(txn) && txn !== second.txn);
     return [[commit(first.txn), begin(second.txn)], ...readers.map((txn): Arc => [begin(txn), commit(second.txn)])];

@@ -2,15 +2,9 @@
 
 import { brief, spell } from "../../../../histories/json.ts";
 import { type Claim, demand, demandOps, type Fields, fieldsOf, listOf } from "../../../verify/claims.ts";
-import {
-  type AnomalyType,
-  DATA_ORDER,
-  type Order,
-  REAL_TIME_ORDER,
-  SESSION_ORDER,
-  typeName,
-} from "../spec/anomaly-types.ts";
+import { type AnomalyType, REAL_TIME_ORDER, typeName } from "../spec/anomaly-types.ts";
 import { Edges, type Link, type Pair } from "./edges.ts";
+import { fits, orderOf } from "./patterns.ts";
 import type { Transactions } from "./transactions.ts";
 
 type Cycle = readonly Link[];
@@ -34,7 +28,9 @@ export function verifyCycle(txns: Transactions, claim: Claim, type: AnomalyType)
   const edges = new Edges(txns);
   const cycle = edges.cycle(claim.witness.cycle);
   if (type.base === "fractured-read" || type.base === "causality-violation") demandBrokenSight(cycle, type);
-  else demandType(claim, kindOf(cycle), [cycle]);
+  else if (type.base === "long-fork" || type.base === "per-key-cycle") {
+    demand(!cycle.some(({ seen }) => seen) && fits(cycle, type), `its cycle does not show ${claim.type}`);
+  } else demandType(claim, kindOf(cycle), [cycle]);
   demandShape(claim.witness, [cycle]);
   demandOps(claim, edges.names);
   const isOnKey = (edge: unknown): boolean => spell((edge as Fields).key) === spell(claim.key);
@@ -93,15 +89,12 @@ function kindOf(cycle: Cycle): string {
     : "G-nonadjacent-item";
 }
 
-function orderOf(links: readonly Link[]): Order {
-  if (links.some(({ type }) => type === "realtime")) return REAL_TIME_ORDER;
-  return links.some(({ type }) => type === "process") ? SESSION_ORDER : DATA_ORDER;
-}
-
 function demandType(claim: Claim, base: string, cycles: readonly Cycle[]): void {
   const links = cycles.flat();
   demand(!links.some(({ seen }) => seen), `what a reader had seen does not order two writes for ${claim.type}`);
-  const shown = typeName(base, orderOf(links));
+  const isPhantom = links.some(({ type, isPredicate }) => type === "rw" && isPredicate);
+  demand(!isPhantom || base.endsWith("-item"), `a scan does not show ${base}`);
+  const shown = typeName(isPhantom ? base.replace("-item", "") : base, orderOf(links));
   demand(claim.type === shown, `its witness shows ${shown}, not ${claim.type}`);
 }
 
@@ -119,15 +112,16 @@ function demandBrokenSight(cycle: Cycle, { base, order }: AnomalyType): void {
   demand(shows && needs <= order && order < REAL_TIME_ORDER, `its cycle does not show ${typeName(base, order)}`);
 }
 
-function demandShape({ shape }: Fields, cycles: readonly Cycle[]): void {
+export function demandShape({ shape }: Fields, cycles: readonly Cycle[]): void {
   if (shape === undefined) return;
   const [pattern, oneKey] = SHAPES.get(shape) ?? [];
-  const fits = (cycle: Cycle): boolean => {
+  const hasShape = (cycle: Cycle): boolean => {
+    if (shape === "phantom") return cycle.some(({ type, isPredicate }) => type === "rw" && isPredicate);
     const types = cycle.map(({ type }) => type);
     const first = types.indexOf("rw");
     const isOneKey = new Set(cycle.flatMap(({ key }) => key ?? [])).size === 1;
     const turned = [...types.slice(first), ...types.slice(0, first)].join(" ");
     return pattern?.test(turned) === true && (oneKey ?? isOneKey) === isOneKey;
   };
-  demand(cycles.some(fits), `it has no cycle with the shape ${brief(shape)}`);
+  demand(cycles.some(hasShape), `it has no cycle with the shape ${brief(shape)}`);
 }

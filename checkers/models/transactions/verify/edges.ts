@@ -2,6 +2,7 @@
 
 import { brief } from "../../../../histories/json.ts";
 import { demand, type Fields, fieldsOf, listOf, Refusal } from "../../../verify/claims.ts";
+import { Sources } from "./sources.ts";
 import type { Transactions, Txn, TxnStep } from "./transactions.ts";
 
 export interface Link {
@@ -9,6 +10,8 @@ export interface Link {
   readonly from: Txn;
   readonly to: Txn;
   readonly key?: TxnStep["key"];
+  /** Its read is a scan that did not return the key. */
+  readonly isPredicate?: boolean;
   /** For a write order that rests on what a reader had seen: the path by which it saw `from`. */
   readonly seen?: readonly Link[];
 }
@@ -22,12 +25,16 @@ export class Edges {
   readonly names = new Set<number>();
   /** The orders of writes that the case at hand takes for granted. */
   readonly supposed: Pair[] = [];
+  readonly sources: Sources;
+  /** Those that it may name, and need not. */
+  readonly bystanders = new Set<number>();
   private readonly txns: Transactions;
   /** By key, the longest read that an order of appends was taken from. */
   private readonly orders = new Map<TxnStep["key"], TxnStep>();
 
   constructor(txns: Transactions) {
     this.txns = txns;
+    this.sources = new Sources(txns);
   }
 
   cycle(claimed: unknown): Link[] {
@@ -40,18 +47,42 @@ export class Edges {
   /** Two committed transactions' last writes of one key, of which one must be the first. */
   pair(claimed: unknown): Pair {
     const { key, first, second } = fieldsOf(claimed, "an order of writes");
-    const pair = [this.txns.writeAt(first, key), this.txns.writeAt(second, key)] as const;
+    const pair = [this.write(first, key), this.write(second, key)] as const;
     demand(pair[0].txn !== pair[1].txn && pair[0].key === pair[1].key, "an order needs two writers of one key");
     for (const write of pair) {
       demand(this.txns.isFinal(write), `T${write.txn.name} writes key ${brief(key)} again`);
-      this.committed(write.txn.name);
+      demand(this.sources.isWrite(write), `the delete of T${write.txn.name} may have found no row`);
     }
     return pair;
+  }
+
+  write(claimed: unknown, key: unknown): TxnStep {
+    const write = this.txns.writeAt(claimed, key);
+    this.committed(write.txn.name);
+    return write;
+  }
+
+  /** The `read` of an edge or a split. It may be an unanswered delete that is supposed to have found no row. */
+  read({ read, key, predicate }: Fields): TxnStep {
+    const { op, step } = fieldsOf(read, "a read");
+    for (const [deletion, found] of this.sources.found) {
+      if (!found && deletion.txn.name === op && deletion.index === step && this.txns.spells(deletion.keyAt, key))
+        return deletion;
+    }
+    return this.txns.readAt(read, key, predicate);
+  }
+
+  /** Whether the read is sure to have seen the write. */
+  shows(read: TxnStep, write: TxnStep): boolean {
+    return this.txns.areLists
+      ? this.txns.placeIn(read, write) >= 0
+      : read.key === write.key && this.sources.of(read) === write;
   }
 
   committed(name: unknown): Txn {
     const txn = this.txns.named(name);
     demand(this.txns.isCommitted(txn), `T${name} is not known to have committed`);
+    demand(txn !== this.txns.opening, `T${name} only gives the initial state`);
     this.names.add(txn.name);
     return txn;
   }
@@ -60,12 +91,12 @@ export class Edges {
   misses(read: TxnStep, write: TxnStep): boolean {
     const { txns } = this;
     if (txns.areLists) return txns.placeIn(read, write) < 0;
-    const [value] = txns.shownBy(read);
-    if (value === undefined) return true;
-    const version = txns.factsOf(read).writes.get(value);
+    const version = this.sources.of(read);
+    if (!this.sources.isWrite(write)) return false;
+    if (version === null) return true;
     if (!version || version.txn === write.txn || !txns.isCommitted(version.txn)) return false;
     // A transaction that read a version comes after its writer, and so does what it wrote.
-    const overwrites = write.txn.steps.some((step) => step.isRead && txns.placeIn(step, version) >= 0);
+    const overwrites = write.txn.steps.some((step) => step.isRead && this.shows(step, version));
     return overwrites || this.isSupposed(version, write);
   }
 
@@ -104,23 +135,30 @@ export class Edges {
         return { type, from, to };
       case "realtime":
         demand(txns.precedesInTime(from, to), `${about}: the one had not finished when the other began`);
-        return { type, from, to };
+        return { type, from, to, key: edge.shared === undefined ? undefined : this.sharedKey(from, to, edge.shared) };
       case "wr": {
-        const [write, read] = [txns.writeAt({ op: from.name, value }, key), txns.readAt(edge.read, key)];
-        demand(read.txn === to && txns.placeIn(read, write) >= 0, `${about}: it did not read ${brief(value)} there`);
+        const [write, read] = [txns.writeAt({ op: from.name, value }, key), this.read(edge)];
+        demand(read.txn === to && this.shows(read, write), `${about}: it did not read ${brief(value)} there`);
         return { type, from, to, key: read.key };
       }
       case "rw": {
-        const [write, read] = [txns.writeAt({ op: to.name, value }, key), txns.readAt(edge.read, key)];
+        const [write, read] = [txns.writeAt({ op: to.name, value }, key), this.read(edge)];
         const missed = read.txn === from && read.key === write.key && this.misses(read, write);
         demand(missed, `${about}: nothing shows that the read is of a version before ${brief(value)}`);
-        return { type, from, to, key: read.key };
+        return { type, from, to, key: read.key, isPredicate: read.predicate !== undefined };
       }
       case "ww":
         return { type, from, to, ...this.writeOrder(edge, about) };
       default:
         throw new Refusal(`${about} is of no known type`);
     }
+  }
+
+  private sharedKey(from: Txn, to: Txn, claimed: unknown): TxnStep["key"] {
+    const shared = this.txns.keyNamed(from, claimed);
+    for (const txn of [from, to])
+      demand(this.txns.touches(txn, shared), `T${txn.name} does not touch key ${brief(claimed)}`);
+    return shared.key;
   }
 
   private writeOrder(edge: Fields, about: string): Pick<Link, "key" | "seen"> {
@@ -138,7 +176,8 @@ export class Edges {
       const seen = this.path(edge.seen, true);
       const reaches = seen[0]!.from === earlier.txn && seen.at(-1)!.to === read.txn;
       demand(reaches, `${about}: the path does not lead from the first writer to the reader`);
-      const returnsLater = read.key === key && txns.shownBy(read).at(-1) === txns.valueOf(later);
+      const isLast = !txns.areLists || txns.shownBy(read).at(-1) === txns.valueOf(later);
+      const returnsLater = this.shows(read, later) && isLast && this.sources.isWrite(earlier);
       demand(returnsLater, `${about}: T${read.txn.name} did not read ${brief(edge.value)}`);
       return { key, seen };
     }

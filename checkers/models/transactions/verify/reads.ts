@@ -3,37 +3,47 @@
 import { FAIL, OK } from "../../../../histories/history.ts";
 import { brief, spell } from "../../../../histories/json.ts";
 import { type Claim, demand, demandOps, Refusal } from "../../../verify/claims.ts";
+import { covers, matches } from "../spec/predicates.ts";
+import { Sources } from "./sources.ts";
 import type { Transactions, TxnStep } from "./transactions.ts";
 
 export function verifyRead(txns: Transactions, claim: Claim): void {
   const { witness, type } = claim;
   const { key } = witness;
   demand(spell(claim.key) === spell(key), `it is on key ${brief(claim.key)}, but its witness is on ${brief(key)}`);
-  const read = txns.readAt(witness.read, key);
+  const read = txns.readAt(witness.read, key, witness.predicate);
+  const sources = new Sources(txns);
+  const isOfScan = type === "missed-own-write" || type === "predicate-read-miss";
+  demand(!read.predicate || isOfScan, `a row that was not returned does not show ${brief(type)}`);
   const named = [read];
   const theRead = `the read of T${read.txn.name}`;
   const stepIn = (field: "write" | "earlier" | "other"): TxnStep => {
-    const step = field === "other" ? txns.readAt(witness.other, key) : txns.writeAt(witness[field], key);
+    const step =
+      field === "other"
+        ? txns.readAt(witness.other, key)
+        : txns.writeAt(witness[field], key, type === "missed-own-write" ? read : undefined);
     demand(step.key === read.key, `T${step.txn.name} and T${read.txn.name} act on different objects`);
     named.push(step);
     return step;
   };
   const shownWrite = (field: "write" | "earlier" = "write"): TxnStep => {
     const write = stepIn(field);
-    demand(txns.placeIn(read, write) >= 0, `${theRead} does not show that write of T${write.txn.name}`);
+    const isShown = txns.areLists ? txns.placeIn(read, write) >= 0 : sources.accepts(read, write);
+    demand(isShown, `${theRead} does not show that write of T${write.txn.name}`);
+    if (!txns.areLists) demandNoSource(sources, read);
     return write;
   };
 
   switch (type) {
     case "garbage-read":
-      verifyGarbage(txns, read, witness.value);
+      verifyGarbage(txns, sources, read, witness.value);
       break;
     case "G1a":
       demand(shownWrite().txn.outcome === FAIL, "the writer did not fail");
       break;
     case "G1b": {
       const write = shownWrite();
-      demand(txns.shownBy(read).at(-1) === txns.valueOf(write), `${theRead} goes on past that write`);
+      demand(!txns.areLists || txns.shownBy(read).at(-1) === txns.valueOf(write), `${theRead} goes on past that write`);
       demand(write.txn !== read.txn && !txns.isFinal(write), "the write is no other transaction's intermediate one");
       break;
     }
@@ -71,6 +81,8 @@ export function verifyRead(txns: Transactions, claim: Claim): void {
       const other = stepIn("other");
       demand(other.txn !== read.txn, "both reads are of one transaction");
       demand(String(txns.shownBy(read)) === String(txns.shownBy(other)), "the two reads differ");
+      const isOneVersion = txns.isPlain || (sources.of(read) !== undefined && sources.of(read) === sources.of(other));
+      demand(isOneVersion, "the two reads may be of different writes");
       for (const step of [read, other]) {
         const [first, ...rest] = stepsOnKey(step);
         const updates = first === step && rest.some(({ isRead }) => !isRead);
@@ -82,7 +94,20 @@ export function verifyRead(txns: Transactions, claim: Claim): void {
       const write = stepIn("write");
       const latest = stepsOnKey(read).findLast(({ isRead, index }) => !isRead && index < read.index);
       demand(write === latest, "the write is not the reader's own latest one");
-      demand(txns.shownBy(read).at(-1) !== txns.valueOf(write), `${theRead} shows that write`);
+      const isShown = txns.areLists ? txns.shownBy(read).at(-1) === txns.valueOf(write) : sources.accepts(read, write);
+      demand(!isShown, `${theRead} shows that write`);
+      break;
+    }
+    case "predicate-read-miss":
+      demand(read.predicate && !sources.ownWrite(read), "it takes a scan that did not return a row of others");
+      demandNoSource(sources, read);
+      break;
+    case "predicate-mismatch": {
+      const { predicate } = read.txn.scans.find(({ index }) => index === read.index) ?? {};
+      demand(predicate, `${theRead} is no scan`);
+      const fits =
+        covers(predicate, txns.values.decode(read.keyAt)) && matches(predicate, txns.values.decode(read.valueAt));
+      demand(!fits || stepsOnKey(read).filter(({ index }) => index === read.index).length > 1, "the row matches");
       break;
     }
     case "internal":
@@ -97,11 +122,27 @@ export function verifyRead(txns: Transactions, claim: Claim): void {
   );
 }
 
-function verifyGarbage(txns: Transactions, read: TxnStep, value: unknown): void {
-  const shown = txns.source.meant(value, txns.shownAt(read));
+/** No write that was left to be read, and not the start, gives the read's answer. */
+function demandNoSource(sources: Sources, read: TxnStep): void {
+  const own = sources.ownWrite(read);
+  const [other] = own && sources.accepts(read, own) ? [own] : sources.candidatesSoFar(read);
+  demand(
+    other === undefined,
+    `T${read.txn.name} may have seen ${other ? `a write of T${other.txn.name}` : "the initial state"}`,
+  );
+}
+
+function verifyGarbage(txns: Transactions, sources: Sources, read: TxnStep, value: unknown): void {
+  const places = txns.areLists ? txns.shownAt(read) : [read.valueAt];
+  const shown = txns.source.readings.oneOf([
+    ...new Set(places.filter((at) => txns.spells(at, value)).map((at) => txns.values.identity(at))),
+  ]);
   demand(shown !== undefined, `the read of T${read.txn.name} does not show ${brief(value)}`);
-  const write = txns.factsOf(read).writes.get(shown);
+  const write = txns
+    .factsOf(read)
+    .writes.find((each) => txns.valueOf(each) === shown && !sources.cameLater(read, each));
   demand(!write, `T${write?.txn.name} wrote ${brief(value)}`);
+  demand(txns.areLists || !sources.accepts(read, null), `the key started as ${brief(value)}`);
   const { gap, hasRealTime, completion } = txns.source.input.operations;
   const isBeforeGap = gap < 0 || (hasRealTime && completion[read.txn.operation]! < gap);
   demand(isBeforeGap, `a transaction that is missing in the gap may have written ${brief(value)}`);
@@ -112,7 +153,8 @@ function stepsOnKey({ txn, key }: TxnStep): TxnStep[] {
 }
 
 function fitsOwnSteps(txns: Transactions, read: TxnStep): boolean {
-  const before = stepsOnKey(read).filter(({ index }) => index < read.index);
+  const steps = stepsOnKey(read);
+  const before = steps.slice(0, steps.indexOf(read));
   if (!txns.areLists) return before.length === 0 || txns.valueOf(before.at(-1)!) === txns.valueOf(read);
   const previous = before.findLastIndex(({ isRead }) => isRead);
   const appended = before.slice(previous + 1).map((write) => txns.valueOf(write));

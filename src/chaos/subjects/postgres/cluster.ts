@@ -50,6 +50,8 @@ export class PostgresCluster implements Cluster {
     await visit(this.primary, this.site.signal, async (client) => {
       if (this.primary.process) await client.query("CREATE EXTENSION amcheck");
       await client.query(`CREATE TABLE ${table} (key text PRIMARY KEY, value jsonb NOT NULL)`);
+      // A range is then locked by the pages of this index, and not as the whole table.
+      if (workload.scans) await client.query(`CREATE INDEX ON ${table} ((key::bigint))`);
       const opening = [accountsOf(workload), OPENING_BALANCE];
       await client.query(`INSERT INTO ${table} SELECT unnest($1::text[]), $2::jsonb`, opening);
     });

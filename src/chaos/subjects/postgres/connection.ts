@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, DatabaseError } from "pg";
 import type { TransactionStep } from "../../../../checkers/models/transactions/simulation/workload.ts";
+import { type Predicate, predicateOf } from "../../../../checkers/models/transactions/spec/predicates.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import { messageOf } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
@@ -78,10 +79,7 @@ export class PostgresConnection implements Connection {
     switch (request.kind) {
       case "txn": {
         const done: TransactionStep[] = [];
-        for (const [f, key, value] of request.steps) {
-          if (f !== "r") await this.merge(f === "w" ? "write" : "insert", `${key}`, value);
-          done.push([f, key, f === "r" ? await this.read(`${key}`) : value]);
-        }
+        for (const step of request.steps) done.push([step[0], step[1], await this.take(step)]);
         return done;
       }
       case "read":
@@ -106,6 +104,30 @@ export class PostgresConnection implements Connection {
     }
   }
 
+  /** Returns what the step's third element becomes. */
+  private async take([f, key, value]: TransactionStep): Promise<Value> {
+    if (f === "r") return this.read(`${key}`);
+    if (f === "rp") return this.scan(predicateOf(key)!);
+    if (f === "delete") {
+      const { rowCount } = await this.client.query(`DELETE FROM ${this.layout.table} WHERE key = $1`, [`${key}`]);
+      return rowCount === 1;
+    }
+    // A workload cannot know whether an earlier insert or delete committed, so its insert may meet a row too.
+    await this.merge(f === "append" ? "insert" : "write", `${key}`, value);
+    return value;
+  }
+
+  private async scan(predicate: Predicate): Promise<Value> {
+    const { table, thinkMs } = this.layout;
+    const [condition, ...operands] = conditionOf(predicate);
+    const { rows } = await this.client.query(
+      `SELECT key, value FROM ${table} WHERE ${condition} ORDER BY key::bigint`,
+      operands,
+    );
+    if (thinkMs > 0) await sleep(thinkMs);
+    return rows.map(({ key, value }) => [Number(key), value]);
+  }
+
   private async read(key: string): Promise<Value> {
     const { table, workload, thinkMs } = this.layout;
     const { rows } = await this.client.query(`SELECT value FROM ${table} WHERE key = $1`, [key]);
@@ -118,6 +140,20 @@ export class PostgresConnection implements Connection {
       `INSERT INTO ${this.layout.table} AS old VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = ${MERGES[how]}`,
       [key, JSON.stringify(how === "insert" ? [value] : value)],
     );
+  }
+}
+
+/** The workload's keys and values are integers from 0, and its ranges have both bounds. */
+function conditionOf(predicate: Predicate): [sql: string, ...operands: Value[]] {
+  switch (predicate.kind) {
+    case "true":
+      return ["true"];
+    case "=":
+      return ["value::bigint = $1", predicate.value];
+    case "mod":
+      return ["value::bigint % $1 = $2", predicate.modulus, predicate.remainder];
+    case "key-range":
+      return ["key::bigint >= $1 AND key::bigint < $2", predicate.from, predicate.to];
   }
 }
 

@@ -145,6 +145,7 @@ export const postgres: Subject<Settings, PostgresCluster> = {
   name: "postgres",
   models: KEYED_MODELS,
   settings: SETTINGS,
+  hasScans: true,
   routed: true,
   attachesWithoutLogs: true,
   // The server outlives a backend's crash, so only its log tells. Signal 9 is the kill fault's.

@@ -53,6 +53,10 @@ describe("each anomaly is found, and its nearest twin passes", () => {
     ["G-single-item", "consistent-view", "ax1 ay1 | rx1 ry", "ax1 ay1 | rx ry"],
     ["G-nonadjacent-item", "snapshot-isolation", "ax1 | ay1 | rx1 ry | rx ry1", "ax1 | ay1 | rx1 ry | rx1 ry1"],
     ["concurrent-writers", "snapshot-isolation", "rx ay1 az1 | ry ax1 az2", "rx ay1 az1 | ry ax1"],
+    ["long-fork", "prefix", "wx1 | wy1 | rx=1 ry | rx ry=1", "rx wx1 | rx wx2 | rx=1"],
+    ["long-fork", "prefix", "ax1 | ay1 | rx1 ry | rx ry1", "rx ax1 | rx ax2 | rx12"],
+    ["G-single-item", "parallel-snapshot-isolation", "rx wy1 wz1 | ry wx1 wz2", "wx1 | wy1 | rx=1 ry | rx ry=1"],
+    ["per-key-cycle-realtime", "per-key-strict-serializable", "ax1 | rx", "ax1 info | rx | rx1"],
     ["G2-item", "serializable", "rx ay1 | ry ax1", "rx ay1 | ry1 ax1"],
     ["G0-process", "strong-session-read-uncommitted", "p1 ax1 | p1 ax2 | rx21", "p1 ax1 info | p1 ax2 | rx21"],
     ["G1c-process", "strong-session-read-committed", "p1 rx1 | p1 ax1 info", "p1 rx1 | p2 ax1 info | rx1"],
@@ -138,9 +142,9 @@ test("a badly broken history gives one example and a count", async () => {
 
 describe("levels and named anomalies", () => {
   test("a level that is not decided exactly is valid only under a stronger one", async () => {
-    expect((await at("prefix", "rx ay1 | ry ax1")).verdict).toBe("valid");
-    expect((await at("prefix", "ax1 | ay1 | rx1 ry | rx ry1")).verdict).toBe("unknown");
-    expect((await at("prefix", "ax1 ay1 | rx1 ry")).verdict).toBe("invalid");
+    expect((await at("consistent-view", "rx ay1 | ry ax1")).verdict).toBe("valid");
+    expect((await at("consistent-view", "ax1 | ay1 | rx1 ry | rx ry1")).verdict).toBe("unknown");
+    expect((await at("consistent-view", "ax1 ay1 | rx1 ry")).verdict).toBe("invalid");
   });
 
   test("aliases work in any case, and a report answers by the name that was asked", async () => {
@@ -207,8 +211,8 @@ describe("what a history may hold", () => {
     expect((await check(events)).verdict).toBe("valid");
   });
 
-  test("a value written twice names both writes", async () => {
-    await expect(check(history("wx1 | rx=1 wx1"))).rejects.toMatchObject({
+  test("a value appended twice names both appends", async () => {
+    await expect(check(history("ax1 | rx1 ax1"))).rejects.toMatchObject({
       code: "duplicate-write",
       message: expect.stringMatching(/event 0.*event 2/),
     });

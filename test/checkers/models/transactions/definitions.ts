@@ -2,9 +2,23 @@
 
 const same = (a, b) =>
   a === b || (Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, i) => same(item, b[i])));
-const writesOf = (txn) => txn.steps.filter(([f]) => f !== "r");
-const write = (value, [f, , element]) => (f === "append" ? [...(value ?? []), element] : element);
+const isWrite = ([f, , found]) => (f === "delete" ? found !== false : f !== "r" && f !== "rp");
+const writesOf = (txn) => txn.steps.filter(isWrite);
+const write = (value, [f, , element]) =>
+  f === "append" ? [...(value ?? []), element] : f === "delete" ? null : element;
 const empty = (value) => (Array.isArray(value) && value.length === 0 ? null : (value ?? null));
+const conflict = (a, b) => writesOf(a).some(([, key]) => writesOf(b).some(([, other]) => key === other));
+
+/** Every key that a small history may have. */
+export const KEYS = [0, 1, 2];
+const inRange = ([kind, from, to], key) => kind !== "key-range" || (from <= key && key < to);
+
+export function returns(predicate, key, value) {
+  if (empty(value) === null || !inRange(predicate, key)) return false;
+  return predicate[0] === "="
+    ? value === predicate[1]
+    : predicate[0] !== "mod" || value % predicate[1] === predicate[2];
+}
 
 function applied(store, txn) {
   const next = { ...store };
@@ -12,27 +26,33 @@ function applied(store, txn) {
   return next;
 }
 
-/** Whether the transaction, run alone on `store`, reads what it recorded. Nobody knows what an `info` read. */
-function readsFrom(store, txn) {
-  const own = { ...store };
+/**
+ * Whether every read is of one of `stores` or, once the transaction has written the key, of what it wrote. A key that a
+ * scan did not return may be as in one of `missedIn`. Nobody knows what an `info` read.
+ */
+function readsAnyOf(stores, txn, missedIn = stores) {
+  const written = new Set();
+  let own = stores.at(-1);
+  const inSome = (states, key, fits) => (written.has(key) ? [own] : states).some((state) => fits(empty(state[key])));
   return txn.steps.every((step) => {
-    if (step[0] !== "r") own[step[1]] = write(own[step[1]], step);
-    return step[0] !== "r" || txn.type !== "ok" || same(empty(own[step[1]]), empty(step[2]));
+    const [f, key, value] = step;
+    if (isWrite(step)) {
+      own = applied(own, { steps: [step] });
+      return written.add(key);
+    }
+    if (f === "delete") return inSome(stores, key, (held) => held === null);
+    if (txn.type !== "ok") return true;
+    if (f === "r") return inSome(stores, key, (held) => same(held, empty(value)));
+    return KEYS.every((each) => {
+      const rows = value.filter(([returned]) => returned === each);
+      if (rows.length === 0) return inSome(missedIn, each, (held) => !returns(key, each, held));
+      return rows.length === 1 && inSome(stores, each, (held) => held === rows[0][1] && returns(key, each, held));
+    });
   });
 }
 
-/** Whether every read is of one of `stores` or, once the transaction has written the key, of what it wrote. */
-function readsAnyOf(stores, txn) {
-  const written = new Set();
-  let own = stores.at(-1);
-  return txn.steps.every((step) => {
-    const states = written.has(step[1]) ? [own] : stores;
-    if (step[0] === "r")
-      return txn.type !== "ok" || states.some((state) => same(empty(state[step[1]]), empty(step[2])));
-    own = applied(own, { steps: [step] });
-    return written.add(step[1]);
-  });
-}
+/** Whether the transaction, run alone on `store`, reads what it recorded. */
+const readsFrom = (store, txn) => readsAnyOf([store], txn);
 
 const PRECEDES = {
   data: () => false,
@@ -51,33 +71,42 @@ function someOrder(txns, precedes, state, extend) {
 
 const subsets = (items) => items.reduce((all, item) => all.flatMap((set) => [set, [...set, item]]), [[]]);
 
-/** Cerone, Bernardi and Gotsman (2015): each transaction reads the effect of some set of earlier ones. */
-function someVisibility(txns, precedes, transitive) {
+/**
+ * Cerone, Bernardi and Gotsman (2015): each transaction reads the effect of some set of earlier ones. `allows` is the
+ * level's own rule for that set. It needs no more of the past than the order, unless `remembers`.
+ */
+function someVisibility(txns, precedes, start, allows, remembers = false) {
   return someOrder(txns, precedes, [], (done, txn) => {
-    const stores = [{}];
+    const stores = [start];
     for (const earlier of done) stores.push(applied(stores.at(-1), earlier.txn));
     // A list has one order, so what is read of it must be a state that it really had.
-    const isList = (step) => Array.isArray(step[2]);
-    const listSteps = txn.steps.filter((step) => step[0] === "append" || isList(step));
+    const listSteps = txn.steps.filter((step) => step[0] === "append" || (step[0] === "r" && Array.isArray(step[2])));
     if (!readsAnyOf(stores, { ...txn, steps: listSteps })) return [];
-    return subsets(done)
+    const views = subsets(done)
       .filter((seen) => done.every((other) => seen.includes(other) || !precedes(other.txn, txn)))
-      .filter((seen) => !transitive || seen.every((other) => other.seen.every((earlier) => seen.includes(earlier))))
+      .filter((seen) => allows(seen, done, txn))
       .filter((seen) =>
         readsFrom(
-          seen.reduce((store, other) => applied(store, other.txn), {}),
+          seen.reduce((store, other) => applied(store, other.txn), start),
           txn,
         ),
-      )
-      .slice(0, transitive ? Infinity : 1)
-      .map((seen) => [...done, { txn, seen }]);
+      );
+    // To see more is never of use to those that come later.
+    const least = views.filter(
+      (seen) => !views.some((other) => other !== seen && other.every((one) => seen.includes(one))),
+    );
+    return least.slice(0, remembers ? Infinity : 1).map((seen) => [...done, { txn, seen }]);
   });
 }
+
+const isTransitive = (seen) => seen.every((other) => other.seen.every((earlier) => seen.includes(earlier)));
+const isPrefix = (seen, done) => seen.every((other, i) => other === done[i]);
+const hasNoConflict = (seen, done, txn) =>
+  isTransitive(seen) && done.every((other) => seen.includes(other) || !conflict(other.txn, txn));
 
 /** Berenson and others (1995): read from a snapshot taken at the start, and never overlap another writer of a key. */
 function someInterleaving(waiting, running, store, precedes) {
   if (waiting.length + running.length === 0) return true;
-  const conflict = (a, b) => writesOf(a).some(([, key]) => writesOf(b).some(([, other]) => key === other));
   const without = (list, txn) => list.filter((other) => other !== txn);
   const mayBegin = (txn) =>
     ![...waiting, ...running].some((other) => precedes(other, txn)) &&
@@ -89,36 +118,64 @@ function someInterleaving(waiting, running, store, precedes) {
   );
 }
 
+const someSerialOrder = (txns, precedes, start, fits) =>
+  someOrder(txns, precedes, [start], (stores, txn) =>
+    fits(stores, txn) ? [[...stores, applied(stores.at(-1), txn)]] : [],
+  );
+
 const FAMILIES = {
-  "read-committed": (txns, precedes) =>
-    someOrder(txns, precedes, [{}], (stores, txn) =>
-      readsAnyOf(stores, txn) ? [[...stores, applied(stores.at(-1), txn)]] : [],
-    ),
-  "read-atomic": (txns, precedes) => someVisibility(txns, precedes, false),
-  "causal-cerone": (txns, precedes) => someVisibility(txns, precedes, true),
-  "snapshot-isolation": (txns, precedes) => someInterleaving(txns, [], {}, precedes),
-  "repeatable-read": (txns, precedes) =>
-    someOrder(txns, precedes, {}, (store, txn) => (readsAnyOf([store], txn) ? [applied(store, txn)] : [])),
-  serializable: (txns, precedes) =>
-    someOrder(txns, precedes, {}, (store, txn) => (readsFrom(store, txn) ? [applied(store, txn)] : [])),
+  "read-committed": (...terms) => someSerialOrder(...terms, readsAnyOf),
+  "read-atomic": (...terms) => someVisibility(...terms, () => true),
+  "causal-cerone": (...terms) => someVisibility(...terms, isTransitive, true),
+  "snapshot-isolation": (txns, precedes, start) => someInterleaving(txns, [], start, precedes),
+  serializable: (...terms) => someSerialOrder(...terms, (stores, txn) => readsFrom(stores.at(-1), txn)),
 };
+/** These have no form with sessions. */
+const OTHER_FAMILIES = {
+  "repeatable-read": (...terms) =>
+    someSerialOrder(...terms, (stores, txn) => readsAnyOf(stores.slice(-1), txn, stores)),
+  prefix: (...terms) => someVisibility(...terms, isPrefix),
+  "parallel-snapshot-isolation": (...terms) => someVisibility(...terms, hasNoConflict, true),
+};
+const PER_KEY = "per-key-strict-serializable";
 
 export const DEFINED_LEVELS = [
-  ...Object.keys(FAMILIES),
-  ...Object.keys(FAMILIES)
-    .filter((family) => family !== "repeatable-read")
-    .map((family) => `strong-session-${family}`),
+  ...Object.keys({ ...FAMILIES, ...OTHER_FAMILIES }),
+  ...Object.keys(FAMILIES).map((family) => `strong-session-${family}`),
   "strong-read-committed",
   "strong-snapshot-isolation",
+  PER_KEY,
   "strict-serializable",
 ];
 
-/** `txns` are `{process, type, start, end, steps}`. Any subset of those whose type is `info` may have taken effect. */
-export function holds(level: string, txns): boolean {
-  const [, prefix, family] = /^(strong-session-|strong-|strict-|)(.*)$/.exec(level)!;
-  const precedes = PRECEDES[prefix === "" ? "data" : prefix === "strong-session-" ? "session" : "realtime"];
-  const acknowledged = txns.filter(({ type }) => type === "ok");
-  return subsets(txns.filter(({ type }) => type === "info")).some((more) =>
-    FAMILIES[family]([...acknowledged, ...more], precedes),
-  );
+/** An `info` had no effect, or had it. Where all that it does to a key is delete it, it may have found no row. */
+function outcomesOf(txn) {
+  if (txn.type !== "info") return txn.type === "ok" ? [[txn]] : [[]];
+  const unsure = KEYS.filter((key) => {
+    const writes = writesOf(txn).filter((step) => step[1] === key);
+    return writes.length > 0 && writes.every(([f]) => f === "delete");
+  });
+  const finding = (none) =>
+    txn.steps.map((step) => (step[0] === "delete" && none.includes(step[1]) ? ["delete", step[1], false] : step));
+  return [[], ...subsets(unsure).map((none) => [{ ...txn, steps: finding(none) }])];
+}
+
+/** `txns` are `{process, type, start, end, steps}`, and `start` has the rows of an `init`. */
+export function holds(level: string, txns, start = {}): boolean {
+  const [, prefix, family] = /^(strong-session-|strong-|strict-|per-key-strict-|)(.*)$/.exec(level)!;
+  const mayHaveRow = (key) =>
+    key in start || txns.some((txn) => txn.type !== "fail" && writesOf(txn).some((step) => step[1] === key));
+  const touches = (txn, key) =>
+    txn.steps.some(([f, operand, rows]) =>
+      f === "rp"
+        ? (inRange(operand, key) && mayHaveRow(key)) || rows?.some(([returned]) => returned === key)
+        : operand === key,
+    );
+  const precedes =
+    level === PER_KEY
+      ? (a, b) => PRECEDES.realtime(a, b) && KEYS.some((key) => touches(a, key) && touches(b, key))
+      : PRECEDES[prefix === "" ? "data" : prefix === "strong-session-" ? "session" : "realtime"];
+  return txns
+    .reduce((all, txn) => all.flatMap((some) => outcomesOf(txn).map((more) => [...some, ...more])), [[]])
+    .some((effective) => (FAMILIES[family] ?? OTHER_FAMILIES[family])(effective, precedes, start));
 }

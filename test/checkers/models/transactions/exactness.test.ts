@@ -48,7 +48,7 @@ describe.each([
           await check(bySession, { model, allLevels: true }),
         ];
         for (const level of DEFINED_LEVELS) {
-          if (/^(strict|strong-(?!session))/.test(level)) expect(bare.levels[level]).not.toBe("valid");
+          if (/^(strict|per-key|strong-(?!session))/.test(level)) expect(bare.levels[level]).not.toBe("valid");
           // Only real time shows that every read came before the first write.
           else if (!/before the first write/.test([whole.reason, ...whole.warnings].join())) {
             expect([level, bare.levels[level]]).toEqual([level, whole.levels[level]]);

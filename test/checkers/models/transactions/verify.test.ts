@@ -7,7 +7,7 @@ import { certified, expectForgeriesRefused, expectRefused, only, runs, verified 
 import { DEFINED_LEVELS, holds } from "./definitions.ts";
 import { smallHistories } from "./small-histories.ts";
 
-const ORDERED_LEVELS = DEFINED_LEVELS.filter((level) => /serializable|snapshot/.test(level));
+const ORDERED_LEVELS = DEFINED_LEVELS.filter((level) => /^(?!per-key|parallel).*(serializable|snapshot)/.test(level));
 
 /** `w:x:1 r:y:null | …` are transactions that all overlap. */
 function overlapping(text) {

@@ -1,0 +1,77 @@
+/** The rows that a scan returns, or that an `init` starts with: a map, or a list of `[key, value]` pairs. */
+
+import { OK } from "../../../../histories/history.ts";
+import { type Operations, resultOf } from "../../../../histories/operations.ts";
+import { isAtom, isList, isMap, MAX_INLINE_INTEGER, NULL } from "../../../../histories/tokens.ts";
+import { itemsAt, Values } from "../../../../histories/values.ts";
+
+const INTEGER = /^(0|-?[1-9]\d*)$/;
+
+/** Where each key and its value are, in turn; or nothing if these are not rows. Null is none. */
+export function rowsAt(tape: Int32Array, at: number): number[] | undefined {
+  if (tape[at] === NULL) return [];
+  if (isMap(tape[at]!)) return itemsAt(tape, at);
+  if (!isList(tape[at]!)) return undefined;
+  const cells: number[] = [];
+  for (const row of itemsAt(tape, at)) {
+    const pair = isList(tape[row]!) ? itemsAt(tape, row) : [];
+    if (pair.length !== 2) return undefined;
+    cells.push(pair[0]!, pair[1]!);
+  }
+  return cells;
+}
+
+export function isInit(values: Values, { call }: Operations, operation: number): boolean {
+  return values.name(values.history.f[call[operation]!]!) === "init";
+}
+
+/** Whether the history starts with an `init` that ends before anything else begins. Its rows are then the initial state. */
+export function hasOpening(values: Values, operations: Operations): boolean {
+  const { count, outcome, call, completion } = operations;
+  return count > 0 && isInit(values, operations, 0) && outcome[0] === OK && (count === 1 || completion[0]! < call[1]!);
+}
+
+export function spellsInteger(values: Values, token: number): boolean {
+  const scalar = isAtom(token) ? values.scalar(token) : null;
+  return typeof scalar === "string" && INTEGER.test(scalar);
+}
+
+/**
+ * JSON can give a map only strings for keys. So in a map of rows "5" is the key 5, unless the history has such strings
+ * for keys elsewhere too. Returns the values with those keys replaced.
+ */
+export function withIntegerKeys(values: Values, operations: Operations): Values {
+  const { history } = values;
+  const { tape } = history;
+  const inMaps: number[] = [];
+  const elsewhere = new Set<number>();
+  const noteRows = (at: number): void => {
+    for (const [i, cell] of (rowsAt(tape, at) ?? []).entries()) {
+      if (i % 2 === 1) continue;
+      if (!isMap(tape[at]!)) elsewhere.add(tape[cell]!);
+      else if (spellsInteger(values, tape[cell]!)) inMaps.push(cell);
+    }
+  };
+  for (let operation = 0; operation < operations.count; operation++) {
+    const at = history.valueAt[resultOf(operations, operation)]!;
+    if (isInit(values, operations, operation)) noteRows(history.valueAt[operations.call[operation]!]!);
+    else {
+      for (const step of isList(tape[at]!) ? itemsAt(tape, at) : []) {
+        const [name = 0, key = 0, rows = 0] = isList(tape[step]!) ? itemsAt(tape, step) : [];
+        if (values.name(tape[name]!) === "rp") noteRows(rows);
+        else elsewhere.add(tape[key]!);
+      }
+    }
+  }
+  if (inMaps.length === 0 || [...elsewhere].some((token) => spellsInteger(values, token))) return values;
+
+  const atoms = [...elsewhere].filter((token) => isAtom(token));
+  const tokens = new Map(atoms.map((token) => [String(values.scalar(token)), token]));
+  const patched = tape.slice(0, history.fieldsAt[history.length]);
+  for (const cell of inMaps) {
+    const text = values.scalar(tape[cell]!) as string;
+    const isInline = Number(text) >= 0 && Number(text) <= MAX_INLINE_INTEGER;
+    patched[cell] = isInline ? Number(text) : (tokens.get(text) ?? tape[cell]!);
+  }
+  return new Values({ ...history, tape: patched });
+}
