@@ -10,12 +10,13 @@ import * as linearizable from "./models/linearizable/models.ts";
 import { log } from "./models/log/model.ts";
 import type { Model } from "./models/model.ts";
 import { rados } from "./models/rados/model.ts";
+import { register } from "./models/sessions/model.ts";
 import * as transactions from "./models/transactions/models.ts";
 
 const REGISTERED = [
   transactions.listAppend,
   transactions.rwRegister,
-  linearizable.register,
+  register,
   linearizable.casRegister,
   linearizable.multiRegister,
   linearizable.kv,

@@ -8,6 +8,7 @@ import { eventsOf, randomOps } from "../models/invariants/histories.ts";
 import { SPECS, simulate } from "../models/linearizable/oracle.ts";
 import { logHistory } from "../models/log/histories.ts";
 import { generate } from "../models/rados/generate.ts";
+import { sloppyHistory } from "../models/sessions/oracle.ts";
 import { smallHistories } from "../models/transactions/small-histories.ts";
 
 const seeds = fc.noBias(fc.nat());
@@ -24,6 +25,8 @@ const LEVELS = [
   "strong-session-serializable",
   "strict-serializable",
 ];
+
+const SESSION_LEVELS = ["sequential", "causal-convergence", "causal-memory", "causal", "PRAM", "monotonic-reads"];
 
 const transactions = (model, write) => () =>
   fc.tuple(smallHistories(write, 6), fc.noBias(fc.constantFrom(...LEVELS))).map(([{ events }, level]) => ({
@@ -68,6 +71,11 @@ export const CASES = {
   "list-append": transactions("list-append", "append"),
   "rw-register": transactions("rw-register", "w"),
   ...Object.fromEntries(Object.keys(SPECS).map((model) => [model, linearizable(model)])),
+  "register sessions": (faulty) =>
+    seeds.map((seed) => ({
+      events: sloppyHistory(seed, faulty ? 0.3 : 0),
+      options: { model: "register", consistencyModels: [SESSION_LEVELS[seed % SESSION_LEVELS.length]] },
+    })),
   rados: (faulty) =>
     seeds.map((seed) => ({
       events: generate(seed, { tamper: faulty ? 0.2 : 0, ops: 14 }),
