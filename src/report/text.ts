@@ -61,22 +61,20 @@ export function faultText({ f, target, from, to }: Fault): string {
   return `${[f, target].flatMap((name) => (name ? oneLine(name) : [])).join(" ")} (${when})`;
 }
 
-/** A table with --all-levels. Otherwise just the border between the exact levels that hold and those that do not. */
+/** With --all-levels, a table and the strongest that hold. Otherwise just the border between the exact levels that hold and those that do not. */
 function levelLines(report: Report): string[] {
   const { levels, options } = report;
   const names = Object.keys(levels);
-  if (options.allLevels) {
-    const width = Math.max(...names.map((name) => name.length));
-    return names.map((name) => `${name.padEnd(width)}  ${levels[name]}`);
-  }
   const line = (heading: string, border: readonly string[], rest: string): string[] =>
     border.length > 0 ? [`${heading} ${border.join(", ")}${rest}`] : [];
   const { breaks, holds } = levelBorder(report);
+  const held = line("Holds: ", holds, ", and every weaker level");
+  if (options.allLevels) {
+    const width = Math.max(...names.map((name) => name.length));
+    return [...names.map((name) => `${name.padEnd(width)}  ${levels[name]}`), ...held];
+  }
   if (breaks.length === 0) return [];
-  return [
-    ...line("Breaks:", breaks, ", and every stronger level"),
-    ...line("Holds: ", holds, ", and every weaker level"),
-  ];
+  return [...line("Breaks:", breaks, ", and every stronger level"), ...held];
 }
 
 export function levelBorder({ model, levels }: Report): ReturnType<Levels["border"]> {

@@ -7,17 +7,39 @@ import { register as strict } from "../linearizable/models.ts";
 import { NONLINEARIZABLE } from "../linearizable/spec/witness.ts";
 import type { Levels, Model } from "../model.ts";
 import { REGISTER } from "./simulation/store.ts";
-import { ANOMALY_TYPES, askedLevels, implies, LEVELS, LINEARIZABLE, levelNamed, NAMED_LEVELS, STALENESS, strongestOf, violationOf, weakestOf } from "./spec/levels.ts";
+import {
+  ANOMALY_TYPES,
+  askedLevels,
+  implies,
+  LEVELS,
+  LINEARIZABLE,
+  levelNamed,
+  NAMED_LEVELS,
+  STALENESS,
+  strongestOf,
+  violationOf,
+  weakestOf,
+} from "./spec/levels.ts";
 import { SESSION_OPTIONS, type SessionOptions } from "./spec/options.ts";
 import type { CoreWitness, StrayWitness } from "./spec/witness.ts";
 import { LEADS, REASONS } from "./spec/words.ts";
 
-const LINK_NAMES = { session: "session order", read: "a read saw a write", missed: "a read missed a write", overwritten: "a write was overwritten" };
+const LINK_NAMES = {
+  session: "session order",
+  read: "a read saw a write",
+  missed: "a read missed a write",
+  overwritten: "a write was overwritten",
+};
 
 const core: WitnessKind<CoreWitness> = {
   draw({ type, witness: { cycle } }) {
     const level = NAMED_LEVELS.find((each) => violationOf(each) === type)!;
-    const arrows = cycle.map(({ from, to, why }) => ({ from, to, name: LINK_NAMES[why], reason: `${REASONS[why].replace(/^./, (first) => first.toUpperCase())}.` }));
+    const arrows = cycle.map(({ from, to, why }) => ({
+      from,
+      to,
+      name: LINK_NAMES[why],
+      reason: `${REASONS[why].replace(/^./, (first) => first.toUpperCase())}.`,
+    }));
     return {
       title: `a violation of ${level}`,
       lead: LEADS[level],
@@ -46,7 +68,8 @@ const REGISTER_LEVELS: Levels = {
     if (Object.keys(verdicts).length === 1) return { breaks: [], holds: [] };
     return { breaks: weakestOf(given("invalid")), holds: strongestOf(given("valid")) };
   },
-  needsRealTime: (options) => Boolean(options.allLevels) || askedLevels(options).some((level) => level === LINEARIZABLE || level === STALENESS),
+  needsRealTime: (options) =>
+    Boolean(options.allLevels) || askedLevels(options).some((level) => level === LINEARIZABLE || level === STALENESS),
 };
 
 function isStrictAlone(options: SessionOptions): boolean {
@@ -60,7 +83,8 @@ export const register: Model<"register", SessionOptions> = {
   levels: REGISTER_LEVELS,
   anomalyTypes: [...strict.anomalyTypes, ...ANOMALY_TYPES],
   witnesses: { ...strict.witnesses, "session-core": core, "stray-read": stray },
-  checker: async (options) => (isStrictAlone(options) ? strict.checker(options) : (await import("./check/checker.ts")).sessionChecker),
+  checker: async (options) =>
+    isStrictAlone(options) ? strict.checker(options) : (await import("./check/checker.ts")).sessionChecker,
   watcher: async (options) => (isStrictAlone(options) ? strict.watcher!(options) : undefined),
   async verifier(source) {
     const ofStrict = await strict.verifier(source);
@@ -69,7 +93,8 @@ export const register: Model<"register", SessionOptions> = {
     return {
       anomaly(claim, levels) {
         const isAsked = askedLevels(source.input.options).includes(LINEARIZABLE);
-        if (isAsked && claim.type === NONLINEARIZABLE) ofStrict.anomaly(claim, { [LINEARIZABLE]: levels[LINEARIZABLE] });
+        if (isAsked && claim.type === NONLINEARIZABLE)
+          ofStrict.anomaly(claim, { [LINEARIZABLE]: levels[LINEARIZABLE] });
         else verifyAnomaly(claim, levels);
       },
     };

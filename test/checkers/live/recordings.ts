@@ -29,7 +29,7 @@ export function recordings(family, count, seed) {
     if (!consistencyModels && !["rados", "log", "etcd"].includes(model))
       whole = whole.map((event) => ({ ...event, process: processOf(event) }));
     if (!independent && modelNamed(model).takes && roll(5) === 0) {
-      whole = whole.map((event) => ({ ...event, value: ["k", event.value ?? null] }));
+      whole = whole.map(({ key = "k", ...event }) => ({ ...event, value: [key, event.value ?? null] }));
     }
     if (roll(5) === 0) whole = whole.filter(({ type }) => type !== "invoke");
     const gap = roll(2) ? roll(whole.length) : whole.length;

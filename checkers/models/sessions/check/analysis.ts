@@ -3,7 +3,15 @@
 import { eventName } from "../../../../histories/history.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Verdict } from "../../../engine/report.ts";
-import { implies, LEVELS, type Level, LINEARIZABLE, NAMED_LEVELS, type NamedLevel, STALENESS } from "../spec/levels.ts";
+import {
+  implies,
+  LEVELS,
+  type Level,
+  type LINEARIZABLE,
+  NAMED_LEVELS,
+  type NamedLevel,
+  STALENESS,
+} from "../spec/levels.ts";
 import { boundOf } from "../spec/options.ts";
 import type { Trace } from "../spec/trace.ts";
 import { causalConvergence, writesFollowReads } from "./causal.ts";
@@ -87,7 +95,8 @@ export class Analysis {
     const { count, sessionCount } = this.trace;
     if (this.hasTried || sessionCount < SWEPT_PER_STEP * TRIAL_STEPS_PER_ACCESS) return;
     this.hasTried = true;
-    if (this.run("sequential", Math.min(this.maxSteps, TRIAL_STEPS_PER_ACCESS * count)) === "valid") this.grant("sequential");
+    if (this.run("sequential", Math.min(this.maxSteps, TRIAL_STEPS_PER_ACCESS * count)) === "valid")
+      this.grant("sequential");
     // A weaker level may yet give the violation a better name.
     this.failures.delete("sequential");
   }
@@ -95,9 +104,11 @@ export class Analysis {
   private run(level: NamedLevel, maxSteps: number): Verdict {
     const { history, operations, progress } = this.input;
     if (level === STALENESS) {
-      if (!operations.hasRealTime) return this.doubt(level, "the history has no invocations, and staleness needs their times");
+      if (!operations.hasRealTime)
+        return this.doubt(level, "the history has no invocations, and staleness needs their times");
       const untimed = this.staleness.untimedEvent(this.trace);
-      if (untimed !== undefined) return this.doubt(level, `event ${eventName(history, untimed)} has no time, which staleness needs`);
+      if (untimed !== undefined)
+        return this.doubt(level, `event ${eventName(history, untimed)} has no time, which staleness needs`);
     }
     progress(`deciding ${level}`);
     try {
@@ -106,7 +117,10 @@ export class Analysis {
       return near ? "invalid" : "valid";
     } catch (error) {
       if (!(error instanceof Spent)) throw error;
-      return this.doubt(level, `the check of ${level} spent its ${maxSteps} steps; raise --max-steps, or use fewer processes`);
+      return this.doubt(
+        level,
+        `the check of ${level} spent its ${maxSteps} steps; raise --max-steps, or use fewer processes`,
+      );
     }
   }
 

@@ -44,7 +44,8 @@ class Clocks {
     const size = trace.count + 1;
     const positions = positionsIn(order);
     const placeOf = (access: number): number => (access < 0 ? 0 : positions[access]! + 1);
-    const byPlace = (get: (access: number) => number): Int32Array => new Int32Array(size).map((_, place) => (place > 0 ? get(order[place - 1]!) : 0));
+    const byPlace = (get: (access: number) => number): Int32Array =>
+      new Int32Array(size).map((_, place) => (place > 0 ? get(order[place - 1]!) : 0));
     const before = predecessors(trace);
     this.budget = budget;
     this.accessAt = byPlace((access) => access);
@@ -56,11 +57,18 @@ class Clocks {
     const last = new Int32Array(trace.sessionCount);
     for (let access = 0; access < trace.count; access++) last[trace.session[access]!] = access;
     let chainCount = trace.sessionCount;
-    this.chain = byPlace((access) => (trace.end[access]! >= 0 || last[trace.session[access]!] === access ? trace.session[access]! : chainCount++));
+    this.chain = byPlace((access) =>
+      trace.end[access]! >= 0 || last[trace.session[access]!] === access ? trace.session[access]! : chainCount++,
+    );
     this.chain[0] = -1;
     this.chainCount = chainCount;
     this.chains = groupBy(this.chain, chainCount);
-    [this.past, this.far, this.lastRead, this.gate] = [0, 1, 2, 3].map(() => new Int32Array(size)) as [Int32Array, Int32Array, Int32Array, Int32Array];
+    [this.past, this.far, this.lastRead, this.gate] = [0, 1, 2, 3].map(() => new Int32Array(size)) as [
+      Int32Array,
+      Int32Array,
+      Int32Array,
+      Int32Array,
+    ];
     for (let place = 1; place < size; place++) {
       const [previous, source] = [this.previous[place]!, this.source[place]!];
       this.lastRead[place] = this.isRead[previous] ? previous : this.lastRead[previous]!;
@@ -90,7 +98,8 @@ class Clocks {
     for (let id = 0; id < this.chainCount; id++) {
       const writes = new Map<number, number[]>();
       const members = membersOf(this.chains, id);
-      for (const place of members) if (!isRead[place] && !writes.get(key[place]!)?.push(place)) writes.set(key[place]!, [place]);
+      for (const place of members)
+        if (!isRead[place] && !writes.get(key[place]!)?.push(place)) writes.set(key[place]!, [place]);
       if (writes.size === 0) continue;
       this.sweep(id);
       for (let read = members[0]!; read < past.length; read++) {
@@ -141,10 +150,17 @@ export const writesFollowReads: Test = (trace, budget) => {
     return false;
   });
   if (found) return found;
-  const byChain = groupBy(reads.view().map((read) => chain[source[read]!]!), clocks.chainCount);
+  const byChain = groupBy(
+    reads.view().map((read) => chain[source[read]!]!),
+    clocks.chainCount,
+  );
   for (let id = 0; id < clocks.chainCount; id++) {
     const pairs = membersOf(byChain, id);
-    if (pairs.length > 0) clocks.sweep(id, pairs.reduce((most, pair) => Math.max(most, rivals.items[pair]! >> 1), 0));
+    if (pairs.length > 0)
+      clocks.sweep(
+        id,
+        pairs.reduce((most, pair) => Math.max(most, rivals.items[pair]! >> 1), 0),
+      );
     for (const pair of pairs) {
       const [read, write, isFar] = [reads.items[pair]!, rivals.items[pair]! >> 1, rivals.items[pair]! & 1];
       const known = isFar ? past[write]! : session[write] === session[read] ? far[write]! : past[lastRead[write]!]!;

@@ -9,7 +9,16 @@ import type { Checker, Judgement } from "../../../engine/model.ts";
 import { Anomalies, type Verdict } from "../../../engine/report.ts";
 import { durationText } from "../../../engine/service-level-options.ts";
 import { register as linearizable } from "../../linearizable/check/checkers.ts";
-import { askedLevels, forbids, implies, LEVELS, type Level, LINEARIZABLE, STALENESS, violationOf } from "../spec/levels.ts";
+import {
+  askedLevels,
+  forbids,
+  implies,
+  LEVELS,
+  type Level,
+  LINEARIZABLE,
+  STALENESS,
+  violationOf,
+} from "../spec/levels.ts";
 import { type Reading, readTrace } from "../spec/trace.ts";
 import { Analysis } from "./analysis.ts";
 import { describeCore, describeStray } from "./explain.ts";
@@ -30,30 +39,40 @@ function check(input: CheckInput): Judgement {
   const { trace, strays, ambiguous } = reading;
   const analysis = new Analysis(input, trace);
   // A legal order in real time needs no unique values.
-  const strict = wanted.includes(LINEARIZABLE) || (ambiguous.length > 0 && operations.hasRealTime) ? linearizable.check(input) : undefined;
+  const strict =
+    wanted.includes(LINEARIZABLE) || (ambiguous.length > 0 && operations.hasRealTime)
+      ? linearizable.check(input)
+      : undefined;
   const isLinearizable = strict?.verdict === "valid" && operations.gap < 0;
   if (isLinearizable) analysis.grant(LINEARIZABLE);
   for (const level of wanted) if (level !== LINEARIZABLE) analysis.decide(level);
 
   const verdicts = verdictsOf(analysis, reading, isLinearizable);
-  if (strict && wanted.includes(LINEARIZABLE) && (strict.verdict !== "unknown" || !verdicts.has(LINEARIZABLE))) verdicts.set(LINEARIZABLE, strict.verdict);
+  if (strict && wanted.includes(LINEARIZABLE) && (strict.verdict !== "unknown" || !verdicts.has(LINEARIZABLE)))
+    verdicts.set(LINEARIZABLE, strict.verdict);
   const anomalies = new Anomalies();
   const isStrict = asked.includes(LINEARIZABLE) && strict!.verdict === "invalid";
   // A violation of linearizability has its own witness, and one in time alone is none of linearizability's.
   const forbidding = asked.filter((level) => level !== LINEARIZABLE || !isStrict);
   if (forbidding.length > 0) for (const stray of strays) anomalies.add(stray.type, () => describeStray(input, stray));
   for (const [level, core] of analysis.violations()) {
-    if (forbidding.some((each) => forbids(each, violationOf(level)))) anomalies.add(violationOf(level), () => describeCore(input, level, core()));
+    if (forbidding.some((each) => forbids(each, violationOf(level))))
+      anomalies.add(violationOf(level), () => describeCore(input, level, core()));
   }
   const own = anomalies.summary();
   const found = isStrict
-    ? { anomalyTypes: [...own.anomalyTypes, ...strict!.anomalyTypes], anomalies: [...own.anomalies, ...strict!.anomalies], anomalyCounts: { ...own.anomalyCounts, ...strict!.anomalyCounts } }
+    ? {
+        anomalyTypes: [...own.anomalyTypes, ...strict!.anomalyTypes],
+        anomalies: [...own.anomalies, ...strict!.anomalies],
+        anomalyCounts: { ...own.anomalyCounts, ...strict!.anomalyCounts },
+      }
     : own;
 
   const undecided = asked.find((level) => verdicts.get(level) === "unknown");
   const repeated = (): string =>
     `several writes have the value that the read at event ${eventName(history, operations.completion[ambiguous[0]!]!)} returned, and ${undecided} needs to know which it was; write each value only once to a key`;
-  const isTimed = asked.includes(STALENESS) && !analysis.doubts.has(STALENESS) && strays.length + ambiguous.length === 0;
+  const isTimed =
+    asked.includes(STALENESS) && !analysis.doubts.has(STALENESS) && strays.length + ambiguous.length === 0;
   const bound = isTimed && operations.gap < 0 ? analysis.staleness.smallestBound(trace) : Infinity;
   return {
     consistencyModels: asked,
@@ -61,14 +80,23 @@ function check(input: CheckInput): Judgement {
     reason: undecided && (undecided === LINEARIZABLE ? strict!.reason : (analysis.doubts.get(undecided) ?? repeated())),
     ...found,
     levels: Object.fromEntries(LEVELS.flatMap((level) => (verdicts.has(level) ? [[level, verdicts.get(level)!]] : []))),
-    warnings: bound < Infinity ? [`the smallest bound on staleness that this history keeps is ${durationText(bound)}`] : [],
-    coverage: { keys: trace.keyCount, sessions: trace.sessionCount, ...(bound < Infinity && { stalenessNanos: bound }) },
+    warnings:
+      bound < Infinity ? [`the smallest bound on staleness that this history keeps is ${durationText(bound)}`] : [],
+    coverage: {
+      keys: trace.keyCount,
+      sessions: trace.sessionCount,
+      ...(bound < Infinity && { stalenessNanos: bound }),
+    },
     activity: reading.activity,
   };
 }
 
 /** Those of the whole history, from those of its trace. */
-function verdictsOf({ verdicts: ofTrace }: Analysis, { strays, ambiguous }: Reading, isLinearizable: boolean): Map<Level, Verdict> {
+function verdictsOf(
+  { verdicts: ofTrace }: Analysis,
+  { strays, ambiguous }: Reading,
+  isLinearizable: boolean,
+): Map<Level, Verdict> {
   const verdicts = new Map<Level, Verdict>();
   const broken = LEVELS.filter((level) => ofTrace.get(level) === "invalid");
   for (const level of LEVELS) {

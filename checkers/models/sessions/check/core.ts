@@ -32,7 +32,10 @@ export function coreOf(trace: Trace, test: Test, near: readonly number[]): Trace
     size = Math.ceil(Math.min(size, core.count) / 2);
     // From the end, since reads can go without their writes, and what goes then leaves the earlier places as they are.
     for (let until = core.count; until > 0 && work > 0; until = Math.min(until - size, core.count)) {
-      const part = partOf(core, everyAccess(core).filter((access) => access < until - size || access >= until));
+      const part = partOf(
+        core,
+        everyAccess(core).filter((access) => access < until - size || access >= until),
+      );
       if (part.count < core.count && fails(part)) core = part;
     }
   }
@@ -47,6 +50,10 @@ function around(trace: Trace, near: readonly number[], radius: number): Trace {
     isKept.fill(1, Math.max(covered, access - radius), access + radius + 1);
     covered = access + radius + 1;
   }
-  for (let access = 0; access < trace.count; access++) if (isKept[access] && trace.source[access]! >= 0) isKept[trace.source[access]!] = 1;
-  return partOf(trace, everyAccess(trace).filter((access) => isKept[access]));
+  for (let access = 0; access < trace.count; access++)
+    if (isKept[access] && trace.source[access]! >= 0) isKept[trace.source[access]!] = 1;
+  return partOf(
+    trace,
+    everyAccess(trace).filter((access) => isKept[access]),
+  );
 }

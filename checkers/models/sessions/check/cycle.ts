@@ -13,14 +13,20 @@ export function cycleOf(core: Trace, level: NamedLevel): Precedence[] {
   if (count > MAX_ACCESSES || level === "bounded-staleness") return [];
   const all = [...everyAccess(core)];
   const given = all.flatMap((to): Precedence[] => [
-    ...all.filter((from) => from < to && session[from] === session[to] && end[from]! >= 0).map((from) => ({ from, to, why: "session" as const })),
+    ...all
+      .filter((from) => from < to && session[from] === session[to] && end[from]! >= 0)
+      .map((from) => ({ from, to, why: "session" as const })),
     ...(source[to]! >= 0 ? [{ from: source[to]!, to, why: "read" as const }] : []),
   ]);
   const reads = all.filter((access) => source[access] !== WRITE);
   const isShared = level === "sequential" || level === "causal-convergence";
   const isView = level === "PRAM" || level === "causal-memory";
   // Whose reads one order must explain: everyone's, a session's, or each read's own.
-  const groups = isShared ? [reads] : reads.toReversed().map((read) => reads.filter((other) => (isView ? session[other] === session[read] : other === read)));
+  const groups = isShared
+    ? [reads]
+    : reads
+        .toReversed()
+        .map((read) => reads.filter((other) => (isView ? session[other] === session[read] : other === read)));
   for (const group of groups) {
     const edges = [...given];
     for (let known = 0; known < edges.length; ) {
@@ -38,7 +44,11 @@ export function cycleOf(core: Trace, level: NamedLevel): Precedence[] {
 }
 
 /** No other write of its key comes between a write and its read. */
-function* implied({ count, key, source }: Trace, reads: readonly number[], edges: readonly Precedence[]): Generator<Precedence> {
+function* implied(
+  { count, key, source }: Trace,
+  reads: readonly number[],
+  edges: readonly Precedence[],
+): Generator<Precedence> {
   const after = Array.from({ length: count }, (_, access) => waysFrom(access, edges));
   for (const read of reads) {
     const value = source[read]!;
@@ -53,11 +63,14 @@ function* implied({ count, key, source }: Trace, reads: readonly number[], edges
 /** By access, a shortest way to it. */
 function waysFrom(start: number, edges: readonly Precedence[]): Map<number, Precedence[]> {
   const ways = new Map(edges.filter(({ from }) => from === start).map((edge) => [edge.to, [edge]]));
-  for (const [at, way] of ways) for (const edge of edges) if (edge.from === at && !ways.has(edge.to)) ways.set(edge.to, [...way, edge]);
+  for (const [at, way] of ways)
+    for (const edge of edges) if (edge.from === at && !ways.has(edge.to)) ways.set(edge.to, [...way, edge]);
   return ways;
 }
 
 function shortestCycle(edges: readonly Precedence[]): Precedence[] | undefined {
   const starts = [...new Set(edges.map(({ from }) => from))].sort((a, b) => a - b);
-  return starts.flatMap((start) => [waysFrom(start, edges).get(start)].filter((way) => way !== undefined)).sort((a, b) => a.length - b.length)[0];
+  return starts
+    .flatMap((start) => [waysFrom(start, edges).get(start)].filter((way) => way !== undefined))
+    .sort((a, b) => a.length - b.length)[0];
 }

@@ -45,29 +45,56 @@ export function describeStray(input: CheckInput, { type, read, write }: Stray): 
       : type === "G1a"
         ? `That value is from ${say(input, write)}, which failed. If it only timed out, record it as info, not as fail.`
         : `The same process wrote that value only later, in ${say(input, write)}.`;
-  const witness = { kind: "stray-read", read: nameOf(input, read), ...(write >= 0 && { write: nameOf(input, write) }) } as const;
+  const witness = {
+    kind: "stray-read",
+    read: nameOf(input, read),
+    ...(write >= 0 && { write: nameOf(input, write) }),
+  } as const;
   const ops = [witness.read, witness.write ?? []].flat().sort((a, b) => a - b);
-  return { ...(key !== undefined && { key }), ops, explanation: `No write explains ${say(input, read)}.\n${why}`, witness };
+  return {
+    ...(key !== undefined && { key }),
+    ops,
+    explanation: `No write explains ${say(input, read)}.\n${why}`,
+    witness,
+  };
 }
 
 export function describeCore(input: CheckInput, level: NamedLevel, core: Trace): Omit<Anomaly<CoreWitness>, "type"> {
   const { history, operations } = input;
   const members = [...core.operation];
   const name = (access: number): number => nameOf(input, members[access]!);
-  const cycle = cycleOf(core, level).map(({ from, to, why, by }) => ({ from: name(from), to: name(to), why, ...(by !== undefined && { by: name(by) }) }));
+  const cycle = cycleOf(core, level).map(({ from, to, why, by }) => ({
+    from: name(from),
+    to: name(to),
+    why,
+    ...(by !== undefined && { by: name(by) }),
+  }));
   const time = (event: number): string => durationText(nanosBetween(history, operations.call[members[0]!]!, event));
   const span = (access: number): string =>
-    level !== STALENESS ? "" : `, from ${time(operations.call[members[access]!]!)}${core.end[access]! < 0 ? " on" : ` to ${time(core.end[access]!)}`}`;
-  const listed = [...members.keys()].sort((a, b) => (level === STALENESS ? 0 : core.session[a]! - core.session[b]!) || a - b);
-  const lines = [LEADS[level], ...listed.slice(0, MAX_LISTED).map((access) => `  ${say(input, members[access]!)}${span(access)}`)];
+    level !== STALENESS
+      ? ""
+      : `, from ${time(operations.call[members[access]!]!)}${core.end[access]! < 0 ? " on" : ` to ${time(core.end[access]!)}`}`;
+  const listed = [...members.keys()].sort(
+    (a, b) => (level === STALENESS ? 0 : core.session[a]! - core.session[b]!) || a - b,
+  );
+  const lines = [
+    LEADS[level],
+    ...listed.slice(0, MAX_LISTED).map((access) => `  ${say(input, members[access]!)}${span(access)}`),
+  ];
   if (listed.length > MAX_LISTED) lines.push(`  and ${listed.length - MAX_LISTED} more`);
   for (const { from, to, why, by } of cycle) {
-    lines.push(`- Event ${from} comes before event ${to}: ${REASONS[why]}${by === undefined ? "" : `, at event ${by}`}.`);
+    lines.push(
+      `- Event ${from} comes before event ${to}: ${REASONS[why]}${by === undefined ? "" : `, at event ${by}`}.`,
+    );
   }
   if (cycle.length > 0) lines.push(`So event ${cycle[0]!.from} would have to come before itself.`);
   if (level === STALENESS) {
     const needed = new Staleness(history, operations).smallestBound(core);
-    lines.push(needed < Infinity ? `These need a bound of ${durationText(needed)}.` : "The read had ended before its write began.");
+    lines.push(
+      needed < Infinity
+        ? `These need a bound of ${durationText(needed)}.`
+        : "The read had ended before its write began.",
+    );
   }
   const key = core.keyCount === 1 ? keyOf(input, members[0]!) : undefined;
   return {

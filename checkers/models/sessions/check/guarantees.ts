@@ -58,7 +58,9 @@ class Session {
 }
 
 /** `visible` gives the latest of the writes that the guarantee shows to the read: one for each writer that can matter. */
-function guarantee(visibleIn: (trace: Trace) => (session: Session, read: number) => Iterable<number | undefined>): Test {
+function guarantee(
+  visibleIn: (trace: Trace) => (session: Session, read: number) => Iterable<number | undefined>,
+): Test {
   return (trace, budget) => {
     const visible = visibleIn(trace);
     const sessions = groupBy(trace.session, trace.sessionCount);
@@ -68,7 +70,8 @@ function guarantee(visibleIn: (trace: Trace) => (session: Session, read: number)
         const value = trace.source[access]!;
         for (const write of value === WRITE ? [] : visible(session, access)) {
           budget.spend(1);
-          if (write !== undefined && write !== value && session.isOlder(value, write)) return value < 0 ? [write, access] : [value, write, access];
+          if (write !== undefined && write !== value && session.isOlder(value, write))
+            return value < 0 ? [write, access] : [value, write, access];
         }
         session.note(access);
       }

@@ -29,9 +29,17 @@ export const sequential: Test = (trace, budget) => {
   budget.spend(count);
   const graph = edges.graph(vertexCount);
   // Most stores apply writes in about the order in which they first show.
-  const guess = topologicalOrder(graph, writes.toSorted((a, b) => firstEnd[a]! - firstEnd[b]!));
+  const guess = topologicalOrder(
+    graph,
+    writes.toSorted((a, b) => firstEnd[a]! - firstEnd[b]!),
+  );
   if (!guess) return [];
-  const spans = { resourceCount: keyCount, resource: writes.map((write) => key[write]!), start: writes, end: writes.map((write) => release[write]!) };
+  const spans = {
+    resourceCount: keyCount,
+    resource: writes.map((write) => key[write]!),
+    start: writes,
+    end: writes.map((write) => release[write]!),
+  };
   const solution = solvePolygraph(graph, spans, guess, budget.left);
   if (solution.outcome === "budget spent") throw new Spent();
   return solution.outcome === "found" ? undefined : [...solution.vertices].filter((vertex) => vertex < count);

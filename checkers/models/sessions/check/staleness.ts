@@ -53,7 +53,11 @@ export class Staleness {
       let low = bound;
       for (bound = 2 * bound + 1; conflictIn(zones, bound); bound *= 4) low = bound;
       // Past 2^53 nanoseconds there may be no number between the two.
-      for (let middle = Math.floor((low + bound) / 2); low < middle && middle < bound; middle = Math.floor((low + bound) / 2)) {
+      for (
+        let middle = Math.floor((low + bound) / 2);
+        low < middle && middle < bound;
+        middle = Math.floor((low + bound) / 2)
+      ) {
         if (conflictIn(zones, middle)) low = middle;
         else bound = middle;
       }
@@ -63,13 +67,22 @@ export class Staleness {
 
   /** By key, with the initial value first. */
   private zonesOf({ count, keyCount, operation, key, source, end }: Trace): Zone[][] {
-    const timeOf = (event: number): number => (event < 0 ? Infinity : nanosBetween(this.history, this.call[operation[0]!]!, event));
-    const zone = (write: number, written: number, firstEnd: number): Zone => ({ write, written, firstEnd, firstEnder: write, lastRead: -Infinity, lastReader: -1 });
+    const timeOf = (event: number): number =>
+      event < 0 ? Infinity : nanosBetween(this.history, this.call[operation[0]!]!, event);
+    const zone = (write: number, written: number, firstEnd: number): Zone => ({
+      write,
+      written,
+      firstEnd,
+      firstEnder: write,
+      lastRead: -Infinity,
+      lastReader: -1,
+    });
     const byKey = Array.from({ length: keyCount }, () => [zone(INITIAL, -Infinity, -Infinity)]);
     const place = new Int32Array(count);
     for (let access = 0; access < count; access++) {
       if (source[access] !== WRITE) continue;
-      place[access] = byKey[key[access]!]!.push(zone(access, timeOf(this.call[operation[access]!]!), timeOf(end[access]!))) - 1;
+      place[access] =
+        byKey[key[access]!]!.push(zone(access, timeOf(this.call[operation[access]!]!), timeOf(end[access]!))) - 1;
     }
     for (let access = 0; access < count; access++) {
       if (source[access] === WRITE) continue;
@@ -78,7 +91,10 @@ export class Staleness {
       if (until < own.firstEnd) [own.firstEnd, own.firstEnder] = [until, access];
       if (from > own.lastRead) [own.lastRead, own.lastReader] = [from, access];
     }
-    return byKey.map(([initial, ...rest]) => [initial!, ...rest.sort((a, b) => (a.firstEnd < b.firstEnd ? -1 : Number(a.firstEnd > b.firstEnd)))]);
+    return byKey.map(([initial, ...rest]) => [
+      initial!,
+      ...rest.sort((a, b) => (a.firstEnd < b.firstEnd ? -1 : Number(a.firstEnd > b.firstEnd))),
+    ]);
   }
 }
 
@@ -98,7 +114,9 @@ function conflictIn(zones: readonly Zone[], bound: number): number[] | undefined
     }
     const rival = zones[latest[low - 1]!]!;
     if (zone.firstEnd < lastStart(rival)) {
-      return [rival, zone].flatMap(({ write, firstEnder, lastReader }) => [write, firstEnder, lastReader]).filter((access) => access >= 0);
+      return [rival, zone]
+        .flatMap(({ write, firstEnder, lastReader }) => [write, firstEnder, lastReader])
+        .filter((access) => access >= 0);
     }
     latest[i] = start > lastStart(zones[latest[i - 1]!]!) ? i : latest[i - 1]!;
   }

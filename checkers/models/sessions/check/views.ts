@@ -28,7 +28,10 @@ function checkViews(trace: Trace, budget: Budget, isCausal: boolean): number[] |
     if (isCausal && source[access]! >= 0) successors[source[access]!]!++;
   }
   const sinks = Int32Array.from(successors.keys()).filter((access) => successors[access] === 0);
-  const readers = groupBy(trace.session.map((session, access) => (source[access] === WRITE ? -1 : session)), trace.sessionCount);
+  const readers = groupBy(
+    trace.session.map((session, access) => (source[access] === WRITE ? -1 : session)),
+    trace.sessionCount,
+  );
   const waits = new Int32Array(count);
   const ready = new Int32Array(count);
   /** By key: the write that must be placed next, the read that says so, and the writes that wait, chained by `nextParked`. */

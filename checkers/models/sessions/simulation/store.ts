@@ -51,7 +51,10 @@ function registerWorkload(random: Dice, settings: WorkloadSettings): Workload<Ac
   const chooseKey = keyChooser(random, settings);
   let value = 0;
   return {
-    next: () => (random.chance(settings.reads) ? { f: "read", key: chooseKey(), value: null } : { f: "write", key: chooseKey(), value: ++value }),
+    next: () =>
+      random.chance(settings.reads)
+        ? { f: "read", key: chooseKey(), value: null }
+        : { f: "write", key: chooseKey(), value: ++value },
     readBack: () => Array.from({ length: settings.keys }, (_, key) => ({ f: "read", key, value: null })),
   };
 }
@@ -66,7 +69,12 @@ class ReplicatedStore implements Store<Access> {
     const { clients } = world.settings;
     this.world = world;
     this.byOrigin = Array.from({ length: clients }, () => []);
-    this.copies = this.byOrigin.map(() => ({ applied: new Array(clients).fill(0), total: 0, held: new Map(), deafTo: -1 }));
+    this.copies = this.byOrigin.map(() => ({
+      applied: new Array(clients).fill(0),
+      total: 0,
+      held: new Map(),
+      deafTo: -1,
+    }));
   }
 
   *perform({ f, key, value }: Access, client: number): Task<Reply> {
@@ -110,7 +118,8 @@ class ReplicatedStore implements Store<Access> {
   /** Applies an origin's writes up to so many, each after those that it depends on. */
   private deliver(replica: Replica, first: number, count: number): void {
     const due: [origin: number, count: number][] = [[first, count]];
-    const lacks = (origin: number, needed: number): boolean => origin !== replica.deafTo && replica.applied[origin]! < needed;
+    const lacks = (origin: number, needed: number): boolean =>
+      origin !== replica.deafTo && replica.applied[origin]! < needed;
     while (due.length > 0) {
       const [origin, needed] = due.at(-1)!;
       const write = lacks(origin, needed) ? this.byOrigin[origin]![replica.applied[origin]!]! : undefined;

@@ -45,7 +45,10 @@ export function levelNamed(name: string): Level {
 /** A bound on staleness asks for that level. With nothing asked, it is linearizability. */
 export function askedLevels({ consistencyModels, maxStaleness }: SessionOptions): Level[] {
   if (consistencyModels?.length === 0) levelNamed("");
-  const named = [...(consistencyModels ?? []).map(levelNamed), ...(maxStaleness === undefined ? [] : [STALENESS as Level])];
+  const named = [
+    ...(consistencyModels ?? []).map(levelNamed),
+    ...(maxStaleness === undefined ? [] : [STALENESS as Level]),
+  ];
   return named.length > 0 ? [...new Set(named)] : [LINEARIZABLE];
 }
 

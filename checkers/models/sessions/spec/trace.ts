@@ -69,7 +69,8 @@ export function readTrace(input: CheckInput): Reading {
   const returned = new Map<number, Cell>();
   const source = new Int32Array(count).fill(IGNORED);
   const activity = noActivity();
-  const outcomeOf = (operation: number): number => (completion[operation]! < limit ? operations.outcome[operation]! : -1);
+  const outcomeOf = (operation: number): number =>
+    completion[operation]! < limit ? operations.outcome[operation]! : -1;
   for (let operation = 0; operation < count; operation++) {
     // Read as one that is still open, a failed write tells its value.
     const op = reader.parse(operation, Infinity) ?? reader.parse(operation, -1);
@@ -98,7 +99,8 @@ export function readTrace(input: CheckInput): Reading {
     const early = Number(isInitial) + Number(hadBegun(first)) + Number(hadBegun(second));
     // What is missing may have written the value.
     if (gap >= 0 && (!hasRealTime || (early === 0 && !hadBegun(failed)))) continue;
-    if (early === 0 && (first < 0 || hadBegun(failed))) strays.push({ type: failed < 0 ? "garbage-read" : "G1a", read, write: failed });
+    if (early === 0 && (first < 0 || hadBegun(failed)))
+      strays.push({ type: failed < 0 ? "garbage-read" : "G1a", read, write: failed });
     else if (early > 1 || (early === 0 && second >= 0)) ambiguous.push(read);
     else if (isInitial) source[read] = INITIAL;
     else if (session[first] === session[read] && first > read) strays.push({ type: "future-read", read, write: first });
@@ -111,8 +113,25 @@ export function readTrace(input: CheckInput): Reading {
 
   const all = new Int32Array(count).map((_, operation) => operation);
   const end = all.map((operation) => (outcomeOf(operation) === OK ? completion[operation]! : -1));
-  const whole = { count, keyCount: keyAt.length, sessionCount: operations.sessionCount, operation: all, key: keyOf, session, source, end };
-  return { trace: partOf(whole, all.filter((operation) => source[operation] !== IGNORED)), strays, ambiguous, activity };
+  const whole = {
+    count,
+    keyCount: keyAt.length,
+    sessionCount: operations.sessionCount,
+    operation: all,
+    key: keyOf,
+    session,
+    source,
+    end,
+  };
+  return {
+    trace: partOf(
+      whole,
+      all.filter((operation) => source[operation] !== IGNORED),
+    ),
+    strays,
+    ambiguous,
+    activity,
+  };
 }
 
 /** Some of the accesses, ascending, without any read whose write is not among them. */
@@ -129,7 +148,10 @@ export function partOf(trace: Trace, accesses: Int32Array): Trace {
   const kept = accesses.filter((access) => trace.source[access]! < 0 || placeIn(accesses, trace.source[access]!) >= 0);
   const renumbered = (column: Int32Array): [Int32Array, number] => {
     const numbers = new Map<number, number>();
-    return [kept.map((access) => numbers.get(column[access]!) ?? numbers.set(column[access]!, numbers.size).size - 1), numbers.size];
+    return [
+      kept.map((access) => numbers.get(column[access]!) ?? numbers.set(column[access]!, numbers.size).size - 1),
+      numbers.size,
+    ];
   };
   const [[key, keyCount], [session, sessionCount]] = [renumbered(trace.key), renumbered(trace.session)];
   return {
@@ -139,7 +161,9 @@ export function partOf(trace: Trace, accesses: Int32Array): Trace {
     operation: kept.map((access) => trace.operation[access]!),
     key,
     session,
-    source: kept.map((access) => (trace.source[access]! < 0 ? trace.source[access]! : placeIn(kept, trace.source[access]!))),
+    source: kept.map((access) =>
+      trace.source[access]! < 0 ? trace.source[access]! : placeIn(kept, trace.source[access]!),
+    ),
     end: kept.map((access) => trace.end[access]!),
   };
 }

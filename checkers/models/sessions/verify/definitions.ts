@@ -35,16 +35,26 @@ export function breaks(level: NamedLevel, all: readonly Access[], spend: () => v
   const writes = all.filter(({ isRead }) => !isRead);
   const sessions = [...new Set(reads.map(({ session }) => session))];
   const causal = closure(all, (a, b) => inSession(a, b) || isReadBy(a, b));
-  const rivalsOf = (read: Access): Access[] => writes.filter((write) => write.key === read.key && write !== read.source);
+  const rivalsOf = (read: Access): Access[] =>
+    writes.filter((write) => write.key === read.key && write !== read.source);
   const missesAny = (isVisible: (write: Access, read: Access) => boolean): boolean =>
     sessions.some((reader) => {
       const known = closure(all, (a, b) => inSession(a, b) || (b.session === reader && isReadBy(a, b)));
-      const misses = (read: Access, write: Access): boolean => isVisible(write, read) && (!read.source || known(read.source, write));
+      const misses = (read: Access, write: Access): boolean =>
+        isVisible(write, read) && (!read.source || known(read.source, write));
       return reads.some((read) => read.session === reader && rivalsOf(read).some((write) => misses(read, write)));
     });
-  const hadRead: Relation = (write, read) => reads.some((earlier) => earlier.source === write && inSession(earlier, read));
+  const hadRead: Relation = (write, read) =>
+    reads.some((earlier) => earlier.source === write && inSession(earlier, read));
   const lacksView = (precedes: Relation): boolean =>
-    sessions.some((reader) => !hasOrder(all.filter(({ isRead, session }) => !isRead || session === reader), precedes, spend));
+    sessions.some(
+      (reader) =>
+        !hasOrder(
+          all.filter(({ isRead, session }) => !isRead || session === reader),
+          precedes,
+          spend,
+        ),
+    );
 
   switch (level) {
     case "read-your-writes":
@@ -61,10 +71,14 @@ export function breaks(level: NamedLevel, all: readonly Access[], spend: () => v
         if (!causal(write, read) || (source && !causal(source, write))) return false;
         return isFar(write, read, session) || (source !== undefined && isFar(source, write, session));
       };
-      return all.some((access) => causal(access, access)) || reads.some((read) => rivalsOf(read).some((write) => misses(read, write)));
+      return (
+        all.some((access) => causal(access, access)) ||
+        reads.some((read) => rivalsOf(read).some((write) => misses(read, write)))
+      );
     }
     case "causal-convergence": {
-      const loses: Relation = (a, b) => reads.some((read) => read.source === b && rivalsOf(read).includes(a) && causal(a, read));
+      const loses: Relation = (a, b) =>
+        reads.some((read) => read.source === b && rivalsOf(read).includes(a) && causal(a, read));
       const losers = all.map((a) => new Set(a.isRead ? [] : writes.filter((b) => loses(a, b))));
       const order = closure(all, (a, b) => causal(a, b) || losers[a.place]!.has(b));
       return all.some((access) => order(access, access));
@@ -89,7 +103,8 @@ function hasOrder(all: readonly Access[], precedes: Relation, spend: () => void)
     if (left.length === 0) return true;
     const waiting = new Set(left);
     // A value that is still to be read must stay, so the placed accesses alone tell what matters of the state.
-    const isHeld = (key: number): boolean => left.some((read) => read.isRead && read.key === key && !waiting.has(read.source!));
+    const isHeld = (key: number): boolean =>
+      left.some((read) => read.isRead && read.key === key && !waiting.has(read.source!));
     const legal = left.filter((access) => {
       spend();
       if (before.get(access)!.some((other) => waiting.has(other))) return false;

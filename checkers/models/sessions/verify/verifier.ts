@@ -3,7 +3,17 @@
 import { nanosBetween } from "../../../../histories/history.ts";
 import { brief, spell } from "../../../../histories/json.ts";
 import { keyAtOf, keyValue } from "../../../engine/keys.ts";
-import { type Claim, Doubt, demand, demandKind, demandOps, type Fields, fieldsOf, listOf, type Source } from "../../../verify/claims.ts";
+import {
+  type Claim,
+  Doubt,
+  demand,
+  demandKind,
+  demandOps,
+  type Fields,
+  fieldsOf,
+  listOf,
+  type Source,
+} from "../../../verify/claims.ts";
 import { askedLevels, forbids, LEVELS, NAMED_LEVELS, STALENESS, violationOf } from "../spec/levels.ts";
 import { boundOf } from "../spec/options.ts";
 import { type Reading, readTrace, WRITE } from "../spec/trace.ts";
@@ -18,13 +28,22 @@ export function sessionVerifier(source: Source): (claim: Claim, levels: Fields) 
   let reading: Reading | undefined;
   return (claim, levels) => {
     const { type } = claim;
-    demand(askedLevels(options).some((level) => forbids(level, type)), `none of its levels forbids ${brief(type)}`);
+    demand(
+      askedLevels(options).some((level) => forbids(level, type)),
+      `none of its levels forbids ${brief(type)}`,
+    );
     for (const level of LEVELS) {
-      demand(!forbids(level, type) || (levels[level] ?? "invalid") === "invalid", `it breaks ${level}, which is given as ${brief(levels[level])}`);
+      demand(
+        !forbids(level, type) || (levels[level] ?? "invalid") === "invalid",
+        `it breaks ${level}, which is given as ${brief(levels[level])}`,
+      );
     }
     const members = claim.ops.map((name) => source.operationNamed(name));
     const keys = members.map((operation) => spell(keyValue(values, keyAtOf(values, operations, operation, options))));
-    demand(claim.key === undefined || keys.every((key) => key === spell(claim.key)), `not all its operations are on key ${brief(claim.key)}`);
+    demand(
+      claim.key === undefined || keys.every((key) => key === spell(claim.key)),
+      `not all its operations are on key ${brief(claim.key)}`,
+    );
     reading ??= readTrace(source.input);
     if (NAMED_LEVELS.some((level) => violationOf(level) === type)) verifyCore(source, reading, claim, members);
     else verifyStray(source, reading, claim);
@@ -37,8 +56,14 @@ function verifyStray(source: Source, { strays }: Reading, claim: Claim): void {
   const operation = source.operationNamed(read);
   const stray = strays.find((each) => each.read === operation);
   demand(stray?.type === claim.type, `event ${read} is no ${claim.type}`);
-  demand(write === (stray.write < 0 ? undefined : source.nameOf(stray.write)), `event ${brief(write)} is not the write of its value`);
-  demandOps(claim, [stray.read, stray.write].flatMap((each) => (each < 0 ? [] : source.nameOf(each))));
+  demand(
+    write === (stray.write < 0 ? undefined : source.nameOf(stray.write)),
+    `event ${brief(write)} is not the write of its value`,
+  );
+  demandOps(
+    claim,
+    [stray.read, stray.write].flatMap((each) => (each < 0 ? [] : source.nameOf(each))),
+  );
 }
 
 function verifyCore(source: Source, { trace }: Reading, claim: Claim, members: readonly number[]): void {
@@ -57,7 +82,16 @@ function verifyCore(source: Source, { trace }: Reading, claim: Claim, members: r
     demand(number >= 0, `event ${source.nameOf(sorted[place]!)} is no write that happened, or read of one write`);
     const [isRead, end] = [trace.source[number] !== WRITE, trace.end[number]!];
     const start = timeOf(operations.call[sorted[place]!]!) - (isRead ? boundOf(options) : 0);
-    return { key: trace.key[number]!, session: trace.session[number]!, isRead, isCertain: end >= 0, source: undefined, place, start, end: end < 0 ? Infinity : timeOf(end) };
+    return {
+      key: trace.key[number]!,
+      session: trace.session[number]!,
+      isRead,
+      isCertain: end >= 0,
+      source: undefined,
+      place,
+      start,
+      end: end < 0 ? Infinity : timeOf(end),
+    };
   });
   for (const [place, number] of numbers.entries()) {
     if (trace.source[number]! < 0) continue;

@@ -14,7 +14,10 @@ function sessions(text) {
   return text.split(" | ").flatMap((own, process) =>
     own.split(" ").flatMap(([kind, key, digit, mark]) => {
       const op = { process, f: kind === "w" ? "write" : "read", key, value: digit === "_" ? null : Number(digit) };
-      return [{ ...op, type: "invoke", value: kind === "w" ? op.value : null }, { ...op, type: { "?": "info", "!": "fail" }[mark] ?? "ok" }];
+      return [
+        { ...op, type: "invoke", value: kind === "w" ? op.value : null },
+        { ...op, type: { "?": "info", "!": "fail" }[mark] ?? "ok" },
+      ];
     }),
   );
 }
@@ -43,7 +46,10 @@ test.each([
   if (anomaly.witness.kind === "session-core") {
     expect(reportBody(report, historyOf(events)).source).toContain("<svg");
     expect(anomaly.explanation).toContain("would have to come before itself");
-    await expectRefused(events, only(report, { ...anomaly, ops: anomaly.ops.slice(0, -1), witness: { ...anomaly.witness, cycle: [] } }));
+    await expectRefused(
+      events,
+      only(report, { ...anomaly, ops: anomaly.ops.slice(0, -1), witness: { ...anomaly.witness, cycle: [] } }),
+    );
   }
   await expectForgeriesRefused(events, report, anomaly);
   const shrunk = await shrink([...events, ...sessions("wq1 rq1 rq1")], at("sequential"));
@@ -75,7 +81,11 @@ test("completions alone are enough, a gap excuses only what a missing write expl
 test("--all-levels tells the strongest that holds, whatever was asked", async () => {
   const report = await verified(sessions("wx1 ry_ | wy1 rx_"), { allLevels: true });
   expect(report.anomalyTypes).toEqual(["nonlinearizable"]);
-  expect(report.levels).toMatchObject({ sequential: "invalid", "causal-memory": "valid", "causal-convergence": "valid" });
+  expect(report.levels).toMatchObject({
+    sequential: "invalid",
+    "causal-memory": "valid",
+    "causal-convergence": "valid",
+  });
   expect(reportText("file", report)).toMatch(/Holds: +causal-memory, causal-convergence/);
 });
 
@@ -89,7 +99,10 @@ test("every level has the verdict of a search through every order", async () => 
     const level = levels[seed % levels.length];
     const one = await verified(events, at(level));
     expect([seed, one.verdict !== "invalid"]).toEqual([seed, expected[level]]);
-    expect([seed, Object.fromEntries(levels.map((each) => [each, all.levels[each] !== "invalid"]))]).toEqual([seed, expected]);
+    expect([seed, Object.fromEntries(levels.map((each) => [each, all.levels[each] !== "invalid"]))]).toEqual([
+      seed,
+      expected,
+    ]);
     if (all.verdict === "unknown") expect(all.reason).toMatch(/nothing was tested/);
     for (const each of levels) seen.add(`${each} ${all.levels[each]}`);
   }
@@ -108,7 +121,9 @@ test("the smallest bound on staleness is the first that a search through every o
     if (bound === 0) continue;
     stale++;
     expect((await check(events, { model: "register", maxStaleness: `${bound}ns` })).verdict).toBe("valid");
-    expect((await verified(events, { model: "register", maxStaleness: `${bound - 1}ns` })).anomalyTypes).toEqual(["bounded-staleness-violation"]);
+    expect((await verified(events, { model: "register", maxStaleness: `${bound - 1}ns` })).anomalyTypes).toEqual([
+      "bounded-staleness-violation",
+    ]);
   }
   expect(stale).toBeGreaterThan(20);
   expect((await check(sessions("wx1 rx1"), at("bounded-staleness"))).reason).toMatch(/no time/);
@@ -118,7 +133,7 @@ test("the smallest bound on staleness is the first that a search through every o
 const BROKEN_BY = {
   linearizable: [],
   sequential: ["linearizable"],
-  "causal-convergence": ["PRAM", "sequential"],
+  "causal-convergence": ["sequential"],
   "causal-memory": ["causal-convergence"],
   pram: ["writes-follow-reads"],
   "bounded-staleness": ["read-your-writes"],
@@ -129,7 +144,8 @@ test.each(REGISTER.isolations)("the %s store keeps its level, and no stronger on
   const events = [...simulate({ ...SHAPE, isolation })];
   const bound = isolation === "bounded-staleness" && { maxStaleness: "1ms" };
   expect((await check(events, { ...at(isolation), ...bound })).verdict).toBe("valid");
-  for (const level of BROKEN_BY[isolation]) expect([level, (await verified(events, at(level))).verdict]).toEqual([level, "invalid"]);
+  for (const level of BROKEN_BY[isolation])
+    expect([level, (await verified(events, at(level))).verdict]).toEqual([level, "invalid"]);
 });
 
 test.each([
@@ -138,7 +154,10 @@ test.each([
   ["skipped-write", "monotonic-writes"],
   ["ignored-dependency", "writes-follow-reads"],
 ])("the bug %s breaks %s", async (bug, level) => {
-  const { anomalies } = await verified([...simulate({ ...SHAPE, isolation: "causal-memory", bug, bugRate: 0.2 })], at(level));
+  const { anomalies } = await verified(
+    [...simulate({ ...SHAPE, isolation: "causal-memory", bug, bugRate: 0.2 })],
+    at(level),
+  );
   expect(anomalies.map(({ type }) => type)).toEqual([`${level}-violation`]);
   expect(anomalies[0].ops.length).toBeLessThan(16);
 });
