@@ -38,6 +38,9 @@ function isNamed(call, anomaly, model) {
 const SUMMED_UP = {
   "counter-bounds": ([{ f }]) => f === "add",
   "counter-sum": ([{ f }]) => f === "add",
+  "missing-element": ([{ f }]) => f === "add" || f === "broadcast",
+  "undelivered-element": ([{ f, value }], { element }) => f === "enqueue" && value === element,
+  read: ([{ f }]) => f === "init",
   "bank-account": ([{ f }]) => f === "transfer",
   "missing-at-end": ([{ process }], { poll }, events) => process === events[poll].process,
 };
@@ -114,6 +117,14 @@ test("where the state could only be one of those listed, a read of any other val
     claims++;
   }
   expect(claims).toBeGreaterThan(5);
+});
+
+test("a cas that timed out and could change nothing does not pass for a proof", async () => {
+  const text = "cas [1,3] info, write 8, <write 9, cas [8,10], >, write 11 info, cas [11,13] info, read 10";
+  const events = indexed(story(text));
+  const [anomaly] = (await check(events)).anomalies;
+  const named = keeping(events, (call) => isNamed(call, anomaly, "cas-register"));
+  expect(isLinearizable(SPECS["cas-register"], named)).toBe(false);
 });
 
 describe("in a long run", () => {

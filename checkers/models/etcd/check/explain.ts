@@ -1,10 +1,14 @@
 /** Puts a violation into words. */
 
+import { INFO, OK } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { Anomaly } from "../../../engine/report.ts";
+import { findProof, proofHeading } from "../../linearizable/check/proof.ts";
+import type { View } from "../../linearizable/spec/spec.ts";
 import { type LinearizabilityWitness, NONLINEARIZABLE } from "../../linearizable/spec/witness.ts";
-import { takenSteps } from "../spec/operation.ts";
+import { type EtcdOp, takenSteps } from "../spec/operation.ts";
 import { etcdSpec } from "../spec/spec.ts";
+import { keyView, viewsOf } from "../spec/views.ts";
 import type { Call, Misfit } from "./call.ts";
 
 export interface Violation {
@@ -16,14 +20,22 @@ export interface Violation {
   readonly earliest: number | undefined;
 }
 
-function say({ op, process, startName, endName }: Call): string {
-  return `${etcdSpec.describe(op)} (${process === null ? "" : `process ${brief(process)}, `}events ${startName} to ${endName})`;
+/** Every call of the prefix that is still held, with those whose outcome is unknown. */
+export interface Held {
+  readonly all: readonly Call[];
+  readonly isWhole: boolean;
+}
+
+function say({ op, process, end, startName, endName }: Call): string {
+  const when = end < 0 ? `from event ${startName}, no outcome by then` : `events ${startName} to ${endName}`;
+  return `${etcdSpec.describe(op)} (${process === null ? "" : `process ${brief(process)}, `}${when})`;
 }
 
 /** `calls` are those of the prefix. */
 export function describeViolation(
   { last, hasFailed, misfit, earliest }: Violation,
   calls: readonly Call[],
+  held: Held | undefined,
 ): Anomaly<LinearizabilityWitness> {
   const { call, fault, rival } = misfit;
   const at = last.endName;
@@ -35,10 +47,7 @@ export function describeViolation(
       rival.end < call.start ? `${say(rival)} had finished before it began.` : `It contradicts ${say(rival)}.`,
     );
   if (writer) lines.push(`The key's last acknowledged write by then is ${say(writer)}.`);
-  if (hasFailed)
-    lines.push(
-      `It needs the effect of ${say(last)}, which failed. If it only timed out, record it as info, not as fail.`,
-    );
+  if (hasFailed) lines.push(`It needs the effect of ${say(last)}, which failed.`);
   else if (earliest === undefined && ![call, rival, writer].some((each) => each?.end === last.end)) {
     lines.push(`It could be explained until the outcome of ${say(last)} was known.`);
   }
@@ -47,7 +56,10 @@ export function describeViolation(
       `The search gave up before it found the first fault, so the first bad event is one from ${earliest} to ${at}.`,
     );
   }
-  const named = [call, rival, writer, last].flatMap((each) => each?.endName ?? []);
+  const told = [call, rival, writer, last].filter((each) => each !== undefined);
+  const proof = held && !rival ? furtherProof(misfit, told, held) : [];
+  if (proof.length > 0) lines.push(proofHeading(held!.isWhole), ...proof.map((each) => `  ${say(each)}`));
+  const named = [...told, ...proof].map(({ end, startName, endName }) => (end < 0 ? startName : endName));
   return {
     type: NONLINEARIZABLE,
     at,
@@ -65,6 +77,20 @@ export function describeViolation(
       detail: { cause: fault.cause },
     },
   };
+}
+
+/** A write with no outcome could explain the answer, unless other answers rule that out. Empty if none is needed. */
+function furtherProof({ call, fault }: Misfit, told: readonly Call[], { all, isWhole }: Held): Call[] {
+  if (all.every(({ end }) => end >= 0)) return [];
+  const sorted = all.toSorted((a, b) => a.start - b.start);
+  const calls = sorted.map(
+    ({ op, start, end }, operation) => ({ op, operation, outcome: end < 0 ? INFO : OK, start, end }) as const,
+  );
+  const views = [...viewsOf(call.op, []), ...(fault.key === undefined ? [] : [keyView(fault.key) as View<EtcdOp>])];
+  const given = new Set(told.map(({ start }) => start));
+  const proof = findProof(etcdSpec, calls, views, given, isWhole) ?? [];
+  if (proof.every(({ start }) => given.has(start))) return [];
+  return proof.map(({ operation }) => sorted[operation]!).sort((a, b) => a.start - b.start);
 }
 
 function lastWriter({ call, fault }: Misfit, calls: readonly Call[]): Call | undefined {

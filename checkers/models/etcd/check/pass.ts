@@ -188,7 +188,7 @@ export class Pass {
     const ended = Array.from({ length: operations.count }, (_, operation) => operation)
       .filter((operation) => batch.endOf(operation) >= firstEvent && batch.endOf(operation) <= limit)
       .sort((a, b) => batch.endOf(a) - batch.endOf(b));
-    const solveUpTo = (index: number) => {
+    const prefixTo = (index: number) => {
       const event = batch.endOf(ended[index]!);
       const position = batch.position(event);
       const isOpen = (operation: number): boolean =>
@@ -202,7 +202,7 @@ export class Pass {
         position,
         open.filter(({ op }) => op.f !== "compact"),
       );
-      return { calls, outcome: solve(this.base, calls, pool, this.maxSteps, position) };
+      return { calls, pool, solve: () => solve(this.base, calls, pool, this.maxSteps, position) };
     };
     let [low, high] = [0, ended.length - 1];
     let [misfit, calls] = [found, this.calls];
@@ -211,10 +211,11 @@ export class Pass {
       const near = countWhile(ended, (operation) => batch.position(batch.endOf(operation)) < end);
       const follows = near >= low && near < high && stride < MAX_FOLLOWED_STRIDE;
       const probe = follows ? near : Math.max((low + high) >>> 1, near < high ? 0 : high - stride);
-      const { outcome, calls: prefix } = solveUpTo(probe);
+      const prefix = prefixTo(probe);
+      const outcome = prefix.solve();
       if (outcome.verdict === "valid") low = probe + 1;
       else if (outcome.verdict === "unknown" || !outcome.impasse.isSure) break;
-      else [high, misfit, calls] = [probe, outcome.impasse.misfit, prefix];
+      else [high, misfit, calls] = [probe, outcome.impasse.misfit, prefix.calls];
     }
     const event = batch.endOf(ended[high]!);
     const own = batch.read(ended[high]!, event);
@@ -225,6 +226,8 @@ export class Pass {
       misfit,
       earliest: low < high ? eventName(history, batch.endOf(ended[low]!)) : undefined,
     };
-    return describeViolation(violation, calls);
+    const known = batch.input.isTrial ? undefined : prefixTo(high);
+    const all = known && [...known.calls, ...known.pool.calls];
+    return describeViolation(violation, calls, all && { all, isWhole: this.base === ORIGIN });
   }
 }

@@ -36,6 +36,10 @@ export class Pool {
   private all: Uncertain[] = [];
   private gone = 0;
 
+  get calls(): Call[] {
+    return this.all.flatMap(({ call, isGone }) => (isGone ? [] : [call]));
+  }
+
   /** Calls come in the order of their starts. */
   add(call: Call): Uncertain {
     const entry = new Uncertain(call);
@@ -62,7 +66,7 @@ export class Pool {
   /** A pool of the calls that had begun by the event, with some more. */
   until(limit: number, more: readonly Call[]): Pool {
     const pool = new Pool();
-    const own = this.all.flatMap(({ call, isGone }) => (isGone || call.start > limit ? [] : [call]));
+    const own = this.calls.filter(({ start }) => start <= limit);
     for (const call of [...own, ...more].sort((a, b) => a.start - b.start)) pool.add(call);
     for (const part of ["keys", "leasedKeys", "leases"] as const) for (const name of this[part]) pool[part].add(name);
     return pool;

@@ -67,7 +67,7 @@ type KeyOp = { readonly op: EtcdOp; readonly steps: readonly (readonly Step[])[]
  * One key, with no count of the revisions. An acknowledged write says at which it happened, and for one that timed out
  * that is unknown until a read tells. Past reads and watches bear on it only where they reach its latest change.
  */
-function keyView(key: string): View<EtcdOp, Past, KeyOp> {
+export function keyView(key: string): View<EtcdOp, Past, KeyOp> {
   const touches = (step: Step): boolean => (step.f === "range" ? covers(step, key) : step.key === key);
   const run = (past: Past, steps: readonly Step[], revision: number): Past[] => {
     let now = past;

@@ -9,7 +9,7 @@ import type { KeyHistory } from "../spec/key-history.ts";
 import { type Call, type Explanation, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
 import { causeOf, type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
-import { findProof } from "./proof.ts";
+import { findProof, proofHeading } from "./proof.ts";
 
 const SHOWN_STATES = 6;
 const SHOWN_CALLS = 5;
@@ -198,13 +198,18 @@ function listing<State, Op>(
       events: distinct.filter((call) => !isNamed(call)).map(({ start, end }) => (end < 0 ? start : end)),
     };
   };
-  const proof = findProof(model, violation, named, isWhole);
+  const proof = findProof(
+    model,
+    [...violation.calls()],
+    model.views?.(stuck.op, violation.states) ?? [],
+    named,
+    isWhole,
+  );
   if (known === "cause" && (proof ?? []).every(isNamed)) return { text: "", events: [] };
   // In a model's own words an operation is only an event's number, so even one that failed is spelt out.
   const failures = known === "model" ? [...violation.failures()].filter(isNamed) : [];
   if (proof) {
-    const others = isWhole ? "others" : "other recent ones";
-    return list(`These operations have no legal order, whichever ${others} took effect:`, [...failures, ...proof]);
+    return list(proofHeading(isWhole), [...failures, ...proof]);
   }
   if (known === "model") return list("The operations:", [...failures, ...[...violation.calls()].filter(isNamed)]);
   const changes = open.filter((call) => !model.isReadOnly?.(call.op)).slice(-SHOWN_CALLS);

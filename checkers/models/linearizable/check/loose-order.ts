@@ -177,12 +177,12 @@ function closure<Op>(
   };
   nodes.forEach(add);
   const overtaken = new Set<Node<Op>>();
-  const reads = open.filter(({ task }) => task.isReadOnly);
+  const reads = open.filter(({ task, bit }) => task.isReadOnly && bit & owed);
   const ahead = open.map((one) => twinsAhead(one, open, owed));
   for (const node of reached) {
     const take = ({ task, bit }: Open<Op>, states: States): void =>
       add({ states, done: node.done | bit, tried: 0, last: { placement: { task, at, states }, earlier: node.last } });
-    // A read loses nothing by being taken as soon as it is legal.
+    // A read that must be placed loses nothing by being taken as soon as it is legal.
     budget.steps -= reads.length;
     const read = reads.find(({ task, bit }) => !(node.done & bit) && lens.isIdle(node.states, task));
     if (read) {

@@ -4,7 +4,7 @@
  */
 
 import { countWhile } from "../../../graph/sorted.ts";
-import { type Call, ILLEGAL, type Spec, type View, type Violation } from "../spec/spec.ts";
+import { type Call, ILLEGAL, type Spec, type View } from "../spec/spec.ts";
 import { type Budget, Lens, looseOrder, type Placement, type States, type Task } from "./loose-order.ts";
 
 /** The steps for each lens in a quick round, and then for all together in a patient one. */
@@ -24,23 +24,23 @@ const REACH = 20_000;
 const MAX_REACH = 200_000;
 
 /**
- * `given` are events of operations that are named in any case. Unless `isWhole`, earlier operations have been dropped.
- * Undefined if no short proof was found.
+ * `all` are in order of their starts, and `given` are events of those that are named in any case. Unless `isWhole`,
+ * earlier operations have been dropped. Undefined if no short proof was found.
  */
 export function findProof<State, Op>(
   model: Spec<State, Op>,
-  violation: Violation<State, Op>,
+  all: readonly Call<Op>[],
+  views: Iterable<View<Op>>,
   given: ReadonlySet<number>,
   isWhole: boolean,
-): Call<Op>[] | undefined {
-  const all = [...violation.calls()];
+): readonly Call<Op>[] | undefined {
   const kept = all.filter(({ start, end }) => given.has(start) || given.has(end));
   const horizon = Math.min(all.at(-REACH)?.start ?? -1, earliestStart(kept));
   const calls = all.filter(({ end }) => end < 0 || end >= horizon);
   if (calls.length > MAX_REACH) return undefined;
   const provers: Prover<Op>[] = [];
   let best: Set<Call<Op>> | undefined;
-  const lenses = lensesOf(model, violation);
+  const lenses = lensesOf(model, views);
   for (const steps of [QUICK_STEPS, PATIENT_STEPS / lenses.length]) {
     for (const [i, lens] of lenses.entries()) {
       provers[i] ??= new Prover(lens, calls, isWhole && calls.length === all.length);
@@ -60,10 +60,14 @@ export function findProof<State, Op>(
   return [...new Set([...best, ...sources])];
 }
 
+export function proofHeading(isWhole: boolean): string {
+  return `These operations have no legal order, whichever ${isWhole ? "others" : "other recent ones"} took effect:`;
+}
+
 /** Each view alone, then all at once, then the model itself. */
-function lensesOf<State, Op>(model: Spec<State, Op>, { stuck, states }: Violation<State, Op>): Lens<Op>[] {
+function lensesOf<State, Op>(model: Spec<State, Op>, offered: Iterable<View<Op>>): Lens<Op>[] {
   const views: View<Op>[] = [];
-  for (const view of model.views?.(stuck.op, states) ?? []) if (views.push(view) === MAX_VIEWS) break;
+  for (const view of offered) if (views.push(view) === MAX_VIEWS) break;
   const whole: View<Op> = { name: "", machine: model, project: (op) => op };
   return [...views.map((view) => [view]), ...(views.length > 1 ? [views] : []), [whole]].map((some) => new Lens(some));
 }
