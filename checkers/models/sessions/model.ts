@@ -85,7 +85,13 @@ export const register: Model<"register", SessionOptions> = {
   witnesses: { ...strict.witnesses, "session-core": core, "stray-read": stray },
   checker: async (options) =>
     isStrictAlone(options) ? strict.checker(options) : (await import("./check/checker.ts")).sessionChecker,
-  watcher: async (options) => (isStrictAlone(options) ? strict.watcher!(options) : undefined),
+  async watcher(options) {
+    if (isStrictAlone(options)) return strict.watcher!(options);
+    // No other level has a real-time order that would let anything be forgotten.
+    if (options.allLevels || askedLevels(options).some((level) => level !== STALENESS)) return undefined;
+    const { StalenessWatcher } = await import("./stream/watcher.ts");
+    return (_, shaped, sizes) => new StalenessWatcher(shaped, sizes);
+  },
   async verifier(source) {
     const ofStrict = await strict.verifier(source);
     if (isStrictAlone(source.input.options)) return ofStrict;

@@ -72,7 +72,7 @@ export class Analysis {
 
   /** The level holds, and so does every weaker one. */
   grant(level: Level): void {
-    for (const other of LEVELS) if (other !== STALENESS && implies(level, other)) this.verdicts.set(other, "valid");
+    for (const other of LEVELS) if (implies(level, other)) this.verdicts.set(other, "valid");
   }
 
   decide(level: Exclude<Level, typeof LINEARIZABLE>): Verdict {

@@ -7,7 +7,6 @@ import { eventName } from "../../../../histories/history.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Checker, Judgement } from "../../../engine/model.ts";
 import { Anomalies, type Verdict } from "../../../engine/report.ts";
-import { durationText } from "../../../engine/service-level-options.ts";
 import { register as linearizable } from "../../linearizable/check/checkers.ts";
 import {
   askedLevels,
@@ -22,6 +21,7 @@ import {
 import { type Reading, readTrace } from "../spec/trace.ts";
 import { Analysis } from "./analysis.ts";
 import { describeCore, describeStray } from "./explain.ts";
+import { boundNotes } from "./staleness.ts";
 
 export const sessionChecker: Checker = {
   validate: askedLevels,
@@ -52,7 +52,7 @@ function check(input: CheckInput): Judgement {
     verdicts.set(LINEARIZABLE, strict.verdict);
   const anomalies = new Anomalies();
   const isStrict = asked.includes(LINEARIZABLE) && strict!.verdict === "invalid";
-  // A violation of linearizability has its own witness, and one in time alone is none of linearizability's.
+  // A violation of linearizability has its own witness.
   const forbidding = asked.filter((level) => level !== LINEARIZABLE || !isStrict);
   if (forbidding.length > 0) for (const stray of strays) anomalies.add(stray.type, () => describeStray(input, stray));
   for (const [level, core] of analysis.violations()) {
@@ -80,13 +80,7 @@ function check(input: CheckInput): Judgement {
     reason: undecided && (undecided === LINEARIZABLE ? strict!.reason : (analysis.doubts.get(undecided) ?? repeated())),
     ...found,
     levels: Object.fromEntries(LEVELS.flatMap((level) => (verdicts.has(level) ? [[level, verdicts.get(level)!]] : []))),
-    warnings:
-      bound < Infinity ? [`the smallest bound on staleness that this history keeps is ${durationText(bound)}`] : [],
-    coverage: {
-      keys: trace.keyCount,
-      sessions: trace.sessionCount,
-      ...(bound < Infinity && { stalenessNanos: bound }),
-    },
+    ...boundNotes(bound),
     activity: reading.activity,
   };
 }
@@ -101,7 +95,6 @@ function verdictsOf(
   const broken = LEVELS.filter((level) => ofTrace.get(level) === "invalid");
   for (const level of LEVELS) {
     const verdict = ofTrace.get(level);
-    if (level === STALENESS && !verdict) continue;
     if (strays.length > 0 || broken.some((other) => implies(level, other))) verdicts.set(level, "invalid");
     else if (verdict) verdicts.set(level, ambiguous.length > 0 && !isLinearizable ? "unknown" : verdict);
   }

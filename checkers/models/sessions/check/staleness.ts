@@ -6,6 +6,8 @@
 
 import { type History, nanosBetween } from "../../../../histories/history.ts";
 import type { Operations } from "../../../../histories/operations.ts";
+import type { Judgement } from "../../../engine/model.ts";
+import { durationText } from "../../../engine/service-level-options.ts";
 import { INITIAL, type Trace, WRITE } from "../spec/trace.ts";
 import type { Test } from "./order.ts";
 
@@ -45,8 +47,8 @@ export class Staleness {
   }
 
   /** In nanoseconds. It is infinite if a read ended before its write began. */
-  smallestBound(trace: Trace): number {
-    let bound = 0;
+  smallestBound(trace: Trace, atLeast = 0): number {
+    let bound = atLeast;
     for (const zones of this.zonesOf(trace)) {
       if (!conflictIn(zones, bound)) continue;
       if (conflictIn(zones, Infinity)) return Infinity;
@@ -65,8 +67,8 @@ export class Staleness {
     return bound;
   }
 
-  /** By key, with the initial value first. */
-  private zonesOf({ count, keyCount, operation, key, source, end }: Trace): Zone[][] {
+  /** By key, with the initial value first and the rest by first end. Times count from the first access. */
+  zonesOf({ count, keyCount, operation, key, source, end }: Trace): Zone[][] {
     const timeOf = (event: number): number =>
       event < 0 ? Infinity : nanosBetween(this.history, this.call[operation[0]!]!, event);
     const zone = (write: number, written: number, firstEnd: number): Zone => ({
@@ -98,9 +100,19 @@ export class Staleness {
   }
 }
 
+export function lastStartOf({ written, lastRead }: Zone, bound: number): number {
+  return Math.max(written, lastRead - bound);
+}
+
+/** What a report says of the smallest bound, if there is one. */
+export function boundNotes(bound: number): Pick<Judgement, "warnings" | "coverage"> {
+  if (bound === Infinity) return {};
+  return { warnings: [`the smallest bound on staleness that this history keeps is ${durationText(bound)}`], coverage: { stalenessNanos: bound } };
+}
+
 /** `zones` are by first end, so those that must precede one are a prefix, in which only the latest start matters. */
 function conflictIn(zones: readonly Zone[], bound: number): number[] | undefined {
-  const lastStart = ({ written, lastRead }: Zone): number => Math.max(written, lastRead - bound);
+  const lastStart = (zone: Zone): number => lastStartOf(zone, bound);
   const latest = new Int32Array(zones.length);
   for (let i = 1; i < zones.length; i++) {
     const zone = zones[i]!;

@@ -8,7 +8,7 @@ import type { SessionOptions } from "./options.ts";
 export const LINEARIZABLE = "linearizable";
 export const STALENESS = "bounded-staleness";
 
-/** Each with the levels just below it, which come earlier. */
+/** Each with the levels just below it, which come earlier. Staleness goes by times, which the order of the file need not follow. */
 const BELOW = {
   "read-your-writes": [],
   "monotonic-reads": [],
@@ -20,7 +20,7 @@ const BELOW = {
   "causal-convergence": ["causal"],
   sequential: ["causal-memory", "causal-convergence"],
   [STALENESS]: [],
-  [LINEARIZABLE]: ["sequential", STALENESS],
+  [LINEARIZABLE]: ["sequential"],
 } as const;
 
 export type Level = keyof typeof BELOW;

@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
+import { checkHistory } from "../../../../checkers/check.ts";
+import { startLiveCheck } from "../../../../checkers/live.ts";
 import { REGISTER } from "../../../../checkers/models/sessions/simulation/store.ts";
 import { GAP, historyOf } from "../../../../histories/objects.ts";
 import { check, shrink, simulate } from "../../../../src/index.ts";
 import { reportBody } from "../../../../src/report/html/report.ts";
 import { reportText } from "../../../../src/report/text.ts";
+import { follow } from "../../live/harness.ts";
 import { expectForgeriesRefused, expectRefused, only, runs, verified } from "../../verify/harness.ts";
 import { keepsBound, sloppyHistory, verdictsOf } from "./oracle.ts";
 
@@ -160,4 +163,21 @@ test.each([
   );
   expect(anomalies.map(({ type }) => type)).toEqual([`${level}-violation`]);
   expect(anomalies[0].ops.length).toBeLessThan(16);
+});
+
+test("staleness streams, and a stream's report is that of the whole", async () => {
+  let passes = 0;
+  for (let seed = 0; seed < runs(12).numRuns; seed++) {
+    const bug = seed % 3 === 0 && { bug: "rewound-replica", bugRate: 0.02, bugAfter: 900 };
+    const events = [...simulate({ ...SHAPE, isolation: "bounded-staleness", seed, keys: 1 + (seed % 5), ...bug })];
+    const options = seed % 2 ? at("bounded-staleness") : { model: "register", maxStaleness: "1ms" };
+    const whole = await check(events, options);
+    const sizes = { short: 400, batch: 64, margin: 8 << (seed % 4) };
+    expect(await checkHistory(historyOf(events), options, { sizes })).toEqual(whole);
+    const live = await startLiveCheck(options, sizes);
+    if (follow(live, events, () => 50).neededRechecks) continue;
+    expect(live.finish()).toEqual(whole);
+    passes++;
+  }
+  expect(passes).toBeGreaterThanOrEqual(runs(8).numRuns);
 });
