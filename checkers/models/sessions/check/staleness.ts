@@ -107,7 +107,10 @@ export function lastStartOf({ written, lastRead }: Zone, bound: number): number 
 /** What a report says of the smallest bound, if there is one. */
 export function boundNotes(bound: number): Pick<Judgement, "warnings" | "coverage"> {
   if (bound === Infinity) return {};
-  return { warnings: [`the smallest bound on staleness that this history keeps is ${durationText(bound)}`], coverage: { stalenessNanos: bound } };
+  return {
+    warnings: [`the smallest bound on staleness that this history keeps is ${durationText(bound)}`],
+    coverage: { stalenessNanos: bound },
+  };
 }
 
 /** `zones` are by first end, so those that must precede one are a prefix, in which only the latest start matters. */

@@ -49,7 +49,9 @@ export class StalenessWatcher implements Watcher {
     const { trace, strays, ambiguous, activity } = readTrace(input);
     const staleness = new Staleness(input.history, operations);
     const readsForgotten = (source: number, access: number): boolean =>
-      source === INITIAL && trace.end[access]! >= firstEvent && this.trimmedKeys.has(this.keyOf(input, trace.operation[access]!));
+      source === INITIAL &&
+      trace.end[access]! >= firstEvent &&
+      this.trimmedKeys.has(this.keyOf(input, trace.operation[access]!));
     this.needsWhole ||=
       strays.length + ambiguous.length > 0 ||
       operations.gap >= 0 ||
@@ -82,7 +84,11 @@ export class StalenessWatcher implements Watcher {
       // A value may be read for this long after it was replaced.
       const grace = Number.isFinite(boundOf(options)) ? boundOf(options) : 2 * bound;
       const open = completion.subarray(0, count).indexOf(-1);
-      const recent = Math.min(events.startOfLast(this.sizes.margin), open < 0 ? Infinity : call[open]!, values.history.length - 1);
+      const recent = Math.min(
+        events.startOfLast(this.sizes.margin),
+        open < 0 ? Infinity : call[open]!,
+        values.history.length - 1,
+      );
       const horizon = nanosBetween(values.history, call[trace.operation[0]!]!, recent) - grace;
       for (const zones of new Staleness(values.history, operations).zonesOf(trace)) {
         let [cut, latest] = [0, -Infinity];
@@ -94,7 +100,8 @@ export class StalenessWatcher implements Watcher {
           latest = Math.max(latest, lastStartOf(zone, bound), zone.firstEnd);
         }
         for (const [i, { write, firstEnder, lastReader }] of zones.entries()) {
-          for (const access of [write, firstEnder, lastReader]) if (access >= 0) kept[trace.operation[access]!] = Number(i >= cut);
+          for (const access of [write, firstEnder, lastReader])
+            if (access >= 0) kept[trace.operation[access]!] = Number(i >= cut);
         }
         if (cut > 0) this.trimmedKeys.add(this.keyOf(input, trace.operation[zones[cut]!.write]!));
       }
@@ -112,7 +119,8 @@ export class StalenessWatcher implements Watcher {
     let [seconds, nanos] = this.lastTime;
     for (let event = firstEvent; event < history.length; event++) {
       if (history.nanos[event]! < 0) continue;
-      if (history.seconds[event]! < seconds || (history.seconds[event] === seconds && history.nanos[event]! < nanos)) return false;
+      if (history.seconds[event]! < seconds || (history.seconds[event] === seconds && history.nanos[event]! < nanos))
+        return false;
       seconds = history.seconds[event]!;
       nanos = history.nanos[event]!;
     }
