@@ -65,6 +65,12 @@ describe("rw-register with repeated values, scans and deletes", () => {
     const report = await check(simulate({ ...shape, isolation, seed: 1 }), { consistencyModels: [isolation] });
     expect([report.verdict, report.reason]).toEqual(["valid", undefined]);
   });
+
+  test("keys with thousands of writes take few steps, also from completions alone", async () => {
+    const events = [...simulate({ ...shape, ops: 5000, timeouts: 0.002, writesPerKey: 0 })];
+    for (const history of [events, events.filter(({ type }) => type !== "invoke")])
+      expect((await check(history, { maxSteps: 2e7 })).verdict).toBe("valid");
+  });
 });
 
 test.each([

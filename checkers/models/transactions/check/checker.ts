@@ -7,6 +7,8 @@
  */
 
 import { AlibiError } from "../../../../histories/errors.ts";
+import { resultOf } from "../../../../histories/operations.ts";
+import { after, isScalar, listToken } from "../../../../histories/tokens.ts";
 import { type Activity, hasTested, noActivity, noteRead, noteWrite, SAW_WRITE } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Checker, Judgement } from "../../../engine/model.ts";
@@ -35,9 +37,21 @@ export const listAppendChecker = checkerOf("list");
 export const rwRegisterChecker: Checker = {
   ...checkerOf("register"),
   confirmGuess(input) {
+    if (hasOnlyScalars(input)) return;
     if (!readTransactions(input.values, input.operations, "register").hasRows) requireRegisters(input, true);
   },
 };
+
+/** Whether every step of every answer is three scalars. It spares nearly all histories the decoding of their values. */
+function hasOnlyScalars({ history: { tape, valueAt }, operations }: CheckInput): boolean {
+  for (let txn = 0; txn < operations.count; txn++) {
+    const at = valueAt[resultOf(operations, txn)]!;
+    for (let step = at + 1, end = after(tape, at); step < end; step += 4) {
+      if (tape[step] !== listToken(3) || !isScalar(tape[step + 2]!) || !isScalar(tape[step + 3]!)) return false;
+    }
+  }
+  return true;
+}
 
 function checkerOf(dataType: DataType): Checker {
   return {

@@ -59,7 +59,8 @@ export function commitOrders(
       const finding = moves ? undefined : executions!.ask({ ...inquiry, maxSteps: share * maxSteps });
       if (finding?.outcome === "found") moves = finding.moves();
     }
-    for (const question of executions ? [] : questions) if (!moves) writeOrders.ask({ ...question, onMoves });
+    for (const question of executions ? [] : questions)
+      if (!moves) writeOrders.ask({ ...question, onMoves, isCanonical: true });
     if (!moves) return undefined;
     const { snapshots, ...rest } = commitsIn(txns, moves);
     return { level: name, ...rest, ...(asked.snapshots && { snapshots }) };

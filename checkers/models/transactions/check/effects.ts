@@ -15,6 +15,8 @@ export interface Note {
   /** Writes of one key whose order matters. */
   readonly pairs?: readonly WritePair[];
   readonly txns?: readonly number[];
+  /** The demand left out an unlikely way, so a refutation that rests on it shows nothing. */
+  readonly isNarrowed?: boolean;
 }
 
 /** A flag's remainder tells what it is of: a transaction, a delete, or whatever the rules choose. */

@@ -3,11 +3,11 @@
  * prefix consistency, parallel snapshot isolation and per-key strict serializability. All are NP-complete.
  */
 
-import { OK } from "../../../../histories/history.ts";
+import { INFO, OK } from "../../../../histories/history.ts";
 import { type Operations, startOf } from "../../../../histories/operations.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { findComponents } from "../../../graph/components.ts";
-import { meetDemands, type Sweep } from "../../../graph/demands.ts";
+import { meetDemands, type Outcome, type Sweep } from "../../../graph/demands.ts";
 import type { Graph } from "../../../graph/graph.ts";
 import { PathFinder } from "../../../graph/paths.ts";
 import { type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
@@ -54,6 +54,8 @@ export const PARTIAL_SIGHT: readonly Family[] = ["read-atomic", "causal-cerone",
 /** An edge of per-key order costs about this many steps, mostly for its memory. */
 const STEPS_PER_EDGE = 50;
 const LAGS = [32, 256];
+const RECENT_TIMEOUTS = 16;
+const IMPATIENT_ROUNDS = 8;
 const CYCLES_COMPARED = 16;
 
 /** Whether tracing the reads has left more open than the order of writes. */
@@ -88,21 +90,34 @@ export class Executions {
 
     const guess = guessAll(versions, dependencies, graph);
     if (!guess) return impossible([], shortCycle(graph, dependencies));
-    const effects = new Effects(seen.versions, deletesWrite);
     const layout = {
       family,
       realTime: order === REAL_TIME_ORDER || timed ? txns.operations : undefined,
       toBegin: split ? dependencies.vertexCount : 0,
     };
-    const rulesOf = (sweep: Sweep) =>
-      isPartial
-        ? new SightRules(seen, effects, sweep, family, order === SESSION_ORDER)
-        : new SnapshotRules(seen, effects, sweep, layout);
-    const result = meetDemands<Note>(graph, guess, rulesOf, maxSteps);
-    if (result.outcome === "impossible") return impossible(result.notes, result.vertices);
+    // To try a write that timed out long ago takes a sweep of all since, so only a read that needs one is allowed it.
+    const patient = new Set<number>();
+    let effects: Effects;
+    let result: Outcome<Note>;
+    for (let round = 1; ; round++) {
+      const rulesOf = (sweep: Sweep) =>
+        isPartial
+          ? new SightRules(seen, effects, sweep, family, order === SESSION_ORDER)
+          : new SnapshotRules(seen, effects, sweep, {
+              ...layout,
+              patient: round <= IMPATIENT_ROUNDS ? patient : undefined,
+            });
+      effects = new Effects(seen.versions, deletesWrite);
+      result = meetDemands<Note>(graph, guess, rulesOf, maxSteps);
+      if (result.outcome !== "impossible") break;
+      const narrowed = result.notes.filter(({ isNarrowed }) => isNarrowed);
+      if (narrowed.length === 0) return impossible(result.notes, result.vertices);
+      for (const { reads } of narrowed) patient.add(reads![0]![0]);
+    }
     if (result.outcome === "budget spent")
       return { outcome: "budget spent", settledShare: result.settled / guess.length };
-    return { outcome: "found", moves: () => movesOf(effects.tookEffect, dependencies, result.order, split) };
+    const [{ tookEffect }, found] = [effects, result.order];
+    return { outcome: "found", moves: () => movesOf(tookEffect, dependencies, found, split) };
   }
 
   /** Gives nothing if they are more than the budget allows. */
@@ -142,12 +157,16 @@ function addLaggingOrder({ txns, committed }: Versions, graph: DependencyGraph, 
 }
 
 function withStarts(txns: Transactions): Transactions {
-  const { hasRealTime, count, session, sessionCount, completion } = txns.operations;
+  const { hasRealTime, count, session, sessionCount, completion, outcome } = txns.operations;
   if (hasRealTime) return txns;
   const ended = new Int32Array(sessionCount).fill(-1);
+  const timeouts: number[] = [];
   const lostStarts = new Map<number, number>();
   for (let txn = 0; txn < count; txn++) {
-    lostStarts.set(txn, ended[session[txn]!]! + 1);
+    // A client goes on in a new session after a timeout, which was one of the last few.
+    const before = ended[session[txn]!]! >= 0 ? ended[session[txn]!]! : (timeouts.at(-RECENT_TIMEOUTS) ?? -1);
+    lostStarts.set(txn, before + 1);
+    if (outcome[txn] === INFO) timeouts.push(completion[txn]!);
     ended[session[txn]!] = completion[txn]!;
   }
   return { ...txns, operations: { ...txns.operations, hasRealTime: true, lostStarts } };

@@ -107,13 +107,13 @@ export class Observations {
     return this.versions.lists ? this.value[read]! : this.versions.source[read]!;
   }
 
-  /** The writes that the read may have seen. `INITIAL` is not among them. */
-  candidates(read: number): number[] {
+  /** The writes that the read may have seen. `INITIAL` is not among them. `among` may narrow the key's writes. */
+  candidates(read: number, among?: Iterable<number>): number[] {
     const sole = this.soleSource(read);
     if (sole !== OPEN) return sole < 0 ? [] : [sole];
     const reader = this.txnOf(read);
     const found: number[] = [];
-    for (const write of membersOf(this.writesOfKey, this.keyOf(read))) {
+    for (const write of among ?? membersOf(this.writesOfKey, this.keyOf(read))) {
       if (this.accepts(read, write) && this.txns.owner[write] !== reader) found.push(write);
     }
     return found;

@@ -13,6 +13,7 @@ import { type Effects, type Note, orderWay } from "./effects.ts";
 import type { Observations } from "./observations.ts";
 import type { Transactions } from "./transactions.ts";
 import { INITIAL } from "./versions.ts";
+import { WriteTimes } from "./write-times.ts";
 
 export interface Layout {
   readonly family: Family;
@@ -20,7 +21,12 @@ export interface Layout {
   readonly realTime: Operations | undefined;
   /** What to add to a transaction for the vertex at which it reads. With 0 it reads as it commits. */
   readonly toBegin: number;
+  /** If given, only these reads may be explained by an unanswered write from long before. */
+  readonly patient?: ReadonlySet<number>;
 }
+
+const FEW_WRITES = 64;
+const PATIENCE_EVENTS = 1024;
 
 export class SnapshotRules implements Rules<Note> {
   steps = 0;
@@ -36,6 +42,7 @@ export class SnapshotRules implements Rules<Note> {
   private readonly holder: Int32Array | undefined;
   /** The keys that have a row. It is kept only if there are scans. */
   private readonly rows: Set<number> | undefined;
+  private times: WriteTimes | undefined;
 
   constructor(seen: Observations, effects: Effects, { position }: Sweep, layout: Layout) {
     const { txns } = seen;
@@ -168,15 +175,36 @@ export class SnapshotRules implements Rules<Note> {
       ways.push(orderWay(position, begin, writer));
       effects.addCancelling(ways, wrong);
     }
-    this.steps += seen.writeCount(read);
-    for (const write of seen.candidates(read)) {
+    const { committed } = seen.versions;
+    const { call } = this.txns.operations;
+    const isImpatient = this.layout.patient?.has(read) === false;
+    let isNarrowed = false;
+    const near = this.writesNear(read, writer);
+    this.steps += near?.length ?? seen.writeCount(read);
+    for (const write of seen.candidates(read, near)) {
       const txn = owner[write]!;
       if (this.endedBefore(reader, txn) || (wrong >= 0 && this.endedBefore(txn, writer))) continue;
-      if (!effects.writes(write)) ways.push(effects.enabling(write, position[begin]! - position[txn]!));
+      if (isImpatient && !committed[txn] && call[reader]! - call[txn]! > PATIENCE_EVENTS) isNarrowed = true;
+      else if (!effects.writes(write)) ways.push(effects.enabling(write, position[begin]! - position[txn]!));
       else
         ways.push(position[txn]! > position[begin]! ? orderWay(position, txn, begin) : orderWay(position, writer, txn));
     }
-    return { ways, note: { reads: [[read, wrong]] } };
+    return { ways, note: { reads: [[read, wrong]], isNarrowed } };
+  }
+
+  /** Where the key has many writes: those that real time may put between `writer` and the read. */
+  private writesNear(read: number, writer: number): number[] | undefined {
+    const { seen } = this;
+    const { realTime } = this.layout;
+    if (!realTime || seen.writeCount(read) <= FEW_WRITES) return undefined;
+    const reader = seen.txnOf(read);
+    const from = writer < 0 ? -1 : startOf(this.txns.history, realTime, writer);
+    this.times ??= new WriteTimes(seen, realTime);
+    return this.times.between(
+      seen.keyOf(read),
+      from,
+      realTime.outcome[reader] === OK ? realTime.completion[reader]! : Infinity,
+    );
   }
 
   /** Any version from before the reader will do. */

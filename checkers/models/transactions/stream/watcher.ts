@@ -60,7 +60,7 @@ export class TransactionWatcher implements Watcher {
     const { maxSteps, versionOrder, commitTimeField }: RegisterOptions = subject.options;
     this.subject = subject;
     this.lessons = lessons;
-    this.repeats = new Repeats(lessons.valuesFall ? Infinity : subject.sizes.short / 2);
+    this.repeats = new Repeats(lessons.valuesFall ? Infinity : subject.sizes.short / 16);
     this.prover = new Prover(this.summaries, subject.sizes, allowsSnapshots(subject.options), lessons.hindsight);
     this.isBeyondProof = (maxSteps ?? versionOrder ?? commitTimeField) !== undefined;
     if (lessons.isNotPlain) this.changes = new Changes();

@@ -168,6 +168,14 @@ test("an unanswered delete that found no row is in conflict with nobody", async 
   expect((await at("strong-snapshot-isolation", events(gone("x")))).verdict).toBe("invalid");
 });
 
+test("a write that timed out long ago may still explain a read, but only once", async () => {
+  const between = Array.from({ length: 600 }, (_, i) => [w("y", i)]);
+  const past = [[w("x", 1)], ["info", w("x", 1)], ...between, [w("x", 2)], [r("x", 1)]];
+  expect((await check(history(...past))).verdict).toBe("valid");
+  const twice = history(...past, [w("x", 3)], [r("x", 1)]);
+  expect(await verify(twice, await check(twice))).toEqual({ verdict: "verified", confirmed: 1 });
+});
+
 test("the cases are told and drawn, and one that is left out is refused", async () => {
   const events = history([w("x", 1), w("y", 1)], [w("x", 1), w("y", 2)], [r("x", 1), r("y")]);
   const report = await at("serializable", events);
