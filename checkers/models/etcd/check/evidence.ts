@@ -72,9 +72,14 @@ export class Evidence {
   }
 
   private note(call: Call, key: string, value: string, revision: number): void {
-    const { timeline, pins, seen } = this;
+    const { timeline } = this;
     if (revision !== 0 && (revision <= timeline.first || revision > timeline.last || timeline.at(revision).maker))
       return;
+    this.pin(call, key, value, revision);
+  }
+
+  private pin(call: Call, key: string, value: string, revision: number): void {
+    const { pins, seen } = this;
     const writers = this.pool.writersOf(key, value);
     for (const writer of writers) seen.set(writer, seen.get(writer) || (writers.length === 1 ? revision : 0));
     if (revision === 0 || pins.has(revision)) return;

@@ -51,11 +51,11 @@ class Lexicon {
   }
 
   /** etcd orders keys by their bytes. So does `<`, once each character stands for one. */
-  keyOf(member: Member): string {
-    const { token } = member;
+  keyOf(owner: Member, name: number): string {
+    const token = owner.tokenOf(name);
     const slot = payloadOf(token) & (KEY_SLOTS - 1);
     if (this.keyTokens[slot] !== token || token === 0) {
-      const { text } = member;
+      const text = owner.textOf(name);
       this.keys[slot] = /[^\0-\x7f]/.test(text) ? Buffer.from(text).toString("latin1") : text;
       this.keyTokens[slot] = token;
     }
@@ -95,47 +95,56 @@ export class Member {
     return new Member(this.lexicon, this.event, this.find(name), name);
   }
 
-  get items(): readonly Member[] {
-    const { lexicon, token } = this;
+  tokenOf(name: number): number {
+    return this.lexicon.tape[this.find(name)]!;
+  }
+
+  itemsOf(name: number): readonly Member[] {
+    const { lexicon } = this;
+    const list = this.find(name);
+    const token = lexicon.tape[list]!;
     if (token === NULL) return NO_ITEMS;
-    if (!isList(token)) throw this.wrong("a list");
+    if (!isList(token)) throw this.get(name).wrong("a list");
     const items: Member[] = [];
-    for (let at = this.at + 1, end = at + payloadOf(token); at < end; at = after(lexicon.tape, at)) {
-      items.push(new Member(lexicon, this.event, at, this.name));
+    for (let at = list + 1, end = at + payloadOf(token); at < end; at = after(lexicon.tape, at)) {
+      items.push(new Member(lexicon, this.event, at, name));
     }
     return items;
   }
 
-  get text(): string {
-    if (this.token === NULL) return "";
-    const text = isScalar(this.token) ? this.lexicon.values.scalar(this.token) : undefined;
-    if (typeof text !== "string") throw this.wrong("a string");
+  textOf(name: number): string {
+    const token = this.tokenOf(name);
+    if (token === NULL) return "";
+    const text = isScalar(token) ? this.lexicon.values.scalar(token) : undefined;
+    if (typeof text !== "string") throw this.get(name).wrong("a string");
     return text;
   }
 
-  get key(): string {
-    return this.lexicon.keyOf(this);
+  keyOf(name: number): string {
+    return this.lexicon.keyOf(this, name);
   }
 
-  get integer(): number {
-    if (this.token >= 0) return this.token;
-    if (this.token === NULL) return 0;
-    const value = this.lexicon.values.decode(this.at);
-    if (!Number.isSafeInteger(value)) throw this.wrong("an integer below 2^53");
+  integerOf(name: number): number {
+    const token = this.tokenOf(name);
+    if (token >= 0) return token;
+    if (token === NULL) return 0;
+    const value = this.lexicon.values.decode(this.find(name));
+    if (!Number.isSafeInteger(value)) throw this.get(name).wrong("an integer below 2^53");
     return value as number;
   }
 
   /** A lease's id, which may be past 2^53. */
-  get id(): string {
-    if (this.token === NULL) return "0";
-    const value = this.lexicon.values.decode(this.at);
-    if (typeof value !== "bigint" && !Number.isInteger(value)) throw this.wrong("an integer");
+  idOf(name: number): string {
+    if (this.tokenOf(name) === NULL) return "0";
+    const value = this.lexicon.values.decode(this.find(name));
+    if (typeof value !== "bigint" && !Number.isInteger(value)) throw this.get(name).wrong("an integer");
     return String(value);
   }
 
-  get flag(): boolean {
-    if (this.token !== TRUE && this.token !== FALSE && this.token !== NULL) throw this.wrong("true or false");
-    return this.token === TRUE;
+  flagOf(name: number): boolean {
+    const token = this.tokenOf(name);
+    if (token !== TRUE && token !== FALSE && token !== NULL) throw this.get(name).wrong("true or false");
+    return token === TRUE;
   }
 
   wrong(shape: string): AlibiError {

@@ -27,29 +27,29 @@ export function parseOperation({
   const request = input.get(N[f as keyof typeof N]);
   if (f !== "defragment" && !isMap(values.history.tape[request.at]!)) throw request.wrong("a map");
   const output = new Member(input.lexicon, completion, outcome === OK ? resultAt : 0);
-  const clientError = output.get(N.clienterror).text;
+  const clientError = output.textOf(N.clienterror);
   const refusal = refusalIn(outcome === FAIL ? brief(values.decode(values.fieldAt(completion, "error"))) : clientError);
-  const isAcknowledged = outcome === OK && output.get(N.error).text === "";
+  const isAcknowledged = outcome === OK && output.textOf(N.error) === "";
   const isRefused = outcome === FAIL || (isAcknowledged && clientError !== "");
-  const revision = isAcknowledged && !isRefused ? Math.max(0, output.get(N.revision).integer) : 0;
+  const revision = isAcknowledged && !isRefused ? Math.max(0, output.integerOf(N.revision)) : 0;
   if (isAcknowledged && !isRefused && revision === 0 && f !== "compact" && f !== "watch" && f !== "defragment")
     throw output.get(N.revision).wrong("at least 1");
 
   if (f === "txn") {
     const answer = output.get(N.txn);
     const isAnswered = isAcknowledged && !isRefused;
-    const succeeded = isAnswered ? !answer.get(N.failure).flag : undefined;
-    const results = answer.get(N.results).items;
+    const succeeded = isAnswered ? !answer.flagOf(N.failure) : undefined;
+    const results = answer.itemsOf(N.results);
     const branch = (name: number, isTaken: boolean): Step[] =>
       request
-        .get(name)
-        .items.map((step, i) => stepOf(step, isTaken ? (results[i] ?? answer.get(N.results).none) : undefined));
+        .itemsOf(name)
+        .map((step, i) => stepOf(step, isTaken ? (results[i] ?? answer.get(N.results).none) : undefined));
     const success = branch(N.operationsonsuccess, succeeded === true);
     const failure = branch(N.operationsonfailure, succeeded === false);
-    const conditions = request.get(N.conditions).items.map((each) => ({
-      key: each.get(N.key).key,
-      mod: each.get(N.expectedrevision).integer,
-      version: each.get(N.expectedversion).integer,
+    const conditions = request.itemsOf(N.conditions).map((each) => ({
+      key: each.keyOf(N.key),
+      mod: each.integerOf(N.expectedrevision),
+      version: each.integerOf(N.expectedversion),
     }));
     const writes = (succeeded === undefined ? [...success, ...failure] : succeeded ? success : failure).some(mayWrite);
     return isRefused || (!isAnswered && !writes)
@@ -64,17 +64,17 @@ export function parseOperation({
       : undefined;
   }
   if (f === "compact") {
-    const at = request.get(N.revision).integer;
+    const at = request.integerOf(N.revision);
     return isRefused && !refusal
       ? undefined
       : { f, revision: 0, isAcknowledged: isAcknowledged || isRefused, writes: !refusal, at, refusal };
   }
   if (f === "watch") {
-    const key = request.get(N.key).key;
-    const isPrefix = request.get(N.withprefix).flag;
+    const key = request.keyOf(N.key);
+    const isPrefix = request.flagOf(N.withprefix);
     const from = revisionIn(request, output);
-    const events = output.get(N.events).items.map(eventOf);
-    const progress = output.get(N.isprogressnotify).flag ? output.get(N.revision).integer : 0;
+    const events = output.itemsOf(N.events).map(eventOf);
+    const progress = output.flagOf(N.isprogressnotify) ? output.integerOf(N.revision) : 0;
     if (!isAcknowledged || isRefused || (events.length === 0 && progress === 0)) return undefined;
     return {
       f,
@@ -84,12 +84,12 @@ export function parseOperation({
       key,
       isPrefix,
       from,
-      continues: input.get(N.continues).flag,
+      continues: input.flagOf(N.continues),
       events,
       progress,
     };
   }
-  const lease = request.get(N.leaseid).id;
+  const lease = request.idOf(N.leaseid);
   // Nobody knows the id of a lease whose grant was not answered.
   if (f === "defragment" || isRefused || lease === "0") return undefined;
   return { f: f === "leasegrant" ? "grant" : "revoke", revision, isAcknowledged, writes: true, lease };
@@ -106,63 +106,63 @@ function refusalIn(error: string): Refusal | undefined {
 
 /** A negative one counts back from the latest that the client knew, and its answer then says which that was. */
 function revisionIn(request: Member, output: Member): number {
-  const asked = request.get(N.revision).integer;
-  if (asked < 0 && output.at > 0 && output.get(N.at).integer <= 0)
+  const asked = request.integerOf(N.revision);
+  if (asked < 0 && output.at > 0 && output.integerOf(N.at) <= 0)
     throw output.get(N.at).wrong("the revision that was meant");
-  return asked < 0 ? output.get(N.at).integer : asked;
+  return asked < 0 ? output.integerOf(N.at) : asked;
 }
 
 function stepOf(step: Member, result: Member | undefined): Step {
-  const type = step.get(N.type).text;
+  const type = step.textOf(N.type);
   if (type === "range-operation") return rangeOf(step.get(N.range), result);
   if (type === "delete-operation")
-    return { f: "delete", key: step.get(N.delete).get(N.key).key, deleted: result?.get(N.deleted).integer };
+    return { f: "delete", key: step.get(N.delete).keyOf(N.key), deleted: result?.integerOf(N.deleted) };
   if (type !== "put-operation") throw step.get(N.type).wrong("range-operation, put-operation or delete-operation");
   const put = step.get(N.put);
-  return { f: "put", key: put.get(N.key).key, value: contentOf(put.get(N.value)), lease: put.get(N.leaseid).id };
+  return { f: "put", key: put.keyOf(N.key), value: contentOf(put), lease: put.idOf(N.leaseid) };
 }
 
 function rangeOf(range: Member, answer: Member | undefined): RangeStep {
   return {
     f: "range",
-    start: range.get(N.start).key,
-    end: range.get(N.end).key,
-    limit: range.get(N.limit).integer,
-    keysOnly: range.get(N.keysonly).flag,
+    start: range.keyOf(N.start),
+    end: range.keyOf(N.end),
+    limit: range.integerOf(N.limit),
+    keysOnly: range.flagOf(N.keysonly),
     result: answer && listingOf(answer),
   };
 }
 
 function listingOf(answer: Member): Listing {
-  return { found: answer.get(N.kvs).items.map(foundOf), count: answer.get(N.count).integer };
+  return { found: answer.itemsOf(N.kvs).map(foundOf), count: answer.integerOf(N.count) };
 }
 
 function foundOf(member: Member): Found {
   return {
-    key: member.get(N.key).key,
-    value: contentOf(member.get(N.value)),
-    mod: member.get(N.modrevision).integer,
-    version: member.get(N.version).integer,
+    key: member.keyOf(N.key),
+    value: contentOf(member),
+    mod: member.integerOf(N.modrevision),
+    version: member.integerOf(N.version),
   };
 }
 
-function contentOf(member: Member): string {
-  if (!isMap(member.token)) return `=${member.text}`;
-  const hash = member.get(N.hash).integer;
-  return hash === 0 ? `=${member.get(N.value).text}` : `#${hash}`;
+function contentOf(owner: Member): string {
+  if (!isMap(owner.tokenOf(N.value))) return `=${owner.textOf(N.value)}`;
+  const value = owner.get(N.value);
+  const hash = value.integerOf(N.hash);
+  return hash === 0 ? `=${value.textOf(N.value)}` : `#${hash}`;
 }
 
 function eventOf(event: Member): WatchEvent {
-  const type = event.get(N.type).text;
+  const type = event.textOf(N.type);
   if (type !== "put-operation" && type !== "delete-operation")
     throw event.get(N.type).wrong("put-operation or delete-operation");
-  const isCreate = event.get(N.iscreate);
   const previous = event.get(N.prevvalue);
   return {
-    revision: event.get(N.revision).integer,
-    key: event.get(N.key).key,
-    value: type === "put-operation" ? contentOf(event.get(N.value)) : undefined,
-    isCreate: isCreate.token === NULL ? undefined : isCreate.flag,
+    revision: event.integerOf(N.revision),
+    key: event.keyOf(N.key),
+    value: type === "put-operation" ? contentOf(event) : undefined,
+    isCreate: event.tokenOf(N.iscreate) === NULL ? undefined : event.flagOf(N.iscreate),
     previous: previous.token === NULL ? undefined : foundOf(previous),
   };
 }
