@@ -1,15 +1,9 @@
 /** Benchmarks of `alibi serve`, as a process of its own on loopback. docs/operating.md describes them. */
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createReadStream, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Event } from "../histories/history.ts";
-import { runPath, Service } from "../src/client/service.ts";
-import type { RunStatus } from "../src/contracts/status.ts";
-import { CACHE, CLI, historyFile } from "./histories.ts";
+import { historyFile } from "./histories.ts";
 import { measureNode } from "./measure.ts";
+import { BATCH_EVENTS, batchesOf, LIMIT_MILLIS, secondsSince, withServer } from "./server.ts";
 import type { Shape } from "./shapes.ts";
 
 export interface ServicePlan {
@@ -18,12 +12,7 @@ export interface ServicePlan {
   readonly baseline: string;
 }
 
-const BATCH_EVENTS = 5000;
 const STREAMS = 64;
-const LIMIT_MILLIS = 20 * 60_000;
-const HEALTH_MILLIS = 50;
-/** Linux counts CPU time in these. */
-const TICKS_A_SECOND = 100;
 /** Stands for the three digits of a round. */
 const ROUND = "###";
 
@@ -170,129 +159,4 @@ async function promptness(plan: ServicePlan): Promise<boolean> {
     right &&= wasCaught;
   }
   return right;
-}
-
-class Server {
-  readonly latencies: number[] = [];
-  private readonly service: Service;
-  private readonly run: string;
-  private readonly pid: number;
-
-  constructor(service: Service, run: string, pid: number) {
-    this.service = service;
-    this.run = runPath(run);
-    this.pid = pid;
-  }
-
-  async append(stream: string, seq: number, body: string | Buffer, last = false): Promise<void> {
-    const path = `${this.run}/events?stream=${stream}&seq=${seq}&last=${last}`;
-    await this.service.text({ method: "POST", path, type: "application/x-ndjson", body, timeoutMs: 0 });
-  }
-
-  /** Sends the batches, and ends the stream. */
-  async stream(name: string, firstSeq: number, batches: readonly Buffer[]): Promise<void> {
-    for (const [i, batch] of [...batches, ""].entries()) await this.append(name, firstSeq + i, batch, batch === "");
-  }
-
-  status(waitSeconds = 0): Promise<RunStatus> {
-    return this.service.json({ method: "GET", path: `${this.run}?wait=${waitSeconds}` });
-  }
-
-  async seal(): Promise<RunStatus> {
-    await this.service.text({ method: "POST", path: `${this.run}/seal`, timeoutMs: 0 });
-    return this.status();
-  }
-
-  health(): string {
-    const sorted = this.latencies.toSorted((a, b) => a - b);
-    const at = (share: number): string => (sorted[Math.floor(share * (sorted.length - 1))] ?? 0).toFixed(0);
-    return `health in ${at(0.5)} ms, 99% in ${at(0.99)} ms, at worst ${at(1)} ms`;
-  }
-
-  /** Of the server and its processes, where Linux's /proc tells it; otherwise NaN. */
-  cpuSeconds(): number {
-    const ticks = [this.pid, ...this.children()].flatMap((pid) =>
-      proc(`${pid}/stat`).split(") ").at(-1)!.split(" ").slice(11, 15),
-    );
-    return ticks.length === 0 ? Number.NaN : ticks.reduce((sum, count) => sum + Number(count), 0) / TICKS_A_SECOND;
-  }
-
-  /** The peak is the sum of each process's own. */
-  memory(): string {
-    const megabytes = (field: string, pids: readonly number[]): number => {
-      const sizes = pids.map((pid) => Number(new RegExp(`${field}:\\s*(\\d+)`).exec(proc(`${pid}/status`))?.[1]));
-      return Math.round(sizes.reduce((sum, size) => sum + size, 0) / 1024);
-    };
-    const [server, checkers] = [[this.pid], this.children()];
-    const now = `server ${megabytes("VmRSS", server)} MB, checkers ${megabytes("VmRSS", checkers)} MB`;
-    return `${now}, peak of all ${megabytes("VmHWM", [...server, ...checkers])} MB`;
-  }
-
-  private children(): number[] {
-    return proc(`${this.pid}/task/${this.pid}/children`).split(" ").filter(Boolean).map(Number);
-  }
-}
-
-/** The server's start is not timed, and its health route is asked throughout. */
-async function withServer(model: string, work: (server: Server) => Promise<boolean>): Promise<boolean> {
-  const folder = mkdtempSync(join(CACHE, "store-"));
-  const child = spawn(process.execPath, [CLI, "serve", "--port", "0", "--data", folder], {
-    stdio: ["ignore", "pipe", "ignore"],
-    timeout: LIMIT_MILLIS,
-    killSignal: "SIGKILL",
-  });
-  const stop = (): void => {
-    child.kill("SIGKILL");
-    rmSync(folder, { recursive: true, force: true });
-  };
-  process.once("exit", stop);
-  try {
-    const [line] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
-    const service = new Service(String(line).trim().split(" ").at(-1)!, undefined);
-    const body = JSON.stringify({ model });
-    const { id } = await service.json<RunStatus>({ method: "POST", path: "/v1/runs", type: "application/json", body });
-    const server = new Server(service, id, child.pid!);
-    void askHealth(service, server.latencies).catch(() => {});
-    return await work(server).finally(() => service.close());
-  } finally {
-    process.off("exit", stop);
-    stop();
-  }
-}
-
-/** Until the server is gone. */
-async function askHealth(service: Service, latencies: number[]): Promise<never> {
-  for (;;) {
-    const started = performance.now();
-    await service.text({ method: "GET", path: "/v1/health" });
-    latencies.push(performance.now() - started);
-    await sleep(HEALTH_MILLIS);
-  }
-}
-
-async function* batchesOf(file: string): AsyncGenerator<Buffer> {
-  let parts: Buffer[] = [];
-  let count = 0;
-  for await (const chunk of createReadStream(file, { highWaterMark: 1 << 22 }) as AsyncIterable<Buffer>) {
-    let start = 0;
-    for (let end = chunk.indexOf(0x0a) + 1; end > 0; end = chunk.indexOf(0x0a, end) + 1) {
-      if (++count % BATCH_EVENTS !== 0) continue;
-      yield Buffer.concat([...parts, chunk.subarray(start, end)]);
-      [parts, start] = [[], end];
-    }
-    parts.push(chunk.subarray(start));
-  }
-  if (count % BATCH_EVENTS !== 0) yield Buffer.concat(parts);
-}
-
-function proc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return "";
-  }
-}
-
-function secondsSince(started: number): number {
-  return (performance.now() - started) / 1000;
 }

@@ -24,6 +24,9 @@ import { MODELS, modelNamed } from "./registry.ts";
 /** Reads a history from its start, and gives the events that `take` has not taken. It may be called again. */
 export type Reading = (take?: Taker) => Promise<History>;
 
+/** Held whole, a file of this size takes about as much memory as a stream does. */
+export const FITTING_BYTES = 256 << 20;
+
 export interface CheckSettings {
   /** A model that is not in the registry. It takes the place of `options.model`. */
   readonly own?: Model;
@@ -107,7 +110,7 @@ async function streamFor(
     const named = own ?? (options.model === undefined ? undefined : modelNamed(options.model));
     const values = new Values(start);
     const model = named ?? recogniseModel(MODELS, values, pairOperations(values));
-    if (fits && (await model.checker(options)).sharding) return undefined;
+    if (fits && (await model.checker(options)).sharding?.isByKey) return undefined;
     return await openStream(model, options, { isGuessed: !named, isLive: false, sizes });
   } catch (error) {
     if (error instanceof AlibiError) return undefined;

@@ -1,7 +1,10 @@
 /** A whole check: bytes to History to Report, on the pool where that pays. */
 
 import { statSync } from "node:fs";
-import { prepareCheck, type Reading, streamOrHold, validateOptions } from "../checkers/check.ts";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { FITTING_BYTES, prepareCheck, type Reading, streamOrHold, validateOptions } from "../checkers/check.ts";
+import { buildReport } from "../checkers/engine/check.ts";
+import { MIN_SHARDED_OPERATIONS, onlyOperations } from "../checkers/engine/shards.ts";
 import type { Report } from "../checkers/engine/report.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
@@ -11,7 +14,6 @@ import { Spool } from "../histories/spool.ts";
 import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
 import { readHistory, readLocated } from "./read.ts";
-import { checkInSteps, Steps } from "./steps.ts";
 
 /** Told the stage of a check and, where it is known, the share of that stage that is done. */
 export type Progress = (stage: string, share?: number) => void;
@@ -34,8 +36,6 @@ export interface FileCheck extends HistoryCheck {
 const SHARDS_PER_THREAD = 16;
 /** With two cores, V8 keeps the second busy compiling the checker, and would do that again for each thread. */
 const MIN_OPERATIONS_FOR_TWO = 400_000;
-/** Held whole, a file of this size takes about as much memory as a stream does. */
-const FITTING_BYTES = 256 << 20;
 
 export async function checkFileOn(pool: Pool, check: FileCheck): Promise<Report> {
   const { path, format, options, local, progress, onHistory } = check;
@@ -70,19 +70,30 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
   const given = await streamOrHold(read, check.options, { own: local?.entry, fits });
   if ("verdict" in given) return given;
   const prepared = await prepareCheck(given, check.options, progress, local?.entry);
-  const { history, operations, options } = prepared.input;
+  const { checker, input } = prepared;
+  const { history, operations, options } = input;
+  const { sharding } = checker;
+  const pays = pool.threads > 0 && operations.count >= (pool.threads === 1 ? MIN_OPERATIONS_FOR_TWO : MIN_SHARDED_OPERATIONS);
+  const canTravel = sharding?.isByKey && (!local || local.url !== undefined);
+  const shards = pays && canTravel ? sharding.split(input, (pool.threads + 1) * SHARDS_PER_THREAD) : [];
+  if (shards.length < 2) return buildReport(prepared, checker.check(input));
+
   const model = local?.url === undefined ? prepared.model.name : { url: local.url };
-  const pays = pool.threads > 1 || (pool.threads === 1 && operations.count >= MIN_OPERATIONS_FOR_TWO);
-  const canTravel = pays && (!local || local.url !== undefined);
-  const steps = new Steps(prepared);
+  const results: Promise<unknown>[] = [];
   let done = 0;
-  return checkInSteps(canTravel ? (pool.threads + 1) * SHARDS_PER_THREAD : 1, async (step) => {
-    if (step.kind !== "shard") return steps.take(step);
-    const { shards } = steps;
-    const result = pool.wantsWork(shards.length - step.shard - 1)
-      ? await pool.call("checkShard", { model, history, operations, options, shard: shards[step.shard] })
-      : steps.take(step);
+  const checkShard = async (members: Int32Array, left: number): Promise<unknown> => {
+    const result = pool.wantsWork(left)
+      ? await pool.call("checkShard", { model, history, operations, options, members })
+      : sharding!.check({ ...input, operations: onlyOperations(operations, members), progress() {} });
     progress?.("checking keys", ++done / shards.length);
     return result;
-  });
+  };
+  for (const members of shards) {
+    // Results come in meanwhile, which tells who is free.
+    await nextTurn();
+    results.push(checkShard(members, shards.length - results.length - 1));
+    // A failure is thrown below, once every shard is under way.
+    results.at(-1)!.catch(() => {});
+  }
+  return buildReport(prepared, sharding!.join(input, await Promise.all(results)) ?? checker.check(input));
 }

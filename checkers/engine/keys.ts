@@ -1,6 +1,5 @@
 /** Splits a history by key, for the models whose keys are independent objects. */
 
-import { sharedColumn } from "../../histories/columns.ts";
 import { OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, mismatchedCompletion, type Operations } from "../../histories/operations.ts";
@@ -11,7 +10,7 @@ import { IntMap } from "../graph/int-map.ts";
 import type { CheckInput } from "./input.ts";
 import { isPair } from "./pairs.ts";
 
-/** Keys, in order of first use, and their operations. It is plain data. */
+/** Keys, in order of first use, and their operations. */
 export interface Keys extends Groups {
   /** Where each key is on the tape; 0 for the operations that have none. */
   readonly keyAt: Int32Array;
@@ -64,10 +63,7 @@ export function splitByKey(input: CheckInput, appliesToEveryKey?: KeyRule["appli
   const { keyAt, keyOf, shared } = numberKeys(input, appliesToEveryKey);
   // Shared operations can contradict each other, so they are checked even where there is no key.
   if (keyAt.length === 0 && shared.length > 0) keyAt.push(0);
-  const groups = groupBy(keyOf, keyAt.length);
-  const members = sharedColumn(Int32Array, groups.members.length);
-  members.set(groups.members);
-  return { keyAt: Int32Array.from(keyAt), starts: groups.starts, members, shared: Int32Array.from(shared) };
+  return { keyAt: Int32Array.from(keyAt), ...groupBy(keyOf, keyAt.length), shared: Int32Array.from(shared) };
 }
 
 export interface Key {
@@ -83,18 +79,6 @@ export function* eachKey(values: Values, keys: Keys): Generator<Key> {
     const members = keys.shared.length === 0 ? own : Int32Array.from([...own, ...keys.shared]).sort();
     yield { key: keyValue(values, at), members };
   }
-}
-
-/** Cuts the keys into at most `count` runs with about as many operations in each. */
-export function keyRanges(keys: Keys, count: number): Keys[] {
-  const { keyAt, starts, members } = keys;
-  const ranges: Keys[] = [];
-  for (let from = 0, to = 1; to <= keyAt.length; to++) {
-    if (to < keyAt.length && starts[to]! * count < members.length * (ranges.length + 1)) continue;
-    ranges.push({ ...keys, keyAt: keyAt.slice(from, to), starts: starts.slice(from, to + 1) });
-    from = to;
-  }
-  return ranges;
 }
 
 function pairKeyAt(values: Values, operations: Operations, operation: number): number {

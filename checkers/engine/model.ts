@@ -84,23 +84,28 @@ export interface Checker {
   census?(): Census;
   /** Where the model was only guessed, and the history is invalid: throws if that is likelier to be a wrong guess. */
   confirmGuess?(input: CheckInput): void;
-  /** The same check in parts, for a pool to run side by side. */
+  /** The same check in parts, for threads or machines to run side by side. */
   readonly sharding?: Sharding;
+}
+
+/** Results are plain data that JSON can spell. The judgement is that of the checker's `check`, however it was split. */
+export interface Sharding {
+  /** Its keys are always independent, so a history that fits in memory is worth holding for the threads. */
+  readonly isByKey: boolean;
+  /** At most `count` shards, each its operations in ascending order. With fewer than two, the history is checked whole. */
+  split(input: CheckInput, count: number): readonly Int32Array[];
+  /** The input has one shard's operations. Its history may have only their events. */
+  check(input: CheckInput): unknown;
+  /** The result from a history of one shard's events, given where those are in the whole. */
+  relocate(result: unknown, positions: Int32Array): unknown;
+  /** The results come in the order of their shards. It gives nothing if only the check of the whole can tell. */
+  join(input: CheckInput, results: readonly unknown[]): Judgement | undefined;
 }
 
 export interface Census {
   /** Is given each operation once, when it has completed or the run has ended. `positions` are the events' in the run. */
   add(input: CheckInput, ended: ArrayLike<number>, positions: Int32Array): void;
   result(): Pick<Judgement, "coverage" | "warnings">;
-}
-
-/** Shards and their results are plain data. The judgement is that of `check`, however the work was split. */
-export interface Sharding {
-  /** At most `count` shards. */
-  split(input: CheckInput, count: number): readonly unknown[];
-  check(input: CheckInput, shard: unknown): unknown;
-  /** The results come in the order of their shards. */
-  join(input: CheckInput, results: readonly unknown[]): Judgement;
 }
 
 /**

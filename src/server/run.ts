@@ -8,6 +8,7 @@ import { WINDOW_SIZES } from "../../checkers/engine/window-sizes.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
+import type { RunCheck } from "../../workers/queue/executor.ts";
 import { type Conduct, outcomeOfRun, type RunOutcome } from "../contracts/outcome.ts";
 import type { OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
 import { jsonOf, type KeptReport, keptReport } from "../store/reports.ts";
@@ -315,7 +316,7 @@ export class Run extends EventEmitter<{ change: [] }> {
 
   private async judge(): Promise<void> {
     const { settings, scheduler, metrics, draining, stopped } = this.context;
-    const { id, options, file } = this;
+    const { options, file } = this;
     const { events } = this.record;
     const signal = this.removed;
     const stopTimer = metrics.checkSeconds.startTimer();
@@ -324,7 +325,7 @@ export class Run extends EventEmitter<{ change: [] }> {
     const isForExecutor = settings.executor !== undefined && events <= WINDOW_SIZES.short;
     const checking = async (): Promise<Report> =>
       (isForExecutor ? undefined : live?.report) ??
-      settings.executor?.check({ run: id, options, events, signal: AbortSignal.any([signal, stopped]) }) ??
+      settings.executor?.check(this.forWorkers(AbortSignal.any([signal, stopped]))) ??
       scheduler.once("checkStored", { extent: this.extent(), options }, { events, signal });
     let crashed = false;
     const [outcome, hash] = await Promise.all([
@@ -341,6 +342,20 @@ export class Run extends EventEmitter<{ change: [] }> {
     if (stopped.aborted || (draining.aborted && (crashed || hash === null)) || this.deleted) return;
     stopTimer();
     await this.lock.acquire(WHOLE_RUN, () => this.conclude(outcome, hash));
+  }
+
+  private forWorkers(signal: AbortSignal): RunCheck {
+    const { id: run, options } = this;
+    const { once } = this.context.scheduler;
+    const { events, bytes } = this.record;
+    const asked = { extent: this.extent(), bytes, options };
+    return {
+      run,
+      options,
+      signal,
+      split: (count) => once("split", { ...asked, count }, { events, signal }),
+      join: (count, results) => once("join", { ...asked, count, results }, { events, signal }),
+    };
   }
 
   private async conclude(outcome: CheckOutcome, hash: string | null): Promise<void> {

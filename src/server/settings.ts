@@ -1,6 +1,6 @@
 /** What can be set of a service. docs/operating.md gives the flags. It is light, since `alibi --help` loads it. */
 
-import type { Executor } from "./executor.ts";
+import type { QueueExecutor } from "../../workers/queue/executor.ts";
 import type { Grant } from "./tokens.ts";
 
 const MIB = 2 ** 20;
@@ -31,7 +31,7 @@ export interface Settings extends Readonly<typeof DEFAULTS> {
   /** With any, every request needs one. With none, only the operator does. */
   readonly grants?: readonly Grant[];
   /** Judges sealed runs in place of the local processes. The service closes it. */
-  readonly executor?: Executor;
+  readonly executor?: QueueExecutor;
   /** Told what an operator should know, a line at a time. */
   readonly log?: (line: string) => void;
 }

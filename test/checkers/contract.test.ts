@@ -14,6 +14,7 @@ import { check, shrink, simulate, verify } from "../../src/index.ts";
 import { reportBody } from "../../src/report/html/report.ts";
 import { reportText } from "../../src/report/text.ts";
 import { CASES } from "./shrink/cases.ts";
+import { expectSameInShards } from "./shards.ts";
 
 /** Small histories of the model on both sides of the border, each with its report. */
 async function checkedCases(name) {
@@ -72,10 +73,8 @@ describe.each(MODELS.map((model) => [model.name, model]))("%s", async (name, mod
   test("gives the same judgement in shards, and orders that replay, where it has those", async () => {
     for (const { events, options, report } of cases) {
       const prepared = await prepareCheck(historyOf(events), options);
-      const { checker, input } = prepared;
-      const { sharding } = checker;
-      const results = sharding?.split(input, 3).map((shard) => structuredClone(sharding.check(input, shard)));
-      expect(sharding?.join(input, results) ?? checker.check(input)).toEqual(checker.check(input));
+      const { checker } = prepared;
+      expectSameInShards(prepared);
       if (report.verdict !== "valid" || !checker.certify || options.anomalies) continue;
       const certificate = certify(prepared, report);
       expect((await verify(events, { ...report, certificate })).verdict).toBe("verified");

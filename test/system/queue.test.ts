@@ -3,8 +3,10 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
+import { Queue } from "bullmq";
 import { expect, test } from "vitest";
 import { simulate, toJson } from "../../src/index.ts";
+import { connect, QUEUE_NAME } from "../../workers/queue/wire.ts";
 import { CLI, checkedOffline, start, startService, temporaryFolder, until } from "../recorder/rig.ts";
 import { hardHistory, serve } from "../server/harness.ts";
 import { requireProgram } from "./programs.ts";
@@ -47,7 +49,7 @@ async function startWorker(queue: string, server: string, env = {}) {
 function atShard({ child }: ReturnType<typeof start>, deed: () => void) {
   return new Promise<string>((resolve) => {
     child.stderr.on("data", function listener(chunk) {
-      const [shard] = /shard \d+\n$/.exec(chunk) ?? [];
+      const [shard] = /shard \d+, \d+ bytes\n$/.exec(chunk) ?? [];
       if (!shard) return;
       child.stderr.off("data", listener);
       deed();
@@ -91,8 +93,8 @@ test("two workers share runs and key ranges, and killing one in a task changes n
   expect(reports).toMatchObject([{ verdict: "invalid" }, { verdict: "invalid" }]);
   expect(reports[0].anomalyCounts.nonlinearizable).toBeGreaterThan(8);
   expect(survivor!.stderr).toContain(`run ${large}: ${await lost}`);
-  expect(survivor!.stderr).toContain(`run ${large}: join`);
-  expect(survivor!.stderr).toContain(`run ${small}: start`);
+  expect(survivor!.stderr).not.toContain(`run ${large}: whole`);
+  expect(survivor!.stderr).toContain(`run ${small}: whole`);
 });
 
 test("a worker drops the task of a run that is deleted, and takes the next", async () => {
@@ -103,7 +105,7 @@ test("a worker drops the task of a run that is deleted, and takes the next", asy
   const [hard, easy] = [await service.create("cas-register", { options }), await service.create("list-append")];
   await Promise.all([hard.add(lines), easy.add(LISTS)]);
   const sealing = hard.seal();
-  await worker.said(/: start/);
+  await worker.said(/: whole/);
   // By its first answer to the worker's question, the download is long over.
   const asked = /route="\/v1\/runs\/:id",status="200"/;
   await until(async () => expect((await service.send("GET", "/metrics")).text).toMatch(asked));
@@ -126,7 +128,7 @@ test.each([
     await redis.start();
   });
   await Promise.all([restart, expectOfflineReport(service, run, "--model", "cas-register")]);
-  expect(worker.stderr).toContain(`run ${run}: join`);
+  expect(worker.stderr).toContain(`run ${run}: shard 7,`);
 });
 
 test("a run waits for a worker through a restart of the service, and a stopped worker hands its task back", async () => {
@@ -167,6 +169,22 @@ test("big integers and a checker's refusal come through as they are", async () =
   const headers = { "content-type": "application/x-ndjson" };
   await service.text(`/runs/${twice}/events`, { method: "POST", headers, body: append });
   expect(await expectOfflineReport(service, twice, "--model", "list-append")).toMatchObject({ verdict: "error" });
+});
+
+test("a task that cannot be unpacked fails once, with the reason", async () => {
+  const redis = await startRedis();
+  const service = await startService("--queue", redis.url);
+  const run = await upload(service, "list-append", LISTS);
+  const sealed = service.seal(run);
+  const connection = connect(redis.url);
+  const queue = new Queue(QUEUE_NAME, { connection });
+  await until(async () => expect(await queue.getWaitingCount()).toBe(1));
+  const [job] = await queue.getWaiting();
+  await job.updateData(toJson({ ...JSON.parse(job.data), shard: { number: 0, events: "bm90IGd6aXA=" } }));
+  connection.disconnect();
+  const worker = await startWorker(redis.url, service.url);
+  expect(await sealed).toMatchObject({ verdict: "unknown", reason: expect.stringMatching(/cannot be unpacked: .*header/) });
+  expect(worker.stderr.match(/cannot be unpacked/g)).toHaveLength(1);
 });
 
 test("a worker of another service costs the run nothing, and both can stop while Redis is down", async () => {

@@ -4,7 +4,7 @@ import { historyOf } from "../../histories/objects.ts";
 import { checkHistoryOn } from "../../workers/check.ts";
 import { localModel } from "../../workers/custom-model.ts";
 import { Pool } from "../../workers/pool.ts";
-import { MIN_SHARDED_OPERATIONS } from "../../workers/steps.ts";
+import { MIN_SHARDED_OPERATIONS } from "../../checkers/engine/shards.ts";
 import { SPECS, simulate } from "../checkers/models/linearizable/oracle.ts";
 
 const pool = new Pool(2);

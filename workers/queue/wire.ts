@@ -1,40 +1,13 @@
-/** What the service and its workers agree on: the connection, the queue's name, and the shape of a job. */
+/** How the service and its workers reach the queue. */
 
-import { deserialize, serialize } from "node:v8";
 import { Redis } from "ioredis";
-import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
 import manifest from "../../package.json" with { type: "json" };
-import type { Failure } from "../calls.ts";
-import type { CheckStep, StepResult } from "../steps.ts";
 
 /** Another version might split or judge differently, so its workers never see these tasks. */
-export const QUEUE_NAME = `alibi-${manifest.version}`;
-
-/** It names a run, and holds no history, path or address. */
-export interface QueuedTask {
-  readonly run: string;
-  readonly options: CheckOptions;
-  readonly step: CheckStep;
-}
-
-export interface QueuedReply extends StepResult {
-  /** The history or the options are at fault, so every worker would say the same. */
-  readonly failure?: Failure;
-  /** Why the worker could not get the history. That says nothing of the run, so the task is queued again. */
-  readonly declined?: string;
-}
+export const QUEUE_NAME = `alibi-checks-${manifest.version}`;
 
 export type Log = (line: string) => void;
-
-/** BullMQ stores JSON, which has no big integers or typed arrays. This is the copy that a thread would get. */
-export function pack(value: QueuedTask | QueuedReply): string {
-  return serialize(value).toString("base64");
-}
-
-export function unpack<Value extends QueuedTask | QueuedReply>(text: string): Value {
-  return deserialize(Buffer.from(text, "base64"));
-}
 
 const SILENCE_MS = 30_000;
 

@@ -4,13 +4,15 @@
  */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Job, WaitingError, Worker } from "bullmq";
+import { type Job, UnrecoverableError, WaitingError, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import { AlibiError } from "../../histories/errors.ts";
 import type { History } from "../../histories/history.ts";
+import { toJson } from "../../histories/json.ts";
 import { failureOf } from "../calls.ts";
 import { Pool } from "../pool.ts";
-import { connect, type Log, pack, QUEUE_NAME, type QueuedReply, type QueuedTask, troubleLog, unpack } from "./wire.ts";
+import { CannotUnpack, type QueuedReply, type QueuedTask, unpackEvents, unpackTask } from "./tasks.ts";
+import { connect, type Log, QUEUE_NAME, troubleLog } from "./wire.ts";
 
 /** The service's runs. Each function throws an `AlibiError` that says why it cannot be had. */
 export interface Runs {
@@ -24,8 +26,8 @@ const STALL_CHECK_MS = 2000;
 const MAX_STALLS = 10;
 const RETRY_MS = 1000;
 const CONFIRM_MS = 2000;
-/** The next step of the same run most likely comes within this time. */
-const KEEP_HISTORY_MS = 60_000;
+/** The next task most likely comes within this time. */
+const KEEP_THREAD_MS = 60_000;
 const MAX_CLOSE_MS = 2000;
 
 export class QueueWorker {
@@ -35,7 +37,6 @@ export class QueueWorker {
   private readonly log: Log;
   private readonly pool = new Pool(1);
   private readonly stop = new AbortController();
-  private kept: { readonly run: string; readonly history: History } | undefined;
   private forgetting: NodeJS.Timeout | undefined;
 
   constructor(address: string, runs: Runs, log: Log, onReady: () => void) {
@@ -63,28 +64,32 @@ export class QueueWorker {
   private async take(job: Job<string, string>, token: string | undefined): Promise<string> {
     clearTimeout(this.forgetting);
     try {
-      return pack(await this.answer(unpack<QueuedTask>(job.data)));
+      return toJson(await this.answer(unpackTask(job.data)));
     } catch (error) {
+      if (error instanceof CannotUnpack) {
+        this.log(error.message);
+        throw new UnrecoverableError(error.message);
+      }
       if (!this.stop.signal.aborted) throw error;
       await job.moveToWait(token);
       throw new WaitingError();
     } finally {
-      this.forgetting = setTimeout(() => this.forget(), KEEP_HISTORY_MS).unref();
+      this.forgetting = setTimeout(() => this.forget(), KEEP_THREAD_MS).unref();
     }
   }
 
-  private async answer({ run, options, step }: QueuedTask): Promise<QueuedReply> {
+  private async answer({ run, options, shard }: QueuedTask): Promise<QueuedReply> {
+    const { pool } = this;
     const { signal } = this.stop;
     const ended = new AbortController();
-    this.log(`run ${run}: ${step.kind}${step.kind === "shard" ? ` ${step.shard}` : ""}`);
+    this.log(`run ${run}: ${shard ? `shard ${shard.number}, ${shard.events.length} bytes` : "whole"}`);
     try {
-      if (this.kept?.run !== run) {
-        this.kept = undefined;
-        this.kept = { run, history: await this.runs.download(run, signal) };
-      }
+      const history = shard ? unpackEvents(shard.events) : await this.runs.download(run, signal);
       signal.throwIfAborted();
-      const taking = this.pool.call("takeStep", { history: this.kept.history, options, step });
-      return await Promise.race([taking, this.untilDeleted(run, ended.signal)]);
+      const answering = shard
+        ? pool.call("checkShard", { model: String(options.model), history, options }).then((ofShard) => ({ ofShard }))
+        : pool.call("checkWhole", { history, options }).then((report) => ({ report }));
+      return await Promise.race([answering, this.untilDeleted(run, ended.signal)]);
     } catch (error) {
       if (signal.aborted || !(error instanceof AlibiError)) throw error;
       this.log(`run ${run}: ${error.message}`);
@@ -109,9 +114,8 @@ export class QueueWorker {
     }
   }
 
-  /** An idle thread would never collect the history, so it goes too. */
+  /** An idle thread would never collect its last history, so it goes. */
   private forget(): void {
-    this.kept = undefined;
     this.pool.close().catch(() => {});
   }
 }

@@ -9,6 +9,7 @@ import type { Report } from "../../../checkers/engine/report.ts";
 import type { LiveCheck } from "../../../checkers/live.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import { FORMATS } from "../../../histories/formats/formats.ts";
+import type { History } from "../../../histories/history.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { parseHistory } from "../../../histories/reader.ts";
 import { answerParent, dieWithParent } from "../../../workers/child.ts";
@@ -17,6 +18,7 @@ import { type Body, expanded } from "./body.ts";
 import type { StoredDrawing } from "./draw.ts";
 import type { StoredExcerpt } from "./excerpt.ts";
 import { type Extent, Feed } from "./feed.ts";
+import type { StoredSplit } from "./shards.ts";
 import type { HeldTimeline, StoredTimeline, TimelineAnswer } from "./timeline.ts";
 
 interface StoredCheck {
@@ -119,6 +121,11 @@ const api = {
   excerpt: async (asked: StoredExcerpt) =>
     (await import("./excerpt.ts")).excerptOf(await newFeed().read(asked.extent), asked),
 
+  split: async (asked: StoredSplit) => (await import("./shards.ts")).splitRun(asked, () => wholeOf(asked.extent)),
+
+  join: async ({ results, ...asked }: StoredSplit & { results: readonly unknown[] }) =>
+    (await import("./shards.ts")).joinRun(asked, () => wholeOf(asked.extent), results),
+
   /** The parts of a download are asked for in order, from 0. */
   lines({ id, extent, part }: { id: number; extent: Extent; part: number }): Uint8Array | undefined {
     const cursor = cursorOf(id);
@@ -146,6 +153,10 @@ export type CheckApi = typeof api;
 function newFeed(): Feed {
   tables ??= openForReading(folder);
   return new Feed(tables);
+}
+
+async function wholeOf(extent: Extent): Promise<History> {
+  return (await newFeed().read(extent)).snapshot();
 }
 
 function cursorOf(id: number): Cursor {

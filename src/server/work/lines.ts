@@ -24,5 +24,5 @@ export function bytesOf(text: string): Uint8Array {
 }
 
 export function linesOf(events: History): Uint8Array {
-  return bytesOf(jsonLines.writer!().write(events) as string);
+  return jsonLines.writer!().write(events) as Uint8Array;
 }

@@ -8,10 +8,11 @@ import { eventName, plainName, type Value } from "../../../../histories/history.
 import { brief } from "../../../../histories/json.ts";
 import { type Activity, combinedActivity, noActivity } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
-import { eachKey, type Keys, keyRanges, splitByKey } from "../../../engine/keys.ts";
+import { eachKey, type Keys, numberKeys, splitByKey } from "../../../engine/keys.ts";
 import type { Checker, Judgement } from "../../../engine/model.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
 import { Anomalies, type Anomaly } from "../../../engine/report.ts";
+import { shardsOfGroups } from "../../../engine/shards.ts";
 import { noteActivity } from "../spec/activity.ts";
 import { CallReader, KeyHistory } from "../spec/key-history.ts";
 import type { Spec, SpecFor } from "../spec/spec.ts";
@@ -56,8 +57,13 @@ export function linearizableChecker<State, Op>(specFor: SpecFor<State, Op>): Lin
     },
     check: (input) => judge(input, [checkKeys(specFor(input.options), input, keysOf(input))]),
     sharding: {
-      split: (input, count) => keyRanges(keysOf(input), count),
-      check: (input, shard) => checkKeys(specFor(input.options), input, shard as Keys),
+      isByKey: true,
+      split(input, count) {
+        const { keyOf, keyAt } = numberKeys(input, specFor(input.options).appliesToEveryKey);
+        return shardsOfGroups(keyOf, keyAt.length, count);
+      },
+      check: (input) => checkKeys(specFor(input.options), input, keysOf(input)),
+      relocate: (result, positions) => relocated(result as Findings, positions),
       join: (input, results) => judge(input, results as Findings[]),
     },
     certify(input, { verdict }) {
@@ -103,7 +109,7 @@ function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: K
       if (!hasRealTime) {
         const anomaly = gap < 0 ? sessionAnomaly(model, history, key, budget) : undefined;
         if (anomaly)
-          findings.violations.push({ position: history.members[0]!, type: anomaly.type, variant: "", anomaly });
+          findings.violations.push({ position: input.operations.call[history.members[0]!]!, type: anomaly.type, variant: "", anomaly });
         continue;
       }
       const outcome = checkKey(model, history, budget);
@@ -133,6 +139,17 @@ function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: K
     shown.add(group);
   }
   return findings;
+}
+
+function relocated(findings: Findings, positions: Int32Array): Findings {
+  const { activity, violations, undecided } = findings;
+  const moved = (event: number): number => positions[event] ?? event;
+  return {
+    ...findings,
+    activity: { ...activity, lastRead: moved(activity.lastRead), firstWrite: moved(activity.firstWrite) },
+    violations: violations.map((violation) => ({ ...violation, position: moved(violation.position) })),
+    undecided: undecided.map((key) => ({ ...key, outcome: { ...key.outcome, at: moved(key.outcome.at) } })),
+  };
 }
 
 function earlier(a: Findings["error"], b: Findings["error"]): Findings["error"] {

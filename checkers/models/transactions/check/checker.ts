@@ -18,6 +18,7 @@ import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, type
 import { defaultLevel, exactLevel, type Family, forbids, LEVELS, type Level, levelNamed } from "../spec/levels.ts";
 import { Analysis } from "./analysis.ts";
 import { commitOrders, levelsToProve } from "./commit-orders.ts";
+import { byConnectedKeys } from "./sharding.ts";
 import { type DataType, indexWrites, READ, readTransactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
@@ -31,6 +32,7 @@ function checkerOf(dataType: DataType): Checker {
   return {
     validate,
     check: (input) => checkTransactions(input, dataType),
+    sharding: byConnectedKeys(dataType, (input) => checkTransactions(input, dataType)),
     validateBatch({ values, operations }) {
       const txns = readTransactions(values, operations, dataType);
       const writers = new IntMap();

@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { prepareCheck } from "../../../../checkers/check.ts";
+import { historyOf } from "../../../../histories/objects.ts";
+import { simulate } from "../../../../src/index.ts";
+import { expectSameInShards } from "../../shards.ts";
+
+/** Stores that share no key, side by side in time. */
+function tenants(model, isolations, seed) {
+  const runs = isolations.map((isolation, tenant) =>
+    Array.from(simulate({ model, isolation, seed: 10 * seed + tenant, ops: 40, clients: 3, keys: 3, timeouts: 0.05 }), (event) => ({
+      ...event,
+      index: undefined,
+      process: `${tenant}/${event.process}`,
+      value: event.value.map(([f, key, value]) => [f, `${tenant}/${key}`, value]),
+    })),
+  );
+  return historyOf(runs.flat().sort((a, b) => a.time - b.time));
+}
+
+const STORES = ["strict-serializable", "serializable", "snapshot-isolation", "read-committed"];
+
+test.each(["list-append", "rw-register"])("%s gets the same report from its connected keys as whole", async (model) => {
+  const joined = new Set();
+  for (const level of [...STORES, "strong-snapshot-isolation", "causal", "strong-session-serializable"]) {
+    for (let seed = 0; seed < 12; seed++) {
+      const isolations = [seed, seed >> 2, 0].map((number) => STORES[number % STORES.length]);
+      const prepared = await prepareCheck(tenants(model, isolations, seed), { model, consistencyModels: [level] });
+      if (expectSameInShards(prepared)) joined.add(level);
+    }
+  }
+  expect([...joined]).toEqual([...STORES, "strong-snapshot-isolation", "causal"]);
+});
