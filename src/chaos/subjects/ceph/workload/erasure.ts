@@ -1,13 +1,13 @@
 /** Keeps a workload clear of defects of Ceph 16's erasure-coded pools. docs/ceph.md describes them. */
 
-import type { RadosCall, ReadStep, WriteStep } from "../../../../../checkers/models/rados/simulation/workload.ts";
-import type { Value } from "../../../../../histories/history.ts";
+import type { RadosCall, WriteStep } from "../../../../../checkers/models/rados/simulation/workload.ts";
 import type { CephCall } from "../client/calls.ts";
 import type { RadosAnswer } from "../client/operate.ts";
 
 /** A `zero` that reaches the end truncates. */
 const TRUNCATING = ["write-full", "truncate", "zero"];
 const WRITING = ["write", "append"];
+const MAX_READS = 8;
 
 /**
  * An operation that truncates, and changes the data in another step too, can abort the OSD or zero bytes. So the first
@@ -22,19 +22,16 @@ export function withLoneTruncates(call: RadosCall): RadosCall {
 }
 
 /**
- * A read that an OSD starts again after peering keeps the length that the object had the first time. So this asks for the
- * size too, and reads once more if the two disagree. The second answer stands, whatever it is.
+ * A read of data that an OSD starts again after peering keeps parts of its first answer. That does no harm if the object
+ * has not changed meanwhile, so this reads until the version is the one that was seen just before.
  */
 export async function rereading(call: CephCall, send: (call: CephCall) => Promise<RadosAnswer>): Promise<RadosAnswer> {
   if (!call.value.some(([name]) => name === "read")) return send(call);
-  const answer = await send({ ...call, value: [["stat", {}, null], ...(call.value as readonly ReadStep[])] });
-  if ("error" in answer) return answer;
-  const [stat, ...value] = answer.value as readonly (readonly [string, { off?: number; len?: number }, Value])[];
-  const { size } = stat![2] as { size: number };
-  const isMiscut = value.some(
-    ([name, range, data]) =>
-      name === "read" &&
-      Buffer.byteLength(data as string) !== Math.max(0, Math.min(range.len ?? size, size - (range.off ?? 0))),
-  );
-  return isMiscut ? send(call) : { ...answer, value };
+  let before = await send({ ...call, value: [["stat", {}, null]] });
+  for (let tries = 0; tries < MAX_READS; tries++) {
+    const answer = await send(call);
+    if ("error" in answer || ("version" in before && answer.version === before.version)) return answer;
+    before = answer;
+  }
+  throw new Error("the object changed during each read");
 }
