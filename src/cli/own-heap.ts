@@ -11,8 +11,8 @@ import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { threadEntry } from "../../workers/entry.ts";
 import { WORK, type Work } from "./work.ts";
 
-/** A file this small cannot fill a heap this large, and is checked sooner than a thread starts. */
-const SMALL_FILE_BYTES = 1 << 20;
+/** A file this small cannot fill a heap this large, and starting a thread would be a good part of its check. */
+const SMALL_FILE_BYTES = 24 << 20;
 const AMPLE_HEAP_BYTES = 2 ** 31;
 
 /** `file` is the history that the work reads. */

@@ -11,7 +11,7 @@ function read(codec: Codec, text: string, chunkBytes = Infinity) {
   const reader = new HistoryReader(codec);
   const bytes = Buffer.from(text);
   for (let at = 0; at < bytes.length; at += chunkBytes) reader.push(bytes.subarray(at, at + chunkBytes));
-  const lines = (jsonLines.writer!().write(reader.finish()) as string).split("\n");
+  const lines = String(Buffer.from(jsonLines.writer!().write(reader.finish()))).split("\n");
   return lines.filter(Boolean).map((line) => JSON.parse(line));
 }
 
