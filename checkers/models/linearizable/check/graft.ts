@@ -40,18 +40,20 @@ export function graft<State, Op>(
   );
 
   // An uncertain operation that began before the order would have had to take effect very late. It is left to the search.
-  function* spares(current: Order<State, Op>): Generator<Spare<Op>> {
+  // As a generator, this would get a prototype of its own in old space, which would keep the whole trail from the scavenger.
+  const spares = (current: Order<State, Op>): Spare<Op>[] => {
+    const found: Spare<Op>[] = [];
     for (const { call, readOnly } of front.open.slice(1)) {
-      if (!readOnly && unplaced.has(call) && !current.some((move) => move.call === call))
-        yield { call, group: CERTAIN };
+      if (!readOnly && unplaced.has(call) && !current.some((move) => move.call === call)) found.push({ call, group: CERTAIN });
     }
     const spent = current.reduce((all, { group }) => (group === CERTAIN ? all : spend(all, group, -1)), spentAtBase);
     for (let at = front.uncertain - 1; at >= 0 && uncertain.added[at]!.call.start > began; at--) {
       const { group } = uncertain.added[at]!;
       const call = uncertain.next(uncertain.groups[group]!, spent, front.at);
-      if (call) yield { call, group };
+      if (call) found.push({ call, group });
     }
-  }
+    return found;
+  };
   const replayer = new Replayer(machine, base.state);
   const repair = new Repair({ replayer, now: front.at, spares, maxSteps: STEPS_PER_MOVE * reach }, order, stuck);
   const isRepaired = repair.run();

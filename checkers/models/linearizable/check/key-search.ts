@@ -80,6 +80,11 @@ export class KeySearch<State, Op> {
     this.search!.settle(index);
   }
 
+  /** Remembers less, for as long as other keys have their turn. The last `decide` must have said `valid`. */
+  shed(): void {
+    this.search!.window.shed();
+  }
+
   /** Searches until `steps` reaches `maxSteps` at the latest. */
   decide(maxSteps: number): SearchOutcome<State, Op> {
     if (!this.search && this.history.horizon >= 0)

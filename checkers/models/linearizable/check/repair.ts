@@ -23,7 +23,7 @@ export interface RepairTask<State, Op> {
   /** An operation that is still open after this event may be left out. */
   readonly now: number;
   /** The operations that an order lacks, the likeliest first. */
-  spares(order: Order<State, Op>): Iterable<Spare<Op>>;
+  spares(order: Order<State, Op>): readonly Spare<Op>[];
 }
 
 /** An operation that timed out has usually taken effect at once, if at all. So its first few places are tried first. */

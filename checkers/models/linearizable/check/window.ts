@@ -7,6 +7,7 @@ import { Layer, NEVER, type Node } from "./layer.ts";
 import { Uncertain } from "./uncertain.ts";
 
 export const WINDOW_LAYERS = 512;
+const SHED_TO_LAYERS = 96;
 /** Past this many nodes, layers with nothing left to try are dropped early. */
 const ROOMY_NODES = 50_000;
 
@@ -87,6 +88,16 @@ export class Window<State, Op> {
     }
   }
 
+  /** Lets go of the older layers, up to where an uncertain operation began, since its place may show only much later. */
+  shed(): void {
+    const { uncertain } = this.oldest;
+    for (let layer = this.oldest; this.front.depth - layer.depth > SHED_TO_LAYERS; layer = this.oldest) {
+      if (layer.next!.uncertain > uncertain) return;
+      this.dropOldest();
+      if (this.pins.length > 0) this.pin(layer);
+    }
+  }
+
   /** Takes in the operations that begin before the next completion. */
   private layerAfter(previous: Layer<State, Op> | undefined, first: Node<State, Op>): Layer<State, Op> {
     const { machine, source } = this;
@@ -127,7 +138,7 @@ export class Window<State, Op> {
 
   private dropOldest(): void {
     const layer = this.oldest;
-    this.forgot ||= layer.nodes.some((node) => node.due < NEVER);
+    if (!this.forgot) this.forgot = layer.nodes.some((node) => node.due < NEVER);
     this.nodeCount -= layer.nodes.length;
     this.oldest = layer.next!;
     this.oldest.previous = undefined;

@@ -6,6 +6,7 @@ import type { Anomaly } from "../../../engine/report.ts";
 import { describeViolation, type Telling } from "../check/explain.ts";
 import { budgetFor, checkWithoutSearch, type KeyOutcome, type KeyViolation, locate } from "../check/key-check.ts";
 import { KeySearch } from "../check/key-search.ts";
+import { WINDOW_LAYERS } from "../check/window.ts";
 import type { Cell } from "../spec/cells.ts";
 import { KeyHistory } from "../spec/key-history.ts";
 import { type Spec, statesOf } from "../spec/spec.ts";
@@ -75,7 +76,10 @@ export class WatchedKey<State, Op> {
 
   /** Judges the key up to a position in the run. After anything but `valid`, it can only describe a violation. */
   judge(limit: number, maxSteps: number | undefined): KeyOutcome<State, Op> {
+    const isLongTurn = this.members.length - this.known > WINDOW_LAYERS;
     const outcome = this.decide(limit, maxSteps);
+    // What a search holds between its turns must be copied by the garbage collector, which costs more than the search.
+    if (isLongTurn && outcome.verdict === "valid" && this.isCaughtUp) this.search.shed();
     // Another order of the retired operations might explain it.
     return outcome.verdict === "invalid" && this.hasRetired
       ? { verdict: "unknown", ranOutOf: "memory", at: limit }
