@@ -176,7 +176,7 @@ export class Search<State, Op> {
       return this.front.due < NEVER;
     }
     this.thoroughUntil = -1;
-    if (this.steps - this.progressedAt >= REPAIR_STEPS && this.isLed && this.repair()) return true;
+    if (this.steps - this.progressedAt >= REPAIR_STEPS && this.mayRepair && this.repair()) return true;
     const guide = this.updatedGuide();
     const { threshold } = this;
     while (layer.previous && distanceCost(front, layer.previous) <= threshold) layer = layer.previous;
@@ -194,6 +194,11 @@ export class Search<State, Op> {
   private get isLed(): boolean {
     const { shortfall, identify } = this.machine;
     return shortfall !== undefined && this.window.uncertain.groups.length > (identify ? FEW_GROUPS : 0);
+  }
+
+  /** A repair takes in only the uncertain operations that began lately. */
+  private get mayRepair(): boolean {
+    return this.window.hasRecentUncertain && this.isLed;
   }
 
   /** Goes on from a repair of the order by which the front was last reached. It returns false if there is none. */
@@ -515,7 +520,7 @@ export class Search<State, Op> {
     choice: number,
     state: State,
   ): Trail<State, Op> | undefined {
-    return this.tracing || this.isLed ? { call, group, choice, state, earlier } : undefined;
+    return this.tracing || this.mayRepair ? { call, group, choice, state, earlier } : undefined;
   }
 }
 

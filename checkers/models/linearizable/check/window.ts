@@ -8,6 +8,7 @@ import { Uncertain } from "./uncertain.ts";
 
 export const WINDOW_LAYERS = 512;
 const SHED_TO_LAYERS = 96;
+const RECENT_LAYERS = 128;
 /** Past this many nodes, layers with nothing left to try are dropped early. */
 const ROOMY_NODES = 50_000;
 
@@ -24,6 +25,8 @@ export class Window<State, Op> {
   private readonly machine: Machine<State, Op>;
   private readonly source: CallSource<Op>;
   private readonly optionalBefore: number;
+  /** The depth at which the latest uncertain operation will have become old. */
+  private recentUntil = 0;
   private oldest: Layer<State, Op>;
   private pinned: Layer<State, Op>[] = [];
   /** The operation at the front's `taken`, if it has been parsed. */
@@ -35,6 +38,10 @@ export class Window<State, Op> {
     this.optionalBefore = optionalBefore;
     this.front = this.layerAfter(undefined, first);
     this.oldest = this.front;
+  }
+
+  get hasRecentUncertain(): boolean {
+    return this.front.depth < this.recentUntil;
   }
 
   /** Makes a new front, for the first node to get past the old one. */
@@ -114,6 +121,7 @@ export class Window<State, Op> {
       const { op, end } = call;
       if (call.outcome === INFO) {
         this.uncertain.add(call, machine.identify?.(op));
+        this.recentUntil = (previous?.depth ?? 0) + RECENT_LAYERS;
         continue;
       }
       const readOnly = machine.isReadOnly?.(op) ?? false;
