@@ -6,7 +6,6 @@ import {
   existsSync,
   fstatSync,
   openSync,
-  read,
   readdirSync,
   readSync,
   statSync,
@@ -14,7 +13,6 @@ import {
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
-import { promisify } from "node:util";
 import { AlibiError, messageOf } from "./errors.ts";
 import { type Encoding, encodingOf, formatOf, STANDARD_STREAM } from "./formats/formats.ts";
 import { FREE_GZIP_BYTES, historyTooLarge, MAX_GZIP_RATIO, MAX_HISTORY_BYTES } from "./limits.ts";
@@ -123,15 +121,20 @@ function* fileChunks(file: OpenFile, size: number, onEnd?: () => void): Generato
 
 /** Standard input. Unlike `process.stdin`, this works on any thread, and need not leave a buffer behind for each read. */
 async function* inputChunks(reusesMemory: boolean): AsyncGenerator<Uint8Array> {
-  const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
-  for (;;) {
-    const { bytesRead } = await promisify(read)(0, buffer, 0, CHUNK_BYTES, null).catch((error) => {
+  let buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  // The first bytes go on at once, so that input in a wrong format is refused though the pipe stays open.
+  for (let filled = 0, count = -1, least = 1; count !== 0; ) {
+    try {
+      count = readSync(0, buffer, filled, CHUNK_BYTES - filled, null);
+      filled += count;
+    } catch (error) {
       // Whoever opened it may have made it non-blocking.
-      if (error.code !== "EAGAIN") throw error;
-      return setTimeout(RETRY_MILLIS, { bytesRead: -1 });
-    });
-    if (bytesRead === 0) return;
-    if (bytesRead > 0) yield reusesMemory ? buffer.subarray(0, bytesRead) : Buffer.from(buffer.subarray(0, bytesRead));
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      await setTimeout(RETRY_MILLIS);
+    }
+    if (filled === 0 || (filled < least && count !== 0)) continue;
+    yield buffer.subarray(0, filled);
+    [buffer, filled, least] = [reusesMemory ? buffer : Buffer.allocUnsafeSlow(CHUNK_BYTES), 0, CHUNK_BYTES];
   }
 }
 
