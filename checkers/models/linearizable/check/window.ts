@@ -7,6 +7,8 @@ import { Layer, NEVER, type Node } from "./layer.ts";
 import { Uncertain } from "./uncertain.ts";
 
 export const WINDOW_LAYERS = 512;
+const SHED_TO_LAYERS = 96;
+const RECENT_LAYERS = 128;
 /** Past this many nodes, layers with nothing left to try are dropped early. */
 const ROOMY_NODES = 50_000;
 
@@ -23,6 +25,8 @@ export class Window<State, Op> {
   private readonly machine: Machine<State, Op>;
   private readonly source: CallSource<Op>;
   private readonly optionalBefore: number;
+  /** The depth at which the latest uncertain operation will have become old. */
+  private recentUntil = 0;
   private oldest: Layer<State, Op>;
   private pinned: Layer<State, Op>[] = [];
   /** The operation at the front's `taken`, if it has been parsed. */
@@ -34,6 +38,10 @@ export class Window<State, Op> {
     this.optionalBefore = optionalBefore;
     this.front = this.layerAfter(undefined, first);
     this.oldest = this.front;
+  }
+
+  get hasRecentUncertain(): boolean {
+    return this.front.depth < this.recentUntil;
   }
 
   /** Makes a new front, for the first node to get past the old one. */
@@ -87,6 +95,16 @@ export class Window<State, Op> {
     }
   }
 
+  /** Lets go of the older layers, up to where an uncertain operation began, since its place may show only much later. */
+  shed(): void {
+    const { uncertain } = this.oldest;
+    for (let layer = this.oldest; this.front.depth - layer.depth > SHED_TO_LAYERS; layer = this.oldest) {
+      if (layer.next!.uncertain > uncertain) return;
+      this.dropOldest();
+      if (this.pins.length > 0) this.pin(layer);
+    }
+  }
+
   /** Takes in the operations that begin before the next completion. */
   private layerAfter(previous: Layer<State, Op> | undefined, first: Node<State, Op>): Layer<State, Op> {
     const { machine, source } = this;
@@ -103,6 +121,7 @@ export class Window<State, Op> {
       const { op, end } = call;
       if (call.outcome === INFO) {
         this.uncertain.add(call, machine.identify?.(op));
+        this.recentUntil = (previous?.depth ?? 0) + RECENT_LAYERS;
         continue;
       }
       const readOnly = machine.isReadOnly?.(op) ?? false;
@@ -127,7 +146,7 @@ export class Window<State, Op> {
 
   private dropOldest(): void {
     const layer = this.oldest;
-    this.forgot ||= layer.nodes.some((node) => node.due < NEVER);
+    if (!this.forgot) this.forgot = layer.nodes.some((node) => node.due < NEVER);
     this.nodeCount -= layer.nodes.length;
     this.oldest = layer.next!;
     this.oldest.previous = undefined;

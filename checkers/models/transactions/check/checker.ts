@@ -30,6 +30,7 @@ import {
 import { Analysis, EXCUSED } from "./analysis.ts";
 import { countChanges } from "./changes.ts";
 import { commitOrders, levelsToProve } from "./commit-orders.ts";
+import { byConnectedKeys } from "./sharding.ts";
 import { type DataType, indexWrites, READ, readTransactions, type Transactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
@@ -57,6 +58,7 @@ function checkerOf(dataType: DataType): Checker {
   return {
     validate,
     check: (input) => checkTransactions(input, dataType),
+    sharding: byConnectedKeys(dataType, (input) => checkTransactions(input, dataType)),
     validateBatch({ values, operations }) {
       const txns = readTransactions(values, operations, dataType);
       const writers = new IntMap();
