@@ -11,10 +11,11 @@ import { SAW_WRITE } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Judgement, Sharding } from "../../../engine/model.ts";
 import { shardsOfGroups } from "../../../engine/shards.ts";
+import { IntMap } from "../../../graph/int-map.ts";
 import { SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { defaultLevel, levelsNamed } from "../spec/levels.ts";
 import type { RegisterOptions } from "../spec/options.ts";
-import { type DataType, readTransactions, type Transactions } from "./transactions.ts";
+import { type DataType, indexWrites, readTransactions, type Transactions } from "./transactions.ts";
 
 export function byConnectedKeys(dataType: DataType, check: (input: CheckInput) => Judgement): Sharding {
   return {
@@ -22,8 +23,8 @@ export function byConnectedKeys(dataType: DataType, check: (input: CheckInput) =
     split(input, count) {
       if (!isLocal(input)) return [];
       const txns = readTransactions(input.values, input.operations, dataType);
-      // A scan bears on keys that it does not name.
-      return txns.hasRows ? [] : shardsOfGroups(...componentsOf(txns), count);
+      // A scan bears on keys that it does not name, and one repeated value changes what the whole's coverage counts.
+      return txns.hasRows || hasRepeats(txns) ? [] : shardsOfGroups(...componentsOf(txns), count);
     },
     check(input) {
       const judgement = check(input);
@@ -50,6 +51,11 @@ function isLocal({ options, operations }: CheckInput): boolean {
   return (
     !asksMore && operations.gap < 0 && levelsNamed(consistencyModels).every(({ order }) => order !== SESSION_ORDER)
   );
+}
+
+function hasRepeats(txns: Transactions): boolean {
+  const writers = new IntMap();
+  return txns.dataType === "register" && txns.keyAt.some((_, key) => !indexWrites(txns, key, writers));
 }
 
 /** By transaction, its component, and how many there are. They are numbered in the order in which they begin. */

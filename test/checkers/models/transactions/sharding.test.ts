@@ -21,15 +21,35 @@ function tenants(model, isolations, seed) {
 }
 
 const STORES = ["strict-serializable", "serializable", "snapshot-isolation", "read-committed"];
+const OTHER_LOCAL_LEVELS = [
+  "strong-snapshot-isolation",
+  "causal",
+  "prefix",
+  "parallel-snapshot-isolation",
+  "per-key-strict-serializable",
+];
 
 test.each(["list-append", "rw-register"])("%s gets the same report from its connected keys as whole", async (model) => {
   const joined = new Set();
-  for (const level of [...STORES, "strong-snapshot-isolation", "causal", "strong-session-serializable"]) {
+  for (const level of [...STORES, ...OTHER_LOCAL_LEVELS, "strong-session-serializable"]) {
     for (let seed = 0; seed < 12; seed++) {
       const isolations = [seed, seed >> 2, 0].map((number) => STORES[number % STORES.length]);
       const prepared = await prepareCheck(tenants(model, isolations, seed), { model, consistencyModels: [level] });
       if (expectSameInShards(prepared)) joined.add(level);
     }
   }
-  expect([...joined]).toEqual([...STORES, "strong-snapshot-isolation", "causal"]);
+  expect([...joined]).toEqual([...STORES, ...OTHER_LOCAL_LEVELS]);
+});
+
+test.each([
+  ["a repeated value", [["w", "y", 1]]],
+  ["a delete", [["w", "y", null]]],
+])("registers with %s are not split", async (_, last) => {
+  const shardsOf = async (txns) => {
+    const events = txns.flatMap((value) => ["invoke", "ok"].map((type) => ({ process: 0, type, f: "txn", value })));
+    const { checker, input } = await prepareCheck(historyOf(events), { model: "rw-register" });
+    return checker.sharding.split(input, 2).length;
+  };
+  const plain = [[["w", "x", 1]], [["r", "x", 1]], [["w", "y", 1]], [["r", "y", 1]]];
+  expect([await shardsOf(plain), await shardsOf([...plain, last])]).toEqual([2, 0]);
 });
