@@ -38,7 +38,8 @@ export interface Looking extends Paging {
   readonly independent?: boolean;
 }
 
-const ONE_THREAD = new Pool(0);
+/** Its threads end with the process, which does one job. */
+const pool = new Pool();
 const MAX_VALUE_LENGTH = 600;
 /** For an operation that is asked for alone. */
 const MAX_LONE_VALUE_LENGTH = 6000;
@@ -46,12 +47,12 @@ const MAX_NAME_LENGTH = 200;
 
 export async function check({ origin, options, ...paging }: Checking): Promise<ToolAnswer> {
   await validateOptions(options);
-  return reportView(await checkReadingOn(ONE_THREAD, (take) => read(origin, take), { options }), paging);
+  return reportView(await checkReadingOn(pool, (take) => read(origin, take), { options }), paging);
 }
 
 export async function shrink({ origin, options, type, ...paging }: Checking & { type?: string }): Promise<ToolAnswer> {
   await validateOptions(options);
-  const { shrunk, operations } = await shrinkOn(ONE_THREAD, await read(origin), { options }, type);
+  const { shrunk, operations } = await shrinkOn(pool, await read(origin), { options }, type);
   const { untrusted, ...page } = operationsOf(historyOf(shrunk.events), paging);
   const { anomaly, minimal, twin } = shrunk;
   return {
@@ -69,7 +70,7 @@ export async function operations({ origin, ...looking }: Looking): Promise<ToolA
 async function read(origin: Origin, take?: Taker): Promise<History> {
   if ("path" in origin) {
     const { format, gzip } = encodingOf(origin.path, origin.format);
-    return readHistory(openSource(origin.path, gzip), format, ONE_THREAD, { take }).catch((error: unknown) => {
+    return readHistory(openSource(origin.path, gzip), format, pool, { take }).catch((error: unknown) => {
       if (!(error instanceof AlibiError) || error.code !== "syntax") throw error;
       // The reader quotes what it found, and a file that is no history may hold a token or a key.
       throw new AlibiError("syntax", `the file cannot be read as a history in the format ${format}`, error.line);
@@ -77,7 +78,7 @@ async function read(origin: Origin, take?: Taker): Promise<History> {
   }
   const service = new Service(origin.server, origin.token);
   const chunks = service.chunks({ method: "GET", path: `${runPath(origin.run)}/history` });
-  return readHistory({ size: undefined, chunks }, "jsonl", ONE_THREAD, { take }).finally(() => service.close());
+  return readHistory({ size: undefined, chunks }, "jsonl", pool, { take }).finally(() => service.close());
 }
 
 /** The operations that overlap the window and touch the key, with the acts of the nemesis among them. */

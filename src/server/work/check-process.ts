@@ -4,7 +4,7 @@
  */
 
 import { createHash } from "node:crypto";
-import { checkHistory, checkReading, validateOptions } from "../../../checkers/check.ts";
+import { checkHistory, checkReading, type Reading, validateOptions } from "../../../checkers/check.ts";
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { LiveCheck } from "../../../checkers/live.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
@@ -12,7 +12,9 @@ import { FORMATS } from "../../../histories/formats/formats.ts";
 import type { History } from "../../../histories/history.ts";
 import { addEvent, GAP } from "../../../histories/objects.ts";
 import { parseHistory } from "../../../histories/reader.ts";
+import { checkReadingOn } from "../../../workers/check.ts";
 import { answerParent, dieWithParent } from "../../../workers/child.ts";
+import { Pool } from "../../../workers/pool.ts";
 import { openForReading, type Tables } from "../../store/tables.ts";
 import { type Body, expanded } from "./body.ts";
 import type { StoredDrawing } from "./draw.ts";
@@ -63,8 +65,11 @@ const api = {
     return checkHistory(parseHistory(await FORMATS[body.format].load(), expanded(body)), options);
   },
 
-  checkStored: ({ extent, options }: StoredCheck) =>
-    checkReading(async (take) => (await newFeed().read(extent, take)).snapshot(), options),
+  checkStored({ extent, options }: StoredCheck): Promise<Report> {
+    const pool = new Pool();
+    const read: Reading = async (take) => (await newFeed().read(extent, take)).snapshot();
+    return checkReadingOn(pool, read, { options }).finally(() => pool.close());
+  },
 
   /** Checks a run that goes on. It gives a report only if no later event could take that back. */
   async recheck({ extent, options }: StoredCheck): Promise<{ checked: number; proof?: Report }> {
