@@ -39,13 +39,15 @@ export class HistoryReader {
     return this.held === 0;
   }
 
+  /** A chunk of whole lines is added whole, however long they are. */
   push(chunk: Uint8Array): void {
     for (let at = 0; at < chunk.length; at += SCANNED_BYTES) {
       const part = bytesOf(chunk.subarray(at, at + SCANNED_BYTES));
       if (this.held === 0) this.scan(part);
       else {
         this.hold(part);
-        if (this.held >= this.scanAt) this.scan();
+        const isLast = at + SCANNED_BYTES >= chunk.length;
+        if (this.held >= this.scanAt || (isLast && this.held <= chunk.length)) this.scan();
       }
     }
   }

@@ -2,8 +2,10 @@ import { isUtf8 } from "node:buffer";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { AlibiError } from "../../histories/errors.ts";
+import { jsonLines } from "../../histories/formats/json.ts";
 import { toJson } from "../../histories/json.ts";
 import { GAP, historyOf } from "../../histories/objects.ts";
+import { HistoryReader } from "../../histories/reader.ts";
 import { eventsOf, read, write } from "./reading.ts";
 
 // Integers past 2^53 stay exact here and not in JSON.parse, and -0 is 0, so those have tests of their own.
@@ -165,4 +167,11 @@ test("one number or string has one token, however it is spelt", async () => {
 test("lone surrogates stay distinct", async () => {
   const line = '{"type":"ok","value":["\\ud800","\\ud801"]}';
   expect(eventsOf(await read("jsonl", line))).toEqual([JSON.parse(line)]);
+});
+
+test.each([0.9, 1, 1.1, 2.5, 3, 5])("a chunk of whole lines of %s MiB each is added whole", (mebibytes) => {
+  const line = `{"process":0,"type":"invoke","f":"write","value":"${"a".repeat(mebibytes * 2 ** 20)}"}\n`;
+  const reader = new HistoryReader(jsonLines);
+  for (const lines of [1, 2]) reader.push(Buffer.from(line.repeat(lines)));
+  expect([reader.out.length, reader.settled]).toEqual([3, true]);
 });
