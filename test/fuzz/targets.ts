@@ -162,6 +162,8 @@ async function otherScalars(random) {
   const { events, options } = caseOf(random);
   // These compute with their values.
   if (["kv", "counter", "pn-counter", "g-counter", "bank", "rados", "log", "etcd"].includes(options.model)) return;
+  // So does a scan's predicate.
+  if (events.some(({ value }) => toJson(value ?? null).includes('"rp"'))) return;
   const values = relabelled(
     random,
     events.map(({ value = null }) => value),

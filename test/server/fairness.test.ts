@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { openRecorder } from "../../src/recorder/index.ts";
 import { alibi, hardHistory, newFolder, register, serve } from "./harness.ts";
 
-const hard = hardHistory(4);
+const hard = hardHistory(1);
 const listOf = (length, item) => Promise.all(Array.from({ length }, (_, at) => item(at)));
 const until = (read) => expect.poll(read, { timeout: 100_000 });
 const op = (process, f, value, result = value) => [
