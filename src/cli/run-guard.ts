@@ -20,7 +20,7 @@ export async function guarded<Result>(work: (signal: AbortSignal) => Promise<Res
     setTimeout(() => process.exit(printError("alibi", crash.signal.reason)), TIDY_MILLIS).unref();
   });
   try {
-    return await work(AbortSignal.any([interruption(), crash.signal]));
+    return await Promise.race([work(AbortSignal.any([interruption(), crash.signal])), standstill()]);
   } finally {
     // The module may have left a timer or a socket open. A slow reader must get the whole result first.
     setTimeout(
@@ -29,4 +29,13 @@ export async function guarded<Result>(work: (signal: AbortSignal) => Promise<Res
     ).unref();
     crash.signal.throwIfAborted();
   }
+}
+
+/** Rejects when nothing is left that could settle the work, for which Node would exit with 13 and say nothing. */
+function standstill(): Promise<never> {
+  return new Promise((_, reject) => {
+    process.once("beforeExit", () =>
+      reject(new AlibiError("cluster", "a promise can never settle, most likely one of the subject's module")),
+    );
+  });
 }

@@ -126,6 +126,14 @@ test.each([
   expect([ended.status, ended.stdout + ended.stderr]).toEqual([status, expect.stringMatching(words)]);
 });
 
+test("a module that waits for ever on nothing is an error", async () => {
+  const cwd = newFolder();
+  writeFileSync(join(cwd, "stuck.mjs"), "await new Promise(() => {});");
+  writeFileSync(join(cwd, "stuck.json"), JSON.stringify({ ...unruly({}), subject: { module: "stuck.mjs" } }));
+  const ended = await alibi(["run", "stuck.json", "--server", service.url], { cwd });
+  expect([ended.status, ended.stderr]).toEqual([2, expect.stringContaining("can never settle")]);
+});
+
 test.runIf(process.platform === "linux").each([
   ["are missing", ["true"], ["no-such-program"], "usage", /"no-such-program" is missing/],
   ["both fail", ["false"], ["false"], "cluster", /neither injected nor healed/],
