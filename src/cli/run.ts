@@ -67,5 +67,10 @@ function resultText(result: RunResult, findings: RunResult["findings"]): string 
     ({ name, node, text, signature }) =>
       `\n${name}${node ? ` on ${node}` : ""}\n  ${text}\n  Signature: ${signature}\n`,
   );
-  return `${reportText(result.scenario, result)}${durabilityText(result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
+  // Without a reason, the first line would seem to say that the history breaks its level.
+  const isTripped = tripwires.length > 0 && result.historyVerdict !== "invalid";
+  const reason = isTripped
+    ? `the run set off a tripwire; its history alone is ${result.historyVerdict}`
+    : result.reason;
+  return `${reportText(result.scenario, { ...result, reason })}${durabilityText(result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
 }

@@ -99,6 +99,12 @@ describe.runIf(process.platform === "linux")("with real processes", () => {
     expect(toy.processes()).toEqual([]);
   });
 
+  test("the text of a run that only a tripwire failed does not blame its history", async () => {
+    const { options } = setUp({ settings: { problem: "copies differ" }, faults: { auditEvery: 1 } });
+    const { stdout } = await alibi(["run", "toy.json"], options);
+    expect(stdout).toMatch(/^Why: the run set off a tripwire; its history alone is (valid|unknown)$/m);
+  });
+
   test.each([
     ["daemon-exit", { settings: { mishap: "crash" } }, /exited with status 3.*out of luck/],
     [
