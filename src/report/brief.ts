@@ -38,9 +38,9 @@ const CAPTIONS: Record<Excerpt["kind"], string> = {
 };
 
 const STATES = {
-  healthy: "It served a bad answer with no fault or recovery under way on it.",
-  faulted: "It served bad answers only while a fault was on it, or it was recovering.",
-  recovering: "It served bad answers only while it was recovering.",
+  healthy: "The node served a bad answer with no fault or recovery under way on it.",
+  faulted: "The node served bad answers only while a fault was on it, or it was recovering.",
+  recovering: "The node served bad answers only while it was recovering.",
 };
 
 export function briefOf(finding: FindingDetail, exhibit: Exhibit, excerpt: Excerpt, isHeld: boolean): string {
@@ -96,7 +96,7 @@ export function briefOf(finding: FindingDetail, exhibit: Exhibit, excerpt: Excer
     chaos?.folder && ["The run's folder, on the machine that made it:", data([chaos.folder], BUDGETS.folder)],
     chaos?.files && [
       shrunk ? "Its files, with this shrunk case first:" : "Its files:",
-      data([[...new Set([shrunk?.file ?? [], chaos.files].flat())].join(" ")], BUDGETS.files),
+      data([...new Set([shrunk?.file ?? [], chaos.files].flat())], BUDGETS.files),
     ],
     "## How to run it again",
     chaos
@@ -138,10 +138,11 @@ function whereOf({ traits = {} }: Exhibit): string[] {
   const facts = Object.entries({ node, fault, state, damage }).flatMap(([name, value]) =>
     value ? `${name}: ${value}` : [],
   );
-  const said = [
-    "This is the node where it showed, with the latest fault on that node.",
-    ...meanings.filter(Boolean),
-  ].join(" ");
+  const place =
+    node === undefined
+      ? "The history does not name the node where it showed."
+      : `This is the node where it showed${fault ? ", with the latest fault on that node" : ""}.`;
+  const said = [place, ...meanings.filter(Boolean)].join(" ");
   return ["## Where it happened", said, data(facts, BUDGETS.where)];
 }
 

@@ -27,7 +27,7 @@ test("a stale read in recovery and a hole share a signature and not a finding, n
   });
   const [stale] = (await run(cwd, "stale.json")).findings;
   expect(await brief(stale.id)).toMatch(
-    /not been fixed before.*\| node: (n\d)\n.*state: recovering.*kill \1.*start-recovery \1.*THE BAD ANSWER, ok from \1.*\| shrunk\S*\.jsonl .*history\.jsonl/s,
+    /not been fixed before.*\| node: (n\d)\n.*state: recovering.*kill \1.*start-recovery \1.*THE BAD ANSWER, ok from \1.*\| shrunk\S*\.jsonl\n.*history\.jsonl/s,
   );
   await expected(stale.id);
   const passed = await run(cwd, "stale.json");

@@ -77,6 +77,7 @@ test("breaches, tripwires and stalls are filed too", async () => {
   const [, id] = await idsOf(run);
   expect(await get(id)).toMatchObject({ kind: "tripwire", occurrences: 1 });
   expect(await brief(id)).toMatch(/\| n2: xxx.*\| kill n1.*\| alibi run 'my file.yaml'/s);
+  expect(await brief(id)).toContain("This is the node where it showed.\n");
   for (const wrong of [{ seed: "1" }, { work: {} }, { tripwires: [{ ...tripwire, signature: "stall" }] }]) {
     expect((await put(accountOf(wrong))).status).toBe(400);
   }
