@@ -51,7 +51,7 @@ export function drawTrack(
   track.style.height = `${RULER + LANE * lanes.length}px`;
   for (const lane of lanes) {
     const title = [...new Set(bars.filter((bar) => bar.lane === lane).map(({ client }) => client))];
-    const name = `${title[0]}${title.length > 1 ? "…" : ""}`;
+    const name = `${title[0]}${title.length > 1 ? ` +${title.length - 1}` : ""}`;
     track.append(Object.assign(box("client", name, { top: top(lane) }), { title: title.join(", ") }));
   }
   for (const bar of bars) {

@@ -36,6 +36,14 @@ test("a cycle is drawn inside its picture, and the page asks for nothing", async
   expect(requests).toEqual([url]);
 });
 
+test("on a phone, a cycle's reasons are read without scrolling sideways", async () => {
+  const { page } = await open(check(["histories/samples/postgres-repeatable-read.jsonl.gz"]).url, { width: 390 });
+  const reason = page.getByRole("listitem").filter({ hasText: "did not yet see the 3 that T52 wrote" });
+  const { x, width } = await reason.boundingBox();
+  expect(x + width).toBeLessThanOrEqual(390);
+  await expectSound(page);
+});
+
 test("an anomaly's figure keeps the order of events and its faults", async () => {
   const { page } = await open(check({ "stale.jsonl": staleRead() }).url);
   const boxOf = (selector) => page.locator(selector).last().boundingBox();
@@ -55,6 +63,8 @@ test("the timeline holds the calls near an anomaly, and counts for the rest of t
     .getByText(/"type":"invoke"/)
     .waitFor();
   expect(await page.locator(".viewport .involved").count()).toBe(2);
+  // All ten clients have their lane in view.
+  expect(await page.locator(".viewport").evaluate((view) => view.scrollHeight - view.clientHeight)).toBe(0);
   await page.keyboard.press("End");
   await soon(async () => (await stretchOf(page))[1]).toBe(4042);
   await page.getByText("This file holds only the calls near its anomalies").waitFor();
@@ -67,7 +77,7 @@ test("the omap diff reads the same with scripts off", async () => {
   const { page } = await open(url, { javaScriptEnabled: false });
   expect(await page.locator(".anomaly h3").innerText()).toBe("Removed keys came back");
   expect(await page.locator(".diff .observed").allInnerTexts()).toEqual(['"v3"', '"v7"', '"v11"', '"v18"']);
-  expect(await page.locator(".op.at-fault text").textContent()).toBe("omap-get → 20 keys");
+  expect(await page.locator(".op.at-fault div").textContent()).toBe("omap-get → 20 keys");
 });
 
 test("hostile text stays text in the page and in the XML", async () => {

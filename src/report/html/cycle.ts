@@ -16,6 +16,7 @@ const HEAD = 28;
 const GAP = 62;
 const MAX_BOXES = 12;
 const MAX_STEPS = 6;
+const MAX_REASON = 125;
 /** An arrow and the two steps that make it share a colour. */
 const HUES = 5;
 const MAX_CYCLES = 16;
@@ -41,6 +42,8 @@ export function cyclesFigure(
 
 function cycleFigure(cycle: readonly Arrow[], scene: Scene | undefined, { prefix, plural }: Actors): Markup {
   const parts: Markup[] = [];
+  // A narrow screen has no room for a reason beside its arrow.
+  const reasons: Markup[] = [];
   const hidden = cycle.length > MAX_BOXES ? cycle.length - MAX_BOXES + 1 : 0;
   let y = 2;
   for (let i = 0; i < cycle.length; i++) {
@@ -51,10 +54,11 @@ function cycleFigure(cycle: readonly Arrow[], scene: Scene | undefined, { prefix
     if (isCut) i += hidden - 1;
     y += box.height;
     parts.push(box.markup, arrow(y, cycle, i, prefix));
+    reasons.push(markup`<li class="hue${i % HUES}">${clipped(cycle[i]!.reason, MAX_REASON)}</li>`);
     y += GAP;
   }
   const names = [...cycle.slice(0, MAX_BOXES), cycle[0]!].map(({ from }) => prefix + from).join(", then ");
-  return markup`<div class="wide"><svg class="cycle" width="${WIDTH}" height="${y}" role="img" aria-label="A cycle: ${names}">${parts}</svg></div>`;
+  return markup`<div class="wide"><svg class="cycle" width="${WIDTH}" height="${y}" role="img" aria-label="A cycle: ${names}">${parts}</svg></div><ul class="reasons">${reasons}</ul>`;
 }
 
 interface Box {
@@ -114,5 +118,5 @@ function arrow(y: number, cycle: readonly Arrow[], place: number, prefix: string
     : [`M${ARROW_X} ${y}V${tip - 8}`, `M${ARROW_X} ${tip}l-6-11h12z`];
   return markup`<g class="edge hue${place % HUES}"><path class="line" d="${line}"/><path d="${head}"/>
 <text x="${ARROW_X + 18}" y="${y + 26}"><tspan class="strong">${prefix}${edge.from} must come before ${prefix}${edge.to}</tspan><tspan class="faint" dx="10">${edge.name}</tspan></text>
-<text class="plain" x="${ARROW_X + 18}" y="${y + 45}">${clipped(edge.reason, 125)}<title>${edge.reason}</title></text></g>`;
+<text class="plain" x="${ARROW_X + 18}" y="${y + 45}">${clipped(edge.reason, MAX_REASON)}<title>${edge.reason}</title></text></g>`;
 }

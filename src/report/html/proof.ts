@@ -85,6 +85,7 @@ export function proofFigure(scene: Scene, roles: ReadonlyMap<number, Role>, same
     const [from, to] = [startOf(operation), Math.min(100.5, ...later.map(startOf)) - 0.5];
     return markup`<svg x="${from.toFixed(2)}%" y="${y + 28}" width="${Math.max(0, to - from).toFixed(2)}%" height="18"><text class="caption${isAtFault && " at-fault"}" y="13">${caption}</text></svg>`;
   };
+  /** Its label is HTML, which shows where it is cut: "add 135" must not read as "add 1". */
   const bar = (operation: number): Markup => {
     const role = roles.get(operation);
     const [x, width] = axis.place(spanOf(operation));
@@ -95,7 +96,7 @@ export function proofFigure(scene: Scene, roles: ReadonlyMap<number, Role>, same
     const caption = role?.caption && captionOf(operation, role, y);
     const events = [operations.call[operation]!, lastEventOf(operations, operation)];
     const whole = eventsText(scene, events, role ? INVOLVED_LENGTH : NEIGHBOUR_LENGTH);
-    return markup`<svg class="op ${kind}" x="${x}" y="${y + 3}" width="${width}" height="${size}" role="button" tabindex="${role ? 0 : -1}"><title>${label}\n${factsOf(scene, operation)}</title><desc>${whole}</desc><rect width="100%" height="${size}" rx="4"/><text x="5" y="${role ? 16.5 : 12}">${clipped(label, 160)}</text></svg>${caption}`;
+    return markup`<svg class="op ${kind}" x="${x}" y="${y + 3}" width="${width}" height="${size}" role="button" tabindex="${role ? 0 : -1}"><title>${label}\n${factsOf(scene, operation)}</title><desc>${whole}</desc><rect width="100%" height="${size}" rx="4"/><foreignObject width="100%" height="${size}"><div>${clipped(label, 160)}</div></foreignObject></svg>${caption}`;
   };
   const bands = faults.map(({ start, end, label }, i) => {
     const [x, width] = axis.place([start, end]);

@@ -75,6 +75,7 @@ svg .middle { text-anchor: middle }
 svg .end { text-anchor: end }
 .grid { stroke: var(--rule) }
 .cycle { margin-top: 10px }
+.reasons { display: none; margin: 0 0 12px; padding-left: 18px }
 .box { fill: var(--panel); stroke: var(--faint) }
 .step { font-family: var(--mono); font-weight: 700 }
 .edge, .step { fill: currentColor }
@@ -94,14 +95,14 @@ svg .end { text-anchor: end }
 .op { cursor: pointer; outline: none }
 .op:focus-visible rect, .op.chosen rect { stroke: var(--ink); stroke-width: 5 }
 .call .explanation { max-height: 320px; margin: 4px 0; overflow: auto; overflow-wrap: anywhere }
-.op text { font-family: var(--mono); font-size: 12px }
+.op div { padding: 0 2px 0 5px; overflow: hidden; font: 12px/24px var(--mono); white-space: nowrap; text-overflow: ellipsis }
 .op rect { fill: var(--blue-wash); stroke: var(--blue); stroke-width: 2 }
 .caption { fill: var(--blue); font-size: 12px }
 .at-fault rect { fill: var(--red-wash); stroke: var(--red) }
 .at-fault.caption { fill: var(--red); font-weight: 700 }
 .near rect { fill: var(--near); stroke: var(--page) }
-.near text { fill: var(--faint); font-size: 11px }
-.op.fail text { text-decoration: line-through }
+.near div { color: var(--faint); font-size: 11px; line-height: 16px }
+.op.fail div { text-decoration: line-through }
 .op.info rect { stroke-dasharray: 4 3 }
 .near.info rect { fill: none; stroke: var(--faint) }
 .fault rect { fill: #f0a020; opacity: .17 }
@@ -114,14 +115,14 @@ svg .end { text-anchor: end }
 .overview .fault rect { opacity: .45 }
 .overview .mark { stroke: var(--red); stroke-width: 2 }
 .window { position: absolute; inset: 0 auto; min-width: 6px; border: 2px solid var(--blue); border-radius: 3px }
-.viewport { height: 300px; overflow: hidden auto; resize: vertical; border: 1px solid var(--rule); border-radius: 6px; font-size: 12px; cursor: grab; user-select: none; touch-action: pan-y }
-.track { position: relative; min-height: 100%; margin-left: 84px; border-left: 1px solid var(--rule) }
+.viewport { height: 330px; overflow: hidden auto; resize: vertical; border: 1px solid var(--rule); border-radius: 6px; font-size: 12px; cursor: grab; user-select: none; touch-action: pan-y }
+.track { position: relative; min-height: 100%; margin-left: 100px; border-left: 1px solid var(--rule) }
 .track > div, .ruler > div { position: absolute; overflow: hidden; white-space: nowrap }
 .track > .ruler { position: sticky; top: 0; z-index: 3; height: 54px; background: var(--page); border-bottom: 1px solid var(--rule) }
 .tick { height: 34px; padding-left: 4px; border-left: 1px solid var(--rule); color: var(--faint); line-height: 16px; white-space: pre !important }
 .band { inset: 0 auto; min-width: 2px; border-left: 1px solid var(--amber); background: #f0a0202b }
 .ruler > .band { top: 34px; padding-left: 4px; background: var(--amber-wash); color: var(--amber); font-weight: 700 }
-.client { left: -80px; width: 78px; color: var(--faint); line-height: 22px; text-overflow: ellipsis }
+.client { left: -96px; width: 94px; color: var(--faint); line-height: 22px; text-overflow: ellipsis }
 .bar { min-width: 3px; height: 22px; border: 1px solid var(--faint); border-radius: 4px; background: var(--near); font: 12px/20px var(--mono); text-indent: 4px; text-overflow: ellipsis; cursor: pointer }
 .bar.fail { color: var(--faint); text-decoration: line-through }
 .bar.info { border-style: dashed; background: var(--page) }
@@ -152,6 +153,9 @@ svg .end { text-anchor: end }
   .anomaly { padding: 8px 10px }
   .explanation { padding: 8px; font-size: 12px }
   .roomy, .cards thead, .cards td:empty { display: none }
+  .cycle { width: 490px }
+  .edge .plain, .edge .faint { display: none }
+  .reasons { display: block }
   figcaption { flex-wrap: wrap }
   .key { margin: 0 14px 0 0 }
   .cards, .cards tbody, .compact .cards { display: block; width: 100% }
