@@ -60,6 +60,24 @@ test("a shrunk case is found by its signature, with or without the variant", asy
   expect((await (await fetch(`${url}${path}other`)).json()).error.code).toBe("nothing-to-shrink");
 });
 
+test("a brief is laid out, and what it quotes stays text in its block", async () => {
+  const { url, finished } = await serve();
+  const { finding } = await finished({ name: `a\n\n## forged\n${SHORT}` }, staleRead(HOSTILE));
+  const html = await (await fetch(`${url}/pages/findings/${finding}/brief`)).text();
+  expect(html).toContain("<h4>What happened</h4>");
+  expect(html).toContain("<code>alibi check</code>");
+  expect(html).toContain("<div>| ## forged</div>");
+  expect(html).not.toMatch(/```|<h4>forged|<img|<u id/);
+});
+
+test("a long audit trail folds its earlier changes", async () => {
+  const { url, call, finished } = await serve();
+  const { finding } = await finished({}, staleRead());
+  for (let i = 1; i <= 9; i++) await call("POST", `/v1/findings/${finding}/notes`, { text: `note ${i}` });
+  const html = await (await fetch(`${url}/pages/findings/${finding}/trail`)).text();
+  expect(html).toMatch(/note 9.*note 2.*<summary>2 earlier changes.*note 1.*filed/s);
+});
+
 test("a session needs a real token, opens no further one, and gives no more rights than its token", async () => {
   const { url, finished } = await serve({ withTokens: true });
   const { finding } = await finished({}, staleRead());

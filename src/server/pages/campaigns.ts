@@ -38,7 +38,8 @@ export function campaignPart(
   const { id, name, verdicts, scenarios, faults } = campaign;
   const waiting = findings.filter((finding) => isUnsettled(finding) || finding.proposals).length;
   const facts = factList([
-    ["Trials", [grouped(campaign.trials), " ", tally(verdicts)]],
+    ["Trials", grouped(campaign.trials)],
+    ["Verdicts", tally(verdicts)],
     ["Events", grouped(campaign.events)],
     ["Started", dateText(campaign.startedAt)],
     ["Last heard", dateText(campaign.heardAt)],
@@ -52,13 +53,17 @@ export function campaignPart(
     ],
     ["Verdicts", ([, own]) => tally(own)],
   ]);
+  const runs = trials.runs.map(({ labels: { campaign: _id, "campaign-name": _name, ...labels }, ...run }) => ({
+    ...run,
+    labels,
+  }));
   const summary =
     findings.length === 0
       ? "Its trials showed no finding."
       : `Its trials showed ${counted(findings.length, "finding")}, of which ${waiting || "none"} ${waiting > 1 ? "wait" : "waits"} for a fix or a decision.`;
   return markup`${heading(`Campaign ${name}`, markup`<span>${breakable(name)}</span>`)}${facts}<p class="lead">${summary}</p>${findingTable(findings)}
 ${gates.length > 0 && markup`<h2>Gates for its findings</h2>${gateTable(gates)}`}
-<h2>What ran</h2><div class="compact">${byScenario}</div>${faultTable(faults)}<h2>Trials</h2>${runTable(trials)}`;
+<h2>What ran</h2><div class="compact">${byScenario}</div>${faultTable(faults)}<h2>Trials</h2>${runTable({ ...trials, runs })}`;
 }
 
 function tally(verdicts: Verdicts): Part {

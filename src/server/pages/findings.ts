@@ -15,6 +15,9 @@ import { clipped, counted, grouped } from "../../report/words.ts";
 import { heading } from "./frame.ts";
 import { dateText, joined, Listing, link, type Place } from "./lists.ts";
 
+/** The rest of a trail is folded, so that it does not bury the brief. */
+const MAX_OPEN_ENTRIES = 8;
+
 /** Each state borrows the colour of a verdict. */
 const TONES: Record<FindingState, string> = {
   open: "invalid",
@@ -100,17 +103,31 @@ ${ruling && markup`<p class="warning">Ruled ${state} by ${ruling.by}: ${ruling.r
 }
 
 export function trailPart(id: string, trail: readonly AuditEntry[], hasMore: boolean): Markup {
-  const rows = table(trail, [
-    ["When", ({ at }) => dateText(at), "word"],
-    ["What", ({ action }) => action, "word"],
-    ["State", ({ state }) => state, "word"],
-    ["Who", ({ by, agent }) => [by, agent].filter(Boolean).join(" ")],
-    ["Details", ({ run, text }) => joined([run && ["run ", link("runs", run)], text].filter(Boolean), ": ")],
-  ]);
-  return markup`<h2>Audit trail</h2>${rows}
+  const rows = (entries: readonly AuditEntry[]): Part =>
+    table(entries, [
+      ["When", ({ at }) => dateText(at), "word"],
+      ["What", ({ action }) => action, "word"],
+      ["State", ({ state }) => state, "word"],
+      ["Who", ({ by, agent }) => [by, agent].filter(Boolean).join(" ")],
+      ["Details", ({ run, text }) => joined([run && ["run ", link("runs", run)], text].filter(Boolean), ": ")],
+    ]);
+  const earlier = trail.slice(MAX_OPEN_ENTRIES);
+  return markup`<h2>Audit trail</h2>${rows(trail.slice(0, MAX_OPEN_ENTRIES))}
+${earlier.length > 0 && markup`<details id="earlier"><summary>${counted(earlier.length, "earlier change")}</summary>${rows(earlier)}</details>`}
 ${hasMore && markup`<p class="note">These are the latest ${trail.length}. <code>alibi findings audit ${id}</code> prints them all.</p>`}`;
 }
 
+/** The brief's title is left out, as the page has its own. */
 export function briefPart(id: string, brief: string): Markup {
-  return markup`<h2>Brief</h2><p class="note">This is what a coding agent is given. <a href="/v1/findings/${id}/brief" download="${id}.md">Download the brief</a></p><div class="explanation" id="brief">${brief}</div>`;
+  return markup`<h2>Brief</h2><p class="note">This is what a coding agent is given. <a href="/v1/findings/${id}/brief" download="${id}.md">Download the brief</a></p><div id="brief">${brief.trimEnd().split("\n\n").slice(1).map(paragraphOf)}</div>`;
+}
+
+/** A brief has only headings, prose with code spans, and data blocks, none of which holds an empty line. */
+function paragraphOf(text: string): Markup {
+  if (text.startsWith("## ")) return markup`<h4>${text.slice(3)}</h4>`;
+  if (text.startsWith("```")) {
+    const lines = text.split("\n").slice(1, -1);
+    return markup`<div class="explanation">${lines.map((line) => markup`<div>${line}</div>`)}</div>`;
+  }
+  return markup`<p>${text.split("`").map((piece, i) => (i % 2 === 1 ? markup`<code>${piece}</code>` : piece))}</p>`;
 }

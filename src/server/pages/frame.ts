@@ -30,7 +30,7 @@ export function framePage({ title, section, parts, body }: Frame): Page {
   const slots = parts.map(([source, waiting]) => markup`<div data-source="${source}" data-waiting="${waiting}"></div>`);
   const page = markup`<header><nav aria-label="Sections"><b>Alibi</b>${links}</nav><div id="who" data-source="/pages/session"></div></header>
 <main class="report" tabindex="-1"><form id="sign-in" class="panel" method="post" hidden><label>Token <input type="password" required pattern="[ -~]+" autocomplete="off"></label>
-<button>Sign in</button><output></output><p class="note">A token with the right to read shows these pages, and the operator's can also rule. It is not stored. The session holds for every tab, until you sign out or the service stops.</p></form>
+<button>Sign in</button><output></output><p class="note">A token with the right to read shows these pages, and the operator's can also rule. A service without <code>--tokens</code> has the operator's in the file <code>${TOKEN_FILE}</code> of its data folder. The token is not stored. The session holds for every tab, until you sign out or the service stops.</p></form>
 <noscript>This page needs JavaScript.</noscript><p id="notice" class="warning" role="alert"></p>${body}${slots}</main><p id="toast" role="status"></p>`;
   return documentOf(title, page, SHELL);
 }

@@ -25,6 +25,9 @@ a.label:hover { text-decoration: underline }
 td > small, th > small { display: block }
 .cards tbody th { min-width: 180px }
 [aria-busy="true"]:not(.viewport) { cursor: progress; opacity: .6 }
+#brief { padding-left: 14px; border-left: 2px solid var(--rule) }
+#brief h4 { margin-top: 20px }
+#brief .explanation > div { padding-left: 2ch; text-indent: -2ch }
 .lines { overflow-x: auto; white-space: pre }
 .tabs { gap: 4px 10px; font-size: 14px }
 [type=search] { width: 220px }
