@@ -162,10 +162,16 @@ function withStarts(txns: Transactions): Transactions {
   const ended = new Int32Array(sessionCount).fill(-1);
   const timeouts: number[] = [];
   const lostStarts = new Map<number, number>();
+  let [unreplaced, firstUnreplaced] = [0, -1];
   for (let txn = 0; txn < count; txn++) {
-    // A client goes on in a new session after a timeout, which was one of the last few.
-    const before = ended[session[txn]!]! >= 0 ? ended[session[txn]!]! : (timeouts.at(-RECENT_TIMEOUTS) ?? -1);
+    let before = ended[session[txn]!]!;
+    if (before < 0) {
+      // A client goes on in a new session after a timeout: one of the last few, since all before were replaced.
+      before = Math.max(firstUnreplaced, timeouts.at(-RECENT_TIMEOUTS) ?? -1);
+      unreplaced = Math.max(0, unreplaced - 1);
+    }
     lostStarts.set(txn, before + 1);
+    if (outcome[txn] === INFO && unreplaced++ === 0) firstUnreplaced = completion[txn]!;
     if (outcome[txn] === INFO) timeouts.push(completion[txn]!);
     ended[session[txn]!] = completion[txn]!;
   }
