@@ -1,12 +1,12 @@
 /** The tools that read a run's folder. Each call reads a bounded part of it, and nothing outside it. */
 
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
 import { z } from "zod";
 import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
-import { filesIn } from "../../chaos/record/run-folder.ts";
+import { filesIn, linesIn } from "../../chaos/record/run-folder.ts";
 import { runPath } from "../../client/service.ts";
 import type { Account } from "../../contracts/account.ts";
 import { MAX_LINE_LENGTH, pageOf } from "../answers.ts";
@@ -15,6 +15,7 @@ import { ID, LIMIT, OFFSET, type Toolbox, type Workshop } from "./toolbox.ts";
 
 const READ_BYTES = 8000;
 const SEARCH_BYTES = 64 << 20;
+const MAX_LINE_BYTES = 1 << 20;
 const MAX_MATCHES = 20;
 const NEWLINE = 10;
 const FILE = z.string().min(1).max(1000).describe("As list_evidence gives it");
@@ -93,11 +94,12 @@ export function addEvidenceTools(tools: Toolbox, workshop: Workshop): void {
       const matches: object[] = [];
       let room = SEARCH_BYTES;
       for (const file of files.filter((one) => !after || one >= after.file)) {
-        for await (const { byte, bytes } of linesOf(
-          fileAt(folder, file),
-          file === after?.file ? after.byte : 0,
+        const start = file === after?.file ? after.byte : 0;
+        for await (const { byte, bytes } of linesIn(fileAt(folder, file), {
+          start,
           signal,
-        )) {
+          maxBytes: MAX_LINE_BYTES,
+        })) {
           if (room <= 0 || matches.length === MAX_MATCHES) return { run, untrusted: { matches, next: { file, byte } } };
           room -= bytes.length;
           const line = bytes.toString();
@@ -117,22 +119,4 @@ export function addEvidenceTools(tools: Toolbox, workshop: Workshop): void {
       return { run, untrusted: { matches } };
     },
   );
-}
-
-/** A line of over a mebibyte comes in parts. */
-async function* linesOf(
-  path: string,
-  start: number,
-  signal: AbortSignal,
-): AsyncGenerator<{ byte: number; bytes: Buffer }> {
-  let [byte, rest] = [start, Buffer.alloc(0)];
-  for await (const chunk of createReadStream(path, { start, signal })) {
-    rest = Buffer.concat([rest, chunk]);
-    const lineEnd = (): number => rest.indexOf(NEWLINE) + 1 || (rest.length > 1 << 20 ? rest.length : 0);
-    for (let end = lineEnd(); end > 0; end = lineEnd()) {
-      yield { byte, bytes: rest.subarray(0, end) };
-      [byte, rest] = [byte + end, rest.subarray(end)];
-    }
-  }
-  if (rest.length > 0) yield { byte, bytes: rest };
 }

@@ -6,6 +6,7 @@
 import {
   appendFileSync,
   closeSync,
+  createReadStream,
   existsSync,
   fsyncSync,
   mkdirSync,
@@ -64,6 +65,23 @@ export class RunFolder {
 export function filesIn(folder: string): string[] {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   return entries.map(({ parentPath, name }) => relative(folder, join(parentPath, name))).sort();
+}
+
+/** Each with its end, and where it starts. A line of over `maxBytes` comes in parts. */
+export async function* linesIn(
+  path: string,
+  { start = 0, maxBytes = Infinity, signal }: { start?: number; maxBytes?: number; signal?: AbortSignal } = {},
+): AsyncGenerator<{ byte: number; bytes: Buffer }> {
+  let [byte, rest] = [start, Buffer.alloc(0)];
+  const lineEnd = (): number => rest.indexOf(0x0a) + 1 || (rest.length > maxBytes ? rest.length : 0);
+  for await (const chunk of createReadStream(path, { start, signal })) {
+    rest = Buffer.concat([rest, chunk]);
+    for (let end = lineEnd(); end > 0; end = lineEnd()) {
+      yield { byte, bytes: rest.subarray(0, end) };
+      [byte, rest] = [byte + end, rest.subarray(end)];
+    }
+  }
+  if (rest.length > 0) yield { byte, bytes: rest };
 }
 
 function flush(path: string): void {

@@ -1,7 +1,5 @@
 /** One pass over a run's saved history. It counts the work, and keeps the operations that a diagnosis needs. */
 
-import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
 import { faultsAndRecoveries } from "../../../checkers/engine/faults.ts";
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { Simulation } from "../../../checkers/simulation/simulation.ts";
@@ -15,6 +13,7 @@ import type { Served } from "../../contracts/account.ts";
 import { clipped } from "../../report/words.ts";
 import { simulationNamed } from "../../simulator/models.ts";
 import { stepsOf } from "../common/workloads.ts";
+import { linesIn } from "../record/run-folder.ts";
 
 export interface Line {
   readonly index: number;
@@ -80,7 +79,9 @@ export async function survey(
   let [index, kept, isWhole] = [0, 0, true];
   let origin: number | undefined;
 
-  for await (const text of createInterface({ input: createReadStream(file), crlfDelay: Number.POSITIVE_INFINITY })) {
+  for await (const { bytes } of linesIn(file)) {
+    // Decoded by itself: a line that is cut from a longer string keeps all of that alive.
+    const text = bytes.toString().trimEnd();
     const event = JSON.parse(text) as Call & {
       time?: number;
       process: unknown;
