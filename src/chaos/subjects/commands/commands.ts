@@ -136,12 +136,10 @@ async function clusterOf(
 }
 
 function supervisorOf(site: Site): Supervisor {
-  const { stepsOf } = simulationNamed(site.workload.model);
   let vainStarts = 0;
   return {
     log: join(site.folder, "alibi-clients.log"),
-    reads: (call) =>
-      stepsOf ? (call.value as unknown[][]).some((step) => step.length === 3 && step[2] === null) : call.f === "read",
+    simulation: simulationNamed(site.workload.model),
     answered() {
       vainStarts = Number.NEGATIVE_INFINITY;
     },

@@ -2,16 +2,18 @@
 
 import { createInterface } from "node:readline";
 import { z } from "zod";
+import type { Simulation } from "../../../../checkers/simulation/simulation.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import { AlibiError, messageOf } from "../../../../histories/errors.ts";
 import { parseExactJson } from "../../../../histories/exact-json.ts";
-import { plainName } from "../../../../histories/history.ts";
+import { plainName, type Value } from "../../../../histories/history.ts";
 import { brief, toJson } from "../../../../histories/json.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
 import { vet } from "../../../settings-file.ts";
 import type { Helper } from "../../cluster/daemon.ts";
 import { lastLines } from "../../cluster/logs.ts";
+import { stepsOf } from "../../common/workloads.ts";
 import { conceal } from "../../secrets/conceal.ts";
 import type { Connection } from "../../subject/subject.ts";
 
@@ -26,6 +28,8 @@ const ANSWER = z.object({
   node: z.string().nullish(),
   version: z.unknown().optional(),
   broken: z.boolean().nullish(),
+  "seek-to-beginning?": z.boolean().nullish(),
+  "final?": z.boolean().nullish(),
 });
 type Answer = z.output<typeof ANSWER>;
 
@@ -33,8 +37,7 @@ type Answer = z.output<typeof ANSWER>;
 export interface Supervisor {
   /** Where their standard error goes. */
   readonly log: string;
-  /** Whether the answer to that call must have a value. */
-  reads(call: Call): boolean;
+  readonly simulation: Simulation;
   answered(): void;
   exited(error: Error): void;
   /** The program has broken the protocol, so nothing that it says can be trusted. */
@@ -61,14 +64,23 @@ export class ProgramConnection implements Connection {
 
   async perform(call: Call, attempt: Attempt): Promise<unknown> {
     if (this.broken) throw new DefiniteFailure("no effect: the client had exited");
-    const { type, value, error, node, version, broken } = await new Promise<Answer>((resolve, reject) => {
+    const {
+      id: _id,
+      type,
+      value,
+      error,
+      broken,
+      ...notes
+    } = await new Promise<Answer>((resolve, reject) => {
       this.open = { call, resolve, reject };
       this.helper.input!.write(`${toJson({ id: ++this.id, ...call, value: call.value ?? null })}\n`);
     });
     this.broken ||= broken === true;
-    attempt.note({ ...(node && { node }), ...(version !== undefined && version !== null && { version }) });
-    // What a store says to a write, such as "OK", is not the write's value.
-    if (type === "ok") return this.supervisor.reads(call) ? value : undefined;
+    const news = Object.entries(notes).filter(([name, note]) => (note ?? "") !== "" && !(name in call));
+    attempt.note(Object.fromEntries(news));
+    // What a store says to a write, such as "OK", is not the write's value. A step that writes may have a result.
+    const isTaken = needsValue(this.supervisor.simulation, call) || (isSteps(call.value) && isSteps(value));
+    if (type === "ok") return isTaken ? value : undefined;
     throw new (type === "fail" ? DefiniteFailure : Error)(typeof error === "string" ? error : toJson(error ?? type));
   }
 
@@ -83,7 +95,7 @@ export class ProgramConnection implements Connection {
     try {
       const answer = vet(ANSWER, parseExactJson(line.trim()), "an answer");
       if (!open || answer.id !== this.id) throw new Error(`no call with the id ${answer.id} is open`);
-      if (answer.type === "ok" && answer.value === undefined && supervisor.reads(open.call)) {
+      if (answer.type === "ok" && answer.value === undefined && needsValue(supervisor.simulation, open.call)) {
         throw new Error(`the ok of a ${open.call.f} needs a value`);
       }
       supervisor.answered();
@@ -109,4 +121,17 @@ export class ProgramConnection implements Connection {
     this.open.reject(error);
     this.supervisor.exited(error);
   }
+}
+
+/** A call that has a step which reads, or that is a request in the store's own terms, means nothing without its answer. */
+function needsValue(simulation: Simulation, call: Call): boolean {
+  const reads = (part: Call): boolean => !stepsOf(simulation, part).writes;
+  if (!simulation.stepsOf) return reads(call);
+  return isSteps(call.value)
+    ? call.value.some((step) => reads({ ...call, value: [step] }))
+    : !Array.isArray(call.value);
+}
+
+function isSteps(value: unknown): value is Value[][] {
+  return Array.isArray(value) && value.length > 0 && value.every(Array.isArray);
 }
