@@ -22,14 +22,14 @@ const FILES = {
 const MODULE = { module: "subject.mjs" };
 const COMMANDS = { commands: { start: ["python3", "server.py"], client: ["python3", "client.py"] } };
 
-function planIn(subject, changed) {
+function scenarioIn(subject, changed) {
   const folder = newFolder();
   for (const [name, text] of Object.entries(FILES)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), text);
   }
   if (changed) appendFileSync(join(folder, changed), "\n");
-  return planOf(scenarioOf({ name: "test", subject, workload: { model: "set" } }, folder));
+  return scenarioOf({ name: "test", subject, workload: { model: "set" } }, folder);
 }
 
 test.each([
@@ -38,12 +38,20 @@ test.each([
   ["server.py", false, MODULE],
   ["server.py", false, COMMANDS],
 ])("in another folder, a change to %s changes the test: %s", async (file, changes, subject) => {
-  const [before, after] = [planIn(subject), planIn(subject, file)];
-  expect(weakenings(before, after)).toEqual([]);
+  const [before, after] = [scenarioIn(subject), scenarioIn(subject, file)];
+  expect(weakenings(planOf(before), planOf(after))).toEqual([]);
   expect(JSON.stringify(await testDigests(before)) !== JSON.stringify(await testDigests(after))).toBe(changes);
 });
 
 test("another argument of the client changes the test", async () => {
   const other = { commands: { ...COMMANDS.commands, client: ["python3", "client.py", "--primary"] } };
-  expect(await testDigests(planIn(other))).not.toEqual(await testDigests(planIn(COMMANDS)));
+  expect(await testDigests(scenarioIn(other))).not.toEqual(await testDigests(scenarioIn(COMMANDS)));
+});
+
+test("a password is no part of the test, whether it is written out or left to a variable", async () => {
+  const digestsWith = (password) => {
+    const commands = { client: ["client", "--password", password] };
+    return testDigests(scenarioIn({ attach: true, nodes: [{ address: `me:${password}@db` }], commands }));
+  };
+  expect(await digestsWith("hunter2")).toEqual(await digestsWith(`\${ALIBI_SECRET_${1}}`));
 });

@@ -55,6 +55,17 @@ test("a bug that needs no fault gets a scenario with none, also from a folder wi
   expect(smallest.scenario.faults.schedule).toBeUndefined();
 });
 
+test("a scenario that is given with its password is written without", async () => {
+  const scenario = puppet({ hole: "n1" }, "2500ms", []);
+  const { folder } = await run(scenario);
+  const module = join(newFolder(), "attached.mjs");
+  const source = `import puppet from ${JSON.stringify(scenario.subject.module)}; export default { ...puppet, attach: puppet.start };`;
+  writeFileSync(module, source);
+  const subject = { ...scenario.subject, module, attach: true, nodes: [{ address: "me:hunter2@db" }] };
+  const { smallest } = await reproduce(folder, { server, runs: 1, scenario: { ...scenario, subject } });
+  expect(readFileSync(smallest.file, "utf8")).toMatch(/me:\$\{ALIBI_SECRET_1\}@db/);
+});
+
 test("a bug that has gone is not reproduced, and a folder cannot add a fault to the scenario given", async () => {
   const { folder } = await run(puppet({ hole: "n1" }, "2500ms", ["latency"]));
   const scenario = puppet({}, "2500ms", ["latency"]);

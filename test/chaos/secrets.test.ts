@@ -133,3 +133,13 @@ test.each([
   expect([status, stderr]).toEqual([2, expect.stringContaining("input: '[chatty://me:(secret)@")]);
   expect(stderr).not.toContain("hunter");
 });
+
+test("a subject that the run starts does not repeat a secret of its settings", async () => {
+  const { subject, workload } = chatty(variable(1));
+  const scenario = { subject: { module: subject.module, settings: subject.nodes[0] }, workload, duration: "300ms" };
+  const cwd = folderWith({ "scenario.json": scenario });
+  const { stdout, stderr } = await alibi(["run", "scenario.json"], { cwd, env: { ALIBI_SECRET_1: "hunter/2 two" } });
+  expect(stdout).toContain("with (secret)");
+  expect(stdout + stderr).not.toContain("hunter");
+  expect(filesIn(cwd).filter((path) => readFileSync(path).includes("hunter"))).toEqual([]);
+});

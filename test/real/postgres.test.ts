@@ -63,6 +63,14 @@ describe("a primary and a standby", () => {
     await expectPasswordHidden(pair, "PGPASSWORD");
   });
 
+  test("the saved state has no connection string, which may hold a password", async () => {
+    const folder = scratch();
+    await pair.cluster.state!(folder, [], NEVER);
+    const names = JSON.parse(readFileSync(join(folder, "n2.json"), "utf8")).settings.map(({ name }) => name);
+    expect(names).toContain("max_wal_size");
+    expect(names).not.toContain("primary_conninfo");
+  });
+
   test("a standby catches up, however much log has been written since it was killed", async () => {
     const [primary, standby] = pair.cluster.nodes;
     await standby!.process!.kill();

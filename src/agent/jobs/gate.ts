@@ -13,7 +13,7 @@ import { asOperator } from "../../client/access.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { patiently, Service } from "../../client/service.ts";
 import type { Digests } from "../../contracts/account.ts";
-import { planOf, type Scenario } from "../../contracts/scenario.ts";
+import type { Scenario } from "../../contracts/scenario.ts";
 import { isDamning } from "../../gate/judge.ts";
 import type { GateResult, Side, Sides } from "../../gate/result.ts";
 import { effective } from "../../gate/work.ts";
@@ -43,7 +43,7 @@ export interface GateOptions
 export async function runGate(options: GateOptions): Promise<GateResult> {
   const { pre, post, finding, server, token = process.env.ALIBI_TOKEN } = options;
   // Before any module is loaded, since that runs its code.
-  const tests = { pre: await testDigests(planOf(pre)), post: await testDigests(planOf(post)) };
+  const tests = { pre: await testDigests(pre), post: await testDigests(post) };
   for (const scenario of [pre, post]) await prepare(scenario);
   return withService(server, async (url) => {
     const service = new Service(url, token);

@@ -9,7 +9,7 @@ import { cuesOf, type Plan, planOf, type Scenario } from "../../contracts/scenar
 import { vet } from "../../settings-file.ts";
 import { simulationNamed } from "../../simulator/models.ts";
 import type { Tracking } from "../disk/tracker.ts";
-import { withoutSecrets, withSecrets } from "../secrets/variables.ts";
+import { variablesOf, withoutSecrets, withSecrets } from "../secrets/variables.ts";
 import { discreet } from "../subject/discreet.ts";
 import type { SiteNode, Subject } from "../subject/subject.ts";
 import { commandSubject } from "../subjects/commands/commands.ts";
@@ -36,7 +36,7 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   const plan = planOf(withSecrets(given));
   const { model, keys } = plan.workload;
   const loaded = await subjectOf(plan.subject);
-  const subject = plan.subject.attach && loaded.attach ? discreet(loaded) : loaded;
+  const subject = plan.subject.attach || variablesOf(given).size > 0 ? discreet(loaded) : loaded;
   if (!subject.models.includes(model)) {
     throw new AlibiError("usage", `${subject.name} has no ${model} workload; it has ${subject.models.join(", ")}`);
   }

@@ -7,8 +7,9 @@ import { isAbsolute, join, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import type { Digests } from "../../contracts/account.ts";
-import type { Plan } from "../../contracts/scenario.ts";
+import { planOf, type Scenario } from "../../contracts/scenario.ts";
 import { TEST_COMMANDS } from "../../gate/terms.ts";
+import { withoutSecrets } from "../secrets/variables.ts";
 
 type Part = [name: string, words: readonly string[]];
 
@@ -19,8 +20,9 @@ const PACKAGE = /^(@[\w.-]+\/)?[\w.-]+/;
 const OWN_PACKAGE = "alibi-checker";
 const MAX_PROGRAMS = 64;
 
-/** Where the files lie makes no difference. */
-export async function testDigests({ subject, faults, outsideWorkloads }: Plan): Promise<Digests> {
+/** Where the files lie makes no difference. Nor does a secret, which could be guessed from a digest. */
+export async function testDigests(scenario: Scenario): Promise<Digests> {
+  const { subject, faults, outsideWorkloads } = planOf(withoutSecrets(scenario));
   const parts: Part[] = [
     ["the subject's module", subject.module === undefined ? [] : [subject.module]],
     ...TEST_COMMANDS.map((name): Part => [`the subject's ${name} command`, subject.commands?.[name] ?? []]),

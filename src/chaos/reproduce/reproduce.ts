@@ -11,6 +11,7 @@ import { parseMillis } from "../../units.ts";
 import { withService } from "../run/own-service.ts";
 import type { RunOptions } from "../run/result.ts";
 import { runScenario } from "../run/run.ts";
+import { withoutSecrets } from "../secrets/variables.ts";
 import { type Failure, type FailureOptions, readFailure, readSchedule, signaturesOf } from "./failure.ts";
 import { type Candidate, Search } from "./search.ts";
 
@@ -117,7 +118,7 @@ class Reproducer {
       ...this.scenarioFor(best),
       description: `Shows ${signatures.join(", ").slice(0, 300)}: ${outcome}.`,
     };
-    save(file, scenario);
+    save(file, withoutSecrets(scenario));
     return {
       reproduced: true,
       ...facts,

@@ -35,7 +35,7 @@ export class Reviewer {
 
   /** For when the cluster has started, as a program may be rebuilt while the run goes on. */
   static async open(context: RunContext, folder: RunFolder, alarms: Alarms): Promise<Reviewer> {
-    const reviewer = new Reviewer(context, folder, alarms, await testDigests(context.prepared.plan));
+    const reviewer = new Reviewer(context, folder, alarms, await testDigests(context.prepared.scenario));
     await reviewer.hashPrograms();
     return reviewer;
   }

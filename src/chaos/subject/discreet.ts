@@ -1,4 +1,4 @@
-/** Stands between a run and a subject that is given addresses, so that nothing which it says repeats their secrets. */
+/** Stands between a run and a subject that may be given secrets, so that nothing which it says repeats them. */
 
 import { isUtf8 } from "node:buffer";
 import { readdir, readFile, writeFile } from "node:fs/promises";
@@ -10,7 +10,8 @@ export function discreet(subject: Subject): Subject {
   const faults = Object.entries(subject.faults ?? {}).map(([name, fault]) => [name, guarded(fault)]);
   return guarded(subject, {
     faults: Object.fromEntries(faults),
-    attach: async (site) => discreetCluster(await subject.attach!(site)),
+    start: async (site) => discreetCluster(await subject.start(site)),
+    attach: subject.attach && (async (site) => discreetCluster(await subject.attach!(site))),
   });
 }
 

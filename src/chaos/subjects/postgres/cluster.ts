@@ -113,7 +113,9 @@ export class PostgresCluster implements Cluster {
     const wanted = [...keys.map(String), ...accountsOf(this.site.workload)];
     const queries = {
       server: "SELECT version(), pg_is_in_recovery(), pg_last_wal_replay_lsn(), pg_postmaster_start_time()",
-      settings: "SELECT name, setting FROM pg_settings WHERE source = 'command line'",
+      // A connection string or a shell command may hold a password that the run does not know.
+      settings:
+        "SELECT name, setting FROM pg_settings WHERE source = 'command line' AND name !~ '_(conninfo|command)$'",
       replication: "SELECT application_name, state, sent_lsn, replay_lsn, sync_state FROM pg_stat_replication",
     };
     const ask = (server: Server, limit: AbortSignal): Promise<object> =>
