@@ -435,7 +435,9 @@ def _validate_call(timeout: float | None, fail_on: FailOn) -> None:
     _require(timeout is None or timeout > 0, "timeout must be a number of seconds above 0, or None")
     # A class is callable, and as a test it would turn every error into a definite failure.
     is_test = callable(fail_on) and not isinstance(fail_on, type)
-    _require(is_test or isinstance(fail_on, (list, tuple)), "fail_on must be a list of errors, or a function")
+    # None in the list would match every error that has no code.
+    is_list = isinstance(fail_on, (list, tuple)) and None not in fail_on
+    _require(is_test or is_list, "fail_on must be a list of errors, or a function")
 
 
 def _is_definite(error: BaseException, fail_on: FailOn) -> bool:

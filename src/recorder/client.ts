@@ -57,7 +57,9 @@ export function validateCallOptions({ timeoutMs, failOn }: CallOptions): void {
   if (timeoutMs !== undefined && !(typeof timeoutMs === "number" && timeoutMs > 0)) {
     throw new AlibiError("usage", `timeoutMs must be a number above 0, not ${brief(timeoutMs)}`);
   }
-  if (failOn !== undefined && typeof failOn !== "function" && !Array.isArray(failOn)) {
+  // A misspelt constant is undefined, which is also the `errno` of most errors.
+  const isCodes = Array.isArray(failOn) && failOn.every((code) => typeof code === "string" || typeof code === "number");
+  if (failOn !== undefined && typeof failOn !== "function" && !isCodes) {
     throw new AlibiError("usage", `failOn must be a list of error codes or a function, not ${brief(failOn)}`);
   }
 }

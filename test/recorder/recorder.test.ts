@@ -181,6 +181,7 @@ test.each([
   [{ file: "h.jsonl", timeout: 5 }, /no option "timeout"/],
   [{ file: "h.jsonl", timeoutMs: 0 }, /above 0/],
   [{ file: "h.jsonl", failOn: "40001" }, /list of error codes/],
+  [{ file: "h.jsonl", failOn: [undefined] }, /list of error codes/],
   [{ server: "localhost:7411", run: "r" }, /must be a URL/],
   [{ server: "http://127.0.0.1:1" }, /give "run"/],
 ])("%j is a usage error", async (options, message) => {

@@ -174,6 +174,7 @@ class Calls(unittest.TestCase):
 
     def test_misuse_is_refused(self):
         self.assertRaisesRegex(AlibiError, "list of errors", self.recorder.client, fail_on=KeyError)
+        self.assertRaisesRegex(AlibiError, "list of errors", self.recorder.client, fail_on=[None])
         nested = self.client.call(WRITE, lambda _: self.client.call(WRITE, lambda _: None))
         self.assertIn("one operation at a time", str(nested.error))
         self.recorder.close()
