@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { identify, isAlive } from "../../src/chaos/cluster/processes.ts";
 import { judgeTests } from "../../src/gate/tests.ts";
 import { findingsOn } from "../server/findings.ts";
 import { alibi, newFolder, serve } from "../server/harness.ts";
@@ -60,6 +61,15 @@ test("the command gives each status, and keeps the output", async () => {
     "",
     "new\n",
   ]);
+});
+
+test("a gate that exits at once takes its test with it", async () => {
+  const quit = join(cwd, "quit.cjs");
+  writeFileSync(quit, 'process.on("SIGUSR2", () => process.exit(3));');
+  const flags = flagsOf("echo $$ > ../pid; kill -USR2 $PPID; exec sleep 20");
+  expect((await alibi(["gate", ...flags], { cwd, env: { NODE_OPTIONS: `--require ${quit}` } })).status).toBe(3);
+  const test = identify(Number(readFileSync(join(cwd, "pid"), "utf8")));
+  await expect.poll(() => test !== undefined && isAlive(test)).toBe(false);
 });
 
 test("over MCP, the operator's test is recorded on a finding, which only then the operator can close", async () => {

@@ -15,6 +15,7 @@ import {
   orphansOf,
   type ProcessId,
   signalAll,
+  stopFamilies,
 } from "../../chaos/cluster/processes.ts";
 import { childEnvironment } from "../../environment.ts";
 import { MAX_TIMER_MS } from "../../recorder/client.ts";
@@ -78,6 +79,9 @@ export async function runCommand(
   });
   const id = child.pid === undefined ? undefined : identify(child.pid);
   if (id) started?.(id);
+  // The last resort, for a second Ctrl-C or an uncaught error.
+  const onExit = (): void => signalAll(stopFamilies(id ? membersOf(id) : []), "SIGKILL");
+  process.on("exit", onExit);
   let room = MAX_OUTPUT_BYTES;
   const keep = (bytes: Buffer): void => {
     if (room <= 0) return;
@@ -101,6 +105,7 @@ export async function runCommand(
   );
   const millis = Math.round(performance.now() - startedAt);
   if (id) await endFamily(id);
+  process.off("exit", onExit);
   // A process that has left the group may hold the pipes open for ever.
   await Promise.race([drained, sleep(GRACE_MILLIS, undefined, { ref: false })]);
   for (const stream of streams) stream.destroy();
@@ -111,9 +116,12 @@ export async function runCommand(
 
 /** Agents give their commands groups of their own, so those are found by descent. All are asked before they are killed. */
 async function endFamily(leader: ProcessId): Promise<void> {
-  const members = (): ProcessId[] => [...familyOf([leader]), ...orphansOf(leader.pid)];
-  const family = members();
+  const family = membersOf(leader);
   signalAll(family, "SIGTERM");
   for (let waited = 0; waited < GRACE_MILLIS && family.some(isAlive); waited += POLL_MILLIS) await sleep(POLL_MILLIS);
-  await killFamilies([...family, ...members()]);
+  await killFamilies([...family, ...membersOf(leader)]);
+}
+
+function membersOf(leader: ProcessId): ProcessId[] {
+  return [...familyOf([leader]), ...orphansOf(leader.pid)];
 }
