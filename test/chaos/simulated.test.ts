@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { loadScenario, runScenario, scenarioOf } from "../../dist/chaos.js";
+import { doubtBeyondAnomalies } from "../../src/chaos/run/verdict.ts";
 import { alibi, newFolder, serve } from "../server/harness.ts";
 
 const service = await serve();
@@ -158,4 +159,23 @@ test("a later run goes on past what is ruled expected, counts it, and passes", a
     expect.stringMatching(new RegExp(`^Finding ${id}, .*: ruled expected by .*"planted"$`)),
     expect.stringMatching(new RegExp(`: VALID .* after 10.*; finding ${id} is ruled expected, and showed `)),
   ]);
+  const demanding = { ...loadScenario("simulated-stale-omap"), check: { require: { ok: 1e6 } }, duration: "4s" };
+  const short = await run(demanding, { server: own.url });
+  const doubted = { verdict: "unknown", historyVerdict: "invalid", reason: expect.stringContaining("--require") };
+  expect([short, await own.run(short.run).status()]).toMatchObject([doubted, doubted]);
+});
+
+test.each([
+  ["all of it was decided", {}, undefined],
+  ["only the live check finished", { coverage: { events: 4 } }, "only 4 of its 10 events were checked"],
+  ["a key ran out of budget", { coverage: { events: 10, undecidedKeys: 1 } }, "the check did not decide 1 key"],
+  [
+    "only a service level was breached",
+    { levels: { linearizable: "unknown" } },
+    "the check did not decide linearizable",
+  ],
+  ["it has a gap", { warnings: ["operations may be missing from event 3"] }, "operations may be missing from event 3"],
+])("the doubt beyond a history's anomalies, where %s", (_how, fields, doubt) => {
+  const report = { consistencyModels: ["linearizable"], levels: {}, warnings: [], coverage: { events: 10 }, ...fields };
+  expect(doubtBeyondAnomalies(report, 10)).toBe(doubt);
 });

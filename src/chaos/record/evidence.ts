@@ -51,7 +51,7 @@ export class Evidence {
     const [history, own] = [join(draft, HISTORY_FILE), join(draft, OWN_STREAM_FILE)];
     const download = `${history}.partial`;
     return this.part(`the events of any other streams of run ${recording.run}`, async () => {
-      if (!(await recording.wasJoined())) return;
+      if ((await recording.status()).streams.length <= 1) return;
       renameSync(history, own);
       try {
         await recording.download(download);

@@ -5,11 +5,10 @@ import { dirname, join } from "node:path";
 import { type LiveCheck, startLiveCheck } from "../../../checkers/live.ts";
 import { toJson } from "../../../histories/json.ts";
 import { historyOf } from "../../../histories/objects.ts";
-import { runStatus } from "../../client/run-status.ts";
+import { runStatus, type Standing } from "../../client/run-status.ts";
 import { batchPath, batchRequest, createRun, finalAnswer, type RunAnswer } from "../../client/runs.ts";
 import { patiently, runPath, Service } from "../../client/service.ts";
 import type { Account } from "../../contracts/account.ts";
-import type { RunFinding } from "../../contracts/findings.ts";
 import { type Client, type Journal, RecordingClient } from "../../recorder/client.ts";
 import { encodeFields } from "../../recorder/encode.ts";
 import { HistoryFile } from "../../recorder/file.ts";
@@ -27,11 +26,10 @@ export interface Recording {
   due(): Promise<void> | undefined;
   tell(account: Account): Promise<void>;
   seal(): Promise<RunAnswer>;
-  /** Whether any stream but its own has joined the run. */
-  wasJoined(): Promise<boolean>;
+  status(): Promise<Standing>;
   /** Saves the history that the service holds. */
   download(path: string): Promise<void>;
-  findings(): Promise<readonly RunFinding[]>;
+
   close(): Promise<void>;
 }
 
@@ -58,7 +56,7 @@ export async function openRecording(settings: RecordingSettings): Promise<Record
   const newRun = { model, consistencyModels, options, name: prepared.plan.name, labels, stallAfter: STALL_AFTER };
   const run = await createRun(service, newRun, PATIENCE_MILLIS);
   const events = await (clock instanceof VirtualClock ? virtualEvents : realEvents)(settings, service, run);
-  const status = () => patiently(PATIENCE_MILLIS, () => runStatus(service, run));
+
   return {
     ...events,
     run,
@@ -69,12 +67,12 @@ export async function openRecording(settings: RecordingSettings): Promise<Record
       );
     },
     seal: () => events.close().then(() => finalAnswer(service, run, PATIENCE_MILLIS)),
-    wasJoined: async () => (await status()).streams.length > 1,
+    status: () => patiently(PATIENCE_MILLIS, () => runStatus(service, run)),
     download: (path) =>
       patiently(PATIENCE_MILLIS, () =>
         writeFile(path, service.chunks({ method: "GET", path: `${runPath(run)}/history` })),
       ),
-    findings: async () => (await status()).findings ?? [],
+
     close: () => events.close().finally(() => service.close()),
   };
 }

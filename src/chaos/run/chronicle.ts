@@ -91,7 +91,7 @@ export class Chronicle {
     const { folder, recording, context, seed } = this;
     const warn = (what: string) => (error: unknown) => void context.log(`${what}: ${messageOf(error)}`);
     await this.tell({ ending: end.ending }).catch(warn("the service was not told of the diagnosis"));
-    const findings = (await recording.findings().catch(warn("the service gave no findings"))) ?? [];
+    const findings = (await recording.status().catch(warn("the service gave no findings")))?.findings ?? [];
     const { doubt, ...progress } = this.progress();
     const names = { scenario: context.prepared.plan.name, seed, run: recording.run };
     const facts = { ...names, ...end, ...progress, findings, folder: folder.path };

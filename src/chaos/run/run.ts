@@ -27,6 +27,7 @@ import { outsideLogs, withOutsideWorkloads } from "./outside.ts";
 import { withService } from "./own-service.ts";
 import { DEFAULT_OUT, type RunOptions, type RunResult } from "./result.ts";
 import { Trial } from "./trial.ts";
+import { doubtBeyondAnomalies } from "./verdict.ts";
 import { Watch } from "./watch.ts";
 
 const STOP_MILLIS = 30_000;
@@ -194,12 +195,13 @@ class Run {
     this.nemesis = nemesis;
     const trial: Trial = new Trial(context, alarms, nemesis, health);
     let losses: readonly string[] = [];
+    let unchecked: string | undefined;
     const chronicle: Chronicle = new Chronicle(context, folder, recording, seed, reviewer, () => ({
       durationMs: trial.durationMs,
       tripwires: alarms.tripwires,
       faults: nemesis.tallies,
       work: context.clients.work,
-      doubt: nemesis.acts.power.doubt ?? health.doubt ?? context.clients.unserved ?? nemesis.doubt,
+      doubt: nemesis.acts.power.doubt ?? health.doubt ?? context.clients.unserved ?? nemesis.doubt ?? unchecked,
       ...(losses.length > 0 && { losses }),
     }));
     await chronicle.begin();
@@ -236,6 +238,11 @@ class Run {
     const answer = await recording.seal();
     await evidence.keepJudgedHistory(recording);
     const report = reportOf(answer);
+    if (report.verdict === "invalid") {
+      // A service that has gone gives no findings either, so nothing is excused.
+      const status = await recording.status().catch(() => undefined);
+      unchecked = doubtBeyondAnomalies(report, status?.events ?? 0);
+    }
     const hasFailed = report.verdict === "invalid" || alarms.tripwires.length > 0;
     if (hasFailed && options.evidence !== false)
       losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));
