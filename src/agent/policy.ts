@@ -22,6 +22,11 @@ const WORD = z.string().max(64);
 const TIME = WORD.refine((text) => parseMillis(text) >= MIN_MILLIS, "must be a time such as 500ms, of at least 10ms");
 const SPAN = z.union([TIME, z.array(TIME).length(2)], "must be a time such as 500ms, or a list of the least and most");
 
+export const SEED = z
+  .int()
+  .min(0)
+  .max(2 ** 48);
+
 export const CHANGES = z.strictObject({
   duration: TIME.optional().describe("Such as 30s"),
   subject: z.strictObject({ nodes: z.int().min(1).optional() }).optional(),

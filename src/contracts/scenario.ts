@@ -32,9 +32,9 @@ const spanOf = (time: typeof MILLIS) =>
     .refine(([least, most]) => least <= most, "must give the shorter time first");
 const SPAN = spanOf(MILLIS);
 /** It names files, so it holds nothing that a path or a shell would act on. */
-const NAME = z.string().regex(/^\w[\w.-]{0,63}$/, "must be up to 64 letters, digits, dots and dashes");
+export const NAME = z.string().regex(/^\w[\w.-]{0,63}$/, "must be up to 64 letters, digits, dots and dashes");
 /** Such as a workload or a fault, in any letter case. */
-const KEYWORD = z.string().transform(plainName);
+export const KEYWORD = z.string().transform(plainName);
 /** YAML makes a number of `-9`, which is harmless, and also of `3.10`, which is not. */
 const WORD = z.union([z.string(), z.int(), z.boolean()], "must be text; put it in quotes").transform(String);
 export const COMMAND = z.array(WORD, "must be a list: the program, then each argument").min(1);
@@ -247,6 +247,11 @@ export interface Scenario {
 
 export function isInRecovery(when: unknown): boolean {
   return when === "recovery" || when === "catch-up";
+}
+
+/** Each type that can strike, once. */
+export function typesOf({ types, triggers }: FaultPlan): string[] {
+  return [...new Set([...types, ...triggers.flatMap((trigger) => trigger.types ?? [])])];
 }
 
 /** What the faults wait for. */

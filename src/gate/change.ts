@@ -1,10 +1,9 @@
-/** What differs between two sides, and what that cost. */
+/** What differs between two sides. */
 
 import { isDeepStrictEqual } from "node:util";
 import type { Account, Digests } from "../contracts/account.ts";
 import type { Commands, Scenario } from "../contracts/scenario.ts";
-import type { GateChange, GateCost, Sides } from "./result.ts";
-import { effective, sum } from "./work.ts";
+import type { GateChange, Sides } from "./result.ts";
 
 /** Of the parts that both have. Two scenarios need not have the same fault commands. */
 export function changedParts(before: Digests = {}, after: Digests = {}): string[] {
@@ -33,32 +32,6 @@ export function changeOf(scenarios: Sides<Scenario>, runs: Sides<readonly Accoun
     settings: [...new Set([...was.keys(), ...is.keys()])]
       .map((name) => ({ name, pre: was.get(name), post: is.get(name) }))
       .filter(({ pre, post }) => !isDeepStrictEqual(pre, post)),
-  };
-}
-
-/** Each side has at least one run. */
-export function costOf(runs: Sides<readonly Account[]>): GateCost {
-  const both = <T>(of: (accounts: readonly Account[]) => T): Sides<T> => ({ pre: of(runs.pre), post: of(runs.post) });
-  const ended = (accounts: readonly Account[], ...types: ("ok" | "fail" | "info")[]): number =>
-    sum(types, (type) => sum(accounts, ({ work }) => work.reads[type] + work.writes[type]));
-  const share = (type: "fail" | "info"): Sides<number> =>
-    both((accounts) => ended(accounts, type) / Math.max(1, ended(accounts, "ok", "fail", "info")));
-  return {
-    throughput: both(
-      (accounts) =>
-        (1000 * ended(accounts, "ok")) /
-        Math.max(
-          1,
-          sum(accounts, (run) => run.durationMs),
-        ),
-    ),
-    recoveryMs: both((accounts) => {
-      const count = sum(accounts, ({ served }) => served?.recoveries ?? 0);
-      return count > 0 ? sum(accounts, ({ served }) => served?.recoveryMs ?? 0) / count : null;
-    }),
-    faults: both((accounts) => sum(accounts, effective) / accounts.length),
-    failShare: share("fail"),
-    infoShare: share("info"),
   };
 }
 

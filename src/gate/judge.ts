@@ -6,7 +6,8 @@ import type { Account, Digests } from "../contracts/account.ts";
 import { isTripwire } from "../contracts/outcome.ts";
 import { type Plan, planOf, type Scenario } from "../contracts/scenario.ts";
 import { counted } from "../report/words.ts";
-import { changedParts, changeOf, costOf } from "./change.ts";
+import { changedParts, changeOf } from "./change.ts";
+import { costOf } from "./cost.ts";
 import { chanceText, isConvincing, luckOf, MAX_LUCK, MAX_TRIALS, trialsNeeded } from "./luck.ts";
 import {
   GATE_STATUS,

@@ -5,6 +5,7 @@
  */
 
 import type { Account } from "../contracts/account.ts";
+import { injectedIn } from "../contracts/account.ts";
 import type { Plan } from "../contracts/scenario.ts";
 import type { GateReason } from "./result.ts";
 
@@ -79,7 +80,7 @@ export function fewerCycles(pre: readonly Account[], post: readonly Account[]): 
 }
 
 export function effective({ faults }: Pick<Account, "faults">): number {
-  return sum(Object.values(faults), ({ injected }) => injected);
+  return injectedIn(Object.values(faults));
 }
 
 export function attempted({ faults }: Pick<Account, "faults">): number {

@@ -37,7 +37,7 @@ export function summaryOf(
 export function statusOf(run: Run, findings: RunFinding[]): RunStatus {
   const { record, conduct, streams, checked, problem } = run;
   const { model: _model, consistencyModels: _levels, ...options } = run.options;
-  const isMerging = streams.size > 1 && (record.state === "open" || record.state === "stalled");
+  const isMerging = streams.size > 1 && run.isOpen;
   const laggard = isMerging ? slowest(streams.values()) : undefined;
   // The other streams keep the run from stalling, so nothing else would tell of a recorder that has died.
   const isHeld = laggard && record.updatedAt - laggard.heardAt >= record.stallMillis;

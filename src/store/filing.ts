@@ -30,7 +30,7 @@ export class Filing extends Queries {
 
   /** To do it again adds nothing. */
   file(run: RunRecord): void {
-    const account = this.accountOf(run.id);
+    const account = this.account(run.id);
     if (!account?.diagnosing || run.verdict !== "invalid" || run.state === "stalled") {
       this.run("DELETE FROM unfiled WHERE run = ? AND due > 0", run.id);
       this.fileNow(run);
@@ -59,7 +59,7 @@ export class Filing extends Queries {
 
   sightings(run: RunRecord): Sighting[] {
     const [report] = this.parsed<Report>("SELECT report FROM reports WHERE run = ?", run.id);
-    return sightingsOf(run, report, this.accountOf(run.id));
+    return sightingsOf(run, report, this.account(run.id));
   }
 
   /** The finding on record that it belongs to, before any merge. */
@@ -161,10 +161,6 @@ export class Filing extends Queries {
     if (serial === undefined) return false;
     const [trial] = this.all("SELECT side FROM trials WHERE gate = ? AND run = ?", labels.gate ?? null, id);
     return trial ? trial.side === "post" : this.findings.serialOf(id)! > serial;
-  }
-
-  private accountOf(run: string): Account | undefined {
-    return this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run)[0];
   }
 }
 

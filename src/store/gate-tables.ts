@@ -66,9 +66,7 @@ export class GateTables extends Queries {
   get(id: string): StoredGate | undefined {
     const [gate] = this.parsed<StoredGate>("SELECT gate FROM gates WHERE id = ?", id);
     if (!gate?.result) return gate;
-    const doubtOf = (run: string): string | undefined =>
-      this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run)[0]?.doubt;
-    const runs = gate.result.runs.map((trial) => withOutcome(trial, doubtOf(trial.run)));
+    const runs = gate.result.runs.map((trial) => withOutcome(trial, this.account(trial.run)?.doubt));
     return { ...gate, result: { ...gate.result, runs } };
   }
 

@@ -1,6 +1,7 @@
 /** Prepared statements over one connection. They block, so the event loop never runs them. */
 
 import type Database from "libsql";
+import type { Account } from "../contracts/account.ts";
 
 export type Cell = string | number | null | Uint8Array;
 export type Row = Record<string, Cell>;
@@ -32,6 +33,10 @@ export class Queries {
     const rows = this.all(sql, ...cells, before ?? Number.MAX_SAFE_INTEGER, limit + 1);
     const next = rows.length > limit ? (rows[limit - 1]!.serial as number) : undefined;
     return { items: rows.slice(0, limit).map((row) => JSON.parse(Object.values(row)[1] as string)), next };
+  }
+
+  account(run: string): Account | undefined {
+    return this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run)[0];
   }
 
   private statement(sql: string): Database.Statement<[Cell[]]> {

@@ -2,7 +2,6 @@
 
 import { join } from "node:path";
 import { AlibiError } from "../../histories/errors.ts";
-import type { Account } from "../contracts/account.ts";
 import { type Conduct, conductBy } from "../contracts/outcome.ts";
 import { DATABASE_FILE } from "./folder.ts";
 import { type Cell, Queries, type Row } from "./queries.ts";
@@ -69,10 +68,6 @@ export class Tables extends Queries {
   /** `account` is JSON. */
   putAccount(run: string, account: string): void {
     this.insert("REPLACE INTO accounts", { run, account });
-  }
-
-  account(run: string): Account | undefined {
-    return this.parsed<Account>("SELECT account FROM accounts WHERE run = ?", run)[0];
   }
 
   /** Its tripwires are those that were filed, which a later account cannot take back. */

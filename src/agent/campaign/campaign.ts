@@ -6,6 +6,7 @@ import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { Booking, clean } from "../../chaos/cluster/booking.ts";
 import { prepare } from "../../chaos/plan/prepare.ts";
+import { isUnsettled } from "../../contracts/findings.ts";
 import { planOf, type Scenario } from "../../contracts/scenario.ts";
 import { runJob } from "../jobs/job.ts";
 import { changed } from "../policy.ts";
@@ -109,7 +110,7 @@ async function runTrials(context: Context): Promise<Ending> {
     saving(table, () => writeFileSync(table, tableText(tableOf(trials, ledger.fixes.entries))));
     await writeSummary(context);
     if (signal.aborted) return "interrupted";
-    if (last && campaign.stopOnFailure && (await isUnsettled(context, last))) return "failure";
+    if (last && campaign.stopOnFailure && (await isUnsettledFailure(context, last))) return "failure";
     // A trial that a kill cut off may have left its cluster up too, with no line in the ledger.
     if (last?.kept || trials.length === first) await clean(join(out, "runs"));
     const slot = schedule.next().value;
@@ -131,11 +132,11 @@ async function runTrials(context: Context): Promise<Ending> {
 }
 
 /** A failure is settled once each of its findings is fixed or ruled on. */
-async function isUnsettled(context: Context, { verdict, findings }: Trial): Promise<boolean> {
+async function isUnsettledFailure(context: Context, { verdict, findings }: Trial): Promise<boolean> {
   if (verdict !== "invalid") return false;
   const now = await Promise.all(findings.map(({ id }) => context.findings.get(id)));
   // What a test has proved waits for a clean run, which only a campaign that goes on can give.
-  return now.length === 0 || now.some(({ state, proof }) => (state === "open" || state === "claimed") && !proof);
+  return now.length === 0 || now.some((finding) => isUnsettled(finding) && !finding.proof);
 }
 
 /** A trial that was interrupted gives nothing, and is run again at the resume. */

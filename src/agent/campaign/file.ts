@@ -8,11 +8,11 @@ import { AlibiError } from "../../../histories/errors.ts";
 import type { Value } from "../../../histories/history.ts";
 import { loadScenario, scenarioOf } from "../../chaos/plan/scenarios.ts";
 import { withoutSecrets } from "../../chaos/secrets/variables.ts";
-import { COMMAND, MAX_NODES, type Scenario, timeUpTo } from "../../contracts/scenario.ts";
+import { COMMAND, MAX_NODES, NAME, type Scenario, timeUpTo } from "../../contracts/scenario.ts";
 import { MAX_TRIALS as MAX_GATE_TRIALS } from "../../gate/luck.ts";
 import { readSettingsFile, vet } from "../../settings-file.ts";
 import { type TestTerms, vetTestTerms } from "../jobs/test-gate.ts";
-import { Policy } from "../policy.ts";
+import { Policy, SEED } from "../policy.ts";
 import { DEFAULT_LIMITS } from "../policy-limits.ts";
 import type { Endpoint } from "./chat.ts";
 import { momentOf, UNTIL_RULE } from "./time-of-day.ts";
@@ -22,10 +22,6 @@ const MAX_TRIALS = 1_000_000;
 
 const time = (longest: string) => timeUpTo(longest).transform(Math.ceil);
 
-const SEED = z
-  .int()
-  .min(0)
-  .max(2 ** 48);
 const WRITTEN = z.union([z.string(), z.record(z.string(), z.unknown())], "must be a scenario, or its name or path");
 const ENTRY = z.preprocess(
   (given) => (typeof given === "object" && given !== null && "scenario" in given ? given : { scenario: given }),
@@ -61,10 +57,7 @@ const PROPOSER = z.strictObject({
 
 const CAMPAIGN = z
   .strictObject({
-    name: z
-      .string()
-      .regex(/^\w[\w.-]{0,63}$/, "must be up to 64 letters, digits, dots and dashes")
-      .optional(),
+    name: NAME.optional(),
     scenarios: z.array(ENTRY).min(1).max(MAX_SCENARIOS),
     seed: SEED.optional(),
     seeds: z.array(SEED, "must be a list of seeds").min(1).max(MAX_TRIALS).optional(),

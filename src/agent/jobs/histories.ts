@@ -4,8 +4,7 @@ import { validateOptions } from "../../../checkers/check.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { encodingOf } from "../../../histories/formats/formats.ts";
-import { eventName, type History, TYPE_NAMES, type Value } from "../../../histories/history.ts";
-import { toJson } from "../../../histories/json.ts";
+import { eventName, type History, TYPE_NAMES } from "../../../histories/history.ts";
 import { pairAndName } from "../../../histories/names.ts";
 import { historyOf } from "../../../histories/objects.ts";
 import { lastEventOf, type Operations, resultOf } from "../../../histories/operations.ts";
@@ -18,6 +17,7 @@ import { Pool } from "../../../workers/pool.ts";
 import { readHistory } from "../../../workers/read.ts";
 import { shrinkOn } from "../../../workers/shrink.ts";
 import { runPath, Service } from "../../client/service.ts";
+import { keyText } from "../../report/html/labels.ts";
 import { anomalyView, clipped, type Paging, pageOf, reportView, type ToolAnswer } from "../answers.ts";
 
 export type Origin =
@@ -86,8 +86,9 @@ function operationsOf(given: History, looking: Omit<Looking, "origin">): ToolAns
   const { key, from = 0, to = Number.POSITIVE_INFINITY, independent = false, limit } = looking;
   const { history, values, operations: paired } = pairAndName(given);
   const name = (event: number): number => eventName(history, event);
+  // Models often quote a number, so the key 1 is found by "1" too.
   const hasKey = (event: number): boolean =>
-    keysOf(values, event, independent).some((at) => spelt(values.decode(at)) === String(key));
+    keysOf(values, event, independent).some((at) => keyText(values.decode(at)) === String(key));
   /** An operation by its number, or an act of the nemesis by the complement of its event. */
   const rows: number[] = [];
   for (let operation = 0; operation < paired.count; operation++) {
@@ -114,11 +115,6 @@ function keysOf({ history }: Values, event: number, independent: boolean): numbe
   const items = (at: number): number[] => (isList(tape[at]!) ? itemsAt(tape, at) : []);
   const steps = items(valueAt[event]!);
   return independent ? steps.slice(0, 1) : steps.flatMap((step) => items(step).slice(1, 2));
-}
-
-/** Models often quote a number, so the key 1 is found by "1" too. */
-function spelt(key: Value): string {
-  return typeof key === "string" ? key : toJson(key);
 }
 
 function rowView(values: Values, paired: Operations, row: number, maxLength: number): object {

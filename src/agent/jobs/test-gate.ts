@@ -1,6 +1,5 @@
 /** The gate for a bug that is too slow to show in trials: a test and a control, each run before and after the change. */
 
-import { randomBytes } from "node:crypto";
 import { mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
@@ -11,6 +10,7 @@ import { Service } from "../../client/service.ts";
 import { isUnsettled } from "../../contracts/findings.ts";
 import { SIDES } from "../../gate/result.ts";
 import { COMMANDS, type CommandRun, judgeTests, type TestGateResult } from "../../gate/tests.ts";
+import { newId } from "../../server/ids.ts";
 import { runCommand, type Supervisor } from "./command.ts";
 
 /** The operator's. Each command is a line for `sh`. */
@@ -77,7 +77,7 @@ async function runBoth(
   log: (line: string) => void,
 ): Promise<TestGateResult> {
   const { out = DEFAULT_OUT, timeoutMs = DEFAULT_TIMEOUT_MILLIS, finding, test, control } = options;
-  const gate = randomBytes(10).toString("hex");
+  const gate = newId();
   const folder = resolve(out, `gate-${gate}`);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -8,17 +8,12 @@ import { planOf, type Scenario } from "../../contracts/scenario.ts";
 import { changeLines } from "../../gate/text.ts";
 import { clipped, MAX_LINE_LENGTH, pageOf, reportView } from "../answers.ts";
 import { runJob } from "../jobs/job.ts";
-import { CHANGES, PROPOSAL } from "../policy.ts";
+import { CHANGES, PROPOSAL, SEED } from "../policy.ts";
 import { accountOfRun, folderOfRun } from "./evidence-tools.ts";
 import { findingsView, MAX_LISTED } from "./run-tools.ts";
 import { ID, LIMIT, OFFSET, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 
 const MAX_GATE_TRIALS = 100;
-const SEED = z
-  .int()
-  .min(0)
-  .max(2 ** 48)
-  .optional();
 
 export function addJobTools(tools: Toolbox, workshop: Workshop): void {
   const { policy, out, service, token, jobs, test } = workshop;
@@ -51,7 +46,7 @@ export function addJobTools(tools: Toolbox, workshop: Workshop): void {
     {
       description:
         "Run a declared scenario on a fresh cluster, with any of these fields changed. Its bugs are filed as findings.",
-      input: { ...PROPOSAL.shape, seed: SEED, wait: WAIT },
+      input: { ...PROPOSAL.shape, seed: SEED.optional(), wait: WAIT },
       effect: "faults",
     },
     async ({ seed, wait, ...proposal }, signal) => {
@@ -93,7 +88,7 @@ export function addJobTools(tools: Toolbox, workshop: Workshop): void {
         post: PROPOSAL.shape.scenario.describe("The scenario with the new build"),
         finding: ID.optional(),
         trials: z.int().min(1).max(MAX_GATE_TRIALS).optional().describe("Raise it for a bug that shows only at times"),
-        seed: SEED.describe("Of the first trial"),
+        seed: SEED.optional().describe("Of the first trial"),
         // One set for both, so that nobody can make the test easier for the new build alone.
         changes: CHANGES.optional().describe("Made to both scenarios alike"),
         reproduced: ID.optional().describe(

@@ -5,6 +5,7 @@ import { runStatus } from "../../client/run-status.ts";
 import type { RunFinding } from "../../contracts/findings.ts";
 import { RUN_STATES } from "../../contracts/runs.ts";
 import type { RunSummary } from "../../contracts/status.ts";
+import { VERDICTS } from "../../contracts/status.ts";
 import { clipped, MAX_LINE_LENGTH, reportView, servicePage, type ToolAnswer } from "../answers.ts";
 import { CURSOR, ID, LIMIT, OFFSET, type Toolbox, WAIT, type Workshop } from "./toolbox.ts";
 
@@ -17,7 +18,7 @@ export function addRunTools(tools: Toolbox, { service }: Workshop): void {
       description: "List the service's runs, newest first.",
       input: {
         state: z.enum(RUN_STATES).optional(),
-        verdict: z.enum(["pending", "valid", "invalid", "unknown", "error"]).optional(),
+        verdict: z.enum(VERDICTS).optional(),
         label: z.string().max(1000).optional().describe("NAME=VALUE, such as scenario=simulated-omap"),
         limit: LIMIT,
         cursor: CURSOR,

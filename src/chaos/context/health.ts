@@ -1,8 +1,8 @@
 /** Sees that the cluster is well again after its faults: that it recovers, can be read, and passes its own check. */
 
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
-import { until, within } from "../common/clock.ts";
 import { Tripped } from "../common/tripped.ts";
+import { until, within } from "../common/waits.ts";
 import type { RunContext } from "./context.ts";
 
 /** Keeps each audit short however long the run. The last one reads every key. */

@@ -8,16 +8,12 @@ import { fileURLToPath } from "node:url";
 import { threadEntry } from "../../../workers/entry.ts";
 import type { Random } from "../../simulator/random.ts";
 import type { Booking } from "../cluster/booking.ts";
-import {
-  type Helper,
-  type HelperOptions,
-  type Launcher,
-  OwnedDaemon,
-  runProgram,
-  startHelper,
-} from "../cluster/daemon.ts";
+import { OwnedDaemon } from "../cluster/daemon.ts";
+import { type Helper, type HelperOptions, runProgram, startHelper } from "../cluster/helpers.ts";
+import type { Launcher } from "../cluster/launch.ts";
 import { findProgram } from "../cluster/programs.ts";
-import { type Clock, until } from "../common/clock.ts";
+import type { Clock } from "../common/clock.ts";
+import { until } from "../common/waits.ts";
 import { Tracker, type Tracking } from "../disk/tracker.ts";
 import { Network } from "../network/network.ts";
 import { needsProxy } from "../plan/fault-types.ts";

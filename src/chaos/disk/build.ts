@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import type { Booking } from "../cluster/booking.ts";
-import { runProgram } from "../cluster/daemon.ts";
+import { runProgram } from "../cluster/helpers.ts";
 
 const SOURCE = join(dirname(createRequire(import.meta.url).resolve("alibi-checker/package.json")), "native");
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { type Booking, FOLDER_MODE } from "../cluster/booking.ts";
-import type { Launcher } from "../cluster/daemon.ts";
+import type { Launcher } from "../cluster/launch.ts";
 import { buildTracker } from "./build.ts";
 import { Control } from "./control.ts";
 import { Journal } from "./journal.ts";

@@ -3,7 +3,7 @@
 import { messageOf } from "../../../histories/errors.ts";
 import type { Random } from "../../simulator/random.ts";
 import { passwordVariables } from "../cluster/password.ts";
-import { within } from "../common/clock.ts";
+import { within } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
 import { commandFor } from "../plan/fault-types.ts";

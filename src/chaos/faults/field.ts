@@ -3,8 +3,8 @@
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import { Random } from "../../simulator/random.ts";
-import { sleep } from "../common/clock.ts";
 import { Tripped } from "../common/tripped.ts";
+import { heeding, sleep } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import { type Health, orTrip } from "../context/health.ts";
 import { TrackingError } from "../disk/tracker.ts";
@@ -97,7 +97,8 @@ export class Field {
 
   /** Waits until no fault is in force. Cutting it short leaves no healing half done. */
   async healed(signal: AbortSignal): Promise<void> {
-    if (this.inForce.size > 0) await Promise.race([Promise.all(this.inForce.keys()), aborted(signal)]);
+    const healing = () => Promise.all(this.inForce.keys());
+    if (this.inForce.size > 0) await new Promise<void>((end) => heeding(signal, end, healing).then(() => end()));
     this.signal.throwIfAborted();
     if (signal.aborted) return;
     const rest = this.crew.acts.healAll();
@@ -207,10 +208,6 @@ export class Field {
       recover: () => this.recover(signal),
     };
   }
-}
-
-function aborted(signal: AbortSignal): Promise<unknown> {
-  return new Promise((resolve) => (signal.aborted ? resolve(undefined) : signal.addEventListener("abort", resolve)));
 }
 
 /** What could be neither injected nor healed says nothing of the subject. */

@@ -2,7 +2,7 @@
 
 import { messageOf } from "../../../histories/errors.ts";
 import type { Random } from "../../simulator/random.ts";
-import { until } from "../common/clock.ts";
+import { until } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import { CALL_KINDS, type Control } from "../disk/control.ts";
 import type { Tracked } from "../disk/tracked.ts";

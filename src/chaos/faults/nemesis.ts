@@ -4,7 +4,7 @@ import { brief } from "../../../histories/json.ts";
 import { isInRecovery, type When, type WrittenStep } from "../../contracts/scenario.ts";
 import type { Fault } from "../../recorder/recorder.ts";
 import type { Random } from "../../simulator/random.ts";
-import { race, sleep } from "../common/clock.ts";
+import { race, sleep } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import type { Health } from "../context/health.ts";
 import type { FaultType } from "../plan/fault-types.ts";

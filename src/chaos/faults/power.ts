@@ -2,7 +2,7 @@
 
 import { messageOf } from "../../../histories/errors.ts";
 import type { Random } from "../../simulator/random.ts";
-import { sleep } from "../common/clock.ts";
+import { sleep } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import { type Dropped, droppedText, recordOf } from "../disk/losses.ts";
 import type { Tracked } from "../disk/tracked.ts";

@@ -5,7 +5,7 @@
 
 import type { When } from "../../contracts/scenario.ts";
 import type { OwnedDaemon } from "../cluster/daemon.ts";
-import { race, sleep } from "../common/clock.ts";
+import { race, sleep } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import type { FaultType } from "../plan/fault-types.ts";
 import type { Field } from "./field.ts";

@@ -1,7 +1,7 @@
 /** Watches for what a fault may wait for: a line of a log, or a change of leader. */
 
 import { FollowedLog, sizeOf } from "../cluster/logs.ts";
-import { sleep, within } from "../common/clock.ts";
+import { sleep, within } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import { daemonsOf } from "./means.ts";
 

@@ -1,11 +1,10 @@
 /** The types of fault that a scenario may name, and whether its subject and budget allow them. */
 
-import { existsSync } from "node:fs";
 import { AlibiError } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import type { FaultPlan, Plan } from "../../contracts/scenario.ts";
-import { requireProgram } from "../cluster/programs.ts";
+import { typesOf } from "../../contracts/scenario.ts";
 import type { Tracking } from "../disk/tracker.ts";
 import { NETWORK_FAULTS } from "../network/network.ts";
 import type { OwnFault, Subject } from "../subject/subject.ts";
@@ -65,20 +64,6 @@ export function commandFor({ commands }: FaultPlan, act: string): FaultPlan["com
   return Object.entries(commands).find(([name]) => plainName(name) === act)?.[1];
 }
 
-/** Asked before any fault, so that none is injected which cannot be healed. */
-export function requirePrograms({ subject, faults, outsideWorkloads }: Plan): void {
-  const require = (field: string, program: string | undefined): void => {
-    if (program !== undefined && !program.includes("{")) requireProgram(program, field);
-  };
-  for (const [name, { inject, heal }] of Object.entries(faults.commands)) {
-    for (const words of [inject, heal]) require(`faults.commands.${name}`, words?.[0]);
-  }
-  for (const { name, command } of outsideWorkloads) require(`the outside workload ${name}`, command[0]);
-  if (subject.upgrade !== undefined && !existsSync(subject.upgrade)) {
-    throw new AlibiError("usage", `subject.upgrade: ${subject.upgrade} is missing`);
-  }
-}
-
 /** Whether any of the faults acts in the proxy. */
 export function needsProxy(faults: readonly FaultType[], plan: FaultPlan): boolean {
   return withParts(faults, plan).some(({ name }) => NETWORK_FAULTS.some((fault) => fault === name));
@@ -116,7 +101,7 @@ function ownFault([name, own]: [string, OwnFault]): FaultType {
 
 /** Each type that the scenario names, once. */
 export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget, settings: unknown): FaultType[] {
-  const { types, triggers, schedule = [] } = plan.faults;
+  const { schedule = [] } = plan.faults;
   const known = [
     ...COMMON_FAULTS,
     ...commandFaults(plan.faults),
@@ -128,7 +113,7 @@ export function faultTypesOf(plan: Plan, subject: Subject, budget: Budget, setti
   const stranger = schedule.find(({ target }) => target !== undefined && !nodes.includes(target));
   if (stranger)
     throw new AlibiError("usage", `faults.schedule names the node ${stranger.target}; there are ${nodes.join(", ")}`);
-  return [...new Set([...types, ...triggers.flatMap((trigger) => trigger.types ?? [])])].map((name) => {
+  return typesOf(plan.faults).map((name) => {
     const type = known.find((one) => one.name === name);
     const names = [...new Set(known.map((one) => one.name))].join(", ");
     if (!type) throw new AlibiError("usage", `${subject.name} has no fault ${brief(name)}; there are ${names}`);

@@ -1,13 +1,15 @@
 /** Vets a scenario against its subject, before anything is started. */
 
+import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { validateOptions } from "../../../checkers/check.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
-import { cuesOf, type Plan, planOf, type Scenario } from "../../contracts/scenario.ts";
+import { cuesOf, NAME, type Plan, planOf, type Scenario } from "../../contracts/scenario.ts";
 import { vet } from "../../settings-file.ts";
 import { simulationNamed } from "../../simulator/models.ts";
+import { requireProgram } from "../cluster/programs.ts";
 import type { Tracking } from "../disk/tracker.ts";
 import { variablesOf, withoutSecrets, withSecrets } from "../secrets/variables.ts";
 import { discreet } from "../subject/discreet.ts";
@@ -61,6 +63,20 @@ export async function prepare(given: Scenario): Promise<Prepared> {
   return { scenario: withoutSecrets(given), plan, subject, settings, nodes, check, budget, faults, tracking };
 }
 
+/** Asked before any fault, so that none is injected which cannot be healed. */
+export function requirePrograms({ subject, faults, outsideWorkloads }: Plan): void {
+  const require = (field: string, program: string | undefined): void => {
+    if (program !== undefined && !program.includes("{")) requireProgram(program, field);
+  };
+  for (const [name, { inject, heal }] of Object.entries(faults.commands)) {
+    for (const words of [inject, heal]) require(`faults.commands.${name}`, words?.[0]);
+  }
+  for (const { name, command } of outsideWorkloads) require(`the outside workload ${name}`, command[0]);
+  if (subject.upgrade !== undefined && !existsSync(subject.upgrade)) {
+    throw new AlibiError("usage", `subject.upgrade: ${subject.upgrade} is missing`);
+  }
+}
+
 /** A pattern with no log to match would pass for one that never matched. */
 function blindPattern({ tripwires: [first], faults, subject: { attach } }: Plan, subject: Subject): string | undefined {
   const awaitsLine = cuesOf(faults).some((when) => typeof when === "object");
@@ -79,8 +95,7 @@ async function subjectOf({ type, module, commands, nodes }: Plan["subject"]): Pr
     throw new AlibiError("unreadable", `cannot load the subject ${module}: ${messageOf(error)}`);
   });
   const { name, models, start }: Partial<Subject> = loaded.default ?? {};
-  if (/^\w[\w.-]{0,63}$/.test(name ?? "") && Array.isArray(models) && typeof start === "function")
-    return loaded.default;
+  if (NAME.safeParse(name).success && Array.isArray(models) && typeof start === "function") return loaded.default;
   throw new AlibiError("usage", `${module} must export by default a subject: a one-word name, models and start`);
 }
 

@@ -16,7 +16,8 @@ import type { Tripwire } from "../../contracts/account.ts";
 import { drawFile, filesPage } from "../../report/html/files.ts";
 import { markup } from "../../report/markup.ts";
 import { reportText } from "../../report/text.ts";
-import { REAL_CLOCK, within } from "../common/clock.ts";
+import { REAL_CLOCK } from "../common/clock.ts";
+import { within } from "../common/waits.ts";
 import type { Alarms } from "../context/alarms.ts";
 import type { RunContext } from "../context/context.ts";
 import type { Recording } from "./recording.ts";
@@ -113,8 +114,7 @@ export class Evidence {
     try {
       await get();
     } catch (error) {
-      this.context.log(`the evidence lacks ${what}: ${messageOf(error)}`);
-      this.folder.append("missing.txt", `${what}: ${messageOf(error)}`);
+      noteLacking({ context: this.context, folder: this.folder }, what, error);
     }
   }
 }
@@ -136,4 +136,13 @@ function millisInto({ seconds, nanos }: History, event: number): number {
 export function keysIn({ model, anomalies }: Report): Value[] {
   const keys = anomalies.flatMap((one) => [one.key, ...(kindOf(modelNamed(model), one).keys?.(one.witness) ?? [])]);
   return [...new Set(keys.filter((key) => key !== undefined))];
+}
+
+export function noteLacking(
+  { context, folder }: { context: RunContext; folder: RunFolder },
+  what: string,
+  error: unknown,
+): void {
+  context.log(`the evidence lacks ${what}: ${messageOf(error)}`);
+  folder.append("missing.txt", `${what}: ${messageOf(error)}`);
 }

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
-import { planOf, type Scenario, type WrittenStep } from "../../contracts/scenario.ts";
+import { planOf, type Scenario, typesOf, type WrittenStep } from "../../contracts/scenario.ts";
 import { loadScenario } from "../plan/scenarios.ts";
 import { SCHEDULE_FILE } from "../run/chronicle.ts";
 import type { RunResult } from "../run/result.ts";
@@ -42,8 +42,7 @@ export function readFailure(folder: string, options: FailureOptions = {}): Failu
     throw new AlibiError("usage", `the run did not show ${brief(signature)}; it showed ${shown.join(", ")}`);
   }
   const schedule = existsSync(join(folder, SCHEDULE_FILE)) ? readSchedule(folder) : undefined;
-  const { types, triggers } = planOf(scenario).faults;
-  const declared = [...types, ...triggers.flatMap((trigger) => trigger.types ?? [])];
+  const declared = typesOf(planOf(scenario).faults);
   const stranger = schedule?.find(({ type }) => !declared.includes(type));
   if (stranger) throw new AlibiError("refused", `${scenario.name} declares no fault ${brief(stranger.type)}`);
   // What is ruled expected may show in every run, and would pass for the bug.

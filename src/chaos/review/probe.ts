@@ -5,7 +5,7 @@ import { parseExactJson } from "../../../histories/exact-json.ts";
 import { type Journal, RecordingClient } from "../../recorder/client.ts";
 import { beforeEffect } from "../../recorder/outcome.ts";
 import { simulationNamed } from "../../simulator/models.ts";
-import { until } from "../common/clock.ts";
+import { until } from "../common/waits.ts";
 import { isAnswer } from "../common/workloads.ts";
 import type { RunContext } from "../context/context.ts";
 import { concealAddress } from "../secrets/conceal.ts";

@@ -4,7 +4,6 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Report } from "../../../checkers/engine/report.ts";
 import { shrinkHistory, withoutRunDemands } from "../../../checkers/shrink.ts";
-import { messageOf } from "../../../histories/errors.ts";
 import { parseExactJson } from "../../../histories/exact-json.ts";
 import type { Event } from "../../../histories/history.ts";
 import { brief, toJson } from "../../../histories/json.ts";
@@ -12,7 +11,7 @@ import type { Account, Diagnosis, Tripwire } from "../../contracts/account.ts";
 import { VirtualClock } from "../common/clock.ts";
 import type { Alarms } from "../context/alarms.ts";
 import type { RunContext } from "../context/context.ts";
-import { HISTORY_FILE } from "../record/evidence.ts";
+import { HISTORY_FILE, noteLacking } from "../record/evidence.ts";
 import type { RunFolder } from "../record/run-folder.ts";
 import { filesIn } from "../record/run-folder.ts";
 import { historyOfOps } from "./cases.ts";
@@ -94,7 +93,7 @@ export async function review(report: Report, aftermath: Aftermath): Promise<Revi
     }
     return { served: surveyed.served, tripwires, diagnoses, files: evidenceIn(folder.draft) };
   } catch (error) {
-    lacking(aftermath, "a diagnosis", error);
+    noteLacking(aftermath, "a diagnosis", error);
     return {};
   }
 }
@@ -112,7 +111,7 @@ async function askAgain(reads: readonly Op[], index: number, aftermath: Aftermat
     folder.write(SECOND_READS_FILE, lines.map(({ index, text }) => `{"index":${index},${text.slice(1)}\n`).join(""));
     return answers;
   } catch (error) {
-    lacking(aftermath, "the reads after recovery", error);
+    noteLacking(aftermath, "the reads after recovery", error);
     return new Map();
   }
 }
@@ -134,7 +133,7 @@ async function shrunkCase(
       folder.write(file, events.map((event) => `${toJson(event)}\n`).join(""));
     }
   } catch (error) {
-    lacking(aftermath, file, error);
+    noteLacking(aftermath, file, error);
   }
   const path = join(folder.draft, file);
   if (!existsSync(path)) return undefined;
@@ -163,9 +162,4 @@ function evidenceIn(folder: string): string[] {
     .sort()
     .sort((a, b) => depth(a) - depth(b))
     .slice(0, MAX_FILES);
-}
-
-function lacking({ context, folder }: Aftermath, what: string, error: unknown): void {
-  context.log(`the evidence lacks ${what}: ${messageOf(error)}`);
-  folder.append("missing.txt", `${what}: ${messageOf(error)}`);
 }

@@ -5,7 +5,8 @@ import { AlibiError } from "../../../histories/errors.ts";
 import type { Plan } from "../../contracts/scenario.ts";
 import { type LogFile, lastLines } from "../cluster/logs.ts";
 import { passwordVariables } from "../cluster/password.ts";
-import { REAL_CLOCK, sleep } from "../common/clock.ts";
+import { REAL_CLOCK } from "../common/clock.ts";
+import { heeding, sleep } from "../common/waits.ts";
 import type { Alarms } from "../context/alarms.ts";
 import type { RunContext } from "../context/context.ts";
 
@@ -70,10 +71,7 @@ async function keepRunning(
   };
   while (!signal.aborted) {
     const helper = await context.host.helper(program!, args, { log, env: variables });
-    signal.addEventListener("abort", helper.kill);
-    if (signal.aborted) helper.kill();
-    const how = await helper.ended;
-    signal.removeEventListener("abort", helper.kill);
+    const how = await heeding(signal, helper.kill, () => helper.ended);
     if (signal.aborted) return;
     if (!helper.succeeded()) alarms.trip(name, `${name} ${how}. Its log ends: ${lastLines(log)}`);
     if (!repeat) return;

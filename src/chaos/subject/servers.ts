@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
-import { until, within } from "../common/clock.ts";
+import { until, within } from "../common/waits.ts";
 import type { Cluster, ClusterNode, Site, SiteNode } from "./subject.ts";
 
 /** A paused node never answers, and must not keep the others' answers waiting. */

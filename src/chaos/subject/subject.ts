@@ -15,7 +15,7 @@ import type {
   ProcessOptions,
   ProgramSearch,
 } from "../cluster/commands.ts";
-import type { Helper, HelperOptions } from "../cluster/daemon.ts";
+import type { Helper, HelperOptions } from "../cluster/helpers.ts";
 import type { Clock } from "../common/clock.ts";
 import type { Dropped } from "../disk/losses.ts";
 import type { Route } from "../network/link.ts";

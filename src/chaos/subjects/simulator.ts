@@ -17,7 +17,7 @@ import { toJson } from "../../../histories/json.ts";
 import { DefiniteFailure } from "../../recorder/outcome.ts";
 import { SIMULATED_NAMES, simulationNamed } from "../../simulator/models.ts";
 import { simulationOf } from "../../simulator/simulate.ts";
-import { sleep } from "../common/clock.ts";
+import { sleep } from "../common/waits.ts";
 import { stepsOf } from "../common/workloads.ts";
 import type { Disturbance, NetworkFault } from "../network/network.ts";
 import type { Cluster, ClusterNode, Connection, Site, Subject } from "../subject/subject.ts";

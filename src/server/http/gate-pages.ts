@@ -1,13 +1,11 @@
 /** The pages of gates. */
 
 import { z } from "zod";
-import { brief } from "../../../histories/json.ts";
 import { withOutcome } from "../../gate/result.ts";
-import { Refusal } from "../errors.ts";
-import { isId } from "../ids.ts";
 import { GATE_OUTCOMES, gatePart, gatesPart } from "../pages/gates.ts";
 import { Listing, pageOf } from "../pages/lists.ts";
 import type { Api } from "./api.ts";
+import { gateNamed } from "./gates.ts";
 import { addFrame, READERS as config, PAGE, sendPart, typedQuery } from "./parts.ts";
 import { PAGE_SIZE, ID_PARAMS as params } from "./schemas.ts";
 
@@ -24,8 +22,7 @@ export function addGatePages({ app, context: { store } }: Api): void {
   addFrame(app, "/gates/:id", (path) => ({ title: "Gate", section: "Gates", parts: [[path]] }));
   app.get("/pages/gates/:id", { config, schema: { hide: true, params } }, async (request, reply) => {
     const { id } = request.params;
-    const gate = isId(id) ? await store.call("gate", id) : undefined;
-    if (!gate) throw new Refusal("not-found", `there is no gate ${brief(id)}`);
+    const gate = await gateNamed(store, id);
     const held = gate.result ? [] : await store.call("trials", id);
     const trials = held.map(({ account, ...trial }) => withOutcome({ ...account, ...trial }, account?.doubt));
     return sendPart(request, reply, gatePart(gate, trials));

@@ -9,6 +9,7 @@ import { defaultTrials, MAX_TRIALS } from "../../gate/luck.ts";
 import { GATE_STATUS, type GateResult, REASON_CODES } from "../../gate/result.ts";
 import { weakenings } from "../../gate/terms.ts";
 import type { StoredGate } from "../../store/gate-tables.ts";
+import type { Store } from "../../store/store.ts";
 import { Refusal } from "../errors.ts";
 import { isId, newId } from "../ids.ts";
 import { DIGESTS, WRITTEN_SCENARIO } from "./account.ts";
@@ -40,14 +41,9 @@ export type GateStatus = z.infer<typeof GATE>;
 
 export function addGateRoutes({ app, context: { store }, findings, tokens }: Api): void {
   const lock = new AsyncLock({ maxPending: Infinity });
-  const gateNamed = async (id: string): Promise<StoredGate> => {
-    const gate = isId(id) ? await store.call("gate", id) : undefined;
-    if (!gate) throw new Refusal("not-found", `there is no gate ${brief(id)}`);
-    return gate;
-  };
   const judge = (id: string): Promise<GateResult> =>
     lock.acquire(id, async () => {
-      const gate = await gateNamed(id);
+      const gate = await gateNamed(store, id);
       if (gate.result) return gate.result;
       const [trials, attempt] = await Promise.all([store.call("trials", id), store.call("attempt", gate)]);
       return store.call("closeGate", { gate, judged: judgeGate(gate, trials, attempt) });
@@ -104,7 +100,7 @@ export function addGateRoutes({ app, context: { store }, findings, tokens }: Api
       schema: { summary: "A gate, with its result once it has one", params, response: { 200: GATE, default: ERROR } },
     },
     async (request) => {
-      const { id, trials, seed, result } = await gateNamed(request.params.id);
+      const { id, trials, seed, result } = await gateNamed(store, request.params.id);
       return { id, trials, seed, result };
     },
   );
@@ -120,9 +116,15 @@ export function addGateRoutes({ app, context: { store }, findings, tokens }: Api
       },
     },
     async ({ params, holder }) => {
-      const { id, by } = await gateNamed(params.id);
+      const { id, by } = await gateNamed(store, params.id);
       if (by === holder!.name || holder!.rights.includes("operator")) return judge(id);
       throw new Refusal("forbidden", "the gate was opened under another token");
     },
   );
+}
+
+export async function gateNamed(store: Store, id: string): Promise<StoredGate> {
+  const gate = isId(id) ? await store.call("gate", id) : undefined;
+  if (!gate) throw new Refusal("not-found", `there is no gate ${brief(id)}`);
+  return gate;
 }

@@ -11,7 +11,7 @@ import { brief, toJson } from "../../../../histories/json.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { DefiniteFailure } from "../../../recorder/outcome.ts";
 import { vet } from "../../../settings-file.ts";
-import type { Helper } from "../../cluster/daemon.ts";
+import type { Helper } from "../../cluster/helpers.ts";
 import { lastLines } from "../../cluster/logs.ts";
 import { stepsOf } from "../../common/workloads.ts";
 import { conceal } from "../../secrets/conceal.ts";

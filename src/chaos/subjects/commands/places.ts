@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { AlibiError } from "../../../../histories/errors.ts";
+import { LOOPBACK } from "../../network/link.ts";
 import type { Site, SiteNode } from "../../subject/subject.ts";
 
 /** Who runs the command: the node itself, a client, or the run, which goes past any proxy. */
@@ -10,7 +11,6 @@ export type Caller = "node" | "client" | "run";
 /** A shell's `${port}` is not one of them. */
 const PLACE =
   /(?<!\$)\{(node|index|zone|folder|program|settings|port|address|addresses)(?:\.([\w-]+))?(?:@([\w.-]+))?\}/g;
-const LOOPBACK = "127.0.0.1";
 
 export class Places {
   private readonly site: Site;

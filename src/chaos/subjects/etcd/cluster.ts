@@ -3,7 +3,7 @@
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import { AlibiError } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { within } from "../../common/clock.ts";
+import { within } from "../../common/waits.ts";
 import { accountsOf } from "../../subject/requests.ts";
 import { ADMIN_MILLIS, askAll, disagreements, poll, saveAnswers } from "../../subject/servers.ts";
 import type { Cluster, ClusterNode, Connection, Site, Stage } from "../../subject/subject.ts";

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { z } from "zod";
-import { plainName } from "../../../../histories/history.ts";
+import { KEYWORD } from "../../../contracts/scenario.ts";
 import { KEYED_MODELS } from "../../subject/requests.ts";
 import { addressOf, logLevelOf, SERVER_OPTIONS } from "../../subject/servers.ts";
 import type { Site, Subject } from "../../subject/subject.ts";
@@ -12,11 +12,7 @@ import { Gateway } from "./gateway.ts";
 import { obstacleTo } from "./limits.ts";
 
 const SETTINGS = z.strictObject({
-  reads: z
-    .string()
-    .transform(plainName)
-    .pipe(z.enum(["linearizable", "serializable"]))
-    .default("linearizable"),
+  reads: KEYWORD.pipe(z.enum(["linearizable", "serializable"])).default("linearizable"),
   options: SERVER_OPTIONS,
   tls: TLS_FILES.optional(),
 });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Client, DatabaseError, QueryResultRow } from "pg";
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { within } from "../../common/clock.ts";
+import { within } from "../../common/waits.ts";
 import { accountsOf } from "../../subject/requests.ts";
 import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../../subject/servers.ts";
 import type { Cluster, Connection, Site } from "../../subject/subject.ts";

@@ -9,7 +9,7 @@ import { messageOf } from "../../../../histories/errors.ts";
 import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
-import { DefiniteFailure } from "../../../recorder/outcome.ts";
+import { DefiniteFailure, Mismatch } from "../../../recorder/outcome.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../../subject/requests.ts";
 import type { Connection } from "../../subject/subject.ts";
 import { hangUp } from "./session.ts";
@@ -91,7 +91,7 @@ export class PostgresConnection implements Connection {
       }
       case "cas":
         // Read and then written, as an application would, so that it is the isolation level that keeps it atomic.
-        if ((await this.read(request.key)) !== request.expected) throw new DefiniteFailure("mismatch");
+        if ((await this.read(request.key)) !== request.expected) throw new Mismatch();
         return this.merge("write", request.key, request.value);
       case "transfer": {
         const [from, to] = [(await this.read(request.from)) as number, (await this.read(request.to)) as number];

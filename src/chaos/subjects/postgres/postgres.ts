@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { AlibiError } from "../../../../histories/errors.ts";
 import { plainName } from "../../../../histories/history.ts";
-import { parseMillis } from "../../../units.ts";
+import { timeUpTo } from "../../../contracts/scenario.ts";
 import { newPassword } from "../../cluster/password.ts";
 import { loadDriver } from "../../common/drivers.ts";
 import { KEYED_MODELS } from "../../subject/requests.ts";
@@ -18,15 +18,10 @@ import { visit } from "./session.ts";
 
 /** SQL's own spelling, READ COMMITTED, will do too. */
 const KEYWORD = z.string().transform((word) => plainName(word).replace(" ", "-"));
-const THINK_RULE = "must be a time with its unit, such as 5ms, of a minute at most";
 const SETTINGS = z.strictObject({
   isolation: KEYWORD.pipe(z.enum(ISOLATIONS)).default("serializable"),
   reads: KEYWORD.pipe(z.enum(["primary", "standby"])).default("primary"),
-  think: z
-    .string(THINK_RULE)
-    .transform(parseMillis)
-    .refine((millis) => millis >= 0 && millis <= 60_000, THINK_RULE)
-    .default(0),
+  think: timeUpTo("1m", true).default(0),
   options: SERVER_OPTIONS,
 });
 type Settings = z.output<typeof SETTINGS>;

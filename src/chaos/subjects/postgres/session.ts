@@ -2,6 +2,7 @@
 
 import type { Client } from "pg";
 import { loadDriver } from "../../common/drivers.ts";
+import { heeding } from "../../common/waits.ts";
 
 /** The driver's own `end` says goodbye and waits, which a paused server would never let it finish. */
 export function hangUp(client: Client): void {
@@ -14,8 +15,9 @@ export async function connect(address: string, signal: AbortSignal): Promise<Cli
   const client = new pg.Client({ connectionString: address, application_name: "alibi" });
   // The statement under way gets the error too. Without a listener, it would end the process.
   client.on("error", () => {});
-  await heeding(client, signal, () => client.connect()).catch((error) => {
-    hangUp(client);
+  const close = (): void => hangUp(client);
+  await heeding(signal, close, () => client.connect()).catch((error) => {
+    close();
     throw error;
   });
   return client;
@@ -28,11 +30,6 @@ export async function visit<Result>(
   work: (client: Client) => Promise<Result>,
 ): Promise<Result> {
   const client = await connect(direct, signal);
-  return heeding(client, signal, () => work(client)).finally(() => hangUp(client));
-}
-
-function heeding<Result>(client: Client, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
   const close = (): void => hangUp(client);
-  signal.addEventListener("abort", close);
-  return work().finally(() => signal.removeEventListener("abort", close));
+  return heeding(signal, close, () => work(client)).finally(close);
 }

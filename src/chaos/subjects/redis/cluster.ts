@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import type { Call } from "../../../../checkers/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { within } from "../../common/clock.ts";
+import { heeding, within } from "../../common/waits.ts";
 import { accountsOf } from "../../subject/requests.ts";
 import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../../subject/servers.ts";
 import type { Cluster, Connection, Site, Stage } from "../../subject/subject.ts";
@@ -27,13 +27,7 @@ async function visit<Result>(
 ): Promise<Result> {
   const redis = await connect(direct, signal);
   const close = (): void => redis.disconnect();
-  signal.addEventListener("abort", close);
-  try {
-    return await work(redis);
-  } finally {
-    signal.removeEventListener("abort", close);
-    close();
-  }
+  return heeding(signal, close, () => work(redis)).finally(close);
 }
 
 async function infoOf(server: Server, signal: AbortSignal): Promise<{ readonly [field: string]: string | undefined }> {

@@ -8,6 +8,7 @@ import type { Value } from "../../../../histories/history.ts";
 import type { WorkloadModel, WorkloadPlan } from "../../../contracts/scenario.ts";
 import type { Attempt } from "../../../recorder/client.ts";
 import { beforeEffect, DefiniteFailure, Mismatch } from "../../../recorder/outcome.ts";
+import { heeding } from "../../common/waits.ts";
 import { onlyReads, type Request, requestOf, unwritten } from "../../subject/requests.ts";
 import type { Connection } from "../../subject/subject.ts";
 import { type Command, type Entries, recordsOf, type StreamClient } from "./streams.ts";
@@ -45,16 +46,12 @@ export async function connect(address: string, signal: AbortSignal): Promise<Red
     cause = error;
   });
   const close = (): void => redis.disconnect();
-  signal.addEventListener("abort", close);
   try {
-    await redis.connect();
-    await redis.ping();
+    await heeding(signal, close, () => redis.connect().then(() => redis.ping()));
     return redis;
   } catch (error) {
     close();
     throw cause ?? error;
-  } finally {
-    signal.removeEventListener("abort", close);
   }
 }
 

@@ -1,6 +1,7 @@
 /** Whether the pools are clean, and their deep scrub. Both ask the OSDs themselves, so they need no manager. */
 
-import { type Clock, sleep } from "../../../common/clock.ts";
+import type { Clock } from "../../../common/clock.ts";
+import { sleep } from "../../../common/waits.ts";
 import type { Link } from "./link.ts";
 
 export interface PoolMap {
@@ -11,7 +12,7 @@ export interface PoolMap {
   readonly pg_num: number;
   /** Below `pg_num` while a merge is under way. */
   readonly pg_num_pending: number;
-  readonly pg_placement_num: number;
+
   readonly erasure_code_profile: string;
   readonly flags_names: string;
 }

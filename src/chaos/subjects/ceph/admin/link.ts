@@ -9,7 +9,8 @@ import { appendFileSync, closeSync, openSync } from "node:fs";
 import { messageOf } from "../../../../../histories/errors.ts";
 import { Child } from "../../../../../workers/child.ts";
 import { childEnvironment } from "../../../../environment.ts";
-import { REAL_CLOCK, sleep } from "../../../common/clock.ts";
+import { REAL_CLOCK } from "../../../common/clock.ts";
+import { sleep } from "../../../common/waits.ts";
 import type { RadosProcessApi } from "../client/rados-process.ts";
 import type { Access, Command, Sessions } from "../client/sessions.ts";
 

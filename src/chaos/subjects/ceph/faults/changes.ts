@@ -1,6 +1,7 @@
 /** What Ceph's own faults share. */
 
-import { REAL_CLOCK, until } from "../../../common/clock.ts";
+import { REAL_CLOCK } from "../../../common/clock.ts";
+import { until } from "../../../common/waits.ts";
 import type { Stage } from "../../../subject/subject.ts";
 import { mapOf } from "../admin/health.ts";
 import type { CephCluster } from "../cluster/cluster.ts";

@@ -1,6 +1,7 @@
 /** The faults that only Ceph has. */
 
 import type { Plan } from "../../../../contracts/scenario.ts";
+import { typesOf } from "../../../../contracts/scenario.ts";
 import type { OwnFault } from "../../../subject/subject.ts";
 import { isOsd } from "../admin/layout.ts";
 import type { Settings } from "../admin/settings.ts";
@@ -56,7 +57,7 @@ export const FAULTS: { readonly [name: string]: CephFault } = {
 
 export function obstacleToFaults({ subject, faults }: Plan, { allow }: Settings): string | undefined {
   if (!subject.attach) return undefined;
-  for (const name of [...faults.types, ...faults.triggers.flatMap(({ types }) => types ?? [])]) {
+  for (const name of typesOf(faults)) {
     if (!Object.hasOwn(FAULTS, name) || Object.hasOwn(faults.commands, name)) continue;
     const { needs } = FAULTS[name]!;
     if (!needs) return `the fault ${name} is only for a cluster that the run started`;

@@ -1,7 +1,8 @@
 /** Faults that make the OSDs' work harder, and move nothing. */
 
-import { REAL_CLOCK, within } from "../../../common/clock.ts";
+import { REAL_CLOCK } from "../../../common/clock.ts";
 import { Tripped } from "../../../common/tripped.ts";
+import { within } from "../../../common/waits.ts";
 import type { Stage } from "../../../subject/subject.ts";
 import { pgsOf, scrubPg } from "../admin/health.ts";
 import type { CephCluster } from "../cluster/cluster.ts";

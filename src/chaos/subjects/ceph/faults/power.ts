@@ -4,7 +4,8 @@
  */
 
 import { linesSince, sizeOf } from "../../../cluster/logs.ts";
-import { REAL_CLOCK, until } from "../../../common/clock.ts";
+import { REAL_CLOCK } from "../../../common/clock.ts";
+import { until } from "../../../common/waits.ts";
 import { type Dropped, droppedRanges, type Range } from "../../../disk/losses.ts";
 import { idOf, isOsd } from "../admin/layout.ts";
 import type { CephCluster } from "../cluster/cluster.ts";
