@@ -50,7 +50,11 @@ test("over 50 faults are cut to the two that matter, and the scenario tells a fi
 test("a bug that needs no fault gets a scenario with none, also from a folder with no schedule", async () => {
   const failed = await run({ ...puppet({ hole: "n1" }, "4s"), workload: { model: "counter", rate: 20, keys: 1 } });
   rmSync(join(failed.folder, "schedule.jsonl"));
-  const { smallest } = await reproduce(failed.folder, { server, runs: 2 });
+  const own = await serve();
+  const { smallest, trials } = await reproduce(failed.folder, { server: own.url, runs: 2 });
+  const { runs } = (await own.send("GET", "/v1/runs")).body;
+  expect(runs.map(({ labels }) => Number(labels.seed)).reverse()).toEqual(runs.map((_, at) => 1 + at));
+  expect(trials).toBe(runs.length);
   expect(smallest).toMatchObject({ faults: 0, shown: 2 });
   expect(smallest.scenario.faults.schedule).toBeUndefined();
 });

@@ -172,7 +172,8 @@ class Reproducer {
     }).finally(() => signal.throwIfAborted());
     if (result.ending === "disk-floor") throw new AlibiError("unwritable", "a run stopped at the free-disk floor");
     const isHit = signaturesOf(result).some((signature) => signatures.includes(signature));
-    log?.(`run ${++this.trials}: ${what}: ${isHit ? "shown" : "not shown"}`);
+    this.trials++;
+    log?.(`run ${this.trials}: ${what}: ${isHit ? "shown" : "not shown"}`);
     if (isHit) onHit?.(result.folder);
     rmSync(result.folder, { recursive: true, force: true });
     return isHit;
