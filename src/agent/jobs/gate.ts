@@ -20,8 +20,6 @@ import { effective } from "../../gate/work.ts";
 import { counted } from "../../report/words.ts";
 import type { GateStatus } from "../../server/http/gates.ts";
 
-export type { GateResult };
-
 const PATIENCE_MILLIS = 30_000;
 
 /** `seed` is that of the first trial. A token needs the rights `record` and `agent`. */

@@ -7,6 +7,7 @@ import type { ArgumentOf, ResultOf } from "../../../workers/calls.ts";
 import { Child } from "../../../workers/child.ts";
 import { Booking } from "../../chaos/cluster/booking.ts";
 import { identify, killFamilies, type ProcessId } from "../../chaos/cluster/processes.ts";
+import { heeding } from "../../chaos/common/waits.ts";
 import { runnerEnvironment } from "../../environment.ts";
 import type { JobApi } from "./job-process.ts";
 
@@ -51,11 +52,10 @@ export async function runJob<Name extends JobName>(
     child.call("stop", undefined).catch(() => {});
     timer = setTimeout(kill, HISTORY_JOBS.includes(name) ? 0 : TIDY_MILLIS);
   };
-  signal.addEventListener("abort", stop);
+
   try {
-    return await child.call(name, input);
+    return await heeding(signal, stop, () => child.call(name, input));
   } finally {
-    signal.removeEventListener("abort", stop);
     clearTimeout(timer);
     // It has answered, so it owns nothing now but a cluster that was left up on purpose.
     const hasCrashed = !child.alive;
