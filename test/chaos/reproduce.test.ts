@@ -50,9 +50,24 @@ test("over 50 faults are cut to the two that matter, and the scenario tells a fi
 test("a bug that needs no fault gets a scenario with none, also from a folder with no schedule", async () => {
   const failed = await run({ ...puppet({ hole: "n1" }, "4s"), workload: { model: "counter", rate: 20, keys: 1 } });
   rmSync(join(failed.folder, "schedule.jsonl"));
-  const { smallest } = await reproduce(failed.folder, { server, runs: 2 });
+  const own = await serve();
+  const { smallest, trials } = await reproduce(failed.folder, { server: own.url, runs: 2 });
+  const { runs } = (await own.send("GET", "/v1/runs")).body;
+  expect(runs.map(({ labels }) => Number(labels.seed)).reverse()).toEqual(runs.map((_, at) => 1 + at));
+  expect(trials).toBe(runs.length);
   expect(smallest).toMatchObject({ faults: 0, shown: 2 });
   expect(smallest.scenario.faults.schedule).toBeUndefined();
+});
+
+test("a scenario that is given with its password is written without", async () => {
+  const scenario = puppet({ hole: "n1" }, "2500ms", []);
+  const { folder } = await run(scenario);
+  const module = join(newFolder(), "attached.mjs");
+  const source = `import puppet from ${JSON.stringify(scenario.subject.module)}; export default { ...puppet, attach: puppet.start };`;
+  writeFileSync(module, source);
+  const subject = { ...scenario.subject, module, attach: true, nodes: [{ address: "me:hunter2@db" }] };
+  const { smallest } = await reproduce(folder, { server, runs: 1, scenario: { ...scenario, subject } });
+  expect(readFileSync(smallest.file, "utf8")).toMatch(/me:\$\{ALIBI_SECRET_1\}@db/);
 });
 
 test("a bug that has gone is not reproduced, and a folder cannot add a fault to the scenario given", async () => {

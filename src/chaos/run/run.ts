@@ -8,15 +8,15 @@ import { Random } from "../../simulator/random.ts";
 import { Booking, clusterFolderFor, privateFolder } from "../cluster/booking.ts";
 import type { OwnedDaemon } from "../cluster/daemon.ts";
 import type { LogFile } from "../cluster/logs.ts";
-import { type Clock, REAL_CLOCK, VirtualClock, within } from "../common/clock.ts";
+import { type Clock, REAL_CLOCK, VirtualClock } from "../common/clock.ts";
+import { within } from "../common/waits.ts";
 import { Alarms } from "../context/alarms.ts";
 import { Clients } from "../context/clients.ts";
 import type { RunContext } from "../context/context.ts";
 import { Health } from "../context/health.ts";
 import { Host } from "../context/host.ts";
 import { Nemesis } from "../faults/nemesis.ts";
-import { requirePrograms } from "../plan/fault-types.ts";
-import { type Prepared, prepare } from "../plan/prepare.ts";
+import { type Prepared, prepare, requirePrograms } from "../plan/prepare.ts";
 import { Evidence, HISTORY_FILE } from "../record/evidence.ts";
 import { expectedIn, openRecording, type Recording } from "../record/recording.ts";
 import { RunFolder } from "../record/run-folder.ts";
@@ -27,6 +27,7 @@ import { outsideLogs, withOutsideWorkloads } from "./outside.ts";
 import { withService } from "./own-service.ts";
 import { DEFAULT_OUT, type RunOptions, type RunResult } from "./result.ts";
 import { Trial } from "./trial.ts";
+import { doubtBeyondAnomalies } from "./verdict.ts";
 import { Watch } from "./watch.ts";
 
 const STOP_MILLIS = 30_000;
@@ -194,12 +195,13 @@ class Run {
     this.nemesis = nemesis;
     const trial: Trial = new Trial(context, alarms, nemesis, health);
     let losses: readonly string[] = [];
+    let unchecked: string | undefined;
     const chronicle: Chronicle = new Chronicle(context, folder, recording, seed, reviewer, () => ({
       durationMs: trial.durationMs,
       tripwires: alarms.tripwires,
       faults: nemesis.tallies,
       work: context.clients.work,
-      doubt: nemesis.acts.power.doubt ?? health.doubt ?? context.clients.unserved ?? nemesis.doubt,
+      doubt: nemesis.acts.power.doubt ?? health.doubt ?? context.clients.unserved ?? nemesis.doubt ?? unchecked,
       ...(losses.length > 0 && { losses }),
     }));
     await chronicle.begin();
@@ -236,6 +238,11 @@ class Run {
     const answer = await recording.seal();
     await evidence.keepJudgedHistory(recording);
     const report = reportOf(answer);
+    if (report.verdict === "invalid") {
+      // A service that has gone gives no findings either, so nothing is excused.
+      const status = await recording.status().catch(() => undefined);
+      unchecked = doubtBeyondAnomalies(report, status?.events ?? 0);
+    }
     const hasFailed = report.verdict === "invalid" || alarms.tripwires.length > 0;
     if (hasFailed && options.evidence !== false)
       losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));

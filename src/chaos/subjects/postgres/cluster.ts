@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Client, DatabaseError, QueryResultRow } from "pg";
 import { OPENING_BALANCE } from "../../../../checkers/models/invariants/simulation/workload.ts";
 import type { Value } from "../../../../histories/history.ts";
-import { within } from "../../common/clock.ts";
+import { within } from "../../common/waits.ts";
 import { accountsOf } from "../../subject/requests.ts";
 import { ADMIN_MILLIS, askAll, lastingDisagreements, poll, type Server, saveAnswers } from "../../subject/servers.ts";
 import type { Cluster, Connection, Site } from "../../subject/subject.ts";
@@ -113,7 +113,9 @@ export class PostgresCluster implements Cluster {
     const wanted = [...keys.map(String), ...accountsOf(this.site.workload)];
     const queries = {
       server: "SELECT version(), pg_is_in_recovery(), pg_last_wal_replay_lsn(), pg_postmaster_start_time()",
-      settings: "SELECT name, setting FROM pg_settings WHERE source = 'command line'",
+      // A connection string or a shell command may hold a password that the run does not know.
+      settings:
+        "SELECT name, setting FROM pg_settings WHERE source = 'command line' AND name !~ '_(conninfo|command)$'",
       replication: "SELECT application_name, state, sent_lsn, replay_lsn, sync_state FROM pg_stat_replication",
     };
     const ask = (server: Server, limit: AbortSignal): Promise<object> =>
