@@ -19,8 +19,10 @@ export function readJsonFile(path: string, as = `${path} as JSON`): unknown {
   try {
     return parseExactJson(utf8Text(readFileSync(path)));
   } catch (error) {
-    // The parser quotes the text around a slip, line ends and all.
-    const why = messageOf(error).replace(/\s+/g, " ");
+    // The parser quotes the text around a slip, which may be a token.
+    const why = messageOf(error)
+      .replace(/, (\.\.\.)?".*"(\.\.\.)? is not valid JSON$/s, "")
+      .replace(/\s+/g, " ");
     throw new AlibiError(error instanceof AlibiError ? error.code : "unreadable", `cannot read ${as}: ${why}`);
   }
 }

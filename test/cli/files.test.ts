@@ -115,3 +115,9 @@ test("a check that runs out of memory is an error, and the next file is still ch
     { verdict: "valid" },
   ]);
 });
+
+test("a slip in a file of tokens is named without the text around it", () => {
+  writeFileSync(join(cwd, "tokens.json"), '{"tokens": [{"token": hunter2hunter2}]}');
+  const { status, stderr } = alibi("serve --port 0 --tokens tokens.json");
+  expect([status, stderr.includes("cannot read"), stderr.includes("hunter")]).toEqual([2, true, false]);
+});
