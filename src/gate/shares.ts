@@ -79,7 +79,7 @@ function hiding(cell: Cell, pre: readonly Account[], post: readonly Account[]): 
   if (faults === 0 && faultsAfter > 0) return undefined;
   const growth = Math.max(1, tried(after) / Math.max(1, tried(before)), faultsAfter / Math.max(1, faults));
   if (is! <= growth * (MAX_GROWTH_OF_UNKNOWNS * was! + SPARE_UNKNOWNS)) return undefined;
-  return `${after.info} of ${nameOf(cell)} had an unknown outcome after the change, and ${before.info} before`;
+  return `${after.info} of ${nameOf(cell)} had an unknown outcome after the change, and ${before.info} before; if the fix rightly stops acknowledging them, prove it with --test (docs/gate.md)`;
 }
 
 function outcomesOf(runs: readonly Account[], { kind, node }: Cell): Outcomes & { timeouts: number } {

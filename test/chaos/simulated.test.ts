@@ -127,6 +127,17 @@ test.each([
   expect([ended.status, ended.stdout + ended.stderr]).toEqual([status, expect.stringMatching(words)]);
 });
 
+test("a route with no port is refused at once", async () => {
+  const cwd = newFolder();
+  writeFileSync(
+    join(cwd, "lost.mjs"),
+    'export default { name: "lost", models: ["cas-register"], start: (site) => site.route("a") };',
+  );
+  writeFileSync(join(cwd, "lost.json"), JSON.stringify({ ...unruly({}), subject: { module: "lost.mjs" } }));
+  const ended = await alibi(["run", "lost.json", "--server", service.url], { cwd });
+  expect([ended.status, ended.stderr]).toEqual([2, expect.stringContaining("site.route takes")]);
+});
+
 test("a module that waits for ever on nothing is an error", async () => {
   const cwd = newFolder();
   writeFileSync(join(cwd, "stuck.mjs"), "await new Promise(() => {});");

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { AlibiError } from "../../../histories/errors.ts";
 import { threadEntry } from "../../../workers/entry.ts";
 import type { Random } from "../../simulator/random.ts";
 import type { Booking } from "../cluster/booking.ts";
@@ -72,7 +73,13 @@ export class Host {
       fail,
       daemon: (name, command) => this.daemon(name, command, this.tracker?.launcher(name)),
       sync: () => this.tracker?.sync(),
-      route: async (route) => (isRouted ? this.network.route(route) : route.port),
+      route: async (route) => {
+        // A module has no types to stop it, and a wrong route would show only once it is dialled.
+        if (!Number.isInteger(route?.port) || typeof route.to !== "string") {
+          throw new AlibiError("usage", "site.route takes {to, port, from?}: a node's name, its port, and who dials");
+        }
+        return isRouted ? this.network.route(route) : route.port;
+      },
       until: (step) => until(clock, Math.max(MIN_START_MILLIS, plan.faults.recovery), step, signal),
     };
   }

@@ -131,7 +131,7 @@ function lackOfMeans({ act }: FaultType, plan: Plan, subject: Subject, settings:
     const isSignal = (act === "kill" || act === "pause") && subject.signalsAttached?.(settings);
     if (plan.subject.attach && !isSignal) return `needs faults.commands.${act}, as the cluster is not this run's own`;
     if (NETWORK_FAULTS.some((name) => name === act) && !subject.routed) {
-      return `needs faults.commands.${act}, as ${subject.name} cannot be routed through a proxy`;
+      return `needs faults.commands.${act}, as ${subject.name} has no proxies; a module needs routed: true and site.route (docs/subjects.md)`;
     }
     if ((TRACKED_FAULTS.some((fault) => fault.act === act) || isVersionChange(act)) && subject.virtual) {
       return `needs real daemons, which the ${subject.name} lacks`;
