@@ -282,7 +282,8 @@ export class StepReader {
     } else if (role !== READ && token === NULL) this.hasRows = true;
   }
 
-  private keyNumber(at: number, objectAt: number): number {
+  private keyNumber(at: number, fieldAt: number): number {
+    const objectAt = fieldAt === 0 || this.values.history.tape[fieldAt] === NULL ? 0 : fieldAt;
     const next = this.keyAt.length;
     let key: number;
     if (objectAt === 0) key = this.keys.claim(this.values.identity(at), next);

@@ -1,8 +1,10 @@
 /** The rows that a scan returns, or that an `init` starts with: a map, or a list of `[key, value]` pairs. */
 
+import { AtomTable } from "../../../../histories/atoms.ts";
 import { OK } from "../../../../histories/history.ts";
+import { MAX_NUMBER_LENGTH } from "../../../../histories/limits.ts";
 import { type Operations, resultOf } from "../../../../histories/operations.ts";
-import { isAtom, isList, isMap, MAX_INLINE_INTEGER, NULL } from "../../../../histories/tokens.ts";
+import { isAtom, isList, isMap, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt, Values } from "../../../../histories/values.ts";
 
 const INTEGER = /^(0|-?[1-9]\d*)$/;
@@ -33,7 +35,7 @@ export function hasOpening(values: Values, operations: Operations): boolean {
 
 export function spellsInteger(values: Values, token: number): boolean {
   const scalar = isAtom(token) ? values.scalar(token) : null;
-  return typeof scalar === "string" && INTEGER.test(scalar);
+  return typeof scalar === "string" && scalar.length <= MAX_NUMBER_LENGTH && INTEGER.test(scalar);
 }
 
 /**
@@ -65,13 +67,13 @@ export function withIntegerKeys(values: Values, operations: Operations): Values 
   }
   if (inMaps.length === 0 || [...elsewhere].some((token) => spellsInteger(values, token))) return values;
 
-  const atoms = [...elsewhere].filter((token) => isAtom(token));
-  const tokens = new Map(atoms.map((token) => [String(values.scalar(token)), token]));
+  // A negative or large key may have no token yet.
+  const atoms = new AtomTable();
+  atoms.adopt(history.atoms);
   const patched = tape.slice(0, history.fieldsAt[history.length]);
   for (const cell of inMaps) {
     const text = values.scalar(tape[cell]!) as string;
-    const isInline = Number(text) >= 0 && Number(text) <= MAX_INLINE_INTEGER;
-    patched[cell] = isInline ? Number(text) : (tokens.get(text) ?? tape[cell]!);
+    patched[cell] = atoms.number(Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text));
   }
-  return new Values({ ...history, tape: patched });
+  return new Values({ ...history, tape: patched, atoms: atoms.snapshot() });
 }

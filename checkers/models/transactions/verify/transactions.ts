@@ -324,7 +324,7 @@ export class Transactions {
   keyIn({ operation }: Pick<Txn, "operation">, keyAt: number): TxnStep["key"] {
     const { values } = this;
     const objectAt = values.history.keyAt[this.source.input.operations.call[operation]!]!;
-    return objectAt === 0 ? values.identity(keyAt) : `${values.identity(objectAt)} ${values.identity(keyAt)}`;
+    return this.isNull(objectAt) ? values.identity(keyAt) : `${values.identity(objectAt)} ${values.identity(keyAt)}`;
   }
 
   private isNull(at: number): boolean {

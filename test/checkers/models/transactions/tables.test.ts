@@ -213,3 +213,20 @@ test.each([
     message: expect.stringMatching(message),
   });
 });
+
+test.each([-1, 2 ** 31, 2n ** 64n])("the key %s is a number, though only maps of rows spell it", async (key) => {
+  const scan = (rows) => [["rp", ["key-range", null, "a"], rows]];
+  const start = { [String(key)]: 5 };
+  expect((await at("serializable", history(start, scan(start)))).verdict).toBe("valid");
+  const missed = history(start, scan({}));
+  const report = await at("serializable", missed);
+  expect(report.anomalies).toMatchObject([{ type: "predicate-read-miss", key }]);
+  expect((await verify(missed, report)).verdict).toBe("verified");
+});
+
+test("an event whose key is null has none", async () => {
+  const run = (seen) => history([w("x", 1)], [r("x", seen)]).map((one) => (one.process ? one : { ...one, key: null }));
+  expect((await at("strict-serializable", run(1))).verdict).toBe("valid");
+  const report = await at("strict-serializable", run(null));
+  expect([report.verdict, (await verify(run(null), report)).verdict]).toEqual(["invalid", "verified"]);
+});
