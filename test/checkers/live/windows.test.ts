@@ -158,6 +158,14 @@ describe.each([
     }
   });
 
+  test("but snapshots do not prove repeatable read, which a check of cursor stability lists", async () => {
+    const skew = [txn(1, ["r", "x", null], [write, "y", 1]), txn(2, ["r", "y", null], [write, "x", 1])];
+    const events = [...fillerOf(write)(210), skew[0][0], ...skew[1], skew[0][1]];
+    const options = { model, consistencyModels: ["cursor-stability"] };
+    const { report } = await expectSameAnswer(events, options, TINY, dieOf(seed));
+    expect(report.levels).toMatchObject({ "cursor-stability": "valid", "repeatable-read": "invalid" });
+  });
+
   test.each([
     [1, 2],
     [2, 1],

@@ -13,7 +13,7 @@ import type { Judgement, Sharding } from "../../../engine/model.ts";
 import { shardsOfGroups } from "../../../engine/shards.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { SESSION_ORDER } from "../spec/anomaly-types.ts";
-import { defaultLevel, levelsNamed } from "../spec/levels.ts";
+import { defaultLevel, levelsNamed, strongestOf } from "../spec/levels.ts";
 import type { RegisterOptions } from "../spec/options.ts";
 import { type DataType, indexWrites, readTransactions, type Transactions } from "./transactions.ts";
 
@@ -28,7 +28,9 @@ export function byConnectedKeys(dataType: DataType, check: (input: CheckInput) =
     },
     check(input) {
       const judgement = check(input);
-      return judgement.verdict === "valid" && judgement.warnings?.length === 0 ? judgement : null;
+      return judgement.verdict === "valid" && judgement.warnings?.length === 0 && !restsOnSessions(judgement)
+        ? judgement
+        : null;
     },
     relocate: (result) => result,
     join(_, results) {
@@ -51,6 +53,12 @@ function isLocal({ options, operations }: CheckInput): boolean {
   return (
     !asksMore && operations.gap < 0 && levelsNamed(consistencyModels).every(({ order }) => order !== SESSION_ORDER)
   );
+}
+
+/** A level may be proved by way of its form with session order. The report then lists that, and the whole may break it. */
+function restsOnSessions({ levels }: Judgement): boolean {
+  const proved = levelsNamed(Object.keys(levels).filter((name) => levels[name] === "valid"));
+  return strongestOf(proved).some(({ order }) => order === SESSION_ORDER);
 }
 
 function hasRepeats(txns: Transactions): boolean {

@@ -14,7 +14,7 @@ import type { Ending, Watcher } from "../../../engine/stream.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { Changes } from "../check/changes.ts";
 import { READ, readTransactions, type Transactions } from "../check/transactions.ts";
-import { REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { defaultLevel, exactLevel, levelsNamed } from "../spec/levels.ts";
 import type { RegisterOptions } from "../spec/options.ts";
 import { Hindsight } from "./hindsight.ts";
@@ -27,6 +27,7 @@ import { Summaries } from "./summaries.ts";
 import { windowBudget } from "./window-order.ts";
 
 const SNAPSHOTS = exactLevel("snapshot-isolation", REAL_TIME_ORDER);
+const REPEATABLE_READ = exactLevel("repeatable-read", DATA_ORDER);
 
 /** What earlier passes have taught. */
 interface Lessons {
@@ -199,6 +200,9 @@ function allowsSnapshots({
   anomalies = [],
   allLevels,
 }: RegisterOptions): boolean {
-  const asksNoMore = levelsNamed(consistencyModels).every((level) => SNAPSHOTS.implies.has(level));
+  // A level that is not exact is judged by the exact ones just above it, and its report lists those.
+  const asksNoMore = levelsNamed(consistencyModels).every(
+    (level) => SNAPSHOTS.implies.has(level) && (level.family || !REPEATABLE_READ.implies.has(level)),
+  );
   return asksNoMore && anomalies.length === 0 && !allLevels;
 }

@@ -53,3 +53,14 @@ test.each([
   const plain = [[["w", "x", 1]], [["r", "x", 1]], [["w", "y", 1]], [["r", "y", 1]]];
   expect([await shardsOf(plain), await shardsOf([...plain, last])]).toEqual([2, 0]);
 });
+
+test("session order that each part keeps is not claimed of the whole", async () => {
+  const ok = (process, ...value) => ({ process, type: "ok", f: "txn", value });
+  const events = [
+    ...[ok(0, ["w", "x", 1]), ok(0, ["r", "y", null]), ok(1, ["w", "y", 1]), ok(1, ["r", "x", null])],
+    ...[ok(2, ["r", "x", 1]), ok(2, ["r", "y", 1])],
+  ];
+  const prepared = await prepareCheck(historyOf(events), { model: "rw-register", consistencyModels: ["serializable"] });
+  expect(prepared.checker.sharding.split(prepared.input, 3)).toHaveLength(2);
+  expect(expectSameInShards(prepared)).toBe(false);
+});
