@@ -117,12 +117,13 @@ class Lanes {
     const named = process[record] === ABSENT ? tape[values.fieldAt(record, "clientid")]! : process[record]!;
     const client = isScalar(named) ? named : NULL;
     if (values.name(client) === "nemesis") return client;
+    // To share a process would put it in a session with others.
+    if (client === NULL) return this.out.atoms.string(`+${record}`);
     if (!open.has(client)) open.set(client, []);
     const lanes = open.get(client)!;
     let lane = lanes.indexOf(type === INVOKE ? undefined : record);
     if (lane < 0) lane = lanes.length;
     lanes[lane] = type === INVOKE ? record : undefined;
-    if (client === NULL) return lane;
     return lane === 0 ? client : this.out.atoms.string(`${values.scalar(client)}+${lane}`);
   }
 }

@@ -35,6 +35,14 @@ test.each([
   await expect(check(records, options)).rejects.toThrow(message);
 });
 
+test("a record with no process is a session of its own", async () => {
+  const unnamed = (record) => ({ ...record, process: undefined });
+  const verdictOf = async (...records) => (await check(records, { consistencyModels: ["sequential"] })).verdict;
+  expect(await verdictOf(unnamed(write(1, 2)), unnamed(read(null, 3, 4)))).toBe("valid");
+  expect(await verdictOf(write(1, 2), { ...read(null, 3, 4), process: 0 })).toBe("invalid");
+  expect(await verdictOf(write(1, 5), unnamed(read(1, 3, 4)))).toBe("valid");
+});
+
 test("Porcupine's fields go to a custom model", async () => {
   const model = {
     name: "doubler",
