@@ -9,11 +9,24 @@ export interface Link {
   readonly message: number;
 }
 
+/** One link, or two ways end to end. A sender that stays open leads to ever longer ones, so they share their parts. */
+export type Way = Link | readonly [Way, Way];
+
+export function linksOf(way: Way): Link[] {
+  const links: Link[] = [];
+  const parts = [way];
+  for (let part = parts.pop(); part; part = parts.pop()) {
+    if ("message" in part) links.push(part);
+    else parts.push(part[1], part[0]);
+  }
+  return links;
+}
+
 const MIN_PRUNED = 1024;
 
 export class Dependencies {
   /** By sender, those that it depends on through polls and that were still open, each with the way from there. */
-  private readonly awaited = new Map<number, Map<number, readonly Link[]>>();
+  private readonly awaited = new Map<number, Map<number, Way>>();
   private readonly senders: Senders;
   private pruneAt = MIN_PRUNED;
 
@@ -22,13 +35,13 @@ export class Dependencies {
   }
 
   /** Gives the cycle that the poll closes, if any. */
-  add(from: number, poller: number, message: number): readonly Link[] | undefined {
+  add(from: number, poller: number, message: number): Way | undefined {
     const { awaited } = this;
     const { state } = this.senders;
     if (state[from] !== OPEN && !awaited.has(from)) return undefined;
-    const due: [number, readonly Link[]][] = [[from, [{ from, to: poller, message }]]];
+    const due: [number, Way][] = [[from, { from, to: poller, message }]];
     const seen = new Set<number>();
-    let cycle: readonly Link[] | undefined;
+    let cycle: Way | undefined;
     for (const [source, way] of due) {
       if (seen.has(source)) continue;
       seen.add(source);
@@ -36,7 +49,7 @@ export class Dependencies {
       else if (state[source] === OPEN) {
         if (!awaited.has(poller)) awaited.set(poller, new Map());
         if (!awaited.get(poller)!.has(source)) awaited.get(poller)!.set(source, way);
-      } else for (const [earlier, before] of awaited.get(source) ?? []) due.push([earlier, [...before, ...way]]);
+      } else for (const [earlier, before] of awaited.get(source) ?? []) due.push([earlier, [before, way]]);
     }
     return cycle;
   }

@@ -12,7 +12,7 @@ import { Anomalies } from "../../../engine/report.ts";
 import { showCell } from "../../linearizable/spec/cells.ts";
 import type { LogOptions } from "../spec/options.ts";
 import type { LogWitness, Sent, Sighting } from "../spec/witness.ts";
-import { Dependencies, type Link } from "./dependencies.ts";
+import { Dependencies, linksOf, type Way } from "./dependencies.ts";
 import { evidenceOf } from "./explain.ts";
 import { Entries, Messages, NONE, type Partition, type Place, Senders, START } from "./tables.ts";
 
@@ -273,16 +273,17 @@ export class Ledger {
     }));
   }
 
-  private reportCycle(links: readonly Link[] | undefined): void {
-    if (!links) return;
+  private reportCycle(way: Way | undefined): void {
+    if (!way) return;
     const { name } = this.senders;
-    const cycle = links.map(({ from, to, message }) => ({
-      from: name[from]!,
-      to: name[to]!,
-      key: this.partitionOf(message).key,
-      value: showCell(this.messages.cellOf(message)),
-    }));
-    this.anomalies.addOnKey("G1c", undefined, () => evidenceOf("G1c", { kind: "poll-cycle", cycle }));
+    const cycle = () =>
+      linksOf(way).map(({ from, to, message }) => ({
+        from: name[from]!,
+        to: name[to]!,
+        key: this.partitionOf(message).key,
+        value: showCell(this.messages.cellOf(message)),
+      }));
+    this.anomalies.addOnKey("G1c", undefined, () => evidenceOf("G1c", { kind: "poll-cycle", cycle: cycle() }));
   }
 
   private report(type: string, message: number, witness: () => LogWitness): void {

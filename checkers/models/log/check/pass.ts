@@ -8,7 +8,7 @@
  * message. No later event can take an anomaly back.
  */
 
-import { eventName, FAIL, INVOKE, OK, type Scalar } from "../../../../histories/history.ts";
+import { eventName, FAIL, INVOKE, OK, type Scalar, type Value } from "../../../../histories/history.ts";
 import { brief, isRecord } from "../../../../histories/json.ts";
 import { errorAt, ownersOf } from "../../../../histories/operations.ts";
 import { after, isList, isScalar, NULL } from "../../../../histories/tokens.ts";
@@ -18,14 +18,15 @@ import { FINAL, isMarked } from "../../../engine/marks.ts";
 import { isPair } from "../../../engine/pairs.ts";
 import { cellAt, quoteCell } from "../../linearizable/spec/cells.ts";
 import type { LogOptions } from "../spec/options.ts";
-import { REBALANCES, REWINDS } from "../spec/witness.ts";
+import { keyText, REBALANCES, REWINDS } from "../spec/witness.ts";
 import { Ledger, type Sending } from "./ledger.ts";
 import { answeredSteps, malformed, offsetAt, type Step, stepsOf } from "./steps.ts";
 import { NONE, type Partition, type Place, START } from "./tables.ts";
 
 interface Client {
-  /** By partition that it was given. Undefined where its place is not known. */
-  readonly places: Map<Partition, Place | undefined>;
+  /** The partitions that it was given, and its places in those where that is known. */
+  readonly assigned: Set<Partition>;
+  readonly places: Map<Partition, Place>;
   /** Those that it has read without a break from the start. */
   readonly rewound: Set<Partition>;
   isSubscribed: boolean;
@@ -47,10 +48,12 @@ const ROLES = new Map<string, "steps" | "keys" | "nothing">([
   ["debug-topic-partitions", "nothing"],
 ]);
 
+const A_KEY = "a key, which is a number or a string";
+
 export class Pass {
   readonly ledger: Ledger;
   readonly counts = { sends: 0, polls: 0 };
-  /** By the key as text, since JSON spells a poll's keys so; and for speed, by a key that is a number too. */
+  /** By `keyText`; and for speed, by a key that is a number too. */
   private readonly partitions = new Map<string | number, Partition>();
   private readonly options: LogOptions;
   private readonly clients = new Map<Scalar, Client>();
@@ -82,6 +85,9 @@ export class Pass {
       const isInvocation = history.type[event] === INVOKE;
       const call = operations.call[operation]!;
       const steps = role !== "steps" ? [] : isInvocation ? stepsOf(values, event) : answeredSteps(values, call, event);
+      const keyAt = history.keyAt[call]!;
+      if (!isScalar(history.tape[keyAt]!) && steps.some((step) => step.f === "poll"))
+        throw malformed(values, call, keyAt, A_KEY);
       const keys = role === "keys" ? this.partitionsIn(values, call, history.valueAt[call]!) : undefined;
       if (!operations.hasRealTime || (operations.gap >= 0 && event > operations.gap)) {
         for (const step of steps) if (step.f === "poll") this.eachRecord(values, event, step.resultAt, () => {});
@@ -109,12 +115,11 @@ export class Pass {
         const what = `${quoteCell(messages.cellOf(message))} is sent to key ${brief(partition.key)} twice, first at event ${senders.name[messages.sender[message]!]}`;
         throw errorAt(history, event, "duplicate-write", `${what}; give every message its own value, retries too`);
       }
-      const own = client.sending.messages;
-      let last = own.length - 1;
-      while (last >= 0 && messages.partitionOf(own[last]!) !== partition.id) last--;
+      const isOwn = partition.lastSent !== NONE && messages.sender[partition.lastSent] === client.sending.sender;
       messages.sender[message] = client.sending.sender;
-      messages.previous[message] = last >= 0 ? own[last]! : (client.lastSent.get(partition.id) ?? NONE);
-      own.push(message);
+      messages.previous[message] = isOwn ? partition.lastSent : (client.lastSent.get(partition.id) ?? NONE);
+      partition.lastSent = message;
+      client.sending.messages.push(message);
       this.counts.sends++;
     }
   }
@@ -146,11 +151,8 @@ export class Pass {
     const moved = this.rebalanced(values, event);
     forgetPlaces(client, client.isSubscribed || this.options.allowRebalances ? client.places.keys() : moved);
     const keyAt = history.keyAt[call]!;
-    const own =
-      history.tape[keyAt] === NULL || !isScalar(history.tape[keyAt]!)
-        ? undefined
-        : this.partitionOf(values.decode(keyAt) as Scalar);
-    if (isMarked(input, operation, REWINDS)) rewind(client, own ? [own] : client.places.keys(), name);
+    const own = history.tape[keyAt] === NULL ? undefined : this.partitionAt(values, keyAt);
+    if (isMarked(input, operation, REWINDS)) rewind(client, own ? [own] : client.assigned, name);
     this.counts.polls++;
     for (const step of steps) {
       if (step.f !== "poll") continue;
@@ -159,12 +161,13 @@ export class Pass {
         const message = this.ledger.messages.of(partition, cellAt(values, after(history.tape, at + 1)));
         const poller = client.sending?.sender ?? NONE;
         const entry = this.ledger.poll(message, offset, client.places.get(partition), name, this.now, poller);
+        client.assigned.add(partition);
         client.places.set(partition, { entry, by: name });
       });
       forgetPlaces(client, moved);
     }
     if (!isMarked(input, operation, FINAL)) return;
-    for (const partition of own ? [own] : client.places.keys()) {
+    for (const partition of own ? [own] : client.assigned) {
       const place = client.places.get(partition);
       if (place) this.ledger.reachEnd(partition, place, client.rewound.has(partition), name, client.since);
     }
@@ -181,12 +184,12 @@ export class Pass {
     const { history, operations } = input;
     const isOk = operations.outcome[operation] === OK;
     const kept = new Set(isOk && !client.isSubscribed ? keys : []);
-    const lost = [...client.places.keys()].filter((partition) => !kept.has(partition));
+    const lost = [...client.assigned].filter((partition) => !kept.has(partition));
     forgetPlaces(client, lost);
-    for (const partition of lost) client.places.delete(partition);
+    for (const partition of lost) client.assigned.delete(partition);
     client.isSubscribed = subscribes || (client.isSubscribed && !isOk);
     if (!isOk) return;
-    for (const partition of keys) client.places.set(partition, client.places.get(partition));
+    for (const partition of keys) client.assigned.add(partition);
     if (isMarked(input, operation, REWINDS))
       rewind(client, keys, eventName(history, operations.completion[operation]!));
   }
@@ -201,7 +204,7 @@ export class Pass {
     const { tape } = values.history;
     for (let keyAt = resultAt + 1, end = after(tape, resultAt); keyAt < end; keyAt = after(tape, keyAt + 1)) {
       const list = keyAt + 1;
-      if (!isScalar(tape[keyAt]!)) throw malformed(values, event, keyAt, "a key, which is a number or a string");
+      if (!isScalar(tape[keyAt]!)) throw malformed(values, event, keyAt, A_KEY);
       if (tape[list] !== NULL && !isList(tape[list]!))
         throw malformed(values, event, list, "a list of [offset, value]");
       const partition = this.partitionAt(values, keyAt);
@@ -232,13 +235,13 @@ export class Pass {
     return items.map((item) => this.partitionOf(values.scalar(tape[item]!)));
   }
 
-  private partitionOf(key: Scalar): Partition {
+  private partitionOf(key: Value): Partition {
     const { partitions } = this.ledger;
-    const known = this.partitions.get(typeof key === "number" ? key : String(key)) ?? this.partitions.get(String(key));
+    const known = (typeof key === "number" && this.partitions.get(key)) || this.partitions.get(keyText(key));
     if (known) return known;
-    const partition = { id: partitions.length, key, first: NONE, last: NONE, entries: [] };
+    const partition = { id: partitions.length, key, first: NONE, last: NONE, lastSent: NONE, entries: [] };
     partitions.push(partition);
-    this.partitions.set(String(key), partition);
+    this.partitions.set(keyText(key), partition);
     if (typeof key === "number") this.partitions.set(key, partition);
     return partition;
   }
@@ -251,6 +254,7 @@ export class Pass {
     let client = this.clients.get(process);
     if (!client) {
       client = {
+        assigned: new Set(),
         places: new Map(),
         rewound: new Set(),
         isSubscribed: false,
@@ -266,13 +270,14 @@ export class Pass {
 
 function forgetPlaces(client: Client, partitions: Iterable<Partition>): void {
   for (const partition of partitions) {
-    if (client.places.has(partition)) client.places.set(partition, undefined);
+    client.places.delete(partition);
     client.rewound.delete(partition);
   }
 }
 
 function rewind(client: Client, partitions: Iterable<Partition>, by: number): void {
   for (const partition of partitions) {
+    client.assigned.add(partition);
     client.places.set(partition, { entry: START, by });
     client.rewound.add(partition);
   }

@@ -44,6 +44,8 @@ export interface Partition {
   /** Its messages are chained by `next`. */
   first: number;
   last: number;
+  /** The message of the latest send to begin. */
+  lastSent: number;
   /** By offset. */
   readonly entries: number[];
 }

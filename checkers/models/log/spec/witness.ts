@@ -2,6 +2,7 @@
 
 import type { Value } from "../../../../histories/history.ts";
 import type { Integer } from "../../../../histories/integers.ts";
+import { toJson } from "../../../../histories/json.ts";
 
 /** The operation `op` polled the value at the offset, or sent it there and took effect. */
 export type Sighting = { readonly op: number; readonly offset: Integer; readonly value: Value };
@@ -40,6 +41,11 @@ export type LogWitness =
 /** The consumer starts again from the first message of each of its keys. */
 export const REWINDS = "seek-to-beginning?";
 export const REBALANCES = "rebalance-log";
+
+/** A key is known by its text, since JSON spells a poll's keys so. */
+export function keyText(key: unknown): string {
+  return typeof key === "object" ? toJson(key) : String(key);
+}
 
 /** The events that a witness names. */
 export function namesIn(witness: LogWitness): number[] {

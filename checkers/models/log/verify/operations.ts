@@ -7,7 +7,7 @@ import { operationName } from "../../../engine/input.ts";
 import { FINAL, isMarked } from "../../../engine/marks.ts";
 import type { Source } from "../../../verify/claims.ts";
 import type { LogOptions } from "../spec/options.ts";
-import { REBALANCES, REWINDS } from "../spec/witness.ts";
+import { keyText, REBALANCES, REWINDS } from "../spec/witness.ts";
 
 /** Values are spelt, and keys are text. */
 export interface Message {
@@ -62,7 +62,7 @@ export function operationsOf({ input }: Source): Op[] {
     const sends = stepsNamed("send", asked).map(([, key, value], i) => {
       const [offset, echo] = itemsOf(answers[i]?.[2]);
       const isTold = (offset ?? null) !== null && spell(echo) === spell(value);
-      return { key: String(key), value: spell(value), offset: isTold ? BigInt(offset as number) : undefined };
+      return { key: keyText(key), value: spell(value), offset: isTold ? BigInt(offset as number) : undefined };
     });
     const polls = stepsNamed("poll", outcome === OK ? answered : asked).map(([, result]) =>
       Object.entries(outcome === OK && isRecord(result) ? result : {}).flatMap(([key, records]) =>
@@ -81,8 +81,9 @@ export function operationsOf({ input }: Source): Op[] {
       end,
       sends,
       polls,
-      keys: f === "assign" || f === "subscribe" ? itemsOf(asked).map(String) : key === null ? undefined : [String(key)],
-      rebalanced: log.flatMap((entry) => itemsOf(isRecord(entry) && entry.keys).map(String)),
+      keys:
+        f === "assign" || f === "subscribe" ? itemsOf(asked).map(keyText) : key === null ? undefined : [keyText(key)],
+      rebalanced: log.flatMap((entry) => itemsOf(isRecord(entry) && entry.keys).map(keyText)),
       rewinds: isMarked(input, operation, REWINDS),
       isFinal: isMarked(input, operation, FINAL),
     });

@@ -14,7 +14,7 @@ import {
   type Verifier,
 } from "../../../verify/claims.ts";
 import type { LogOptions } from "../spec/options.ts";
-import { type LogWitness, namesIn } from "../spec/witness.ts";
+import { keyText, type LogWitness, namesIn } from "../spec/witness.ts";
 import { type Message, movesOf, type Op, operationsOf } from "./operations.ts";
 
 /** By type, the kind of its witness. A lost write has either of two. */
@@ -60,7 +60,7 @@ class Recheck {
     this.source = source;
     this.ops = ops;
     this.type = type;
-    this.key = String(key);
+    this.key = keyText(key);
     this.options = source.input.options;
   }
 
@@ -159,7 +159,7 @@ class Recheck {
     const links = listOf(cycle, "a cycle").map((link) => fieldsOf(link, "a step of a cycle"));
     demand(links.length > 1 && !this.options.allowAbortedReads, "that is no forbidden cycle");
     for (const [i, link] of links.entries()) {
-      const [from, to, key, value] = [this.op(link.from), this.op(link.to), String(link.key), spell(link.value)];
+      const [from, to, key, value] = [this.op(link.from), this.op(link.to), keyText(link.key), spell(link.value)];
       demand(from !== to && to === this.op(links[(i + 1) % links.length]!.from), "its steps do not join up");
       demand(
         this.sends(from, key, value) && this.polls(to, key, value),

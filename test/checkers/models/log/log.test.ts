@@ -51,6 +51,12 @@ test.each([
   ["and even then not within a poll", [...sends, subscribe, poll(1, [a, c]), poll(2, [b])], {}, "int-poll-skip"],
   ["nor go back", [...sends, poll(1, [a, b, c]), poll(1, [c])], {}, "nonmonotonic-poll"],
   ["unless it may be moved", [...sends, poll(1, [a, b, c]), poll(1, [c])], { allowRebalances: true }, "valid"],
+  [
+    "a rebalance of what is no key moves nothing",
+    [...sends, poll(1, [a, b, c]), poll(1, [c], { "rebalance-log": [{ keys: [{ toString: 1 }] }] })],
+    {},
+    "nonmonotonic-poll",
+  ],
   ["a message has one offset", [sends[0], poll(1, [a, [1, "a"]])], {}, "duplicate"],
   ["unless retries may repeat it", [sends[0], poll(1, [a, [1, "a"]])], { allowDuplicates: true }, "valid"],
   ["a failed send stays unseen", [send(0, "a", 0, "fail"), poll(1, [a])], {}, "G1a"],
@@ -66,9 +72,19 @@ test.each([
   [[send(0, "a", 0), send(1, "a", 1)], "duplicate-write"],
   [[send(0, "a", "zero")], "bad-operation"],
   [[poll(0, [["a"]])], "bad-operation"],
+  [[poll(0, []).map((event) => ({ ...event, key: ["k"] }))], "bad-operation"],
   [[op(0, "send", [["send", "k", "a"]], [["send", "k", [0, "b"]]])], "mismatched-completion"],
 ])("bad input %# is refused", async (events, code) => {
   await expect(check(events.flat(), options)).rejects.toMatchObject({ code });
+});
+
+test("a cycle through a transaction that stays open is found at any length", async () => {
+  const record = (number) => [number, number];
+  const length = 20_000;
+  const [call, end] = exchange(1, record(0), record(length));
+  const chain = Array.from({ length }, (_, i) => exchange(0, record(i + 1), record(i)));
+  const [{ type, witness }] = (await check([call, ...chain.flat(), end], options)).anomalies;
+  expect([type, witness.cycle.map(({ value }) => value)]).toEqual(["G1c", [...Array(length + 1).keys()]]);
 });
 
 function operationsOf(events) {
