@@ -4,7 +4,7 @@ import { OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, mismatchedCompletion, type Operations } from "../../histories/operations.ts";
 import { NULL } from "../../histories/tokens.ts";
-import type { Values } from "../../histories/values.ts";
+import { Values } from "../../histories/values.ts";
 import { type Groups, groupBy, membersOf } from "../graph/groups.ts";
 import { IntMap } from "../graph/int-map.ts";
 import type { CheckInput } from "./input.ts";
@@ -64,6 +64,12 @@ export function splitByKey(input: CheckInput, appliesToEveryKey?: KeyRule["appli
   // Shared operations can contradict each other, so they are checked even where there is no key.
   if (keyAt.length === 0 && shared.length > 0) keyAt.push(0);
   return { keyAt: Int32Array.from(keyAt), ...groupBy(keyOf, keyAt.length), shared: Int32Array.from(shared) };
+}
+
+/** The same history as one object, whatever `key` its events have. */
+export function withoutKeys(input: CheckInput): CheckInput {
+  const history = { ...input.history, keyAt: new Int32Array(input.history.length) };
+  return { ...input, history, values: new Values(history) };
 }
 
 export interface Key {

@@ -24,3 +24,9 @@ export function accumulate(counts: Int32Array): void {
 export function membersOf({ starts, members }: Groups, group: number): Int32Array {
   return members.subarray(starts[group], starts[group + 1]);
 }
+
+export function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}

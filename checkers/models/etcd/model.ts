@@ -20,15 +20,17 @@ export const etcd: Model<"etcd"> = {
   witnesses: { linearizability: LINEARIZABILITY },
   checker: async () => (await import("./check/checker.ts")).etcdChecker,
   watcher: async () => (await import("./check/checker.ts")).watchEtcd,
-  async verifier(source) {
+  async verifier({ input, isLive, maxSteps }) {
+    const { withoutKeys } = await import("../../engine/keys.ts");
+    const { Source } = await import("../../verify/claims.ts");
     const { linearizabilityVerifier } = await import("../linearizable/verify/verifier.ts");
     const { etcdShortcuts } = await import("./verify/shortcuts.ts");
     const { orderUpTo } = await import("./check/checker.ts");
     const { etcdSpec } = await import("./spec/spec.ts");
     return linearizabilityVerifier(
-      source,
+      new Source(withoutKeys(input), isLive, maxSteps),
       etcdSpec,
-      etcdShortcuts((limit) => orderUpTo(source.input, limit)),
+      etcdShortcuts((limit) => orderUpTo(input, limit)),
     );
   },
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).etcdShrinker(input),

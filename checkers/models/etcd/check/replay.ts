@@ -1,5 +1,6 @@
 /** Takes the store through the revisions, one writer at a time, and says what each misfit depends on. */
 
+import { addTo } from "../../../graph/groups.ts";
 import { everyFrom, get, leaf, merge, remove } from "../../../graph/treap.ts";
 import { Fault, quoteKey } from "../spec/fault.ts";
 import { covers, type EtcdOp, takenSteps, type WatchOp } from "../spec/operation.ts";
@@ -93,6 +94,7 @@ export class Replay {
       }
     }
     if (calls) {
+      let leased: Map<string, Call[]> | undefined;
       for (const call of calls) {
         const { f } = call;
         this.work++;
@@ -103,7 +105,10 @@ export class Replay {
               ? stepOrFault(state, call.op)
               : leftBy(state, call.op);
         if (next instanceof Fault) return this.blame(revision, call, next, revision);
-        if (f === "grant" || f === "revoke") state = withLease(state, (call.op as LeaseOp).lease, calls);
+        if (f !== "grant" && f !== "revoke") continue;
+        const { lease } = call.op as LeaseOp;
+        leased ??= byLease(calls);
+        state = withLease(state, lease, leased.get(lease)!);
       }
     }
     this.states[revision - this.timeline.first] = state;
@@ -170,9 +175,15 @@ function leftBy({ keys, leases }: EtcdState, op: EtcdOp): Fault | undefined {
   return new Fault("lease", () => `key ${quoteKey(left!)} still has the lease at that revision`, left);
 }
 
+function byLease(calls: readonly Call[]): Map<string, Call[]> {
+  const groups = new Map<string, Call[]>();
+  for (const call of calls) if ("lease" in call.op) addTo(groups, call.op.lease, call);
+  return groups;
+}
+
 /** A lease that exists never makes an answer wrong, so among the calls of one revision a grant goes last if it can. */
 function withLease(state: EtcdState, lease: string, calls: readonly Call[]): EtcdState {
-  const own = (f: string): Call[] => calls.filter(({ op }) => op.f === f && "lease" in op && op.lease === lease);
+  const own = (f: string): Call[] => calls.filter((call) => call.f === f);
   const revocations = own("revoke");
   const exists = own("grant").some(({ end }) => revocations.every(({ start }) => start < end));
   return {

@@ -8,7 +8,7 @@ import { startLiveCheck } from "../../../../checkers/live.ts";
 import { etcdSpec } from "../../../../checkers/models/etcd/spec/spec.ts";
 import { linearizableChecker } from "../../../../checkers/models/linearizable/check/checker.ts";
 import { historyOf } from "../../../../histories/objects.ts";
-import { check, checkFile, simulate } from "../../../../src/index.ts";
+import { check, checkFile, shrink, simulate } from "../../../../src/index.ts";
 import { follow } from "../../live/harness.ts";
 import { certified, runs, verified } from "../../verify/harness.ts";
 import { inputOf } from "../linearizable/harness.ts";
@@ -147,6 +147,17 @@ test.each([undefined, "lost-write", "stale-read", "wrong-value", "lost-event", "
 test.each([1, 2])("a sound store with timeouts is valid on seed %i, and is recognised", async (seed) => {
   const report = await check(simulate({ ...options, seed, ops: 3000, timeouts: 0.05 }));
   expect([report.model, report.verdict]).toEqual(["etcd", "valid"]);
+});
+
+test("the re-checker and the shrinker ignore the key of an event, as the check does", async () => {
+  const keyed = (bug) =>
+    Array.from(simulate({ ...options, ops: 60, ...(bug && { bug, bugRate: 0.5 }) }), (one) => ({
+      ...one,
+      key: one.process,
+    }));
+  await certified(keyed(), options, await check(keyed(), options));
+  const { anomalies } = await verified(keyed("stale-read"), options);
+  expect((await shrink(keyed("stale-read"), options)).anomaly.at).toBe(anomalies[0].at);
 });
 
 const put = (Key, Value, Revision) => ({
