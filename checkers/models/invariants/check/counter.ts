@@ -10,6 +10,7 @@ import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { type Integer, plus } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
+import { lastEventOf } from "../../../../histories/operations.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Checker } from "../../../engine/model.ts";
 import { counter as counterSpec } from "../../linearizable/spec/counter.ts";
@@ -80,6 +81,8 @@ function judge(subject: Subject, findings: Findings, past: Past, lags: boolean):
   let attempted = acknowledged;
   /** For each open read, the sums that were acknowledged when it began. */
   const openReads = new Map<number, Sums>();
+  /** The adds that have begun, less those that no read still to end can doubt. */
+  let recent: number[] = [];
   let reads = 0;
   let { wasSettled } = past;
   for (const event of subject.events) {
@@ -89,6 +92,7 @@ function judge(subject: Subject, findings: Findings, past: Past, lags: boolean):
     if (subject.f(operation) === "add") {
       const amount = amountOf(operation);
       if (event === call[operation]) attempted = including(attempted, amount);
+      if (event === call[operation] && lags) recent.push(operation);
       if (event === completion[operation] && outcome === OK) acknowledged = including(acknowledged, amount);
       continue;
     }
@@ -116,8 +120,14 @@ function judge(subject: Subject, findings: Findings, past: Past, lags: boolean):
       findings.anomaly(tooLow ? "counter-too-low" : "counter-too-high", () =>
         outOfBounds(subject.name(operation), { value, lower, upper }, tooLow, { initial, sure, possible }),
       );
-    } else if (isFinal && hasRealTime)
-      judgeSum(subject, findings, operation, value, plus(initial, plus(sure.up, sure.down)));
+    } else if (isFinal && hasRealTime) {
+      const isSureFor = (read: number) => (add: number) => subject.outcome(add) === OK && subject.precedes(add, read);
+      const [oldest = operation] = openReads.keys();
+      const [isSure, isSureForAll] = [isSureFor(operation), isSureFor(Math.min(oldest, operation))];
+      recent = recent.filter((add) => !isSureForAll(add));
+      const uncertain = recent.filter((add) => !isSure(add));
+      judgeSum(subject, findings, operation, value, plus(initial, plus(sure.up, sure.down)), uncertain);
+    }
   }
 
   findings.count("reads", reads);
@@ -126,12 +136,18 @@ function judge(subject: Subject, findings: Findings, past: Past, lags: boolean):
 }
 
 /** `certain` is what the adds that were acknowledged before the read began come to. */
-function judgeSum(subject: Subject, findings: Findings, operation: number, value: Integer, certain: Integer): void {
-  const isUncertain = (add: number): boolean =>
-    subject.f(add) === "add" &&
-    !subject.precedes(operation, add) &&
-    (subject.outcome(add) === INFO || (subject.outcome(add) === OK && !subject.precedes(add, operation)));
-  const amounts = subject.operations.filter(isUncertain).map((add) => subject.integerAt(add, subject.echoedAt(add)));
+function judgeSum(
+  subject: Subject,
+  findings: Findings,
+  operation: number,
+  value: Integer,
+  certain: Integer,
+  uncertain: number[],
+): void {
+  const endOf = (add: number): number => lastEventOf(subject.input.operations, add);
+  const amounts = uncertain
+    .sort((a, b) => endOf(a) - endOf(b))
+    .map((add) => subject.integerAt(add, subject.echoedAt(add)));
   const fits = isSumOfSome(plus(value, -certain), amounts);
   if (fits === undefined) findings.doubt("too many adds are in doubt to tell whether a final read is a sum of some");
   if (fits !== false) return;
