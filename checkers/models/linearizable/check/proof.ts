@@ -73,7 +73,7 @@ function lensesOf<State, Op>(model: Spec<State, Op>, offered: Iterable<View<Op>>
 }
 
 function earliestStart(calls: Iterable<Call<unknown>>): number {
-  return Math.min(...[...calls].map(({ start, end }) => (end < 0 ? Infinity : start)));
+  return [...calls].reduce((least, { start, end }) => (end < 0 ? least : Math.min(least, start)), Infinity);
 }
 
 /**
