@@ -18,7 +18,7 @@ import {
   TYPE,
   VALUE,
 } from "./field-codes.ts";
-import { badField, codeOfName, fieldTwice, indexSpeltBy, isInteger, noType } from "./field-names.ts";
+import { badField, codeOfName, fieldTwice, indexSpeltBy, isIntegerToken, noType } from "./field-names.ts";
 import { type History, OK } from "./history.ts";
 import { MAX_COLUMN_LENGTH } from "./limits.ts";
 import { ABSENT, after, atomToken, FIRST_FREE_ATOM, isAtom, isScalar, NULL, payloadOf } from "./tokens.ts";
@@ -280,7 +280,7 @@ export class HistoryBuilder {
     if (!time) return false;
     this.seconds[this.length] = time.seconds;
     this.nanos[this.length] = time.nanos;
-    return isInteger(this.atoms, token);
+    return isIntegerToken(this.atoms, token);
   }
 }
 

@@ -49,7 +49,7 @@ export function watchRecords({ Request, Responses }: WatchRecord, client: string
 }
 
 /** Where a member of the map at `at` is on the tape, or 0. `name` is in lower case. */
-export function memberAt(values: Values, at: number, name: string): number {
+function memberAt(values: Values, at: number, name: string): number {
   const { tape } = values.history;
   if (!isMap(tape[at]!)) return 0;
   for (let item = at + 1, end = after(tape, at); item < end; item = after(tape, after(tape, item))) {

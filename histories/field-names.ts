@@ -4,6 +4,7 @@ import { type Atoms, NUMBER } from "./atoms.ts";
 import { AlibiError } from "./errors.ts";
 import { TYPE } from "./field-codes.ts";
 import { type History, plainName, TYPE_NAMES } from "./history.ts";
+import { isInteger } from "./integers.ts";
 import { brief } from "./json.ts";
 import { isScalar, payloadOf } from "./tokens.ts";
 import { scalarOf, Values } from "./values.ts";
@@ -23,10 +24,10 @@ export function indexSpeltBy(atoms: Atoms, token: number): number {
 }
 
 /** The columns say all that such a time did. A date or a fraction keeps its spelling on the tape. */
-export function isInteger(atoms: Atoms, token: number): boolean {
+export function isIntegerToken(atoms: Atoms, token: number): boolean {
   if (token < 0 && atoms.kinds[payloadOf(token)] !== NUMBER) return false;
   const value = scalarOf(atoms, token);
-  return typeof value === "bigint" || Number.isInteger(value);
+  return isInteger(value);
 }
 
 /** Each of these is about the event after the last of `history`, which is still open. */

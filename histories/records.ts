@@ -9,7 +9,7 @@ import { etcdRecordOf, type WatchRecord, watchRecords } from "./etcd-report.ts";
 import { FAIL, type History, INFO, INVOKE, OK, TYPE_NAMES } from "./history.ts";
 import { brief } from "./json.ts";
 import { addEvent, GAP } from "./objects.ts";
-import { joinNanos, parseTime } from "./time.ts";
+import { joinNanos, parseTime, splitNanos } from "./time.ts";
 import { ABSENT, after, isScalar, NULL } from "./tokens.ts";
 import { Values } from "./values.ts";
 
@@ -23,7 +23,6 @@ interface Moment {
 
 /** These become the events' own fields. Porcupine's names are among them. */
 const CONSUMED = ["call", "return", "input", "output", "clientid", "value", "time", "index"];
-const BILLION = 1_000_000_000n;
 
 /** Whether the history's first event is such a record. */
 export function holdsRecords(history: History): boolean {
@@ -67,9 +66,9 @@ export function eventsOf(given: History): History {
     out.f[out.length] = etcd ? out.atoms.string(etcd.f) : history.f[record]!;
     if (type === INFO && etcd?.error) putToken(out, "error", out.atoms.string(etcd.error));
     out.process[out.length] = lanes.processOf(record, type);
-    const nanos = ((time % BILLION) + BILLION) % BILLION;
-    out.seconds[out.length] = Number((time - nanos) / BILLION);
-    out.nanos[out.length] = Number(nanos);
+    const { seconds, nanos } = splitNanos(time)!;
+    out.seconds[out.length] = seconds;
+    out.nanos[out.length] = nanos;
     out.endEvent();
   }
   return out.snapshot();

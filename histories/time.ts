@@ -30,7 +30,7 @@ export function joinNanos(seconds: number, nanos: number): bigint {
   return BigInt(seconds) * BILLION + BigInt(nanos);
 }
 
-function splitNanos(total: bigint): Time | undefined {
+export function splitNanos(total: bigint): Time | undefined {
   const nanos = ((total % BILLION) + BILLION) % BILLION;
   const seconds = Number((total - nanos) / BILLION);
   return Number.isSafeInteger(seconds) ? { seconds, nanos: Number(nanos) } : undefined;

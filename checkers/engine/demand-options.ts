@@ -12,7 +12,7 @@ export interface DemandOptions {
 }
 
 /** Besides these, `ok:F` counts the acknowledged operations with that `f`. */
-export const MEASURES = [
+const MEASURES = [
   "operations",
   "ok",
   "concurrency",

@@ -5,7 +5,7 @@
  */
 
 import { type Graph, positionsIn } from "./graph.ts";
-import { grown, IntList } from "./int-list.ts";
+import { IntList } from "./int-list.ts";
 
 export interface Path {
   readonly vertices: number[];
@@ -17,28 +17,25 @@ export interface Path {
 const EDGE_WIDTH = 4;
 
 export class OrderedGraph {
-  /** These are replaced, and may be longer than there are vertices, once a vertex has been added. */
-  order: Int32Array;
-  position: Int32Array;
+  readonly order: Int32Array;
+  readonly position: Int32Array;
   /** Edges looked at and vertices moved, so far. */
   steps = 0;
-  private fixed: Graph;
+  private readonly fixed: Graph;
   private readonly isCertain: (label: number) => boolean;
   private readonly added = new IntList();
-  private lastAdded: Int32Array;
-  private seenIn: Int32Array;
-  private parent: Int32Array;
-  private parentEdge: Int32Array;
-  private queue: Int32Array;
+  private readonly lastAdded: Int32Array;
+  private readonly seenIn: Int32Array;
+  private readonly parent: Int32Array;
+  private readonly parentEdge: Int32Array;
+  private readonly queue: Int32Array;
   private readonly putOff = new IntList();
   private search = 0;
-  private vertexCount: number;
 
   /** Searches avoid added edges whose label is not `isCertain` where they can, so that paths assume little. */
   constructor(fixed: Graph, order: Int32Array, isCertain: (label: number) => boolean) {
     this.fixed = fixed;
     this.order = order;
-    this.vertexCount = order.length;
     this.position = positionsIn(order);
     this.isCertain = isCertain;
     this.lastAdded = new Int32Array(order.length).fill(-1);
@@ -50,24 +47,6 @@ export class OrderedGraph {
 
   get addedCount(): number {
     return this.added.length / EDGE_WIDTH;
-  }
-
-  /** Adds a vertex with no edges, last in the order. The graph must have at least one already. */
-  addVertex(): number {
-    const vertex = this.vertexCount++;
-    if (vertex === this.order.length) {
-      const starts = new Int32Array(2 * vertex + 1);
-      starts.set(this.fixed.starts.subarray(0, vertex + 1));
-      this.fixed = { ...this.fixed, starts };
-      for (const column of ["order", "position", "lastAdded", "seenIn", "parent", "parentEdge", "queue"] as const) {
-        this[column] = grown(this[column]);
-      }
-    }
-    this.fixed.starts[vertex + 1] = this.fixed.starts[vertex]!;
-    this.order[vertex] = vertex;
-    this.position[vertex] = vertex;
-    this.lastAdded[vertex] = -1;
-    return vertex;
   }
 
   pathBetween(from: number, to: number): Path | undefined {

@@ -42,12 +42,6 @@ export function droppingUnneeded(ops: readonly Op[], needs: (op: Op, kept: Reado
   };
 }
 
-export function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
-  const group = groups.get(key);
-  if (group) group.push(item);
-  else groups.set(key, [item]);
-}
-
 /** For sorting positions, which may be infinite. */
 export function ascending(a: number, b: number): number {
   return a < b ? -1 : a > b ? 1 : 0;

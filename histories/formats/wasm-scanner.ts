@@ -12,7 +12,7 @@ import type { HistoryBuilder } from "../builder.ts";
 import { copyInto } from "../columns.ts";
 import { DateReader } from "../dates.ts";
 import { AlibiError, notUtf8 } from "../errors.ts";
-import { badField, codeOfName, fieldTwice, indexSpeltBy, isInteger, noType } from "../field-names.ts";
+import { badField, codeOfName, fieldTwice, indexSpeltBy, isIntegerToken, noType } from "../field-names.ts";
 import {
   eventTooLong,
   MAX_EVENT_BYTES,
@@ -139,7 +139,7 @@ export abstract class WasmScanner<Exports extends ScannerExports> implements Sca
     const { atoms } = this.scanned;
     const time = this.dates.read(atoms, token);
     if (time) this.wasm.setTime(time.seconds, time.nanos);
-    return time !== undefined && isInteger(atoms, token);
+    return time !== undefined && isIntegerToken(atoms, token);
   }
 
   protected notUtf8(): never {

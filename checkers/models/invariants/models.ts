@@ -1,6 +1,7 @@
 /** Jepsen's workloads that have one invariant each. The flags of their options are elle-cli's. */
 
 import { plainName, type Value } from "../../../histories/history.ts";
+import { isInteger } from "../../../histories/integers.ts";
 import { isRecord } from "../../../histories/json.ts";
 import type { SampledOperation } from "../../engine/model.ts";
 import { COUNT, SWITCH } from "../../engine/option-types.ts";
@@ -190,10 +191,6 @@ export const sequential: Model<"sequential"> = {
   checker: async () => (await import("./check/sequential.ts")).sequential,
   simulation: SEQUENTIAL,
 };
-
-function isInteger(value: Value): boolean {
-  return typeof value === "bigint" || Number.isInteger(value);
-}
 
 function takesElements(f: string, value: Value, isAnswer: boolean): boolean {
   return (

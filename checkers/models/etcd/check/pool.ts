@@ -1,5 +1,6 @@
 /** The writes whose outcome is unknown. Any of them may have made a revision that no answer claims. */
 
+import { addTo } from "../../../graph/groups.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { type EtcdOp, writesOf } from "../spec/operation.ts";
 import type { Call } from "./call.ts";
@@ -99,8 +100,4 @@ export class Pool {
       if (this.byValue.get(name)?.at(-1) !== entry) addTo(this.byValue, name, entry);
     }
   }
-}
-
-function addTo(index: Map<string, Uncertain[]>, name: string, entry: Uncertain): void {
-  if (!index.get(name)?.push(entry)) index.set(name, [entry]);
 }

@@ -18,7 +18,6 @@ export type Txn = {
   readonly Conditions?: readonly {
     readonly Key: string;
     readonly ExpectedVersion?: number;
-    readonly ExpectedRevision?: number;
   }[];
   readonly OperationsOnSuccess: readonly Write[];
   readonly OperationsOnFailure?: readonly { readonly Type: "range-operation"; readonly Range: Range }[];

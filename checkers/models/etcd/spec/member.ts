@@ -1,6 +1,7 @@
 /** Reads the maps of an etcd operation off the tape, in any letter case, and refuses members of the wrong kind. */
 
 import type { AlibiError } from "../../../../histories/errors.ts";
+import { isInteger } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
 import { errorAt } from "../../../../histories/operations.ts";
 import { after, FALSE, isAtom, isList, isMap, isScalar, NULL, payloadOf, TRUE } from "../../../../histories/tokens.ts";
@@ -137,7 +138,7 @@ export class Member {
   idOf(name: number): string {
     if (this.tokenOf(name) === NULL) return "0";
     const value = this.lexicon.values.decode(this.find(name));
-    if (typeof value !== "bigint" && !Number.isInteger(value)) throw this.get(name).wrong("an integer");
+    if (!isInteger(value)) throw this.get(name).wrong("an integer");
     return String(value);
   }
 

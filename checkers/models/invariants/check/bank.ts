@@ -11,7 +11,8 @@ import { isMap, isScalar, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
 import type { BankOptions } from "../spec/options.ts";
 import { accountOf } from "../spec/witness.ts";
-import { type Findings, invariantChecker } from "./invariant.ts";
+import type { Findings } from "./findings.ts";
+import { invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 type Balance = readonly [account: string, balance: Integer | null];

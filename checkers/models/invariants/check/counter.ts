@@ -14,7 +14,8 @@ import { lastEventOf } from "../../../../histories/operations.ts";
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Checker } from "../../../engine/model.ts";
 import { counter as counterSpec } from "../../linearizable/spec/counter.ts";
-import { type Carried, type Findings, type Invariant, type InvariantEvidence, invariantChecker } from "./invariant.ts";
+import type { Findings, InvariantEvidence } from "./findings.ts";
+import { type Carried, type Invariant, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 import { isSumOfSome } from "./sums.ts";
 

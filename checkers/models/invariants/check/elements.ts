@@ -2,9 +2,10 @@
 
 import { FAIL, OK, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { countWhile } from "../../../graph/sorted.ts";
-import type { Findings, InvariantEvidence } from "./invariant.ts";
+import type { Findings, InvariantEvidence } from "./findings.ts";
 import type { Subject } from "./subject.ts";
 
 export class Elements {
@@ -81,8 +82,7 @@ export class Elements {
       for (const [i, put] of this.puts.entries()) {
         const repeated = this.elementOf[i]!;
         if (attempts[repeated]! < 2 || subject.outcome(put) === FAIL) continue;
-        if (!starts.has(repeated)) starts.set(repeated, []);
-        starts.get(repeated)!.push(subject.start(put));
+        addTo(starts, repeated, subject.start(put));
       }
       for (const list of starts.values()) list.sort((a, b) => a - b);
     }

@@ -9,7 +9,8 @@ import { isList, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import type { LongForkOptions } from "../spec/options.ts";
-import { type Findings, invariantChecker } from "./invariant.ts";
+import type { Findings } from "./findings.ts";
+import { invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 interface Access {

@@ -5,7 +5,8 @@
 
 import { INFO, OK } from "../../../../histories/history.ts";
 import { Elements } from "./elements.ts";
-import { type Findings, type InvariantEvidence, invariantChecker } from "./invariant.ts";
+import type { Findings, InvariantEvidence } from "./findings.ts";
+import { invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 const NEVER_READ = "the set was never read";

@@ -3,7 +3,7 @@
 import type { AlibiError } from "../../../../histories/errors.ts";
 import { fingerprintAt } from "../../../../histories/fingerprints.ts";
 import { eventName, FAIL, INFO, OK, type Value } from "../../../../histories/history.ts";
-import type { Integer } from "../../../../histories/integers.ts";
+import { type Integer, isInteger } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
 import {
   errorAt,
@@ -140,7 +140,7 @@ export class Subject {
   integerAt(operation: number, at: number): Integer {
     const token = this.input.history.tape[at]!;
     const value = isScalar(token) ? this.input.values.scalar(token) : null;
-    if (typeof value === "bigint" || Number.isInteger(value)) return value as Integer;
+    if (isInteger(value)) return value;
     throw this.malformed(operation, at, "an integer");
   }
 

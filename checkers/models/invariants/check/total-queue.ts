@@ -8,7 +8,8 @@ import { NULL } from "../../../../histories/tokens.ts";
 import { noteRead } from "../../../engine/activity.ts";
 import { failedAsEmpty } from "../../linearizable/spec/empty-queue.ts";
 import { Elements } from "./elements.ts";
-import { type InvariantEvidence, invariantChecker } from "./invariant.ts";
+import type { InvariantEvidence } from "./findings.ts";
+import { invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
 
 export const totalQueue = invariantChecker({

@@ -1,6 +1,7 @@
 /** Re-checks the anomalies of the invariants, each from the operations of its key. */
 
 import { OK, plainName, type Value } from "../../../../histories/history.ts";
+import { isInteger } from "../../../../histories/integers.ts";
 import { brief, isRecord } from "../../../../histories/json.ts";
 import { isList, isMap, NULL } from "../../../../histories/tokens.ts";
 import { itemsAt } from "../../../../histories/values.ts";
@@ -53,7 +54,7 @@ export function verifyInvariant(source: Source, model: string, claim: Claim): vo
 }
 
 function integer(value: unknown): bigint {
-  demand(typeof value === "bigint" || Number.isInteger(value), () => `${brief(value)} is no integer`);
+  demand(isInteger(value), () => `${brief(value)} is no integer`);
   return BigInt(value as number);
 }
 

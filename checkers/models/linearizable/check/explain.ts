@@ -4,9 +4,9 @@ import { eventName, FAIL, INFO, type Value } from "../../../../histories/history
 import { brief } from "../../../../histories/json.ts";
 import { mayHaveTakenEffect } from "../../../engine/hints.ts";
 import type { Anomaly } from "../../../engine/report.ts";
-import { mention } from "../spec/cells.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
-import { type Call, type Explanation, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
+import { mention } from "../spec/recorded.ts";
+import { type Call, type Explanation, eventOf, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
 import { causeOf, type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
 import { findProof, proofHeading } from "./proof.ts";
@@ -195,7 +195,7 @@ function listing<State, Op>(
       .map((call) => `\n  ${model.legend?.(values, call) ?? mention(model, values, call)}`);
     return {
       text: `${known === "model" ? "\n" : ""}\n${heading}${lines.join("")}`,
-      events: distinct.filter((call) => !isNamed(call)).map(({ start, end }) => (end < 0 ? start : end)),
+      events: distinct.filter((call) => !isNamed(call)).map(eventOf),
     };
   };
   const proof = findProof(

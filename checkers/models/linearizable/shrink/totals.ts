@@ -1,9 +1,10 @@
 /** Steps for the counter and the mutex. */
 
 import { type Integer, plus } from "../../../../histories/integers.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { type Op, rewritten } from "../../../shrink/op.ts";
-import { addTo, ascending, dropping, type ShrinkStep, withoutObservers } from "../../../shrink/step.ts";
+import { ascending, dropping, type ShrinkStep, withoutObservers } from "../../../shrink/step.ts";
 
 /**
  * An add that began after every read had ended counts for none. Adds of one sign and outcome that stand alike to

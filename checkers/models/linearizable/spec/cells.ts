@@ -1,14 +1,10 @@
-/** What the built-in models share: values in a form that `===` compares, and the checks on a recorded operation. */
+/** Values in a form that `===` compares, and their hashes. */
 
-import type { AlibiError } from "../../../../histories/errors.ts";
-import { eventName, OK, type Scalar, type Value } from "../../../../histories/history.ts";
+import type { Scalar, Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { historyOf } from "../../../../histories/objects.ts";
-import { errorAt, mismatchedCompletion } from "../../../../histories/operations.ts";
 import { isScalar } from "../../../../histories/tokens.ts";
 import { canonicalText, Values } from "../../../../histories/values.ts";
-import type { Call, Recorded, Spec } from "./spec.ts";
-import { MISMATCH } from "./witness.ts";
 
 /** A scalar stands for itself. Anything else is `MARK` and its canonical text. */
 export type Cell = Scalar;
@@ -69,39 +65,4 @@ export function hashCell(cell: Cell): number {
 export function scramble(hash: number): number {
   const mixed = Math.imul(hash ^ (hash >>> 15) ^ 0x5bd1e995, 0x2c1b3c6d);
   return Math.imul(mixed ^ (mixed >>> 13), 0x297a2d39) ^ (mixed >>> 16);
-}
-
-/** An `ok` may leave its value out, but not change it. */
-export function requireSameValue({ values, outcome, call, completion, argumentAt, resultAt }: Recorded): void {
-  if (outcome !== OK || resultAt === 0 || values.equal(argumentAt, resultAt)) return;
-  const how = `the value was ${brief(values.decode(argumentAt))} and is now ${brief(values.decode(resultAt))}`;
-  throw mismatchedCompletion(values.history, call, completion, how);
-}
-
-export function badArgument({ values, f, call, argumentAt }: Recorded, wanted: string): AlibiError {
-  const message = `the value of ${f} must be ${wanted}, not ${brief(values.decode(argumentAt))}`;
-  return errorAt(values.history, call, "bad-operation", message);
-}
-
-export function badResult({ values, f, completion, resultAt }: Recorded, wanted: string): AlibiError {
-  const message = `the result of ${f} must be ${wanted}, not ${brief(values.decode(resultAt))}`;
-  return errorAt(values.history, completion, "bad-operation", message);
-}
-
-export function unknownOperation({ values, f, call }: Recorded, model: string, known: string): AlibiError {
-  return errorAt(values.history, call, "bad-operation", `the ${model} model has ${known}, but no ${brief(f)}`);
-}
-
-/** Such as `write 3 (process 1, events 4 to 7)`. */
-export function mention<Op>(model: Pick<Spec<unknown, Op>, "describe">, values: Values, call: Call<Op>): string {
-  const { history } = values;
-  const process = values.scalar(history.process[call.start]!);
-  const start = eventName(history, call.start);
-  const when =
-    call.end < 0 ? `from event ${start}, no outcome by then` : `events ${start} to ${eventName(history, call.end)}`;
-  return `${model.describe(call.op)} (${process === null ? "" : `process ${brief(process)}, `}${when})`;
-}
-
-export function saysMismatch(values: Values, completion: number): boolean {
-  return values.name(values.history.tape[values.fieldAt(completion, "error")]!) === MISMATCH;
 }

@@ -4,7 +4,8 @@ import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { type Integer, plus } from "../../../../histories/integers.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
-import { badArgument, badResult, cellAt, hashCell, requireSameValue, unknownOperation } from "./cells.ts";
+import { cellAt, hashCell } from "./cells.ts";
+import { badArgument, badResult, requireSameValue, unknownOperation } from "./recorded.ts";
 import { ILLEGAL, type Spec, type View } from "./spec.ts";
 
 interface CounterOp {

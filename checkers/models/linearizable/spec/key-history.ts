@@ -6,7 +6,7 @@ import { PREFETCHED, prefetchOperations } from "../../../../histories/prefetch.t
 import type { Values } from "../../../../histories/values.ts";
 import { unpairedAt } from "../../../engine/pairs.ts";
 import { countWhile } from "../../../graph/sorted.ts";
-import { saysMismatch } from "./cells.ts";
+import { saysMismatch } from "./recorded.ts";
 import type { Call, Recorded, Spec } from "./spec.ts";
 
 /** Parses operations for a model. A live check replaces `values` and `operations` as the history grows. */

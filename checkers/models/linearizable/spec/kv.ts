@@ -4,7 +4,8 @@ import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, OK } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
-import { badArgument, badResult, hashText, requireSameValue, unknownOperation } from "./cells.ts";
+import { hashText } from "./cells.ts";
+import { badArgument, badResult, requireSameValue, unknownOperation } from "./recorded.ts";
 import { ILLEGAL, type Recorded, type Spec, type View } from "./spec.ts";
 
 /** With its hash, so that an append costs only its own length. */

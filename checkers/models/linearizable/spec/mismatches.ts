@@ -4,6 +4,7 @@
  * see nothing but the value that it expected. Which one is a guess, so finding no order proves nothing.
  */
 
+import { addTo } from "../../../graph/groups.ts";
 import type { Cell } from "./cells.ts";
 import type { RegisterOp } from "./register.ts";
 import type { Call } from "./spec.ts";
@@ -110,10 +111,7 @@ class Sweep {
     this.current.since = -1;
     this.placed = [this.current];
     this.blocks = [...new Set(versions.map(({ block }) => block))].sort((a, b) => a.firstEnd - b.firstEnd);
-    for (const call of spares.toReversed()) {
-      if (!this.spares.has(call.op.needs)) this.spares.set(call.op.needs, []);
-      this.spares.get(call.op.needs)!.push(call);
-    }
+    for (const call of spares.toReversed()) addTo(this.spares, call.op.needs, call);
   }
 
   /** Has the version written by its first end. */

@@ -7,18 +7,8 @@ import { mismatchedCompletion } from "../../../../histories/operations.ts";
 import { isList } from "../../../../histories/tokens.ts";
 import { itemsAt, type Values } from "../../../../histories/values.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
-import {
-  badArgument,
-  badResult,
-  type Cell,
-  cellAt,
-  cellOf,
-  hashCell,
-  quoteCell,
-  scramble,
-  showCell,
-  spellCell,
-} from "./cells.ts";
+import { type Cell, cellAt, cellOf, hashCell, quoteCell, scramble, showCell, spellCell } from "./cells.ts";
+import { badArgument, badResult } from "./recorded.ts";
 import { type RegisterOp, registerMachine } from "./register.ts";
 import { ILLEGAL, type Recorded, type Spec, type View } from "./spec.ts";
 

@@ -3,7 +3,7 @@
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL } from "../../../../histories/history.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
-import { unknownOperation } from "./cells.ts";
+import { unknownOperation } from "./recorded.ts";
 import { ILLEGAL, type Spec } from "./spec.ts";
 
 type Lock = "free" | "held";

@@ -3,23 +3,10 @@
 import { AlibiError } from "../../../../histories/errors.ts";
 import { FAIL, OK } from "../../../../histories/history.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
-import {
-  badArgument,
-  type Cell,
-  cellAt,
-  cellOf,
-  HASH_BASE,
-  hashCell,
-  mention,
-  quoteCell,
-  requireSameValue,
-  scramble,
-  showCell,
-  spellCell,
-  unknownOperation,
-} from "./cells.ts";
+import { type Cell, cellAt, cellOf, HASH_BASE, hashCell, quoteCell, scramble, showCell, spellCell } from "./cells.ts";
 import { failedAsEmpty } from "./empty-queue.ts";
-import { type Call, type Explanation, ILLEGAL, type Recorded, type Spec, type Violation } from "./spec.ts";
+import { badArgument, mention, requireSameValue, unknownOperation } from "./recorded.ts";
+import { type Call, type Explanation, eventOf, ILLEGAL, type Recorded, type Spec, type Violation } from "./spec.ts";
 
 export interface QueueOp {
   readonly f: "enqueue" | "dequeue";
@@ -168,8 +155,4 @@ function plainCause(
   ];
   const events = [...ahead.slice(-unknown - 1), ...own].map(eventOf);
   return { text: text.join("\n"), events, detail: { cause: "skipped" } };
-}
-
-function eventOf({ start, end }: Call<QueueOp>): number {
-  return end < 0 ? start : end;
 }

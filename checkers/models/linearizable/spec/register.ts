@@ -3,23 +3,12 @@
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { after } from "../../../../histories/tokens.ts";
 import { isPair } from "../../../engine/pairs.ts";
-import {
-  badArgument,
-  type Cell,
-  cellAt,
-  cellOf,
-  hashCell,
-  mention,
-  quoteCell,
-  requireSameValue,
-  saysMismatch,
-  showCell,
-  spellCell,
-  unknownOperation,
-} from "./cells.ts";
+import { type Cell, cellAt, cellOf, hashCell, quoteCell, showCell, spellCell } from "./cells.ts";
+import { badArgument, mention, requireSameValue, saysMismatch, unknownOperation } from "./recorded.ts";
 import {
   type Call,
   type Explanation,
+  eventOf,
   ILLEGAL,
   type Machine,
   type Recorded,
@@ -167,7 +156,7 @@ function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, Re
       ...(placed === writer ? [] : [`That had taken effect by the end of ${say(placed!)}.`]),
       `It was gone by the end of ${say(call)}, before this ${stuck.op.f} began.`,
     ];
-    const events = [writer, placed, call].flatMap((named) => (named ? [named.end < 0 ? named.start : named.end] : []));
+    const events = [writer, placed, call].flatMap((named) => (named ? [eventOf(named)] : []));
     return { text: lines.join("\n"), events, detail: { cause: "stale" } };
   }
   return undefined;

@@ -99,6 +99,11 @@ export interface Call<Op> {
   readonly end: number;
 }
 
+/** The event that a report names the call by. */
+export function eventOf({ start, end }: Call<unknown>): number {
+  return end < 0 ? start : end;
+}
+
 /** Throws a usage error for options that the model cannot take. */
 export type SpecFor<State = unknown, Op = unknown> = (options: CommonOptions) => Spec<State, Op>;
 

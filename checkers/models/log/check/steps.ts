@@ -2,7 +2,7 @@
 
 import type { AlibiError } from "../../../../histories/errors.ts";
 import { OK } from "../../../../histories/history.ts";
-import type { Integer } from "../../../../histories/integers.ts";
+import { type Integer, isInteger } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
 import { errorAt, mismatchedCompletion } from "../../../../histories/operations.ts";
 import { after, isList, isMap, isScalar, NULL } from "../../../../histories/tokens.ts";
@@ -88,7 +88,7 @@ export function offsetAt(values: Values, event: number, at: number): Integer {
   const token = values.history.tape[at]!;
   if (token >= 0) return token;
   const offset = values.decode(at);
-  if (typeof offset === "bigint" || Number.isInteger(offset)) return offset as Integer;
+  if (isInteger(offset)) return offset;
   throw malformed(values, event, at, "an offset, which is an integer");
 }
 

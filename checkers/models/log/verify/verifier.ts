@@ -1,6 +1,7 @@
 /** Re-checks an anomaly of a log from the operations that it names, and the moves of their consumer. */
 
 import { FAIL, OK } from "../../../../histories/history.ts";
+import { isInteger } from "../../../../histories/integers.ts";
 import { brief, spell } from "../../../../histories/json.ts";
 import {
   type Claim,
@@ -175,7 +176,7 @@ class Recheck {
   }
 
   private offset(given: unknown): bigint {
-    demand(typeof given === "bigint" || Number.isInteger(given), () => `${brief(given)} is no offset`);
+    demand(isInteger(given), () => `${brief(given)} is no offset`);
     return BigInt(given as number);
   }
 

@@ -6,9 +6,9 @@
 
 import type { Value } from "../../../../histories/history.ts";
 import { isRecord } from "../../../../histories/json.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { Cells } from "../../../shrink/cell.ts";
 import { fieldOf, idOf, listOf, nameOf, type Op, stepsOf } from "../../../shrink/op.ts";
-import { addTo } from "../../../shrink/step.ts";
 import { bytesOf } from "../spec/bytes.ts";
 import { STEP_KINDS, type StepName } from "../spec/operation.ts";
 

@@ -3,7 +3,7 @@
 import { eventName, FAIL, type History, INFO, plainName, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { Values } from "../../../../histories/values.ts";
-import type { Call, Explanation, Violation } from "../../linearizable/spec/spec.ts";
+import { type Call, type Explanation, eventOf, type Violation } from "../../linearizable/spec/spec.ts";
 import { type Blame, blame, type Lineage } from "./blame.ts";
 import { textOf } from "./bytes.ts";
 import { type Content, cellName, SHOWN_BYTES } from "./cells.ts";
@@ -145,10 +145,6 @@ function stepsInBrief(steps: readonly Value[][]): string {
     return `${plainName(name as string)}${text === "null" || text === "{}" ? "" : ` ${text}`}`;
   });
   return [...shown, ...(steps.length > shown.length ? ["…"] : [])].join("; ");
-}
-
-function eventOf({ start, end }: Call<RadosOp>): number {
-  return end < 0 ? start : end;
 }
 
 function witnessOf(history: History, op: RadosOp, { diff, lineages, past }: Blame): RadosDiff {

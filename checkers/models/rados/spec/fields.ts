@@ -2,6 +2,7 @@
 
 import { ESCAPED_TEXT, TEXT } from "../../../../histories/atoms.ts";
 import type { AlibiError } from "../../../../histories/errors.ts";
+import { isInteger } from "../../../../histories/integers.ts";
 import { brief } from "../../../../histories/json.ts";
 import { errorAt } from "../../../../histories/operations.ts";
 import {
@@ -79,7 +80,7 @@ export class Fields {
     const token = this.tape[at]!;
     if (token >= 0) return token;
     const value = this.values.decode(at);
-    if ((typeof value === "bigint" || Number.isInteger(value)) && Number(value) >= 0) return Number(value);
+    if (isInteger(value) && Number(value) >= 0) return Number(value);
     throw this.wrong(at, what, "a whole number");
   }
 

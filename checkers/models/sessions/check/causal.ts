@@ -7,7 +7,7 @@
 
 import { findComponents } from "../../../graph/components.ts";
 import { type Graph, positionsIn, topologicalOrder } from "../../../graph/graph.ts";
-import { type Groups, groupBy, membersOf } from "../../../graph/groups.ts";
+import { addTo, type Groups, groupBy, membersOf } from "../../../graph/groups.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { INITIAL, type Trace, WRITE } from "../spec/trace.ts";
@@ -98,8 +98,7 @@ class Clocks {
     for (let id = 0; id < this.chainCount; id++) {
       const writes = new Map<number, number[]>();
       const members = membersOf(this.chains, id);
-      for (const place of members)
-        if (!isRead[place] && !writes.get(key[place]!)?.push(place)) writes.set(key[place]!, [place]);
+      for (const place of members) if (!isRead[place]) addTo(writes, key[place]!, place);
       if (writes.size === 0) continue;
       this.sweep(id);
       for (let read = members[0]!; read < past.length; read++) {

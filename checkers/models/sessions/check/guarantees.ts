@@ -4,7 +4,7 @@
  * both in that order, or if the write is the reader's own and it had already seen that value or a later write of its writer.
  */
 
-import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { addTo, groupBy, membersOf } from "../../../graph/groups.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { INITIAL, type Trace, WRITE } from "../spec/trace.ts";
 import type { Test } from "./order.ts";
@@ -36,7 +36,7 @@ class Session {
     const writer = session[write]!;
     const latest = this.read.get(key[access]!) ?? new Map<number, number>();
     this.read.set(key[access]!, latest.set(writer, Math.max(write, latest.get(writer) ?? -1)));
-    if (write > this.reached(writer) && !this.advances.get(writer)?.push(access)) this.advances.set(writer, [access]);
+    if (write > this.reached(writer)) addTo(this.advances, writer, access);
   }
 
   /** The latest write of the writer that it has read, or -1. */
@@ -93,8 +93,7 @@ export const monotonicWrites = guarantee(({ count, keyCount, key, source, end, s
   const writes = Array.from({ length: keyCount }, () => new Map<number, number[]>());
   for (let access = 0; access < count; access++) {
     if (source[access] !== WRITE || end[access]! < 0) continue;
-    const byWriter = writes[key[access]!]!;
-    if (!byWriter.get(sessionOf[access]!)?.push(access)) byWriter.set(sessionOf[access]!, [access]);
+    addTo(writes[key[access]!]!, sessionOf[access]!, access);
   }
   return (session, read) => {
     const byWriter = writes[key[read]!]!;

@@ -3,9 +3,10 @@
 import { eventName } from "../../../../histories/history.ts";
 import { lastEventOf } from "../../../../histories/operations.ts";
 import type { CheckInput } from "../../../engine/input.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { gapOf, idOf, type Op, opAt } from "../../../shrink/op.ts";
 import type { Shrinker } from "../../../shrink/shrinker.ts";
-import { addTo, droppingUnneeded, type ShrinkStep } from "../../../shrink/step.ts";
+import { droppingUnneeded, type ShrinkStep } from "../../../shrink/step.ts";
 
 function cellOf({ f, argument, result, pairedWith, invocation, completion }: Op): string {
   return idOf([pairedWith ?? (invocation ?? completion)!.event.key ?? null, f === "read" ? result : argument]);

@@ -67,7 +67,7 @@ export const NAMED_LEVELS = LEVELS.filter((level): level is NamedLevel => level 
 export const violationOf = (level: NamedLevel): string => `${level}-violation`;
 
 /** Reads that no write can have answered, which break every level. */
-export const STRAY_TYPES = ["garbage-read", "G1a", "future-read"] as const;
+const STRAY_TYPES = ["garbage-read", "G1a", "future-read"] as const;
 export type StrayType = (typeof STRAY_TYPES)[number];
 
 export const ANOMALY_TYPES = [...STRAY_TYPES, ...NAMED_LEVELS.map(violationOf)];

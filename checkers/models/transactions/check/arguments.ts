@@ -8,7 +8,7 @@
 
 import { OK } from "../../../../histories/history.ts";
 import { startOf } from "../../../../histories/operations.ts";
-import { membersOf } from "../../../graph/groups.ts";
+import { addTo, membersOf } from "../../../graph/groups.ts";
 import { DATA_ORDER, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { type Family, PER_KEY } from "../spec/levels.ts";
 import type { Cycle } from "./cycle.ts";
@@ -144,7 +144,7 @@ class Arguer {
     for (const txn of members) {
       for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
         if (role[step]! >= FINAL_WRITE && writes(step)) {
-          if (!this.writesOf.get(key[step]!)?.push(step)) this.writesOf.set(key[step]!, [step]);
+          addTo(this.writesOf, key[step]!, step);
         } else if (seen.isExternal[step] && seen.soleSource(step) !== OPEN) {
           this.sources.set(step, seen.soleSource(step));
           this.addRead(step);
@@ -227,9 +227,7 @@ class Arguer {
     const groups = new Map<number, number[]>();
     for (const txn of members) {
       if (!touches && !this.hasSharedKey(txn)) continue;
-      for (const group of touches?.keysOf(txn) ?? [seen.txns.operations.session[txn]!]) {
-        if (!groups.get(group)?.push(txn)) groups.set(group, [txn]);
-      }
+      for (const group of touches?.keysOf(txn) ?? [seen.txns.operations.session[txn]!]) addTo(groups, group, txn);
     }
     for (const [group, txns] of groups) {
       const [kind, cause] = touches ? [REALTIME, steps[starts[group]!]!] : [PROCESS, -1];

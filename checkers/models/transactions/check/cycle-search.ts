@@ -13,6 +13,7 @@ import { groupBy, membersOf } from "../../../graph/groups.ts";
 import { PathFinder } from "../../../graph/paths.ts";
 import {
   type AnomalyType,
+  CYCLE_KINDS,
   DATA_ORDER,
   isCaseOf,
   ORDERS,
@@ -22,7 +23,7 @@ import {
   typeName,
 } from "../spec/anomaly-types.ts";
 import { isAcyclic } from "./acyclic.ts";
-import { CYCLE_KINDS, type Cycle, type CycleKind, kindOf, orderOf, shortened, withoutRepeats } from "./cycle.ts";
+import { type Cycle, type CycleKind, kindOf, orderOf, shortened, withoutRepeats } from "./cycle.ts";
 import { type DependencyGraph, orderMask, PROCESS, RW, WR, WW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
 import { describeCycle } from "./explain-cycles.ts";

@@ -2,15 +2,13 @@
 
 import { OK } from "../../../../histories/history.ts";
 import { startOf } from "../../../../histories/operations.ts";
-import { DATA_ORDER, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
+import { type CYCLE_KINDS, DATA_ORDER, type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import type { CycleShape } from "../spec/witness.ts";
 import { type Dependency, INFERRED, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
 import type { Transactions } from "./transactions.ts";
 
 export type Cycle = readonly Dependency[];
 
-/** Gravest first. A level that forbids one kind forbids those before it. */
-export const CYCLE_KINDS = ["G0", "G1c", "G-single-item", "G-nonadjacent-item", "G2-item"] as const;
 export type CycleKind = (typeof CYCLE_KINDS)[number];
 
 export function kindOf(cycle: Cycle): CycleKind {

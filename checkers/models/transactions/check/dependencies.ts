@@ -2,6 +2,7 @@
 
 import { INVOKE, OK } from "../../../../histories/history.ts";
 import { startOf } from "../../../../histories/operations.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { DependencyGraph, PROCESS, REALTIME, RW, WR, WW } from "./dependency-graph.ts";
 import { FINAL_WRITE, READ } from "./transactions.ts";
@@ -40,7 +41,7 @@ export function addRealTimeOrder({ txns, committed }: Versions, graph: Dependenc
     if (!committed[txn]) continue;
     const start = startOf(history, operations, txn);
     if (history.type[operations.call[txn]!] === INVOKE) marks[start] = txn + 1;
-    else if (!lost.get(start)?.push(txn)) lost.set(start, [txn]);
+    else addTo(lost, start, txn);
     if (operations.outcome[txn] === OK) marks[operations.completion[txn]!] = ~txn;
   }
   let now = -1;

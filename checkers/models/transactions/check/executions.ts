@@ -50,7 +50,7 @@ export type Finding =
   | { readonly outcome: "budget spent"; readonly settledShare: number };
 
 /** At these a transaction sees some earlier ones, rather than all up to a point. */
-export const PARTIAL_SIGHT: readonly Family[] = ["read-atomic", "causal-cerone", "parallel-snapshot-isolation"];
+const PARTIAL_SIGHT: readonly Family[] = ["read-atomic", "causal-cerone", "parallel-snapshot-isolation"];
 /** An edge of per-key order costs about this many steps, mostly for its memory. */
 const STEPS_PER_EDGE = 50;
 const LAGS = [32, 256];

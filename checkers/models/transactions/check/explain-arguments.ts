@@ -2,7 +2,7 @@
 
 import { brief } from "../../../../histories/json.ts";
 import type { Anomaly } from "../../../engine/report.ts";
-import { DATA_ORDER, ORDERS, type Order, SESSION_ORDER, typeName } from "../spec/anomaly-types.ts";
+import { CYCLE_KINDS, DATA_ORDER, ORDERS, type Order, SESSION_ORDER, typeName } from "../spec/anomaly-types.ts";
 import { type Family, PER_KEY } from "../spec/levels.ts";
 import type { Case, CasesWitness, Split as SplitData, Supposition } from "../spec/witness.ts";
 import {
@@ -14,7 +14,7 @@ import {
   type Split,
   type Terms,
 } from "./arguments.ts";
-import { CYCLE_KINDS, type Cycle, type CycleKind, kindOf, missesRow, orderOf, shapeOf } from "./cycle.ts";
+import { type Cycle, type CycleKind, kindOf, missesRow, orderOf, shapeOf } from "./cycle.ts";
 import type { Note } from "./effects.ts";
 import { describeCycle, meaningOf, narrate } from "./explain-cycles.ts";
 import { orderData } from "./explain-refutations.ts";

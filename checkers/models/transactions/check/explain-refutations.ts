@@ -1,9 +1,9 @@
 /** Names and explains the finding that no order of the writes works. */
 
 import type { Anomaly } from "../../../engine/report.ts";
-import { type Order, typeName } from "../spec/anomaly-types.ts";
+import { CYCLE_KINDS, type Order, typeName } from "../spec/anomaly-types.ts";
 import type { CoreWitness, Refutation, RefutationWitness, WriteOrder } from "../spec/witness.ts";
-import { CYCLE_KINDS, type Cycle, kindOf, orderOf, shapeOf } from "./cycle.ts";
+import { type Cycle, kindOf, orderOf, shapeOf } from "./cycle.ts";
 import { WW } from "./dependency-graph.ts";
 import { meaningOf, narrate } from "./explain-cycles.ts";
 import type { Proof, WritePair } from "./refutation.ts";

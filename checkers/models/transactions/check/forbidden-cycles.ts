@@ -7,6 +7,7 @@
 
 import { OK } from "../../../../histories/history.ts";
 import { startOf } from "../../../../histories/operations.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import type { Family } from "../spec/levels.ts";
 import { missesRow } from "./cycle.ts";
@@ -76,7 +77,7 @@ export class CycleFinder<Use> {
   add(arc: Arc<Use>): void {
     this.steps += 10;
     if (arc.from === arc.to || (this.family === "repeatable-read" && missesRow(arc))) return;
-    if (!this.leaving.get(arc.from)?.push(arc)) this.leaving.set(arc.from, [arc]);
+    addTo(this.leaving, arc.from, arc);
     this.arcs.push(arc);
   }
 

@@ -20,7 +20,7 @@ export function isJudged(
 }
 
 /** Whether another transaction may have been given this write. */
-export function mayBeSeen({ role, owner, operations }: Transactions, step: number): boolean {
+function mayBeSeen({ role, owner, operations }: Transactions, step: number): boolean {
   return role[step]! >= FINAL_WRITE && operations.outcome[owner[step]!] !== FAIL;
 }
 

@@ -5,6 +5,7 @@
  */
 
 import type { Value } from "../../../../histories/history.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { idOf, listOf, nameOf, type Op } from "../../../shrink/op.ts";
 import type { DataType } from "../check/transactions.ts";
 import { covers, matches, predicateOf } from "../spec/predicates.ts";
@@ -48,8 +49,7 @@ function writesOf(ops: readonly Op[], isChosen: Choice = () => true): Map<string
     for (const [place, step] of stepsIn(op).entries()) {
       const value = writtenBy(op, step);
       if (value === undefined || !isChosen(op, step, place)) continue;
-      const write = { op, key: step[1]!, value };
-      if (!writes.get(keyOf(op, step))?.push(write)) writes.set(keyOf(op, step), [write]);
+      addTo(writes, keyOf(op, step), { op, key: step[1]!, value });
     }
   }
   return writes;

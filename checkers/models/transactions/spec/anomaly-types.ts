@@ -98,3 +98,6 @@ export function byGravity(a: string, b: string): number {
   const [first, second] = [parseType(a), parseType(b)];
   return first.order - second.order || NAMES.indexOf(first.base) - NAMES.indexOf(second.base);
 }
+
+/** Gravest first. A level that forbids one kind forbids those before it. */
+export const CYCLE_KINDS = ["G0", "G1c", "G-single-item", "G-nonadjacent-item", "G2-item"] as const;

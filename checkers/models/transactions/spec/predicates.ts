@@ -1,8 +1,8 @@
 /** What a scan asks for. The spellings are those of Elle's closed-predicate test, and `key-range` is our own. */
 
 import { plainName, type Value } from "../../../../histories/history.ts";
+import { type Integer, isInteger } from "../../../../histories/integers.ts";
 
-type Integer = number | bigint;
 type Bound = Integer | string | null;
 
 export type Predicate =
@@ -64,10 +64,6 @@ function rankOf(key: Value): number {
     : typeof key === "string"
       ? 1
       : OTHER;
-}
-
-function isInteger(value: Value): value is Integer {
-  return typeof value === "bigint" || Number.isInteger(value);
 }
 
 function isBound(value: Value): value is Bound {

@@ -2,6 +2,7 @@
 
 import { fingerprintAt } from "../../../../histories/fingerprints.ts";
 import type { Value } from "../../../../histories/history.ts";
+import { addTo } from "../../../graph/groups.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import type { Transactions } from "../check/transactions.ts";
 import { compareKeys, covers, matches, type Predicate } from "../spec/predicates.ts";
@@ -35,7 +36,7 @@ export class RetiredRows {
     const predicatesOf = new Map<number, Predicate[]>();
     for (const { txn, predicate } of scans) {
       const object = fingerprintAt(values, history.keyAt[operations.call[txn]!]!);
-      if (!settled?.has(txn) && !predicatesOf.get(object)?.push(predicate)) predicatesOf.set(object, [predicate]);
+      if (!settled?.has(txn)) addTo(predicatesOf, object, predicate);
     }
     if (predicatesOf.size === 0) return false;
     const tests = new Map([...predicatesOf].map(([object, predicates]) => [object, anyOf(predicates)]));
