@@ -53,7 +53,7 @@ describe.each(MODELS.map((model) => [model.name, model]))("%s", async (name, mod
       expect(await verify(events, report)).toEqual({ verdict: "verified", confirmed: report.anomalies.length });
       expect(reportText("file", report)).toContain(signature);
       const page = reportBody(report, historyOf(events)).source;
-      expect(page.match(/class="timeline"/g)).toHaveLength(report.anomalies.length);
+      expect(page.match(/<figure class="proof"/g)).toHaveLength(report.anomalies.length);
       const shrunk = await shrink(events, options);
       expect(shrunk.anomaly.type).toBe(type);
       expect((await verify(shrunk.events, shrunk.report)).verdict).toBe("verified");
