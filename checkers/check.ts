@@ -2,9 +2,9 @@
 
 import { AlibiError } from "../histories/errors.ts";
 import type { History } from "../histories/history.ts";
+import type { Taker } from "../histories/io/reader.ts";
 import { pairAndName } from "../histories/names.ts";
 import { type Operations, pairOperations } from "../histories/operations.ts";
-import type { Taker } from "../histories/reader.ts";
 import { Values } from "../histories/values.ts";
 import { buildReport } from "./engine/check.ts";
 import { validateExpected } from "./engine/expected.ts";

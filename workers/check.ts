@@ -9,8 +9,9 @@ import { MIN_SHARDED_OPERATIONS, onlyOperations } from "../checkers/engine/shard
 import type { CheckOptions } from "../checkers/options.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
-import { isRereadable, locateHistory, openSource } from "../histories/source.ts";
-import { Spool } from "../histories/spool.ts";
+import { isRereadable, locateHistory } from "../histories/io/locate.ts";
+import { openSource } from "../histories/io/source.ts";
+import { Spool } from "../histories/io/spool.ts";
 import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
 import { readHistory, readLocated } from "./read.ts";

@@ -7,8 +7,8 @@ import { bytesOf } from "../histories/columns.ts";
 import { AlibiError } from "../histories/errors.ts";
 import { FORMATS, type FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
+import { unreadable } from "../histories/io/source.ts";
 import { holdsRecords } from "../histories/records.ts";
-import { unreadable } from "../histories/source.ts";
 
 /** Bytes in shared memory, or a stretch of an open file. */
 export type ChunkInput = Uint8Array | { readonly fd: number; readonly position: number; readonly length: number };

@@ -9,7 +9,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { openingOf } from "../histories/atoms.ts";
 import type { FormatName } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
-import type { HistoryReader, Taker } from "../histories/reader.ts";
+import type { HistoryReader, Taker } from "../histories/io/reader.ts";
 import { bytesIn, type Chunk, type ChunkInput, readChunk } from "./chunk.ts";
 import type { Pool } from "./pool.ts";
 

@@ -1,7 +1,7 @@
 /** Cuts a large input into chunks, where events are likely to end. A wrong guess costs only time. */
 
 import { bytesOf, copyInto } from "../histories/columns.ts";
-import type { OpenFile } from "../histories/source.ts";
+import type { OpenFile } from "../histories/io/source.ts";
 import { bytesIn } from "./chunk.ts";
 import type { Chunks } from "./chunks.ts";
 

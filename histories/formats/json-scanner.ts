@@ -1,8 +1,8 @@
 /** The host of assembly/json.ts, for JSON objects that are bare or in an array. */
 
 import type { HistoryBuilder } from "../builder.ts";
+import { closeTaggedMap } from "../json-tags.ts";
 import { floatOf } from "../numbers.ts";
-import { closeTaggedMap } from "./json-tags.ts";
 import { type TextExports, TextScanner } from "./text-scanner.ts";
 
 const OPEN_LIST = 0x5b;

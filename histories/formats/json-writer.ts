@@ -3,12 +3,12 @@
 import { NUMBER, TEXT } from "../atoms.ts";
 import { type History, TYPE_NAMES } from "../history.ts";
 import { toJson } from "../json.ts";
+import { MAP_TAG, NAN_TEXT } from "../json-tags.ts";
 import { NUMBER_TAG } from "../numbers.ts";
 import { joinNanos } from "../time.ts";
 import { ABSENT, after, FIRST_FREE_ATOM, isAtom, isList, isScalar, payloadOf } from "../tokens.ts";
 import { itemsAt, Values } from "../values.ts";
 import type { Writer } from "./format.ts";
-import { MAP_TAG, NAN_TEXT } from "./json-tags.ts";
 
 const QUOTE = 0x22;
 const HASH = 0x23;

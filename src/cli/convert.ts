@@ -1,9 +1,10 @@
 /** The work of `alibi convert`. */
 
 import { encodingOf, FORMATS } from "../../histories/formats/formats.ts";
-import { readBatches } from "../../histories/reader.ts";
-import { writeHistory } from "../../histories/sink.ts";
-import { locateHistory, openSource } from "../../histories/source.ts";
+import { locateHistory } from "../../histories/io/locate.ts";
+import { readBatches } from "../../histories/io/reader.ts";
+import { writeHistory } from "../../histories/io/sink.ts";
+import { openSource } from "../../histories/io/source.ts";
 import { Pool } from "../../workers/pool.ts";
 import { readLocated } from "../../workers/read.ts";
 import { describeError } from "../report/result.ts";

@@ -32,7 +32,7 @@ export async function saveText(path: string, text: string): Promise<void> {
   } catch (error) {
     throw new AlibiError("unwritable", `cannot write ${path}: ${messageOf(error)}`);
   }
-  await (await import("../../histories/sink.ts")).writeWhole(path, [text]);
+  await (await import("../../histories/io/sink.ts")).writeWhole(path, [text]);
 }
 
 /**

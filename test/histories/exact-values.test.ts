@@ -4,8 +4,8 @@ import fc from "fast-check";
 import { Packr, pack } from "msgpackr";
 import { expect, test } from "vitest";
 import { FORMATS } from "../../histories/formats/formats.ts";
+import { readBatches } from "../../histories/io/reader.ts";
 import { historyOf } from "../../histories/objects.ts";
-import { readBatches } from "../../histories/reader.ts";
 import { canonicalText, itemsAt } from "../../histories/values.ts";
 import { eventsOf, read, write } from "./reading.ts";
 

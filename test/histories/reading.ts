@@ -1,6 +1,6 @@
 import { visitFields } from "../../histories/formats/fields.ts";
 import { FORMATS } from "../../histories/formats/formats.ts";
-import { HistoryReader } from "../../histories/reader.ts";
+import { HistoryReader } from "../../histories/io/reader.ts";
 import { Values } from "../../histories/values.ts";
 
 /** Reads `input` in chunks of `chunkBytes`. */

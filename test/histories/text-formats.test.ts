@@ -4,8 +4,8 @@ import type { Codec } from "../../histories/formats/format.ts";
 import { jepsenLog } from "../../histories/formats/jepsen-log.ts";
 import { jsonLines } from "../../histories/formats/json.ts";
 import { plume } from "../../histories/formats/plume.ts";
+import { HistoryReader } from "../../histories/io/reader.ts";
 import { GAP } from "../../histories/objects.ts";
-import { HistoryReader } from "../../histories/reader.ts";
 
 function read(codec: Codec, text: string, chunkBytes = Infinity) {
   const reader = new HistoryReader(codec);

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkHistory } from "../../checkers/check.ts";
 import { jsonLines } from "../../histories/formats/json.ts";
-import { parseHistory } from "../../histories/reader.ts";
+import { parseHistory } from "../../histories/io/reader.ts";
 import { drawFile, filesPage } from "../../src/report/html/files.ts";
 import { markup } from "../../src/report/markup.ts";
 import { linesOf, newFolder } from "../server/harness.ts";

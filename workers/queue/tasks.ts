@@ -7,8 +7,8 @@ import { messageOf } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { jsonLines } from "../../histories/formats/json.ts";
 import type { History } from "../../histories/history.ts";
+import { parseHistory } from "../../histories/io/reader.ts";
 import { isRecord, toJson } from "../../histories/json.ts";
-import { parseHistory } from "../../histories/reader.ts";
 import type { Failure } from "../calls.ts";
 
 /** It holds no path or address. Without a shard, the worker downloads the run and checks it whole. */

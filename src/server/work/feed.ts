@@ -5,7 +5,7 @@ import { countWhile } from "../../../checkers/graph/sorted.ts";
 import type { HistoryBuilder } from "../../../histories/builder.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import type { History } from "../../../histories/history.ts";
-import { HistoryReader, type Taker } from "../../../histories/reader.ts";
+import { HistoryReader, type Taker } from "../../../histories/io/reader.ts";
 import { type BatchRecord, BEGINNING } from "../../store/records.ts";
 import type { Tables } from "../../store/tables.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";

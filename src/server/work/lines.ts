@@ -3,9 +3,9 @@
 import { HistoryBuilder } from "../../../histories/builder.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import type { History } from "../../../histories/history.ts";
+import { HistoryReader } from "../../../histories/io/reader.ts";
 import { toJson } from "../../../histories/json.ts";
 import { GAP } from "../../../histories/objects.ts";
-import { HistoryReader } from "../../../histories/reader.ts";
 
 export const GAP_LINE = `${toJson(GAP)}\n`;
 

@@ -4,9 +4,9 @@ import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { AlibiError, messageOf } from "./errors.ts";
-import { type Encoding, FORMATS, STANDARD_STREAM } from "./formats/formats.ts";
-import type { History } from "./history.ts";
+import { AlibiError, messageOf } from "../errors.ts";
+import { type Encoding, FORMATS, STANDARD_STREAM } from "../formats/formats.ts";
+import type { History } from "../history.ts";
 
 type Chunks = AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>;
 

@@ -3,7 +3,7 @@
 import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { AlibiError, messageOf } from "./errors.ts";
+import { AlibiError, messageOf } from "../errors.ts";
 import { fileSource, type Source } from "./source.ts";
 
 /** Less than this is kept in memory, so a short history needs no temporary folder. */

@@ -3,10 +3,10 @@
  * string as `{"#map":[[key,value],…]}`.
  */
 
-import type { Atoms, Interner } from "../atoms.ts";
-import { NUMBER_TAG } from "../numbers.ts";
-import { after, isList, isScalar, mapToken } from "../tokens.ts";
-import { itemsAt, scalarOf } from "../values.ts";
+import type { Atoms, Interner } from "./atoms.ts";
+import { NUMBER_TAG } from "./numbers.ts";
+import { after, isList, isScalar, mapToken } from "./tokens.ts";
+import { itemsAt, scalarOf } from "./values.ts";
 
 export const MAP_TAG = "#map";
 export const NAN_TEXT = "NaN";

@@ -1,12 +1,12 @@
 /** Feeds a scanner from chunks that may end anywhere. */
 
-import { HistoryBuilder } from "./builder.ts";
-import { bytesOf } from "./columns.ts";
-import type { Codec, Scanner } from "./formats/format.ts";
-import type { History } from "./history.ts";
-import { eventTooLong, MAX_EVENT_BYTES } from "./limits.ts";
-import { addEvent, GAP } from "./objects.ts";
-import { asEvents, holdsRecords } from "./records.ts";
+import { HistoryBuilder } from "../builder.ts";
+import { bytesOf } from "../columns.ts";
+import type { Codec, Scanner } from "../formats/format.ts";
+import type { History } from "../history.ts";
+import { eventTooLong, MAX_EVENT_BYTES } from "../limits.ts";
+import { addEvent, GAP } from "../objects.ts";
+import { asEvents, holdsRecords } from "../records.ts";
 
 /** Is offered the events that have been read. If it says true it has dealt with them, and they are not offered again. */
 export type Taker = (events: History) => Promise<boolean>;
