@@ -9,7 +9,7 @@ import { etcdRecordOf, type WatchRecord, watchRecords } from "./etcd-report.ts";
 import { FAIL, type History, INFO, INVOKE, OK, TYPE_NAMES } from "./history.ts";
 import { brief } from "./json.ts";
 import { addEvent, GAP } from "./objects.ts";
-import { joinNanos, parseTime } from "./time.ts";
+import { joinNanos, parseTime, splitNanos } from "./time.ts";
 import { ABSENT, after, isScalar, NULL } from "./tokens.ts";
 import { Values } from "./values.ts";
 
@@ -23,7 +23,6 @@ interface Moment {
 
 /** These become the events' own fields. Porcupine's names are among them. */
 const CONSUMED = ["call", "return", "input", "output", "clientid", "value", "time", "index"];
-const BILLION = 1_000_000_000n;
 
 /** Whether the history's first event is such a record. */
 export function holdsRecords(history: History): boolean {
@@ -67,9 +66,9 @@ export function eventsOf(given: History): History {
     out.f[out.length] = etcd ? out.atoms.string(etcd.f) : history.f[record]!;
     if (type === INFO && etcd?.error) putToken(out, "error", out.atoms.string(etcd.error));
     out.process[out.length] = lanes.processOf(record, type);
-    const nanos = ((time % BILLION) + BILLION) % BILLION;
-    out.seconds[out.length] = Number((time - nanos) / BILLION);
-    out.nanos[out.length] = Number(nanos);
+    const { seconds, nanos } = splitNanos(time)!;
+    out.seconds[out.length] = seconds;
+    out.nanos[out.length] = nanos;
     out.endEvent();
   }
   return out.snapshot();
@@ -117,12 +116,13 @@ class Lanes {
     const named = process[record] === ABSENT ? tape[values.fieldAt(record, "clientid")]! : process[record]!;
     const client = isScalar(named) ? named : NULL;
     if (values.name(client) === "nemesis") return client;
+    // To share a process would put it in a session with others.
+    if (client === NULL) return this.out.atoms.string(`+${record}`);
     if (!open.has(client)) open.set(client, []);
     const lanes = open.get(client)!;
     let lane = lanes.indexOf(type === INVOKE ? undefined : record);
     if (lane < 0) lane = lanes.length;
     lanes[lane] = type === INVOKE ? record : undefined;
-    if (client === NULL) return lane;
     return lane === 0 ? client : this.out.atoms.string(`${values.scalar(client)}+${lane}`);
   }
 }

@@ -3,9 +3,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { AlibiError } from "../../histories/errors.ts";
 import { jsonLines } from "../../histories/formats/json.ts";
+import { HistoryReader } from "../../histories/io/reader.ts";
 import { toJson } from "../../histories/json.ts";
 import { GAP, historyOf } from "../../histories/objects.ts";
-import { HistoryReader } from "../../histories/reader.ts";
 import { eventsOf, read, write } from "./reading.ts";
 
 // Integers past 2^53 stay exact here and not in JSON.parse, and -0 is 0, so those have tests of their own.
