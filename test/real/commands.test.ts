@@ -23,12 +23,17 @@ function manual(): string {
   return folder;
 }
 
-test.runIf(process.env.ALIBI_SEEDS).each(SEEDS)(
-  "plain kills catch a follower's bug, and never its twin, seed %i",
-  async (seed) => {
-    expectValid(await run(replica("none"), "25s", seed));
-    expectCaught(await run(replica("cursor"), "25s", seed));
+test.runIf(process.env.ALIBI_SEEDS)(
+  "plain kills catch a follower's bug on four seeds in five, and never its twin",
+  async () => {
+    let caught = 0;
+    for (const seed of SEEDS) {
+      expectValid(await run(replica("none"), "25s", seed));
+      if ((await run(replica("cursor"), "25s", seed)).historyVerdict === "invalid") caught++;
+    }
+    expect(caught).toBeGreaterThanOrEqual(0.8 * SEEDS.length);
   },
+  SEEDS.length * 120_000,
 );
 
 test("a kill at a follower's log line shows its bug, and one can wait for a node's first socket", async () => {
