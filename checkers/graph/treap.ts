@@ -20,6 +20,8 @@ export interface Node<K extends Key, V> {
   readonly right: Tree<K, V>;
   /** The sum of the weights in this subtree. */
   readonly hash: number;
+  /** How many entries this subtree has. */
+  readonly size: number;
 }
 
 export type Tree<K extends Key, V> = Node<K, V> | null;
@@ -27,7 +29,7 @@ export type Tree<K extends Key, V> = Node<K, V> | null;
 export function leaf<K extends Key, V>(key: K, value: V, valueHash: number): Node<K, V> {
   const rank = typeof key === "string" ? hashString(key) : mix(Number(key) | 0, (Number(key) / 2 ** 32) | 0);
   const weight = mix(rank, valueHash);
-  return { key, value, rank, weight, left: null, right: null, hash: weight };
+  return { key, value, rank, weight, left: null, right: null, hash: weight, size: 1 };
 }
 
 export function entry<K extends Key>(key: K, value: string): Node<K, string> {
@@ -36,6 +38,18 @@ export function entry<K extends Key>(key: K, value: string): Node<K, string> {
 
 export function hashOf(tree: Tree<Key, unknown>): number {
   return tree === null ? 0 : tree.hash;
+}
+
+export function sizeOf(tree: Tree<Key, unknown>): number {
+  return tree === null ? 0 : tree.size;
+}
+
+export function countBelow<K extends Key>(tree: Tree<K, unknown>, key: K): number {
+  let count = 0;
+  for (let node = tree; node !== null; node = node.key < key ? node.right : node.left) {
+    if (node.key < key) count += 1 + sizeOf(node.left);
+  }
+  return count;
 }
 
 export function get<K extends Key, V>(tree: Tree<K, V>, key: K): V | undefined {
@@ -120,5 +134,6 @@ function outranks<K extends Key, V>(a: Node<K, V>, b: Node<K, V>): boolean {
 function withChildren<K extends Key, V>(node: Node<K, V>, left: Tree<K, V>, right: Tree<K, V>): Node<K, V> {
   if (left === node.left && right === node.right) return node;
   const { key, value, rank, weight } = node;
-  return { key, value, rank, weight, left, right, hash: (weight + hashOf(left) + hashOf(right)) | 0 };
+  const hash = (weight + hashOf(left) + hashOf(right)) | 0;
+  return { key, value, rank, weight, left, right, hash, size: 1 + sizeOf(left) + sizeOf(right) };
 }

@@ -1,10 +1,10 @@
 /** Takes the store through the revisions, one writer at a time, and says what each misfit depends on. */
 
 import { addTo } from "../../../graph/groups.ts";
-import { everyFrom, get, leaf, merge, remove } from "../../../graph/treap.ts";
+import { get, leaf, merge, remove } from "../../../graph/treap.ts";
 import { Fault, quoteKey } from "../spec/fault.ts";
 import { covers, type EtcdOp, takenSteps, type WatchOp } from "../spec/operation.ts";
-import type { EtcdState } from "../spec/state.ts";
+import { type EtcdState, keysWithLease } from "../spec/state.ts";
 import { rangeFault, stepOrFault } from "../spec/step.ts";
 import { revisionFault } from "../spec/watch.ts";
 import type { Call, Misfit } from "./call.ts";
@@ -84,7 +84,8 @@ export class Replay {
 
   /** Holds the state to every answer that tells of its revision. */
   observe(revision: number, made: EtcdState): Conflict | undefined {
-    const { calls, watches } = this.timeline.at(revision);
+    const { calls } = this.timeline.at(revision);
+    const watches = this.timeline.claimsOn(revision, made.latest.changes);
     let state = made;
     if (watches) {
       for (const { call, events } of watches) {
@@ -164,15 +165,11 @@ function idle(op: EtcdOp): Conflict {
 }
 
 /** Whether or not a revocation made its revision, no key has its lease then. */
-function leftBy({ keys, leases }: EtcdState, op: EtcdOp): Fault | undefined {
-  if (op.f !== "revoke" || !get(leases, op.lease)) return undefined;
-  let left: string | undefined;
-  everyFrom(keys, "", (key, { lease }) => {
-    if (lease === op.lease) left = key;
-    return left === undefined;
-  });
+function leftBy(state: EtcdState, op: EtcdOp): Fault | undefined {
+  if (op.f !== "revoke" || !get(state.leases, op.lease)) return undefined;
+  const [left] = keysWithLease(state, op.lease);
   if (left === undefined) return undefined;
-  return new Fault("lease", () => `key ${quoteKey(left!)} still has the lease at that revision`, left);
+  return new Fault("lease", () => `key ${quoteKey(left)} still has the lease at that revision`, left);
 }
 
 function byLease(calls: readonly Call[]): Map<string, Call[]> {

@@ -8,17 +8,20 @@
 import { countWhile } from "../../../graph/sorted.ts";
 import { Fault } from "../spec/fault.ts";
 import { reachOf, type WatchEvent, type WatchOp } from "../spec/operation.ts";
+import type { Change } from "../spec/state.ts";
 import { firstOf, ownFault } from "../spec/watch.ts";
 import { atOf, type Base, type Call, Impasse } from "./call.ts";
 import { type Compaction, scheduleCompactions } from "./compactions.ts";
 import type { Pool } from "./pool.ts";
+import { type Claim, Silences } from "./silences.ts";
 
 export interface Slot {
   /** The acknowledged transaction that made the revision. With none it is a gap. */
   maker: Call | undefined;
   /** The reads of it, and the grants and revocations that were answered with it. */
   calls: Call[] | undefined;
-  watches: { readonly call: Call; readonly events: readonly WatchEvent[] }[] | undefined;
+  /** Those of the watches that span it, but for their long silences. */
+  watches: Claim[] | undefined;
   /** The call that ends first among those that know of this revision or a later one. */
   dueBy: Call | undefined;
 }
@@ -31,6 +34,8 @@ const BEHIND = new Fault("revision", () => "the store was past that revision");
 const TAKEN = new Fault("revision", () => "only one write can have that revision");
 const AHEAD = new Fault("revision", () => "it reads a revision that its own header has not reached");
 const NO_EVENTS: readonly WatchEvent[] = [];
+/** A shorter silence is quicker to file under each of its revisions. */
+const MIN_SILENT_REVISIONS = 32;
 
 export class Timeline {
   readonly base: Base;
@@ -38,6 +43,7 @@ export class Timeline {
   readonly first: number;
   readonly slots: Slot[] = [];
   compactions: readonly Compaction[] = [];
+  private readonly silences = new Silences();
 
   private constructor(base: Base) {
     this.base = base;
@@ -66,6 +72,14 @@ export class Timeline {
     return this.slots[revision - this.first]!;
   }
 
+  /** What the watches say of a revision that made these changes, in the order of their calls. */
+  claimsOn(revision: number, changes: readonly Change[]): readonly Claim[] | undefined {
+    const { watches } = this.at(revision);
+    if (this.silences.isEmpty) return watches;
+    const broken = changes.flatMap(({ key }) => this.silences.brokenBy(key, revision));
+    return broken.length === 0 ? watches : broken.concat(watches ?? []).sort((a, b) => a.rank - b.rank);
+  }
+
   /** The event just before which the revision is made. */
   deadline(revision: number): number {
     if (revision <= this.first) return this.base.time;
@@ -87,12 +101,14 @@ export class Timeline {
   /** No order has more revisions than `most`. */
   private fileAll(calls: readonly Call[], most: number): Impasse | undefined {
     const isWhole = this.base.lastGap === 0;
-    for (const call of calls) {
+    for (let rank = 0; rank < calls.length; rank++) {
+      const call = calls[rank]!;
       if (call.end < 0) continue;
       if (knownRevision(call) > most) return new Impasse({ call, fault: UNREACHED }, isWhole);
-      const impasse = call.f === "watch" ? this.fileWatch(call, call.op as WatchOp) : this.file(call);
+      const impasse = call.f === "watch" ? this.fileWatch(call, call.op as WatchOp, rank) : this.file(call);
       if (impasse) return impasse;
     }
+    this.silences.sort();
     for (const { at, forcedBy } of this.compactions) {
       if (at > most) return new Impasse({ call: forcedBy, fault: UNREACHED }, isWhole);
       this.require(at, forcedBy);
@@ -135,7 +151,7 @@ export class Timeline {
     return undefined;
   }
 
-  private fileWatch(call: Call, op: WatchOp): Impasse | undefined {
+  private fileWatch(call: Call, op: WatchOp, rank: number): Impasse | undefined {
     const fault = ownFault(op);
     if (fault) return new Impasse({ call, fault }, true);
     const [from, to] = [firstOf(op), reachOf(op)];
@@ -145,11 +161,17 @@ export class Timeline {
     let next = 0;
     for (let revision = Math.max(from, this.first + 1); revision <= to; revision++) {
       while (next < op.events.length && op.events[next]!.revision < revision) next++;
+      const nextEvent = op.events[next]?.revision ?? to + 1;
+      if (nextEvent - revision >= MIN_SILENT_REVISIONS) {
+        this.silences.add({ call, rank, events: NO_EVENTS }, revision, nextEvent - 1);
+        revision = nextEvent - 1;
+        continue;
+      }
       let end = next;
       while (end < op.events.length && op.events[end]!.revision === revision) end++;
       const slot = this.at(revision);
       slot.watches ??= [];
-      slot.watches.push({ call, events: end > next ? op.events.slice(next, end) : NO_EVENTS });
+      slot.watches.push({ call, rank, events: end > next ? op.events.slice(next, end) : NO_EVENTS });
     }
     return undefined;
   }

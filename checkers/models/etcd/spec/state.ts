@@ -1,6 +1,6 @@
 /** The whole store as one value: its keys, its leases, and every revision so far, which watches and past reads need. */
 
-import { everyFrom, get, hashOf, leaf, merge, remove, type Tree } from "../../../graph/treap.ts";
+import { countBelow, everyFrom, get, hashOf, leaf, merge, remove, sizeOf, type Tree } from "../../../graph/treap.ts";
 import { hashText, scramble } from "../../linearizable/spec/cells.ts";
 import { covers, type Found, type Span, type Stored } from "./operation.ts";
 
@@ -29,6 +29,8 @@ export interface Revision {
 export interface EtcdState {
   readonly keys: Tree<string, Held>;
   readonly leases: Tree<string, true>;
+  /** The keys that have a lease, each under its lease, a space and its name. */
+  readonly leased: Tree<string, string>;
   readonly compacted: number;
   readonly latest: Revision;
 }
@@ -36,12 +38,27 @@ export interface EtcdState {
 export const INITIAL: EtcdState = {
   keys: null,
   leases: null,
+  leased: null,
   compacted: -1,
   latest: { number: 1, changes: [], earlier: undefined, jump: undefined, hash: 0 },
 };
 
 export function withChange(keys: EtcdState["keys"], { key, now }: Change): EtcdState["keys"] {
   return now ? merge(keys, leaf(key, now, now.mod)) : remove(keys, key);
+}
+
+export function withLeaseChange(leased: EtcdState["leased"], { key, was, now }: Change): EtcdState["leased"] {
+  if (was?.lease === now?.lease) return leased;
+  const rest = was && was.lease !== "0" ? remove(leased, `${was.lease} ${key}`) : leased;
+  return now && now.lease !== "0" ? merge(rest, leaf(`${now.lease} ${key}`, key, 0)) : rest;
+}
+
+/** In order. */
+export function keysWithLease({ keys, leased }: EtcdState, lease: string): string[] {
+  const found: string[] = [];
+  if (lease === "0") everyFrom(keys, "", (key, held) => held.lease !== lease || found.push(key) > 0);
+  else everyFrom(leased, `${lease} `, (name, key) => name.startsWith(`${lease} `) && found.push(key) > 0);
+  return found;
 }
 
 export function following(earlier: Revision, changes: readonly Change[]): Revision {
@@ -77,13 +94,13 @@ export function listed(keys: EtcdState["keys"], span: Span, limit: number): { fi
     const one = get(keys, span.start);
     return one ? { first: [found(span.start, one)], count: 1 } : { first: [], count: 0 };
   }
-  const listing = { first: [] as Found[], count: 0 };
-  everyFrom(keys, span.start, (key, held) => {
-    if (!covers(span, key)) return false;
-    if (listing.count++ < limit) listing.first.push(found(key, held));
-    return true;
-  });
-  return listing;
+  const first: Found[] = [];
+  everyFrom(keys, span.start, (key, held) => covers(span, key) && first.push(found(key, held)) < limit);
+  if (first.length < limit) return { first, count: first.length };
+  return {
+    first,
+    count: (span.end === "\0" ? sizeOf(keys) : countBelow(keys, span.end)) - countBelow(keys, span.start),
+  };
 }
 
 export function hashState({ leases, compacted, latest }: EtcdState): number {

@@ -1,10 +1,19 @@
 /** What an operation does to the store, or why it cannot have had its answer there. */
 
 import { brief } from "../../../../histories/json.ts";
-import { everyFrom, get, leaf, merge, remove } from "../../../graph/treap.ts";
+import { get, leaf, merge, remove } from "../../../graph/treap.ts";
 import { Fault, quoteKey, quoteStored, sameStored } from "./fault.ts";
 import type { Condition, EtcdOp, RangeStep, Stored } from "./operation.ts";
-import { type Change, type EtcdState, following, keysAt, listed, withChange } from "./state.ts";
+import {
+  type Change,
+  type EtcdState,
+  following,
+  keysAt,
+  keysWithLease,
+  listed,
+  withChange,
+  withLeaseChange,
+} from "./state.ts";
 import { watchFault } from "./watch.ts";
 
 /** The search meets this at nearly every wrong turn, so it is made once. */
@@ -42,8 +51,9 @@ function apply(state: EtcdState, op: EtcdOp): EtcdState | Fault {
       return { ...state, leases: merge(state.leases, leaf(op.lease, true as const, 0)) };
     case "revoke": {
       if (!get(state.leases, op.lease)) return state;
-      const changes: Change[] = [];
-      everyFrom(state.keys, "", (key, was) => was.lease !== op.lease || changes.push({ key, was, now: undefined }) > 0);
+      const changes = keysWithLease(state, op.lease).map(
+        (key): Change => ({ key, was: get(state.keys, key), now: undefined }),
+      );
       return committed(
         { ...state, leases: remove(state.leases, op.lease) },
         changes.reduce(withChange, state.keys),
@@ -100,7 +110,8 @@ function noLease(lease: string): Fault {
 
 function committed(state: EtcdState, keys: EtcdState["keys"], changes: readonly Change[]): EtcdState {
   if (changes.length === 0) return state;
-  return { keys, leases: state.leases, compacted: state.compacted, latest: following(state.latest, changes) };
+  const leased = changes.reduce(withLeaseChange, state.leased);
+  return { keys, leases: state.leases, leased, compacted: state.compacted, latest: following(state.latest, changes) };
 }
 
 export function rangeFault(keys: EtcdState["keys"], step: RangeStep): Fault | undefined {

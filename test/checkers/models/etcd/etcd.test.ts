@@ -206,3 +206,23 @@ test.each([
     expect(anomalies[0]?.signature.split(":")[2] ?? verdict).toBe(expected);
   }
 });
+
+test.each([
+  ["valid", { Key: "z" }, 2],
+  ["valid", { Key: "ab", WithPrefix: true }, 41],
+  ["invalid", { Key: "ab", WithPrefix: true }, 40],
+  ["valid", { Key: "ab" }, 2],
+  ["invalid", { Key: "abc" }, 2],
+])("a long silence is %s for a watch of %j from revision %i", async (verdict, filter, Revision) => {
+  const puts = Array.from({ length: 99 }, (_, i) => put(i + 2 === 40 ? "abc" : "x", `${i}`, i + 2));
+  const calls = [
+    ...puts.map(({ Input, Output }) => ["txn", Input, Output]),
+    ["watch", { Watch: { ...filter, Revision } }, progress(100)],
+    ["watch", { Watch: { ...filter, Revision: 3 } }, progress(39)],
+  ];
+  const events = calls.flatMap(([f, asked, answered]) => [
+    { process: 0, type: "invoke", f, value: asked },
+    { process: 0, type: "ok", f, value: answered },
+  ]);
+  expect((await verified(events, options)).verdict).toBe(verdict);
+});
