@@ -17,7 +17,7 @@ import { counter as counterSpec } from "../../linearizable/spec/counter.ts";
 import type { Findings, InvariantEvidence } from "./findings.ts";
 import { type Carried, type Invariant, invariantChecker } from "./invariant.ts";
 import type { Subject } from "./subject.ts";
-import { isSumOfSome } from "./sums.ts";
+import { SubsetSums } from "./sums.ts";
 
 /** Sums of the positive and of the negative adds. */
 interface Sums {
@@ -84,6 +84,7 @@ function judge(subject: Subject, findings: Findings, past: Past, lags: boolean):
   const openReads = new Map<number, Sums>();
   /** The adds that have begun, less those that no read still to end can doubt. */
   let recent: number[] = [];
+  const sums = new SubsetSums();
   let reads = 0;
   let { wasSettled } = past;
   for (const event of subject.events) {
@@ -127,7 +128,7 @@ function judge(subject: Subject, findings: Findings, past: Past, lags: boolean):
       const [isSure, isSureForAll] = [isSureFor(operation), isSureFor(Math.min(oldest, operation))];
       recent = recent.filter((add) => !isSureForAll(add));
       const uncertain = recent.filter((add) => !isSure(add));
-      judgeSum(subject, findings, operation, value, plus(initial, plus(sure.up, sure.down)), uncertain);
+      judgeSum(subject, findings, operation, value, plus(initial, plus(sure.up, sure.down)), uncertain, sums);
     }
   }
 
@@ -144,12 +145,13 @@ function judgeSum(
   value: Integer,
   certain: Integer,
   uncertain: number[],
+  sums: SubsetSums,
 ): void {
   const endOf = (add: number): number => lastEventOf(subject.input.operations, add);
   const amounts = uncertain
     .sort((a, b) => endOf(a) - endOf(b))
     .map((add) => subject.integerAt(add, subject.echoedAt(add)));
-  const fits = isSumOfSome(plus(value, -certain), amounts);
+  const fits = sums.isSumOfSome(plus(value, -certain), amounts);
   if (fits === undefined) findings.doubt("too many adds are in doubt to tell whether a final read is a sum of some");
   if (fits !== false) return;
   findings.anomaly("impossible-sum", () => {

@@ -114,20 +114,32 @@ export const growOnlySet = invariantChecker({
     const heldBy = new Int32Array(elements.count).fill(-1);
     const isSettled = new Uint8Array(elements.count);
     const isLost = new Uint8Array(elements.count);
+    /** The elements that were acknowledged or read so far, less the lost. Only these can be missing from a final read. */
+    let due: number[] = [];
+    const wasDue = new Uint8Array(elements.count);
+    const expect = (element: number): void => {
+      if (!wasDue[element]) due.push(element);
+      wasDue[element] = 1;
+    };
+    const { puts, elementOf } = elements;
+    let put = 0;
     for (const read of reads) {
+      for (; put < puts.length && puts[put]! < read; put++) if (known[elementOf[put]!]! >= 0) expect(elementOf[put]!);
       for (const at of subject.itemsAt(read, subject.resultAt(read))) {
         const element = elements.returned(read, at, findings);
         if (element < 0) continue;
+        expect(element);
         heldBy[element] = read;
         if (read === last) isSettled[element] = 1;
         if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
       }
-      for (let element = 0, count = subject.isFinal(read) ? elements.count : 0; element < count; element++) {
-        const by = known[element]!;
-        if (heldBy[element] === read || isLost[element] || by < 0 || !subject.precedes(by, read)) continue;
+      if (!subject.isFinal(read)) continue;
+      const lost = due.filter((element) => heldBy[element] !== read && subject.precedes(known[element]!, read));
+      for (const element of lost.sort((a, b) => a - b)) {
         isLost[element] = 1;
-        findings.anomaly("lost-element", () => missing(subject, elements, element, by, read, "final"));
+        findings.anomaly("lost-element", () => missing(subject, elements, element, known[element]!, read, "final"));
       }
+      if (lost.length > 0) due = due.filter((element) => !isLost[element]);
     }
     for (let element = 0; element < elements.count; element++) {
       if (isSettled[element]) findings.count("present");
