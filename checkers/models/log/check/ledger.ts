@@ -38,6 +38,8 @@ export class Ledger {
   private readonly garbage = new Set<number>();
   /** For a message with no offset yet, the lowest of those that its process has sent to the partition since. */
   private readonly lowestLater = new Map<number, number>();
+  /** By partition, the last message that a final poll has looked at, and those up to it that had no offset. */
+  private readonly swept = new Map<Partition, { readonly last: number; readonly unplaced: number[] }>();
   private readonly options: LogOptions;
 
   constructor(options: LogOptions) {
@@ -93,12 +95,15 @@ export class Ledger {
   /** A final poll has left its consumer at `place`, at the end. `since` counts the events before it began. */
   reachEnd(partition: Partition, place: Place, wasRewound: boolean, poll: number, since: number): void {
     const { messages, senders } = this;
-    for (let message = partition.first; message !== NONE; message = messages.next[message]!) {
+    const { entries } = partition;
+    const rank = place.entry === START ? 0 : this.entries.rankOf(partition, this.entries.offsetOf(place.entry));
+    const ahead = new Set(entries.slice(rank).map((entry) => this.entries.message[entry]!));
+    for (const message of [...ahead, ...(wasRewound ? this.unplacedIn(partition) : [])].sort((a, b) => a - b)) {
       const sender = messages.sender[message]!;
       if (!this.isStored(message) || senders.knownAt[sender]! >= since) continue;
       const entry = messages.entry[message]!;
       const isExcused = messages.polled[message] !== NONE && this.options.allowDuplicates;
-      if (entry === NONE ? !wasRewound : isExcused || !this.entries.isBefore(place.entry, entry)) continue;
+      if (entry !== NONE && (isExcused || !this.entries.isBefore(place.entry, entry))) continue;
       const value = showCell(messages.cellOf(message));
       const witness = {
         kind: "missing-at-end",
@@ -129,6 +134,17 @@ export class Ledger {
   isStored(message: number): boolean {
     const sender = this.messages.sender[message]!;
     return sender !== NONE && this.senders.knownBy[sender] !== NONE && this.senders.state[sender] !== FAIL;
+  }
+
+  /** The messages with no known offset, but for those that failed. */
+  private unplacedIn(partition: Partition): number[] {
+    const { entry, sender, next } = this.messages;
+    const { last = NONE, unplaced: suspects = [] } = this.swept.get(partition) ?? {};
+    for (let message = last === NONE ? partition.first : next[last]!; message !== NONE; message = next[message]!)
+      suspects.push(message);
+    const unplaced = suspects.filter((each) => entry[each] === NONE && this.senders.state[sender[each]!] !== FAIL);
+    this.swept.set(partition, { last: partition.last, unplaced });
+    return unplaced;
   }
 
   private commit(sender: number, sending: Sending | undefined, by: number, now: number): void {
