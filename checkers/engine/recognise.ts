@@ -65,7 +65,10 @@ export function requireModelFits(
 ): void {
   const count = Math.min(operations.count, SAMPLED_OPERATIONS);
   const samples = Array.from({ length: count }, (_, operation) => sampleOf(values, operations, operation));
-  const misfit = samples.findIndex((sample) => !model.recognises(sample));
+  // The answer to an open call may yet replace an odd value.
+  const mayYetFit = ({ f }: SampledOperation, operation: number): boolean =>
+    operations.completion[operation]! < 0 && model.recognises({ f, value: null });
+  const misfit = samples.findIndex((sample, operation) => !model.recognises(sample) && !mayYetFit(sample, operation));
   if (misfit < 0) return;
   const others = models.filter((other) => samples.every((sample) => other.recognises(sample)));
   if (others.length === 0) return;

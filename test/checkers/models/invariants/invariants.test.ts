@@ -192,3 +192,11 @@ test.each([
     expect((await check(simulate({ ...options, bug, bugRate: 0.3 }), { model })).anomalyTypes).toEqual([type]);
   }
 });
+
+test("an open read's odd value is no sign of another model, though its answer is", async () => {
+  const asked = { process: 0, type: "invoke", f: "read", value: 0 };
+  expect((await check([asked], { model: "set" })).verdict).toBe("unknown");
+  await expect(check([asked, { ...asked, type: "ok" }], { model: "set" })).rejects.toMatchObject({
+    code: "wrong-model",
+  });
+});
