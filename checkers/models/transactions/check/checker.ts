@@ -16,7 +16,15 @@ import type { CommonOptions } from "../../../engine/options.ts";
 import type { Verdict } from "../../../engine/report.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { requireRegisters } from "../../linearizable/spec/misfit.ts";
-import { type AnomalyType, byGravity, isCaseOf, parseType, REAL_TIME_ORDER, typeName } from "../spec/anomaly-types.ts";
+import {
+  type AnomalyType,
+  byGravity,
+  DATA_ORDER,
+  isCaseOf,
+  parseType,
+  REAL_TIME_ORDER,
+  typeName,
+} from "../spec/anomaly-types.ts";
 import {
   defaultLevel,
   exactLevel,
@@ -30,6 +38,7 @@ import {
 import { Analysis, EXCUSED } from "./analysis.ts";
 import { countChanges } from "./changes.ts";
 import { commitOrders, levelsToProve } from "./commit-orders.ts";
+import { mayHideLostUpdate } from "./repeated-versions.ts";
 import { byConnectedKeys } from "./sharding.ts";
 import { type DataType, indexWrites, READ, readTransactions, type Transactions } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
@@ -141,6 +150,7 @@ function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
 
 /** Does the work that would find a named anomaly. Returns why its absence is not certain, if it is not. */
 function lookFor(analysis: Analysis, named: AnomalyType): string[] {
+  if (named.base === "lost-update") return lookForLostUpdates(analysis);
   const { lists, txns, isPlain } = analysis.evidence.versions;
   const sought = Object.entries(FOUND_BY).filter(([base]) => isCaseOf({ base, order: named.order }, named));
   return sought.flatMap(([base, family]) => {
@@ -156,6 +166,18 @@ function lookFor(analysis: Analysis, named: AnomalyType): string[] {
     const why = analysis.reasons.get(level) ?? "other anomalies keep it from being ruled out";
     return [`${typeName(named.base, named.order)}: ${why}`];
   });
+}
+
+/** Tracing finds them all, unless an update's read has several possible writers. Then only an execution rules them out. */
+function lookForLostUpdates(analysis: Analysis): string[] {
+  const isRuledOut = (): boolean => analysis.verdict(levelNamed("cursor-stability").level) === "valid";
+  if (isRuledOut() || analysis.anomalies.count("lost-update") > 0 || !mayHideLostUpdate(analysis.evidence.versions))
+    return [];
+  analysis.decide(exactLevel("snapshot-isolation", DATA_ORDER));
+  if (isRuledOut()) return [];
+  return [
+    "lost-update: two updates of a key read a value that has several possible writers, and may have read the same one",
+  ];
 }
 
 function coverageOf({ txns, isPlain, counts: { reads, writesRead } }: Versions) {

@@ -9,7 +9,7 @@ import { membersOf } from "../../../graph/groups.ts";
 import { matches } from "../spec/predicates.ts";
 import { scanFaults } from "./scans.ts";
 import { EARLIER_WRITE, FINAL_WRITE, READ, type Scan, type Transactions } from "./transactions.ts";
-import { INITIAL, OPEN, type ReadTracer, UNJUDGED } from "./versions.ts";
+import { INITIAL, OPEN, type ReadTracer, UNJUDGED, type Versions } from "./versions.ts";
 
 /** A transaction that is missing in a gap may have written any value again, unless real time puts it after the read. */
 export function isJudged(
@@ -36,6 +36,25 @@ export function traceRepeated(tracer: ReadTracer): void {
         !matches(predicate, txns.values.decode(txns.valueAt[step]!)),
     );
   for (const fault of scanFaults(txns, mayBeEmpty)) tracer.reportScan(fault);
+}
+
+/** Whether two transactions began with the same value of a key and then wrote the key, where a read is `OPEN`. */
+export function mayHideLostUpdate({ txns, source }: Versions): boolean {
+  const { owner, role, keyAt, values, valueAt, stepsOfKey } = txns;
+  for (let key = 0; key < keyAt.length; key++) {
+    /** By value, the first read that an update was based on. */
+    const updates = new Map<number, number>();
+    let read = -1;
+    for (const step of membersOf(stepsOfKey, key)) {
+      if (read < 0 || owner[read] !== owner[step]) read = step;
+      if (role[step] !== FINAL_WRITE || role[read] !== READ) continue;
+      const value = values.identity(valueAt[read]!);
+      const other = updates.get(value);
+      if (other === undefined) updates.set(value, read);
+      else if (source[read] === OPEN || source[other] === OPEN) return true;
+    }
+  }
+  return false;
 }
 
 /** The writes of one value to a key. */

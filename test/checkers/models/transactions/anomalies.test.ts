@@ -169,6 +169,8 @@ describe("levels and named anomalies", () => {
     ["G2", "wx1 fail | rx=1", "unknown"],
     ["write-skew", "rx ay1 | ry ax1", "invalid"],
     ["write-skew", "rx ay1 | ry1 ax1", "valid"],
+    ["lost-update", "wx1 | wx1 | rx=1 wx2 | rx=1 wx3 | rx=1 wx4", "unknown"],
+    ["lost-update", "wx1 | rx=1 wx2 | wx1 | rx=1 wx3", "valid"],
   ])("looking only for %s in %s", async (name, text, verdict) => {
     expect((await check(history(text), { consistencyModels: [], anomalies: [name] })).verdict).toBe(verdict);
   });
