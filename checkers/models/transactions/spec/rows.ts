@@ -4,7 +4,7 @@ import { AtomTable } from "../../../../histories/atoms.ts";
 import { OK } from "../../../../histories/history.ts";
 import { MAX_NUMBER_LENGTH } from "../../../../histories/limits.ts";
 import { type Operations, resultOf } from "../../../../histories/operations.ts";
-import { isAtom, isList, isMap, NULL } from "../../../../histories/tokens.ts";
+import { after, isAtom, isList, isMap, NULL, payloadOf } from "../../../../histories/tokens.ts";
 import { itemsAt, Values } from "../../../../histories/values.ts";
 
 const INTEGER = /^(0|-?[1-9]\d*)$/;
@@ -38,11 +38,8 @@ export function spellsInteger(values: Values, token: number): boolean {
   return typeof scalar === "string" && scalar.length <= MAX_NUMBER_LENGTH && INTEGER.test(scalar);
 }
 
-/**
- * JSON can give a map only strings for keys. So in a map of rows "5" is the key 5, unless the history has such strings
- * for keys elsewhere too. Returns the values with those keys replaced.
- */
-export function withIntegerKeys(values: Values, operations: Operations): Values {
+/** Where maps of rows have keys such as "5", and whether there is such a key anywhere else. */
+export function speltKeys(values: Values, operations: Operations): { inMaps: number[]; isElsewhere: boolean } {
   const { history } = values;
   const { tape } = history;
   const inMaps: number[] = [];
@@ -58,14 +55,25 @@ export function withIntegerKeys(values: Values, operations: Operations): Values 
     const at = history.valueAt[resultOf(operations, operation)]!;
     if (isInit(values, operations, operation)) noteRows(history.valueAt[operations.call[operation]!]!);
     else {
-      for (const step of isList(tape[at]!) ? itemsAt(tape, at) : []) {
-        const [name = 0, key = 0, rows = 0] = isList(tape[step]!) ? itemsAt(tape, step) : [];
-        if (values.name(tape[name]!) === "rp") noteRows(rows);
-        else elsewhere.add(tape[key]!);
+      for (let step = at + 1, end = isList(tape[at]!) ? after(tape, at) : 0; step < end; step = after(tape, step)) {
+        if (!isList(tape[step]!) || payloadOf(tape[step]!) < 2) continue;
+        if (values.name(tape[step + 1]!) === "rp") noteRows(itemsAt(tape, step)[2] ?? 0);
+        else if (isAtom(tape[step + 2]!)) elsewhere.add(tape[step + 2]!);
       }
     }
   }
-  if (inMaps.length === 0 || [...elsewhere].some((token) => spellsInteger(values, token))) return values;
+  return { inMaps, isElsewhere: [...elsewhere].some((token) => spellsInteger(values, token)) };
+}
+
+/**
+ * JSON can give a map only strings for keys. So in a map of rows "5" is the key 5, unless the history has such strings
+ * for keys elsewhere too. Returns the values with those keys replaced.
+ */
+export function withIntegerKeys(values: Values, operations: Operations): Values {
+  const { history } = values;
+  const { tape } = history;
+  const { inMaps, isElsewhere } = speltKeys(values, operations);
+  if (inMaps.length === 0 || isElsewhere) return values;
 
   // A negative or large key may have no token yet.
   const atoms = new AtomTable();

@@ -17,6 +17,7 @@ import { READ, readTransactions, type Transactions } from "../check/transactions
 import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { defaultLevel, exactLevel, levelsNamed } from "../spec/levels.ts";
 import type { RegisterOptions } from "../spec/options.ts";
+import { speltKeys } from "../spec/rows.ts";
 import { Hindsight } from "./hindsight.ts";
 import { judgePart } from "./part.ts";
 import { Prover } from "./prover.ts";
@@ -56,6 +57,9 @@ export class TransactionWatcher implements Watcher {
   private hasScans = false;
   /** It found the run not to be plain, or to have scans, only after it had let events go. */
   private learntLate = false;
+  /** Some window took the key "5" of a map of rows for 5; and some window had such a string for a key elsewhere. */
+  private hasRespelt = false;
+  private hasSpeltElsewhere = false;
 
   constructor(subject: Subject, lessons: Lessons = {}) {
     const { maxSteps, versionOrder, commitTimeField }: RegisterOptions = subject.options;
@@ -84,7 +88,14 @@ export class TransactionWatcher implements Watcher {
     const isPlain = this.staysPlain(events, txns, numbers);
     if (this.prover) this.prover.isPlain = isPlain;
     this.mayMiss ||= operations.gap >= 0;
-    if (!operations.hasRealTime && operations.count > 0) [this.prover, this.isBeyondProof] = [undefined, true];
+    // A run with rows is not plain, and the pass that decides it knows that from its start.
+    if (this.changes) {
+      if (txns.values !== values) this.hasRespelt = true;
+      else this.hasSpeltElsewhere ||= speltKeys(values, operations).isElsewhere;
+    }
+    const isMisspelt = this.hasRespelt && this.hasSpeltElsewhere;
+    if (isMisspelt || (!operations.hasRealTime && operations.count > 0))
+      [this.prover, this.isBeyondProof] = [undefined, true];
 
     const failure = this.prover?.prove(events, txns, numbers);
     if (this.prover && !failure) return undefined;

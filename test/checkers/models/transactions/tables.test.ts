@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { checkHistory } from "../../../../checkers/check.ts";
 import { GAP, historyOf } from "../../../../histories/objects.ts";
 import { check, verify } from "../../../../src/index.ts";
 import { reportBody } from "../../../../src/report/html/report.ts";
@@ -229,4 +230,11 @@ test("an event whose key is null has none", async () => {
   expect((await at("strict-serializable", run(1))).verdict).toBe("valid");
   const report = await at("strict-serializable", run(null));
   expect([report.verdict, (await verify(run(null), report)).verdict]).toEqual(["invalid", "verified"]);
+});
+
+test('a stream takes the row key "5" as the whole history does, however far off the other such key is', async () => {
+  const filler = Array.from({ length: 150 }, (_, i) => [[w("x", i)], [r("x", i)]]).flat();
+  const events = history({ 5: 1 }, [r(5, 1)], ...filler, [w("7", 1)]);
+  const streamed = await checkHistory(historyOf(events), { model }, { sizes: { short: 4, batch: 32, margin: 16 } });
+  expect([streamed.verdict, (await check(events, { model })).verdict]).toEqual(["invalid", "invalid"]);
 });
