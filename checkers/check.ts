@@ -4,7 +4,7 @@ import { AlibiError } from "../histories/errors.ts";
 import type { History } from "../histories/history.ts";
 import type { Taker } from "../histories/io/reader.ts";
 import { pairAndName } from "../histories/names.ts";
-import { type Operations, pairOperations } from "../histories/operations.ts";
+import { type Operations, operationsWith, pairOperations } from "../histories/operations.ts";
 import { Values } from "../histories/values.ts";
 import { buildReport } from "./engine/check.ts";
 import { validateExpected } from "./engine/expected.ts";
@@ -152,7 +152,7 @@ export async function batchValidator(options: CheckOptions): Promise<(values: Va
     requireModelFits(model, MODELS, values, operations);
     const shaped = withShape(options, new ShapeFinder(model, options).advance(values, operations));
     if (checker.validateBatch) checker.validateBatch(inputOf(values, operations, shaped));
-    else checker.check(inputOf(values, { ...operations, gap: 0 }, shaped));
+    else checker.check(inputOf(values, operationsWith(operations, { gap: 0 }), shaped));
   };
 }
 

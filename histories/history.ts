@@ -70,3 +70,15 @@ export function nanosBetween({ seconds, nanos }: History, from: number, to: numb
 export function plainName(name: string): string {
   return name.trim().replace(/^:/, "").toLowerCase();
 }
+
+/**
+ * A copy with some columns replaced. It is written out because V8 gives the result of a spread a hidden class of its
+ * own, and each loop that meets a new class is compiled again, and slower.
+ */
+export function historyWith(history: History, changes: Partial<History>): History {
+  const { length, type, process, f, index, seconds, nanos, line, keyAt, valueAt, fieldsAt, tape, atoms } = {
+    ...history,
+    ...changes,
+  };
+  return { length, type, process, f, index, seconds, nanos, line, keyAt, valueAt, fieldsAt, tape, atoms };
+}

@@ -29,6 +29,15 @@ export interface Operations {
   readonly faults: readonly number[];
 }
 
+/** A copy with some parts replaced, which keeps the hidden class as `historyWith` does. */
+export function operationsWith(operations: Operations, changes: Partial<Operations>): Operations {
+  const { count, call, completion, outcome, session, sessionCount, hasRealTime, gap, lostStarts, faults } = {
+    ...operations,
+    ...changes,
+  };
+  return { count, call, completion, outcome, session, sessionCount, hasRealTime, gap, lostStarts, faults };
+}
+
 /**
  * The event before which the operation cannot have taken effect, in a history with real time.
  * A missing invocation came after the gap, and after its process's previous operation.
@@ -91,7 +100,7 @@ export class Pairing {
 
   /** `hasRealTime` is for a part of a run that is known to have invocations. */
   constructor(hasRealTime = false) {
-    this.operations = { ...this.operations, hasRealTime };
+    this.operations = operationsWith(this.operations, { hasRealTime });
   }
 
   /**

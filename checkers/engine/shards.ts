@@ -2,7 +2,7 @@
 
 import { HistoryBuilder } from "../../histories/builder.ts";
 import { eventName, type History } from "../../histories/history.ts";
-import type { Operations } from "../../histories/operations.ts";
+import { type Operations, operationsWith } from "../../histories/operations.ts";
 import { accumulate, groupBy, membersOf } from "../graph/groups.ts";
 
 /** A smaller history is checked before another thread has started and warmed up. */
@@ -52,7 +52,7 @@ export function onlyOperations(operations: Operations, members: Int32Array): Ope
     if (operations.gap >= 0 && operations.lostStarts.has(operation))
       lostStarts.set(place, operations.lostStarts.get(operation)!);
   }
-  return { ...operations, count, call, completion, session, outcome, lostStarts };
+  return operationsWith(operations, { count, call, completion, session, outcome, lostStarts });
 }
 
 /** Where the events of some operations are, ascending. */

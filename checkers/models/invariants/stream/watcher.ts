@@ -7,6 +7,7 @@
 import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
 import { OK, type Value } from "../../../../histories/history.ts";
 import { toJson } from "../../../../histories/json.ts";
+import { operationsWith } from "../../../../histories/operations.ts";
 import { hasTested, SAW_WRITE } from "../../../engine/activity.ts";
 import { type CheckInput, inputOf } from "../../../engine/input.ts";
 import type { Judgement, Proof } from "../../../engine/model.ts";
@@ -61,7 +62,7 @@ export class InvariantWatcher implements Watcher {
     if (firstNew === operations.count && completed.length === 0) return undefined;
     const judgement = this.check({
       ...input,
-      operations: { ...operations, gap: operations.gap < 0 ? history.length : operations.gap },
+      operations: operationsWith(operations, { gap: operations.gap < 0 ? history.length : operations.gap }),
     });
     return judgement.verdict === "invalid" ? { ...judgement, warnings: [] } : undefined;
   }

@@ -1,6 +1,7 @@
 /** Parses recent operations for a search that outlives them. */
 
 import { withRoom } from "../../../../histories/columns.ts";
+import { operationsWith } from "../../../../histories/operations.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import { CallReader } from "../spec/key-history.ts";
 import type { Call, Spec } from "../spec/spec.ts";
@@ -31,7 +32,7 @@ export class RunReader<Op> extends CallReader<Op> {
     }
     for (const operation of completed) this.completions[operation] = positions[completion[operation]!]!;
     this.values = values;
-    this.operations = { ...operations, call: this.calls, completion: this.completions };
+    this.operations = operationsWith(operations, { call: this.calls, completion: this.completions });
     this.local.values = values;
     this.local.operations = operations;
   }

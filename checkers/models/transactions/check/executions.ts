@@ -4,7 +4,7 @@
  */
 
 import { INFO, OK } from "../../../../histories/history.ts";
-import { type Operations, startOf } from "../../../../histories/operations.ts";
+import { type Operations, operationsWith, startOf } from "../../../../histories/operations.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { findComponents } from "../../../graph/components.ts";
 import { meetDemands, type Outcome, type Sweep } from "../../../graph/demands.ts";
@@ -21,7 +21,7 @@ import { addKeyOrder } from "./key-order.ts";
 import { Observations } from "./observations.ts";
 import { SightRules } from "./sight-rules.ts";
 import { SnapshotRules } from "./snapshot-rules.ts";
-import type { Transactions } from "./transactions.ts";
+import { type Transactions, transactionsWith } from "./transactions.ts";
 import { OPEN, type Versions } from "./versions.ts";
 import { movesOf } from "./write-orders.ts";
 
@@ -175,7 +175,7 @@ function withStarts(txns: Transactions): Transactions {
     if (outcome[txn] === INFO) timeouts.push(completion[txn]!);
     ended[session[txn]!] = completion[txn]!;
   }
-  return { ...txns, operations: { ...txns.operations, hasRealTime: true, lostStarts } };
+  return transactionsWith(txns, { operations: operationsWith(txns.operations, { hasRealTime: true, lostStarts }) });
 }
 
 /**

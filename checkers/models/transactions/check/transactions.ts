@@ -3,7 +3,7 @@
 import type { AlibiError } from "../../../../histories/errors.ts";
 import { eventName, FAIL, type History, OK, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
-import { errorAt, lastEventOf, type Operations } from "../../../../histories/operations.ts";
+import { errorAt, lastEventOf, type Operations, operationsWith } from "../../../../histories/operations.ts";
 import { prefetchTokens } from "../../../../histories/prefetch.ts";
 import type { Values } from "../../../../histories/values.ts";
 import { type Groups, groupBy } from "../../../graph/groups.ts";
@@ -67,6 +67,18 @@ export interface Transactions {
   readonly settled?: ReadonlySet<number>;
 }
 
+/** A copy with some parts replaced, which keeps the hidden class as `historyWith` does. */
+export function transactionsWith(txns: Transactions, changes: Partial<Transactions> = {}): Transactions {
+  const all = { ...txns, ...changes };
+  const { dataType, history, values, operations, count, firstStep, owner, key, valueAt, role, keyAt, objectAt } = all;
+  const { stepsOfKey, scans, hasRows, initial, opening, isPart, settled } = all;
+  // biome-ignore format: the names are those above
+  return {
+    dataType, history, values, operations, count, firstStep, owner, key, valueAt, role, keyAt, objectAt,
+    stepsOfKey, scans, hasRows, initial, opening, isPart, settled,
+  };
+}
+
 export function readTransactions(values: Values, operations: Operations, dataType: DataType): Transactions {
   const { history } = values;
   const { count } = operations;
@@ -88,7 +100,7 @@ export function readTransactions(values: Values, operations: Operations, dataTyp
   const columns = { firstStep, owner, key, valueAt: reader.valueAt, role, stepsOfKey };
   const keys = { keyAt: reader.keyAt.view(), objectAt: reader.objectAt.view() };
   const rows = { scans, hasRows, initial: new Map(), opening: -1 };
-  const txns = { dataType, history, values, operations, count, ...columns, ...keys, ...rows };
+  const txns = transactionsWith({ dataType, history, values, operations, count, ...columns, ...keys, ...rows });
   if (hasRows) markUnsureDeletes(txns);
   return txns;
 }
@@ -103,7 +115,7 @@ export function readHistory(values: Values, operations: Operations, dataType: Da
     initial.set(txns.key[step]!, { identity: txns.values.identity(at), value: txns.values.decode(at) });
   }
   const outcome = operations.outcome.slice(0, operations.count).fill(FAIL, 0, 1);
-  return { ...txns, initial, opening: 0, operations: { ...operations, outcome } };
+  return transactionsWith(txns, { initial, opening: 0, operations: operationsWith(operations, { outcome }) });
 }
 
 /** The number by which reports name a transaction: that of its completion, as in Elle. */

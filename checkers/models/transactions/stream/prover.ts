@@ -11,9 +11,10 @@
  */
 
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { operationsWith } from "../../../../histories/operations.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import type { WindowSizes } from "../../../engine/window-sizes.ts";
-import { finalWriteOf, READ, type Transactions } from "../check/transactions.ts";
+import { finalWriteOf, READ, type Transactions, transactionsWith } from "../check/transactions.ts";
 import { type Hindsight, withReads } from "./hindsight.ts";
 import type { Summaries } from "./summaries.ts";
 import { windowOrder } from "./window-order.ts";
@@ -67,7 +68,10 @@ export class Prover {
     const settled = new Set(begun);
     if (this.isPlain) for (const txn of begun) forgetSnapshot(txns, txn);
     // No gap excuses a read here.
-    const rebased = { ...txns, settled, operations: { ...txns.operations, outcome, gap: -1 } };
+    const rebased = transactionsWith(txns, {
+      settled,
+      operations: operationsWith(txns.operations, { outcome, gap: -1 }),
+    });
     const reads =
       this.hindsight?.foresee(events, rebased, (key) => summaries.length[numbers[key]!]!, this.isPlain) ?? [];
     const failure = { rebased, misfits, lateReaders: reads.map(({ reader }) => reader) };

@@ -2,11 +2,12 @@
 
 import { copyInto, withRoom } from "../../../../histories/columns.ts";
 import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
+import { historyWith } from "../../../../histories/history.ts";
 import { ABSENT, after, isList, listToken, NULL } from "../../../../histories/tokens.ts";
 import { Values } from "../../../../histories/values.ts";
 import { membersOf } from "../../../graph/groups.ts";
 import { Numbering } from "../../../graph/numbering.ts";
-import { finalWriteOf, READ, type Row, type Transactions } from "../check/transactions.ts";
+import { finalWriteOf, READ, type Row, type Transactions, transactionsWith } from "../check/transactions.ts";
 import type { RetiredRows } from "./retired-rows.ts";
 
 /** A window's transactions, as if the run began with it. */
@@ -46,7 +47,7 @@ export class Summaries {
     this.tape = withRoom(this.tape, 0, tokens);
     const { tape } = this;
     copyInto(tape, 0, history.tape.subarray(0, tokens));
-    const values = new Values({ ...history, tape });
+    const values = new Values(historyWith(history, { tape }));
     const valueAt = given.valueAt.slice(0, given.key.length);
     const misfits: number[] = [];
     for (let key = 0; key < numbers.length; key++) {
@@ -63,7 +64,7 @@ export class Summaries {
         else valueAt[step] = rest;
       }
     }
-    return { txns: { ...given, history: values.history, values, valueAt }, misfits };
+    return { txns: transactionsWith(given, { history: values.history, values, valueAt }), misfits };
   }
 
   /** Where a value may be written again, no read is rewritten. The window is given what its keys start with. */
@@ -77,7 +78,7 @@ export class Summaries {
       const identity = same === undefined ? ABSENT : values.identity(valueAt[same]!);
       initial.set(key, { identity, value: this.rows?.valueOf(number) ?? null });
     }
-    return { ...txns, initial, isPart: true };
+    return transactionsWith(txns, { initial, isPart: true });
   }
 
   /**

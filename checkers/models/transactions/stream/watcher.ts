@@ -6,6 +6,7 @@
  * may explain any read. Such a run is proved in the same way, and is checked whole if that fails.
  */
 
+import { operationsWith } from "../../../../histories/operations.ts";
 import { SAW_WRITE } from "../../../engine/activity.ts";
 import { inputOf } from "../../../engine/input.ts";
 import type { Judgement, Proof } from "../../../engine/model.ts";
@@ -193,7 +194,10 @@ export class TransactionWatcher implements Watcher {
   private seek({ values, operations, isWhole }: RecentEvents, txns: Transactions, options: RegisterOptions): Judgement {
     const gap = !isWhole ? 0 : operations.gap < 0 ? values.history.length : operations.gap;
     const maxSteps = Math.min(options.maxSteps ?? Infinity, windowBudget(txns));
-    return judgePart(this.subject.checker, inputOf(values, { ...operations, gap }, { ...options, maxSteps }));
+    return judgePart(
+      this.subject.checker,
+      inputOf(values, operationsWith(operations, { gap }), { ...options, maxSteps }),
+    );
   }
 
   private count({ firstNew, completed }: RecentEvents, { firstStep, role, key }: Transactions): void {
