@@ -25,6 +25,9 @@ export async function inOwnHeap<Name extends keyof Work>(
 
   // V8 would let garbage grow to three times what is live, which in a streaming check is a quarter of all memory.
   setFlagsFromString("--heap-growing-percent=40");
+  // A window's typed arrays count against the old generation until a scavenge frees them. With less room than this,
+  // every few windows start a full collection.
+  setFlagsFromString("--initial-old-space-size=64");
   const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
   // Twice the default. A search's recent states survive each scavenge, so half as many cost half as much.
