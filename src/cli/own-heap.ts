@@ -28,6 +28,8 @@ export async function inOwnHeap<Name extends keyof Work>(
   // A window's typed arrays count against the old generation until a scavenge frees them. With less room than this,
   // every few windows start a full collection.
   setFlagsFromString("--initial-old-space-size=64");
+  // What a window parses lives just long enough for V8 to allocate its like in the old generation from then on.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
   // Twice the default. A search's recent states survive each scavenge, so half as many cost half as much.

@@ -16,6 +16,7 @@ import { countWhile } from "../../../graph/sorted.ts";
 import { CallReader } from "../../linearizable/spec/key-history.ts";
 import type { EtcdOp } from "../spec/operation.ts";
 import { etcdSpec } from "../spec/spec.ts";
+import { stateWith } from "../spec/state.ts";
 import { type Base, type Call, type Misfit, ORIGIN } from "./call.ts";
 import { describeViolation } from "./explain.ts";
 import { Pool, type Uncertain } from "./pool.ts";
@@ -140,9 +141,10 @@ export class Pass {
     const time = timeline.deadline(cut);
     const compactions = timeline.compactions.filter(({ forcedBy }) => forcedBy.end <= time);
     const compacted = compactions.at(-1)?.at ?? this.base.compacted;
-    const { latest, ...rest } = replay.stateAt(cut);
+    const state = replay.stateAt(cut);
+    const { number, changes, hash } = state.latest;
     this.base = {
-      state: { ...rest, latest: { ...latest, earlier: undefined, jump: undefined } },
+      state: stateWith(state, { latest: { number, changes, earlier: undefined, jump: undefined, hash } }),
       time,
       compacted,
       seen: this.limit,

@@ -4,7 +4,7 @@ import { addTo } from "../../../graph/groups.ts";
 import { get, leaf, merge, remove } from "../../../graph/treap.ts";
 import { Fault, quoteKey } from "../spec/fault.ts";
 import { covers, type EtcdOp, takenSteps, type WatchOp } from "../spec/operation.ts";
-import { type EtcdState, keysWithLease } from "../spec/state.ts";
+import { type EtcdState, keysWithLease, stateWith } from "../spec/state.ts";
 import { rangeFault, stepOrFault } from "../spec/step.ts";
 import { revisionFault } from "../spec/watch.ts";
 import type { Call, Misfit } from "./call.ts";
@@ -183,8 +183,7 @@ function withLease(state: EtcdState, lease: string, calls: readonly Call[]): Etc
   const own = (f: string): Call[] => calls.filter((call) => call.f === f);
   const revocations = own("revoke");
   const exists = own("grant").some(({ end }) => revocations.every(({ start }) => start < end));
-  return {
-    ...state,
+  return stateWith(state, {
     leases: exists ? merge(state.leases, leaf(lease, true as const, 0)) : remove(state.leases, lease),
-  };
+  });
 }

@@ -43,6 +43,18 @@ export const INITIAL: EtcdState = {
   latest: { number: 1, changes: [], earlier: undefined, jump: undefined, hash: 0 },
 };
 
+/** A copy with some parts replaced, which keeps the hidden class as `historyWith` does. */
+export function stateWith(
+  state: EtcdState,
+  {
+    leases = state.leases,
+    compacted = state.compacted,
+    latest = state.latest,
+  }: Partial<Pick<EtcdState, "leases" | "compacted" | "latest">>,
+): EtcdState {
+  return { keys: state.keys, leases, leased: state.leased, compacted, latest };
+}
+
 export function withChange(keys: EtcdState["keys"], { key, now }: Change): EtcdState["keys"] {
   return now ? merge(keys, leaf(key, now, now.mod)) : remove(keys, key);
 }

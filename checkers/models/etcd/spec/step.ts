@@ -11,6 +11,7 @@ import {
   keysAt,
   keysWithLease,
   listed,
+  stateWith,
   withChange,
   withLeaseChange,
 } from "./state.ts";
@@ -45,17 +46,17 @@ function apply(state: EtcdState, op: EtcdOp): EtcdState | Fault {
       const refusal = op.at <= state.compacted ? "compacted" : op.at > now ? "future" : undefined;
       if (refusal !== op.refusal)
         return refusal === "future" || op.refusal === "future" ? WRONG_REVISION : compactionFault(state);
-      return refusal ? state : { ...state, compacted: op.at };
+      return refusal ? state : stateWith(state, { compacted: op.at });
     }
     case "grant":
-      return { ...state, leases: merge(state.leases, leaf(op.lease, true as const, 0)) };
+      return stateWith(state, { leases: merge(state.leases, leaf(op.lease, true as const, 0)) });
     case "revoke": {
       if (!get(state.leases, op.lease)) return state;
       const changes = keysWithLease(state, op.lease).map(
         (key): Change => ({ key, was: get(state.keys, key), now: undefined }),
       );
       return committed(
-        { ...state, leases: remove(state.leases, op.lease) },
+        stateWith(state, { leases: remove(state.leases, op.lease) }),
         changes.reduce(withChange, state.keys),
         changes,
       );
