@@ -6,6 +6,7 @@
 import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import type { ResourceLimits } from "node:worker_threads";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { threadEntry } from "../../workers/entry.ts";
@@ -20,21 +21,13 @@ export async function inOwnHeap<Name extends keyof Work>(
   name: Name,
   task: Parameters<Work[Name]>[0] & { readonly file: string },
 ): Promise<Awaited<ReturnType<Work[Name]>>> {
-  const heapBytes = getHeapStatistics().heap_size_limit;
-  if (isSmall(task.file) && heapBytes >= AMPLE_HEAP_BYTES) return WORK[name](task as never) as never;
+  const isAmple = getHeapStatistics().heap_size_limit >= AMPLE_HEAP_BYTES;
+  if (isSmall(task.file) && isAmple) return WORK[name](task as never) as never;
 
-  // V8 would let garbage grow to three times what is live, which in a streaming check is a quarter of all memory.
-  setFlagsFromString("--heap-growing-percent=40");
-  // A window's typed arrays count against the old generation until a scavenge frees them. With less room than this,
-  // every few windows start a full collection.
-  setFlagsFromString("--initial-old-space-size=64");
-  // What a window parses lives just long enough for V8 to allocate its like in the old generation from then on.
-  setFlagsFromString("--no-allocation-site-pretenuring");
   const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
-  // Twice the default. A search's recent states survive each scavenge, so half as many cost half as much.
-  const resourceLimits = { maxYoungGenerationSizeMb: 96 };
-  const thread = new Worker(new URL(filename), { execArgv, resourceLimits });
+  // In a small heap, a large young generation can overrun the old in one scavenge, and then V8 aborts after all.
+  const thread = new Worker(new URL(filename), { execArgv, resourceLimits: isAmple ? tuneCollector() : {} });
   const gone = once(thread, "exit").then(
     () => new Error("its thread ended early"),
     (error: Error) => error,
@@ -49,6 +42,19 @@ export async function inOwnHeap<Name extends keyof Work>(
   } finally {
     await thread.terminate();
   }
+}
+
+/** Sets V8's flags for the threads that start from now on, and gives the limits that go with them. */
+function tuneCollector(): ResourceLimits {
+  // V8 would let garbage grow to three times what is live, which in a streaming check is a quarter of all memory.
+  setFlagsFromString("--heap-growing-percent=40");
+  // A window's typed arrays count against the old generation until a scavenge frees them. With less room than this,
+  // every few windows start a full collection.
+  setFlagsFromString("--initial-old-space-size=64");
+  // In a smaller one, what the first windows parse survives, and V8 then allocates its like in the old generation.
+  setFlagsFromString("--min-semi-space-size=32");
+  // Twice the default. A search's recent states survive each scavenge, so half as many cost half as much.
+  return { maxYoungGenerationSizeMb: 96 };
 }
 
 function isSmall(file: string): boolean {
