@@ -49,6 +49,11 @@ export const SHAPES: { readonly [name: string]: Shape } = {
   register: { history: REGISTER, verdict: "valid" },
   "register-snapshot": { history: SNAPSHOTS, level: "snapshot-isolation", verdict: "valid" },
   "register-skew": { history: SNAPSHOTS, level: "serializable", verdict: "invalid" },
+  "register-repeats": { history: { ...REGISTER, ops: 100_000, values: 8 }, verdict: "valid" },
+  "register-scans": {
+    history: { ...REGISTER, ops: 100_000, writesPerKey: 0, scans: 0.2, deletes: 0.1 },
+    verdict: "valid",
+  },
   "cas-keys": { history: CAS_KEYS, verdict: "valid" },
   "cas-long": { history: { ...ONE_REGISTER, timeouts: 0 }, verdict: "valid", scales: [0.1, 1] },
   "cas-unique": {
@@ -56,6 +61,10 @@ export const SHAPES: { readonly [name: string]: Shape } = {
     verdict: "invalid",
   },
   "cas-timeouts": { history: { ...ONE_REGISTER, ops: 5000, clients: 20, timeouts: 0.02 }, verdict: "valid" },
+  "cas-crowded": {
+    history: { ...ONE_REGISTER, ops: 20_000, clients: 20, values: 300, timeouts: 0.2 },
+    verdict: "valid",
+  },
   omap: { history: OMAP, verdict: "valid" },
   log: { history: { model: "log", ops: 1_000_000, ...BUSY }, verdict: "valid" },
   etcd: { history: { model: "etcd", ops: 1_000_000, timeouts: 0.05, ...BUSY }, verdict: "valid" },
