@@ -1,6 +1,6 @@
 /** Splits a history by key, for the models whose keys are independent objects. */
 
-import { OK, type Value } from "../../histories/history.ts";
+import { historyWith, OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, mismatchedCompletion, type Operations } from "../../histories/operations.ts";
 import { NULL } from "../../histories/tokens.ts";
@@ -68,7 +68,7 @@ export function splitByKey(input: CheckInput, appliesToEveryKey?: KeyRule["appli
 
 /** The same history as one object, whatever `key` its events have. */
 export function withoutKeys(input: CheckInput): CheckInput {
-  const history = { ...input.history, keyAt: new Int32Array(input.history.length) };
+  const history = historyWith(input.history, { keyAt: new Int32Array(input.history.length) });
   return { ...input, history, values: new Values(history) };
 }
 

@@ -51,7 +51,8 @@ function tuneCollector(): ResourceLimits {
   // A window's typed arrays count against the old generation until a scavenge frees them. With less room than this,
   // every few windows start a full collection.
   setFlagsFromString("--initial-old-space-size=64");
-  // In a smaller one, what the first windows parse survives, and V8 then allocates its like in the old generation.
+  // In a young generation that starts small, what the first windows parse survives, and V8 then allocates its like in
+  // the old one.
   setFlagsFromString("--min-semi-space-size=32");
   // Twice the default. A search's recent states survive each scavenge, so half as many cost half as much.
   return { maxYoungGenerationSizeMb: 96 };

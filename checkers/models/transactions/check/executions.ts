@@ -171,8 +171,10 @@ function withStarts(txns: Transactions): Transactions {
       unreplaced = Math.max(0, unreplaced - 1);
     }
     lostStarts.set(txn, before + 1);
-    if (outcome[txn] === INFO && unreplaced++ === 0) firstUnreplaced = completion[txn]!;
-    if (outcome[txn] === INFO) timeouts.push(completion[txn]!);
+    if (outcome[txn] === INFO) {
+      if (unreplaced++ === 0) firstUnreplaced = completion[txn]!;
+      timeouts.push(completion[txn]!);
+    }
     ended[session[txn]!] = completion[txn]!;
   }
   return transactionsWith(txns, { operations: operationsWith(txns.operations, { hasRealTime: true, lostStarts }) });

@@ -1,7 +1,7 @@
 /** The rows that a scan returns, or that an `init` starts with: a map, or a list of `[key, value]` pairs. */
 
 import { AtomTable } from "../../../../histories/atoms.ts";
-import { OK } from "../../../../histories/history.ts";
+import { historyWith, OK } from "../../../../histories/history.ts";
 import { MAX_NUMBER_LENGTH } from "../../../../histories/limits.ts";
 import { type Operations, resultOf } from "../../../../histories/operations.ts";
 import { after, isAtom, isList, isMap, NULL, payloadOf } from "../../../../histories/tokens.ts";
@@ -83,5 +83,5 @@ export function withIntegerKeys(values: Values, operations: Operations): Values 
     const text = values.scalar(tape[cell]!) as string;
     patched[cell] = atoms.number(Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text));
   }
-  return new Values({ ...history, tape: patched, atoms: atoms.snapshot() });
+  return new Values(historyWith(history, { tape: patched, atoms: atoms.snapshot() }));
 }
