@@ -11,11 +11,11 @@ import {
   familyOf,
   identify,
   isAlive,
+  killAtOnce,
   killFamilies,
   orphansOf,
   type ProcessId,
   signalAll,
-  stopFamilies,
 } from "../../chaos/cluster/processes.ts";
 import { childEnvironment } from "../../environment.ts";
 import { MAX_TIMER_MS } from "../../recorder/client.ts";
@@ -80,7 +80,7 @@ export async function runCommand(
   const id = child.pid === undefined ? undefined : identify(child.pid);
   if (id) started?.(id);
   // The last resort, for a second Ctrl-C or an uncaught error.
-  const onExit = (): void => signalAll(stopFamilies(id ? membersOf(id) : []), "SIGKILL");
+  const onExit = (): void => killAtOnce(id ? membersOf(id) : []);
   process.on("exit", onExit);
   let room = MAX_OUTPUT_BYTES;
   const keep = (bytes: Buffer): void => {

@@ -19,7 +19,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
 import { Database } from "../../store/sqlite.ts";
-import { identify, isAlive, killFamilies, type ProcessId, signalAll, stopFamilies } from "./processes.ts";
+import { identify, isAlive, killAtOnce, killFamilies, type ProcessId } from "./processes.ts";
 
 interface Holder {
   readonly owner: ProcessId | undefined;
@@ -65,7 +65,7 @@ export class Booking {
   private readonly lock: Database;
   private holder: Holder;
   /** The last resort, for an uncaught error or `process.exit`. The next run removes the files. */
-  private readonly onExit = (): void => signalAll(stopFamilies(this.holder.processes), "SIGKILL");
+  private readonly onExit = (): void => killAtOnce(this.holder.processes);
 
   /** Ends and wipes whatever a killed run left there. A cluster that was left up on purpose needs `evict`. */
   static async take(folder: string, purpose: string, evict = false): Promise<Booking> {

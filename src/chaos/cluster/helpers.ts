@@ -10,7 +10,7 @@ import { conceal } from "../secrets/conceal.ts";
 import type { Booking } from "./booking.ts";
 import type { ExecOptions, ProcessOptions } from "./commands.ts";
 import { launch } from "./launch.ts";
-import { signalAll, stopFamilies } from "./processes.ts";
+import { killAtOnce } from "./processes.ts";
 
 const MAX_ERROR_LENGTH = 1000;
 
@@ -23,7 +23,7 @@ export async function runProgram(
   signal?.throwIfAborted();
   const { child, life } = launch(booking, program, args, options, ["ignore", "pipe", "pipe"]);
   if (!life) throw (await once(child, "error"))[0];
-  const giveUp = (): void => signalAll(stopFamilies([life.id]), "SIGKILL");
+  const giveUp = (): void => killAtOnce([life.id]);
   const ending = () => Promise.all([text(child.stdout!), text(child.stderr!), life.ended]);
   const [output, errors, how] = await heeding(signal, giveUp, ending);
   signal?.throwIfAborted();
@@ -74,6 +74,6 @@ export async function startHelper(
     output: child.stdout,
     ended: life.ended,
     succeeded: () => child.exitCode === 0,
-    kill: () => signalAll(stopFamilies([life.id]), "SIGKILL"),
+    kill: () => killAtOnce([life.id]),
   };
 }

@@ -119,3 +119,8 @@ function statusOf(pid: number): Status | undefined {
     throw error;
   }
 }
+
+/** Does not wait for them to go, so it can be called at an exit. */
+export function killAtOnce(roots: readonly ProcessId[]): void {
+  signalAll(stopFamilies(roots), "SIGKILL");
+}

@@ -110,12 +110,11 @@ const api = {
   },
 
   draw: async ({ extent, report }: StoredDrawing) =>
-    (await import("./draw.ts")).drawRun((await newFeed().read(extent)).snapshot(), report, extent.run),
+    (await import("./draw.ts")).drawRun(await wholeOf(extent), report, extent.run),
 
   async timeline(asked: StoredTimeline): Promise<TimelineAnswer> {
     const { timelineFor, answerFrom } = await import("./timeline.ts");
-    const read = async () => (await newFeed().read(asked.extent)).snapshot();
-    const held = await timelineFor(asked, timelines.get(asked.id), read);
+    const held = await timelineFor(asked, timelines.get(asked.id), () => wholeOf(asked.extent));
     timelines.set(asked.id, held);
     return answerFrom(held, asked.question);
   },
