@@ -100,6 +100,8 @@ export interface Simulation<Name extends string = string> {
   readonly keying: "none" | "each" | "own";
   /** The default. It is low where an object is read whole, and 0 where keys stay. */
   readonly writesPerKey: number;
+  /** The model lets an unmarked read lag unless it is the last, so those that end a run, through each node, are marked `final?`. */
+  readonly marksFinalReads?: boolean;
   /** What the check must be told of the workload. */
   checkOptions?(settings: Pick<WorkloadSettings, "keys">): object;
   /** Where a call has steps: their names, and whether it writes. Otherwise all but a `read` do. */

@@ -140,15 +140,17 @@ test.each([
   expect(result.coverage).toMatchObject({ faultsInjected: injected, faultsUnnoticed: injected - felt });
 });
 
-test.each([
-  ["n1", 10],
-  ["n2", 10],
-  ["n3", 10],
-  ["n3", 1],
-])("the read-back finds an old key that only %s lacks, with %i clients", async (hole, clients) => {
-  const workload = { clients, rate: 100, keys: 1, writesPerKey: 4 };
+test.each(
+  ["counter", "set"].flatMap((model) => [
+    [model, "n1", 10],
+    [model, "n2", 10],
+    [model, "n3", 10],
+    [model, "n3", 1],
+  ]),
+)("the read-back finds an old %s that only %s lacks, with %i clients", async (model, hole, clients) => {
+  const workload = { model, clients, rate: 100, keys: 1, writesPerKey: 4 };
   const result = await run(puppet({}, { settings: { hole }, workload, duration: "3s" }));
-  expect(result.anomalies).toMatchObject([{ key: "0-0", context: { nodes: expect.arrayContaining([hole]) } }]);
+  expect(result.anomalies[0]).toMatchObject({ key: "0-0", context: { nodes: expect.arrayContaining([hole]) } });
 });
 
 test.each([

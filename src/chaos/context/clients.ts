@@ -1,6 +1,7 @@
 /** The workload's clients: each has one connection, keeps to the rate, and backs off while its node is away. */
 
 import { setMaxListeners } from "node:events";
+import { FINAL } from "../../../checkers/engine/marks.ts";
 import type { Simulation } from "../../../checkers/simulation/simulation.ts";
 import type { Call } from "../../../checkers/simulation/workload.ts";
 import { messageOf } from "../../../histories/errors.ts";
@@ -31,6 +32,8 @@ interface Seat {
   since?: number;
 }
 
+/** Keeps each audit short however long the run. */
+const MAX_RECENT_KEYS = 1000;
 const FIRST_BACK_OFF_MILLIS = 20;
 const MAX_BACK_OFF_MILLIS = 500;
 /** A sound system refuses about half of some kinds of call, such as a `cas`, but not so many in a row. */
@@ -132,10 +135,10 @@ export class Clients {
   }
 
   /**
-   * Reads the newest keys through each node that serves reads, each until it is answered or `patienceMs` is up. The
-   * workload must be at rest.
+   * Reads the keys, newest first, through each node that serves reads, each until it is answered or `patienceMs` is up.
+   * The workload must be at rest. Reading them all ends the run.
    */
-  async readBack(maxKeys: number, patienceMs: number, signal: AbortSignal): Promise<void> {
+  async readBack(keys: "recent" | "all", patienceMs: number, signal: AbortSignal): Promise<void> {
     const [newest] = this.traffic.readBack();
     if (!newest) return;
     let failure: Error | undefined;
@@ -164,9 +167,12 @@ export class Clients {
     await Promise.all([...this.seats, ...this.spares].map((seat) => enrol(seat).catch(this.onError)));
     const readThrough = (seats: readonly Seat[]): Promise<void>[] => {
       const calls = this.traffic.readBack()[Symbol.iterator]();
-      let left = maxKeys;
+      const mark = keys === "all" && this.simulation.marksFinalReads && { [FINAL]: true };
+      let left = keys === "all" ? Number.POSITIVE_INFINITY : MAX_RECENT_KEYS;
       return seats.map(async (seat) => {
-        for (let step = calls.next(); !step.done && left-- > 0; step = calls.next()) await read(seat, step.value);
+        for (let step = calls.next(); !step.done && left-- > 0; step = calls.next()) {
+          await read(seat, { ...step.value, ...mark });
+        }
       });
     };
     await Promise.all([...byNode.values()].flatMap(readThrough).map((reading) => reading.catch(this.onError)));

@@ -5,8 +5,6 @@ import { Tripped } from "../common/tripped.ts";
 import { until, within } from "../common/waits.ts";
 import type { RunContext } from "./context.ts";
 
-/** Keeps each audit short however long the run. The last one reads every key. */
-const MAX_RECENT_KEYS = 1000;
 const AUDIT_MILLIS = 600_000;
 const MAX_PROBLEMS = 5;
 
@@ -31,14 +29,13 @@ export class Health {
     const { clock, cluster, clients, prepared, log } = this.context;
     log(`reading back ${keys} keys${cluster.audit ? ", and checking integrity" : ""}`);
     await clients.without(async () => {
-      const maxKeys = keys === "all" ? Number.POSITIVE_INFINITY : MAX_RECENT_KEYS;
       const doubt = (preface: string) => (error: unknown) => {
         signal.throwIfAborted();
         this.doubt = preface + messageOf(error);
         log(this.doubt);
       };
       this.doubt = undefined;
-      const reading = clients.readBack(maxKeys, prepared.plan.faults.recovery, signal);
+      const reading = clients.readBack(keys, prepared.plan.faults.recovery, signal);
       // Reads that never worked are no failure to recover. The client or its timeout is more likely at fault.
       await (clients.isIdle("reads")
         ? reading.catch(doubt("no read was ever answered: "))

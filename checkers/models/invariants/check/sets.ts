@@ -4,6 +4,7 @@
  */
 
 import { INFO, OK } from "../../../../histories/history.ts";
+import { lastEventOf } from "../../../../histories/operations.ts";
 import { Elements } from "./elements.ts";
 import type { Findings, InvariantEvidence } from "./findings.ts";
 import { invariantChecker } from "./invariant.ts";
@@ -11,7 +12,7 @@ import type { Subject } from "./subject.ts";
 
 const NEVER_READ = "the set was never read";
 
-/** Only the last read must be complete. */
+/** Only the last read must be complete, and those marked `final?`, such as one through each node. */
 export const set = invariantChecker({
   name: "set",
   writes: ["add"],
@@ -24,6 +25,7 @@ export const set = invariantChecker({
     const final = reads.at(-1);
     if (final === undefined) return findings.doubt(NEVER_READ);
 
+    const isLost = lostFromFinalReads(subject, elements, findings);
     const present = new Uint8Array(elements.count);
     /** By element, a read that held it: one that ended before the last began, where there is one. */
     const seenBy = new Int32Array(elements.count).fill(-1);
@@ -44,17 +46,32 @@ export const set = invariantChecker({
       if (present[element]) {
         findings.count("present");
         if (add < 0) findings.count("recovered");
-      } else if (proofs.length === 0) continue;
+      } else if (proofs.length === 0 || isLost[element]) continue;
       else if (known === undefined) {
         findings.doubt("an element that was added is not in the last read, which may have begun too early", example);
       } else if (subject.input.operations.gap >= 0) {
         findings.doubt("an element that was added is not in the last read, but the final one may be missing", example);
       } else findings.anomaly("lost-element", () => missing(subject, elements, element, known, final));
     }
+    for (const read of closingReads(subject, elements, reads)) {
+      if (subject.isFinal(read)) continue;
+      const held = heldBy(subject, elements, read, findings);
+      const lacked = elements.acknowledged.findIndex(
+        (add, element) => add >= 0 && present[element] === 1 && !held.has(element),
+      );
+      if (lacked < 0) continue;
+      findings.doubt(
+        "a node's last read lacks an element, so the node lost it or lags; a read marked final? would tell",
+        () => elements.text(lacked),
+      );
+    }
   },
 });
 
-/** Every read counts. An element is lost if the read that began last lacks it, and stale if only earlier ones do. */
+/**
+ * Every read counts. An element is lost if the read that began last lacks it, or one marked `final?`. It is stale if
+ * only others do.
+ */
 export const setFull = invariantChecker({
   name: "set-full",
   writes: ["add"],
@@ -70,6 +87,7 @@ export const setFull = invariantChecker({
     findings.count("elements", elements.count);
     if (reads.length === 0) return findings.doubt(NEVER_READ);
     const { known, streak } = sightings(subject, elements, reads, findings);
+    const isLost = lostFromFinalReads(subject, elements, findings);
     const { hasRealTime, gap } = subject.input.operations;
     if (!hasRealTime) return findings.doubt("without invocations, nothing shows which reads came after which adds");
 
@@ -78,6 +96,7 @@ export const setFull = invariantChecker({
       const lastAbsent = reads[streak[element]!];
       const seenAgain = reads[streak[element]! - 1];
       if (seenAgain !== undefined) stable++;
+      if (isLost[element]) continue;
       if (known[element]! < 0 || lastAbsent === undefined || !subject.precedes(known[element]!, lastAbsent)) {
         if (seenAgain === undefined) findings.count("neverRead");
         if (seenAgain === undefined && known[element]! >= 0) {
@@ -108,41 +127,11 @@ export const growOnlySet = invariantChecker({
   judge(subject, findings) {
     const { elements, reads } = counted(subject, findings);
     if (reads.length === 0) return findings.doubt(NEVER_READ);
-    const { completion } = subject.input.operations;
+    const { known, isLost } = judgeFinalReads(subject, elements, reads, findings);
     const last = reads.reduce((a, b) => (subject.start(b) >= subject.start(a) ? b : a));
-    const known = elements.acknowledged.slice(0, elements.count);
-    const heldBy = new Int32Array(elements.count).fill(-1);
-    const isSettled = new Uint8Array(elements.count);
-    const isLost = new Uint8Array(elements.count);
-    /** The elements that were acknowledged or read so far, less the lost. Only these can be missing from a final read. */
-    let due: number[] = [];
-    const wasDue = new Uint8Array(elements.count);
-    const expect = (element: number): void => {
-      if (!wasDue[element]) due.push(element);
-      wasDue[element] = 1;
-    };
-    const { puts, elementOf } = elements;
-    let put = 0;
-    for (const read of reads) {
-      for (; put < puts.length && puts[put]! < read; put++) if (known[elementOf[put]!]! >= 0) expect(elementOf[put]!);
-      for (const at of subject.itemsAt(read, subject.resultAt(read))) {
-        const element = elements.returned(read, at, findings);
-        if (element < 0) continue;
-        expect(element);
-        heldBy[element] = read;
-        if (read === last) isSettled[element] = 1;
-        if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
-      }
-      if (!subject.isFinal(read)) continue;
-      const lost = due.filter((element) => heldBy[element] !== read && subject.precedes(known[element]!, read));
-      for (const element of lost.sort((a, b) => a - b)) {
-        isLost[element] = 1;
-        findings.anomaly("lost-element", () => missing(subject, elements, element, known[element]!, read, "final"));
-      }
-      if (lost.length > 0) due = due.filter((element) => !isLost[element]);
-    }
+    const settled = heldBy(subject, elements, last, findings);
     for (let element = 0; element < elements.count; element++) {
-      if (isSettled[element]) findings.count("present");
+      if (settled.has(element)) findings.count("present");
       else if (known[element]! >= 0 && !isLost[element]) {
         findings.doubt("the last read lacks an element, but may lag, as no read marked final? followed its add", () =>
           elements.text(element),
@@ -151,6 +140,75 @@ export const growOnlySet = invariantChecker({
     }
   },
 });
+
+/**
+ * Reports, and flags in `isLost`, each element that a read marked `final?` lacks, though it was known to be in before
+ * that read began. `known` is the first operation to end that added or saw an element, or -1.
+ */
+function judgeFinalReads(
+  subject: Subject,
+  elements: Elements,
+  reads: readonly number[],
+  findings: Findings,
+): { known: Int32Array; isLost: Uint8Array } {
+  const { completion } = subject.input.operations;
+  const known = elements.acknowledged.slice(0, elements.count);
+  const lastHeldBy = new Int32Array(elements.count).fill(-1);
+  const isLost = new Uint8Array(elements.count);
+  /** The elements that were acknowledged or read so far, less the lost. Only these can be missing from a final read. */
+  let due: number[] = [];
+  const wasDue = new Uint8Array(elements.count);
+  const expect = (element: number): void => {
+    if (!wasDue[element]) due.push(element);
+    wasDue[element] = 1;
+  };
+  const { puts, elementOf } = elements;
+  let put = 0;
+  for (const read of reads) {
+    for (; put < puts.length && puts[put]! < read; put++) if (known[elementOf[put]!]! >= 0) expect(elementOf[put]!);
+    for (const at of subject.itemsAt(read, subject.resultAt(read))) {
+      const element = elements.returned(read, at, findings);
+      if (element < 0) continue;
+      expect(element);
+      lastHeldBy[element] = read;
+      if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
+    }
+    if (!subject.isFinal(read)) continue;
+    const lost = due.filter((element) => lastHeldBy[element] !== read && subject.precedes(known[element]!, read));
+    for (const element of lost.sort((a, b) => a - b)) {
+      isLost[element] = 1;
+      findings.anomaly("lost-element", () => missing(subject, elements, element, known[element]!, read, "final"));
+    }
+    if (lost.length > 0) due = due.filter((element) => !isLost[element]);
+  }
+  return { known, isLost };
+}
+
+/** The same, for a model in which most histories mark no read, and need not pay for the pass. */
+function lostFromFinalReads(subject: Subject, elements: Elements, findings: Findings): Uint8Array {
+  const reads = subject.acknowledged("read");
+  return reads.some((read) => subject.isFinal(read))
+    ? judgeFinalReads(subject, elements, reads, findings).isLost
+    : new Uint8Array(elements.count);
+}
+
+/** The last read through each `node`, if it began after every add had ended. */
+function closingReads(subject: Subject, { puts }: Elements, reads: readonly number[]): Iterable<number> {
+  const { values, operations } = subject.input;
+  if (!operations.hasRealTime) return [];
+  const quietFrom = puts.reduce((latest, put) => Math.max(latest, lastEventOf(operations, put)), -1);
+  const byNode = new Map<number, number>();
+  for (const read of reads) {
+    if (subject.start(read) < quietFrom) continue;
+    const node = values.fieldAt(operations.completion[read]!, "node") || values.fieldAt(operations.call[read]!, "node");
+    if (node > 0) byNode.set(values.identity(node), read);
+  }
+  return byNode.values();
+}
+
+function heldBy(subject: Subject, elements: Elements, read: number, findings: Findings): Set<number> {
+  return new Set(subject.itemsAt(read, subject.resultAt(read)).map((at) => elements.returned(read, at, findings)));
+}
 
 function counted(subject: Subject, findings: Findings) {
   const elements = new Elements(subject, "add");

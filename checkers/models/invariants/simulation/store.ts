@@ -26,6 +26,7 @@ export const SET: Simulation<"set"> = {
   endsWithReads: true,
   keying: "none",
   writesPerKey: 64,
+  marksFinalReads: true,
 };
 
 export const COUNTER: Simulation<"counter"> = {

@@ -55,7 +55,10 @@ export function verifyRepeated(subject: Subject, claim: Claim, collection: Colle
   demandOps(claim, reads);
 }
 
-/** Of the reads, `set` judges the one that ended last, and `set-full` calls an element lost only if none began later. */
+/**
+ * An element is lost from any read that is marked `final?`. Of the other reads, `set` judges the one that ended last, and
+ * `set-full` calls an element lost only if no read that began later holds it.
+ */
 export function verifyMissing(subject: Subject, claim: Claim, model: "set" | "set-full" | "g-set"): void {
   demandKind(claim, "missing-element");
   const { witness } = claim;
@@ -74,11 +77,13 @@ export function verifyMissing(subject: Subject, claim: Claim, model: "set" | "se
   const again = witness.seenAgain === undefined ? [] : [subject.acknowledgedAt(witness.seenAgain, "read")];
   for (const op of again) demand(later.includes(op) && holds(op), `event ${op.name} is no later read that holds it`);
   if (model === "g-set") demand(subject.isFinal(read), `event ${read.name} is not marked final, so it may lag`);
-  else if (claim.type === "lost-element") {
+  else if (claim.type !== "lost-element") {
+    demand(again.length > 0 || gap >= 0, "no later read holds it, so it is not merely stale");
+  } else if (!subject.isFinal(read)) {
     const last = model === "set" ? later.at(-1) : later.find(holds);
     demand(!last, `the read of event ${last?.name} is later`);
     demand(gap < 0, "a later read may be missing in the gap");
-  } else demand(again.length > 0 || gap >= 0, "no later read holds it, so it is not merely stale");
+  }
   demandOps(claim, [known, read, ...again]);
 }
 

@@ -14,6 +14,8 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
   set: [
     ["a timed-out add may or may not land", "add:1? add:2? read:[2]", "valid"],
     ["only the last read must be whole", "add:1 read:[] read:[1]", "valid"],
+    ["and each that is marked final", "add:1 final:[] final:[1]", "lost-element"],
+    ["which no gap excuses", "add:1 final:[] gap", "lost-element"],
     ["an acknowledged add is lost", "add:1 read:[1] read", "lost-element"],
     ["a failed add did not happen", "add:1! read:[1]", "unexpected-element"],
     ["unless it was tried again", "add:1! add:1 read:[1]", "valid"],
@@ -30,7 +32,8 @@ const CASES: Record<string, [rule: string, history: string, outcome: string, opt
   ],
   "set-full": [
     ["a stale read is allowed", "add:1 read:[] read:[1]", "valid"],
-    ["unless it is forbidden", "add:1 read:[] read:[1]", "stale-element", { anomalies: ["stale-element"] }],
+    ["unless it is marked final", "add:1 final:[] final:[1]", "lost-element"],
+    ["or is forbidden", "add:1 read:[] read:[1]", "stale-element", { anomalies: ["stale-element"] }],
     ["an element that was seen must stay", "add:1? read:[1] read:[]", "lost-element"],
     ["an element may be added too late to be read", "add:1 read:[1] add:2", "valid"],
     ["but not every one", "read:[] add:1", "unknown"],
@@ -199,4 +202,14 @@ test("an open read's odd value is no sign of another model, though its answer is
   await expect(check([asked, { ...asked, type: "ok" }], { model: "set" })).rejects.toMatchObject({
     code: "wrong-model",
   });
+});
+
+test.each([
+  ["one that ends without an element may have lost it", "add:1 read:[] read:[1]", "a b a", "unknown"],
+  ["one that catches up has not", "add:1 read:[] read:[1] read:[1]", "a b b a", "valid"],
+  ["nor is a read among the adds its last word", "add:1 read:[] add:2 read:[1,2]", "a b a a", "valid"],
+  ["nor need it hold an add that timed out", "add:1 add:2? read:[1] read:[1,2]", "a a b a", "valid"],
+])("of a set's nodes, %s", async (_, history, nodes, verdict) => {
+  const events = sequence(history).map((event) => ({ ...event, node: nodes.split(" ")[event.process] }));
+  expect((await check(events, { model: "set" })).verdict).toBe(verdict);
 });

@@ -12,40 +12,44 @@ const before = (a: Op, b: Op) => a.end < b.start;
 const items = (op: Op) => (op.value === null ? [] : [op.value].flat()) as number[];
 const holds = (read: Op, element: unknown) => items(read).includes(element as number);
 const subsets = <T>(all: T[]): T[][] => all.reduce<T[][]>((sets, x) => sets.flatMap((s) => [s, [...s, x]]), [[]]);
+const allReads = (ops: Op[]) => [...acked(ops, "read"), ...acked(ops, "final")];
 const sum = (numbers: unknown[]) => (numbers as number[]).reduce((a, b) => a + b, 0);
 const invents = (read: Op, puts: Op[]) =>
   items(read).some((element) => !puts.some((put) => put.value === element && !before(read, put)));
 
 const ELEMENT = fc.nat(1);
 const SET = randomOps({ add: ELEMENT, read: fc.subarray([0, 1]) });
+const SETTLING_SET = randomOps({ add: ELEMENT, read: fc.subarray([0, 1]), final: fc.subarray([0, 1]) });
 const BIT = fc.constantFrom(null, 1);
 const BALANCE = fc.integer({ min: -1, max: 2 });
 
 type Oracle = (ops: Op[]) => Record<string, boolean>;
 
 const set: Oracle = (ops) => {
-  const reads = acked(ops, "read").sort((a, b) => a.end - b.end);
-  const final = reads.at(-1);
+  const reads = allReads(ops).sort((a, b) => a.end - b.end);
+  const finals = reads.filter((read) => read.f === "final" || read === reads.at(-1));
   return {
     "unexpected-element": reads.some((read) => invents(read, tried(ops, "add"))),
     "lost-element": [0, 1].some((element) => {
       const adds = tried(ops, "add").filter(({ value }) => value === element);
       const saw = (read: Op) => holds(read, element) && adds.some((add) => !before(read, add));
       const proofs = [...adds.filter(({ type }) => type === "ok"), ...reads.filter(saw)];
-      return final && !saw(final) && proofs.some((proof) => before(proof, final));
+      return finals.some((final) => !saw(final) && proofs.some((proof) => before(proof, final)));
     }),
   };
 };
 
 const setFull: Oracle = (ops) => {
-  const reads = acked(ops, "read");
+  const reads = allReads(ops);
   const fates = [0, 1].map((element) => {
     const adds = tried(ops, "add").filter(({ value }) => value === element);
     const seeing = reads.filter((read) => holds(read, element) && adds.some((add) => !before(read, add)));
     const proofs = [...adds.filter(({ type }) => type === "ok"), ...seeing];
     const missing = reads.filter((read) => !holds(read, element) && proofs.some((proof) => before(proof, read)));
     if (missing.length === 0) return "fine";
-    return missing.some((read) => seeing.every(({ start }) => start < read.start)) ? "lost" : "stale";
+    return missing.some((read) => read.f === "final" || seeing.every(({ start }) => start < read.start))
+      ? "lost"
+      : "stale";
   });
   return {
     "unexpected-element": reads.some((read) => invents(read, tried(ops, "add"))),
@@ -68,7 +72,7 @@ const counter: Oracle = (ops) => {
 };
 
 const growOnlySet: Oracle = (ops) => {
-  const reads = [...acked(ops, "read"), ...acked(ops, "final")];
+  const reads = allReads(ops);
   const isLost = (element: number) => {
     const adds = tried(ops, "add").filter(({ value }) => value === element);
     const saw = (read: Op) => holds(read, element) && adds.some((add) => !before(read, add));
@@ -82,7 +86,7 @@ const growOnlySet: Oracle = (ops) => {
 };
 
 const pnCounter: Oracle = (ops) => {
-  const faults = [...acked(ops, "read"), ...acked(ops, "final")].map((read) => {
+  const faults = allReads(ops).map((read) => {
     const sure = acked(ops, "add").filter((add) => read.f === "final" && before(add, read));
     const open = tried(ops, "add").filter((add) => !sure.includes(add) && !before(read, add));
     const sums = subsets(open).map((some) => sum([...sure, ...some].map(({ value }) => value)));
@@ -146,9 +150,11 @@ const groupRead = fc
 const CASES = [
   ["set", {}, set, SET],
   ["set-full", { anomalies: ["stale-element"] }, setFull, SET],
+  ["set", {}, set, SETTLING_SET],
+  ["set-full", { anomalies: ["stale-element"] }, setFull, SETTLING_SET],
   ["counter", {}, counter, randomOps({ add: fc.nat(3), read: fc.nat(4) })],
   ["counter", {}, counter, randomOps({ add: fc.integer({ min: -2, max: 2 }), read: BALANCE })],
-  ["g-set", {}, growOnlySet, randomOps({ add: ELEMENT, read: fc.subarray([0, 1]), final: fc.subarray([0, 1]) })],
+  ["g-set", {}, growOnlySet, SETTLING_SET],
   ["pn-counter", {}, pnCounter, randomOps({ add: fc.constantFrom(-2, 3), read: BALANCE, final: BALANCE })],
   ["bank", { totalAmount: 1 }, bank, randomOps({ read: fc.record({ a: BALANCE, b: BALANCE }) })],
   ["long-fork", { groupSize: 3 }, longFork, randomOps({ read: groupRead })],

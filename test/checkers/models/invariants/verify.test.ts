@@ -6,6 +6,7 @@ import { expectForgeriesRefused, expectRefused, only, runs, verified } from "../
 import { eventsOf, randomOps, sequence } from "./histories.ts";
 
 const SET = randomOps({ add: fc.nat(1), read: fc.array(fc.nat(1), { maxLength: 3 }) });
+const SETTLING_SET = randomOps({ add: fc.nat(1), read: fc.subarray([0, 1]), final: fc.subarray([0, 1]) });
 const BIT = fc.constantFrom(null, 1);
 const BALANCE = fc.constantFrom(-1, 0, 1, 1, 2, null);
 const BANK = randomOps({
@@ -19,6 +20,8 @@ const IDS = randomOps({ generate: fc.constantFrom(0, "0", [0], { a: 0, b: 1 }, {
 test.each([
   ["set", {}, SET, 2],
   ["set-full", { anomalies: ["stale-element"] }, SET, 4],
+  ["set", {}, SETTLING_SET, 2],
+  ["set-full", { anomalies: ["stale-element"] }, SETTLING_SET, 3],
   ["counter", { initial: 1 }, randomOps({ add: fc.integer({ min: -1, max: 2 }), read: fc.nat(4) }), 2],
   ["bank", {}, BANK, 5],
   ["bank", { totalAmount: 1, allowNegativeBalances: true }, BANK, 4],
