@@ -8,7 +8,7 @@ const SOURCES = [
   "histories/field-codes.ts",
   ...readdirSync(`${FORMATS}/assembly`).map((name) => `${FORMATS}/assembly/${name}`),
 ];
-const FLAGS = "-O3 --runtime stub --enable simd --noAssert --use abort=".split(" ");
+const FLAGS = "-O3 --runtime stub --enable simd --noAssert --use abort= --initialMemory 768".split(" ");
 const FEATURES = ["MutableGlobals", "SignExt", "NontrappingFPToInt", "BulkMemory", "BulkMemoryOpt", "SIMD128"];
 /** V8 inlines no WebAssembly, so the compiler must. This takes in the helpers of a token, and leaves the rare paths. */
 const MAX_INLINED_SIZE = 150;
