@@ -37,14 +37,3 @@ export function prefetchOperations(
 function gather(column: Int32Array, positions: Int32Array, count: number, into: Int32Array): void {
   for (let i = 0; i < count; i++) into[i] = column[positions[i]! & ~(positions[i]! >> 31)]!;
 }
-
-/** Loads the tokens at `positions[member]`, for the members from `start` up to `end`. */
-export function prefetchTokens(
-  { tape }: History,
-  positions: Int32Array,
-  members: Int32Array,
-  start: number,
-  end: number,
-): void {
-  for (let at = start; at < end; at++) loaded[at % PREFETCHED] = tape[positions[members[at]!]!]!;
-}

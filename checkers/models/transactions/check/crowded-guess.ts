@@ -11,7 +11,6 @@ import { type Operations, startOf } from "../../../../histories/operations.ts";
 import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { isExternalRead } from "./dependencies.ts";
-import { READ } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
 /** The mean span of a transaction, in events, from which this pays. */
@@ -47,9 +46,9 @@ export function crowdedGuess(versions: Versions, graph: Graph): Int32Array | und
     }
   }
   const when = new Int32Array(graph.vertexCount).fill(-1);
-  for (let step = 0; step < txns.owner.length; step++) {
-    const txn = txns.owner[step]!;
-    if (txns.role[step] !== READ && committed[txn]) when[txn] = time[txn]!;
+  for (let i = 0; i < txns.writes.length; i++) {
+    const txn = txns.owner[txns.writes[i]!]!;
+    if (committed[txn]) when[txn] = time[txn]!;
   }
   return topologicalOrder(graph, groupBy(when, txns.history.length + 1).members);
 }
@@ -89,7 +88,8 @@ function neighboursOf(versions: Versions): { starts: Int32Array; neighbours: Int
   // The two ends of each read lie side by side.
   const ends = new Int32Array(2 * source.length);
   let length = 0;
-  for (let read = 0; read < source.length; read++) {
+  for (let i = 0; i < txns.reads.length; i++) {
+    const read = txns.reads[i]!;
     if (source[read]! < 0 || !isExternalRead(versions, read)) continue;
     ends[length++] = txns.owner[read]!;
     ends[length++] = txns.owner[source[read]!]!;

@@ -101,24 +101,27 @@ class Inference {
   addList(key: number, lists: ListOrders): void {
     const { versions, graph, reads, laterWrites, nextAppend } = this;
     const { source } = versions;
-    const { owner, role, stepsOfKey } = versions.txns;
+    const { owner, readsOfKey, writesOfKey } = versions.txns;
     const lastAppend = this.addObservedOrder(key, lists);
     reads.length = 0;
     laterWrites.length = 0;
-    for (let at = stepsOfKey.starts[key]!; at < stepsOfKey.starts[key + 1]!; at++) {
-      const step = stepsOfKey.members[at]!;
-      if (isExternalRead(versions, step) || (role[step] === READ && source[step] === UNWRITTEN)) {
-        const seen = lists.place[step]!;
-        // A list that ends in an element whose append was lost in a gap still shows the appends before it.
-        const shown = source[step] === UNWRITTEN && seen >= 0 ? this.previousAppend.items[seen]! : source[step]!;
-        if (shown >= 0) graph.add(owner[shown]!, owner[step]!, WR, step);
-        if (seen >= nextAppend.length) reads.push(step);
-        else if (seen >= 0) graph.add(owner[step]!, owner[nextAppend.items[seen]!]!, RW, step);
-      } else if (isUnreadAppend(versions, lists, step)) {
-        if (lastAppend >= 0) graph.add(owner[lastAppend]!, owner[step]!, WW, step);
-        laterWrites.push(step);
-      }
+    for (let at = writesOfKey.starts[key]!; at < writesOfKey.starts[key + 1]!; at++) {
+      if (isUnreadAppend(versions, lists, writesOfKey.members[at]!)) laterWrites.push(writesOfKey.members[at]!);
     }
+    // Edges are added in the order of their steps, which decides the cycles that reports show.
+    let later = 0;
+    for (let at = readsOfKey.starts[key]!; at < readsOfKey.starts[key + 1]!; at++) {
+      const read = readsOfKey.members[at]!;
+      while (later < laterWrites.length && laterWrites.items[later]! < read) this.addUnread(lastAppend, later++);
+      if (!isExternalRead(versions, read) && source[read] !== UNWRITTEN) continue;
+      const seen = lists.place[read]!;
+      // A list that ends in an element whose append was lost in a gap still shows the appends before it.
+      const shown = source[read] === UNWRITTEN && seen >= 0 ? this.previousAppend.items[seen]! : source[read]!;
+      if (shown >= 0) graph.add(owner[shown]!, owner[read]!, WR, read);
+      if (seen >= nextAppend.length) reads.push(read);
+      else if (seen >= 0) graph.add(owner[read]!, owner[nextAppend.items[seen]!]!, RW, read);
+    }
+    while (later < laterWrites.length) this.addUnread(lastAppend, later++);
     this.addMissedWrites();
   }
 
@@ -126,20 +129,30 @@ class Inference {
   addRegister(key: number, overwriter: Int32Array): void {
     const { versions, graph, reads, laterWrites } = this;
     const { source, committed } = versions;
-    const { owner, role, stepsOfKey } = versions.txns;
+    const { owner, role, readsOfKey, writesOfKey } = versions.txns;
     reads.length = 0;
     laterWrites.length = 0;
-    for (let at = stepsOfKey.starts[key]!; at < stepsOfKey.starts[key + 1]!; at++) {
-      const step = stepsOfKey.members[at]!;
-      if (!isExternalRead(versions, step)) {
-        if (role[step] === FINAL_WRITE && committed[owner[step]!]) laterWrites.push(step);
-      } else if (source[step] === INITIAL) reads.push(step);
+    for (let at = readsOfKey.starts[key]!; at < readsOfKey.starts[key + 1]!; at++) {
+      const read = readsOfKey.members[at]!;
+      if (!isExternalRead(versions, read)) continue;
+      if (source[read] === INITIAL) reads.push(read);
       else {
-        graph.add(owner[source[step]!]!, owner[step]!, WR, step);
-        if (overwriter[source[step]!]! >= 0) graph.add(owner[step]!, overwriter[source[step]!]!, RW, step);
+        graph.add(owner[source[read]!]!, owner[read]!, WR, read);
+        if (overwriter[source[read]!]! >= 0) graph.add(owner[read]!, overwriter[source[read]!]!, RW, read);
       }
     }
+    for (let at = writesOfKey.starts[key]!; reads.length > 0 && at < writesOfKey.starts[key + 1]!; at++) {
+      const write = writesOfKey.members[at]!;
+      if (role[write] === FINAL_WRITE && committed[owner[write]!]) laterWrites.push(write);
+    }
     this.addMissedWrites();
+  }
+
+  /** An append that nobody read follows the last that was read, if any. `later` is its place in `laterWrites`. */
+  private addUnread(lastAppend: number, later: number): void {
+    const { owner } = this.versions.txns;
+    const append = this.laterWrites.items[later]!;
+    if (lastAppend >= 0) this.graph.add(owner[lastAppend]!, owner[append]!, WW, append);
   }
 
   /** Adds the ww edges along a list, passing over aborted and unwritten elements. Returns its last append, or -1. */

@@ -5,7 +5,6 @@ import { type Operations, startOf } from "../../../../histories/operations.ts";
 import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { type DependencyGraph, WR, WW } from "./dependency-graph.ts";
-import { READ } from "./transactions.ts";
 import type { Versions } from "./versions.ts";
 
 /** A file in which more reads than this come before their writes is not in the order of time. */
@@ -23,9 +22,9 @@ export function firstGuess(versions: Versions, dependencies: DependencyGraph, gr
   const split = graph.vertexCount > dependencies.vertexCount;
   const when = new Int32Array(graph.vertexCount).fill(-1);
   let latest = 0;
-  for (let step = 0; step < txns.owner.length; step++) {
-    const txn = txns.owner[step]!;
-    if (txns.role[step] === READ || !committed[txn]) continue;
+  for (let i = 0; i < txns.writes.length; i++) {
+    const txn = txns.owner[txns.writes[i]!]!;
+    if (!committed[txn]) continue;
     when[txn] = commitAt[txn]!;
     latest = Math.max(latest, commitAt[txn]!);
     if (!split) continue;

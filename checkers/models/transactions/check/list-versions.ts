@@ -28,6 +28,7 @@ export function traceLists(txns: Transactions, anomalies: Anomalies): Versions {
     ahead.from(txns.keyAt[key]!);
     tracer.traceKey(key);
   }
+  tracer.checkRevisits();
   tracer.findLostUpdates((read, other) => tracer.sameList(read, other));
   const { source, committed, counts } = tracer;
   return { txns, isPlain: true, source, committed, counts, lists: tracer.orders(), overwriter: undefined };
@@ -40,7 +41,7 @@ class ListTracer extends ReadTracer {
   private readonly appends = new IntList(this.txns.key.length);
   private readonly place = new Int32Array(this.txns.key.length).fill(-1);
   /** By append, the same transaction's append to the key before it, or -1. */
-  private readonly earlierAppend = new Int32Array(this.txns.key.length);
+  private readonly earlierAppend = earlierAppendsOf(this.txns);
   /** By append, the last read that was found to hold it, plus one. */
   private readonly seenBy = new Int32Array(this.txns.key.length);
   private readonly writers = new IntMap();
@@ -56,38 +57,44 @@ class ListTracer extends ReadTracer {
 
   traceKey(key: number): void {
     const { txns, longest, place } = this;
-    const { owner, role } = txns;
-    const { starts, members } = txns.stepsOfKey;
+    const { starts, members } = txns.readsOfKey;
     indexWrites(txns, key, this.writers);
-    const longestRead = this.survey(key);
+    const longestRead = this.longestReadOf(key);
     this.longestRead[key] = longestRead;
     longest.length = 0;
     const flaws = longestRead < 0 ? [] : this.resolve(longestRead, longest);
     const ordered = this.recordOrder(key, flaws);
-
-    // `first` is where the transaction's steps on this key start, or its last read of the key.
-    for (let at = starts[key]!, first = at, ownLongest = -1; at < starts[key + 1]!; at++) {
-      const step = members[at]!;
-      if (owner[members[first]!] !== owner[step]) {
-        first = at;
-        ownLongest = -1;
-      }
-      if (role[step] !== READ) {
-        if (ownLongest >= 0 && place[step]! >= 0 && place[step]! < place[ownLongest]!) {
-          this.report({ type: "future-read", read: ownLongest, write: step });
-        }
-        continue;
-      }
-      const length = this.prefixLength(step, longestRead);
-      if (length < 0) this.traceStray(key, step, longestRead);
+    for (let at = starts[key]!; at < starts[key + 1]!; at++) {
+      const read = members[at]!;
+      const length = this.prefixLength(read, longestRead);
+      if (length < 0) this.traceStray(key, read, longestRead);
       else {
-        this.trace(step, length === 0 ? INITIAL : longest.items[length - 1]!);
-        for (const flaw of flaws) if (flaw.position < length) this.report(flaw.faultOf(step));
-        if (length <= ordered) place[step] = length;
-        if (ownLongest < 0 || place[step]! > place[ownLongest]!) ownLongest = step;
+        this.trace(read, length === 0 ? INITIAL : longest.items[length - 1]!);
+        if (flaws.length > 0) this.reportFlaws(flaws, read, length);
+        if (length <= ordered) place[read] = length;
       }
-      if (at > first) this.checkInternal(step, first, at);
-      first = at;
+    }
+  }
+
+  /** Each transaction's steps on a key must agree with one another. Every key has been traced. */
+  checkRevisits(): void {
+    const { place } = this;
+    const { revisits, role } = this.txns;
+    const { members } = this.txns.stepsOfKey;
+    for (let i = 0; i < revisits.length; i += 2) {
+      // `first` is where those steps start, or the last read among them.
+      for (let at = revisits[i]!, first = at, ownLongest = -1; at < revisits[i + 1]!; at++) {
+        const step = members[at]!;
+        if (role[step] !== READ) {
+          if (ownLongest >= 0 && place[step]! >= 0 && place[step]! < place[ownLongest]!) {
+            this.report({ type: "future-read", read: ownLongest, write: step });
+          }
+          continue;
+        }
+        if (ownLongest < 0 || place[step]! > place[ownLongest]!) ownLongest = step;
+        if (at > first) this.checkInternal(step, first, at);
+        first = at;
+      }
     }
   }
 
@@ -95,22 +102,20 @@ class ListTracer extends ReadTracer {
     return this.commonLength(read, other) === this.elementsOf(read).length && this.span(read) === this.span(other);
   }
 
-  /** Links each append to its transaction's previous one, and returns the key's first longest read, or -1. */
-  private survey(key: number): number {
-    const { owner, role, stepsOfKey } = this.txns;
-    const { starts, members } = stepsOfKey;
+  /** The key's first longest read, or -1. */
+  private longestReadOf(key: number): number {
+    const { starts, members } = this.txns.readsOfKey;
     let longestRead = -1;
-    for (let at = starts[key]!, lastAppend = -1, longestSpan = -1; at < starts[key + 1]!; at++) {
-      const step = members[at]!;
-      if (role[step] !== READ) {
-        this.earlierAppend[step] = lastAppend >= 0 && owner[lastAppend] === owner[step] ? lastAppend : -1;
-        lastAppend = step;
-      } else if (this.span(step) > longestSpan) {
-        longestSpan = this.span(step);
-        longestRead = step;
-      }
+    for (let at = starts[key]!, longestSpan = -1; at < starts[key + 1]!; at++) {
+      const span = this.span(members[at]!);
+      longestRead += Number(span > longestSpan) * (members[at]! - longestRead);
+      longestSpan = Math.max(longestSpan, span);
     }
     return longestRead;
+  }
+
+  private reportFlaws(flaws: readonly Flaw[], read: number, length: number): void {
+    for (const flaw of flaws) if (flaw.position < length) this.report(flaw.faultOf(read));
   }
 
   /** Fills `appends` with the append of each of the read's elements, and returns the flaws among them. */
@@ -253,7 +258,19 @@ class ListTracer extends ReadTracer {
 
   /** The number of tokens in the list that a read saw. */
   private span(read: number): number {
-    const token = this.txns.history.tape[this.txns.valueAt[read]!]!;
+    const token = this.txns.token[read]!;
     return isList(token) ? payloadOf(token) : 0;
   }
+}
+
+function earlierAppendsOf({ key, role, revisits, stepsOfKey: { members } }: Transactions): Int32Array {
+  const earlier = new Int32Array(key.length).fill(-1);
+  for (let i = 0; i < revisits.length; i += 2) {
+    for (let at = revisits[i]!, last = -1; at < revisits[i + 1]!; at++) {
+      if (role[members[at]!] === READ) continue;
+      earlier[members[at]!] = last;
+      last = members[at]!;
+    }
+  }
+  return earlier;
 }

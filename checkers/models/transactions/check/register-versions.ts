@@ -3,9 +3,8 @@
 import { NULL } from "../../../../histories/tokens.ts";
 import type { Anomalies } from "../../../engine/report.ts";
 import { IntMap } from "../../../graph/int-map.ts";
-import { ReadAhead } from "./read-ahead.ts";
 import { traceRepeated } from "./repeated-versions.ts";
-import { indexWrites, READ, type Transactions } from "./transactions.ts";
+import { identityOf, indexWrites, READ, type Transactions } from "./transactions.ts";
 import { INITIAL, ReadTracer, UNWRITTEN, type Versions } from "./versions.ts";
 
 /** Holds what a trace finds, until it is known that no value repeats. */
@@ -41,44 +40,43 @@ export function traceRegisters(txns: Transactions, anomalies: Anomalies): Versio
 function tracePlain(tracer: ReadTracer): boolean {
   const { txns } = tracer;
   const writers = new IntMap();
-  const ahead = new ReadAhead(txns.history);
   for (let key = 0; key < txns.keyAt.length; key++) {
-    ahead.from(txns.keyAt[key]!);
     if (!indexWrites(txns, key, writers)) return false;
     traceKey(tracer, key, writers);
   }
+  tracer.requireSameRegisters();
   return true;
 }
 
 function findOverwriters({ txns, source }: ReadTracer): Int32Array {
-  const { count, firstStep, key, role, owner } = txns;
+  const { revisits, role, owner } = txns;
+  const { members } = txns.stepsOfKey;
   const overwriter = new Int32Array(source.length).fill(-1);
-  const lastWriter = new Int32Array(txns.keyAt.length).fill(-1);
-  for (let txn = 0; txn < count; txn++) {
-    for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++)
-      if (role[step] !== READ) lastWriter[key[step]!] = txn;
-    for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
+  for (let i = 0; i < revisits.length; i += 2) {
+    let writes = false;
+    for (let at = revisits[i]!; at < revisits[i + 1]!; at++) writes ||= role[members[at]!] !== READ;
+    for (let at = revisits[i]!; writes && at < revisits[i + 1]!; at++) {
+      const step = members[at]!;
       const version = source[step]!;
-      if (role[step] !== READ || version < 0 || owner[version] === txn || lastWriter[key[step]!] !== txn) continue;
-      if (overwriter[version]! < 0) overwriter[version] = txn;
+      if (role[step] !== READ || version < 0 || owner[version] === owner[step]) continue;
+      if (overwriter[version]! < 0) overwriter[version] = owner[step]!;
     }
   }
   return overwriter;
 }
 
 function traceKey(tracer: ReadTracer, key: number, writers: IntMap): void {
-  const { owner, role, valueAt, values, stepsOfKey } = tracer.txns;
-  const { starts, members } = stepsOfKey;
+  const { txns } = tracer;
+  const { owner, valueAt } = txns;
+  const { starts, members } = txns.readsOfKey;
   for (let at = starts[key]!; at < starts[key + 1]!; at++) {
     const read = members[at]!;
-    if (role[read] !== READ) continue;
-    const value = values.identity(valueAt[read]!);
+    const value = identityOf(txns, read);
     const write = writers.get(value);
     tracer.trace(read, write >= 0 ? write : value === NULL ? INITIAL : UNWRITTEN);
     if (write >= 0) {
       if (tracer.observe(write)) tracer.report({ type: "G1a", read, write });
       if (owner[write] === owner[read] && write > read) tracer.report({ type: "future-read", read, write });
     } else if (value !== NULL) tracer.report({ type: "garbage-read", read, elementAt: valueAt[read]! });
-    tracer.requireSameRegister(at, value);
   }
 }

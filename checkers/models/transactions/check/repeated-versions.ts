@@ -27,6 +27,7 @@ function mayBeSeen({ role, owner, operations }: Transactions, step: number): boo
 export function traceRepeated(tracer: ReadTracer): void {
   const { txns } = tracer;
   for (let key = 0; key < txns.keyAt.length; key++) traceKey(tracer, key);
+  tracer.requireSameRegisters();
   const mayBeEmpty = ({ txn, predicate }: Scan, key: number): boolean =>
     !isJudged(txns, txn) ||
     membersOf(txns.stepsOfKey, key).some(
@@ -95,7 +96,6 @@ function traceKey(tracer: ReadTracer, key: number): void {
       source[step] = values.identity(valueAt[own]!) === value ? own : UNJUDGED;
     } else if (!isJudged(txns, owner[step]!)) source[step] = UNJUDGED;
     else source[step] = sourceOf(tracer, step, value === initial, writersOf.get(value));
-    tracer.requireSameRegister(at, value);
   }
 }
 

@@ -46,6 +46,9 @@ export interface Scan {
 }
 
 const THREE_TOKENS = listToken(3);
+/** `isList`, with no branch: a token's sign and its tag. */
+const KIND_BITS = (1 << 31) | 3;
+const LIST_KIND = listToken(0) & KIND_BITS;
 
 const WRITE_NAME: Record<DataType, string> = { list: "append", register: "w" };
 const MODEL_NAME: Record<DataType, string> = { list: "list-append", register: "rw-register" };
@@ -59,6 +62,7 @@ export class StepReader {
   owner: Int32Array;
   key: Int32Array;
   valueAt: Int32Array;
+  token: Int32Array;
   role: Uint8Array;
   readonly scans: Scan[] = [];
   /** It has met a scan, a delete, a write of null or an `init`. */
@@ -87,10 +91,56 @@ export class StepReader {
     this.owner = new Int32Array(most);
     this.key = new Int32Array(most);
     this.valueAt = new Int32Array(most);
+    this.token = new Int32Array(most);
     this.role = new Uint8Array(most);
   }
 
   read(txn: number): void {
+    if (!this.readPlain(txn)) this.readAny(txn);
+  }
+
+  /**
+   * Nearly every transaction is `ok`, and each of its steps is asked as three scalars and answered alike but for what
+   * it read. This takes such a one, with no branch on whether a step reads. It returns false for any other.
+   */
+  private readPlain(txn: number): boolean {
+    const { operations, readToken, writeToken, owner, key, valueAt, token, role } = this;
+    const { history } = this.values;
+    const { tape } = history;
+    const call = operations.call[txn]!;
+    if (operations.outcome[txn] !== OK || history.f[call] !== this.txnToken) return false;
+    let asked = history.valueAt[call]!;
+    let answered = history.valueAt[operations.completion[txn]!]!;
+    if (!isList(tape[asked]!) || !isList(tape[answered]!)) return false;
+    const askedEnd = ++asked + payloadOf(tape[asked - 1]!);
+    const answeredEnd = ++answered + payloadOf(tape[answered - 1]!);
+    const readsAnything = Number(this.dataType === "register");
+    const objectAt = history.keyAt[call]!;
+    let step = this.length;
+    for (; asked < askedEnd; asked += 4, step++) {
+      if (answered + 3 >= answeredEnd || tape[asked] !== THREE_TOKENS) return false;
+      const name = tape[asked + 1]!;
+      const value = tape[answered + 3]!;
+      const isListed = Number((value & KIND_BITS) === LIST_KIND);
+      const isNull = Number(value === NULL);
+      const writes = Number(name === writeToken) & Number(value === tape[asked + 3]) & (1 - isNull);
+      const reads = Number(name === readToken) & (isListed | isNull | readsAnything);
+      const span = 3 + isListed * payloadOf(value);
+      if ((reads | writes) === 0 || tape[answered] !== listToken(span) || tape[answered + 1] !== name) return false;
+      if (tape[answered + 2] !== tape[asked + 2] || !isScalar(tape[asked + 2]!)) return false;
+      owner[step] = txn;
+      key[step] = this.keyNumber(asked + 2, objectAt);
+      valueAt[step] = answered + 3;
+      token[step] = value;
+      role[step] = writes * FINAL_WRITE;
+      answered += 1 + span;
+    }
+    if (answered < answeredEnd) return false;
+    this.length = step;
+    return true;
+  }
+
+  private readAny(txn: number): void {
     const { values, operations } = this;
     const { tape, valueAt, keyAt, f } = values.history;
     const call = operations.call[txn]!;
@@ -110,12 +160,6 @@ export class StepReader {
     const answeredEnd = after(tape, valueAt[result]!);
     let answered = valueAt[result]! + 1;
     for (let asked = valueAt[call]! + 1, place = 0; asked < askedEnd; place++) {
-      const plainEnd = answered < answeredEnd && isOk ? this.readPlainStep(txn, asked, answered, keyAt[call]!) : 0;
-      if (plainEnd > 0) {
-        asked += 4;
-        answered = plainEnd;
-        continue;
-      }
       if (this.isRowStep(asked)) {
         if (answered >= answeredEnd) throw this.differentLengths(call, result);
         this.readRowStep(txn, place, asked, answered);
@@ -147,28 +191,6 @@ export class StepReader {
       answered = nextAnswered;
     }
     if (answered < answeredEnd) throw this.differentLengths(call, result);
-  }
-
-  /**
-   * Nearly every step is asked as three scalars, and answered alike but for what it read. This takes such a step and
-   * returns where its answer ends. It leaves any other, and every fault, to the general way by returning 0.
-   */
-  private readPlainStep(txn: number, asked: number, answered: number, objectAt: number): number {
-    const { tape } = this.values.history;
-    const name = tape[asked + 1]!;
-    const key = tape[asked + 2]!;
-    const value = tape[answered + 3]!;
-    if (tape[asked] !== THREE_TOKENS || tape[answered + 1] !== name || tape[answered + 2] !== key || !isScalar(key))
-      return 0;
-    let span = 3;
-    if (name === this.writeToken) {
-      if (value !== tape[asked + 3] || value === NULL) return 0;
-    } else if (name !== this.readToken) return 0;
-    else if (isList(value)) span += payloadOf(value);
-    else if (value !== NULL && this.dataType === "list") return 0;
-    if (tape[answered] !== listToken(span)) return 0;
-    this.add(txn, name === this.readToken ? READ : FINAL_WRITE, this.keyNumber(asked + 2, objectAt), answered + 3);
-    return answered + 1 + span;
   }
 
   private isRowStep(step: number): boolean {
@@ -233,7 +255,8 @@ export class StepReader {
   private widen(): void {
     const role = new Uint8Array(2 * this.role.length);
     role.set(this.role);
-    [this.owner, this.key, this.valueAt, this.role] = [grown(this.owner), grown(this.key), grown(this.valueAt), role];
+    [this.owner, this.key, this.role] = [grown(this.owner), grown(this.key), role];
+    [this.valueAt, this.token] = [grown(this.valueAt), grown(this.token)];
   }
 
   private add(txn: number, role: number, key: number, valueAt: number): void {
@@ -241,6 +264,7 @@ export class StepReader {
     this.owner[step] = txn;
     this.key[step] = key;
     this.valueAt[step] = valueAt;
+    this.token[step] = this.values.history.tape[valueAt]!;
     this.role[step] = role;
   }
 

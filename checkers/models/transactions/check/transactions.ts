@@ -1,15 +1,17 @@
 /** A history's transactions, as columns. */
 
 import type { AlibiError } from "../../../../histories/errors.ts";
+import { fingerprintAt } from "../../../../histories/fingerprints.ts";
 import { eventName, FAIL, type History, OK, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import { errorAt, lastEventOf, type Operations, operationsWith } from "../../../../histories/operations.ts";
-import { prefetchTokens } from "../../../../histories/prefetch.ts";
+import { isScalar } from "../../../../histories/tokens.ts";
 import type { Values } from "../../../../histories/values.ts";
-import { type Groups, groupBy } from "../../../graph/groups.ts";
 import type { IntMap } from "../../../graph/int-map.ts";
+import { countWhile } from "../../../graph/sorted.ts";
 import { hasOpening, withIntegerKeys } from "../spec/rows.ts";
 import { ReadAhead } from "./read-ahead.ts";
+import { indexSteps, type StepIndex } from "./step-index.ts";
 import {
   type DataType,
   EARLIER_WRITE,
@@ -32,7 +34,7 @@ export interface Row {
  * Transaction `t` is operation `t` of the history. A step is a read or a write, and steps are numbered through all
  * transactions in order. One that is not `ok` has only its writes, since nobody knows what it read.
  */
-export interface Transactions {
+export interface Transactions extends StepIndex {
   readonly dataType: DataType;
   readonly history: History;
   readonly values: Values;
@@ -46,13 +48,14 @@ export interface Transactions {
   readonly key: Int32Array;
   /** By step, where on the tape the value read or written is. */
   readonly valueAt: Int32Array;
+  /** By step, the token there, which spares most passes a jump to the tape. */
+  readonly token: Int32Array;
   /** By step: `READ`, `EARLIER_WRITE`, `FINAL_WRITE` or `UNSURE_DELETE`. */
   readonly role: Uint8Array;
   /** By key, where on the tape it is spelt. */
   readonly keyAt: Int32Array;
   /** By key, where on the tape the `key` field of its events is, which names an independent object. */
   readonly objectAt: Int32Array;
-  readonly stepsOfKey: Groups;
   /** Those of the `ok` transactions, in order. */
   readonly scans: readonly Scan[];
   /** Whether there is a scan, a delete, a write of null or an `init`. A delete is a write whose `valueAt` is 0. */
@@ -70,12 +73,14 @@ export interface Transactions {
 /** A copy with some parts replaced, which keeps the hidden class as `historyWith` does. */
 export function transactionsWith(txns: Transactions, changes: Partial<Transactions> = {}): Transactions {
   const all = { ...txns, ...changes };
-  const { dataType, history, values, operations, count, firstStep, owner, key, valueAt, role, keyAt, objectAt } = all;
-  const { stepsOfKey, scans, hasRows, initial, opening, isPart, settled } = all;
+  const { dataType, history, values, operations, count, firstStep, owner, key, valueAt, token, role, keyAt } = all;
+  const { objectAt, reads, writes, stepsOfKey, readsOfKey, writesOfKey, revisits } = all;
+  const { scans, hasRows, initial, opening, isPart, settled } = all;
   // biome-ignore format: the names are those above
   return {
-    dataType, history, values, operations, count, firstStep, owner, key, valueAt, role, keyAt, objectAt,
-    stepsOfKey, scans, hasRows, initial, opening, isPart, settled,
+    dataType, history, values, operations, count, firstStep, owner, key, valueAt, token, role, keyAt,
+    objectAt, reads, writes, stepsOfKey, readsOfKey, writesOfKey, revisits,
+    scans, hasRows, initial, opening, isPart, settled,
   };
 }
 
@@ -92,15 +97,14 @@ export function readTransactions(values: Values, operations: Operations, dataTyp
   }
   const respelt = reader.hasSpeltKeys ? withIntegerKeys(values, operations) : values;
   if (respelt !== values) return readTransactions(respelt, operations, dataType);
-  const { length, role, scans, hasRows } = reader;
+  const { length, valueAt, token, role, scans, hasRows } = reader;
   const key = reader.key.subarray(0, length);
   const owner = reader.owner.subarray(0, length);
-  const stepsOfKey = groupBy(key, reader.keyAt.length);
-  markEarlierWrites(key, owner, role, reader.keyAt.length);
-  const columns = { firstStep, owner, key, valueAt: reader.valueAt, role, stepsOfKey };
+  const columns = { firstStep, owner, key, valueAt, token, role, ...indexSteps(key, owner, role, reader.keyAt.length) };
   const keys = { keyAt: reader.keyAt.view(), objectAt: reader.objectAt.view() };
   const rows = { scans, hasRows, initial: new Map(), opening: -1 };
   const txns = transactionsWith({ dataType, history, values, operations, count, ...columns, ...keys, ...rows });
+  markEarlierWrites(txns);
   if (hasRows) markUnsureDeletes(txns);
   return txns;
 }
@@ -121,6 +125,21 @@ export function readHistory(values: Values, operations: Operations, dataType: Da
 /** The number by which reports name a transaction: that of its completion, as in Elle. */
 export function transactionName({ history, operations }: Transactions, txn: number): number {
   return eventName(history, lastEventOf(operations, txn));
+}
+
+/** As `Values.identity` gives it for the step's value. */
+export function identityOf({ token, values, valueAt }: Transactions, step: number): number {
+  return isScalar(token[step]!) ? token[step]! : values.identity(valueAt[step]!);
+}
+
+/** As `fingerprintAt` gives it for the step's value. */
+export function fingerprintOf({ token, values, valueAt }: Transactions, step: number): number {
+  return token[step]! >= 0 ? token[step]! : fingerprintAt(values, valueAt[step]!);
+}
+
+/** How many writes the earlier transactions have. */
+export function writesBefore({ writes, firstStep }: Transactions, txn: number): number {
+  return countWhile(writes, (write) => write < firstStep[txn]!);
 }
 
 /** The transaction's final write of the key, or -1. */
@@ -144,14 +163,11 @@ export function finalWriteOf({ stepsOfKey, firstStep, role }: Transactions, txn:
  * can be traced in no other way, so there a repeat is refused.
  */
 export function indexWrites(txns: Transactions, key: number, writers: IntMap): boolean {
-  const { role, valueAt, values, stepsOfKey } = txns;
-  const { starts, members } = stepsOfKey;
-  prefetchTokens(txns.history, valueAt, members, starts[key]!, starts[key + 1]!);
-  writers.clear(starts[key + 1]! - starts[key]!);
+  const { starts, members } = txns.writesOfKey;
+  writers.clear(2 * (starts[key + 1]! - starts[key]!));
   for (let at = starts[key]!; at < starts[key + 1]!; at++) {
     const step = members[at]!;
-    if (role[step] === READ) continue;
-    const first = writers.claim(values.identity(valueAt[step]!), step);
+    const first = writers.claim(identityOf(txns, step), step);
     if (first === step) continue;
     if (txns.dataType === "list") throw duplicateWrite(txns, first, step);
     return false;
@@ -181,11 +197,12 @@ function markUnsureDeletes({ stepsOfKey, key, owner, role, valueAt, operations }
   }
 }
 
-function markEarlierWrites(key: Int32Array, owner: Int32Array, role: Uint8Array, keyCount: number): void {
-  const lastWriter = new Int32Array(keyCount).fill(-1);
-  for (let step = key.length - 1; step >= 0; step--) {
-    if (role[step] === READ) continue;
-    if (lastWriter[key[step]!] === owner[step]) role[step] = EARLIER_WRITE;
-    lastWriter[key[step]!] = owner[step]!;
+function markEarlierWrites({ revisits, stepsOfKey: { members }, role }: Transactions): void {
+  for (let i = 0; i < revisits.length; i += 2) {
+    for (let at = revisits[i]!, last = -1; at < revisits[i + 1]!; at++) {
+      if (role[members[at]!] === READ) continue;
+      if (last >= 0) role[last] = EARLIER_WRITE;
+      last = members[at]!;
+    }
   }
 }

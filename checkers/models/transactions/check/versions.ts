@@ -5,7 +5,7 @@ import type { Anomalies } from "../../../engine/report.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { describeRead, describeScan, type ReadFault } from "./explain-reads.ts";
 import type { ScanFault } from "./scans.ts";
-import { FINAL_WRITE, READ, type Transactions } from "./transactions.ts";
+import { FINAL_WRITE, identityOf, READ, type Transactions } from "./transactions.ts";
 
 /** The version before any write: null, or the empty list. */
 export const INITIAL = -1;
@@ -99,13 +99,18 @@ export class ReadTracer {
     }
   }
 
-  /** A read of a register must agree with its transaction's previous step on the key. `at` is its place among the key's. */
-  requireSameRegister(at: number, value: number): void {
-    const { owner, key, values, valueAt, stepsOfKey } = this.txns;
-    const read = stepsOfKey.members[at]!;
-    const previous = at > 0 ? stepsOfKey.members[at - 1]! : read;
-    if (owner[previous] !== owner[read] || key[previous] !== key[read]) return;
-    if (values.identity(valueAt[previous]!) !== value) this.reportChangedRegister(at, value);
+  /** A read of a register must agree with its transaction's previous step on the key. */
+  requireSameRegisters(): void {
+    const { txns } = this;
+    const { revisits, role } = txns;
+    const { members } = txns.stepsOfKey;
+    for (let i = 0; i < revisits.length; i += 2) {
+      for (let at = revisits[i]! + 1; at < revisits[i + 1]!; at++) {
+        if (role[members[at]!] !== READ) continue;
+        const value = identityOf(txns, members[at]!);
+        if (identityOf(txns, members[at - 1]!) !== value) this.reportChangedRegister(at, value);
+      }
+    }
   }
 
   private reportChangedRegister(at: number, value: number): void {
@@ -129,26 +134,29 @@ export class ReadTracer {
 
   /** Finds transactions that each began with the same value of a key, then wrote the key. */
   findLostUpdates(sameValue: (read: number, other: number) => boolean): void {
-    const { owner, role, stepsOfKey, keyAt, values, valueAt } = this.txns;
-    const { starts, members } = stepsOfKey;
-    /** By version, the first read that an update was based on. */
+    const { owner, key, role, stepsOfKey, revisits, values, valueAt } = this.txns;
+    const { members } = stepsOfKey;
+    /** By version, the first read of the key that an update was based on. */
     const updates = new IntMap();
     const updatesOfUnwritten = new IntMap();
-    for (let key = 0; key < keyAt.length; key++) {
-      updates.clear(0);
-      updatesOfUnwritten.clear(0);
-      for (let at = starts[key]!, read = -1; at < starts[key + 1]!; at++) {
-        const step = members[at]!;
-        if (read < 0 || owner[read] !== owner[step]) read = step;
-        if (read === step || role[step] !== FINAL_WRITE || role[read] !== READ) continue;
-        const version = this.source[read]!;
-        if (version < UNWRITTEN || (version >= 0 && owner[version] === owner[read])) continue;
-        const other =
-          version === UNWRITTEN
-            ? updatesOfUnwritten.claim(values.identity(valueAt[read]!), read)
-            : updates.claim(version, read);
-        if (other !== read && sameValue(read, other)) this.report({ type: "lost-update", read, other });
+    for (let i = 0, lastKey = -1; i < revisits.length; i += 2) {
+      const read = members[revisits[i]!]!;
+      if (role[read] !== READ) continue;
+      const version = this.source[read]!;
+      if (version < UNWRITTEN || (version >= 0 && owner[version] === owner[read])) continue;
+      let at = revisits[i + 1]! - 1;
+      while (at > revisits[i]! && role[members[at]!] !== FINAL_WRITE) at--;
+      if (at === revisits[i]) continue;
+      if (key[read] !== lastKey) {
+        lastKey = key[read]!;
+        updates.clear(0);
+        if (updatesOfUnwritten.size > 0) updatesOfUnwritten.clear(0);
       }
+      const other =
+        version === UNWRITTEN
+          ? updatesOfUnwritten.claim(values.identity(valueAt[read]!), read)
+          : updates.claim(version, read);
+      if (other !== read && sameValue(read, other)) this.report({ type: "lost-update", read, other });
     }
   }
 }

@@ -148,22 +148,27 @@ export class WriteOrders {
 
 function openWrites(versions: Versions): Int32Array {
   const { txns, lists, committed } = versions;
-  const isOpen = (step: number): boolean =>
-    lists
-      ? isUnreadAppend(versions, lists, step)
-      : txns.role[step] === FINAL_WRITE && committed[txns.owner[step]!] === 1;
+  const { key, role, owner } = txns;
+  const writes = new IntList(txns.writes.length);
   const openInKey = new Int32Array(txns.keyAt.length);
-  for (let step = 0; step < txns.key.length; step++) if (isOpen(step)) openInKey[txns.key[step]!]!++;
-  const writes = new IntList(txns.key.length);
-  for (let step = 0; step < txns.key.length; step++)
-    if (isOpen(step) && openInKey[txns.key[step]!]! > 1) writes.push(step);
+  for (let i = 0; i < txns.writes.length; i++) {
+    const write = txns.writes[i]!;
+    if (lists ? !isUnreadAppend(versions, lists, write) : role[write] !== FINAL_WRITE || !committed[owner[write]!])
+      continue;
+    writes.push(write);
+    openInKey[key[write]!]!++;
+  }
+  const open = writes.view();
+  writes.length = 0;
+  for (let i = 0; i < open.length; i++) if (openInKey[key[open[i]!]!]! > 1) writes.push(open[i]!);
   return writes.view();
 }
 
 function joinReaders(versions: Versions, graph: DependencyGraph): Int32Array {
   const { txns, source } = versions;
   const lastReader = new Int32Array(source.length).fill(UNREAD);
-  for (let read = 0; read < source.length; read++) {
+  for (let i = 0; i < txns.reads.length; i++) {
+    const read = txns.reads[i]!;
     const write = source[read]!;
     if (write < 0 || !isExternalRead(versions, read)) continue;
     const known = lastReader[write]!;

@@ -9,15 +9,16 @@
 
 import { withRoom } from "../../../../histories/columns.ts";
 import { fingerprintAt } from "../../../../histories/fingerprints.ts";
-import { FAIL, INFO, OK } from "../../../../histories/history.ts";
-import { ownersOf } from "../../../../histories/operations.ts";
+import { FAIL, historyWith, INFO, OK } from "../../../../histories/history.ts";
+import { operationsWith, ownersOf } from "../../../../histories/operations.ts";
 import { after, listToken } from "../../../../histories/tokens.ts";
 import { itemsAt, Values } from "../../../../histories/values.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
-import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { membersOf } from "../../../graph/groups.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { Numbering } from "../../../graph/numbering.ts";
-import { FINAL_WRITE, READ, type Transactions } from "../check/transactions.ts";
+import { indexSteps } from "../check/step-index.ts";
+import { FINAL_WRITE, READ, type Transactions, transactionsWith } from "../check/transactions.ts";
 import { keyNumbers } from "./summaries.ts";
 
 /** Each key has a row. Positions are kept plus one, so that 0 is none. */
@@ -183,27 +184,30 @@ export function withReads(txns: Transactions, reads: readonly Foreseen[]): Trans
   tape.set(more, tokens);
   const length = history.length + 2 * reads.length;
   const type = new Uint8Array(length);
-  const values = new Values({ ...history, length, type, tape, fieldsAt: new Int32Array(length + 1).fill(tokens) });
+  const values = new Values(
+    historyWith(history, { length, type, tape, fieldsAt: new Int32Array(length + 1).fill(tokens) }),
+  );
   const key = extended(txns.key, steps, (i) => reads[i]!.key);
-  return {
-    ...txns,
+  const owner = extended(txns.owner, steps, (i) => count + i);
+  const role = extended(txns.role, steps, () => READ);
+  return transactionsWith(txns, {
     history: values.history,
     values,
     count: count + reads.length,
-    operations: {
-      ...operations,
+    operations: operationsWith(operations, {
       count: count + reads.length,
       call: extended(operations.call, count, (i) => history.length + i),
       completion: extended(operations.completion, count, (i) => history.length + reads.length + i),
       outcome: extended(operations.outcome, count, () => OK),
-    },
+    }),
     firstStep: extended(txns.firstStep, count + 1, (i) => steps + i + 1),
-    owner: extended(txns.owner, steps, (i) => count + i),
+    owner,
     key,
     valueAt: extended(txns.valueAt, steps, (i) => places[i]!),
-    role: extended(txns.role, steps, () => READ),
-    stepsOfKey: groupBy(key, txns.keyAt.length),
-  };
+    token: extended(txns.token, steps, (i) => tape[places[i]!]!),
+    role,
+    ...indexSteps(key, owner, role, txns.keyAt.length),
+  });
 }
 
 function listOfZero(): IntList {

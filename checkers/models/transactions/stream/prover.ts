@@ -12,6 +12,7 @@
 
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import { operationsWith } from "../../../../histories/operations.ts";
+import { NULL } from "../../../../histories/tokens.ts";
 import type { RecentEvents } from "../../../engine/recent-events.ts";
 import type { WindowSizes } from "../../../engine/window-sizes.ts";
 import { finalWriteOf, READ, type Transactions, transactionsWith } from "../check/transactions.ts";
@@ -140,6 +141,9 @@ function among({ operations: { count, call }, positions }: RecentEvents, wanted:
 /** Its reads have been judged. They now read the state that the window starts from, as its own keys still are. */
 function forgetSnapshot(txns: Transactions, txn: number): void {
   for (let step = txns.firstStep[txn]!; step < txns.firstStep[txn + 1]!; step++) {
-    if (txns.role[step] === READ && finalWriteOf(txns, txn, txns.key[step]!) < 0) txns.valueAt[step] = 0;
+    if (txns.role[step] === READ && finalWriteOf(txns, txn, txns.key[step]!) < 0) {
+      txns.valueAt[step] = 0;
+      txns.token[step] = NULL;
+    }
   }
 }

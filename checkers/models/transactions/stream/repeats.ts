@@ -4,9 +4,9 @@
  */
 
 import { withRoom } from "../../../../histories/columns.ts";
-import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
+import { chained } from "../../../../histories/fingerprints.ts";
 import { Numbering } from "../../../graph/numbering.ts";
-import { READ, type Transactions } from "../check/transactions.ts";
+import { fingerprintOf, type Transactions, writesBefore } from "../check/transactions.ts";
 
 export class Repeats {
   /** Two writes have one fingerprint. */
@@ -25,14 +25,14 @@ export class Repeats {
   }
 
   /** Takes the writes of the transactions from `first` on. `numbers` are those of the keys in the run. */
-  add({ firstStep, key, role, values, valueAt }: Transactions, first: number, numbers: Int32Array, keys: number): void {
+  add(txns: Transactions, first: number, numbers: Int32Array, keys: number): void {
     if (this.isFound) return;
     this.floor = withRoom(this.floor, this.floor.length, keys);
     const { floor, written } = this;
-    for (let step = firstStep[first]!; step < key.length; step++) {
-      if (role[step] === READ) continue;
-      const number = numbers[key[step]!]!;
-      const value = fingerprintAt(values, valueAt[step]!);
+    const { key, writes } = txns;
+    for (let i = writesBefore(txns, first); i < writes.length; i++) {
+      const number = numbers[key[writes[i]!]!]!;
+      const value = fingerprintOf(txns, writes[i]!);
       if (value >= floor[number]! >>> 0) floor[number] = value + 1;
       else this.haveAllRisen = false;
       if (written && written.size > written.add(chained(number, value))) this.isFound = true;

@@ -6,6 +6,7 @@
 
 import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
 import { INFO, OK } from "../../../../histories/history.ts";
+import { operationsWith } from "../../../../histories/operations.ts";
 import { inputOf } from "../../../engine/input.ts";
 import type { Checker } from "../../../engine/model.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
@@ -119,8 +120,8 @@ export class Review implements Watcher {
       return each === OK && !doubt.suspects.has(positions[paired.call[txn]!]!) ? INFO : each;
     });
     for (const operations of [
-      { ...paired, gap: 0 },
-      { ...paired, outcome, gap: hasGap ? paired.gap : values.history.length },
+      operationsWith(paired, { gap: 0 }),
+      operationsWith(paired, { outcome, gap: hasGap ? paired.gap : values.history.length }),
     ]) {
       const judgement = judgePart(checker, inputOf(values, operations, options));
       if (judgement.verdict !== "invalid") continue;

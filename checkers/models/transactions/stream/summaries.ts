@@ -2,12 +2,19 @@
 
 import { copyInto, withRoom } from "../../../../histories/columns.ts";
 import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
-import { historyWith } from "../../../../histories/history.ts";
+import { type History, historyWith } from "../../../../histories/history.ts";
 import { ABSENT, after, isList, listToken, NULL } from "../../../../histories/tokens.ts";
 import { Values } from "../../../../histories/values.ts";
 import { membersOf } from "../../../graph/groups.ts";
 import { Numbering } from "../../../graph/numbering.ts";
-import { finalWriteOf, READ, type Row, type Transactions, transactionsWith } from "../check/transactions.ts";
+import {
+  finalWriteOf,
+  fingerprintOf,
+  READ,
+  type Row,
+  type Transactions,
+  transactionsWith,
+} from "../check/transactions.ts";
 import type { RetiredRows } from "./retired-rows.ts";
 
 /** A window's transactions, as if the run began with it. */
@@ -42,29 +49,32 @@ export class Summaries {
 
   /** Takes the retired prefix off each list read, and makes a read of a register's retired value one of null. */
   rebase(given: Transactions, numbers: Int32Array): Rebased {
-    const { history, role, stepsOfKey } = given;
-    const tokens = history.fieldsAt[history.length]!;
-    this.tape = withRoom(this.tape, 0, tokens);
-    const { tape } = this;
-    copyInto(tape, 0, history.tape.subarray(0, tokens));
-    const values = new Values(historyWith(history, { tape }));
+    const { starts, members } = given.readsOfKey;
+    const values = given.dataType === "list" ? this.withOwnTape(given.history) : given.values;
     const valueAt = given.valueAt.slice(0, given.key.length);
+    const token = given.token.slice(0, given.key.length);
     const misfits: number[] = [];
     for (let key = 0; key < numbers.length; key++) {
       const [length, content] = [this.length[numbers[key]!]!, this.content[numbers[key]!]!];
       if (length === 0) continue;
-      for (let at = stepsOfKey.starts[key]!; at < stepsOfKey.starts[key + 1]!; at++) {
-        const step = stepsOfKey.members[at]!;
-        if (role[step] !== READ) continue;
+      for (let at = starts[key]!; at < starts[key + 1]!; at++) {
+        const step = members[at]!;
         const rest =
           given.dataType === "list"
             ? withoutPrefix(values, valueAt[step]!, length, content)
             : withoutValue(values, valueAt[step]!, content);
         if (rest < 0) misfits.push(step);
-        else valueAt[step] = rest;
+        else [valueAt[step], token[step]] = [rest, values.history.tape[rest]!];
       }
     }
-    return { txns: transactionsWith(given, { history: values.history, values, valueAt }), misfits };
+    return { txns: transactionsWith(given, { history: values.history, values, valueAt, token }), misfits };
+  }
+
+  private withOwnTape(history: History): Values {
+    const tokens = history.fieldsAt[history.length]!;
+    this.tape = withRoom(this.tape, 0, tokens);
+    copyInto(this.tape, 0, history.tape.subarray(0, tokens));
+    return new Values(historyWith(history, { tape: this.tape }));
   }
 
   /** Where a value may be written again, no read is rewritten. The window is given what its keys start with. */
@@ -86,7 +96,7 @@ export class Summaries {
    * that it writes, which nobody else can change before its commit.
    */
   retire(txns: Transactions, numbers: Int32Array, move: number, snapshots: boolean): void {
-    const { dataType, firstStep, key, role, values, valueAt } = txns;
+    const { dataType, firstStep, key, role } = txns;
     const { length, content, unread } = this;
     const txn = move < 0 ? ~move : move;
     for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
@@ -97,7 +107,7 @@ export class Summaries {
         unread[number] = 0;
         continue;
       }
-      const value = fingerprintAt(values, valueAt[step]!);
+      const value = fingerprintOf(txns, step);
       content[number] = dataType === "list" ? chained(content[number]!, value) : value;
       unread[number] = dataType === "list" ? unread[number]! + 1 : 1;
       length[number]!++;

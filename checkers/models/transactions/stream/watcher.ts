@@ -14,7 +14,7 @@ import type { RecentEvents } from "../../../engine/recent-events.ts";
 import type { Ending, Watcher } from "../../../engine/stream.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { Changes } from "../check/changes.ts";
-import { READ, readTransactions, type Transactions } from "../check/transactions.ts";
+import { readTransactions, type Transactions, writesBefore } from "../check/transactions.ts";
 import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { defaultLevel, exactLevel, levelsNamed } from "../spec/levels.ts";
 import type { RegisterOptions } from "../spec/options.ts";
@@ -200,13 +200,14 @@ export class TransactionWatcher implements Watcher {
     );
   }
 
-  private count({ firstNew, completed }: RecentEvents, { firstStep, role, key }: Transactions): void {
-    let { reads, writes } = this.counts;
-    for (let step = firstStep[firstNew]!; step < key.length; step++) if (role[step] !== READ) writes++;
-    for (const txn of completed) {
-      for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) if (role[step] === READ) reads++;
-    }
-    Object.assign(this.counts, { reads, writes });
+  /** A write counts as it begins, and a read once it is answered. */
+  private count({ firstNew, firstEvent }: RecentEvents, txns: Transactions): void {
+    const { reads, owner } = txns;
+    const { completion } = txns.operations;
+    let answered = 0;
+    for (let i = 0; i < reads.length; i++) answered += Number(completion[owner[reads[i]!]!]! >= firstEvent);
+    this.counts.reads += answered;
+    this.counts.writes += txns.writes.length - writesBefore(txns, firstNew);
   }
 }
 
