@@ -68,7 +68,7 @@ async function readAsSaved(
   source: Source,
   format: FormatName,
   pool: Pool,
-  { inlineBytes = 24 << 20, chunkBytes = 1 << 20, onProgress, take }: ReadSettings = {},
+  { inlineBytes = 64 << 20, chunkBytes = 1 << 20, onProgress, take }: ReadSettings = {},
 ): Promise<History> {
   const reader = new HistoryReader(await FORMATS[format].load());
   const { size, file } = source;
