@@ -1,7 +1,7 @@
 /** The way into a check: finds the model and its checker, and decides whether the history is held or streamed. */
 
 import { AlibiError } from "../histories/errors.ts";
-import type { History } from "../histories/history.ts";
+import { type History, historyWith } from "../histories/history.ts";
 import type { Taker } from "../histories/io/reader.ts";
 import { pairAndName } from "../histories/names.ts";
 import { type Operations, operationsWith, pairOperations } from "../histories/operations.ts";
@@ -26,6 +26,11 @@ export type Reading = (take?: Taker) => Promise<History>;
 
 /** Held whole, a file of this size takes about as much memory as a stream does. */
 export const FITTING_BYTES = 256 << 20;
+
+/** Multiples of a short history. Their difference allows for a first part that is unlike the rest. */
+const SEEMS_LONG = 1.5;
+const SURELY_LONG = 1.25;
+const MISJUDGED = Symbol("misjudged");
 
 export interface CheckSettings {
   /** A model that is not in the registry. It takes the place of `options.model`. */
@@ -54,18 +59,41 @@ export async function checkReading(
 export async function streamOrHold(
   read: Reading,
   options: CheckOptions,
-  { own, sizes = WINDOW_SIZES, fits }: CheckSettings = {},
+  settings: CheckSettings = {},
 ): Promise<Report | History> {
+  try {
+    return await streamIfLong(read, options, settings);
+  } catch (error) {
+    if (error !== MISJUDGED) throw error;
+    return streamIfLong((take) => read(take && ((events) => take(events))), options, settings);
+  }
+}
+
+/**
+ * A history whose first part foretells that it is long streams from there, and is not gathered first. That must change
+ * no report, so it throws `MISJUDGED` if the stream ends, or gives up, about where it would otherwise have opened.
+ */
+async function streamIfLong(
+  read: Reading,
+  options: CheckOptions,
+  { own, sizes = WINDOW_SIZES, fits }: CheckSettings,
+): Promise<Report | History> {
+  const { short, margin } = sizes;
   let stream: Stream | undefined;
   let [weighed, weight] = [0, 0];
-  const take = async (events: History): Promise<boolean> => {
-    const wasShort = weight <= sizes.short;
-    while (weight <= sizes.short && weighed < events.length) weight += weightOf(events, weighed++);
-    const isFirst = wasShort && weight > sizes.short;
-    if (isFirst) stream = await streamFor({ ...events, length: weighed }, options, { own, sizes, fits });
-    stream?.push(events);
-    // These events are all still in hand, so they need not be read again.
-    if (isFirst && stream?.needsWhole) stream = undefined;
+  const isInDoubt = (): boolean => weight <= short && stream!.weight <= SURELY_LONG * short;
+  const take = async (events: History, share = 1): Promise<boolean> => {
+    if (stream) {
+      stream.push(events);
+      if (stream.needsWhole && isInDoubt()) throw MISJUDGED;
+    } else if (weight <= short) {
+      while (weight <= short && weighed < events.length) weight += weightOf(events, weighed++);
+      if (weight <= short && weight <= Math.max(margin, share * SEEMS_LONG * short)) return false;
+      stream = await streamFor(historyWith(events, { length: weighed }), options, { own, sizes, fits });
+      stream?.push(events);
+      // These events are all still in hand, so they need not be read again.
+      if (stream?.needsWhole) stream = undefined;
+    }
     return stream !== undefined;
   };
   const readAll = async (): Promise<History | undefined> => {
@@ -74,6 +102,9 @@ export async function streamOrHold(
   };
   const whole = await readAll();
   if (whole) return whole;
+  if (isInDoubt()) throw MISJUDGED;
+  // Any further pass is over a history that is known to be long.
+  weight = Infinity;
   for (;;) {
     const ending = stream!.finish();
     if (ending && "verdict" in ending) return ending;

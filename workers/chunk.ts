@@ -52,7 +52,7 @@ export async function readChunk({ format, input, state, common, spent }: ChunkTa
   scanner.state = state;
   try {
     const bytes = bytesIn(input);
-    if (scanner.scan(bytes) < bytes.length || out.length === 0) return undefined;
+    if (scanner.scan(bytes) < bytes.length || out.length === 0 || scanner.definitions) return undefined;
   } catch (error) {
     if (error instanceof AlibiError) return undefined;
     throw error;

@@ -43,6 +43,7 @@ export class Chunks {
   private readonly spares: Spares;
   private readonly jobs: Job[] = [];
   private missesInARow = 0;
+  private warming: Promise<unknown> | undefined;
 
   constructor(reader: HistoryReader, format: FormatName, pool: Pool, take: Taker | undefined) {
     this.reader = reader;
@@ -63,8 +64,11 @@ export class Chunks {
   async add(input: ChunkInput, endsAnEvent: boolean): Promise<void> {
     const { jobs, pool, format, reader } = this;
     await nextTurn();
-    const ahead = reader.isStreaming ? JOBS_AHEAD_OF_A_CHECK : 0;
-    const toPool = pool.wantsWork() || jobs.filter(({ isDone }) => !isDone).length < ahead;
+    // While the pool starts, a stream does better to read and check on than to wait for it.
+    const isAlone = reader.isStreaming && !pool.isWarm;
+    if (isAlone) this.warmUp();
+    const ahead = reader.isStreaming && !isAlone ? JOBS_AHEAD_OF_A_CHECK : 0;
+    const toPool = !isAlone && (pool.wantsWork() || jobs.filter(({ isDone }) => !isDone).length < ahead);
     const isFull = (): boolean => jobs.length >= ahead + MAX_JOBS_PER_THREAD * (pool.threads + 1);
     // Joining a chunk may check a window, so the threads are given all that they can do meanwhile first.
     while ((jobs[0]?.isDone && ahead === 0) || isFull()) await this.joinOldest();
@@ -87,11 +91,18 @@ export class Chunks {
     while (this.jobs.length > 0) await this.joinOldest();
   }
 
+  private warmUp(): void {
+    const common = openingOf(this.reader.out.atoms);
+    const task = { format: this.format, input: new Uint8Array(0), state: 0, common, spent: undefined };
+    // It is rejected if the pool closes first.
+    this.warming ??= this.pool.call("readChunk", task).catch(() => undefined);
+  }
+
   private async joinOldest(): Promise<void> {
     const { input, state, chunk: pending } = this.jobs.shift()!;
     const { reader, spares } = this;
     const chunk = await pending;
-    if (chunk && reader.settled && reader.scanner.state === state) {
+    if (chunk && reader.settled && reader.scanner.state === state && !reader.scanner.definitions) {
       await reader.join(chunk.history, this.take);
       reader.scanner.line += chunk.newlines;
       reader.scanner.state = chunk.state;

@@ -1,6 +1,7 @@
 /** Cuts a large input into chunks, where events are likely to end. A wrong guess costs only time. */
 
 import { bytesOf, copyInto } from "../histories/columns.ts";
+import type { FormatName } from "../histories/formats/formats.ts";
 import type { OpenFile } from "../histories/io/source.ts";
 import { bytesIn } from "./chunk.ts";
 import type { Chunks } from "./chunks.ts";
@@ -9,16 +10,21 @@ const HEAD_BYTES = 1 << 16;
 /** As a rule, an event ends within this many bytes of a chunk's end. */
 const PROBED_BYTES = 1 << 12;
 
+/** The bytes that are likely to be found around the end of an event, and how many of them are before it. */
+interface Boundary {
+  readonly bytes: Buffer;
+  readonly before: number;
+}
+
 export class Cutter {
   private readonly chunks: Chunks;
   private readonly chunkBytes: number;
-  /** The bytes that are likely to lie between two events. A chunk ends after the first of them. */
-  private readonly boundary: Buffer;
+  private readonly boundary: Boundary;
   private filling: Uint8Array | undefined;
   private filled = 0;
   private hasBegun = false;
 
-  constructor(chunks: Chunks, chunkBytes: number, boundary: Buffer) {
+  constructor(chunks: Chunks, chunkBytes: number, boundary: Boundary) {
     this.chunks = chunks;
     this.chunkBytes = chunkBytes;
     this.boundary = boundary;
@@ -67,19 +73,30 @@ export class Cutter {
     const { reader } = this.chunks;
     this.hasBegun ||= reader.settled;
     if (this.hasBegun) return 0;
-    const cut = bytesOf(bytes).indexOf(this.boundary) + 1;
+    const cut = this.cutAt(bytesOf(bytes).indexOf(this.boundary.bytes));
     reader.push(bytes.subarray(0, cut || bytes.length));
     this.hasBegun = cut > 0;
     return cut || bytes.length;
   }
 
   private lastCut(bytes: Uint8Array): number {
-    return bytesOf(bytes).lastIndexOf(this.boundary) + 1;
+    return this.cutAt(bytesOf(bytes).lastIndexOf(this.boundary.bytes));
+  }
+
+  /** 0 stands for none. */
+  private cutAt(found: number): number {
+    return found < 0 ? 0 : found + this.boundary.before;
   }
 }
 
 /** Judging by the start of the input. */
-export function boundaryOf(head: Uint8Array): Buffer {
+export function boundaryOf(format: FormatName, head: Uint8Array): Boundary {
+  if (format !== "msgpack") return { bytes: textBoundaryOf(head), before: 1 };
+  // Most events start as the first does: with a map's size, and then a short name, whose length is in its first byte.
+  return { bytes: Buffer.from(head.subarray(0, 2 + ((head[1] ?? 0) & 0x1f))), before: 0 };
+}
+
+function textBoundaryOf(head: Uint8Array): Buffer {
   const text = Buffer.from(head.subarray(0, HEAD_BYTES)).toString("latin1");
   // In indented JSON, only events open a line as far left as the first does.
   const [, margin] = /^[^{]*?([ \t]*)\{\r?\n/.exec(text.slice(0, 256)) ?? [];

@@ -6,6 +6,7 @@ import type { Piscina } from "piscina";
 import { type ArgumentOf, type Methods, type ResultOf, replyTo, resultOf, type Task, transfersOf } from "./calls.ts";
 import { threadEntry } from "./entry.ts";
 import type { Tasks } from "./tasks.ts";
+import { THREAD_LIMITS } from "./tuning.ts";
 
 export interface PoolSettings {
   /** The source file whose default export is an `answerTasks`, from the project's root. */
@@ -23,6 +24,8 @@ const FOR_CHECKS: PoolSettings = { entry: "workers/worker", tasksPerThread: 3, q
 export class Pool<Api extends Methods<Api> = Tasks> {
   /** Besides the caller's own. With 0, that does all the work. */
   readonly threads: number;
+  /** A thread has finished a task, so the next will not wait for it to start. */
+  isWarm = false;
   private readonly settings: PoolSettings;
   private piscina: Piscina | undefined;
   private unfinished = 0;
@@ -40,6 +43,7 @@ export class Pool<Api extends Methods<Api> = Tasks> {
       return resultOf(await this.piscina.run({ name, argument }, { transferList: transfersOf(argument) as never }));
     } finally {
       this.unfinished--;
+      this.isWarm = true;
     }
   }
 
@@ -64,6 +68,7 @@ export class Pool<Api extends Methods<Api> = Tasks> {
       // With no minimum, a thread that cannot load would leave its task pending for ever.
       minThreads: idleMillis ? 1 : this.threads,
       maxThreads: this.threads,
+      resourceLimits: THREAD_LIMITS,
       idleTimeout: idleMillis ?? 0,
       concurrentTasksPerWorker: queuedPerThread,
     });

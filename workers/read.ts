@@ -56,8 +56,8 @@ export async function readHistory(
   const { take } = settings;
   const taking: Taker | undefined =
     take &&
-    (async (events) => {
-      isStreaming = await take(events);
+    (async (events, share) => {
+      isStreaming = await take(events, share);
       return isStreaming;
     });
   const history = await readAsSaved(source, format, pool, { ...settings, take: taking });
@@ -78,13 +78,14 @@ async function readAsSaved(
   let cutter: Cutter | undefined;
   let bytesRead = 0;
   for await (const bytes of source.chunks) {
-    cutter ??= new Cutter(new Chunks(reader, format, pool, take), chunkBytes, boundaryOf(bytes));
+    cutter ??= new Cutter(new Chunks(reader, format, pool, take), chunkBytes, boundaryOf(format, bytes));
     const isFirst = bytesRead === 0;
     if (bytesRead < inlineUpTo) reader.push(bytes);
     else await cutter.push(bytes);
-    if (isFirst && bytes.length < (size ?? 0)) reader.out.reserveTimes(size! / bytes.length);
+    const share = isFirst && bytes.length < (size ?? 0) ? bytes.length / size! : undefined;
     bytesRead += bytes.length;
-    await reader.offer(take);
+    await reader.offer(take, share);
+    if (share && !reader.isStreaming) reader.out.reserveTimes(1 / share);
     if (isFirst && file && inlineUpTo === 1)
       await cutter.pushFile(file, size!, () => onProgress?.(file.position, size));
     onProgress?.(file?.position ?? bytesRead, size);

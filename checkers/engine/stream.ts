@@ -69,6 +69,8 @@ export interface Opening {
 }
 
 export class Stream {
+  /** Of all the events that it has taken in. */
+  weight = 0;
   private readonly opening: Opening;
   private readonly events: RecentEvents;
   private readonly finder: ShapeFinder;
@@ -121,6 +123,7 @@ export class Stream {
       while (to < chunk.length && this.filled + weight < batch) weight += weightOf(chunk, to++);
       events.add(chunk, from, to, weight, opening.isLive);
       this.filled += weight;
+      this.weight += weight;
       if (this.filled < batch) continue;
       this.filled = 0;
       if (!hasGap) this.judge();

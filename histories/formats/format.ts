@@ -8,7 +8,7 @@ export interface Scanner {
   line: number;
   /** All else that the scanner knows between two events. It starts at 0. */
   state: number;
-  /** What the input has defined for its own later use, in a format that is never read in pieces. */
+  /** What the input has defined for its own later use, if anything. From then on it cannot be read in parallel. */
   definitions?: unknown;
   /** Adds the whole events among the bytes, and returns how many bytes it is done with. */
   scan(bytes: Buffer): number;

@@ -5,7 +5,7 @@ import type { Codec } from "./format.ts";
 
 interface Format {
   readonly extensions: readonly string[];
-  /** Whether it is resumable text, so that pieces cut at line ends can be read in parallel. */
+  /** Whether chunks that are cut between events can be read in parallel. */
   readonly splits: boolean;
   load(): Promise<Codec>;
 }
@@ -14,7 +14,7 @@ export const FORMATS = {
   jsonl: { extensions: ["jsonl", "ndjson"], splits: true, load: async () => (await import("./json.ts")).jsonLines },
   json: { extensions: ["json"], splits: true, load: async () => (await import("./json.ts")).jsonArray },
   edn: { extensions: ["edn"], splits: true, load: async () => (await import("./edn.ts")).edn },
-  msgpack: { extensions: ["msgpack"], splits: false, load: async () => (await import("./msgpack.ts")).msgpack },
+  msgpack: { extensions: ["msgpack"], splits: true, load: async () => (await import("./msgpack.ts")).msgpack },
   log: { extensions: ["log", "txt"], splits: true, load: async () => (await import("./jepsen-log.ts")).jepsenLog },
   plume: { extensions: ["plume"], splits: false, load: async () => (await import("./plume.ts")).plume },
 } as const satisfies Record<string, Format>;

@@ -34,7 +34,7 @@ type Records = readonly (readonly string[] | undefined)[];
 
 /** `state` is the number of events that the enclosing array still owes. */
 export class MsgpackScanner extends WasmScanner<MsgpackExports> {
-  definitions: Records = [];
+  definitions: Records | undefined;
   /** Those of the scan in hand, each with where its event starts. An unfinished event's must not last. */
   private learnt: { readonly eventStart: number; readonly id: number; readonly names: readonly string[] }[] = [];
 
@@ -49,16 +49,17 @@ export class MsgpackScanner extends WasmScanner<MsgpackExports> {
   protected scanInput(): number {
     const { wasm } = this;
     wasm.forgetRecords();
-    for (const [id, names] of this.definitions.entries()) if (names) this.define(id, names);
+    for (const [id, names] of this.definitions?.entries() ?? []) if (names) this.define(id, names);
     this.learnt = [];
     try {
       wasm.scanEvents(this.input, this.state);
     } catch (error) {
       if (error !== UNFINISHED) throw error;
     }
-    const definitions = [...this.definitions];
+    const definitions = [...(this.definitions ?? [])];
     for (const { eventStart, id, names } of this.learnt) if (eventStart < this.done) definitions[id] = names;
-    [this.definitions, this.state, this.line] = [definitions, wasm.owed.value, wasm.doneLine.value];
+    if (definitions.length > 0) this.definitions = definitions;
+    [this.state, this.line] = [wasm.owed.value, wasm.doneLine.value];
     return this.done;
   }
 

@@ -8,8 +8,11 @@ import { eventTooLong, MAX_EVENT_BYTES } from "../limits.ts";
 import { addEvent, GAP } from "../objects.ts";
 import { asEvents, holdsRecords } from "../records.ts";
 
-/** Is offered the events that have been read. If it says true it has dealt with them, and they are not offered again. */
-export type Taker = (events: History) => Promise<boolean>;
+/**
+ * Is offered the events that have been read. If it says true it has dealt with them, and they are not offered again.
+ * With the first, it may be told their `share` of the input's bytes.
+ */
+export type Taker = (events: History, share?: number) => Promise<boolean>;
 
 /** A scanner needs several times its input in memory, so it is given no more than this, unless one event is longer. */
 const SCANNED_BYTES = 1 << 20;
@@ -62,8 +65,8 @@ export class HistoryReader {
   }
 
   /** Forgets the events so far if `take` has taken them. */
-  async offer(take: Taker | undefined): Promise<void> {
-    if (take && this.canForget && (await take(this.out.snapshot()))) this.forget();
+  async offer(take: Taker | undefined, share?: number): Promise<void> {
+    if (take && this.canForget && (await take(this.out.snapshot(), share))) this.forget();
   }
 
   /** Records are put in order only once all have been read. */

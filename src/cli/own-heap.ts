@@ -5,32 +5,30 @@
 
 import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
+import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { threadEntry } from "../../workers/entry.ts";
-import { ampleHeapBytes, tuneV8 } from "../../workers/tuning.ts";
+import { AMPLE_HEAP_BYTES, THREAD_LIMITS, v8Flags } from "../../workers/tuning.ts";
 import { WORK, type Work } from "./work.ts";
 
 /** A file this many times smaller than the heap cannot fill it, and starting a thread would be a good part of its check. */
 const HEAP_PER_BYTE = 64;
 const GZIP_RATIO = 16;
-/** Twice the default. A search's recent states survive each scavenge, so half as many cost half as much. */
-const AMPLE_LIMITS = { maxYoungGenerationSizeMb: 96 };
 
 /** `file` is the history that the work reads. */
 export async function inOwnHeap<Name extends keyof Work>(
   name: Name,
   task: Parameters<Work[Name]>[0] & { readonly file: string },
 ): Promise<Awaited<ReturnType<Work[Name]>>> {
-  const heapBytes = ampleHeapBytes();
-  if (heapBytes > HEAP_PER_BYTE * bytesOf(task.file)) {
-    tuneV8();
+  const heapBytes = getHeapStatistics().heap_size_limit;
+  for (const flag of v8Flags(heapBytes)) setFlagsFromString(flag);
+  if (heapBytes >= Math.max(AMPLE_HEAP_BYTES, HEAP_PER_BYTE * bytesOf(task.file)))
     return WORK[name](task as never) as never;
-  }
 
   const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
-  const thread = new Worker(new URL(filename), { execArgv, resourceLimits: heapBytes > 0 ? AMPLE_LIMITS : {} });
+  const thread = new Worker(new URL(filename), { execArgv, resourceLimits: THREAD_LIMITS });
   const gone = once(thread, "exit").then(
     () => new Error("its thread ended early"),
     (error: Error) => error,

@@ -2,7 +2,6 @@
 
 import { parentPort } from "node:worker_threads";
 import { answerCalls } from "../../workers/calls.ts";
-import { tuneV8 } from "../../workers/tuning.ts";
 import { WORK } from "./work.ts";
 
 /** The thread is ended once it has answered, so what a user's model printed must have left it by then. */
@@ -10,6 +9,5 @@ function flushed(): Promise<unknown> {
   return Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
 }
 
-tuneV8();
 const calls = Object.entries(WORK).map(([name, work]) => [name, (task: never) => work(task).finally(flushed)]);
 answerCalls(parentPort!, Object.fromEntries(calls) as typeof WORK);

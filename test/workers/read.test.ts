@@ -1,6 +1,7 @@
 import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Packr } from "msgpackr";
 import { afterAll, expect, test } from "vitest";
 import { checkHistory } from "../../checkers/check.ts";
 import { toJson } from "../../histories/json.ts";
@@ -71,6 +72,7 @@ test.each([
   ["one line", "json", (history) => JSON.stringify(eventsOf(history))],
   ["indented events", "json", (history) => JSON.stringify(eventsOf(history), null, 2)],
   ["one line of EDN", "edn", async (history) => `[${String(await write("edn", history)).replaceAll("\n", " ")}]`],
+  ["MessagePack", "msgpack", (history) => write("msgpack", history)],
 ])("the pool really takes part in %s", async (_layout, format, textOf) => {
   const [, pool] = pools;
   const history = historyOf(simulate({ ops: 100 }));
@@ -102,4 +104,16 @@ test("events that span lines, errors and torn ends come out as they do on one th
       );
     expect(await outcome(pools[2])).toEqual(await outcome(pools[0]));
   }
+});
+
+test("MessagePack that defines records halfway is read as it is on one thread", async () => {
+  const events = [...simulate({ ops: 200 })];
+  const [maps, records] = [new Packr({ useRecords: false }), new Packr({ useRecords: true, sequential: true })];
+  // Once there are records, the byte of an index from 64 to 127 would start one.
+  const renamed = events.map((event, at) => ({ ...event, index: at < 200 ? 200 + at : 64 }));
+  const bytes = Buffer.concat(
+    renamed.map((event, at) => (at >= 150 && at < 200 ? records : maps).pack(event)).map((one) => Buffer.from(one)),
+  );
+  const outcome = (pool) => readOn(pool, "msgpack", bytes, 1500).then(eventsOf, String);
+  expect(await outcome(pools[2])).toEqual(await outcome(pools[0]));
 });

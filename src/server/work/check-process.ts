@@ -15,7 +15,6 @@ import { addEvent, GAP } from "../../../histories/objects.ts";
 import { checkReadingOn } from "../../../workers/check.ts";
 import { answerParent, dieWithParent } from "../../../workers/child.ts";
 import { Pool } from "../../../workers/pool.ts";
-import { tuneV8 } from "../../../workers/tuning.ts";
 import { openForReading, type Tables } from "../../store/tables.ts";
 import { type Body, expanded } from "./body.ts";
 import type { StoredDrawing } from "./draw.ts";
@@ -172,5 +171,4 @@ function cursorOf(id: number): Cursor {
 // A terminal signals its whole group, but the server decides when its work ends.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
 dieWithParent();
-tuneV8();
 answerParent(api);

@@ -19,13 +19,14 @@ const scale = Number(process.env.PROPERTY_SCALE ?? 1);
 const TINY = { short: 400, batch: 32, margin: 16 };
 
 /** `passes` counts the times that the history streamed by, and `wasHeld` says that it was checked whole after all. */
-async function streamed(events, options, sizes, sizeOfChunk = () => 50) {
+async function streamed(events, options, sizes, sizeOfChunk = () => 50, firstShare = undefined) {
   const result = { passes: 0, wasHeld: false, report: undefined };
   const read = async (take) => {
     let from = 0;
     for (let to = 0; take && to < events.length; ) {
+      const share = to === 0 ? firstShare : undefined;
       to += sizeOfChunk();
-      if (to < events.length && (await take(historyOf(events.slice(from, to))))) from = to;
+      if (to < events.length && (await take(historyOf(events.slice(from, to)), share))) from = to;
     }
     if (from > 0) result.passes++;
     else result.wasHeld = true;
@@ -41,6 +42,7 @@ async function expectSameAnswer(events, options, sizes, roll) {
   const whole = await offline(events, options);
   const story = toJson({ options, sizes, events });
   expect((await streamed(events, options, sizes)).report, story).toEqual(report);
+  expect((await streamed(events, options, sizes, () => 1 + sizes.margin, 1e-6)).report, story).toEqual(report);
   if (whole.verdict !== "invalid") expect(toJson(report), story).toBe(toJson(whole));
   else {
     expect(report.verdict, story).toBe("invalid");
@@ -355,4 +357,37 @@ test.each(FAMILIES)("%s, as recorders may leave it, in batches of a few events",
   for (const { events, options, roll } of recordings(family, 30 * scale, seed)) {
     await expectSameAnswer(events, options, { short: 2 + roll(9), batch: 1 + roll(5), margin: 1 }, roll);
   }
+});
+
+describe("a history whose first part foretells its length", () => {
+  const early = (events, options) => streamed(events, options, TINY, () => 20, 0.01);
+
+  test("streams from there", async () => {
+    const offered = [];
+    const events = [...simulate({ ops: 600, seed })];
+    const read = async (take) => {
+      offered.push(await take(historyOf(events.slice(0, 20)), 20 / events.length));
+      return historyOf(events.slice(offered.at(-1) ? 20 : 0));
+    };
+    expect([await checkReading(read, {}, { sizes: TINY }), offered]).toEqual([await offline(events, {}), [true]]);
+  });
+
+  test("is checked whole if it proves short", async () => {
+    const events = [...simulate({ ops: 150, isolation: "read-committed", seed })];
+    expect((await early(events, {})).report).toEqual(await offline(events, {}));
+  });
+
+  test("still streams if its model shows only later", async () => {
+    const events = [...simulate({ model: "cas-register", ops: 600, seed })];
+    const written = Array.from({ length: 60 }, (_, at) => ({
+      process: "early",
+      type: at % 2 ? "ok" : "invoke",
+      f: "write",
+      key: "early",
+      value: 1,
+    }));
+    const all = [...written, ...events].map(({ index, ...event }) => event);
+    const [foretold, plain] = [await early(all, {}), await streamed(all, {}, TINY, () => 20)];
+    expect(foretold).toEqual({ ...plain, wasHeld: false, report: await offline(all, {}) });
+  });
 });

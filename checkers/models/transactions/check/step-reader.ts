@@ -45,6 +45,8 @@ export interface Scan {
   readonly endRow: number;
 }
 
+/** The columns start with room for this many steps for each transaction. */
+const USUAL_STEPS = 3;
 const THREE_TOKENS = listToken(3);
 /** `isList`, with no branch: a token's sign and its tag. */
 const KIND_BITS = (1 << 31) | 3;
@@ -86,8 +88,7 @@ export class StepReader {
     this.values = values;
     this.operations = operations;
     this.dataType = dataType;
-    // A step takes at least three tokens. Only a row of a map takes fewer.
-    const most = Math.ceil(values.history.fieldsAt[values.history.length]! / 3);
+    const most = USUAL_STEPS * (operations.count + 1);
     this.owner = new Int32Array(most);
     this.key = new Int32Array(most);
     this.valueAt = new Int32Array(most);
@@ -117,6 +118,7 @@ export class StepReader {
     const readsAnything = Number(this.dataType === "register");
     const objectAt = history.keyAt[call]!;
     let step = this.length;
+    if (4 * (owner.length - step) < askedEnd - asked) return false;
     for (; asked < askedEnd; asked += 4, step++) {
       if (answered + 3 >= answeredEnd || tape[asked] !== THREE_TOKENS) return false;
       const name = tape[asked + 1]!;
@@ -244,7 +246,6 @@ export class StepReader {
         "bad-operation",
         `the rows ${this.quote(at)} are not a map or a list of [key, value] pairs`,
       );
-    if (isMap(tape[at]!) && 2 * this.owner.length < values.history.fieldsAt[values.history.length]!) this.widen();
     this.hasRows = true;
     for (let i = 0; i < cells.length; i += 2) {
       this.hasSpeltKeys ||= isMap(tape[at]!) && spellsInteger(values, tape[cells[i]!]!);
@@ -260,6 +261,7 @@ export class StepReader {
   }
 
   private add(txn: number, role: number, key: number, valueAt: number): void {
+    if (this.length === this.owner.length) this.widen();
     const step = this.length++;
     this.owner[step] = txn;
     this.key[step] = key;
