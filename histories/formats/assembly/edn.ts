@@ -7,6 +7,7 @@ import { TIME } from "../../field-codes";
 import { textToken } from "./atoms";
 import { beginEvent, closeField, end, endEvent, markDone, markEventDone, nextLine, openField } from "./events";
 import { MAX_NESTING_DEPTH, nestedTooDeep, unexpected } from "./host";
+import { entryAfter, keepName, matchName, nameIn } from "./names";
 import { BACKSLASH, escapedToken, isByte, plainTextEnd, QUOTE } from "./strings";
 import { close, indexOf, isScalar, NULL, push, setTop, top } from "./tape";
 import { addWord, isDigit, isSmallInteger, leadingDigits, scanTime, valueOfDigits } from "./words";
@@ -59,10 +60,11 @@ function scanEvent(start: usize): usize {
   beginEvent();
   let at = byteAt(start) === HASH ? skip(wordEnd(start + 1), 0) : start;
   if (byteAt(at) !== OPEN_MAP) unexpected(at, "an event, which starts with {");
+  let name = NULL;
   for (at = skip(at + 1, 0); byteAt(at) !== CLOSE_MAP; at = skip(at, 0)) {
     const nameAt = top;
-    const valueStart = skip(scanValue(at, 0), 0);
-    if (!isScalar(load<i32>(nameAt))) unexpected(at, "a keyword that names a field");
+    const valueStart = scanFieldName(at, entryAfter(name));
+    name = load<i32>(nameAt);
     // The name may be only the first half of one.
     if (valueStart >= end) unexpected(valueStart, "a value");
     const code = openField();
@@ -73,6 +75,21 @@ function scanEvent(start: usize): usize {
   }
   endEvent();
   return at + 1;
+}
+
+/** Puts the name on the tape, and returns where its value starts. */
+function scanFieldName(start: usize, expected: usize): usize {
+  const length = matchName(expected, start);
+  if (length > 0) {
+    push(nameIn(expected));
+    return skip(start + length, 0);
+  }
+  const nameAt = top;
+  const nameEnd = scanValue(start, 0);
+  const valueStart = skip(nameEnd, 0);
+  if (!isScalar(load<i32>(nameAt))) unexpected(start, "a keyword that names a field");
+  if (byteAt(start) === COLON && byteAt(nameEnd) === SPACE) keepName(expected, start, nameEnd + 1, load<i32>(nameAt));
+  return valueStart;
 }
 
 /** For Jepsen's text log: adds a field whose value comes next in the input, and returns where that ends. */

@@ -4,6 +4,7 @@ import { F, FIRST_OF_RECORDS, FIRST_TYPE, INDEX, KEY, PROCESS, TIME, TYPE, VALUE
 import { clearAtoms, codeOf } from "./atoms";
 import { badField, eventTooLong, fieldTwice, MAX_EVENT_BYTES, noType, readIndex, readTime } from "./host";
 import { allocate, doubled, freeAll, SLACK } from "./memory";
+import { clearNames } from "./names";
 import { ABSENT, clearTape, indexOf, isScalar, setTop, top } from "./tape";
 
 export let input: usize = 0;
@@ -63,6 +64,7 @@ export function open(length: usize, firstLine: i32, firstIsRecord: i32): usize {
   clearTape(2 * length + SLACK);
   store<i32>(fieldsAt, indexOf(top));
   clearAtoms();
+  clearNames();
   return input;
 }
 

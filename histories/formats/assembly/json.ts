@@ -2,8 +2,9 @@
 
 import { TIME } from "../../field-codes";
 import { firstByteOf, textToken } from "./atoms";
-import { beginEvent, closeField, endEvent, markDone, markEventDone, nextLine, openField } from "./events";
+import { beginEvent, closeField, currentLine, endEvent, markDone, markEventDone, nextLine, openField } from "./events";
 import { MAX_NESTING_DEPTH, nestedTooDeep, unexpected } from "./host";
+import { entryAfter, keepName, matchName, nameIn } from "./names";
 import { BACKSLASH, escapedToken, plainTextEnd, QUOTE } from "./strings";
 import { close, indexOf, NULL, setTop, tape, top } from "./tape";
 import { addWord, isDigit, isSmallInteger, leadingDigits, scanTime, valueOfDigits } from "./words";
@@ -46,9 +47,10 @@ function scanEvent(start: usize): usize {
   beginEvent();
   let at = skipSpace(start + 1);
   if (byteAt(at) !== CLOSE_MAP) {
-    while (true) {
+    for (let name = NULL; ; ) {
       const valueAt = top + 4;
-      const valueStart = scanName(at, top);
+      const valueStart = scanFieldName(at, entryAfter(name));
+      name = load<i32>(top);
       setTop(valueAt);
       const code = openField();
       at = code === TIME ? scanTime(valueStart) : 0;
@@ -64,6 +66,19 @@ function scanEvent(start: usize): usize {
   }
   endEvent();
   return at + 1;
+}
+
+/** Writes the name's token at the top of the tape, and returns where its value starts. */
+function scanFieldName(start: usize, expected: usize): usize {
+  const length = matchName(expected, start);
+  if (length > 0) {
+    store<i32>(top, nameIn(expected));
+    return skipSpace(start + length);
+  }
+  const line = currentLine;
+  const stop = scanName(start, top);
+  if (line === currentLine) keepName(expected, start, stop, load<i32>(top));
+  return stop;
 }
 
 /** Puts the value at `start` on the tape, and returns where it ends. */
