@@ -23,6 +23,9 @@ const OPENING_BYTES = 4096;
 const MAX_EXPECTED_ATOMS = 1 << 17;
 const MAX_WORDS = 256;
 const MAX_WORD_LENGTH = 16;
+const HASHED_AT_ONCE = 64;
+/** What was loaded ahead is kept, or the compiler would drop the loads. */
+const loaded = new Int32Array(HASHED_AT_ONCE);
 const NO_BYTES = new Uint8Array(0);
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -97,12 +100,18 @@ export class AtomTable extends Interner implements Atoms {
   }
 
   intern(kind: number, source: Uint8Array, start: number, end: number): number {
-    if (this.hashed < this.count) this.hashTheRest();
+    if (this.hashed < this.count) this.hashTheRest(0);
     if (source !== this.source) {
       this.source = source;
       this.sourceView = viewOf(source);
     }
-    return this.internFrom(kind, this.sourceView, start, end - start);
+    return this.internHashed(
+      hashOf(kind, this.sourceView, start, end - start),
+      kind,
+      this.sourceView,
+      start,
+      end - start,
+    );
   }
 
   override string(text: string): number {
@@ -121,10 +130,20 @@ export class AtomTable extends Interner implements Atoms {
       return undefined;
     }
     const tokens = new Int32Array(count);
+    const source = viewOf(bytes);
+    this.hashTheRest(count);
     let from = count;
-    for (let id = FIRST_FREE_ATOM; id < count; id++) {
-      tokens[id] = this.intern(kinds[id]!, bytes, starts[id]!, starts[id + 1]!);
-      if (id < from && tokens[id] !== atomToken(id)) from = id;
+    for (let first = FIRST_FREE_ATOM; first < count; first += HASHED_AT_ONCE) {
+      const end = Math.min(count, first + HASHED_AT_ONCE);
+      // The tokens are hashes at first. A loop that only loads their slots lets the processor wait for many at once.
+      for (let id = first; id < end; id++)
+        tokens[id] = hashOf(kinds[id]!, source, starts[id]!, starts[id + 1]! - starts[id]!);
+      for (let id = first; id < end; id++)
+        loaded[id - first] = this.slots[(tokens[id]! << 1) & (this.slots.length - 1)]!;
+      for (let id = first; id < end; id++) {
+        tokens[id] = this.internHashed(tokens[id]!, kinds[id]!, source, starts[id]!, starts[id + 1]! - starts[id]!);
+        if (id < from && tokens[id] !== atomToken(id)) from = id;
+      }
     }
     return { from, tokens };
   }
@@ -159,9 +178,10 @@ export class AtomTable extends Interner implements Atoms {
     this.count = count;
   }
 
-  private hashTheRest(): void {
+  /** It also makes room for `more` atoms. */
+  private hashTheRest(more: number): void {
     const { count, kinds, starts, view } = this;
-    const needed = 4 * Math.max(count, this.expected);
+    const needed = 4 * Math.max(count + more, this.expected);
     if (needed > this.slots.length) this.growSlots(2 ** Math.ceil(Math.log2(needed)));
     for (let id = Math.max(this.hashed, FIRST_FREE_ATOM); id < count; id++) {
       place(this.slots, hashOf(kinds[id]!, view, starts[id]!, starts[id + 1]! - starts[id]!), id);
@@ -169,8 +189,7 @@ export class AtomTable extends Interner implements Atoms {
     this.hashed = count;
   }
 
-  private internFrom(kind: number, source: DataView, start: number, length: number): number {
-    const hash = hashOf(kind, source, start, length);
+  private internHashed(hash: number, kind: number, source: DataView, start: number, length: number): number {
     const { slots, starts } = this;
     for (let slot = (hash << 1) & (slots.length - 1); ; slot = (slot + 2) & (slots.length - 1)) {
       const id = slots[slot + 1]!;
@@ -187,8 +206,8 @@ export class AtomTable extends Interner implements Atoms {
     const id = this.count++;
     if (id > MAX_PAYLOAD) throw historyTooLarge();
     const from = this.starts[id]!;
-    this.kinds = withRoom(this.kinds, id, id + 1);
-    this.starts = withRoom(this.starts, id + 1, id + 2);
+    if (id === this.kinds.length) this.kinds = withRoom(this.kinds, id, id + 1);
+    if (id + 1 === this.starts.length) this.starts = withRoom(this.starts, id + 1, id + 2);
     if (from + length > this.bytes.length) {
       this.bytes = withRoom(this.bytes, from, from + length);
       this.view = viewOf(this.bytes);

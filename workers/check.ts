@@ -6,6 +6,7 @@ import { FITTING_BYTES, prepareCheck, type Reading, streamOrHold, validateOption
 import { buildReport } from "../checkers/engine/check.ts";
 import type { Report } from "../checkers/engine/report.ts";
 import { MIN_SHARDED_OPERATIONS, onlyOperations } from "../checkers/engine/shards.ts";
+import { type Tally, tallyOf } from "../checkers/engine/tally.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
@@ -83,19 +84,23 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
   const model = local?.url === undefined ? prepared.model.name : { url: local.url };
   const results: Promise<unknown>[] = [];
   let done = 0;
-  const checkShard = async (members: Int32Array, left: number): Promise<unknown> => {
-    const result = pool.wantsWork(left)
+  const checkShard = async (members: Int32Array, isForPool: boolean): Promise<unknown> => {
+    const result = isForPool
       ? await pool.call("checkShard", { model, history, operations, options, members })
       : sharding!.check({ ...input, operations: onlyOperations(operations, members), progress() {} });
     progress?.("checking keys", ++done / shards.length);
     return result;
   };
-  for (const members of shards) {
+  // The pool gets half its share at once, to work on while this thread counts the coverage.
+  const headStart = Math.floor((shards.length * pool.threads) / (pool.threads + 1) / 2);
+  let tally: Tally | undefined;
+  for (const [place, members] of shards.entries()) {
+    if (place === headStart) tally = tallyOf(checker, input);
     // Results come in meanwhile, which tells who is free.
     await nextTurn();
-    results.push(checkShard(members, shards.length - results.length - 1));
+    results.push(checkShard(members, place < headStart || pool.wantsWork(shards.length - place - 1)));
     // A failure is thrown below, once every shard is under way.
     results.at(-1)!.catch(() => {});
   }
-  return buildReport(prepared, sharding!.join(input, await Promise.all(results)) ?? checker.check(input));
+  return buildReport(prepared, sharding!.join(input, await Promise.all(results)) ?? checker.check(input), tally);
 }

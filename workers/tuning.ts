@@ -14,7 +14,7 @@ const COLLECTOR_FLAGS = [
   "--heap-growing-percent=40",
   // A window's typed arrays count against the old generation until a scavenge frees them. With less room than this,
   // every few windows start a full collection. Only a thread that starts later gets it.
-  "--initial-old-space-size=64",
+  "--initial-old-space-size=32",
   // In a young generation that grows slowly, what the first windows parse survives, and V8 then allocates its like in
   // the old one.
   "--semi-space-growth-factor=32",

@@ -5,7 +5,7 @@ import { FAIL, OK } from "../../../../histories/history.ts";
 import { ABSENT, after } from "../../../../histories/tokens.ts";
 import { type CheckInput, operationName } from "../../../engine/input.ts";
 import type { Census } from "../../../engine/model.ts";
-import { eventKeyAt, unpairedAt } from "../../../engine/pairs.ts";
+import { eventKeyAt, isPair, unpairedAt } from "../../../engine/pairs.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { Numbering } from "../../../graph/numbering.ts";
 
@@ -62,7 +62,8 @@ export class ReadBack implements Census {
       const event = role === READS && hasRead ? completion[operation]! : start;
       const key = fingerprintAt(values, independent ? eventKeyAt(history, start, true) : keyAt[start]!);
       let at = independent ? unpairedAt(history, event, true) : valueAt[event]!;
-      if (role === (READS | WRITES)) at++;
+      // The search refuses such a cas, but may not have come to it yet.
+      if (role === (READS | WRITES) && !isPair(tape, at++)) continue;
       if (hasRead) this.see(this.cellOf(chained(key, fingerprintAt(values, at))), positions[completion[operation]!]!);
       if (!(role & WRITES)) continue;
       writes.push(this.cellOf(chained(key, fingerprintAt(values, role === WRITES ? at : after(tape, at)))));

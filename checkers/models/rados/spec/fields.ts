@@ -49,12 +49,16 @@ export class Fields {
     return this.tape[at] === NULL;
   }
 
-  /** Where an optional field of the event is. Most events have only a key and a value, and need no search. */
+  /** Where an optional field of the event is. Most events have a value and one other field, their key, and need no search. */
   extra(event: number, name: string): number {
-    const { fieldsAt, keyAt, valueAt } = this.values.history;
+    const { tape, values } = this;
+    const { fieldsAt, valueAt } = values.history;
+    const first = fieldsAt[event]!;
+    const end = fieldsAt[event + 1]!;
     const value = valueAt[event]!;
-    const own = (keyAt[event] === 0 ? 0 : 2) + after(this.tape, value) - value + 1;
-    return value !== 0 && fieldsAt[event + 1]! - fieldsAt[event]! === own ? 0 : this.values.fieldAt(event, name);
+    if (value === 0 || end - first !== after(tape, value) - value + 3) return values.fieldAt(event, name);
+    const other = value === first + 1 ? end - 2 : first;
+    return values.name(tape[other]!) === name ? other + 1 : 0;
   }
 
   bytes(at: number, what: string): Bytes {
