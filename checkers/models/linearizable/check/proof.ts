@@ -98,17 +98,18 @@ function sourcesOf<State, Op>(
 
 class Prover<Op> {
   private readonly lens: Lens<Op>;
-  private readonly tasks: readonly Task<Op>[];
-  private readonly latestFirst: readonly Task<Op>[];
+  private readonly calls: readonly Call<Op>[];
+  private readonly byLatest: readonly Call<Op>[];
+  /** Most proofs look at the last few calls only, so each becomes a task when it is first needed. */
+  private readonly tasks = new Map<Call<Op>, Task<Op> | undefined>();
   private readonly hasBeginning: boolean;
   /** There is an order in this lens, however many operations are named. */
   private isHopeless = false;
 
   constructor(lens: Lens<Op>, calls: readonly Call<Op>[], hasBeginning: boolean) {
     this.lens = lens;
-    this.tasks = calls.flatMap((call) => lens.taskOf(call) ?? []);
-    const last = ({ call }: Task<Op>): number => Math.max(call.start, call.end);
-    this.latestFirst = this.tasks.toSorted((a, b) => last(b) - last(a));
+    this.calls = calls;
+    this.byLatest = calls.toSorted((a, b) => Math.max(a.start, a.end) - Math.max(b.start, b.end));
     this.hasBeginning = hasBeginning;
   }
 
@@ -127,8 +128,7 @@ class Prover<Op> {
       const wronged = this.wrongedBy(order, named, first, count);
       if (wronged.length === 0 && first === lens.any && hasBeginning) first = lens.initial;
       else {
-        const unnamed = (): Task<Op>[] => this.latestFirst.filter(({ call }) => !named.has(call)).slice(0, count);
-        const next = wronged.length > 0 ? wronged : unnamed();
+        const next = wronged.length > 0 ? wronged : this.latestUnnamed(named, count, () => true);
         this.isHopeless = next.length === 0;
         if (this.isHopeless) return undefined;
         for (const { call } of next) named.add(call);
@@ -138,8 +138,26 @@ class Prover<Op> {
 
   private search(named: ReadonlySet<Call<Op>>, first: States, budget: Budget): ReturnType<typeof looseOrder<Op>> {
     const from = first === this.lens.any ? earliestStart(named) : -1;
-    const tasks = this.tasks.filter(({ call }) => call.end < 0 || call.end > from);
+    const tasks = this.calls.filter(({ end }) => end < 0 || end > from).flatMap((call) => this.taskOf(call) ?? []);
     return looseOrder(this.lens, first, tasks, named, budget);
+  }
+
+  private taskOf(call: Call<Op>): Task<Op> | undefined {
+    if (!this.tasks.has(call)) this.tasks.set(call, this.lens.taskOf(call));
+    return this.tasks.get(call);
+  }
+
+  private latestUnnamed(
+    named: ReadonlySet<Call<Op>>,
+    count: number,
+    isWanted: (task: Task<Op>) => boolean,
+  ): Task<Op>[] {
+    const found: Task<Op>[] = [];
+    for (let at = this.byLatest.length - 1; at >= 0 && found.length < count; at--) {
+      const task = named.has(this.byLatest[at]!) ? undefined : this.taskOf(this.byLatest[at]!);
+      if (task && isWanted(task)) found.push(task);
+    }
+    return found;
   }
 
   /** The latest tasks that the order repeats, or that it leaves out and has no room for. */
@@ -159,10 +177,7 @@ class Prover<Op> {
       if (task.overwrites && during.some((placed) => placed.task.overwrites)) return false;
       return ![order[before - 1] ?? { states: first }, ...during].some(({ states }) => this.lens.isIdle(states, task));
     };
-    const wronged: Task<Op>[] = [];
-    for (const task of this.latestFirst)
-      if (!named.has(task.call) && isWronged(task) && wronged.push(task) === count) break;
-    return wronged;
+    return this.latestUnnamed(named, count, isWronged);
   }
 
   /** Delta debugging: it tries to do without half of them, then without quarters, and so on. */
