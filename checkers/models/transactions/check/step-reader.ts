@@ -101,17 +101,18 @@ export class StepReader {
   }
 
   /**
-   * Nearly every transaction is `ok`, and each of its steps is asked as three scalars and answered alike but for what
-   * it read. This takes such a one, with no branch on whether a step reads. It returns false for any other.
+   * Nearly every step is asked as three scalars, and answered alike but for what it read. This takes a transaction of
+   * such steps, with no branch on whether one reads. It returns false for any other, and for every fault.
    */
   private readPlain(txn: number): boolean {
     const { operations, readToken, writeToken, owner, key, valueAt, token, role } = this;
     const { history } = this.values;
     const { tape } = history;
     const call = operations.call[txn]!;
-    if (operations.outcome[txn] !== OK || history.f[call] !== this.txnToken) return false;
+    if (history.f[call] !== this.txnToken) return false;
+    const isOk = operations.outcome[txn] === OK;
     let asked = history.valueAt[call]!;
-    let answered = history.valueAt[operations.completion[txn]!]!;
+    let answered = history.valueAt[resultOf(operations, txn)]!;
     if (!isList(tape[asked]!) || !isList(tape[answered]!)) return false;
     const askedEnd = ++asked + payloadOf(tape[asked - 1]!);
     const answeredEnd = ++answered + payloadOf(tape[answered - 1]!);
@@ -119,7 +120,7 @@ export class StepReader {
     const objectAt = history.keyAt[call]!;
     let step = this.length;
     if (4 * (owner.length - step) < askedEnd - asked) return false;
-    for (; asked < askedEnd; asked += 4, step++) {
+    for (; asked < askedEnd; asked += 4) {
       if (answered + 3 >= answeredEnd || tape[asked] !== THREE_TOKENS) return false;
       const name = tape[asked + 1]!;
       const value = tape[answered + 3]!;
@@ -130,11 +131,13 @@ export class StepReader {
       const span = 3 + isListed * payloadOf(value);
       if ((reads | writes) === 0 || tape[answered] !== listToken(span) || tape[answered + 1] !== name) return false;
       if (tape[answered + 2] !== tape[asked + 2] || !isScalar(tape[asked + 2]!)) return false;
-      owner[step] = txn;
-      key[step] = this.keyNumber(asked + 2, objectAt);
-      valueAt[step] = answered + 3;
-      token[step] = value;
-      role[step] = writes * FINAL_WRITE;
+      if (isOk || writes === 1) {
+        owner[step] = txn;
+        key[step] = this.keyNumber(asked + 2, objectAt);
+        valueAt[step] = answered + 3;
+        token[step] = value;
+        role[step++] = writes * FINAL_WRITE;
+      }
       answered += 1 + span;
     }
     if (answered < answeredEnd) return false;
