@@ -8,7 +8,12 @@ const SOURCES = [
   "histories/field-codes.ts",
   ...readdirSync(`${FORMATS}/assembly`).map((name) => `${FORMATS}/assembly/${name}`),
 ];
-const FLAGS = "-O3 --runtime stub --enable simd --noAssert --use abort= --initialMemory 768".split(" ");
+/**
+ * 48 MiB, which holds the scan of any usual chunk and costs nothing until it is written. Growing would detach the memory's
+ * buffer, and once any buffer has been detached, V8 tests for that at every use of a typed array on the thread.
+ */
+const INITIAL_PAGES = 768;
+const FLAGS = `-O3 --runtime stub --enable simd --noAssert --use abort= --initialMemory ${INITIAL_PAGES}`.split(" ");
 const FEATURES = ["MutableGlobals", "SignExt", "NontrappingFPToInt", "BulkMemory", "BulkMemoryOpt", "SIMD128"];
 /** V8 inlines no WebAssembly, so the compiler must. This takes in the helpers of a token, and leaves the rare paths. */
 const MAX_INLINED_SIZE = 150;

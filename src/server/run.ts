@@ -4,11 +4,9 @@ import { EventEmitter } from "node:events";
 import AsyncLock from "async-lock";
 import { mayRecover } from "../../checkers/check.ts";
 import type { Report } from "../../checkers/engine/report.ts";
-import { WINDOW_SIZES } from "../../checkers/engine/window-sizes.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { AlibiError } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
-import type { RunCheck } from "../../workers/queue/executor.ts";
 import { type Conduct, outcomeOfRun, type RunOutcome } from "../contracts/outcome.ts";
 import type { OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
 import { jsonOf, type KeptReport, keptReport } from "../store/reports.ts";
@@ -26,7 +24,8 @@ import {
 import type { Now } from "./clocks.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
-import { type CheckOutcome, outcomeOf, outcomeOfFailure } from "./outcomes.ts";
+import { type Conclusion, lastCheck } from "./last-check.ts";
+import { outcomeOf } from "./outcomes.ts";
 import { MAX_OPEN_CALLS } from "./settings.ts";
 import { Watch } from "./watch.ts";
 import type { Body } from "./work/body.ts";
@@ -315,50 +314,13 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   private async judge(): Promise<void> {
-    const { settings, scheduler, metrics, draining, stopped } = this.context;
-    const { options, file } = this;
-    const { events } = this.record;
-    const signal = this.removed;
-    const stopTimer = metrics.checkSeconds.startTimer();
-    const live = await this.watch?.finish(this.extent());
-    // A short run is no burden to an executor, whose workers may have been chosen for the last word.
-    const isForExecutor = settings.executor !== undefined && events <= WINDOW_SIZES.short;
-    const checking = async (): Promise<Report> =>
-      (isForExecutor ? undefined : live?.report) ??
-      settings.executor?.check(this.forWorkers(AbortSignal.any([signal, stopped]))) ??
-      scheduler.once("checkStored", { extent: this.extent(), options }, { events, signal });
-    let crashed = false;
-    const [outcome, hash] = await Promise.all([
-      checking().then(
-        (report) => outcomeOf(file, report),
-        (error) => {
-          crashed = true;
-          return outcomeOfFailure(file, options, events, error);
-        },
-      ),
-      live?.hash ?? this.hash(),
-    ]);
-    // A check that the service's own end cut short is run again after the restart.
-    if (stopped.aborted || (draining.aborted && (crashed || hash === null)) || this.deleted) return;
-    stopTimer();
-    await this.lock.acquire(WHOLE_RUN, () => this.conclude(outcome, hash));
+    const { context, file, options, watch, removed } = this;
+    const sealed = { extent: this.extent(), bytes: this.record.bytes, file, options, watch, removed };
+    const conclusion = await lastCheck(context, sealed);
+    if (conclusion) await this.lock.acquire(WHOLE_RUN, () => this.conclude(conclusion));
   }
 
-  private forWorkers(signal: AbortSignal): RunCheck {
-    const { id: run, options } = this;
-    const { once } = this.context.scheduler;
-    const { events, bytes } = this.record;
-    const asked = { extent: this.extent(), bytes, options };
-    return {
-      run,
-      options,
-      signal,
-      split: (count) => once("split", { ...asked, count }, { events, signal }),
-      join: (count, results) => once("join", { ...asked, count, results }, { events, signal }),
-    };
-  }
-
-  private async conclude(outcome: CheckOutcome, hash: string | null): Promise<void> {
+  private async conclude({ outcome, hash }: Conclusion): Promise<void> {
     // A proof stands, even if the last check has crashed, spent its budget or met a bad operation further on.
     const stands = this.record.verdict === "invalid" && outcome.verdict !== "invalid";
     const verdict = stands ? "invalid" : outcome.verdict;
@@ -367,16 +329,6 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.context.log(`run ${this.id} is sealed: ${whole}`);
     this.openCalls.clear();
     await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : keptReport(outcome.json));
-  }
-
-  private async hash(): Promise<string | null> {
-    try {
-      // It holds one part of the run at a time.
-      return await this.context.scheduler.once("hash", this.extent(), { events: 0, signal: this.removed });
-    } catch (error) {
-      if (!this.deleted) this.context.log(`run ${this.id} could not be hashed: ${messageOf(error)}`);
-      return null;
-    }
   }
 
   /** What follows from the stored batches is shown even if it cannot be saved, since a restart would find it again. */
