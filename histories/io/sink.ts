@@ -1,7 +1,7 @@
 /** Saves a history, or any other output, to a file or standard output. */
 
 import { createHash } from "node:crypto";
-import { createReadStream, createWriteStream, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import { createReadStream, createWriteStream, openSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { AlibiError, messageOf } from "../errors.ts";
@@ -45,7 +45,8 @@ export async function writeWhole(path: string, chunks: Chunks, { gzip, beforeRep
     // A device or a pipe must be written to, not replaced, and a link must stay a link.
     const target = present?.isFile() ? realpathSync(path) : path;
     if (!isStream && (present?.isFile() ?? true)) draft = `${target}.${process.pid}.part`;
-    const settings = { mode: present?.mode, flush: draft !== undefined };
+    // A stream would open the draft in its own time, which may be after a failure has removed it.
+    const settings = draft ? { fd: openSync(draft, "w", present?.mode), flush: true } : {};
     const output = isStream ? process.stdout : createWriteStream(draft ?? path, settings);
     // Standard output may be a socket, and ending that would end it for the shell too.
     const ending = { end: !isStream };
