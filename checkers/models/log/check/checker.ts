@@ -20,7 +20,7 @@ export const logChecker: Checker = {
   },
   check(input) {
     const pass = new Pass(input.options);
-    pass.advance(input, 0);
+    pass.advance(input, 0, true);
     return conclude(pass, input.operations);
   },
   // A batch may poll what an earlier one sent, and that is no fault of its form.

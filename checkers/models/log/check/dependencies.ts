@@ -37,8 +37,8 @@ export class Dependencies {
   /** Gives the cycle that the poll closes, if any. */
   add(from: number, poller: number, message: number): Way | undefined {
     const { awaited } = this;
-    const { state } = this.senders;
-    if (state[from] !== OPEN && !awaited.has(from)) return undefined;
+    const { state, mayPoll } = this.senders;
+    if (state[from] === OPEN ? !mayPoll[from] : !awaited.has(from)) return undefined;
     const due: [number, Way][] = [[from, { from, to: poller, message }]];
     const seen = new Set<number>();
     let cycle: Way | undefined;

@@ -15,6 +15,7 @@ import type { LogWitness, Sent, Sighting } from "../spec/witness.ts";
 import { Dependencies, linksOf, type Way } from "./dependencies.ts";
 import { evidenceOf } from "./explain.ts";
 import { Entries, Messages, NONE, type Partition, type Place, Senders, START } from "./tables.ts";
+import { Unplaced } from "./unplaced.ts";
 
 /** An operation's messages, each with the offset that it was told, if any. */
 export interface Sending {
@@ -36,8 +37,9 @@ export class Ledger {
   private readonly uncertain = new Map<number, Sending>();
   /** The messages that were polled before any send. */
   private readonly garbage = new Set<number>();
-  /** For a message with no offset yet, the lowest of those that its process has sent to the partition since. */
-  private readonly lowestLater = new Map<number, number>();
+  private readonly unplaced = new Unplaced(this.messages, this.entries);
+  /** By message and offset, its entries other than the first. */
+  private readonly copies = new Map<string, number>();
   /** By partition, the last message that a final poll has looked at, and those up to it that had no offset. */
   private readonly swept = new Map<Partition, { readonly last: number; readonly unplaced: number[] }>();
   private readonly options: LogOptions;
@@ -46,9 +48,9 @@ export class Ledger {
     this.options = options;
   }
 
-  begin(name: number): Sending {
+  begin(name: number, mayPoll: boolean): Sending {
     this.dependencies.prune();
-    return { sender: this.senders.add(name), messages: [], offsets: [] };
+    return { sender: this.senders.add(name, mayPoll), messages: [], offsets: [] };
   }
 
   /** The sender has its outcome. `now` counts the run's events. */
@@ -95,9 +97,7 @@ export class Ledger {
   /** A final poll has left its consumer at `place`, at the end. `since` counts the events before it began. */
   reachEnd(partition: Partition, place: Place, wasRewound: boolean, poll: number, since: number): void {
     const { messages, senders } = this;
-    const { entries } = partition;
-    const rank = place.entry === START ? 0 : this.entries.rankOf(partition, this.entries.offsetOf(place.entry));
-    const ahead = new Set(entries.slice(rank).map((entry) => this.entries.message[entry]!));
+    const ahead = new Set(this.entries.allFrom(partition, place.entry).map((entry) => this.entries.message[entry]!));
     for (const message of [...ahead, ...(wasRewound ? this.unplacedIn(partition) : [])].sort((a, b) => a - b)) {
       const sender = messages.sender[message]!;
       if (!this.isStored(message) || senders.knownAt[sender]! >= since) continue;
@@ -121,7 +121,7 @@ export class Ledger {
     const { entries, messages } = this;
     const { jumpFrom } = entries;
     let jump = NONE;
-    for (const entry of partition.entries.toReversed()) {
+    for (const entry of entries.allFrom(partition, START).reverse()) {
       const isUnpolled = jump !== NONE && messages.polled[entries.message[entry]!] === NONE;
       if (isUnpolled && entries.isBefore(entry, jump) && entries.isBefore(jumpFrom[jump]!, entry)) {
         this.reportJump("lost-write", this.jumpTo(jump), jump, entries.jumpBy[jump]!, entry);
@@ -165,25 +165,20 @@ export class Ledger {
     const { messages, entries } = this;
     const known = messages.entry[message]!;
     if (known !== NONE && entries.offsetOf(known) === offset) return known;
+    const copy = known === NONE ? undefined : this.copies.get(`${message} ${offset}`);
+    if (copy !== undefined) return copy;
     const partition = this.partitionOf(message);
-    const ranked = partition.entries;
-    const rank = entries.rankOf(partition, offset);
-    let end = rank;
-    for (; end < ranked.length && entries.offsetOf(ranked[end]!) === offset; end++) {
-      if (entries.message[ranked[end]!] === message) return ranked[end]!;
-    }
+    const rival = entries.firstFrom(partition, offset);
     const entry = entries.add(offset, message, by);
-    if (end > rank) this.conflict("inconsistent-offsets", ranked[rank]!, entry);
+    if (rival !== NONE && entries.offsetOf(rival) === offset) this.conflict("inconsistent-offsets", rival, entry);
     if (known !== NONE && !this.options.allowDuplicates) this.conflict("duplicate", known, entry);
-    if (end === ranked.length) ranked.push(entry);
-    else {
-      const upper = ranked[end]!;
-      ranked.splice(end, 0, entry);
-      if (entries.jumpFrom[upper] !== NONE && entries.isBefore(entries.jumpFrom[upper]!, entry)) {
-        this.skip(this.jumpTo(upper), upper, entries.jumpBy[upper]!, entry);
-      }
+    const upper = entries.insert(partition, entry);
+    if (upper !== NONE && entries.jumpFrom[upper] !== NONE && entries.isBefore(entries.jumpFrom[upper]!, entry))
+      this.skip(this.jumpTo(upper), upper, entries.jumpBy[upper]!, entry);
+    if (known !== NONE) {
+      this.copies.set(`${message} ${offset}`, entry);
+      return entry;
     }
-    if (known !== NONE) return entry;
     messages.entry[message] = entry;
     if (!this.options.allowDuplicates) this.keepSendOrder(message);
     return entry;
@@ -198,10 +193,8 @@ export class Ledger {
       entries.jumpFrom[entry] = from.entry;
       entries.jumpFromBy[entry] = from.by;
       entries.jumpBy[entry] = by;
-      const partition = this.partitionOf(entries.message[entry]!);
-      const rank = entries.rankOf(partition, entries.offsetOf(entry));
-      if (rank > 0 && entries.isBefore(from.entry, partition.entries[rank - 1]!))
-        this.skip(from, entry, by, partition.entries[rank - 1]!);
+      const lower = entries.lastBelow(this.partitionOf(entries.message[entry]!), entries.offsetOf(entry));
+      if (lower !== NONE && entries.isBefore(from.entry, lower)) this.skip(from, entry, by, lower);
     }
   }
 
@@ -211,15 +204,9 @@ export class Ledger {
 
   /** Compares a message whose offset has just become known with its process's nearest ones that have one. */
   private keepSendOrder(message: number): void {
-    const { messages, lowestLater } = this;
-    const later = lowestLater.size > 0 ? lowestLater.get(message) : undefined;
-    if (later !== undefined) this.compareSends(message, later);
-    let earlier = messages.previous[message]!;
-    for (; earlier !== NONE && messages.entry[earlier] === NONE; earlier = messages.previous[earlier]!) {
-      const lowest = lowestLater.get(earlier);
-      if (lowest === undefined || this.entries.isBefore(messages.entry[message]!, messages.entry[lowest]!))
-        lowestLater.set(earlier, message);
-    }
+    const later = this.unplaced.take(message);
+    if (later !== NONE) this.compareSends(message, later);
+    const earlier = this.unplaced.passBack(message);
     if (earlier !== NONE) this.compareSends(earlier, message);
   }
 

@@ -50,6 +50,8 @@ const ROLES = new Map<string, "steps" | "keys" | "nothing">([
 
 const A_KEY = "a key, which is a number or a string";
 
+const isPoll = ({ f }: Step): boolean => f === "poll";
+
 export class Pass {
   readonly ledger: Ledger;
   readonly counts = { sends: 0, polls: 0 };
@@ -64,8 +66,11 @@ export class Pass {
     this.ledger = new Ledger(options);
   }
 
-  /** Takes the events from `first` on. From a gap on, and without real time, it only refuses what is malformed. */
-  advance(input: CheckInput, first: number): void {
+  /**
+   * Takes the events from `first` on. From a gap on, and without real time, it only refuses what is malformed.
+   * `isWhole` says that no more will come.
+   */
+  advance(input: CheckInput, first: number, isWhole = false): void {
     const { history, values, operations } = input;
     const owners = ownersOf(operations, history.length);
     for (let event = first; event < history.length; event++, this.now++) {
@@ -86,13 +91,14 @@ export class Pass {
       const call = operations.call[operation]!;
       const steps = role !== "steps" ? [] : isInvocation ? stepsOf(values, event) : answeredSteps(values, call, event);
       const keyAt = history.keyAt[call]!;
-      if (!isScalar(history.tape[keyAt]!) && steps.some((step) => step.f === "poll"))
-        throw malformed(values, call, keyAt, A_KEY);
+      if (!isScalar(history.tape[keyAt]!) && steps.some(isPoll)) throw malformed(values, call, keyAt, A_KEY);
       const keys = role === "keys" ? this.partitionsIn(values, call, history.valueAt[call]!) : undefined;
       if (!operations.hasRealTime || (operations.gap >= 0 && event > operations.gap)) {
         for (const step of steps) if (step.f === "poll") this.eachRecord(values, event, step.resultAt, () => {});
-      } else if (isInvocation) this.begin(input, event, this.clientOf(process), steps);
-      else {
+      } else if (isInvocation) {
+        const mayPoll = steps.some(isPoll) && (!isWhole || operations.outcome[operation] === OK);
+        this.begin(input, event, this.clientOf(process), steps, mayPoll);
+      } else {
         const client = this.clientOf(process);
         if (keys) this.assign(input, operation, client, keys, f === "subscribe");
         else this.complete(input, operation, client, steps);
@@ -102,13 +108,19 @@ export class Pass {
     }
   }
 
-  private begin({ history, values }: CheckInput, event: number, client: Client, steps: readonly Step[]): void {
+  private begin(
+    { history, values }: CheckInput,
+    event: number,
+    client: Client,
+    steps: readonly Step[],
+    mayPoll: boolean,
+  ): void {
     const { messages, senders } = this.ledger;
     client.since = this.now;
     client.sending = undefined;
     for (const step of steps) {
       if (step.f !== "send") continue;
-      client.sending ??= this.ledger.begin(eventName(history, event));
+      client.sending ??= this.ledger.begin(eventName(history, event), mayPoll);
       const partition = this.partitionAt(values, step.keyAt);
       const message = messages.of(partition, cellAt(values, step.valueAt));
       if (messages.sender[message] !== NONE) {
@@ -137,7 +149,7 @@ export class Pass {
       if (outcome === OK)
         for (const message of sending.messages) client.lastSent.set(ledger.messages.partitionOf(message), message);
     }
-    if (!steps.some(({ f }) => f === "poll")) return;
+    if (!steps.some(isPoll)) return;
     // The consumer may have moved on, or have been rewound to its last commit.
     if (outcome !== OK) forgetPlaces(client, client.places.keys());
     else this.poll(input, operation, client, steps);
@@ -239,7 +251,7 @@ export class Pass {
     const { partitions } = this.ledger;
     const known = (typeof key === "number" && this.partitions.get(key)) || this.partitions.get(keyText(key));
     if (known) return known;
-    const partition = { id: partitions.length, key, first: NONE, last: NONE, lastSent: NONE, entries: [] };
+    const partition = { id: partitions.length, key, first: NONE, last: NONE, lastSent: NONE, blocks: [[]] };
     partitions.push(partition);
     this.partitions.set(keyText(key), partition);
     if (typeof key === "number") this.partitions.set(key, partition);

@@ -8,6 +8,7 @@ import type { Value } from "../../../../histories/history.ts";
 import type { Integer } from "../../../../histories/integers.ts";
 import { grown } from "../../../graph/int-list.ts";
 import { Numbering } from "../../../graph/numbering.ts";
+import { countWhile } from "../../../graph/sorted.ts";
 import type { Cell } from "../../linearizable/spec/cells.ts";
 
 export const NONE = -1;
@@ -26,14 +27,17 @@ export class Senders {
   /** The `ok`, or the poll, that first showed it to have taken effect, or `NONE`; and how many events came before that. */
   knownBy = column();
   knownAt = column();
+  /** Whether it may end with the answer to a poll. One that cannot is in no cycle, however long it stays open. */
+  mayPoll = column();
 
-  add(name: number): number {
+  add(name: number, mayPoll: boolean): number {
     const sender = this.count++;
     if (sender === this.name.length) {
-      for (const field of ["name", "state", "knownBy", "knownAt"] as const) this[field] = grown(this[field]);
+      for (const field of ["name", "state", "knownBy", "knownAt", "mayPoll"] as const) this[field] = grown(this[field]);
     }
     this.name[sender] = name;
     this.knownBy[sender] = NONE;
+    this.mayPoll[sender] = Number(mayPoll);
     return sender;
   }
 }
@@ -46,8 +50,8 @@ export interface Partition {
   last: number;
   /** The message of the latest send to begin. */
   lastSent: number;
-  /** By offset. */
-  readonly entries: number[];
+  /** Its entries by offset, in blocks so that one can go in the middle. Only a sole block may be empty. */
+  readonly blocks: number[][];
 }
 
 /** A message is known by its partition's number and a code for its value, in one exact number. */
@@ -110,6 +114,8 @@ export class Messages {
 /** Stands for an entry where a consumer is before the first. */
 export const START = -2;
 
+const MAX_BLOCK_ENTRIES = 1024;
+
 /** A message at an offset. */
 export class Entries {
   message = column();
@@ -151,8 +157,51 @@ export class Entries {
     return other !== START && (entry === START || this.offsetOf(entry) < this.offsetOf(other));
   }
 
-  /** How many of the partition's entries have a lower offset. Most that are asked for are near the end. */
-  rankOf({ entries }: Partition, offset: Integer): number {
+  /** Files the entry after any others at its offset, and gives the one above it, or `NONE`. */
+  insert({ blocks }: Partition, entry: number): number {
+    const offset = this.offsetOf(entry);
+    const next = typeof offset === "bigint" ? offset + 1n : offset + 1;
+    const number = this.blockOf(blocks, next);
+    const block = blocks[number]!;
+    const rank = this.rankOf(block, next);
+    const upper = entryAt(blocks, number, rank);
+    if (rank === block.length) block.push(entry);
+    else block.splice(rank, 0, entry);
+    if (block.length > MAX_BLOCK_ENTRIES)
+      blocks.splice(number, 1, block.slice(0, MAX_BLOCK_ENTRIES / 2), block.slice(MAX_BLOCK_ENTRIES / 2));
+    return upper;
+  }
+
+  /** The last entry with a lower offset, or `NONE`. */
+  lastBelow({ blocks }: Partition, offset: Integer): number {
+    const block = blocks[this.blockOf(blocks, offset)]!;
+    const rank = this.rankOf(block, offset);
+    return rank > 0 ? block[rank - 1]! : NONE;
+  }
+
+  /** The first entry with this offset or a higher one, or `NONE`. */
+  firstFrom({ blocks }: Partition, offset: Integer): number {
+    const number = this.blockOf(blocks, offset);
+    return entryAt(blocks, number, this.rankOf(blocks[number]!, offset));
+  }
+
+  /** The entries that are not before this one, which may be `START`. */
+  allFrom({ blocks }: Partition, entry: number): number[] {
+    if (entry === START) return blocks.flat();
+    const offset = this.offsetOf(entry);
+    const number = this.blockOf(blocks, offset);
+    return [blocks[number]!.slice(this.rankOf(blocks[number]!, offset)), ...blocks.slice(number + 1)].flat();
+  }
+
+  /** The last block that has a lower offset, or else the first. */
+  private blockOf(blocks: readonly number[][], offset: Integer): number {
+    const last = blocks.length - 1;
+    if (last === 0 || this.offsetOf(blocks[last]![0]!) < offset) return last;
+    return Math.max(0, countWhile(blocks, (block) => this.offsetOf(block[0]!) < offset) - 1);
+  }
+
+  /** How many of the entries have a lower offset. Most that are asked for are near the end. */
+  private rankOf(entries: readonly number[], offset: Integer): number {
     let high = entries.length;
     let low = high;
     for (let stride = 1; low > 0 && this.offsetOf(entries[low - 1]!) >= offset; stride *= 2) {
@@ -166,6 +215,12 @@ export class Entries {
     }
     return low;
   }
+}
+
+/** The rank may be just past the end of the block. */
+function entryAt(blocks: readonly number[][], number: number, rank: number): number {
+  if (rank < blocks[number]!.length) return blocks[number]![rank]!;
+  return number + 1 < blocks.length ? blocks[number + 1]![0]! : NONE;
 }
 
 /** A consumer's place: the last entry that it got, or `START`, and the operation that left it there. */

@@ -143,13 +143,14 @@ class Recheck {
     ];
     const value = spell(witness.value);
     demand(this.sends(send, key, value), `event ${witness.send} does not send that message`);
-    const shows = known === send ? send.outcome === OK : this.showsEffect(known, send);
+    const shows = known === send ? send.outcome === OK : this.showsEffect([known], send);
     demand(shows && known.end < poll.start, "the send was not known to have taken effect when the poll began");
     const end = [...movesOf(this.ops, poll.session, key, this.options)].find(
       ({ op, message }) => op === poll && !message,
     )?.from;
     demand(end, `event ${witness.poll} is no final poll of a consumer whose place is known`);
     const sightings = this.ops
+      .filter((op) => this.sends(op, key, value) || this.polls(op, key, value))
       .flatMap((op) => this.shownBy(op))
       .filter((each) => each.key === key && each.value === value);
     const isBeyond = sightings.some(({ offset }) => end.offset === null || offset! > end.offset);
@@ -193,13 +194,15 @@ class Recheck {
   /** What it polled, and where its sends went if it took effect. */
   private shownBy(op: Op): Message[] {
     const told = op.sends.filter(({ offset }) => offset !== undefined);
-    const tookEffect = told.length > 0 && (op.outcome === OK || this.ops.some((other) => this.showsEffect(other, op)));
+    const tookEffect = told.length > 0 && (op.outcome === OK || this.showsEffect(this.ops, op));
     return [...op.polls.flat(), ...(tookEffect ? told : [])];
   }
 
-  private showsEffect(poller: Op, sender: Op): boolean {
-    const mayShow = sender.outcome !== FAIL && !this.options.allowAbortedReads;
-    return mayShow && sender.sends.some(({ key, value }) => this.polls(poller, key, value));
+  private showsEffect(pollers: readonly Op[], sender: Op): boolean {
+    if (sender.outcome === FAIL || this.options.allowAbortedReads) return false;
+    const nameOf = ({ key, value }: Message): string => `${key.length} ${key}${value}`;
+    const sent = new Set(sender.sends.map(nameOf));
+    return pollers.some(({ polls }) => polls.some((messages) => messages.some((each) => sent.has(nameOf(each)))));
   }
 
   private sends({ sends }: Op, key: string, value: string): boolean {

@@ -87,6 +87,63 @@ test("a cycle through a transaction that stays open is found at any length", asy
   expect([type, witness.cycle.map(({ value }) => value)]).toEqual(["G1c", [...Array(length + 1).keys()]]);
 });
 
+const upTo = (length) => [...Array(length).keys()];
+const own = (number) => [number, number];
+
+test.each([
+  ["send", (i) => send(i + 1, i, i)],
+  ["also poll", (i) => exchange(i + 1, own(i), own(i))],
+])("a cycle is found among thousands of transactions that %s, are polled and never end", async (_, hung) => {
+  const length = 2000;
+  const [call, end] = exchange(-1, own(length), own(2 * length));
+  const chain = upTo(length).map((i) => exchange(0, own(length + i + 1), own(length + i)));
+  const seen = op(
+    0,
+    "txn",
+    [["send", "j", 0], ["poll"]],
+    [
+      ["send", "j", own(0)],
+      ["poll", { k: upTo(length).map(own) }],
+    ],
+  );
+  chain[0][1].value[1][1].j = [own(0)];
+  const events = [call, ...upTo(length).map((i) => hung(i)[0]), ...seen, ...chain.flat(), end];
+  const { anomalyCounts, anomalies } = await check(events, options);
+  expect([anomalyCounts, anomalies[0].witness.cycle.length]).toEqual([{ G1c: 1 }, length + 1]);
+});
+
+test.each([
+  ["last to first", (i) => 1499 - i],
+  ["in strides", (i) => (i * 617) % 1500],
+])("sends with no offsets that are polled %s are held to their order", async (_, nth) => {
+  const sent = upTo(1500).flatMap((i) => send(0, i, null));
+  const polled = (offsetOf) => upTo(1500).flatMap((i) => poll(i + 1, [[offsetOf(nth(i)), nth(i)]]));
+  expect((await check([...sent, ...polled((value) => value)], options)).verdict).toBe("valid");
+  const { anomalies } = await verified([...sent, ...polled((value) => (value === 700 ? 1500 : value))], options);
+  expect(anomalies.map(({ type, witness }) => [type, witness.earlier.seen.value])).toEqual([
+    ["nonmonotonic-send", 700],
+  ]);
+});
+
+test("every skip is counted when the skipped messages come to light later", async () => {
+  const timedOut = upTo(4000).flatMap((i) => send(i + 2, i, null, "info"));
+  const [even, odd] = [0, 1].map((rest) => upTo(2000).map((i) => own(2 * i + rest)));
+  const { anomalyCounts } = await verified([...timedOut, ...poll(0, even), ...poll(1, odd)], options);
+  expect(anomalyCounts).toEqual({ "int-poll-skip": 2 * 1999 });
+});
+
+test("thousands of messages at one offset are each counted once", async () => {
+  const records = upTo(3000).map((i) => [-1, i]);
+  const events = [...upTo(3000).flatMap((i) => send(0, i, i)), ...poll(1, records), ...poll(2, records)];
+  expect((await check(events, options)).anomalyCounts).toMatchObject({ duplicate: 3000, "inconsistent-offsets": 2999 });
+});
+
+test("a loss among thousands of sends that timed out is confirmed", async () => {
+  const timedOut = upTo(2000).flatMap((i) => send(i + 2, i, i, "info"));
+  const events = [...timedOut, ...poll(0, upTo(2000).map(own)), ...poll(1, [own(0)], { "final?": true })];
+  expect((await verified(events, options)).anomalyCounts).toEqual({ "lost-write": 1999 });
+});
+
 function operationsOf(events) {
   return events.flatMap((call, start) => {
     if (call.type !== "invoke") return [];
