@@ -1,5 +1,6 @@
 /** The whole store as one value: its keys, its leases, and every revision so far, which watches and past reads need. */
 
+import { countWhile } from "../../../graph/sorted.ts";
 import { countBelow, everyFrom, get, hashOf, leaf, merge, remove, sizeOf, type Tree } from "../../../graph/treap.ts";
 import { hashText, scramble } from "../../linearizable/spec/cells.ts";
 import { covers, type Found, type Span, type Stored } from "./operation.ts";
@@ -88,13 +89,43 @@ export function revisionAt(latest: Revision, number: number): Revision {
   return revision;
 }
 
+/** Fewer revisions are quicker to go through one by one. */
+const MIN_LEAP_REVISIONS = 15;
+/** By revision, the first change of each key since its `jump`, in the order of the keys. Each is made when first needed. */
+const leaps = new WeakMap<Revision, readonly Change[]>();
+
+/** Whether to go back by the revision's `jump`, on the way to the revision `number`. */
+export function mayLeap({ number: from, jump }: Revision, number: number): boolean {
+  return jump!.number >= number && from - jump!.number >= MIN_LEAP_REVISIONS;
+}
+
+/** Since the revision's `jump`, the first change of each key from `start` on, for as long as the keys are `wanted`. */
+export function* changesInLeap(latest: Revision, start: string, wanted: (key: string) => boolean): Generator<Change> {
+  let changes = leaps.get(latest);
+  if (!changes) {
+    const first = new Map<string, Change>();
+    for (let revision = latest; revision.number > latest.jump!.number; revision = revision.earlier!) {
+      for (const change of revision.changes.toReversed()) first.set(change.key, change);
+    }
+    changes = [...first.values()].sort((a, b) => (a.key < b.key ? -1 : 1));
+    leaps.set(latest, changes);
+  }
+  for (let i = countWhile(changes, ({ key }) => key < start); i < changes.length && wanted(changes[i]!.key); i++)
+    yield changes[i]!;
+}
+
 /** The keys as they were at a revision, within a span. Those outside it may be as they are now. */
 export function keysAt({ keys, latest }: EtcdState, span: Span, number: number): EtcdState["keys"] {
   let then = keys;
-  for (let revision = latest; revision.number > number; revision = revision.earlier!) {
-    for (const { key, was, now } of revision.changes.toReversed()) {
-      if (covers(span, key)) then = withChange(then, { key, was: now, now: was });
+  const wanted = (key: string): boolean => covers(span, key);
+  for (let revision = latest; revision.number > number; ) {
+    const isLeap = mayLeap(revision, number);
+    for (const { key, was, now } of isLeap
+      ? changesInLeap(revision, span.start, wanted)
+      : revision.changes.toReversed()) {
+      if (wanted(key)) then = withChange(then, { key, was: now, now: was });
     }
+    revision = isLeap ? revision.jump! : revision.earlier!;
   }
   return then;
 }

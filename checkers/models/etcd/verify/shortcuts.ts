@@ -1,7 +1,7 @@
 /** A violation is re-checked as for any linearizable model. These are two ways around a search that is too slow for a long run. */
 
 import type { Call } from "../../linearizable/spec/spec.ts";
-import { type EtcdOp, reachOf, type Step, takenSteps, watches } from "../spec/operation.ts";
+import { type EtcdOp, reachOf, type Step, takenSteps, type WatchEvent, watches } from "../spec/operation.ts";
 import { firstOf } from "../spec/watch.ts";
 
 type Write = Exclude<Step, { f: "range" }>;
@@ -22,6 +22,7 @@ export function etcdShortcuts(orderUpTo: (limit: number) => readonly number[] | 
 function contradictsWrites(calls: readonly Call<EtcdOp>[]): boolean {
   /** By revision, the last change of each key. */
   const made = new Map<number, Map<string, Write>>();
+  const revisionsOf = new Map<string, number[]>();
   for (const { op } of calls) {
     if (op.f !== "txn" || !op.writes || op.revision === 0) continue;
     if (made.has(op.revision)) return true;
@@ -29,28 +30,27 @@ function contradictsWrites(calls: readonly Call<EtcdOp>[]): boolean {
       (step): step is Write => step.f === "put" || (step.f === "delete" && step.deleted !== 0),
     );
     made.set(op.revision, new Map(writes.map((step) => [step.key, step])));
+    for (const { key } of writes) listAt(revisionsOf, key).push(op.revision);
   }
   const valueAt = (revision: number, key: string): string | undefined => {
     const write = made.get(revision)!.get(key);
     return write?.f === "put" ? write.value : undefined;
   };
-  const claimed = (from: number, to: number): number[] =>
-    to - from > made.size
-      ? [...made.keys()].filter((revision) => revision >= from && revision <= to)
-      : Array.from({ length: to - from + 1 }, (_, i) => from + i).filter((revision) => made.has(revision));
   const last = calls.reduce((latest, { end }) => Math.max(latest, end), -1);
   const lastRevision = calls.find(({ end }) => end === last)?.op.revision ?? 0;
   // The prefix ends at its first bad event, so the call that ends it is one of the two.
   return calls.some(({ op, end }) => {
-    const among = (from: number, to: number): number[] =>
-      end === last ? claimed(from, to) : claimed(Math.max(from, lastRevision), Math.min(to, lastRevision));
+    const among = (from: number, to: number, suspects: () => number[]): number[] =>
+      (end === last ? suspects() : [lastRevision]).filter((each) => each >= from && each <= to && made.has(each));
     if (op.f === "watch") {
-      return among(firstOf(op), reachOf(op)).some((revision) => {
-        const due = [...made.get(revision)!.keys()].filter((key) => watches(op, key));
-        const events = op.events.filter((event) => event.revision === revision);
+      const eventsAt = new Map<number, WatchEvent[]>();
+      for (const event of op.events) listAt(eventsAt, event.revision).push(event);
+      return among(firstOf(op), reachOf(op), () => [...made.keys()]).some((revision) => {
+        const due = new Set([...made.get(revision)!.keys()].filter((key) => watches(op, key)));
+        const events = eventsAt.get(revision) ?? [];
         return (
-          events.length !== due.length ||
-          events.some(({ key, value }) => !due.includes(key) || value !== valueAt(revision, key))
+          events.length !== due.size ||
+          events.some(({ key, value }) => !due.has(key) || value !== valueAt(revision, key))
         );
       });
     }
@@ -60,10 +60,14 @@ function contradictsWrites(calls: readonly Call<EtcdOp>[]): boolean {
       (step.f === "range" && !step.keysOnly ? step.result!.found : []).some(
         ({ key, value, mod }) =>
           mod > 0 &&
-          among(mod, asOf).some((revision) =>
+          among(mod, asOf, () => [mod, ...(revisionsOf.get(key) ?? [])]).some((revision) =>
             revision === mod ? valueAt(mod, key) !== value : made.get(revision)!.has(key),
           ),
       ),
     );
   });
+}
+
+function listAt<Key, Item>(lists: Map<Key, Item[]>, key: Key): Item[] {
+  return lists.get(key) ?? lists.set(key, []).get(key)!;
 }
