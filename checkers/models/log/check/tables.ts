@@ -187,10 +187,11 @@ export class Entries {
 
   /** The entries that are not before this one, which may be `START`. */
   allFrom({ blocks }: Partition, entry: number): number[] {
-    if (entry === START) return blocks.flat();
-    const offset = this.offsetOf(entry);
+    const offset = entry === START ? -Infinity : this.offsetOf(entry);
     const number = this.blockOf(blocks, offset);
-    return [blocks[number]!.slice(this.rankOf(blocks[number]!, offset)), ...blocks.slice(number + 1)].flat();
+    const found = blocks[number]!.slice(this.rankOf(blocks[number]!, offset));
+    for (const block of blocks.slice(number + 1)) found.push(...block);
+    return found;
   }
 
   /** The last block that has a lower offset, or else the first. */
