@@ -24,7 +24,8 @@ export class Numbering {
   private slotOf(item: number): number {
     const { slots, items } = this;
     const mask = slots.length - 1;
-    let slot = Math.imul(item ^ (item / 2 ** 32), 0x9e3779b1) >>> Math.clz32(mask);
+    // The upper half is stirred first, or all integers whose halves are alike would want one slot.
+    let slot = Math.imul(item ^ Math.imul(item / 2 ** 32, 0x85ebca6b), 0x9e3779b1) >>> Math.clz32(mask);
     while (slots[slot] !== 0 && items[slots[slot]! - 1] !== item) slot = (slot + 1) & mask;
     return slot;
   }
