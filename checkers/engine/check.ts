@@ -4,7 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import { whyUntested } from "./activity.ts";
 import { withContext } from "./context.ts";
 import { measure } from "./coverage.ts";
-import { shortfall, weaknesses } from "./demands.ts";
+import { SHORTFALL, shortfall, weaknesses } from "./demands.ts";
 import { expectations } from "./expected.ts";
 import type { CheckInput } from "./input.ts";
 import {
@@ -21,6 +21,9 @@ import { Anomalies, type Anomaly, brokenLevels, type Coverage, type Report, type
 import { withServiceLevels } from "./service-levels.ts";
 import { withShape } from "./shape.ts";
 import { type Tally, tallyOf } from "./tally.ts";
+
+const GAP = "operations may be missing from event";
+const UNTESTED = "so nothing was tested";
 
 /** The judgement, unless it blames the store for what may be a wrong guess at the model or at the shape of values. */
 export function withoutGuesses({ checker, input, shape, isGuessed }: PreparedCheck, judgement: Judgement): Judgement {
@@ -118,10 +121,19 @@ function signed(model: ModelCore, { anomalies }: Proof): Anomaly[] {
 /** Why finding nothing wrong would still be no pass. */
 function reasonToDoubt({ operations }: CheckInput, tally: Tally, { activity }: Judgement): string | undefined {
   if (tally.gap !== undefined) {
-    return `operations may be missing from event ${tally.gap} on: the recorder reported a gap there, or the file is cut short`;
+    return `${GAP} ${tally.gap} on: the recorder reported a gap there, or the file is cut short`;
   }
   const why = whyUntested(activity, tally.counts.ok > 0, operations.hasRealTime || operations.sessionCount === 1);
-  return why && `${why}, so nothing was tested`;
+  return why && `${why}, ${UNTESTED}`;
+}
+
+/** Whether this warning of an invalid report would have kept a history with no anomaly from being `valid`. */
+export function isDoubt(warning: string): boolean {
+  return warning.startsWith(GAP) || warning.includes(UNTESTED) || warning.startsWith(SHORTFALL);
+}
+
+export function tellsOfGapAt(warning: string, event: number): boolean {
+  return warning.startsWith(`${GAP} ${event} `);
 }
 
 function recordingWarnings({ input: { values }, sharedIndex }: PreparedCheck, { untimed }: Tally): string[] {

@@ -12,6 +12,8 @@ const MIN_ACKNOWLEDGED_SHARE = 0.25;
 const MIN_READ_BACK_SHARE = 0.1;
 const NAMED_OPERATIONS = 3;
 
+export const SHORTFALL = "the run tested less than --require asks";
+
 /** Why the run does not meet `--require`, if it does not. */
 export function shortfall(minimums: DemandOptions["require"], measures: Measures): string | undefined {
   const unmet = Object.entries(minimums ?? {}).flatMap(([name, least]) => {
@@ -19,7 +21,7 @@ export function shortfall(minimums: DemandOptions["require"], measures: Measures
     if ((reached ?? 0) >= least) return [];
     return `${name} is ${reached ?? "not known for this history"}, and must be at least ${least}`;
   });
-  return unmet.length > 0 ? `the run tested less than --require asks: ${unmet.join("; ")}` : undefined;
+  return unmet.length > 0 ? `${SHORTFALL}: ${unmet.join("; ")}` : undefined;
 }
 
 function amountOf(name: string, { coverage, byOperation, byFault, okAfterFaults }: Measures): number | undefined {

@@ -5,6 +5,7 @@
 
 import { createHash } from "node:crypto";
 import { checkHistory, checkReading, type Reading, validateOptions } from "../../../checkers/check.ts";
+import { tellsOfGapAt } from "../../../checkers/engine/check.ts";
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { LiveCheck } from "../../../checkers/live.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
@@ -81,9 +82,7 @@ const api = {
     const checked = report.coverage.events - 1;
     if (report.verdict !== "invalid" || !(await loadLive()).provesInvalid(report)) return { checked };
     // The gap that stands for the rest of the run is no part of it.
-    const warnings = report.warnings.filter(
-      (text) => !text.startsWith(`operations may be missing from event ${checked} `),
-    );
+    const warnings = report.warnings.filter((text) => !tellsOfGapAt(text, checked));
     return { checked, proof: { ...report, warnings, coverage: { ...report.coverage, events: checked } } };
   },
 
