@@ -8,6 +8,7 @@ import { tellsOfGapAt } from "../../checkers/engine/check.ts";
 import { loadScenario, runScenario, scenarioOf } from "../../dist/chaos.js";
 import { check } from "../../dist/index.js";
 import { doubtBeyondAnomalies } from "../../src/chaos/run/verdict.ts";
+import { SIMULATED_NAMES } from "../../src/simulator/models.ts";
 import { alibi, newFolder, serve } from "../server/harness.ts";
 
 const service = await serve();
@@ -55,6 +56,10 @@ test.each(["list-append", "rw-register", "cas-register", "bank", "set", "counter
   },
 );
 
+test.each(SIMULATED_NAMES)("the simulator serves a run of %s through its last reads", async (model) => {
+  expect((await run(simulated(model, {}, { types: [] }), { durationMs: 500 })).verdict).toBe("valid");
+});
+
 test.each([
   ["list-append", "lost-write"],
   ["rw-register", "aborted-read"],
@@ -62,6 +67,8 @@ test.each([
   ["bank", "overdraft"],
   ["set", "lost-write"],
   ["counter", "lost-write"],
+  ["g-set", "lost-gossip"],
+  ["pn-counter", "lost-gossip"],
 ])("the %s workload catches a %s", async (model, bug) => {
   expect((await run(simulated(model, { bug, bugRate: 0.2 }))).verdict).toBe("invalid");
 });

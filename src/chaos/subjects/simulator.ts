@@ -160,7 +160,9 @@ class SimulatedCluster implements Cluster {
         const { type, value, error, node, ...notes } = await this.serve(call, ordinal);
         await this.travel(state, life, "reply");
         const copy = this.states[this.system.replicas?.names.indexOf(node as string) ?? -1];
-        attempt.note({ ...notes, node: (copy ?? state).name });
+        // A store repeats a call's marks, which are recorded already.
+        const news = Object.entries(notes).filter(([name]) => !(name in call));
+        attempt.note({ ...Object.fromEntries(news), node: (copy ?? state).name });
         if (type === "ok") return value;
         throw new (type === "fail" ? DefiniteFailure : Error)(String(error ?? "refused"));
       },
