@@ -154,6 +154,14 @@ test.each(
 });
 
 test.each([
+  ["n2", ["trailing-nil"]],
+  ["no node", []],
+])("the read-back of sequential reaches the oldest key, whose first part %s lacks", async (hole, anomalyTypes) => {
+  const result = await run(puppet({}, { settings: { hole }, workload: { model: "sequential" }, duration: "3s" }));
+  expect(result).toMatchObject({ verdict: anomalyTypes.length > 0 ? "invalid" : "valid", anomalyTypes });
+});
+
+test.each([
   [{ schedule: [{ type: "kill", target: "n9" }] }, /names the node n9/],
   [{ types: ["kill"], rounds: 2 }, /rounds only with a schedule/],
   [{ triggers: [{ when: "recovery" }] }, /needs types/],

@@ -40,7 +40,9 @@ export function sequentialWorkload(random: Dice, { reads }: WorkloadSettings): W
   const read = (key: number): SequentialCall => ({ f: "read", value: Math.max(0, key) });
   return {
     next: () => (random.chance(reads) ? read(keys - 1 - random.below(RECENT_KEYS)) : { f: "write", value: keys++ }),
-    readBack: () => [read(keys - 1)],
+    *readBack() {
+      for (let key = keys - 1; key >= 0; key--) yield read(key);
+    },
   };
 }
 
