@@ -144,8 +144,7 @@ export class Stream {
     if (this.needsWhole) return undefined;
     if (this.error) throw this.error;
     if (events.added !== (opening.length ?? events.added)) return undefined;
-    const claimants = opening.isGuessed ? claimantsAmong(opening.models, events.values, events.operations) : [];
-    if (claimants.some(({ yieldsTo }) => yieldsTo?.includes(opening.model.name))) return undefined;
+    if (opening.isGuessed && this.endingBeliesGuess) return undefined;
     tally.finish(inputOf(events.values, events.operations, options), events.positions);
     const ending = this.watcher?.finish(events);
     if (!ending) return undefined;
@@ -155,6 +154,14 @@ export class Stream {
     const input = inputOf(events.values, operations ?? events.operations, options);
     const prepared = { ...opening, input, shape: finder.shape, sharedIndex: undefined };
     return buildReport(prepared, judgement, tally, operations !== null);
+  }
+
+  /** The model was guessed from a first part, but it is the marks at the end of the whole that count. */
+  private get endingBeliesGuess(): boolean {
+    const { model, models } = this.opening;
+    const claimants = claimantsAmong(models, this.events.values, this.events.operations);
+    if (model.hasFinalReads) return !claimants.includes(model);
+    return claimants.some(({ yieldsTo }) => yieldsTo?.includes(model.name));
   }
 
   private get isOverfull(): boolean {

@@ -377,6 +377,16 @@ describe("a history whose first part foretells its length", () => {
     expect((await early(events, {})).report).toEqual(await offline(events, {}));
   });
 
+  test("is no pn-counter for a read marked final? that ends only that part", async () => {
+    const read = (value, marks) => ({ f: "read", value, ...marks });
+    const adds = (count) => Array.from({ length: count }, () => ({ f: "add", value: 1 }));
+    const events = [...adds(9), read(9, { "final?": true }), ...adds(400), read(0)].flatMap((call) => [
+      { ...call, process: 0, type: "invoke", value: call.f === "add" ? 1 : null },
+      { ...call, process: 0, type: "ok" },
+    ]);
+    expect((await early(events, {})).report).toMatchObject({ model: "counter", verdict: "invalid" });
+  });
+
   test("still streams if its model shows only later", async () => {
     const events = [...simulate({ model: "cas-register", ops: 600, seed })];
     const written = Array.from({ length: 60 }, (_, at) => ({
