@@ -95,7 +95,11 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
   const headStart = Math.floor((shards.length * pool.threads) / (pool.threads + 1) / 2);
   let tally: Tally | undefined;
   for (const [place, members] of shards.entries()) {
-    if (place === headStart) tally = tallyOf(checker, input);
+    try {
+      if (place === headStart) tally = tallyOf(checker, input);
+    } catch {
+      // The check names the first bad operation. If it finds none, the report counts again, and throws this.
+    }
     // Results come in meanwhile, which tells who is free.
     await nextTurn();
     results.push(checkShard(members, place < headStart || pool.wantsWork(shards.length - place - 1)));

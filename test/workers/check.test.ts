@@ -38,6 +38,14 @@ test("so is the error, which is the first in the file", { timeout: 60_000 }, asy
   expect(error).toEqual({ code: "bad-operation", line: events.length + 1 });
 });
 
+test("also where counting the coverage meets only a later one", { timeout: 60_000 }, async () => {
+  const operation = (key, value, end) => ["invoke", end].map((type) => ({ process: 0, type, f: "op", key, value }));
+  const sound = Array.from({ length: MIN_SHARDED_OPERATIONS }, (_, i) => operation(i % 40, [["remove"]], "fail"));
+  const all = [operation(0, 7, "fail"), operation(1, 7, "ok"), ...sound].flat();
+  const error = await bothWays(historyOf(all), { options: { model: "rados" } });
+  expect(error).toEqual({ code: "bad-operation", line: 1 });
+});
+
 test("a user's module runs on the pool too", { timeout: 60_000 }, async () => {
   const local = await localModel(new URL("../checkers/models/linearizable/fixtures/stack.mjs", import.meta.url));
   const calls = Array.from({ length: MIN_SHARDED_OPERATIONS }, (_, i) => ({
