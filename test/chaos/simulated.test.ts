@@ -46,7 +46,7 @@ test("the saved scenario and seed replay a run byte for byte, and another seed d
   expect(JSON.parse(offline.stdout)).toEqual(JSON.parse(text(first, "report.json")));
 });
 
-test.each(["list-append", "rw-register", "cas-register", "bank", "set", "counter", "rados"])(
+test.each(["list-append", "rw-register", "cas-register", "bank", "set", "counter", "rados", "log"])(
   "a sound %s store is valid under every common fault",
   async (model) => {
     const types = ["kill", "pause", "leader-kill", "partition", "one-way-partition", "latency", "lossy"];

@@ -71,7 +71,7 @@ function logStore(world: World): Store<LogCall> {
     }
     if (call.key !== undefined) {
       const { records } = partitionOf(call.key);
-      if (places.has(call.key)) places.set(call.key, records.length);
+      if (calls.get(client) === turn) consumers.set(client, places.set(call.key, records.length));
       return { type: "ok", value: [["poll", { [call.key]: [...records] }]], ...READ_WHOLE };
     }
     const aborts = call.f === "txn" && world.random.chance(ABORT_SHARE);
