@@ -161,6 +161,12 @@ test.each([
   expect(result).toMatchObject({ verdict: anomalyTypes.length > 0 ? "invalid" : "valid", anomalyTypes });
 });
 
+test("a node that no client uses is read back, though its first reads fail", async () => {
+  const workload = { clients: 1, rate: 100, keys: 1, writesPerKey: 4 };
+  const result = await run(puppet({}, { settings: { hole: "n3", stutters: 3 }, workload, duration: "3s" }));
+  expect(result.anomalies[0]).toMatchObject({ key: "0-0", context: { nodes: expect.arrayContaining(["n3"]) } });
+});
+
 test.each([
   [{ schedule: [{ type: "kill", target: "n9" }] }, /names the node n9/],
   [{ types: ["kill"], rounds: 2 }, /rounds only with a schedule/],

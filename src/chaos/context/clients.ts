@@ -36,6 +36,8 @@ interface Seat {
 const MAX_RECENT_KEYS = 1000;
 const FIRST_BACK_OFF_MILLIS = 20;
 const MAX_BACK_OFF_MILLIS = 500;
+/** A node that the workload does not use is taken to serve no reads once it has failed this many. */
+const TRIES_OF_A_SPARE = 4;
 /** A sound system refuses about half of some kinds of call, such as a `cas`, but not so many in a row. */
 const MIN_TRIES_OF_A_KIND = 30;
 
@@ -156,11 +158,18 @@ export class Clients {
         await sleep(this.clock, Math.max(FIRST_BACK_OFF_MILLIS, this.backOff(seat)), signal);
       }
     };
+    const servesReads = async (seat: Seat): Promise<boolean> => {
+      for (let tries = 1; !isAnswer(this.simulation, await this.perform(seat, newest)); tries++) {
+        if (tries === TRIES_OF_A_SPARE || signal.aborted) return false;
+        await sleep(this.clock, backOff(tries, FIRST_BACK_OFF_MILLIS, MAX_BACK_OFF_MILLIS, 1), signal);
+      }
+      return true;
+    };
     // A first read shows which node each client reaches. One that the workload does not use may serve no reads at all.
     const byNode = new Map<string | number, Seat[]>();
     const enrol = async (seat: Seat): Promise<void> => {
       if (!this.spares.includes(seat)) await read(seat, newest);
-      else if (!isAnswer(this.simulation, await this.perform(seat, newest))) return;
+      else if (!(await servesReads(seat))) return;
       const node = seat.node ?? seat.ordinal % this.cluster.nodes.length;
       byNode.set(node, [...(byNode.get(node) ?? []), seat]);
     };
