@@ -5,6 +5,8 @@ export const AMPLE_HEAP_BYTES = 2 ** 31;
 
 /** Half the default young generation. What a larger one saves in scavenges, it loses in misses of the cache. */
 export const THREAD_LIMITS = { maxYoungGenerationSizeMb: 24 };
+/** A stream's searches are all alive at once, and survive each scavenge, so a quarter as many cost a quarter as much. */
+export const STREAMING_LIMITS = { maxYoungGenerationSizeMb: 96 };
 
 /** Compiling is a third of a short check's work, and most of it goes to the same helpers, inlined again and again. */
 const COMPILER_FLAGS = ["--max-inlined-bytecode-size-cumulative=200"];
