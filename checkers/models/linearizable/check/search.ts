@@ -73,6 +73,12 @@ const SETTLING_STEPS_PER_LAYER = 512;
 /** A search that has been stuck for this long tries a repair, and then another that reaches further back. */
 const REPAIR_STEPS = 8;
 const REACHES = [24, 96];
+/**
+ * A repair keeps the guesses that it starts from, and the search revises them. So while that stays stuck, the best of
+ * its latest arrivals is repaired too. After this many repairs they get half of the steps, and from then on ever fewer.
+ */
+const EVEN_REPAIRS = 64;
+const WEIGHED_ARRIVALS = 16;
 /** At least this much of a trail is kept for them, and at most twice as much. */
 const TRAIL_MOVES = 128;
 /** Where uncertain operations are alike and their groups this few, trying them in turn is quick and wastes none. */
@@ -109,6 +115,9 @@ export class Search<State, Op> {
   private guide: Guide<State, Op> | undefined = undefined;
   /** How many have been tried since the front last moved. */
   private repairs = 0;
+  /** `steps` at which the next may be, and how many nodes the front had at the last. */
+  private repairAt = 0;
+  private repairedNodes = 0;
 
   constructor(machine: Machine<State, Op>, source: CallSource<Op>, settings: SearchSettings = {}) {
     this.machine = machine;
@@ -201,19 +210,32 @@ export class Search<State, Op> {
     return this.window.hasRecentUncertain && this.isLed;
   }
 
-  /** Goes on from a repair of the order by which the front was last reached. It returns false if there is none. */
+  /** Goes on from a repair of an order by which the front was reached. It returns false if there is none. */
   private repair(): boolean {
     const { front } = this;
-    while (this.repairs < REACHES.length) {
-      const last = front.nodes.findLast(({ arrived }) => arrived)!;
-      const { steps, nodes } = graft(this.machine, this.window, last, REACHES[this.repairs++]!);
+    for (let from = this.nodeToRepair(); from; from = this.nodeToRepair()) {
+      const { steps, nodes } = graft(this.machine, this.window, from, REACHES[this.repairs++] ?? REACHES[0]!);
       this.steps += steps;
+      this.repairAt = this.steps + steps * Math.max(0.5, this.repairs / EVEN_REPAIRS);
       const [layer, node] = nodes.filter(([layer, node]) => this.add(layer, node)).at(-1) ?? [];
       if (layer !== front) continue;
       this.dive(front, node!);
       return true;
     }
     return false;
+  }
+
+  private nodeToRepair(): Node<State, Op> | undefined {
+    const { nodes, open } = this.front;
+    const isFirst = this.repairs < REACHES.length;
+    if (!isFirst && this.steps < this.repairAt) return undefined;
+    const fresh = nodes.slice(this.repairedNodes);
+    this.repairedNodes = nodes.length;
+    if (isFirst) return nodes.findLast(({ arrived }) => arrived);
+    const arrivals = fresh.filter(({ arrived, dominated }) => arrived && !dominated).slice(-WEIGHED_ARRIVALS);
+    const sizes = arrivals.map(({ state }) => this.machine.shortfall!(state, open[0]!.op).size);
+    this.steps += arrivals.length;
+    return arrivals[sizes.lastIndexOf(Math.min(...sizes))];
   }
 
   /** Nothing unless the search is stuck, and the model can guide it. */

@@ -44,3 +44,8 @@ test.each([
     await certified(events, options, report);
   }
 });
+
+test.each([7, 37])("a wrong guess that the search revises is then repaired from there, on seed %i", async (seed) => {
+  const events = [...simulateStore({ model: "rados", ops: 1000, keys: 1, clients: 4, timeouts: 0.2, seed })];
+  expect((await check(events, { model: "rados", maxSteps: 40_000 })).verdict).toBe("valid");
+});

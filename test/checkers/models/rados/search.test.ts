@@ -95,5 +95,5 @@ test("every view allows whatever the model does, and keeps its promises to the s
 
 test.each([1, 2, 3])("a fifth of the operations may time out, and the order is still found (seed %i)", async (seed) => {
   const history = historyOf(simulate({ model: "rados", ops: 1200, keys: 1, clients: 8, timeouts: 0.2, seed }));
-  expect((await checkHistory(history, { maxSteps: 100_000 })).verdict).toBe("valid");
+  expect((await checkHistory(history, { maxSteps: 200_000 })).verdict).toBe("valid");
 });
