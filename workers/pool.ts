@@ -6,7 +6,7 @@ import type { Piscina } from "piscina";
 import { type ArgumentOf, type Methods, type ResultOf, replyTo, resultOf, type Task, transfersOf } from "./calls.ts";
 import { threadEntry } from "./entry.ts";
 import type { Tasks } from "./tasks.ts";
-import { THREAD_LIMITS } from "./tuning.ts";
+import { SHORT_CHECK } from "./tuning.ts";
 
 export interface PoolSettings {
   /** The source file whose default export is an `answerTasks`, from the project's root. */
@@ -68,7 +68,7 @@ export class Pool<Api extends Methods<Api> = Tasks> {
       // With no minimum, a thread that cannot load would leave its task pending for ever.
       minThreads: idleMillis ? 1 : this.threads,
       maxThreads: this.threads,
-      resourceLimits: THREAD_LIMITS,
+      resourceLimits: SHORT_CHECK.limits,
       idleTimeout: idleMillis ?? 0,
       concurrentTasksPerWorker: queuedPerThread,
     });

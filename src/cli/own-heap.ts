@@ -10,7 +10,7 @@ import { FITTING_BYTES } from "../../checkers/check.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { threadEntry } from "../../workers/entry.ts";
-import { AMPLE_HEAP_BYTES, STREAMING_LIMITS, THREAD_LIMITS, v8Flags } from "../../workers/tuning.ts";
+import { AMPLE_HEAP_BYTES, LONG_CHECK, SHORT_CHECK } from "../../workers/tuning.ts";
 import { WORK, type Work } from "./work.ts";
 
 /** A file this many times smaller than the heap cannot fill it, and starting a thread would be a good part of its check. */
@@ -24,13 +24,13 @@ export async function inOwnHeap<Name extends keyof Work>(
 ): Promise<Awaited<ReturnType<Work[Name]>>> {
   const heapBytes = getHeapStatistics().heap_size_limit;
   const bytes = bytesOf(task.file);
-  for (const flag of v8Flags(heapBytes)) setFlagsFromString(flag);
-  if (heapBytes >= Math.max(AMPLE_HEAP_BYTES, HEAP_PER_BYTE * bytes)) return WORK[name](task as never) as never;
+  const tuning = heapBytes < AMPLE_HEAP_BYTES ? undefined : bytes > FITTING_BYTES ? LONG_CHECK : SHORT_CHECK;
+  for (const flag of tuning?.flags ?? []) setFlagsFromString(flag);
+  if (tuning && heapBytes >= HEAP_PER_BYTE * bytes) return WORK[name](task as never) as never;
 
   const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
-  const resourceLimits = heapBytes >= AMPLE_HEAP_BYTES && bytes > FITTING_BYTES ? STREAMING_LIMITS : THREAD_LIMITS;
-  const thread = new Worker(new URL(filename), { execArgv, resourceLimits });
+  const thread = new Worker(new URL(filename), { execArgv, resourceLimits: tuning?.limits });
   const gone = once(thread, "exit").then(
     () => new Error("its thread ended early"),
     (error: Error) => error,

@@ -6,7 +6,7 @@
  */
 
 import { Child } from "../../workers/child.ts";
-import { v8Flags } from "../../workers/tuning.ts";
+import { AMPLE_HEAP_BYTES, LONG_CHECK } from "../../workers/tuning.ts";
 import { childEnvironment } from "../environment.ts";
 import type { CheckApi } from "./work/check-process.ts";
 
@@ -14,7 +14,10 @@ export function startChecker(folder: string, heapBytes: number): Child<CheckApi>
   let outOfMemory = false;
   const child = new Child<CheckApi>("src/server/work/check-process", {
     args: [folder],
-    execArgv: [`--max-old-space-size=${Math.ceil(heapBytes / 2 ** 20)}`, ...v8Flags(heapBytes)],
+    execArgv: [
+      `--max-old-space-size=${Math.ceil(heapBytes / 2 ** 20)}`,
+      ...(heapBytes < AMPLE_HEAP_BYTES ? [] : LONG_CHECK.flags),
+    ],
     env: childEnvironment(),
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     epitaph(ending) {
