@@ -151,7 +151,6 @@ function judgeFinalReads(
   reads: readonly number[],
   findings: Findings,
 ): { known: Int32Array; isLost: Uint8Array } {
-  const { completion } = subject.input.operations;
   const known = elements.acknowledged.slice(0, elements.count);
   const lastHeldBy = new Int32Array(elements.count).fill(-1);
   const isLost = new Uint8Array(elements.count);
@@ -171,7 +170,7 @@ function judgeFinalReads(
       if (element < 0) continue;
       expect(element);
       lastHeldBy[element] = read;
-      if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
+      known[element] = firstToEnd(subject, known[element]!, read);
     }
     if (!subject.isFinal(read)) continue;
     const lost = due.filter((element) => lastHeldBy[element] !== read && subject.precedes(known[element]!, read));
@@ -206,6 +205,12 @@ function closingReads(subject: Subject, { puts }: Elements, reads: readonly numb
   return byNode.values();
 }
 
+/** `known` may be -1, for none. */
+function firstToEnd(subject: Subject, known: number, read: number): number {
+  const { completion } = subject.input.operations;
+  return known < 0 || completion[read]! < completion[known]! ? read : known;
+}
+
 function heldBy(subject: Subject, elements: Elements, read: number, findings: Findings): Set<number> {
   return new Set(subject.itemsAt(read, subject.resultAt(read)).map((at) => elements.returned(read, at, findings)));
 }
@@ -229,7 +234,6 @@ function sightings(
   reads: readonly number[],
   findings: Findings,
 ): { known: Int32Array; streak: Int32Array } {
-  const { completion } = subject.input.operations;
   const known = elements.acknowledged.slice(0, elements.count);
   const streak = new Int32Array(elements.count);
   const times = new Int32Array(elements.count);
@@ -240,7 +244,7 @@ function sightings(
     for (const element of seen) {
       if (element < 0) continue;
       if (streak[element] === rank) streak[element]++;
-      if (known[element]! < 0 || completion[read]! < completion[known[element]!]!) known[element] = read;
+      known[element] = firstToEnd(subject, known[element]!, read);
       if (
         times[element]! > 1 &&
         times[element]! > elements.attemptsBy(element, read) &&
