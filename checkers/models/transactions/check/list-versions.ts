@@ -11,7 +11,7 @@ import { IntList } from "../../../graph/int-list.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import type { ReadFault } from "./explain-reads.ts";
 import { ReadAhead } from "./read-ahead.ts";
-import { indexWrites, READ, type Transactions } from "./transactions.ts";
+import { eachRewrite, indexWrites, READ, type Transactions } from "./transactions.ts";
 import { INITIAL, type ListOrders, ReadTracer, UNWRITTEN, type Versions } from "./versions.ts";
 
 /** The first fault of some kind in a list. Every read that is longer than `position` has it. */
@@ -263,14 +263,10 @@ class ListTracer extends ReadTracer {
   }
 }
 
-function earlierAppendsOf({ key, role, revisits, stepsOfKey: { members } }: Transactions): Int32Array {
-  const earlier = new Int32Array(key.length).fill(-1);
-  for (let i = 0; i < revisits.length; i += 2) {
-    for (let at = revisits[i]!, last = -1; at < revisits[i + 1]!; at++) {
-      if (role[members[at]!] === READ) continue;
-      earlier[members[at]!] = last;
-      last = members[at]!;
-    }
-  }
-  return earlier;
+function earlierAppendsOf(txns: Transactions): Int32Array {
+  const earlierAppend = new Int32Array(txns.key.length).fill(-1);
+  eachRewrite(txns, (earlier, append) => {
+    earlierAppend[append] = earlier;
+  });
+  return earlierAppend;
 }

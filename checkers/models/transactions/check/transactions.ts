@@ -104,7 +104,9 @@ export function readTransactions(values: Values, operations: Operations, dataTyp
   const keys = { keyAt: reader.keyAt.view(), objectAt: reader.objectAt.view() };
   const rows = { scans, hasRows, initial: new Map(), opening: -1 };
   const txns = transactionsWith({ dataType, history, values, operations, count, ...columns, ...keys, ...rows });
-  markEarlierWrites(txns);
+  eachRewrite(txns, (earlier) => {
+    role[earlier] = EARLIER_WRITE;
+  });
   if (hasRows) markUnsureDeletes(txns);
   return txns;
 }
@@ -197,11 +199,15 @@ function markUnsureDeletes({ stepsOfKey, key, owner, role, valueAt, operations }
   }
 }
 
-function markEarlierWrites({ revisits, stepsOfKey: { members }, role }: Transactions): void {
+/** Visits each write that follows another of the same key in its transaction, with the nearest such one. */
+export function eachRewrite(
+  { revisits, stepsOfKey: { members }, role }: Transactions,
+  visit: (earlier: number, write: number) => void,
+): void {
   for (let i = 0; i < revisits.length; i += 2) {
     for (let at = revisits[i]!, last = -1; at < revisits[i + 1]!; at++) {
       if (role[members[at]!] === READ) continue;
-      if (last >= 0) role[last] = EARLIER_WRITE;
+      if (last >= 0) visit(last, members[at]!);
       last = members[at]!;
     }
   }
