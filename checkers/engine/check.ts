@@ -4,7 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import { whyUntested } from "./activity.ts";
 import { withContext } from "./context.ts";
 import { measure } from "./coverage.ts";
-import { SHORTFALL, shortfall, weaknesses } from "./demands.ts";
+import { shortfall, weaknesses } from "./demands.ts";
 import { expectations } from "./expected.ts";
 import type { CheckInput } from "./input.ts";
 import {
@@ -23,7 +23,6 @@ import { withShape } from "./shape.ts";
 import { type Tally, tallyOf } from "./tally.ts";
 
 const GAP = "operations may be missing from event";
-const UNTESTED = "so nothing was tested";
 
 /** The judgement, unless it blames the store for what may be a wrong guess at the model or at the shape of values. */
 export function withoutGuesses({ checker, input, shape, isGuessed }: PreparedCheck, judgement: Judgement): Judgement {
@@ -63,6 +62,7 @@ export function buildReport(
   const counted = tally.census?.result();
   const judgement = withServiceLevels(input, {
     ...ofModel,
+    reason: ofModel.reason || undecidedKeys(ofModel),
     warnings: [...(ofModel.warnings ?? []), ...(counted?.warnings ?? [])],
     coverage: { ...ofModel.coverage, ...counted?.coverage },
   });
@@ -74,11 +74,13 @@ export function buildReport(
   const doubt = doubts.filter(Boolean).join("; ");
   const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);
   const verdict = doubted(judgement.verdict);
+  const reason = [judgement.reason, doubt].filter(Boolean).join("; ");
   return {
     model: model.name,
     consistencyModels: judgement.consistencyModels,
     verdict,
-    ...(verdict === "unknown" && { reason: [judgement.reason, doubt].filter(Boolean).join("; ") }),
+    ...(verdict === "unknown" && { reason }),
+    ...(verdict === "invalid" && reason && { doubt: reason }),
     options: reportedOptions(model.options, input.options),
     anomalyTypes: judgement.anomalyTypes,
     anomalies,
@@ -124,12 +126,12 @@ function reasonToDoubt({ operations }: CheckInput, tally: Tally, { activity }: J
     return `${GAP} ${tally.gap} on: the recorder reported a gap there, or the file is cut short`;
   }
   const why = whyUntested(activity, tally.counts.ok > 0, operations.hasRealTime || operations.sessionCount === 1);
-  return why && `${why}, ${UNTESTED}`;
+  return why && `${why}, so nothing was tested`;
 }
 
-/** Whether this warning of an invalid report would have kept a history with no anomaly from being `valid`. */
-export function isDoubt(warning: string): boolean {
-  return warning.startsWith(GAP) || warning.includes(UNTESTED) || warning.startsWith(SHORTFALL);
+/** A stream that has found an anomaly may only count the keys that it left. */
+function undecidedKeys({ coverage }: Judgement): string | undefined {
+  return coverage?.undecidedKeys ? `the check did not decide ${coverage.undecidedKeys} of the keys` : undefined;
 }
 
 export function tellsOfGapAt(warning: string, event: number): boolean {

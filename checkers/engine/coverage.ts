@@ -15,7 +15,7 @@ export interface Measures {
   readonly byOperation: ReadonlyMap<string, Outcomes>;
   readonly byFault: readonly FaultEffect[];
   /** The acknowledged operations that began after the last fault or heal; 0 if there is no fault. */
-  readonly okAfterFaults: number;
+  readonly okAfterFaults?: number;
 }
 
 export function measure(tally: Tally, ofModel: Judgement["coverage"] = {}): Measures {
@@ -36,4 +36,13 @@ export function measure(tally: Tally, ofModel: Judgement["coverage"] = {}): Meas
     byFault: byFault.slice(0, LISTED_FAULTS),
   };
   return { coverage, byOperation, byFault, okAfterFaults };
+}
+
+/** As much of them as a report holds. */
+export function measuresIn(coverage: Coverage): Measures {
+  return {
+    coverage,
+    byOperation: new Map(Object.entries(coverage.byOperation ?? {})),
+    byFault: coverage.byFault ?? [],
+  };
 }

@@ -12,7 +12,7 @@ const MIN_ACKNOWLEDGED_SHARE = 0.25;
 const MIN_READ_BACK_SHARE = 0.1;
 const NAMED_OPERATIONS = 3;
 
-export const SHORTFALL = "the run tested less than --require asks";
+export const WEAK = "weak run: ";
 
 /** Why the run does not meet `--require`, if it does not. */
 export function shortfall(minimums: DemandOptions["require"], measures: Measures): string | undefined {
@@ -21,7 +21,7 @@ export function shortfall(minimums: DemandOptions["require"], measures: Measures
     if ((reached ?? 0) >= least) return [];
     return `${name} is ${reached ?? "not known for this history"}, and must be at least ${least}`;
   });
-  return unmet.length > 0 ? `${SHORTFALL}: ${unmet.join("; ")}` : undefined;
+  return unmet.length > 0 ? `the run tested less than --require asks: ${unmet.join("; ")}` : undefined;
 }
 
 function amountOf(name: string, { coverage, byOperation, byFault, okAfterFaults }: Measures): number | undefined {
@@ -56,7 +56,7 @@ function lasts({ from, to }: FaultEffect): boolean {
 
 /** The ways in which a run that found nothing also tried little. */
 export function weaknesses({ coverage, byOperation, byFault, okAfterFaults }: Measures): string[] {
-  const { operations, ok, concurrency, faultsUnnoticed } = coverage;
+  const { operations, ok, concurrency, faultsInjected, faultsUnnoticed } = coverage;
   const { writes = 0, writesRead = 0 } = coverage as { writes?: number; writesRead?: number };
   if (operations < MIN_SAMPLE || ok === 0) return [];
   const refused = [...byOperation].filter(([, row]) => row.ok === 0 && total(row) >= MIN_SAMPLE);
@@ -71,7 +71,7 @@ export function weaknesses({ coverage, byOperation, byFault, okAfterFaults }: Me
       writesRead < MIN_READ_BACK_SHARE * writes &&
       `${writesRead} of ${writes} writes were read back, so a lost write could go unseen`,
     byFault.length > 0 &&
-      faultsUnnoticed === byFault.length &&
+      faultsUnnoticed === faultsInjected &&
       (wasIdle
         ? "no operation ran during a fault"
         : "no fault had a visible effect on the clients; check that the faults reach the system"),
@@ -79,5 +79,5 @@ export function weaknesses({ coverage, byOperation, byFault, okAfterFaults }: Me
       okAfterFaults === 0 &&
       "nothing was acknowledged after the last fault, so its damage is unseen",
   ];
-  return signs.filter((sign) => typeof sign === "string").map((sign) => `weak run: ${sign}`);
+  return signs.filter((sign) => typeof sign === "string").map((sign) => WEAK + sign);
 }

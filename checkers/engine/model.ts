@@ -113,10 +113,9 @@ export interface Census {
  * It need not mind that a gap, or a run that tested nothing, is no pass: `buildReport` sees to that.
  */
 export interface Judgement
-  extends Pick<
-    Report,
-    "consistencyModels" | "verdict" | "reason" | "anomalyTypes" | "anomalies" | "anomalyCounts" | "levels"
-  > {
+  extends Pick<Report, "consistencyModels" | "verdict" | "anomalyTypes" | "anomalies" | "anomalyCounts" | "levels"> {
+  /** What it could not decide. It is given beside anomalies too, since a run may be excused those. */
+  readonly reason?: string;
   readonly warnings?: readonly string[];
   readonly coverage?: { readonly [measure: string]: Value };
   readonly activity: Activity;

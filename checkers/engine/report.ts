@@ -90,6 +90,8 @@ export interface Report {
   readonly verdict: Verdict;
   /** Why the verdict is `unknown`. */
   readonly reason?: string;
+  /** Of an `invalid`: why it would be no pass even if its anomalies were allowed. A live report lacks it. */
+  readonly doubt?: string;
   /** Every other option that was given and bears on the result. */
   readonly options: { readonly [name: string]: Value };
   /** Every forbidden kind that was found. */

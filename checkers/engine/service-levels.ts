@@ -55,7 +55,7 @@ export function withServiceLevels(input: CheckInput, judgement: Judgement): Judg
   return {
     ...judgement,
     verdict: invalid ? "invalid" : doubts.length > 0 ? "unknown" : judgement.verdict,
-    reason: reasons.join("; "),
+    reason: [judgement.reason, ...doubts].filter(Boolean).join("; "),
     anomalyTypes: [...judgement.anomalyTypes, ...anomalies.map(({ type }) => type)],
     anomalies: [...judgement.anomalies, ...anomalies],
     anomalyCounts: { ...judgement.anomalyCounts, ...Object.fromEntries(anomalies.map(({ type }) => [type, 1])) },

@@ -5,7 +5,9 @@ import type { RunFinding } from "./findings.ts";
 import type { RunVerdict } from "./runs.ts";
 
 /** What bears on a chaos run's outcome besides its history. */
-export interface Conduct extends Pick<Account, "ending" | "doubt" | "faults"> {
+export interface Conduct extends Pick<Account, "ending" | "faults"> {
+  /** The account's, or else the report's. */
+  readonly doubt?: string;
   /** Without those that were ruled `expected` when the run showed them. */
   readonly tripwires: readonly { readonly signature: string }[];
   /** Its history's anomalies were all ruled so. */

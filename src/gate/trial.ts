@@ -1,5 +1,8 @@
 /** One run as the service holds it, and why a run after a change may count for nothing. */
 
+import { measuresIn } from "../../checkers/engine/coverage.ts";
+import { WEAK, weaknesses } from "../../checkers/engine/demands.ts";
+import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
 import { brief } from "../../histories/json.ts";
 import type { Account } from "../contracts/account.ts";
@@ -8,16 +11,12 @@ import type { GateTrial, Side } from "./result.ts";
 import { effective } from "./work.ts";
 
 /** All but `account` is the service's own knowledge. */
-export interface HeldTrial extends Pick<GateTrial, "side" | "run" | "findings"> {
+export interface HeldTrial
+  extends Pick<GateTrial, "side" | "run" | "findings">,
+    Partial<Pick<Report, "reason" | "doubt" | "warnings" | "coverage">> {
   /** Of its history. */
   readonly verdict: RunVerdict;
   readonly sealed: boolean;
-  /** Why the verdict is `unknown`. */
-  readonly reason?: string;
-  readonly warnings?: readonly string[];
-  /** What its history holds. */
-  readonly acknowledged: number;
-  readonly faultEvents: number;
   /** What it was checked against. */
   readonly options: CheckOptions;
   readonly subject?: string;
@@ -29,10 +28,9 @@ export const WHEN: Readonly<Record<Side, string>> = { pre: "before", post: "afte
 /** A run's clock starts a little before its workload does. */
 const MIN_SHARE_OF_LIMIT = 0.9;
 const MAX_QUOTED = 300;
-const WEAK = "weak run: ";
 
 export function unfinished(run: HeldTrial): string | undefined {
-  const { side, sealed, account, acknowledged, faultEvents } = run;
+  const { side, sealed, account, coverage } = run;
   if (!sealed || !account?.ending || account.diagnosing) return `${nameOf(run)} has not ended, or has been deleted`;
   if (side === "pre") return undefined;
   const { ending, durationMs, limitMs, work } = account;
@@ -41,7 +39,8 @@ export function unfinished(run: HeldTrial): string | undefined {
   if (ending !== "time-limit" || (!hasRounds && durationMs < MIN_SHARE_OF_LIMIT * limitMs)) {
     return `${nameOf(run)} was cut short (${ending}) at ${Math.round(durationMs)} of ${limitMs} ms`;
   }
-  const isBorneOut = work.reads.ok + work.writes.ok <= acknowledged && (effective(account) === 0 || faultEvents > 0);
+  const { ok = 0, faults = 0 } = coverage ?? {};
+  const isBorneOut = work.reads.ok + work.writes.ok <= ok && (effective(account) === 0 || faults > 0);
   return isBorneOut ? undefined : `${nameOf(run)} claims more work than its history holds`;
 }
 
@@ -51,20 +50,20 @@ export function provesTooLittle(run: HeldTrial): string | undefined {
   if (verdict !== "valid" && verdict !== "invalid") {
     return `${nameOf(run)} has the verdict ${verdict}${reason ? `: ${reason}` : ""}`;
   }
-  return account!.doubt && `${nameOf(run)} proves too little: ${brief(account!.doubt, MAX_QUOTED)}`;
+  const doubt = account!.doubt ?? run.doubt;
+  return doubt && `${nameOf(run)} proves too little: ${brief(doubt, MAX_QUOTED)}`;
 }
 
 export function weakness(run: HeldTrial): string | undefined {
-  const { verdict, warnings = [], account } = run;
-  const tallies = Object.values(account!.faults);
+  const { verdict, warnings = [], coverage, account } = run;
   // An invalid history gets no such warning.
-  const isUnfelt = verdict === "invalid" && effective(account!) > 0 && tallies.every(({ felt }) => felt === 0);
-  const sign = warnings.find((text) => text.startsWith(WEAK))?.slice(WEAK.length);
-  if (!sign && !isUnfelt) return undefined;
+  const signs = verdict === "invalid" && coverage ? weaknesses(measuresIn(coverage)) : warnings;
+  const sign = signs.find((text) => text.startsWith(WEAK))?.slice(WEAK.length);
+  if (!sign) return undefined;
   // A lone node that is slow to start is down for most of a run at the default pace of faults.
-  const isMostlyDown = sign?.endsWith("operations were acknowledged") && effective(account!) > 0;
+  const isMostlyDown = sign.endsWith("operations were acknowledged") && effective(account!) > 0;
   const advice = isMostlyDown ? "; if the faults keep the system down, lengthen faults.quiet on both sides" : "";
-  return `${nameOf(run)} is a weak run: ${sign ?? "the clients felt no fault"}${advice}`;
+  return `${nameOf(run)} is a weak run: ${sign}${advice}`;
 }
 
 export function nameOf({ side, run, account }: HeldTrial): string {

@@ -5,6 +5,7 @@ import type { Report } from "../../checkers/engine/report.ts";
 import { type CheckOptions, MODEL_OPTIONS } from "../../checkers/options.ts";
 import { modelNamed } from "../../checkers/registry.ts";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { parseExactJson } from "../../histories/exact-json.ts";
 import { toJson } from "../../histories/json.ts";
 import type { RunVerdict } from "../contracts/runs.ts";
 
@@ -16,6 +17,12 @@ export interface CheckOutcome {
 
 export function outcomeOf(file: string, report: Report): CheckOutcome {
   return { verdict: report.verdict, json: toJson({ file, ...report }) };
+}
+
+/** The JSON of a live proof, as the final report of a run whose last check gave none. */
+export function standingProof(json: string): string {
+  const doubt = "the last check did not finish, so only a part of the history was judged";
+  return toJson({ ...(parseExactJson(json) as object), doubt });
 }
 
 /** Bad input is an error. A crash says nothing of the history, so it is `unknown`. */

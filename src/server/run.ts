@@ -25,7 +25,7 @@ import type { Now } from "./clocks.ts";
 import type { Context } from "./context.ts";
 import { Refusal } from "./errors.ts";
 import { type Conclusion, lastCheck } from "./last-check.ts";
-import { outcomeOf } from "./outcomes.ts";
+import { outcomeOf, standingProof } from "./outcomes.ts";
 import { MAX_OPEN_CALLS } from "./settings.ts";
 import { Watch } from "./watch.ts";
 import type { Body } from "./work/body.ts";
@@ -302,7 +302,8 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.watch.notify();
   }
 
-  private proved(report: Report, by: Extent): Promise<void> {
+  /** What a part of the run leaves in doubt says nothing of the whole. */
+  private proved({ doubt: _, ...report }: Report, by: Extent): Promise<void> {
     return this.lock.acquire(WHOLE_RUN, async () => {
       // A second stream may have opened meanwhile, and merging can excuse what one stream's own order does not.
       const isStale = by.several !== this.streams.size > 1;
@@ -328,7 +329,8 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.context.metrics.verdicts.inc({ verdict: whole });
     this.context.log(`run ${this.id} is sealed: ${whole}`);
     this.openCalls.clear();
-    await this.announce({ state: "sealed", verdict, hash }, stands ? this.report : keptReport(outcome.json));
+    const json = stands ? standingProof(jsonOf(this.report!)) : outcome.json;
+    await this.announce({ state: "sealed", verdict, hash }, keptReport(json));
   }
 
   /** What follows from the stored batches is shown even if it cannot be saved, since a restart would find it again. */
@@ -344,7 +346,7 @@ export class Run extends EventEmitter<{ change: [] }> {
   }
 
   private async save(run: RunRecord, report = this.report): Promise<void> {
-    await this.context.store.call("change", { run, report: report && jsonOf(report) });
+    this.conduct = await this.context.store.call("change", { run, report: report && jsonOf(report) });
     [this.record, this.report, this.unsaved] = [run, report, false];
   }
 }

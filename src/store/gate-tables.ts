@@ -159,16 +159,16 @@ export class GateTables extends Queries {
       run,
     );
     const parse = <T>(column: string): T | undefined => JSON.parse((row[column] ?? "null") as string) ?? undefined;
-    const { coverage, reason, warnings = [] } = parse<Partial<Report>>("report") ?? {};
+    const { coverage, reason, doubt, warnings = [] } = parse<Partial<Report>>("report") ?? {};
     return {
       run,
       side,
       sealed: row.state === "sealed",
       verdict: (row.verdict ?? "unknown") as RunVerdict,
       reason,
+      doubt,
       warnings,
-      acknowledged: coverage?.ok ?? 0,
-      faultEvents: coverage?.faults ?? 0,
+      coverage,
       options: parse("options") ?? {},
       subject: parse<RunRecord["labels"]>("labels")?.subject,
       account: parse<Account>("account"),

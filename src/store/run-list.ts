@@ -10,8 +10,8 @@ import type { Tables } from "./tables.ts";
 
 const MAX_KEPT_CONDUCTS = 50_000;
 
-/** Null for a run with no account. Otherwise it changes whenever a finding could change the run's verdict. */
-const STAMP = `(SELECT coalesce((SELECT group_concat(finding || coalesce(standing, '')) FROM occurrences o WHERE o.run = id), '')
+/** Null for a run with no account. Otherwise it changes whenever a finding or the last report could change the run's verdict. */
+const STAMP = `(SELECT state || coalesce((SELECT group_concat(finding || coalesce(standing, '')) FROM occurrences o WHERE o.run = id), '')
   FROM accounts WHERE accounts.run = id)`;
 
 const HAS_WORD = `id GLOB pattern OR coalesce(name ->> '$', '') GLOB pattern OR options ->> '$.model' GLOB pattern

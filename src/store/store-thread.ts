@@ -101,7 +101,8 @@ const api = {
       gates.enlist(run);
     });
   },
-  change(change: RunChange): Promise<void> {
+  /** A change of state or verdict gives the conduct that follows from it. */
+  change(change: RunChange): Promise<Conduct | undefined> {
     const bytes = change.batches?.reduce((sum, { lines }) => sum + lines.length, 0);
     // Sealing and judging take little room, and are what a run still needs when the floor is reached.
     if (bytes !== undefined) requireRoom(bytes);
@@ -110,6 +111,7 @@ const api = {
       tables.change(change);
       largeReports.delete(change.run.id);
       if (change.report !== undefined || change.run.state === "stalled") filing.file(change.run);
+      return change.batches ? undefined : tables.conduct(change.run.id);
     });
   },
   putAccount({ run, account }: { run: string; account: string }): Promise<Conduct> {

@@ -80,8 +80,19 @@ export class Tables extends Queries {
       signature,
       excused: standing === "expected",
     }));
-    const { ending, doubt, faults } = account;
-    return { ending, doubt, faults, ...conductBy(filed) };
+    const { ending, faults } = account;
+    const shown = conductBy(filed);
+    return {
+      ending,
+      doubt: account.doubt ?? (shown.isExcused ? this.doubtOfReport(run) : undefined),
+      faults,
+      ...shown,
+    };
+  }
+
+  private doubtOfReport(run: string): string | undefined {
+    const [row] = this.all("SELECT report -> '$.doubt' AS doubt FROM reports WHERE run = ?", run);
+    return row?.doubt ? JSON.parse(row.doubt as string) : undefined;
   }
 
   record(id: string): RunRecord {

@@ -54,8 +54,7 @@ function judged({
     side,
     run: `${side}${seed}`,
     sealed: true,
-    acknowledged: 10_000,
-    faultEvents: 8,
+    coverage: { operations: 10_000, ok: 10_000, faults: 8 },
     options: { model: "list-append", ...BASE.check },
     subject: "etcd",
     account: { seed, ...account },
@@ -88,6 +87,7 @@ function judged({
 }
 
 const CLEAN = { verdict: "valid", findings: [] };
+const EXCUSED = { verdict: "invalid", findings: [{ ...OTHER, excused: true }] };
 
 test.each([
   ["a sound fix", {}],
@@ -102,7 +102,7 @@ test.each([
     "a known bug on both sides",
     { pre: { findings: [BUG, OTHER] }, post: { verdict: "invalid", findings: [OTHER] }, terms: { finding: "b0" } },
   ],
-  ["an expected bug after", { post: { verdict: "invalid", findings: [{ ...OTHER, excused: true }] } }],
+  ["an expected bug after", { post: EXCUSED }],
   [
     "reads that time out on a node that is cut off, where writes did before",
     { everyPre: { account: { served: served(0, 0, 30) } }, everyPost: { account: { served: served(20, 20, 10) } } },
@@ -141,6 +141,8 @@ test.each([
     "other-work",
   ],
   ["a weak run", { post: { warnings: ["weak run: no fault had a visible effect"] } }, "weak-run"],
+  ["a weak run with an expected bug", { post: { ...EXCUSED, coverage: { operations: 50_000 } } }, "weak-run"],
+  ["an expected bug in a history with a doubt", { post: { ...EXCUSED, doubt: "it was never read" } }, "unfinished"],
   ["a test that changes between runs", { post: { account: { test: { module: "0" } } } }, "changed-test"],
   ["a run that met fewer faults than its twin", { pre: { account: { faults: faults(3, 2) } } }, "fewer-faults"],
   ["no bug before", { everyPre: CLEAN }, "not-reproduced"],
@@ -160,7 +162,7 @@ test.each([
   ["a run with no account", { post: { account: undefined } }, "unfinished"],
   ["an interrupted run", { post: { account: { ending: "interrupted" } } }, "unfinished"],
   ["a short run", { post: { account: { durationMs: 5000 } } }, "unfinished"],
-  ["an account that the history belies", { post: { acknowledged: 10 } }, "unfinished"],
+  ["an account that the history belies", { post: { coverage: { ok: 10 } } }, "unfinished"],
   ["refused writes", { post: { account: { work: work(0, 1900, 1900) } } }, "less-work"],
   ["writes that stop once past the bug", { post: { account: { work: work(500, 1900, 1400) } } }, "less-work"],
   ["refused reads", { post: { account: { work: work(1900, 0) } } }, "less-work"],

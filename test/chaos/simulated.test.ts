@@ -4,10 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { tellsOfGapAt } from "../../checkers/engine/check.ts";
 import { loadScenario, runScenario, scenarioOf } from "../../dist/chaos.js";
-import { check } from "../../dist/index.js";
-import { doubtBeyondAnomalies } from "../../src/chaos/run/verdict.ts";
 import { SIMULATED_NAMES } from "../../src/simulator/models.ts";
 import { alibi, newFolder, serve } from "../server/harness.ts";
 
@@ -192,40 +189,3 @@ test("a later run goes on past what is ruled expected, counts it, and passes", a
   const doubted = { verdict: "unknown", historyVerdict: "invalid", reason: expect.stringContaining("--require") };
   expect([short, await own.run(short.run).status()]).toMatchObject([doubted, doubted]);
 });
-
-test.each([
-  ["all of it was decided", {}, undefined],
-  ["only the live check finished", { coverage: { events: 4 } }, "only 4 of its 10 events were checked"],
-  ["a key ran out of budget", { coverage: { events: 10, undecidedKeys: 1 } }, "the check did not decide 1 key"],
-  [
-    "only a service level was breached",
-    { levels: { linearizable: "unknown" } },
-    "the check did not decide linearizable",
-  ],
-])("the doubt beyond a history's anomalies, where %s", (_how, fields, doubt) => {
-  const report = { consistencyModels: ["linearizable"], levels: {}, warnings: [], coverage: { events: 10 }, ...fields };
-  expect(doubtBeyondAnomalies(report, 10)).toBe(doubt);
-});
-
-test.each([
-  ["nothing else is amiss", "ok", [], undefined, false],
-  ["it has a gap", "ok", [{ process: "recorder", type: "info", f: "gap" }], undefined, true],
-  ["it falls short of --require", "ok", [], { ok: 9 }, true],
-  ["it tested nothing", "fail", [], undefined, true],
-  ["it tested nothing, and so falls short", "fail", [], { ok: 9 }, true],
-])(
-  "a real report's warning is a doubt beyond its anomalies, where %s",
-  async (_how, type, rest, require, isDoubted) => {
-    const events = [
-      { process: 0, type: "invoke", f: "write", value: 1 },
-      { process: 0, type, f: "write", value: 1 },
-      { process: 0, type: "invoke", f: "read", value: null },
-      { process: 0, type: "ok", f: "read", value: 2 },
-      ...rest,
-    ];
-    const report = await check(events, { model: "cas-register", require });
-    expect([report.verdict, report.warnings.length]).toEqual(["invalid", Number(isDoubted)]);
-    expect(doubtBeyondAnomalies(report, events.length)).toBe(report.warnings[0]);
-    expect(report.warnings.some((warning) => tellsOfGapAt(warning, 4))).toBe(rest.length > 0);
-  },
-);

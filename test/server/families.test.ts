@@ -51,6 +51,21 @@ test("a finding with no traits keeps its id and its ruling, and another bug with
   expect((await ran("apart", [{}])).ids).toEqual([both.ids[1]]);
 });
 
+test.each(["before", "after"])("a ruling does not excuse a gap, with the account sent %s the seal", async (when) => {
+  const subject = `gap ${when}`;
+  const { id } = await failing(subject, STALE, "cas-register");
+  await act(id, "ruling", { state: "expected", reason: "By design" });
+  const run = await server.create("cas-register", { labels: { subject } });
+  const tell = () => server.send("PUT", `/v1/runs/${run.id}/account`, JSON.stringify(accountOf({})));
+  await run.add([...STALE, { process: "recorder", type: "info", f: "gap" }]);
+  if (when === "before") await tell();
+  await run.seal();
+  if (when === "after") await tell();
+  const doubted = { verdict: "unknown", historyVerdict: "invalid", reason: expect.stringContaining("may be missing") };
+  expect(await run.status()).toMatchObject(doubted);
+  expect((await server.send("GET", "/v1/runs?limit=1")).body.runs).toMatchObject([doubted]);
+});
+
 test("damage that was written over joins lasting damage only while that is open", async () => {
   const [id] = (await ran("glimpse", [{ state: "recovering" }])).ids;
   expect((await ran("glimpse", [LASTING])).findings).toMatchObject([{ id, traits: LASTING }]);

@@ -27,7 +27,6 @@ import { outsideLogs, withOutsideWorkloads } from "./outside.ts";
 import { withService } from "./own-service.ts";
 import { DEFAULT_OUT, type RunOptions, type RunResult } from "./result.ts";
 import { Trial } from "./trial.ts";
-import { doubtBeyondAnomalies } from "./verdict.ts";
 import { Watch } from "./watch.ts";
 
 const STOP_MILLIS = 30_000;
@@ -238,11 +237,7 @@ class Run {
     const answer = await recording.seal();
     await evidence.keepJudgedHistory(recording);
     const report = reportOf(answer);
-    if (report.verdict === "invalid") {
-      // A service that has gone gives no findings either, so nothing is excused.
-      const status = await recording.status().catch(() => undefined);
-      unchecked = doubtBeyondAnomalies(report, status?.events ?? 0);
-    }
+    unchecked = report.doubt;
     const hasFailed = report.verdict === "invalid" || alarms.tripwires.length > 0;
     if (hasFailed && options.evidence !== false)
       losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));

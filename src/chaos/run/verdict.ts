@@ -1,6 +1,5 @@
 /** Gives a run's result its verdict, and says in one line how the run ended. */
 
-import { isDoubt } from "../../../checkers/engine/check.ts";
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { FaultTally } from "../../contracts/account.ts";
 import { injectedIn } from "../../contracts/account.ts";
@@ -60,18 +59,6 @@ export function judge(
     warnings: [...report.warnings, ...warnings, ...(doubt && reason && reason !== doubt ? [doubt] : [])],
     summary: parts.join("; ").replace(/\s+/g, " "),
   };
-}
-
-/** Why an invalid history would prove too little even if all its anomalies were ruled expected. */
-export function doubtBeyondAnomalies(report: Report, events: number): string | undefined {
-  const { coverage, warnings, consistencyModels, levels } = report;
-  // The live proof stands in for a last check that did not finish.
-  if (coverage.events < events) return `only ${grouped(coverage.events)} of its ${grouped(events)} events were checked`;
-  const doubt = warnings.find(isDoubt);
-  if (doubt) return doubt;
-  if (coverage.undecidedKeys) return `the check did not decide ${counted(Number(coverage.undecidedKeys), "key")}`;
-  const undecided = consistencyModels.find((level) => levels[level] === "unknown");
-  return undecided && `the check did not decide ${undecided}`;
 }
 
 /** For the coverage. */

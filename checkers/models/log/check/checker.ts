@@ -50,7 +50,7 @@ function conclude(pass: Pass, { hasRealTime, count, gap }: Operations): Judgemen
   for (const partition of ledger.partitions) {
     if (gap < 0) ledger.findLosses(partition);
     for (let message = partition.first; message !== NONE; message = messages.next[message]!) {
-      if (messages.polled[message] !== NONE || !ledger.isStored(message)) continue;
+      if (messages.polled[message] !== NONE || !ledger.isStored(message) || ledger.lost.has(message)) continue;
       if (unseen++ === 0) example = `${quoteCell(messages.cellOf(message))} on key ${brief(partition.key)}`;
     }
   }
@@ -60,7 +60,7 @@ function conclude(pass: Pass, { hasRealTime, count, gap }: Operations): Judgemen
 }
 
 function judgementOf(
-  { ledger: { anomalies, polled, partitions }, counts }: Pass,
+  { ledger: { anomalies, polled, lost, partitions }, counts }: Pass,
   reason: string | undefined,
 ): Judgement {
   return {
@@ -70,6 +70,7 @@ function judgementOf(
     ...anomalies.summary(),
     levels: {},
     coverage: { keys: partitions.length, reads: counts.polls, writes: counts.sends, writesRead: polled },
-    activity: polled > 0 || reason ? SAW_WRITE : { ...noActivity(), lastRead: counts.polls - 1, triedWrite: true },
+    activity:
+      polled + lost.size > 0 || reason ? SAW_WRITE : { ...noActivity(), lastRead: counts.polls - 1, triedWrite: true },
   };
 }

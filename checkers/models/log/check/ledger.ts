@@ -31,6 +31,8 @@ export class Ledger {
   readonly messages = new Messages();
   /** How many messages have been polled. */
   polled = 0;
+  /** The messages that were reported as lost. */
+  readonly lost = new Set<number>();
   private readonly entries = new Entries();
   private readonly dependencies = new Dependencies(this.senders);
   /** By sender, those that timed out and have not been polled. */
@@ -112,6 +114,7 @@ export class Ledger {
         known: senders.knownBy[sender]!,
         value,
       } as const;
+      this.lost.add(message);
       this.report("lost-write", message, () => witness);
     }
   }
@@ -124,6 +127,7 @@ export class Ledger {
     for (const entry of entries.allFrom(partition, START).reverse()) {
       const isUnpolled = jump !== NONE && messages.polled[entries.message[entry]!] === NONE;
       if (isUnpolled && entries.isBefore(entry, jump) && entries.isBefore(jumpFrom[jump]!, entry)) {
+        this.lost.add(entries.message[entry]!);
         this.reportJump("lost-write", this.jumpTo(jump), jump, entries.jumpBy[jump]!, entry);
       }
       if (jumpFrom[entry] !== NONE && (jump === NONE || entries.isBefore(jumpFrom[entry]!, jumpFrom[jump]!)))

@@ -69,15 +69,24 @@ function check(input: CheckInput): Judgement {
     : own;
 
   const undecided = asked.find((level) => verdicts.get(level) === "unknown");
-  const repeated = (): string =>
-    `several writes have the value that the read at event ${eventName(history, operations.completion[ambiguous[0]!]!)} returned, and ${undecided} needs to know which it was; write each value only once to a key`;
+  const repeated = (level: Level): string =>
+    `several writes have the value that the read at event ${eventName(history, operations.completion[ambiguous[0]!]!)} returned, and ${level} needs to know which it was; write each value only once to a key`;
+  // An anomaly settles a level, but not what the check of that level had to leave out.
+  const doubtOf = (level: Level): string | undefined =>
+    level === LINEARIZABLE
+      ? strict!.reason
+      : ((analysis.verdicts.get(level) === "unknown" ? analysis.doubts.get(level) : undefined) ??
+        (ambiguous.length > 0 && !isLinearizable ? repeated(level) : undefined));
   const isTimed =
     asked.includes(STALENESS) && !analysis.doubts.has(STALENESS) && strays.length + ambiguous.length === 0;
   const bound = isTimed && operations.gap < 0 ? analysis.staleness.smallestBound(trace) : Infinity;
   return {
     consistencyModels: asked,
     verdict: found.anomalies.length > 0 ? "invalid" : undecided ? "unknown" : "valid",
-    reason: undecided && (undecided === LINEARIZABLE ? strict!.reason : (analysis.doubts.get(undecided) ?? repeated())),
+    reason: asked
+      .filter((level) => verdicts.get(level) !== "valid")
+      .map(doubtOf)
+      .find(Boolean),
     ...found,
     levels: Object.fromEntries(LEVELS.flatMap((level) => (verdicts.has(level) ? [[level, verdicts.get(level)!]] : []))),
     ...boundNotes(bound),
