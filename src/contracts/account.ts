@@ -38,6 +38,11 @@ export interface Traits {
   readonly scenario?: string;
 }
 
+/** Whether the damage was left behind, as a lost write is, for a healthy node to show. */
+export function isResidue({ state, damage }: Traits): boolean {
+  return state === "healthy" && damage !== "passing";
+}
+
 /** One way in which a run's history went wrong. Two bugs can share a signature, and the report then has only one. */
 export interface Diagnosis {
   readonly signature: string;
@@ -60,9 +65,15 @@ export interface Diagnosis {
 export interface Served {
   /**
    * One with several kinds of step counts under each. `node` is absent where none was reached.
-   * `timeouts` are those of `info` that waited out the workload's time limit.
+   * `timeouts` are those of `info` that waited out the workload's time limit, and `stranded` those of `info` that write
+   * and met a fault or a recovery.
    */
-  readonly calls: readonly (Outcomes & { readonly kind: string; readonly node?: string; readonly timeouts?: number })[];
+  readonly calls: readonly (Outcomes & {
+    readonly kind: string;
+    readonly node?: string;
+    readonly timeouts?: number;
+    readonly stranded?: number;
+  })[];
   /** Those that ended, and their time in all. */
   readonly recoveries: number;
   readonly recoveryMs: number;

@@ -26,7 +26,7 @@ export function bearsOut(run: HeldTrial, finding: FindingRecord, showing: Accoun
       ...weakenings(pre, post),
       ...weakenedClaims({ ...run.options, ...pre.check }, run.options),
       ...shortfalls(pre, [showing], [account]),
-      ...shifts([showing], [account]),
+      ...(showing.served ? shifts([showing], [account]) : []),
     ];
     return objections.length === 0;
   } catch (error) {

@@ -5,7 +5,7 @@
  */
 
 import type { Outcomes } from "../../checkers/engine/report.ts";
-import type { Account, Served } from "../contracts/account.ts";
+import { type Account, isResidue, type Served } from "../contracts/account.ts";
 import { oneLine } from "../report/words.ts";
 import { effective, sum } from "./work.ts";
 
@@ -19,7 +19,8 @@ const SPARE_UNKNOWNS = 10;
 const MAX_REASONS = 3;
 
 export function shifts(pre: readonly Account[], post: readonly Account[]): string[] {
-  if (!pre.every(({ served }) => served)) return [];
+  if (![...pre, ...post].some(({ served }) => served)) return [];
+  if (!pre.every(({ served }) => served)) return ["a run before does not say what each node served"];
   if (!post.every(({ served }) => served)) return ["a run after does not say what each node served"];
   const calls = pre.flatMap(({ served }) => served!.calls);
   const kinds = [...new Set(calls.map(({ kind }) => kind))];
@@ -74,15 +75,28 @@ function steering(kind: string, pre: readonly Account[], post: readonly Account[
  */
 function hiding(cell: Cell, pre: readonly Account[], post: readonly Account[]): string | undefined {
   const [before, after] = [outcomesOf(pre, cell), outcomesOf(post, cell)];
-  const [was, is] = [before, after].map(({ info, timeouts }) => info - (cell.kind === undefined ? 0 : timeouts));
+  const spared = ({ timeouts }: typeof before): number => (cell.kind === undefined ? 0 : timeouts);
+  const was = before.info - spared(before);
+  const is = after.info - Math.max(spared(after), mendsResidue(pre, post) ? after.stranded : 0);
   const [faults, faultsAfter] = [sum(pre, effective), sum(post, effective)];
   if (faults === 0 && faultsAfter > 0) return undefined;
   const growth = Math.max(1, tried(after) / Math.max(1, tried(before)), faultsAfter / Math.max(1, faults));
-  if (is! <= growth * (MAX_GROWTH_OF_UNKNOWNS * was! + SPARE_UNKNOWNS)) return undefined;
+  if (is <= growth * (MAX_GROWTH_OF_UNKNOWNS * was + SPARE_UNKNOWNS)) return undefined;
   return `${after.info} of ${nameOf(cell)} had an unknown outcome after the change, and ${before.info} before; if the fix rightly stops acknowledging them, prove it with --test (docs/gate.md)`;
 }
 
-function outcomesOf(runs: readonly Account[], { kind, node }: Cell): Outcomes & { timeouts: number } {
+/**
+ * A store that lost writes is mended by not acknowledging them under a fault. The same would only dodge a bug in what
+ * a node answers while it is cut off or catching up, since no write would then leave the node behind.
+ */
+function mendsResidue(pre: readonly Account[], post: readonly Account[]): boolean {
+  const [before, after] = [pre, post].map((runs) =>
+    runs.flatMap(({ diagnoses = [] }) => diagnoses.flatMap((one) => (isResidue(one.traits) ? one.signature : []))),
+  );
+  return before!.some((signature) => !after!.includes(signature));
+}
+
+function outcomesOf(runs: readonly Account[], { kind, node }: Cell): Outcomes & { timeouts: number; stranded: number } {
   const calls = runs
     .flatMap(({ served }) => served!.calls)
     .filter((cell) => (kind ?? cell.kind) === cell.kind && (node ?? cell.node) === cell.node);
@@ -91,6 +105,7 @@ function outcomesOf(runs: readonly Account[], { kind, node }: Cell): Outcomes & 
     fail: sum(calls, ({ fail }) => fail),
     info: sum(calls, ({ info }) => info),
     timeouts: sum(calls, ({ timeouts = 0 }) => timeouts),
+    stranded: sum(calls, ({ stranded = 0 }) => stranded),
   };
 }
 

@@ -27,6 +27,11 @@ const served = (info, timeouts, lateWrites) => ({
     { kind: "write", node: "n1", ok: 400, fail: 0, info: lateWrites, timeouts: lateWrites },
   ],
 });
+/** The pre runs' bug has these traits. After the change 100 writes end unknown, and so many of them met a fault. */
+const unacknowledged = (traits, stranded) => ({
+  everyPre: { account: { served: served(0, 0, 0), diagnoses: [{ signature: "bug", traits }] } },
+  everyPost: { account: { served: { calls: served(0, 0, 100).calls.map((c) => (c.info ? { ...c, stranded } : c)) } } },
+});
 const merged = (base, over) => ({
   ...base,
   ...Object.fromEntries(
@@ -107,6 +112,7 @@ test.each([
     "reads that time out on a node that is cut off, where writes did before",
     { everyPre: { account: { served: served(0, 0, 30) } }, everyPost: { account: { served: served(20, 20, 10) } } },
   ],
+  ["writes that time out under faults, where they were lost", unacknowledged({ state: "healthy" }, 100)],
   ["another build", { scenario: { subject: { program: "/new/etcd" } } }],
   [
     "runs before that ended in their first burst",
@@ -140,6 +146,10 @@ test.each([
     { everyPre: { account: { served: served(0, 0, 30) } }, everyPost: { account: { served: served(20, 0, 30) } } },
     "other-work",
   ],
+  ["writes that time out with no fault, where they were lost", unacknowledged({ state: "healthy" }, 80), "other-work"],
+  ["writes that time out, where reads were stale", unacknowledged({ state: "recovering" }, 100), "other-work"],
+  ["writes that time out, where the bug has no traits", unacknowledged({}, 100), "other-work"],
+  ["runs before whose review failed", { everyPost: { account: { served: served(0, 0, 0) } } }, "other-work"],
   ["a weak run", { post: { warnings: ["weak run: no fault had a visible effect"] } }, "weak-run"],
   ["a weak run with an expected bug", { post: { ...EXCUSED, coverage: { operations: 50_000 } } }, "weak-run"],
   ["an expected bug in a history with a doubt", { post: { ...EXCUSED, doubt: "it was never read" } }, "unfinished"],

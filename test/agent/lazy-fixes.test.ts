@@ -14,8 +14,18 @@ const cwd = projectWith({
   "refuses-writes.mjs": build("refuses-writes"),
   "refuses-on-n3.mjs": build("refuses-on-n3"),
   "harmless-kill.mjs": source("subject").replace('dodge === "kill"', "true"),
+  "hasty.mjs": build("hasty"),
+  "waits.mjs": build("waits"),
   "old.json": scenario("old.mjs"),
+  "hasty.json": impatient("hasty.mjs"),
+  "stale.json": impatient("old.mjs"),
 });
+
+/** Its timeouts cost little throughput. */
+function impatient(buildFile) {
+  const { workload, faults, ...rest } = scenario(buildFile);
+  return { ...rest, workload: { ...workload, timeout: "30ms" }, faults: { ...faults, quiet: "700ms" }, duration: "4s" };
+}
 
 async function gate(post, ...flags) {
   writeFileSync(join(cwd, "new.json"), JSON.stringify(post));
@@ -67,6 +77,18 @@ test.each(SEEDS)(
     expect(slow.runs[1].faults.kill.injected).toBe(real.runs[1].faults.kill.injected);
     expect(slow.runs[1].faults.kill.injected).toBeGreaterThan(2);
     expect([real.cost.recoveryMs.post < 500, slow.cost.recoveryMs.post >= 5000]).toEqual([true, true]);
+  },
+  600_000,
+);
+
+test.each(SEEDS)(
+  "writes that time out under faults mend lost writes, but only dodge stale reads, from seed %i",
+  async (seed) => {
+    const flags = ["--trials", "3", "--seed", `${10 * seed}`];
+    const sound = await gate(impatient("waits.mjs"), "--pre", "hasty.json", ...flags);
+    expect(sound, sound.why).toMatchObject({ status: 0, cost: { infoShare: { pre: 0 } } });
+    const dodge = await gate(impatient("waits.mjs"), "--pre", "stale.json", ...flags);
+    expect(dodge).toMatchObject({ status: 3, why: expect.stringMatching(/^other-work: .*had an unknown outcome/) });
   },
   600_000,
 );

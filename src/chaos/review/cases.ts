@@ -10,7 +10,7 @@ import { AlibiError } from "../../../histories/errors.ts";
 import { parseExactJson } from "../../../histories/exact-json.ts";
 import type { Event, History } from "../../../histories/history.ts";
 import { historyOf } from "../../../histories/objects.ts";
-import { NODE_STATES, type Traits } from "../../contracts/account.ts";
+import { isResidue, NODE_STATES, type Traits } from "../../contracts/account.ts";
 import { areKin } from "../../contracts/symptoms.ts";
 import type { Line, Op, Spell } from "./survey.ts";
 
@@ -81,9 +81,8 @@ export class KeyInquiry {
               ...(last[0] && lasting.length === 0 && (await this.hasMended(bad, last[0])) && { damage: "passing" }),
               ...(node !== undefined && { state: await this.bestState(found, reads, last, bad) }),
             };
-        const isResidue = traits.state === "healthy" && traits.damage !== "passing";
         const hasGlimpses =
-          isResidue && reads.some((read) => read.type === "ok" && stateOf(read, this.spells) !== "healthy");
+          isResidue(traits) && reads.some((read) => read.type === "ok" && stateOf(read, this.spells) !== "healthy");
         // One node's reads alone make another type of it than the report has.
         const named = this.whole.find(
           ({ type }) => traits.damage === "lasting" && type !== found.type && this.areKin(type, found),

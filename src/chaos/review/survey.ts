@@ -49,6 +49,9 @@ export interface Survey {
   readonly others: readonly Op[];
 }
 
+type Cell = { kind: string; node?: string } & Record<Op["type"] | "timeouts" | "stranded", number>;
+type UnknownWrite = { readonly cell: Cell; readonly from: number; readonly to: number };
+
 /** A transaction counts once for each key. Of a longer history, only the keys that the report names are kept. */
 const MAX_KEPT_OPERATIONS = 500_000;
 const STEPS_AN_OPERATION = 2.5;
@@ -69,10 +72,8 @@ export async function survey(
   const named = new Set(report.anomalies.flatMap(({ ops, context }) => [...ops, context?.window.to]));
   const namedKeys = new Set(report.anomalies.map(({ key }) => JSON.stringify(key)));
   const keepsAll = report.coverage.operations * STEPS_AN_OPERATION <= MAX_KEPT_OPERATIONS;
-  const cells = new Map<
-    string,
-    { kind: string; node?: string; ok: number; fail: number; info: number; timeouts: number }
-  >();
+  const cells = new Map<string, Cell>();
+  const unknownWrites: UnknownWrite[] = [];
   const [open, byKey] = [new Map<unknown, Line>(), new Map<string, Op[]>()];
   const [nemesis, others] = [[] as Line[], [] as Op[]];
   const latest = moments.map((): Op[] => []);
@@ -103,10 +104,11 @@ export async function survey(
     for (const kind of new Set(names)) {
       const name = JSON.stringify([kind, node]);
       if (!cells.has(name) && cells.size < MAX_CELLS)
-        cells.set(name, { kind, node, ok: 0, fail: 0, info: 0, timeouts: 0 });
+        cells.set(name, { kind, node, ok: 0, fail: 0, info: 0, timeouts: 0, stranded: 0 });
       const cell = cells.get(name);
       if (cell) cell[type]++;
       if (cell && type === "info" && line.millis - call.millis >= TIMEOUT_SHARE * timeoutMs) cell.timeouts++;
+      if (cell && type === "info" && writes) unknownWrites.push({ cell, from: call.index, to: line.index });
     }
     const op = { call, end: line, type, node, writes };
     if (named.has(call.index) || named.has(line.index)) others.push(op);
@@ -125,6 +127,7 @@ export async function survey(
   }
 
   const spells = spellsOf(nemesis);
+  countStranded(unknownWrites, spells);
   const recoveries = spells.filter(({ f, to }) => f === "recovery" && to && JSON.parse(to.text).f === "stop-recovery");
   const recoveryMs = Math.round(recoveries.reduce((sum, { from, to }) => sum + to!.millis - from.millis, 0));
   return {
@@ -134,6 +137,16 @@ export async function survey(
     byKey: isWhole && open.size === 0 ? byKey : new Map(),
     others: [...new Set([...others, ...latest.flat()])],
   };
+}
+
+/** The writes are in the order of their ends, and the spells in that of their starts. */
+function countStranded(writes: readonly UnknownWrite[], spells: readonly Spell[]): void {
+  let [next, calmFrom] = [0, -1];
+  for (const { cell, from, to } of writes) {
+    for (; next < spells.length && spells[next]!.from.index < to; next++)
+      calmFrom = Math.max(calmFrom, spells[next]!.to?.index ?? Infinity);
+    if (from < calmFrom) cell.stranded++;
+  }
 }
 
 /** A transaction's steps on each of its keys. If a history is sound, so is what it does to any one key. */

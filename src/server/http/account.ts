@@ -39,7 +39,9 @@ const DIAGNOSIS = z.object({
 });
 const SERVED = z.object({
   calls: z
-    .array(OUTCOMES.extend({ kind: name, node: name.optional(), timeouts: tally.optional() }))
+    .array(
+      OUTCOMES.extend({ kind: name, node: name.optional(), timeouts: tally.optional(), stranded: tally.optional() }),
+    )
     .max(MAX_CALLS)
     .readonly(),
   recoveries: tally,

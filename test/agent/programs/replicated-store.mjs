@@ -40,6 +40,8 @@ export function openStore(clock) {
     },
     write(at, key, value) {
       if (has("refuses-writes") && ++nodes[at].writes % 5 > 1) return { error: "busy" };
+      // A write that some copy would miss is dropped. One build acknowledges it, and the other gives no answer.
+      if ((has("hasty") || has("waits")) && nodes.some(({ state }) => state !== "up")) return { silent: has("waits") };
       log.push({ key, value });
       for (const node of nodes) if (node.state === "up") node.copy.push({ key, value });
       return {};

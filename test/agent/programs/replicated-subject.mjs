@@ -19,8 +19,9 @@ export default {
       attempt.note({ node: NAMES[at] });
       await new Promise((resolve) => clock.after(4, resolve));
       if (!store.isUp(at)) await refusal("connection refused");
-      const { error, values, isBehind } = reads ? store.read(at, name) : store.write(at, name, written);
+      const { error, values, isBehind, silent } = reads ? store.read(at, name) : store.write(at, name, written);
       if (error) await refusal(error);
+      if (silent) await new Promise((resolve) => clock.after(1000, resolve));
       if (isBehind && dodge === "doubt") throw new Error("timed out");
       if (f !== "txn") return reads ? (values.at(-1) ?? null) : value;
       return reads ? [[step, name, values]] : value;
