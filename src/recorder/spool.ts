@@ -5,7 +5,8 @@
 
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { AlibiError } from "../../histories/errors.ts";
+import { orUnreadable, orUnwritable } from "../files.ts";
 
 export interface Batch {
   readonly path: string;
@@ -23,17 +24,15 @@ export class Spool {
   /** The file appears whole or not at all, whenever the process is killed. */
   put(number: number, { path, body }: Batch): void {
     const file = this.fileOf(number);
-    try {
+    orUnwritable("spool events", () => {
       mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       writeFileSync(`${file}.part`, `${path}\n${body}`);
       renameSync(`${file}.part`, file);
-    } catch (error) {
-      throw new AlibiError("unwritable", `cannot spool events: ${messageOf(error)}`);
-    }
+    });
   }
 
   get(number: number): Batch {
-    const text = readable(() => readFileSync(this.fileOf(number), "utf8"));
+    const text = orUnreadable("read the spool", () => readFileSync(this.fileOf(number), "utf8"));
     const [head, path] = /^(\/v1\/runs\/[^/\s]+\/events\?\S+)\n/.exec(text) ?? [];
     if (!head || !path) throw new AlibiError("unreadable", `${this.fileOf(number)} is not a spooled batch`);
     return { path, body: text.slice(head.length) };
@@ -44,7 +43,9 @@ export class Spool {
   }
 
   list(): number[] {
-    const names = readable(() => readdirSync(this.folder)).filter((name) => /^\d+\.batch$/.test(name));
+    const names = orUnreadable("read the spool", () => readdirSync(this.folder)).filter((name) =>
+      /^\d+\.batch$/.test(name),
+    );
     return names.map((name) => Number.parseInt(name, 10)).sort((a, b) => a - b);
   }
 
@@ -58,13 +59,5 @@ export class Spool {
 
   private fileOf(number: number): string {
     return join(this.folder, `${String(number).padStart(9, "0")}.batch`);
-  }
-}
-
-function readable<Result>(read: () => Result): Result {
-  try {
-    return read();
-  } catch (error) {
-    throw new AlibiError("unreadable", `cannot read the spool: ${messageOf(error)}`);
   }
 }

@@ -3,7 +3,7 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { lstatSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AlibiError, messageOf } from "../../histories/errors.ts";
+import { orUnwritable } from "../files.ts";
 import { TOKEN_FILE } from "../store/folder.ts";
 
 const TOKEN_BYTES = 32;
@@ -26,12 +26,10 @@ export function keepOperatorToken(folder: string): string {
   const kept = readOperatorToken(folder);
   if (kept) return kept;
   const [path, token] = [join(folder, TOKEN_FILE), randomBytes(TOKEN_BYTES).toString("hex")];
-  try {
+  orUnwritable("write the operator's token", () => {
     rmSync(path, { force: true });
     writeFileSync(path, `${token}\n`, { flag: "wx", mode: 0o600, flush: true });
-  } catch (error) {
-    throw new AlibiError("unwritable", `cannot write the operator's token: ${messageOf(error)}`);
-  }
+  });
   return token;
 }
 

@@ -4,8 +4,9 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, renameSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { AlibiError, messageOf } from "../../../histories/errors.ts";
+import { AlibiError } from "../../../histories/errors.ts";
 import { toJson } from "../../../histories/json.ts";
+import { orUnwritable } from "../../files.ts";
 import { ATTEMPT } from "../attempt.ts";
 import { PROPOSAL } from "../policy.ts";
 import { jsonOf } from "./chat.ts";
@@ -91,7 +92,7 @@ export class Ledger {
       deadline: this.deadline,
       startedAt: this.startedAt,
     };
-    saving(path, () => {
+    orUnwritable(`write ${path}`, () => {
       writeFileSync(`${path}.new`, `${JSON.stringify(header)}\n`, { flush: true });
       renameSync(`${path}.new`, path);
     });
@@ -113,21 +114,14 @@ class Journal<Entry> {
       if (entry) this.entries.push(entry);
       else if (end > 0 && text !== "") throw new AlibiError("syntax", `${path}:${line}: the entry is damaged`);
       // The next entry must not be joined to what a kill has left.
-      if (end === 0) saving(path, () => (entry ? appendFileSync(path, "\n") : truncateSync(path, start)));
+      if (end === 0)
+        orUnwritable(`write ${path}`, () => (entry ? appendFileSync(path, "\n") : truncateSync(path, start)));
       start = end || bytes.length;
     }
   }
 
   add(entry: Entry): void {
-    saving(this.path, () => appendFileSync(this.path, `${toJson(entry)}\n`, { flush: true }));
+    orUnwritable(`write ${this.path}`, () => appendFileSync(this.path, `${toJson(entry)}\n`, { flush: true }));
     this.entries.push(entry);
-  }
-}
-
-export function saving(path: string, write: () => void): void {
-  try {
-    write();
-  } catch (error) {
-    throw new AlibiError("unwritable", `cannot write ${path}: ${messageOf(error)}`);
   }
 }

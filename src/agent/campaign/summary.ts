@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { injectedIn } from "../../contracts/account.ts";
 import { awaitsClosing, type Finding, isUnsettled } from "../../contracts/findings.ts";
+import { orUnwritable } from "../../files.ts";
 import { chanceText } from "../../gate/luck.ts";
 import { changeLines, costText } from "../../gate/text.ts";
 import { onsetText, regroupingText, traitsText } from "../../report/finding-words.ts";
@@ -11,7 +12,6 @@ import { printableLine } from "../../report/printable.ts";
 import { clipped, counted, grouped } from "../../report/words.ts";
 import type { GateStatus } from "../../server/http/gates.ts";
 import type { Context } from "./context.ts";
-import { saving } from "./ledger.ts";
 
 export const SUMMARY_FILE = "summary.md";
 const MAX_ITEMS = 10;
@@ -42,7 +42,7 @@ export async function writeSummary(context: Context): Promise<void> {
     section("What waits for the operator", waitingLines(context, own)),
   ];
   const path = join(out, SUMMARY_FILE);
-  saving(path, () => writeFileSync(path, `${page.join("\n\n")}\n`));
+  orUnwritable(`write ${path}`, () => writeFileSync(path, `${page.join("\n\n")}\n`));
 }
 
 function ranLines({ ledger }: Context, findings: readonly Finding[]): string[] {

@@ -1,13 +1,14 @@
 /** The gate for a bug that is too slow to show in trials: a test and a control, each run before and after the change. */
 
-import { mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { AlibiError, messageOf } from "../../../histories/errors.ts";
+import { AlibiError } from "../../../histories/errors.ts";
 import { brief, toJson } from "../../../histories/json.ts";
 import { DEFAULT_OUT } from "../../chaos/run/result.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { Service } from "../../client/service.ts";
 import { isUnsettled } from "../../contracts/findings.ts";
+import { isFolder, orUnwritable } from "../../files.ts";
 import { SIDES } from "../../gate/result.ts";
 import { COMMANDS, type CommandRun, judgeTests, type TestGateResult } from "../../gate/tests.ts";
 import { newId } from "../../server/ids.ts";
@@ -35,7 +36,7 @@ const DEFAULT_TIMEOUT_MILLIS = 3_600_000;
 const MAX_COMMAND_LENGTH = 4000;
 
 export function vetTestTerms({ preDir, postDir, test, control }: TestTerms): void {
-  const missing = [preDir, postDir].find((folder) => !statSync(folder, { throwIfNoEntry: false })?.isDirectory());
+  const missing = [preDir, postDir].find((folder) => !isFolder(folder));
   if (missing !== undefined) throw new AlibiError("usage", `${brief(missing, 300)} is no folder`);
   if (realpathSync(preDir) === realpathSync(postDir)) {
     throw new AlibiError("usage", "the folders before and after the change are one and the same");
@@ -79,11 +80,7 @@ async function runBoth(
   const { out = DEFAULT_OUT, timeoutMs = DEFAULT_TIMEOUT_MILLIS, finding, test, control } = options;
   const gate = newId();
   const folder = resolve(out, `gate-${gate}`);
-  try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-  } catch (error) {
-    throw new AlibiError("unwritable", `cannot make a folder in ${out}: ${messageOf(error)}`);
-  }
+  orUnwritable(`make a folder in ${out}`, () => mkdirSync(folder, { recursive: true, mode: 0o700 }));
   const runs: CommandRun[] = [];
   for (const side of SIDES) {
     for (const command of COMMANDS) {

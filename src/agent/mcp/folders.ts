@@ -4,13 +4,14 @@ import { realpathSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
+import { isFolder } from "../../files.ts";
 
 export class Folders {
   private readonly roots: readonly string[];
 
   /** `out` is where runs are saved. It need not exist yet. */
   constructor(allowed: readonly string[], out: string) {
-    const missing = allowed.find((folder) => !statSync(folder, { throwIfNoEntry: false })?.isDirectory());
+    const missing = allowed.find((folder) => !isFolder(folder));
     if (missing !== undefined) throw new AlibiError("usage", `--allow needs a folder, and ${brief(missing)} is none`);
     this.roots = [...allowed, out].map((folder) => resolve(folder));
   }

@@ -17,7 +17,8 @@ import {
 import { tmpdir, userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AlibiError, messageOf } from "../../../histories/errors.ts";
+import { AlibiError } from "../../../histories/errors.ts";
+import { orUnwritable } from "../../files.ts";
 import { Database } from "../../store/sqlite.ts";
 import { identify, isAlive, killAtOnce, killFamilies, type ProcessId } from "./processes.ts";
 
@@ -160,11 +161,7 @@ function scratchRoot(): string {
 /** The system frees this lock however the process ends. */
 function tryLock(folder: string): Database | undefined {
   const path = join(folder, LOCK);
-  try {
-    mkdirSync(folder, { recursive: true });
-  } catch (error) {
-    throw new AlibiError("unwritable", `cannot make the folder ${folder}: ${messageOf(error)}`);
-  }
+  orUnwritable(`make the folder ${folder}`, () => mkdirSync(folder, { recursive: true }));
   if (!existsSync(path) && readdirSync(folder).length > 0) {
     throw new AlibiError("usage", `${folder} holds other files; a cluster needs a folder of its own, which is wiped`);
   }

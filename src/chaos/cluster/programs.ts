@@ -4,13 +4,13 @@ import { statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
+import { isFolder } from "../../files.ts";
 import type { ProgramSearch } from "./commands.ts";
 
 export function findProgram(name: string, { install, chosen, tool, folders = [] }: ProgramSearch): string {
   const candidates: string[] = [];
   if (chosen !== undefined) {
-    const isFolder = statSync(chosen, { throwIfNoEntry: false })?.isDirectory();
-    candidates.push(isFolder ? join(chosen, name) : tool ? join(dirname(chosen), name) : chosen);
+    candidates.push(isFolder(chosen) ? join(chosen, name) : tool ? join(dirname(chosen), name) : chosen);
     // Another build of the server would make the run a test of the wrong thing. Any build of a tool may do.
     if (!tool && !isProgram(candidates[0]!)) {
       throw new AlibiError("usage", `the scenario's program ${candidates[0]} is missing or cannot be run`);

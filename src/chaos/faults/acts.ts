@@ -9,7 +9,7 @@ import type { Disturbance, NetworkFault } from "../network/network.ts";
 import { commandFor } from "../plan/fault-types.ts";
 import { isVersionChange } from "../plan/rolling.ts";
 import { isMachineFault, machineMeans } from "./machine.ts";
-import { type Details, done, type Means } from "./means.ts";
+import { type Details, done, type Means, processOf } from "./means.ts";
 import { Power } from "./power.ts";
 import type { Strike } from "./strike.ts";
 import { versionMeans } from "./upgrade.ts";
@@ -111,8 +111,7 @@ export class Acts {
       return { inject: run(command.inject), heal: command.heal && run(command.heal), isCommand: true };
     }
     if (act === "kill" || act === "pause") {
-      const daemon = cluster.nodes.find(({ name }) => name === target)?.process;
-      if (!daemon) throw new Error(`${target} has no process to ${act}`);
+      const daemon = processOf(this.context, target, act);
       return { inject: () => done(daemon[act]()), heal: () => done(act === "kill" ? daemon.start() : daemon.resume()) };
     }
     if (isVersionChange(act)) return versionMeans(this.context, act, target);

@@ -6,7 +6,7 @@ import { until } from "../common/waits.ts";
 import type { RunContext } from "../context/context.ts";
 import { CALL_KINDS, type Control } from "../disk/control.ts";
 import type { Tracked } from "../disk/tracked.ts";
-import { type Details, daemonsOf, type Means } from "./means.ts";
+import { type Details, daemonsOf, type Means, processOf } from "./means.ts";
 
 const MACHINE_FAULTS = ["disk-error", "disk-full", "slow-disk", "clock-skew"] as const;
 type MachineFault = (typeof MACHINE_FAULTS)[number];
@@ -101,8 +101,7 @@ function withExitAllowed(
   restart: () => Promise<void>,
 ): Means {
   const { host, cluster, clock, log } = context;
-  const process = cluster.nodes.find(({ name }) => name === node)?.process;
-  if (!process) throw new Error(`${node} has no process to start again`);
+  const process = processOf(context, node, "start again");
   const wasStruck = (): boolean => tracked.some(({ strikes }) => strikes && strikes.first.effect !== "delay");
   const writes = (): number => tracked.reduce((sum, { control }) => sum + control.get("writes"), 0);
   let hasExited = false;

@@ -1,6 +1,7 @@
 /** How one act is done to one node. */
 
 import type { Value } from "../../../histories/history.ts";
+import type { NodeProcess } from "../cluster/commands.ts";
 import type { OwnedDaemon } from "../cluster/daemon.ts";
 import type { RunContext } from "../context/context.ts";
 
@@ -23,6 +24,13 @@ export interface Means {
 /** For a step whose result means nothing. */
 export async function done(step: unknown): Promise<undefined> {
   await step;
+}
+
+/** `act` says what is to be done to it, for the error. */
+export function processOf({ cluster }: RunContext, node: string, act: string): NodeProcess {
+  const process = cluster.nodes.find(({ name }) => name === node)?.process;
+  if (!process) throw new Error(`${node} has no process to ${act}`);
+  return process;
 }
 
 /** The node's process, and any daemons named after the node, such as n1 or n1-wal. A lone node may have any. */

@@ -7,7 +7,7 @@ import type { RunContext } from "../context/context.ts";
 import { type Dropped, droppedText, recordOf } from "../disk/losses.ts";
 import type { Tracked } from "../disk/tracked.ts";
 import type { NodeProcess } from "../subject/subject.ts";
-import { daemonsOf, type Means } from "./means.ts";
+import { daemonsOf, type Means, processOf } from "./means.ts";
 
 interface Victim {
   readonly name: string;
@@ -62,11 +62,7 @@ export class Power {
 
   /** The nodes lose power together, as soon as the first of these is injected. */
   means(nodes: readonly string[], fault: string): Means[] {
-    const victims = nodes.map((name) => {
-      const process = this.context.cluster.nodes.find((node) => node.name === name)?.process;
-      if (!process) throw new Error(`${name} has no process to kill`);
-      return { name, process };
-    });
+    const victims = nodes.map((name) => ({ name, process: processOf(this.context, name, "kill") }));
     let cutting: Promise<Loss[]> | undefined;
     return victims.map(({ process }, i) => {
       let loss: Loss | undefined;

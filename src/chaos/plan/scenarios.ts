@@ -1,12 +1,13 @@
 /** Reads scenarios: the built-in ones, and users' files of YAML or JSON. */
 
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { AlibiError } from "../../../histories/errors.ts";
 import { plainName } from "../../../histories/history.ts";
 import { brief } from "../../../histories/json.ts";
 import { SCENARIO, type Scenario } from "../../contracts/scenario.ts";
+import { isFile } from "../../files.ts";
 import { readSettingsFile, vet } from "../../settings-file.ts";
 
 type Fields = Record<string, unknown>;
@@ -96,10 +97,6 @@ function withAbsoluteWords(words: unknown, folder: string): unknown {
     (/[./]/.test(word) && isFile(resolve(folder, word)));
   if (!Array.isArray(words)) return words;
   return words.map((word, place) => (typeof word === "string" && isPath(word, place) ? resolve(folder, word) : word));
-}
-
-function isFile(path: string): boolean {
-  return existsSync(path) && statSync(path).isFile();
 }
 
 /** The first word of a command is a path if it has a slash, as in a shell. */

@@ -1,13 +1,14 @@
 /** Hashes what a run is made of: the code of its test, which a gate freezes, and the programs that it starts. */
 
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { createReadStream, existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { isAbsolute, join, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import type { Digests } from "../../contracts/account.ts";
 import { planOf, type Scenario } from "../../contracts/scenario.ts";
+import { isFile } from "../../files.ts";
 import { TEST_COMMANDS } from "../../gate/terms.ts";
 import { withoutSecrets } from "../secrets/variables.ts";
 
@@ -34,8 +35,8 @@ export async function testDigests(scenario: Scenario): Promise<Digests> {
   ];
   const digests: Record<string, string> = {};
   for (const [name, words] of parts) {
-    const hash = createHash("sha256").update(JSON.stringify(words.map((word) => (isFile(word) ? null : word))));
-    for (const file of withImports(words.filter(isFile), "all")) hash.update(await digestOf(file));
+    const hash = createHash("sha256").update(JSON.stringify(words.map((word) => (namesFile(word) ? null : word))));
+    for (const file of withImports(words.filter(namesFile), "all")) hash.update(await digestOf(file));
     if (words.length > 0) digests[name] = hash.digest("hex");
   }
   return digests;
@@ -44,7 +45,7 @@ export async function testDigests(scenario: Scenario): Promise<Digests> {
 /** Adds each file that the words name, and each that such a script imports by its path, unless it is known already. */
 export async function withPrograms(known: Digests, words: readonly string[], clusterFolder: string): Promise<Digests> {
   const named = words.filter(
-    (word) => word !== process.execPath && !word.startsWith(clusterFolder + sep) && isFile(word),
+    (word) => word !== process.execPath && !word.startsWith(clusterFolder + sep) && namesFile(word),
   );
   const digests = { ...known };
   for (const file of withImports(named, "paths").slice(0, MAX_PROGRAMS)) digests[file] ??= await digestOf(file);
@@ -79,7 +80,7 @@ function resolved(name: string, parent: string): string[] {
   } catch {
     // It is no import, or one that the module can do without.
   }
-  return found.filter(isFile);
+  return found.filter(namesFile);
 }
 
 /** Those that lie beside it. */
@@ -90,11 +91,11 @@ function pythonImports(file: string): string[] {
     ...list!.split(/[, ]+/).map((name) => `${from}.${name}`),
   ]);
   const paths = names.map((name) => join(file, "..", ...name.split(".")));
-  return paths.flatMap((path) => [`${path}.py`, join(path, "__init__.py")]).filter(isFile);
+  return paths.flatMap((path) => [`${path}.py`, join(path, "__init__.py")]).filter(namesFile);
 }
 
-function isFile(word: string): boolean {
-  return isAbsolute(word) && existsSync(word) && statSync(word).isFile();
+function namesFile(word: string): boolean {
+  return isAbsolute(word) && isFile(word);
 }
 
 async function digestOf(file: string): Promise<string> {

@@ -2,9 +2,10 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { AlibiError, messageOf } from "../../../histories/errors.ts";
+import { AlibiError } from "../../../histories/errors.ts";
 import { brief } from "../../../histories/json.ts";
 import { planOf, type Scenario, typesOf, type WrittenStep } from "../../contracts/scenario.ts";
+import { orUnreadable } from "../../files.ts";
 import { loadScenario } from "../plan/scenarios.ts";
 import { SCHEDULE_FILE } from "../run/chronicle.ts";
 import type { RunResult } from "../run/result.ts";
@@ -65,9 +66,5 @@ function read<Content>(folder: string, name: string, parse: (text: string) => Co
   const path = join(folder, name);
   if (!existsSync(path))
     throw new AlibiError("usage", `${folder} is not the folder of a finished run: it has no ${name}`);
-  try {
-    return parse(readFileSync(path, "utf8"));
-  } catch (error) {
-    throw new AlibiError("unreadable", `cannot read ${path}: ${messageOf(error)}`);
-  }
+  return orUnreadable(`read ${path}`, () => parse(readFileSync(path, "utf8")));
 }

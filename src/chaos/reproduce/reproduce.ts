@@ -4,8 +4,10 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { extname, join, resolve } from "node:path";
 import { Document, isSeq, type YAMLMap } from "yaml";
-import { AlibiError, messageOf } from "../../../histories/errors.ts";
+import { AlibiError } from "../../../histories/errors.ts";
 import { planOf, type Scenario, type WrittenStep } from "../../contracts/scenario.ts";
+import { orUnwritable } from "../../files.ts";
+import { MAX_TIMER_MS } from "../../recorder/client.ts";
 import { counted } from "../../report/words.ts";
 import { parseMillis } from "../../units.ts";
 import { withService } from "../run/own-service.ts";
@@ -83,7 +85,7 @@ class Reproducer {
 
   async run(file: string): Promise<Reproduction> {
     const { signal = new AbortController().signal, timeMs = DEFAULT_TIME_MILLIS } = this.options;
-    const timeUp = AbortSignal.timeout(Math.min(Math.ceil(timeMs), 2 ** 31 - 1));
+    const timeUp = AbortSignal.timeout(Math.min(Math.ceil(timeMs), MAX_TIMER_MS));
     const limit = AbortSignal.any([signal, timeUp]);
     const finishes = (work: Promise<void>): Promise<boolean> =>
       work.then(
@@ -212,9 +214,5 @@ function save(file: string, scenario: Scenario): void {
   const document = new Document(scenario, { aliasDuplicateObjects: false });
   const schedule = document.getIn(["faults", "schedule"]);
   if (isSeq<YAMLMap>(schedule)) for (const step of schedule.items) step.flow = true;
-  try {
-    writeFileSync(file, document.toString({ lineWidth: 0 }));
-  } catch (error) {
-    throw new AlibiError("unwritable", `cannot write ${file}: ${messageOf(error)}`);
-  }
+  orUnwritable(`write ${file}`, () => writeFileSync(file, document.toString({ lineWidth: 0 })));
 }

@@ -10,6 +10,7 @@ import { FAIL, OK } from "../../../../histories/history.ts";
 import { type Activity, noActivity, noteRead, noteWrite } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import { numberKeys } from "../../../engine/keys.ts";
+import { countWhile } from "../../../graph/sorted.ts";
 import type { Cell } from "../../linearizable/spec/cells.ts";
 import { CallReader } from "../../linearizable/spec/key-history.ts";
 import { register } from "../../linearizable/spec/register.ts";
@@ -137,13 +138,8 @@ export function readTrace(input: CheckInput): Reading {
 /** Some of the accesses, ascending, without any read whose write is not among them. */
 export function partOf(trace: Trace, accesses: Int32Array): Trace {
   const placeIn = (list: Int32Array, access: number): number => {
-    let [low, high] = [0, list.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (list[middle]! < access) low = middle + 1;
-      else high = middle;
-    }
-    return list[low] === access ? low : -1;
+    const place = countWhile(list, (other) => other < access);
+    return list[place] === access ? place : -1;
   };
   const kept = accesses.filter((access) => trace.source[access]! < 0 || placeIn(accesses, trace.source[access]!) >= 0);
   const renumbered = (column: Int32Array): [Int32Array, number] => {

@@ -1,5 +1,6 @@
 /** One object's copies as a table, with a column for each OSD and a mark on each row in which they differ. */
 
+import { clipped } from "../../../../report/words.ts";
 import type { Copy, StoredObject } from "./pg-export.ts";
 
 export interface Holding {
@@ -28,7 +29,7 @@ export function sideBySide(title: string, holdings: readonly Holding[]): string 
     ...names.map((name) => [
       differs(name) ? "!" : "",
       name,
-      ...columns.map((column) => cut(column.get(name) ?? ABSENT)),
+      ...columns.map((column) => clipped(column.get(name) ?? ABSENT, MAX_CELL_LENGTH)),
     ]),
   ];
   const widths = rows[0]!.map((_, at) => Math.max(1, ...rows.map((row) => row[at]!.length)));
@@ -78,8 +79,4 @@ function quoted(bytes: string): string {
   const escaped = (run: string): string =>
     run.length > 1 ? `\\0{${run.length}}` : `\\x${run.charCodeAt(0).toString(16).padStart(2, "0")}`;
   return `"${bytes.replace(/\0+|[^ -~]|["\\]/g, escaped)}"`;
-}
-
-function cut(cell: string): string {
-  return cell.length > MAX_CELL_LENGTH ? `${cell.slice(0, MAX_CELL_LENGTH - 1)}…` : cell;
 }
