@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { createReadStream, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createRun } from "../src/client/runs.ts";
 import { runPath, Service } from "../src/client/service.ts";
 import type { RunStatus } from "../src/contracts/status.ts";
 import { CACHE, CLI } from "./histories.ts";
@@ -42,7 +43,7 @@ export class Server {
   }
 
   status(waitSeconds = 0): Promise<RunStatus> {
-    return this.service.json({ method: "GET", path: `${this.run}?wait=${waitSeconds}` });
+    return this.service.json({ path: `${this.run}?wait=${waitSeconds}` });
   }
 
   async seal(): Promise<RunStatus> {
@@ -97,9 +98,7 @@ export async function withServer(
   try {
     const [line] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
     const service = new Service(String(line).trim().split(" ").at(-1)!, undefined);
-    const body = JSON.stringify({ model });
-    const { id } = await service.json<RunStatus>({ method: "POST", path: "/v1/runs", type: "application/json", body });
-    const server = new Server(service, id, child.pid!);
+    const server = new Server(service, await createRun(service, { model }, 0), child.pid!);
     void askHealth(service, server.latencies).catch(() => {});
     return await work(server).finally(() => service.close());
   } finally {
@@ -112,7 +111,7 @@ export async function withServer(
 async function askHealth(service: Service, latencies: number[]): Promise<never> {
   for (;;) {
     const started = performance.now();
-    await service.text({ method: "GET", path: "/v1/health" });
+    await service.text({ path: "/v1/health" });
     latencies.push(performance.now() - started);
     await sleep(HEALTH_MILLIS);
   }

@@ -4,15 +4,13 @@ import type { Command, Option } from "commander";
 import { DEFAULT_LIMITS } from "../agent/policy-limits.ts";
 import { DEFAULT_OUT } from "../chaos/run/result.ts";
 import type { CampaignFlags } from "./campaign.ts";
-import { countFlag, durationFlag, repeatedFlag } from "./flags.ts";
+import { countFlag, durationFlag, repeatedFlag, serverOption } from "./flags.ts";
 import type { McpFlags } from "./mcp.ts";
 import { addTestFlags } from "./test-flags.ts";
 
 export function addAgentCommands(program: Command): void {
   const server = (): Option =>
-    program
-      .createOption("--server <url>", "the service, whose token is in ALIBI_TOKEN (default: one of its own)")
-      .env("ALIBI_SERVER");
+    serverOption(program, "the service, whose token is in ALIBI_TOKEN (default: one of its own)");
   const { duration, clients, nodes, rate } = DEFAULT_LIMITS;
 
   addTestFlags(program.command("mcp"))

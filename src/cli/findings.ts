@@ -33,8 +33,6 @@ interface Output {
 
 type Action = (client: FindingsClient, args: readonly string[], flags: FindingFlags) => Promise<Output>;
 
-const PAGE_SIZE = 500;
-
 export const ACTIONS = {
   async list(client, _args, { state, run, wait }) {
     const query = { state: (state && plainName(state)) as FindingState | undefined, run };
@@ -66,12 +64,7 @@ export const ACTIONS = {
   },
   brief: async (client, [id]) => ({ lines: [(await client.brief(id!)).trimEnd()] }),
   async audit(client, [id]) {
-    const entries: AuditEntry[] = [];
-    for (let cursor: string | undefined, more = true; more; more = cursor !== undefined) {
-      const page = await client.audit(id!, { limit: PAGE_SIZE, cursor });
-      entries.push(...page.entries);
-      cursor = page.next;
-    }
+    const entries = await client.audit(id!);
     return { json: { entries }, lines: entries.map(entryLine) };
   },
   async claim(client, [id], { agent, lease, for: millis }) {

@@ -1,6 +1,6 @@
 /** The flags that several commands have, and readers for their values. */
 
-import type { Command } from "commander";
+import type { Command, Option } from "commander";
 import { COUNT, type OptionSpec, optionsIn } from "../../checkers/engine/option-types.ts";
 import { type CheckOptions, OPTIONS } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
@@ -34,6 +34,10 @@ export function addOptions(command: Command, specs: Record<string, OptionSpec>, 
     const forms = negation ? [option, command.createOption(flags.replace("--", "--no-"), negation)] : [option];
     for (const form of forms) command.addOption(heading ? form.helpGroup(heading) : form);
   }
+}
+
+export function serverOption(command: Command, help: string): Option {
+  return command.createOption("--server <url>", help).env("ALIBI_SERVER");
 }
 
 export function addCheckOptions(command: Command): void {

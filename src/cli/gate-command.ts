@@ -3,12 +3,11 @@
 import type { Command } from "commander";
 import { DEFAULT_OUT } from "../chaos/run/result.ts";
 import { MAX_TRIALS } from "../gate/luck.ts";
-import { countFlag, durationFlag } from "./flags.ts";
+import { countFlag, durationFlag, serverOption } from "./flags.ts";
 import type { GateFlags } from "./gate.ts";
 import { addTestFlags } from "./test-flags.ts";
 
 export function addGateCommand(program: Command): void {
-  const server = program.createOption("--server <url>", "the service that judges it (default: one of its own)");
   const command = program
     .command("gate")
     .description("judge a fix: run scenarios on the same seeds, or a test and a control, before and after it")
@@ -25,7 +24,7 @@ export function addGateCommand(program: Command): void {
     .option("--accept-changed-test", "for the operator: the subject's module may differ");
   addTestFlags(command)
     .option("--out <folder>", "where the gate's folder goes", DEFAULT_OUT)
-    .addOption(server.env("ALIBI_SERVER"))
+    .addOption(serverOption(program, "the service that judges it (default: one of its own)"))
     .option("--json", "print the result as one line of JSON")
     .addHelpText(
       "after",

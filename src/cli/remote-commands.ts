@@ -2,13 +2,20 @@
 
 import type { Command } from "commander";
 import { DEFAULTS } from "../server/settings.ts";
-import { addCheckOptions, durationFlag, FORMAT_FLAG, repeatedFlag, VERDICT_STATUS_HELP } from "./flags.ts";
+import {
+  addCheckOptions,
+  durationFlag,
+  FORMAT_FLAG,
+  repeatedFlag,
+  serverOption,
+  VERDICT_STATUS_HELP,
+} from "./flags.ts";
 import type { PushFlags } from "./push.ts";
 import type { WaitFlags } from "./wait.ts";
 
 export function addServerFlag(command: Command): Command {
-  const server = command.createOption("--server <url>", "the service; ALIBI_TOKEN holds the token, if it needs one");
-  return command.addOption(server.env("ALIBI_SERVER").default(`http://${DEFAULTS.host}:${DEFAULTS.port}`));
+  const server = serverOption(command, "the service; ALIBI_TOKEN holds the token, if it needs one");
+  return command.addOption(server.default(`http://${DEFAULTS.host}:${DEFAULTS.port}`));
 }
 
 export function addRemoteCommands(program: Command): void {

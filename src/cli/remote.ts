@@ -1,9 +1,9 @@
 /** What the commands that ask a running service have in common. */
 
 import { toJson } from "../../histories/json.ts";
-import { asOperator } from "../client/access.ts";
+import { preferringOperator } from "../client/access.ts";
 import type { RunAnswer } from "../client/runs.ts";
-import { patiently, Service } from "../client/service.ts";
+import { patiently, type Service, usingService } from "../client/service.ts";
 import type { RunFinding } from "../contracts/findings.ts";
 import { outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
@@ -23,17 +23,15 @@ export function withServer<Result>(
   { server }: RemoteFlags,
   work: (service: Service) => Promise<Result>,
 ): Promise<Result> {
-  const service = new Service(server, process.env.ALIBI_TOKEN);
-  return work(service).finally(() => service.close());
+  return usingService(server, process.env.ALIBI_TOKEN, work);
 }
 
 /** A token that is given is the one used. A campaign's agent, which has `ALIBI_TASK`, never gets more than it was given. */
 export function withOperator<Result>(flags: RemoteFlags, work: (service: Service) => Promise<Result>): Promise<Result> {
-  return withServer(flags, async (service) => {
-    const { ALIBI_TOKEN, ALIBI_TASK } = process.env;
-    const operator = ALIBI_TOKEN || ALIBI_TASK ? undefined : await asOperator(service);
-    return work(operator ?? service).finally(() => operator?.close());
-  });
+  const { ALIBI_TOKEN, ALIBI_TASK } = process.env;
+  return withServer(flags, (service) =>
+    ALIBI_TOKEN || ALIBI_TASK ? work(service) : preferringOperator(service, work),
+  );
 }
 
 /** Asks until a reply is the one awaited or the time is up, and gives the last. `wait` is in seconds. */

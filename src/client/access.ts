@@ -6,16 +6,25 @@ import type { Access } from "../server/tokens.ts";
 import { Service } from "./service.ts";
 
 export async function accessTo(service: Service): Promise<Access> {
-  const access = await service.json<Access | null>({ method: "GET", path: "/v1/access" });
+  const access = await service.json<Access | null>({ path: "/v1/access" });
   if (!Array.isArray(access?.rights)) throw service.stranger(toJson(access));
   return access;
+}
+
+/** Does the work as the operator if this user can be that, and otherwise with the service's own token. */
+export async function preferringOperator<Result>(
+  service: Service,
+  work: (service: Service) => Promise<Result>,
+): Promise<Result> {
+  const operator = await asOperator(service);
+  return work(operator ?? service).finally(() => operator?.close());
 }
 
 /**
  * The same service with the operator's pass, if this user can read its token. The answer may come from anything that
  * listens there, so the token is never sent, and the pass is made for the very address that it will go to.
  */
-export async function asOperator(service: Service): Promise<Service | undefined> {
+async function asOperator(service: Service): Promise<Service | undefined> {
   if (!service.isLoopback) return undefined;
   const { operator } = await accessTo(service);
   const token = operator && readOperatorToken(operator.folder);

@@ -1,6 +1,5 @@
 /** The routes for findings, typed. A refusal throws an `AlibiError` with the code `refused`. */
 
-import { toJson } from "../../histories/json.ts";
 import type {
   AuditEntry,
   Finding,
@@ -10,17 +9,12 @@ import type {
   Regrouping,
   RULINGS,
 } from "../contracts/findings.ts";
-import type { Service } from "./service.ts";
+import { jsonRequest, type Service } from "./service.ts";
 
-export type { AuditEntry, Finding, FindingDetail, FindingState };
-
-export interface Paging {
+export interface FindingQuery {
   readonly limit?: number;
   /** The `next` of the page before. */
   readonly cursor?: string;
-}
-
-export interface FindingQuery extends Paging {
   readonly state?: FindingState;
   /** Only those that this run showed. */
   readonly run?: string;
@@ -52,13 +46,13 @@ export class FindingsClient {
   }
 
   /** Newest first. */
-  list(query: FindingQuery = {}, signal?: AbortSignal): Promise<{ findings: Finding[]; next?: string }> {
+  list(query: FindingQuery, signal?: AbortSignal): Promise<{ findings: Finding[]; next?: string }> {
     const timeoutMs = 1000 * (query.wait ?? 0) + SLACK_MILLIS;
-    return this.service.json({ method: "GET", path: `/v1/findings${queryOf(query)}`, timeoutMs, signal });
+    return this.service.json({ path: `/v1/findings${queryOf(query)}`, timeoutMs, signal });
   }
 
   /** Every page of a list. */
-  async all(query: Omit<FindingQuery, keyof Paging> = {}): Promise<Finding[]> {
+  async all(query: Omit<FindingQuery, "limit" | "cursor"> = {}): Promise<Finding[]> {
     let page = await this.list({ ...query, limit: PAGE_SIZE });
     const { findings } = page;
     while (page.next) {
@@ -69,20 +63,28 @@ export class FindingsClient {
   }
 
   get(id: string): Promise<FindingDetail> {
-    return this.service.json({ method: "GET", path: pathOf(id) });
+    return this.service.json({ path: pathOf(id) });
   }
 
   /** Markdown. */
   brief(id: string, signal?: AbortSignal): Promise<string> {
-    return this.service.text({ method: "GET", path: `${pathOf(id)}/brief`, timeoutMs: SLACK_MILLIS, signal });
+    return this.service.text({ path: `${pathOf(id)}/brief`, timeoutMs: SLACK_MILLIS, signal });
   }
 
-  /** Newest first. */
-  audit(id: string, paging: Paging = {}): Promise<{ entries: AuditEntry[]; next?: string }> {
-    return this.service.json({ method: "GET", path: `${pathOf(id)}/audit${queryOf(paging)}` });
+  /** The whole trail, newest first. */
+  async audit(id: string): Promise<AuditEntry[]> {
+    const entries: AuditEntry[] = [];
+    let cursor: string | undefined;
+    do {
+      const path = `${pathOf(id)}/audit${queryOf({ limit: PAGE_SIZE, cursor })}`;
+      const page = await this.service.json<{ entries: AuditEntry[]; next?: string }>({ path });
+      entries.push(...page.entries);
+      cursor = page.next;
+    } while (cursor !== undefined);
+    return entries;
   }
 
-  claim(id: string, request: ClaimRequest = {}): Promise<Claimed> {
+  claim(id: string, request: ClaimRequest): Promise<Claimed> {
     return this.post(id, "claim", request);
   }
 
@@ -120,8 +122,7 @@ export class FindingsClient {
   }
 
   private post<Reply>(id: string, action: string, body: object): Promise<Reply> {
-    const path = `${pathOf(id)}/${action}`;
-    return this.service.json({ method: "POST", path, type: "application/json", body: toJson(body) });
+    return this.service.json(jsonRequest(`${pathOf(id)}/${action}`, body));
   }
 }
 

@@ -21,12 +21,9 @@ export async function runStatus(
   { wait, whole, ...request }: Asking = {},
 ): Promise<Standing> {
   const path = `${runPath(run)}${wait === undefined ? "" : `?wait=${wait.toFixed(3)}`}`;
-  const status = await service.json<Standing | null>({ method: "GET", path, ...request }, parseExactJson);
+  const status = await service.json<Standing | null>({ path, ...request }, parseExactJson);
   if (typeof status?.id !== "string") throw service.stranger(toJson(status));
   if (!whole || !status.report?.abridged) return status;
-  const report = await service.json<RunAnswer>(
-    { method: "GET", path: `${runPath(run)}/report`, ...request },
-    parseExactJson,
-  );
+  const report = await service.json<RunAnswer>({ path: `${runPath(run)}/report`, ...request }, parseExactJson);
   return { ...status, report };
 }

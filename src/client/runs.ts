@@ -5,7 +5,7 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { toJson } from "../../histories/json.ts";
-import { patiently, type Request, runPath, type Service } from "./service.ts";
+import { jsonRequest, patiently, type Request, runPath, type Service } from "./service.ts";
 
 /** The body of `POST /v1/runs`. */
 export interface NewRun {
@@ -25,7 +25,7 @@ export type RunAnswer = { readonly file: string } & (
 );
 
 export async function createRun(service: Service, run: NewRun, patienceMs: number): Promise<string> {
-  const request = { method: "POST", path: "/v1/runs", type: "application/json", body: toJson(run) } as const;
+  const request = jsonRequest("/v1/runs", run);
   const created = await patiently(patienceMs, () => service.json<{ id?: unknown } | null>(request));
   if (typeof created?.id !== "string") throw service.stranger(toJson(created));
   return created.id;
@@ -45,6 +45,11 @@ export function heartbeatRequest(run: string, stream: string, seq: number, until
 
 export function batchRequest({ path, body }: Pick<Request, "path" | "body">): Request {
   return { method: "POST", path, type: "application/x-ndjson", body };
+}
+
+/** Everything that the service has acknowledged, as JSON Lines. */
+export function download(service: Service, run: string, signal?: AbortSignal): AsyncIterable<Uint8Array> {
+  return service.chunks({ path: `${runPath(run)}/history`, signal });
 }
 
 export function finalAnswer(service: Service, run: string, patienceMs: number): Promise<RunAnswer> {

@@ -3,11 +3,12 @@
 import type * as Http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../histories/errors.ts";
-import { brief } from "../../histories/json.ts";
+import { brief, toJson } from "../../histories/json.ts";
 import { backOff } from "../back-off.ts";
 
 export interface Request {
-  readonly method: "GET" | "POST" | "PUT";
+  /** The default is GET. */
+  readonly method?: "POST" | "PUT";
   readonly path: string;
   readonly type?: string;
   readonly body?: string | Uint8Array;
@@ -70,6 +71,16 @@ export async function patiently<Result>(patienceMs: number, step: () => Promise<
   }
 }
 
+/** Closes the connections once the work has ended. */
+export async function usingService<Result>(
+  address: string,
+  token: string | undefined,
+  work: (service: Service) => Promise<Result>,
+): Promise<Result> {
+  const service = new Service(address, token);
+  return work(service).finally(() => service.close());
+}
+
 export class Service {
   /** With no credentials, query or final slash. */
   readonly url: string;
@@ -130,7 +141,7 @@ export class Service {
 
   /** Rejects unless the service answers, whatever it says. */
   async hail(): Promise<void> {
-    await this.text({ method: "GET", path: "/v1/health" }).catch((error: unknown) => {
+    await this.text({ path: "/v1/health" }).catch((error: unknown) => {
       if (error instanceof Unavailable) throw error;
     });
   }
@@ -171,6 +182,10 @@ export class Service {
     if (status !== 408 && status !== 429 && status < 500) return new AlibiError("refused", message);
     return new Unavailable(message, 1000 * (Number(headers["retry-after"]) || 0), lostBy);
   }
+}
+
+export function jsonRequest(path: string, body: object, method: Request["method"] = "POST"): Request {
+  return { method, path, type: "application/json", body: toJson(body) };
 }
 
 export function runPath(run: string): string {

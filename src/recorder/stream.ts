@@ -150,7 +150,7 @@ export class Stream {
 
 async function sampleClock(service: Service, background = false): Promise<Sample> {
   const sent = process.hrtime.bigint();
-  const text = await service.text({ method: "GET", path: "/v1/time", timeoutMs: SAMPLE_TIMEOUT_MS, background });
+  const text = await service.text({ path: "/v1/time", timeoutMs: SAMPLE_TIMEOUT_MS, background });
   const received = process.hrtime.bigint();
   // `JSON.parse` would round the clock of a host that has been up for 104 days.
   const digits = /"time":\s*(\d+)/.exec(text)?.[1];

@@ -5,7 +5,7 @@ import { AlibiError } from "../../../histories/errors.ts";
 import { accessTo } from "../../client/access.ts";
 import { FindingsClient } from "../../client/findings.ts";
 import { finalAnswer } from "../../client/runs.ts";
-import { Service } from "../../client/service.ts";
+import { type Service, usingService } from "../../client/service.ts";
 import type { RunSummary } from "../../contracts/status.ts";
 import { newGrant } from "../grants.ts";
 
@@ -29,15 +29,10 @@ export async function withServiceContext<Result>(
   work: (context: ServiceContext) => Promise<Result>,
 ): Promise<Result> {
   const { server, out, hasAgent } = settings;
-  const at = async (
-    url: string,
-    token: string | undefined,
-    agentTokens: ServiceContext["agentTokens"],
-  ): Promise<Result> => {
-    const service = new Service(url, token);
-    const context = { service, findings: new FindingsClient(service), isOwn: server === undefined, token, agentTokens };
-    return work(context).finally(() => service.close());
-  };
+  const at = (url: string, token: string | undefined, agentTokens: ServiceContext["agentTokens"]): Promise<Result> =>
+    usingService(url, token, (service) =>
+      work({ service, findings: new FindingsClient(service), isOwn: server === undefined, token, agentTokens }),
+    );
   if (server !== undefined) {
     const token = process.env.ALIBI_AGENT_TOKEN || undefined;
     if (hasAgent) await vetAgentToken(server, token);
@@ -56,19 +51,16 @@ export async function withServiceContext<Result>(
 export async function sealLeftovers({ service, isOwn }: ServiceContext, campaign: string): Promise<void> {
   for (const state of ["open", "stalled"]) {
     const query = new URLSearchParams({ state, ...(!isOwn && { label: `campaign=${campaign}` }) });
-    const { runs } = await service.json<{ runs: RunSummary[] }>({ method: "GET", path: `/v1/runs?${query}` });
+    const { runs } = await service.json<{ runs: RunSummary[] }>({ path: `/v1/runs?${query}` });
     for (const { id } of runs) await finalAnswer(service, id, 0);
   }
 }
 
 /** The service must know the agent, and must not let it rule. */
 async function vetAgentToken(server: string, token: string | undefined): Promise<void> {
-  const service = new Service(server, token);
-  const access = await accessTo(service)
-    .catch((error: unknown) => {
-      if (!(error instanceof AlibiError) || error.code !== "refused") throw error;
-    })
-    .finally(() => service.close());
+  const access = await usingService(server, token, accessTo).catch((error: unknown) => {
+    if (!(error instanceof AlibiError) || error.code !== "refused") throw error;
+  });
   if (access?.rights.includes("agent") && !access.rights.includes("operator")) return;
   throw new AlibiError(
     "usage",

@@ -77,7 +77,7 @@ async function fixedLine({ service }: Context, finding: Finding): Promise<string
     const closer = fix!.run ? `the clean run ${fix!.run}` : "the operator";
     return `${nameOf(finding)}, by the test ${quoted(proof.test)} and then ${closer}. Its output is in ${quoted(proof.folder)}.`;
   }
-  const { result } = await service.json<GateStatus>({ method: "GET", path: `/v1/gates/${fix!.gate}` });
+  const { result } = await service.json<GateStatus>({ path: `/v1/gates/${fix!.gate}` });
   const { pre, luck, change, cost } = result!;
   return [
     `${nameOf(finding)}, by gate ${fix!.gate}: in ${pre.showed} of ${pre.runs} runs before and none after, p-value ${chanceText(luck!)}.`,

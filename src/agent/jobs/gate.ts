@@ -1,7 +1,6 @@
 /** Runs a gate's trials. The service judges them. */
 
 import { join } from "node:path";
-import { toJson } from "../../../histories/json.ts";
 import { prepare } from "../../chaos/plan/prepare.ts";
 import { testDigests } from "../../chaos/record/digests.ts";
 import { keysIn } from "../../chaos/record/evidence.ts";
@@ -9,9 +8,9 @@ import { withService } from "../../chaos/run/own-service.ts";
 import { DEFAULT_OUT, type RunOptions, type RunResult } from "../../chaos/run/result.ts";
 import { runScenario } from "../../chaos/run/run.ts";
 import { withoutSecrets } from "../../chaos/secrets/variables.ts";
-import { asOperator } from "../../client/access.ts";
+import { preferringOperator } from "../../client/access.ts";
 import { FindingsClient } from "../../client/findings.ts";
-import { patiently, Service } from "../../client/service.ts";
+import { jsonRequest, patiently, type Service, usingService } from "../../client/service.ts";
 import type { Digests } from "../../contracts/account.ts";
 import type { Scenario } from "../../contracts/scenario.ts";
 import { isDamning } from "../../gate/judge.ts";
@@ -43,35 +42,23 @@ export async function runGate(options: GateOptions): Promise<GateResult> {
   // Before any module is loaded, since that runs its code.
   const tests = { pre: await testDigests(pre), post: await testDigests(post) };
   for (const scenario of [pre, post]) await prepare(scenario);
-  return withService(server, async (url) => {
-    const service = new Service(url, token);
-    // A campaign's agent has `ALIBI_TASK`, and never gets more than it was given.
-    const mayRise = options.acceptChangedTest && (server === undefined || !(token || process.env.ALIBI_TASK));
-    let operator: Service | undefined;
-    try {
-      operator = mayRise ? await asOperator(service) : undefined;
+  // A campaign's agent has `ALIBI_TASK`, and never gets more than it was given.
+  const mayRise = options.acceptChangedTest && (server === undefined || !(token || process.env.ALIBI_TASK));
+  return withService(server, (url) =>
+    usingService(url, token, async (service) => {
       // A service of the gate's own has no findings until the runs before file them.
       if (finding !== undefined && server !== undefined) await new FindingsClient(service).get(finding);
-      return await conduct(operator ?? service, { ...options, server: url }, tests);
-    } finally {
-      await Promise.all([service.close(), operator?.close()]);
-    }
-  });
+      const work = (opener: Service) => conduct(opener, { ...options, server: url }, tests);
+      return mayRise ? preferringOperator(service, work) : work(service);
+    }),
+  );
 }
 
 async function conduct(service: Service, options: GateOptions, tests: Sides<Digests>): Promise<GateResult> {
   const { pre, post, trials, seed, durationMs, finding, acceptChangedTest } = options;
-  const body = toJson({
-    pre: withoutSecrets(pre),
-    post: withoutSecrets(post),
-    trials,
-    seed,
-    durationMs,
-    finding,
-    tests,
-    acceptChangedTest,
-  });
-  const gate = await service.json<GateStatus>({ method: "POST", path: "/v1/gates", type: "application/json", body });
+  const sides = { pre: withoutSecrets(pre), post: withoutSecrets(post) };
+  const terms = { ...sides, trials, seed, durationMs, finding, tests, acceptChangedTest };
+  const gate = await service.json<GateStatus>(jsonRequest("/v1/gates", terms));
   if (gate.result) return gate.result;
   options.log?.(`gate ${gate.id}: ${counted(gate.trials, "trial")} on each side, from seed ${gate.seed}`);
   await runTrials(gate, options);

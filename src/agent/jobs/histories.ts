@@ -16,7 +16,8 @@ import { checkReadingOn } from "../../../workers/check.ts";
 import { Pool } from "../../../workers/pool.ts";
 import { readHistory } from "../../../workers/read.ts";
 import { shrinkOn } from "../../../workers/shrink.ts";
-import { runPath, Service } from "../../client/service.ts";
+import { download } from "../../client/runs.ts";
+import { usingService } from "../../client/service.ts";
 import { keyText } from "../../report/html/labels.ts";
 import { anomalyView, clipped, type Paging, pageOf, reportView, type ToolAnswer } from "../answers.ts";
 
@@ -76,9 +77,9 @@ async function read(origin: Origin, take?: Taker): Promise<History> {
       throw new AlibiError("syntax", `the file cannot be read as a history in the format ${format}`, error.line);
     });
   }
-  const service = new Service(origin.server, origin.token);
-  const chunks = service.chunks({ method: "GET", path: `${runPath(origin.run)}/history` });
-  return readHistory({ size: undefined, chunks }, "jsonl", pool, { take }).finally(() => service.close());
+  return usingService(origin.server, origin.token, (service) =>
+    readHistory({ size: undefined, chunks: download(service, origin.run) }, "jsonl", pool, { take }),
+  );
 }
 
 /** The operations that overlap the window and touch the key, with the acts of the nemesis among them. */

@@ -6,7 +6,7 @@ import { AlibiError } from "../../../histories/errors.ts";
 import { brief, toJson } from "../../../histories/json.ts";
 import { DEFAULT_OUT } from "../../chaos/run/result.ts";
 import { FindingsClient } from "../../client/findings.ts";
-import { Service } from "../../client/service.ts";
+import { usingService } from "../../client/service.ts";
 import { isUnsettled } from "../../contracts/findings.ts";
 import { isFolder, orUnwritable } from "../../files.ts";
 import { SIDES } from "../../gate/result.ts";
@@ -58,8 +58,7 @@ export async function runTestGate(
   vetTestTerms(options);
   if (finding === undefined) return runBoth(options, supervisor, log);
   if (server === undefined) throw new AlibiError("usage", "a test is recorded on a finding only with --server");
-  const service = new Service(server, token);
-  try {
+  return usingService(server, token, async (service) => {
     const findings = new FindingsClient(service);
     const known = await findings.get(finding);
     if (!isUnsettled(known)) throw new AlibiError("refused", `the finding ${known.id} is ${known.state}, not open`);
@@ -67,9 +66,7 @@ export async function runTestGate(
     if (result.outcome === "passed")
       await findings.prove(finding, { gate: result.gate, test, control, folder: result.folder });
     return result;
-  } finally {
-    await service.close();
-  }
+  });
 }
 
 async function runBoth(

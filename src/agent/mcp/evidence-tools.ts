@@ -22,7 +22,7 @@ const FILE = z.string().min(1).max(1000).describe("As list_evidence gives it");
 const BYTE = z.int().min(0).default(0).describe("Where to start, in bytes");
 
 export function accountOfRun({ service }: Workshop, run: string): Promise<Account> {
-  return service.json({ method: "GET", path: `${runPath(run)}/account` });
+  return service.json({ path: `${runPath(run)}/account` });
 }
 
 /** The folder of a run on the service, if it lies where the agent may read. */

@@ -27,7 +27,7 @@ export function addRunTools(tools: Toolbox, { service }: Workshop): void {
     async ({ limit, ...filter }, signal) => {
       const { items, nextCursor } = await servicePage(limit, async (count) => {
         const query = new URLSearchParams({ ...filter, limit: String(count) });
-        const request = { method: "GET", path: `/v1/runs?${query}`, signal } as const;
+        const request = { path: `/v1/runs?${query}`, signal } as const;
         const { runs, next } = await service.json<{ runs: RunSummary[]; next?: string }>(request);
         const view = ({ id, state, verdict, events, name, labels }: RunSummary): object => ({
           id,

@@ -3,11 +3,10 @@
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type LiveCheck, startLiveCheck } from "../../../checkers/live.ts";
-import { toJson } from "../../../histories/json.ts";
 import { historyOf } from "../../../histories/objects.ts";
 import { runStatus, type Standing } from "../../client/run-status.ts";
-import { batchPath, batchRequest, createRun, finalAnswer, type RunAnswer } from "../../client/runs.ts";
-import { patiently, runPath, Service } from "../../client/service.ts";
+import { batchPath, batchRequest, createRun, download, finalAnswer, type RunAnswer } from "../../client/runs.ts";
+import { jsonRequest, patiently, runPath, Service, usingService } from "../../client/service.ts";
 import type { Account } from "../../contracts/account.ts";
 import { type Client, type Journal, RecordingClient } from "../../recorder/client.ts";
 import { encodeFields } from "../../recorder/encode.ts";
@@ -61,17 +60,11 @@ export async function openRecording(settings: RecordingSettings): Promise<Record
     ...events,
     run,
     async tell(account) {
-      const path = `${runPath(run)}/account`;
-      await patiently(PATIENCE_MILLIS, () =>
-        service.text({ method: "PUT", path, type: "application/json", body: toJson(account) }),
-      );
+      await patiently(PATIENCE_MILLIS, () => service.text(jsonRequest(`${runPath(run)}/account`, account, "PUT")));
     },
     seal: () => events.close().then(() => finalAnswer(service, run, PATIENCE_MILLIS)),
     status: () => patiently(PATIENCE_MILLIS, () => runStatus(service, run)),
-    download: (path) =>
-      patiently(PATIENCE_MILLIS, () =>
-        writeFile(path, service.chunks({ method: "GET", path: `${runPath(run)}/history` })),
-      ),
+    download: (path) => patiently(PATIENCE_MILLIS, () => writeFile(path, download(service, run))),
 
     close: () => events.close().finally(() => service.close()),
   };
@@ -143,9 +136,9 @@ async function virtualEvents(settings: RecordingSettings, service: Service, run:
 
 /** A service that cannot say has ruled nothing, and the run then stops at any trouble. */
 export async function expectedIn(subject: string, server: string, token: string | undefined): Promise<string[]> {
-  const service = new Service(server, token);
   const path = `/v1/expected?${new URLSearchParams({ subject })}`;
-  const answer = await service.json<{ signatures?: string[] } | null>({ method: "GET", path }).catch(() => null);
-  await service.close();
+  const answer = await usingService(server, token, (service) =>
+    service.json<{ signatures?: string[] } | null>({ path }).catch(() => null),
+  );
   return answer?.signatures ?? [];
 }
