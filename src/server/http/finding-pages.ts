@@ -8,20 +8,18 @@ import { operatorNote } from "../pages/frame.ts";
 import { Listing, pageOf } from "../pages/lists.ts";
 import { triagePart, waitingPart } from "../pages/triage.ts";
 import { type Api, departure } from "./api.ts";
-import { addFrame, READERS as config, PAGE, sendPart, typedQuery } from "./parts.ts";
-import { LIST_QUERY, PAGE_SIZE, ID_PARAMS as params } from "./schemas.ts";
+import { ANY_QUERY, addFrame, addPart, PAGE, settled, typedQuery } from "./parts.ts";
+import { LIST_QUERY, PAGE_SIZE } from "./schemas.ts";
+
+const FINDINGS_QUERY = typedQuery({ state: z.enum(FINDING_STATES).optional(), q: LIST_QUERY.shape.q, page: PAGE });
 
 export function addFindingPages({ app, context: { store }, runs, findings, tokens }: Api): void {
   addFrame(app, "/findings", (path, query) => ({ title: "Findings", section: "Findings", parts: [[path + query]] }));
-  const querystring = typedQuery({ state: z.enum(FINDING_STATES).optional(), q: LIST_QUERY.shape.q, page: PAGE });
-  app.get("/pages/findings", { config, schema: { hide: true, querystring } }, async (request, reply) => {
-    const { state, q, page } = request.query;
-    const { items, place } = pageOf(
-      (await findings.all({ state })).filter((one) => isFound(one, q)),
-      page,
-      PAGE_SIZE,
-    );
-    return sendPart(request, reply, findingsPart(items, new Listing("/findings", request.query), place, state));
+  addPart(app, "/findings", FINDINGS_QUERY, async ({ query }) => {
+    const { state, q, page } = query;
+    const found = (await findings.all({ state })).filter((one) => isFound(one, q));
+    const { items, place } = pageOf(found, page, PAGE_SIZE);
+    return findingsPart(items, new Listing("/findings", query), place, state);
   });
 
   addFrame(app, "/findings/:id", (path) => ({
@@ -29,37 +27,32 @@ export function addFindingPages({ app, context: { store }, runs, findings, token
     section: "Findings",
     parts: [[path], [`${path}/triage`], [`${path}/trail`], [`${path}/brief`, "Making the brief…"]],
   }));
-  app.get("/pages/findings/:id", { config, schema: { hide: true, params } }, async (request, reply) => {
-    const finding = await findings.get(request.params.id);
+  addPart(app, "/findings/:id", ANY_QUERY, async ({ id, holder }) => {
+    const finding = await findings.get(id);
     const [exhibit, gates] = await Promise.all([store.call("exhibit", finding.id), store.call("gates", undefined)]);
     const own = gates.filter((gate) => gate.findings.includes(finding.id)).map(({ id }) => id);
     // The parts below are costly, and are asked for again only when this one changes. So it changes with any finding.
-    const stamp = markup`<span hidden>${findings.version} ${request.holder!.rights.join()}</span>`;
-    return sendPart(request, reply, markup`${findingPart(finding, exhibit!, new Set(own))}${stamp}`);
+    const stamp = markup`<span hidden>${findings.version} ${holder.rights.join()}</span>`;
+    return markup`${findingPart(finding, exhibit!, new Set(own))}${stamp}`;
   });
-  app.get("/pages/findings/:id/triage", { config, schema: { hide: true, params } }, async (request, reply) => {
-    const finding = await findings.get(request.params.id);
-    if (!request.holder!.rights.includes("operator")) {
-      const note = operatorNote("rule on it, merge it or split it", tokens.accessOf(request.holder!).operator?.folder);
-      return sendPart(request, reply, waitingPart(finding, note), true);
+  addPart(app, "/findings/:id/triage", ANY_QUERY, async ({ id, holder }) => {
+    const finding = await findings.get(id);
+    if (!holder.rights.includes("operator")) {
+      const note = operatorNote("rule on it, merge it or split it", tokens.accessOf(holder).operator?.folder);
+      return settled(waitingPart(finding, note));
     }
     const targets = (await findings.all({})).filter(
       ({ id, subject, state }) => id !== finding.id && subject === finding.subject && state !== "merged",
     );
-    return sendPart(
-      request,
-      reply,
-      triagePart(finding, { targets, splits: await store.call("splits", finding.id) }),
-      true,
-    );
+    return settled(triagePart(finding, { targets, splits: await store.call("splits", finding.id) }));
   });
-  app.get("/pages/findings/:id/trail", { config, schema: { hide: true, params } }, async (request, reply) => {
-    const { id } = await findings.get(request.params.id);
+  addPart(app, "/findings/:id/trail", ANY_QUERY, async (asked) => {
+    const { id } = await findings.get(asked.id);
     const { items, next } = await store.call("audit", { id, limit: PAGE_SIZE });
-    return sendPart(request, reply, trailPart(id, items, next !== undefined), true);
+    return settled(trailPart(id, items, next !== undefined));
   });
-  app.get("/pages/findings/:id/brief", { config, schema: { hide: true, params } }, async (request, reply) => {
-    const finding = await findings.get(request.params.id);
-    return sendPart(request, reply, briefPart(finding.id, await runs.briefs.of(finding, departure(reply))), true);
+  addPart(app, "/findings/:id/brief", ANY_QUERY, async ({ id }, reply) => {
+    const finding = await findings.get(id);
+    return settled(briefPart(finding.id, await runs.briefs.of(finding, departure(reply))));
   });
 }

@@ -6,6 +6,7 @@ import { z } from "zod";
 import type { Page } from "../../report/html/document.ts";
 import type { Markup } from "../../report/markup.ts";
 import { type Frame, framePage } from "../pages/frame.ts";
+import type { Holder } from "../tokens.ts";
 import type { App } from "./api.ts";
 import { COUNT } from "./schemas.ts";
 
@@ -34,21 +35,37 @@ export function addFrame(app: App, route: string, frameOf: (path: string, query:
   });
 }
 
+/** A part that `isFinal` is asked for again only when the page's main part has changed. */
+type Part = Markup | { readonly html: string; readonly isFinal: boolean };
+
+export function settled({ source }: Markup): Part {
+  return { html: source, isFinal: true };
+}
+
+export const ANY_QUERY = z.unknown();
+
+export function addPart<Query>(
+  app: App,
+  route: string,
+  querystring: z.ZodType<Query>,
+  partOf: (asked: { id: string; query: Query; holder: Holder }, reply: FastifyReply) => Promise<Part>,
+): void {
+  app.get(`/pages${route}`, { config: READERS, schema: { hide: true, querystring } }, async (request, reply) => {
+    const { id = "" } = request.params as { id?: string };
+    const part = await partOf({ id, query: request.query as Query, holder: request.holder! }, reply);
+    return sendPart(request, reply, part);
+  });
+}
+
 export function sendPage(reply: FastifyReply, { html, policy }: Page): FastifyReply {
   return reply.type(HTML).header("content-security-policy", `${policy}; frame-ancestors 'none'`).send(html);
 }
 
-/** A part that `isSettled` is asked for again only when the page's main part has changed. */
-export function sendPart(
-  request: FastifyRequest,
-  reply: FastifyReply,
-  part: Markup | string,
-  isSettled = false,
-): FastifyReply {
-  const html = typeof part === "string" ? part : part.source;
+export function sendPart(request: FastifyRequest, reply: FastifyReply, part: Part): FastifyReply {
+  const { html, isFinal } = "html" in part ? part : { html: part.source, isFinal: false };
   const etag = `"${createHash("sha256").update(html).digest("base64url")}"`;
   reply.header("etag", etag).header("content-security-policy", "default-src 'none'; sandbox");
-  if (isSettled) reply.header("alibi-settled", "true");
+  if (isFinal) reply.header("alibi-settled", "true");
   return request.headers["if-none-match"] === etag ? reply.code(304).send() : reply.type(HTML).send(html);
 }
 

@@ -9,7 +9,7 @@ import { type RunList, runsPart } from "../pages/runs.ts";
 import { Timelines } from "../timelines.ts";
 import { statusOf } from "../views.ts";
 import { type Api, departure } from "./api.ts";
-import { addFrame, READERS as config, sendPart, typedQuery } from "./parts.ts";
+import { ANY_QUERY, addFrame, addPart, READERS as config, typedQuery } from "./parts.ts";
 import { COUNT, filterOf, LIST_QUERY, ID_PARAMS as params } from "./schemas.ts";
 
 export const RUNS_QUERY = typedQuery(LIST_QUERY.omit({ limit: true }).shape);
@@ -23,25 +23,22 @@ export function addRunPages(api: Api): void {
   app.get("/runs", { config: { rights: "public" }, schema: { hide: true } }, async ({ url }, reply) =>
     reply.redirect(`/${/\?.*/s.exec(url)?.[0] ?? ""}`),
   );
-  app.get("/pages/runs", { config, schema: { hide: true, querystring: RUNS_QUERY } }, async (request, reply) =>
-    sendPart(request, reply, runsPart(await listOf(api, "/", request.query), request.query.verdict)),
-  );
+  addPart(app, "/runs", RUNS_QUERY, async ({ query }) => runsPart(await listOf(api, "/", query), query.verdict));
 
   addFrame(app, "/runs/:id", (path) => ({
     title: "Run",
     section: "Runs",
     parts: [[path], [`${path}/report`, "Drawing the run…"]],
   }));
-  app.get("/pages/runs/:id", { config, schema: { hide: true, params } }, async (request, reply) => {
-    const status = await findings.beside(await runs.get(request.params.id), statusOf);
-    const account = await context.store.call("account", status.id);
-    return sendPart(request, reply, runPart(status, account, request.holder!.rights.includes("operator")));
+  addPart(app, "/runs/:id", ANY_QUERY, async ({ id, holder }) => {
+    const status = await findings.beside(await runs.get(id), statusOf);
+    return runPart(status, await context.store.call("account", status.id), holder.rights.includes("operator"));
   });
-  app.get("/pages/runs/:id/report", { config, schema: { hide: true, params } }, async (request, reply) => {
-    const run = await runs.get(request.params.id);
-    const { html, isFinal } = await drawings.of(run, departure(reply));
+  addPart(app, "/runs/:id/report", ANY_QUERY, async ({ id }, reply) => {
+    const run = await runs.get(id);
+    const drawing = await drawings.of(run, departure(reply));
     run.requirePresent();
-    return sendPart(request, reply, html, isFinal);
+    return drawing;
   });
 
   addTimelineRoutes(api);
