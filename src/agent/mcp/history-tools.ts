@@ -57,7 +57,7 @@ export function addHistoryTools(tools: Toolbox, { folders, service, token, jobs 
     input: JobInput<Name>,
     wait: number,
     signal: AbortSignal,
-  ): Promise<ToolAnswer> => jobs.begin("history", (control) => runJob(name, input, control), wait, signal);
+  ): Promise<ToolAnswer> => jobs.begin("history", wait, signal, (control) => runJob(name, input, control));
 
   tools.add(
     "check_history",

@@ -52,27 +52,22 @@ export function addJobTools(tools: Toolbox, workshop: Workshop): void {
     async ({ seed, wait, ...proposal }, signal) => {
       const order = { scenario: policy.admit(proposal), options: { ...where, seed } };
       await requireSafeToken(order.scenario);
-      return jobs.begin(
-        "cluster",
-        async (control) => {
-          const { result } = await runJob("trial", order, control);
-          const { run, ending, folder, faults, summary, tripwires } = result;
-          const { untrusted, ...report } = reportView(result, { limit: 1 });
-          const tripped = tripwires.slice(0, MAX_LISTED).map((tripwire) => clipped(tripwire, 2 * MAX_LINE_LENGTH));
-          return {
-            run,
-            seed: result.seed,
-            ...report,
-            ending,
-            faults,
-            findings: findingsView(result.findings),
-            folder,
-            untrusted: { summary: clipped(summary, MAX_LINE_LENGTH), tripwires: tripped, ...untrusted },
-          };
-        },
-        wait,
-        signal,
-      );
+      return jobs.begin("cluster", wait, signal, async (control) => {
+        const { result } = await runJob("trial", order, control);
+        const { run, ending, folder, faults, summary, tripwires } = result;
+        const { untrusted, ...report } = reportView(result, { limit: 1 });
+        const tripped = tripwires.slice(0, MAX_LISTED).map((tripwire) => clipped(tripwire, 2 * MAX_LINE_LENGTH));
+        return {
+          run,
+          seed: result.seed,
+          ...report,
+          ending,
+          faults,
+          findings: findingsView(result.findings),
+          folder,
+          untrusted: { summary: clipped(summary, MAX_LINE_LENGTH), tripwires: tripped, ...untrusted },
+        };
+      });
     },
   );
 
@@ -113,28 +108,23 @@ export function addJobTools(tools: Toolbox, workshop: Workshop): void {
       };
       const sides = { pre: sideOf(pre), post: sideOf(post) };
       await requireSafeToken(sides.pre, sides.post);
-      return jobs.begin(
-        "cluster",
-        async (control) => {
-          const { runs, summary, reasons, change, ...result } = await runJob(
-            "gate",
-            { ...where, ...rest, ...sides },
-            control,
-          );
-          const latest = runs.slice(-MAX_LISTED).map(({ side, seed, run, verdict }) => ({ side, seed, run, verdict }));
-          const why = reasons
-            .slice(0, MAX_LISTED)
-            .map(({ code, text }) => ({ code, text: clipped(text, MAX_LINE_LENGTH) }));
-          const changed = change && changeLines(change).map((line) => clipped(line, MAX_LINE_LENGTH));
-          return {
-            ...result,
-            runs: latest,
-            untrusted: { summary: clipped(summary, MAX_LINE_LENGTH), reasons: why, changed },
-          };
-        },
-        wait,
-        signal,
-      );
+      return jobs.begin("cluster", wait, signal, async (control) => {
+        const { runs, summary, reasons, change, ...result } = await runJob(
+          "gate",
+          { ...where, ...rest, ...sides },
+          control,
+        );
+        const latest = runs.slice(-MAX_LISTED).map(({ side, seed, run, verdict }) => ({ side, seed, run, verdict }));
+        const why = reasons
+          .slice(0, MAX_LISTED)
+          .map(({ code, text }) => ({ code, text: clipped(text, MAX_LINE_LENGTH) }));
+        const changed = change && changeLines(change).map((line) => clipped(line, MAX_LINE_LENGTH));
+        return {
+          ...result,
+          runs: latest,
+          untrusted: { summary: clipped(summary, MAX_LINE_LENGTH), reasons: why, changed },
+        };
+      });
     },
   );
 
@@ -158,18 +148,13 @@ export function addJobTools(tools: Toolbox, workshop: Workshop): void {
       await requireSafeToken(scenario);
       const timeMs = Math.min(1000 * seconds, policy.limits.duration);
       const order = { folder, scenario, signature, timeMs, server: service.url, token };
-      return jobs.begin(
-        "cluster",
-        async (control) => {
-          const { smallest: found, summary, ...result } = await runJob("reproduce", order, control);
-          const { scenario: short, ...rate } = found ?? {};
-          if (short) smallest.set(run, short);
-          const schedule = Object(short?.faults).schedule?.slice(0, MAX_LISTED);
-          return { run, ...result, ...rate, untrusted: { summary: clipped(summary, MAX_LINE_LENGTH), schedule } };
-        },
-        wait,
-        signal,
-      );
+      return jobs.begin("cluster", wait, signal, async (control) => {
+        const { smallest: found, summary, ...result } = await runJob("reproduce", order, control);
+        const { scenario: short, ...rate } = found ?? {};
+        if (short) smallest.set(run, short);
+        const schedule = Object(short?.faults).schedule?.slice(0, MAX_LISTED);
+        return { run, ...result, ...rate, untrusted: { summary: clipped(summary, MAX_LINE_LENGTH), schedule } };
+      });
     },
   );
 
@@ -184,16 +169,11 @@ export function addJobTools(tools: Toolbox, workshop: Workshop): void {
     },
     async ({ finding, wait }, signal) => {
       if (!test) throw new AlibiError("refused", "the operator has set no test; that takes alibi mcp --test");
-      return jobs.begin(
-        "cluster",
-        async (control) => {
-          const { runs, ...result } = await runJob("testGate", { ...where, ...test, finding }, control);
-          const ends = runs.map((run) => ({ ...run, lastLines: lastLines(run.output, MAX_LISTED) }));
-          return { ...result, untrusted: { runs: ends } };
-        },
-        wait,
-        signal,
-      );
+      return jobs.begin("cluster", wait, signal, async (control) => {
+        const { runs, ...result } = await runJob("testGate", { ...where, ...test, finding }, control);
+        const ends = runs.map((run) => ({ ...run, lastLines: lastLines(run.output, MAX_LISTED) }));
+        return { ...result, untrusted: { runs: ends } };
+      });
     },
   );
 

@@ -31,7 +31,7 @@ export class Jobs {
   private closed = false;
 
   /** Starts the work, and waits for it. If that call is cancelled, nobody learns of the job, so it stops. */
-  async begin(kind: Kind, work: Work, seconds: number, signal: AbortSignal): Promise<ToolAnswer> {
+  async begin(kind: Kind, seconds: number, signal: AbortSignal, work: Work): Promise<ToolAnswer> {
     const id = this.start(kind, work);
     return this.wait(id, seconds, signal).finally(() => signal.aborted && this.stop(id));
   }
