@@ -5,13 +5,13 @@ import { availableParallelism, cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import type { Report } from "../checkers/engine/report.ts";
-import { parseDuration } from "../checkers/engine/service-level-options.ts";
 import { messageOf } from "../histories/errors.ts";
 import { encodingOf } from "../histories/formats/formats.ts";
 import { brief } from "../histories/json.ts";
 import { countFlag } from "../src/cli/flags.ts";
+import { parseMillis } from "../src/units.ts";
 import { CACHE, CLI, historyFile, respeltFile } from "./histories.ts";
-import { type Measurement, measure, measureNode, peerCommand } from "./measure.ts";
+import { type Measurement, measure, measureNode, median, peerCommand } from "./measure.ts";
 import { QUEUE_SHAPES } from "./queue.ts";
 import { SERVICE_SHAPES } from "./service.ts";
 import { SHAPES, type Shape, scaled } from "./shapes.ts";
@@ -74,7 +74,7 @@ function readPlan(): Plan | undefined {
     const { format, gzip } = encodingOf("", name.trim());
     return gzip ? `${format}.gz` : format;
   });
-  const limitMillis = parseDuration(flags["time-limit"]) / 1e6;
+  const limitMillis = parseMillis(flags["time-limit"]);
   if (!(limitMillis > 0 && limitMillis < 2 ** 31)) throw new Error("--time-limit must be a time, such as 60s");
   if (flags.peer.some((peer) => peer.trim() === "")) throw new Error("--peer needs a command");
   const [runs, seed] = [countFlag("--runs", 1)(flags.runs), countFlag("--seed")(flags.seed)];
@@ -180,10 +180,6 @@ function verdictOf(run: Measurement): string {
 
 function levelOf(run: Measurement): string {
   return reportOf(run).consistencyModels?.join() ?? "";
-}
-
-function median(numbers: readonly number[]): number {
-  return numbers.toSorted((a, b) => a - b)[numbers.length >> 1]!;
 }
 
 function fixed(number: number, digits: number): string {

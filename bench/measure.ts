@@ -90,3 +90,7 @@ export function peerCommand(template: string, fields: { readonly [name: string]:
   if (!template.includes("{file}")) words.push("{file}");
   return words.map((word) => word.replace(/\{(file|model|level)\}/g, (_, name: string) => fields[name] ?? ""));
 }
+
+export function median(numbers: readonly number[]): number {
+  return numbers.toSorted((a, b) => a - b)[numbers.length >> 1]!;
+}

@@ -10,11 +10,8 @@ import { loadScenario } from "../src/chaos/plan/scenarios.ts";
 import type { Cluster } from "../src/chaos/subject/subject.ts";
 import { DefiniteFailure } from "../src/recorder/outcome.ts";
 import { Random } from "../src/simulator/random.ts";
-
-interface Plan {
-  readonly scale: number;
-  readonly seed: number;
-}
+import { median } from "./measure.ts";
+import type { ServicePlan } from "./service.ts";
 
 /** Gives the operations that were answered a second. */
 type Load = () => Promise<number>;
@@ -27,11 +24,14 @@ const KEYS = 1000;
 const NEVER = new AbortController().signal;
 
 export const TRACKING_SHAPES = Object.fromEntries(
-  ["postgres", "redis", "etcd"].map((subject) => [`tracking-${subject}`, (plan: Plan) => compare(subject, plan)]),
+  ["postgres", "redis", "etcd"].map((subject) => [
+    `tracking-${subject}`,
+    (plan: ServicePlan) => compare(subject, plan),
+  ]),
 );
 
 /** The clusters are up side by side and take turns, so that a change in the machine's load falls on all. */
-async function compare(subject: string, { scale, seed }: Plan): Promise<boolean> {
+async function compare(subject: string, { scale, seed }: ServicePlan): Promise<boolean> {
   const cleanUps: (() => unknown)[] = [];
   try {
     const loads: Load[] = [];
@@ -43,12 +43,12 @@ async function compare(subject: string, { scale, seed }: Plan): Promise<boolean>
       for (const load of loads) rates.push(await load());
       rounds.push(rates);
     }
-    const median = (of: (rates: number[]) => number): number =>
-      rounds.map(of).sort((a, b) => a - b)[rounds.length >> 1]!;
+
     const shares = FAULTS.map(
-      (fault, i) => `${median((rates) => rates[i + 1]! / rates[0]!).toFixed(2)} of that for ${fault}`,
+      (fault, i) => `${median(rounds.map((rates) => rates[i + 1]! / rates[0]!)).toFixed(2)} of that for ${fault}`,
     );
-    console.log(`tracking-${subject}: ${median(([plain]) => plain!).toFixed(0)} ops/s untracked; ${shares.join(", ")}`);
+    const untracked = median(rounds.map(([plain]) => plain!));
+    console.log(`tracking-${subject}: ${untracked.toFixed(0)} ops/s untracked; ${shares.join(", ")}`);
   } catch (error) {
     if (!(error instanceof AlibiError && error.code === "not-installed")) throw error;
     console.log(`tracking-${subject}: not measured: ${error.message}`);
