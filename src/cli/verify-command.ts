@@ -14,7 +14,10 @@ export function addVerifyCommand(program: Command): void {
     .option(...FORMAT_FLAG)
     .option("--max-steps <count>", "the budget for each witness that takes a search", countFlag("--max-steps"))
     .option("--json", "print the result as one line of JSON")
-    .addHelpText("after", "\nExit status: 0 verified, 1 refused, 2 bad input or usage, 3 a budget was spent")
+    .addHelpText(
+      "after",
+      "\nExit status: 0 verified, 1 refused, 2 bad input or usage, 3 a budget was spent or there is no witness",
+    )
     .action(async (history: string, report: string, flags: VerifyFlags) => {
       process.exitCode = await (await import("./verify.ts")).verifyFiles(history, report, flags);
     });
