@@ -1,4 +1,4 @@
-/** Benchmarks of `alibi serve`, as a process of its own on loopback. docs/operating.md describes them. */
+/** Benchmarks of `alibi serve`, as a process of its own on loopback. docs/benchmark.md describes them. */
 
 import type { Event } from "../histories/history.ts";
 import { historyFile } from "./histories.ts";

@@ -1,4 +1,9 @@
-/* The seccomp filter. It stops the daemon only at the calls that matter, so every other runs at full speed. */
+/*
+ * The seccomp filter. It stops the daemon only at the calls that matter, so every other runs at full speed.
+ *
+ * The stops go to ptrace. Seccomp's own notifications are a little faster, but they make writes fail with EINTR, which
+ * no disk would do, and they cannot see a call's result.
+ */
 
 #include "tracker.h"
 

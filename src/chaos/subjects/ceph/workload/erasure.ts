@@ -22,8 +22,9 @@ export function withLoneTruncates(call: RadosCall): RadosCall {
 }
 
 /**
- * A read of data that an OSD starts again after peering keeps parts of its first answer. That does no harm if the object
- * has not changed meanwhile, so this reads until the version is the one that was seen just before.
+ * A read of data that an OSD starts again after peering keeps parts of its first answer: `PrimaryLogPG::do_read` trims
+ * the length in the request itself, and each step's answer is kept there too. That does no harm if the object has not
+ * changed meanwhile, so this reads until the version is the one that was seen just before.
  */
 export async function rereading(call: CephCall, send: (call: CephCall) => Promise<RadosAnswer>): Promise<RadosAnswer> {
   if (!call.value.some(([name]) => name === "read")) return send(call);

@@ -112,7 +112,10 @@ export class CephWorkload {
     return this.settings.operations.includes(operation);
   }
 
-  /** After a copy with no omap, Ceph 16 leaves the old omap on a replica that was away. */
+  /**
+   * After a copy with no omap, Ceph 16 leaves the old omap on a replica that was away. Recovery sends only the parts that
+   * the log marks as changed, and `PrimaryLogPG::finish_copyfrom` marks the omap only if the source had one.
+   */
   private offer(source: Source): void {
     const hasOmap = Object.keys(source.omap).length > 0 || source.header !== "";
     if (hasOmap || this.has("copy-without-omap")) this.source = source;
