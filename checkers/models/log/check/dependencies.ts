@@ -1,6 +1,10 @@
-/** Finds cycles of polls. One needs a transaction that was polled while open, so only the ways from open ones are kept. */
+/**
+ * Finds cycles of polls. One needs a transaction that was polled while open, so only the polls that lead on from open
+ * ones are kept. They are followed when such a transaction ends, so one that hangs costs no search.
+ */
 
-import { OPEN, type Senders } from "./tables.ts";
+import { addTo } from "../../../graph/groups.ts";
+import { NONE, OPEN, type Senders } from "./tables.ts";
 
 /** The sender `to` polled the message, which `from` had sent. */
 export interface Link {
@@ -9,62 +13,60 @@ export interface Link {
   readonly message: number;
 }
 
-/** One link, or two ways end to end. A sender that stays open leads to ever longer ones, so they share their parts. */
-export type Way = Link | readonly [Way, Way];
-
-export function linksOf(way: Way): Link[] {
-  const links: Link[] = [];
-  const parts = [way];
-  for (let part = parts.pop(); part; part = parts.pop()) {
-    if ("message" in part) links.push(part);
-    else parts.push(part[1], part[0]);
-  }
-  return links;
-}
-
 const MIN_PRUNED = 1024;
 
 export class Dependencies {
-  /** By sender, those that it depends on through polls and that were still open, each with the way from there. */
-  private readonly awaited = new Map<number, Map<number, Way>>();
+  /** By sender, the polls of its messages. It has every sender that an open one leads to. */
+  private readonly links = new Map<number, Link[]>();
   private readonly senders: Senders;
   private pruneAt = MIN_PRUNED;
+  /** The poller that was last followed. By each sender that it leads to, the last link of a shortest way there. */
+  private origin = NONE;
+  private reached = new Map<number, Link>();
 
   constructor(senders: Senders) {
     this.senders = senders;
   }
 
-  /** Gives the cycle that the poll closes, if any. */
-  add(from: number, poller: number, message: number): Way | undefined {
-    const { awaited } = this;
+  /** If the poll closes a cycle, gives what lists that, from the poller on. */
+  add(from: number, poller: number, message: number): (() => Link[]) | undefined {
+    const { links } = this;
     const { state, mayPoll } = this.senders;
-    if (state[from] === OPEN ? !mayPoll[from] : !awaited.has(from)) return undefined;
-    const due: [number, Way][] = [[from, { from, to: poller, message }]];
-    const seen = new Set<number>();
-    let cycle: Way | undefined;
-    for (const [source, way] of due) {
-      if (seen.has(source)) continue;
-      seen.add(source);
-      if (source === poller) cycle = way;
-      else if (state[source] === OPEN) {
-        if (!awaited.has(poller)) awaited.set(poller, new Map());
-        if (!awaited.get(poller)!.has(source)) awaited.get(poller)!.set(source, way);
-      } else for (const [earlier, before] of awaited.get(source) ?? []) due.push([earlier, [before, way]]);
-    }
-    return cycle;
+    const isOpen = state[from] === OPEN;
+    if (isOpen ? !mayPoll[from] : !links.has(from)) return undefined;
+    const link = { from, to: poller, message };
+    if (links.get(from)?.at(-1)?.to !== poller) addTo(links, from, link);
+    if (!links.has(poller)) links.set(poller, []);
+    if (isOpen || links.get(poller)!.length === 0) return undefined;
+    if (this.origin !== poller) [this.origin, this.reached] = [poller, this.follow([poller])];
+    const { reached } = this;
+    if (!reached.has(from)) return undefined;
+    return () => {
+      const cycle = [link];
+      while (cycle.at(-1)!.from !== poller) cycle.push(reached.get(cycle.at(-1)!.from)!);
+      return cycle.reverse();
+    };
   }
 
-  /** Forgets the senders that no longer depend on an open one, if it is time to. Call it between operations. */
+  /** Forgets the senders that no open one leads to, if it is time to. Call it between operations. */
   prune(): void {
-    const { awaited } = this;
-    if (awaited.size < this.pruneAt) return;
-    const kept = new Set<number>();
-    // A sender depends only on those that ended after it, so the latest go first.
-    for (const [sender, sources] of [...awaited].reverse()) {
-      if ([...sources.keys()].some((source) => this.senders.state[source] === OPEN || kept.has(source)))
-        kept.add(sender);
-      else awaited.delete(sender);
+    const { links } = this;
+    if (links.size < this.pruneAt) return;
+    const isOpen = (sender: number): boolean => this.senders.state[sender] === OPEN;
+    const kept = this.follow([...links.keys()].filter(isOpen));
+    for (const sender of links.keys()) if (!isOpen(sender) && !kept.has(sender)) links.delete(sender);
+    this.pruneAt = MIN_PRUNED + 2 * links.size;
+  }
+
+  private follow(due: number[]): Map<number, Link> {
+    const reached = new Map<number, Link>();
+    for (const sender of due) {
+      for (const link of this.links.get(sender)!) {
+        if (reached.has(link.to)) continue;
+        reached.set(link.to, link);
+        due.push(link.to);
+      }
     }
-    this.pruneAt = MIN_PRUNED + 2 * awaited.size;
+    return reached;
   }
 }

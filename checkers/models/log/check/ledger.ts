@@ -12,7 +12,7 @@ import { Anomalies } from "../../../engine/report.ts";
 import { showCell } from "../../linearizable/spec/cells.ts";
 import type { LogOptions } from "../spec/options.ts";
 import type { LogWitness, Sent, Sighting } from "../spec/witness.ts";
-import { Dependencies, linksOf, type Way } from "./dependencies.ts";
+import { Dependencies, type Link } from "./dependencies.ts";
 import { evidenceOf } from "./explain.ts";
 import { Entries, Messages, NONE, type Partition, type Place, Senders, START } from "./tables.ts";
 import { Unplaced } from "./unplaced.ts";
@@ -280,11 +280,11 @@ export class Ledger {
     }));
   }
 
-  private reportCycle(way: Way | undefined): void {
-    if (!way) return;
+  private reportCycle(links: (() => Link[]) | undefined): void {
+    if (!links) return;
     const { name } = this.senders;
     const cycle = () =>
-      linksOf(way).map(({ from, to, message }) => ({
+      links().map(({ from, to, message }) => ({
         from: name[from]!,
         to: name[to]!,
         key: this.partitionOf(message).key,

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { startLiveCheck } from "../../../../checkers/live.ts";
+import { historyOf } from "../../../../histories/objects.ts";
 import { check, simulate } from "../../../../src/index.ts";
 import { follow } from "../../live/harness.ts";
 import { runs, verified } from "../../verify/harness.ts";
@@ -89,6 +90,19 @@ test("a cycle through a transaction that stays open is found at any length", asy
 
 const upTo = (length) => [...Array(length).keys()];
 const own = (number) => [number, number];
+
+test("a live check keeps up with a chain of polls through ever more transactions that hang", async () => {
+  const live = await startLiveCheck(options);
+  const events = upTo(20_000).flatMap((i) => {
+    const [hung] = exchange(i + 1, own(2 * i), own(0));
+    const records = i === 0 ? [own(0)] : [own(2 * i - 1), own(2 * i)];
+    const [call, end] = exchange(0, own(2 * i + 1), own(0));
+    end.value[1][1].k = records;
+    return [hung, call, end];
+  });
+  expect(live.push(historyOf([...events, ...poll(0, [own(39_999)])]))).toBeUndefined();
+  expect(live.finish().verdict).toBe("valid");
+});
 
 test.each([
   ["send", (i) => send(i + 1, i, i)],
