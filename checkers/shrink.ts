@@ -102,6 +102,7 @@ export async function shrinkHistory(
         budget -= size;
         return trials.work < budget;
       },
+      isLeast: (left) => shrinker.isLeast?.(left, anomaly) ?? false,
     });
     const minimal = trials.work < budget;
     const report = buildReport(...(await trials.judge(ops, options, false))!);

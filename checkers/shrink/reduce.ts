@@ -8,6 +8,8 @@ export interface Trial {
   fails(ops: readonly Op[]): Promise<boolean>;
   /** Whether the budget allows another try. */
   hasBudget(): boolean;
+  /** Whether it is known that every further try would be in vain. */
+  isLeast(ops: readonly Op[]): boolean;
 }
 
 /** `suspects` are the parts that the witness names. Keeping just those is tried first, and often enough. */
@@ -25,7 +27,7 @@ export async function reduce(
     );
     if (differ(ops, smaller) && (await trial.fails(smaller))) ops = smaller;
   }
-  for (let before: readonly Op[] | undefined; ops !== before; ) {
+  for (let before: readonly Op[] | undefined; ops !== before && !trial.isLeast(ops); ) {
     before = ops;
     for (const step of steps) ops = await exhaust(ops, step, trial);
   }

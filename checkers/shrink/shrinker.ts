@@ -15,6 +15,8 @@ export interface Shrinker {
   sameReason(original: Anomaly, found: Anomaly): boolean;
   /** The parts that the anomaly names, besides its operations. Keeping just those is tried first. */
   suspects?(anomaly: Anomaly): readonly Part[];
+  /** Whether it is plain, with no try, that these operations show the anomaly and no part of them does. */
+  isLeast?(ops: readonly Op[], anomaly: Anomaly): boolean;
 }
 
 export interface Seed {

@@ -84,3 +84,21 @@ describe.each(Object.keys(CASES))("%s", (name) => {
     expect(after).toBeLessThan(0.85 * before);
   });
 });
+
+test("a long cycle loses its idle steps, and is known to be minimal", async () => {
+  const length = 1000;
+  const steps = (i, seen) => [
+    ["append", i, 1],
+    ["append", "idle", i],
+    ["r", (i + 1) % length, seen],
+  ];
+  const events = [
+    ["invoke", null],
+    ["ok", [1]],
+  ].flatMap(([type, seen]) =>
+    Array.from({ length }, (_, process) => ({ process, type, f: "txn", value: steps(process, seen) })),
+  );
+  const shrunk = await shrink(events);
+  expect([shrunk.anomaly.type, shrunk.minimal]).toEqual(["G1c", true]);
+  expect(shrunk.events.map(({ value }) => value.length)).toEqual(Array(2 * length).fill(2));
+});

@@ -7,14 +7,15 @@ import { itemsAt } from "../../../../histories/values.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { membersOf } from "../../../graph/groups.ts";
-import { fieldOf, gapOf, idOf, isList, type Op } from "../../../shrink/op.ts";
+import { fieldOf, gapOf, idOf, isList, nameOf, type Op } from "../../../shrink/op.ts";
 import type { Shrinker } from "../../../shrink/shrinker.ts";
 import type { ShrinkStep } from "../../../shrink/step.ts";
 import { Ranges, scansOf } from "../check/scans.ts";
 import { type DataType, READ, readHistory, type Transactions, UNSURE_DELETE } from "../check/transactions.ts";
 import { REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { defaultLevel, exactLevel, levelsNamed, strongestOf } from "../spec/levels.ts";
-import { hasMaps, keyOf, operationAt, stepsIn } from "./steps.ts";
+import type { CycleWitness } from "../spec/witness.ts";
+import { hasMaps, keyOf, operationAt, type Step, stepsIn } from "./steps.ts";
 import { type Terms, withoutOthers, withoutSteps } from "./unseeing.ts";
 
 export function transactionShrinker(given: CheckInput, dataType: DataType): Shrinker {
@@ -30,12 +31,42 @@ export function transactionShrinker(given: CheckInput, dataType: DataType): Shri
       const [was, is] = [original.witness as Value, found.witness as Value];
       const actors = valuesNamed(is, fieldOf(is, "kind") === "read" ? ["op"] : ["from", "to"]);
       const keys = new Set(valuesNamed(was, ["key"]).map(idOf));
-      return (
-        actors.every((actor) => original.ops.includes(actor as number)) &&
-        valuesNamed(is, ["key"]).every((key) => keys.has(idOf(key)))
-      );
+      const cast = new Set<Value>(original.ops);
+      return actors.every((actor) => cast.has(actor)) && valuesNamed(is, ["key"]).every((key) => keys.has(idOf(key)));
     },
+    suspects(anomaly) {
+      const keys = new Set(valuesNamed(anomaly.witness as Value, ["key"]).map(idOf));
+      return castOf(input, anomaly).flatMap((txn) => {
+        const op = operationAt(input, txn);
+        return stepsIn(op).flatMap((step) => (keys.has(idOf(step[1])) ? keyOf(op, step) : []));
+      });
+    },
+    isLeast: isBareRing,
   };
+}
+
+/**
+ * Whether the operations are a cycle of dependencies and nothing more: each has one step on the key that it shares with
+ * the one before, and one on that of the one after. Whatever goes then leaves no ring. To try each would take as many
+ * checks as the cycle is long.
+ */
+function isBareRing(ops: readonly Op[], { witness }: Anomaly): boolean {
+  const { kind, cycle } = witness as CycleWitness;
+  if (kind !== "cycle" || cycle.length !== ops.length) return false;
+  const keys = new Set(cycle.map((edge) => (edge.type === "wr" || edge.type === "rw" ? idOf(edge.key) : undefined)));
+  const isPair = (steps: readonly Step[]): boolean =>
+    steps.length === 2 && steps.every((step) => nameOf(step) !== "rp" && keys.has(idOf(step[1])));
+  return !keys.has(undefined) && keys.size === ops.length && ops.every((op) => isPair(stepsIn(op)));
+}
+
+/** The transactions that the anomaly names. */
+function castOf({ history, operations }: CheckInput, { ops }: Anomaly): number[] {
+  const names = new Set(ops);
+  const cast: number[] = [];
+  for (let txn = 0; txn < operations.count; txn++) {
+    if (names.has(eventName(history, lastEventOf(operations, txn)))) cast.push(txn);
+  }
+  return cast;
 }
 
 /** The values of the fields with these names, at any depth of a witness. */
@@ -79,13 +110,9 @@ function termsOf({ options, operations }: CheckInput, dataType: DataType): Terms
  * read; every transaction on their keys; and all. Only the last needs the whole history as objects.
  */
 function* transactionSeeds(input: CheckInput, txns: Transactions, anomaly: Anomaly): Generator<readonly Op[]> {
-  const { history, operations } = input;
+  const { operations } = input;
   const { dataType } = txns;
-  const names = new Set(anomaly.ops);
-  const cast: number[] = [];
-  for (let txn = 0; txn < operations.count; txn++) {
-    if (names.has(eventName(history, lastEventOf(operations, txn)))) cast.push(txn);
-  }
+  const cast = castOf(input, anomaly);
   const opsOf = (part: Iterable<number>): Op[] => [...part].sort((a, b) => a - b).map((txn) => operationAt(input, txn));
   const alone = (part: Iterable<number>): readonly Op[] => {
     const kept = new Set(txns.opening < 0 ? part : [txns.opening, ...part]);
