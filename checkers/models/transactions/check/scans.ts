@@ -1,9 +1,9 @@
 /** Which keys a scan covers, and the faults that a scan shows by itself. A row that it returns is a read like any other. */
 
 import type { Value } from "../../../../histories/history.ts";
-import { addTo } from "../../../graph/groups.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { compareKeys, covers, matches } from "../spec/predicates.ts";
+import { RowIndex } from "./row-index.ts";
 import { READ, type Scan, type Transactions } from "./transactions.ts";
 
 /** The scans of a transaction, in order. */
@@ -75,9 +75,8 @@ export function* scanFaults(
   const { scans, firstStep, key, role, values, valueAt, initial } = txns;
   if (scans.length === 0) return;
   const ranges = new Ranges(txns, initial.keys());
-  const initialWith = new Map<Value, number[]>();
-  if (scans.some(({ predicate }) => predicate.kind === "="))
-    for (const row of ranges.within({ predicate: { kind: "true" } })) addTo(initialWith, initial.get(row)!.value, row);
+  const index = new RowIndex(scans);
+  for (const row of ranges.within({ predicate: { kind: "true" } })) index.set(row, initial.get(row)!.value, true);
   const returnedBy = new Int32Array(txns.keyAt.length).fill(-1);
   for (const [number, scan] of scans.entries()) {
     const fits = (step: number): boolean =>
@@ -92,8 +91,7 @@ export function* scanFaults(
       returnedBy[key[write]!] = number;
       if (fits(write)) yield { type: "missed-own-write", scan, key: key[write]!, write };
     }
-    const { predicate } = scan;
-    for (const row of predicate.kind === "=" ? (initialWith.get(predicate.value) ?? []) : ranges.within(scan)) {
+    for (const row of index.matching(scan.predicate) ?? ranges.within(scan)) {
       if (returnedBy[row] === number || !ranges.covers(scan, row)) continue;
       if (!matches(scan.predicate, initial.get(row)!.value) || mayBeEmpty(scan, row)) continue;
       yield { type: "predicate-read-miss", scan, key: row };

@@ -5,12 +5,13 @@
  * it, or that one of the writes that would do come between the two.
  */
 
-import { OK, type Value } from "../../../../histories/history.ts";
+import { OK } from "../../../../histories/history.ts";
 import { type Operations, startOf } from "../../../../histories/operations.ts";
 import { type Demand, NONE, type Rules, type Sweep, type Way } from "../../../graph/demands.ts";
 import type { Family } from "../spec/levels.ts";
 import { type Effects, type Note, orderWay } from "./effects.ts";
 import type { Observations } from "./observations.ts";
+import { RowIndex } from "./row-index.ts";
 import type { Transactions } from "./transactions.ts";
 import { INITIAL } from "./versions.ts";
 import { WriteTimes } from "./write-times.ts";
@@ -42,8 +43,8 @@ export class SnapshotRules implements Rules<Note> {
   private readonly holder: Int32Array | undefined;
   /** The keys that have a row. It is kept only if there are scans. */
   private readonly rows: Set<number> | undefined;
-  /** The same keys, by what they hold. It is kept only if a scan asks for one value. */
-  private readonly rowsWith: Map<Value, Set<number>> | undefined;
+  /** The same keys, by what they hold. */
+  private readonly index: RowIndex;
   private times: WriteTimes | undefined;
 
   constructor(seen: Observations, effects: Effects, { position }: Sweep, layout: Layout) {
@@ -57,8 +58,8 @@ export class SnapshotRules implements Rules<Note> {
     this.replaced = new Int32Array(txns.key.length);
     this.holder = layout.family === "snapshot-isolation" ? new Int32Array(txns.keyAt.length).fill(-1) : undefined;
     this.rows = seen.scans.length > 0 ? new Set(txns.initial.keys()) : undefined;
-    this.rowsWith = seen.scans.some(({ predicate }) => predicate.kind === "=") ? new Map() : undefined;
-    for (const key of txns.initial.keys()) this.holdersOf(key)?.add(key);
+    this.index = new RowIndex(seen.scans);
+    for (const key of txns.initial.keys()) this.file(key, true);
   }
 
   enter(vertex: number): Demand<Note> | undefined {
@@ -110,23 +111,21 @@ export class SnapshotRules implements Rules<Note> {
 
   private store(key: number, version: number): void {
     const { rows, txns } = this;
-    this.holdersOf(key)?.delete(key);
+    this.file(key, false);
     this.latest[key] = version;
     if (!rows) return;
-    this.holdersOf(key)?.add(key);
+    this.file(key, true);
     const { tape } = txns.history;
     if (version < 0 ? txns.initial.has(key) : tape[txns.valueAt[version]!] !== tape[0]) rows.add(key);
     else rows.delete(key);
   }
 
-  /** The keys that hold the same scalar as this one, if those are kept. */
-  private holdersOf(key: number): Set<number> | undefined {
-    const { rowsWith, txns } = this;
-    if (!rowsWith) return undefined;
+  private file(key: number, isHeld: boolean): void {
+    const { index, txns } = this;
+    if (!index.isUsed) return;
     const version = this.latest[key]!;
     const value = version < 0 ? (txns.initial.get(key)?.value ?? null) : txns.values.decode(txns.valueAt[version]!);
-    if (typeof value === "object") return undefined;
-    return rowsWith.get(value) ?? rowsWith.set(value, new Set()).get(value);
+    index.set(key, value, isHeld);
   }
 
   private read(txn: number): Demand<Note> | undefined {
@@ -154,11 +153,9 @@ export class SnapshotRules implements Rules<Note> {
       const scan = scans[number]!;
       const within = ranges.within(scan);
       ranges.focus(scan);
-      if (scan.predicate.kind === "=") {
-        const holders = [...(this.rowsWith!.get(scan.predicate.value) ?? [])];
-        this.steps += 4 * holders.length;
-        if (!holders.some((key) => ranges.omits(scan, key))) continue;
-      }
+      const holders = this.index.matching(scan.predicate);
+      this.steps += 4 * (holders?.size ?? 0);
+      if (holders && ![...holders].some((key) => ranges.omits(scan, key))) continue;
       for (const key of within.length < rows.size ? within : rows) {
         const read = seen.absence(number, key);
         this.steps += 4;

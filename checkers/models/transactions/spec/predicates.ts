@@ -1,7 +1,7 @@
 /** What a scan asks for. The spellings are those of Elle's closed-predicate test, and `key-range` is our own. */
 
 import { plainName, type Value } from "../../../../histories/history.ts";
-import { type Integer, isInteger } from "../../../../histories/integers.ts";
+import { type Integer, isInteger, plus } from "../../../../histories/integers.ts";
 
 type Bound = Integer | string | null;
 
@@ -23,7 +23,7 @@ export function predicateOf(spelt: Value): Predicate | undefined {
   if (kind === "=") return spelt.length === 2 && typeof first !== "object" ? { kind, value: first } : undefined;
   if (spelt.length !== 3) return undefined;
   if (kind === "mod" && isInteger(first) && isInteger(second) && first > 0)
-    return { kind, modulus: first, remainder: second };
+    return { kind, modulus: plus(first, 0), remainder: plus(second, 0) };
   return kind === "key-range" && isBound(first) && isBound(second) ? { kind, from: first, to: second } : undefined;
 }
 
@@ -39,11 +39,14 @@ export function matches(predicate: Predicate, value: Value): boolean {
   if (value === null) return false;
   if (predicate.kind === "=") return value === predicate.value;
   if (predicate.kind !== "mod") return true;
-  if (!isInteger(value)) return false;
-  const { modulus, remainder } = predicate;
-  if (typeof value === "number" && typeof modulus === "number" && value >= 0) return value % modulus === remainder;
-  // As in Clojure, a remainder is never negative.
-  return ((BigInt(value) % BigInt(modulus)) + BigInt(modulus)) % BigInt(modulus) === BigInt(remainder);
+  return isInteger(value) && remainderOf(value, predicate.modulus) === predicate.remainder;
+}
+
+/** As in Clojure, it is never negative. */
+export function remainderOf(value: Integer, modulus: Integer): Integer {
+  if (typeof value === "number" && typeof modulus === "number" && value >= 0) return value % modulus;
+  const remainder = ((BigInt(value) % BigInt(modulus)) + BigInt(modulus)) % BigInt(modulus);
+  return remainder > Number.MAX_SAFE_INTEGER ? remainder : Number(remainder);
 }
 
 /** Numbers come before strings, which are in the order of their code points, and any other key comes after both. */

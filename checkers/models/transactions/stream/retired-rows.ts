@@ -2,10 +2,11 @@
 
 import { fingerprintAt } from "../../../../histories/fingerprints.ts";
 import type { Value } from "../../../../histories/history.ts";
+import { type Integer, isInteger } from "../../../../histories/integers.ts";
 import { addTo } from "../../../graph/groups.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import type { Transactions } from "../check/transactions.ts";
-import { compareKeys, covers, matches, type Predicate } from "../spec/predicates.ts";
+import { compareKeys, covers, type Predicate, remainderOf } from "../spec/predicates.ts";
 
 interface RetiredRow {
   /** The fingerprint of its events' `key` field. */
@@ -49,12 +50,13 @@ export class RetiredRows {
 /** One test for many predicates, which does not go through them all. */
 function anyOf(predicates: readonly Predicate[]): (row: RetiredRow) => boolean {
   const equal = new Set<Value>();
-  const others = new Map<string, Predicate>();
+  const remainders = new Map<Integer, Set<Integer>>();
   const ranges: Range[] = [];
   for (const predicate of predicates) {
     if (predicate.kind === "=") equal.add(predicate.value);
     else if (predicate.kind === "key-range") ranges.push(predicate);
-    else others.set(Object.values(predicate).join(), predicate);
+    else if (predicate.kind === "true") return () => true;
+    else remainders.set(predicate.modulus, (remainders.get(predicate.modulus) ?? new Set()).add(predicate.remainder));
   }
   ranges.sort((a, b) =>
     a.from === null || b.from === null
@@ -67,9 +69,10 @@ function anyOf(predicates: readonly Predicate[]): (row: RetiredRow) => boolean {
     const end = wider.at(-1)?.to;
     if (end === undefined || (end !== null && (range.to === null || compareKeys(range.to, end) > 0))) wider.push(range);
   }
-  const rest = [...others.values()];
+  const moduli = [...remainders];
   return ({ key, value }) => {
     const range = wider[countWhile(wider, ({ from }) => from === null || compareKeys(from, key) <= 0) - 1];
-    return (range !== undefined && covers(range, key)) || equal.has(value) || rest.some((each) => matches(each, value));
+    if ((range !== undefined && covers(range, key)) || equal.has(value)) return true;
+    return isInteger(value) && moduli.some(([modulus, asked]) => asked.has(remainderOf(value, modulus)));
   };
 }

@@ -154,6 +154,22 @@ describe("each anomaly is found, and its nearest twin passes", () => {
   });
 });
 
+test("a scan by remainder takes steps for the rows that match, and not for the table", async () => {
+  const txns = Array.from({ length: 2000 }, (_, i) => [[w(i, i)], [["rp", ["mod", 5000, i], [[i, i]]]]]).flat();
+  expect((await check(history(...txns), { maxSteps: 500_000 })).verdict).toBe("valid");
+});
+
+test.each([
+  [-3, 5, 2],
+  [2n ** 64n + 1n, 2, 1],
+  [-1, 2n ** 64n, 2n ** 64n - 1n],
+  [7, 2n ** 64n, 7],
+])("a scan must return %s by the modulus %s and the remainder %s", async (value, modulus, remainder) => {
+  const verdictWith = async (rows) =>
+    (await check(history([w("x", value)], [r("x", value), ["rp", ["mod", modulus, remainder], rows]]))).verdict;
+  expect([await verdictWith({ x: value }), await verdictWith({})]).toEqual(["valid", "invalid"]);
+});
+
 test("an unanswered delete that found no row is in conflict with nobody", async () => {
   // The inserter began before the delete's transaction committed, and committed after it had been seen.
   const events = (...deletion) => {
