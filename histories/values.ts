@@ -54,6 +54,11 @@ export function itemsAt(tape: Int32Array, at: number): number[] {
   return items;
 }
 
+/** V8 keeps one copy of each property name and literal, and compares two of those by their addresses alone. */
+function canonical(name: string): string {
+  return Object.keys({ [name]: 0 })[0]!;
+}
+
 const MAX_CACHE_SLOTS = 1 << 12;
 
 export class Values {
@@ -82,7 +87,7 @@ export class Values {
     if (token >= 0 || !isScalar(token)) return "";
     const slot = this.cacheSlot(token);
     const scalar = this.cachedScalars[slot];
-    this.cachedNames[slot] ??= typeof scalar === "string" ? plainName(scalar) : "";
+    this.cachedNames[slot] ??= typeof scalar === "string" ? canonical(plainName(scalar)) : "";
     return this.cachedNames[slot];
   }
 

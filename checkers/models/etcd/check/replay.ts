@@ -1,7 +1,7 @@
 /** Takes the store through the revisions, one writer at a time, and says what each misfit depends on. */
 
 import { addTo } from "../../../graph/groups.ts";
-import { get, leaf, merge, remove } from "../../../graph/treap.ts";
+import { get, leaf, merge, remove } from "../../../graph/sorted-map.ts";
 import { Fault, quoteKey } from "../spec/fault.ts";
 import { covers, type EtcdOp, takenSteps, type WatchOp } from "../spec/operation.ts";
 import { type EtcdState, keysWithLease, stateWith } from "../spec/state.ts";

@@ -6,7 +6,7 @@
  * depends on a few keys since the answers last settled them, so it rules out at once every write that leaves those alone.
  */
 
-import { get } from "../../../graph/treap.ts";
+import { get } from "../../../graph/sorted-map.ts";
 import { writesOf } from "../spec/operation.ts";
 import type { Change } from "../spec/state.ts";
 import { type Call, Impasse } from "./call.ts";

@@ -1,6 +1,6 @@
 /** The store as a sequential specification, by which the re-checker replays and searches orders. */
 
-import { equalTrees, everyFrom } from "../../../graph/treap.ts";
+import { equalTrees, everyFrom } from "../../../graph/sorted-map.ts";
 import { ILLEGAL, type Spec } from "../../linearizable/spec/spec.ts";
 import { Fault, quoteKey, quoteValue, textOf } from "./fault.ts";
 import { type EtcdOp, reachOf, type Step } from "./operation.ts";

@@ -1,7 +1,17 @@
 /** The whole store as one value: its keys, its leases, and every revision so far, which watches and past reads need. */
 
 import { countWhile } from "../../../graph/sorted.ts";
-import { countBelow, everyFrom, get, hashOf, leaf, merge, remove, sizeOf, type Tree } from "../../../graph/treap.ts";
+import {
+  countBelow,
+  everyFrom,
+  get,
+  hashOf,
+  leaf,
+  merge,
+  remove,
+  sizeOf,
+  type Tree,
+} from "../../../graph/sorted-map.ts";
 import { hashText, scramble } from "../../linearizable/spec/cells.ts";
 import { covers, type Found, type Span, type Stored } from "./operation.ts";
 

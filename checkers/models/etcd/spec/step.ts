@@ -1,7 +1,7 @@
 /** What an operation does to the store, or why it cannot have had its answer there. */
 
 import { brief } from "../../../../histories/json.ts";
-import { get, leaf, merge, remove } from "../../../graph/treap.ts";
+import { get, leaf, merge, remove } from "../../../graph/sorted-map.ts";
 import { Fault, quoteKey, quoteStored, sameStored } from "./fault.ts";
 import type { Condition, EtcdOp, RangeStep, Stored } from "./operation.ts";
 import {

@@ -1,12 +1,12 @@
 /** Follows what an answer got wrong back through one legal order, to the operations that it contradicts. */
 
 import { INFO } from "../../../../histories/history.ts";
-import type { Call, Violation } from "../../linearizable/spec/spec.ts";
+import { type Call, ILLEGAL, type Violation } from "../../linearizable/spec/spec.ts";
 import { type Content, contentOf, observationOf } from "./cells.ts";
 import { closest, type Diff, type Difference } from "./diff.ts";
 import type { RadosOp, Snap } from "./operation.ts";
 import { INITIAL, type RadosState } from "./state.ts";
-import { successors } from "./step.ts";
+import { apply } from "./step.ts";
 import { contentSetBy, mayLeave } from "./views.ts";
 
 type RadosCall = Call<RadosOp>;
@@ -117,7 +117,7 @@ export function blame(violation: Violation<RadosState, RadosOp>): Blame | undefi
   const answer = byVersion || op.f !== "op" ? op : { ...op, version: undefined };
   const telling = lineages.filter(({ difference }) => byVersion || difference.cell.part !== "version");
   const fits = (state: RadosState): boolean =>
-    telling.every((lineage) => lineage.mayExplainAnswer) && successors(state, answer).length > 0;
+    telling.every((lineage) => lineage.mayExplainAnswer) && apply(state, answer) !== ILLEGAL;
 
   let previous = INITIAL;
   let fitting = fits(INITIAL);

@@ -1,6 +1,6 @@
 /** RADOS counts and orders bytes, where JavaScript counts and orders UTF-16 units. */
 
-import type { Tree } from "../../../graph/treap.ts";
+import type { Tree } from "../../../graph/sorted-map.ts";
 
 /** A string with one character for each byte, so that `<`, `length` and `slice` mean what they mean to an OSD. */
 export type Bytes = string;

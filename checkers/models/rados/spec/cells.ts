@@ -1,7 +1,7 @@
 /** The single things in an object that a read can get wrong, and what one operation says about one of them. */
 
 import { brief } from "../../../../histories/json.ts";
-import { get } from "../../../graph/treap.ts";
+import { get } from "../../../graph/sorted-map.ts";
 import { type Bytes, textOf } from "./bytes.ts";
 import { frozenIn } from "./clones.ts";
 import { read } from "./data.ts";

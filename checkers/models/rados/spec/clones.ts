@@ -3,7 +3,7 @@
  * write whose context names it. Until then the snapshot shows the object itself.
  */
 
-import { get } from "../../../graph/treap.ts";
+import { get } from "../../../graph/sorted-map.ts";
 import type { Snap } from "./operation.ts";
 import { type Clone, MISSING, type RadosState, type StoredObject } from "./state.ts";
 

@@ -1,6 +1,6 @@
 /** The data of an object: persistent, and sparse, so that a hole of any size takes no memory. */
 
-import { entry, get, merge, remove, removeRange, type Tree } from "../../../graph/treap.ts";
+import { entry, get, merge, remove, removeRange, type Tree } from "../../../graph/sorted-map.ts";
 import type { Bytes } from "./bytes.ts";
 
 export const PAGE_BYTES = 512;

@@ -1,6 +1,6 @@
 /** How the answer that an operation got differs from the one that a state gives. */
 
-import { everyFrom, get } from "../../../graph/treap.ts";
+import { everyFrom, get } from "../../../graph/sorted-map.ts";
 import type { Bytes, Entries } from "./bytes.ts";
 import { type Cell, type Content, contentOf, covers, SHOWN_BYTES } from "./cells.ts";
 import { isDropped } from "./clones.ts";

@@ -1,6 +1,6 @@
 /** One operation on its way through its steps, as an OSD runs it. docs/rados.md gives the same rules as tables. */
 
-import { entry, everyFrom, get, merge, remove, removeRange } from "../../../graph/treap.ts";
+import { entry, everyFrom, get, merge, remove, removeRange } from "../../../graph/sorted-map.ts";
 import type { Entries } from "./bytes.ts";
 import { type Bytes, compareSigned } from "./bytes.ts";
 import { frozenIn, type Logged } from "./clones.ts";

@@ -20,7 +20,7 @@ import type { Values } from "../../../../histories/values.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Snap } from "./operation.ts";
 
-const CACHE_SLOTS = 1 << 14;
+const CACHE_SLOTS = 1 << 10;
 
 /** Positions are on the tape, where 0 holds null and so stands for anything that is left out. */
 export class Fields {
@@ -29,6 +29,11 @@ export class Fields {
   /** What an error points at: the event, and the name of the step if it is known. */
   event = 0;
   step = "";
+  /** Of the event that was last entered. */
+  snapAt = 0;
+  snapcAt = 0;
+  versionAt = 0;
+  pipelineAt = 0;
   /** Of the step that was last entered. */
   argumentAt = 0;
   resultAt = 0;
@@ -49,16 +54,20 @@ export class Fields {
     return this.tape[at] === NULL;
   }
 
-  /** Where an optional field of the event is. Most events have a value and one other field, their key, and need no search. */
-  extra(event: number, name: string): number {
+  /** Finds the event's optional fields. Of two with one name, the first counts. */
+  enterEvent(event: number): void {
     const { tape, values } = this;
-    const { fieldsAt, valueAt } = values.history;
-    const first = fieldsAt[event]!;
-    const end = fieldsAt[event + 1]!;
-    const value = valueAt[event]!;
-    if (value === 0 || end - first !== after(tape, value) - value + 3) return values.fieldAt(event, name);
-    const other = value === first + 1 ? end - 2 : first;
-    return values.name(tape[other]!) === name ? other + 1 : 0;
+    const { fieldsAt } = values.history;
+    this.event = event;
+    this.step = "";
+    this.snapAt = this.snapcAt = this.versionAt = this.pipelineAt = 0;
+    for (let at = fieldsAt[event]!, end = fieldsAt[event + 1]!; at < end; at = after(tape, at + 1)) {
+      const name = values.name(tape[at]!);
+      if (name === "version") this.versionAt ||= at + 1;
+      else if (name === "snap") this.snapAt ||= at + 1;
+      else if (name === "snapc") this.snapcAt ||= at + 1;
+      else if (name === "pipeline") this.pipelineAt ||= at + 1;
+    }
   }
 
   bytes(at: number, what: string): Bytes {

@@ -1,7 +1,7 @@
 /** Reads the argument of one step, and the result of one read. */
 
 import { after } from "../../../../histories/tokens.ts";
-import { entry, merge } from "../../../graph/treap.ts";
+import { entry, merge, treeOf } from "../../../graph/sorted-map.ts";
 import type { Bytes, Entries } from "./bytes.ts";
 import { Payload } from "./data.ts";
 import type { Fields } from "./fields.ts";
@@ -87,7 +87,7 @@ export function parseResult(fields: Fields, { name }: Read, at: number): Result 
   switch (name) {
     case "omap-get-by-keys":
     case "getxattrs":
-      return foundAt(fields, at);
+      return pairsAt(fields, at, RESULT);
     case "omap-get": {
       const [entries, more] = fields.named(at, RESULT, ["entries", "more"]);
       const end = fields.listEnd(entries, "entries");
@@ -144,16 +144,21 @@ function headerOf(header: Bytes): Entries {
 }
 
 function entriesAt(fields: Fields, at: number, what = ARGUMENT): Entries {
-  let entries: Entries = null;
-  for (let key = at + 1, end = fields.mapEnd(at, what); key < end; key += 2) {
-    entries = merge(entries, entry(fields.bytes(key, "a key"), fields.bytes(key + 1, "a value")));
-  }
-  return entries;
+  const { keys, values } = pairsAt(fields, at, what);
+  if (areDistinct(keys)) return treeOf(keys, values);
+  // Of a key that is given twice, the last value counts.
+  return keys.reduce<Entries>((entries, key, item) => merge(entries, entry(key, values[item]!)), null);
+}
+
+/** They are sorted. */
+function areDistinct(keys: readonly Bytes[]): boolean {
+  for (let at = 1; at < keys.length; at++) if (keys[at] === keys[at - 1]) return false;
+  return true;
 }
 
 /** A map has no order of its own, so its keys are sorted. */
-function foundAt(fields: Fields, at: number): Page {
-  const count = Math.ceil((fields.mapEnd(at, RESULT) - at - 1) / 2);
+function pairsAt(fields: Fields, at: number, what: string): Page {
+  const count = Math.ceil((fields.mapEnd(at, what) - at - 1) / 2);
   const keys: Bytes[] = new Array(count);
   const values: Bytes[] = new Array(count);
   for (let item = 0; item < count; item++) {
@@ -179,8 +184,7 @@ function countOr(fields: Fields, at: number, what: string, otherwise: number): n
 
 function sortedSet(keys: Bytes[]): Bytes[] {
   sortByKey(keys);
-  const isFirst = (key: Bytes, at: number): boolean => at === 0 || key !== keys[at - 1];
-  return keys.every(isFirst) ? keys : keys.filter(isFirst);
+  return areDistinct(keys) ? keys : [...new Set(keys)];
 }
 
 /** Sorts both in place. For the few keys of most operations, `sort` costs several times what inserting each does. */

@@ -40,8 +40,7 @@ export function parseOperation(recorded: Recorded): RadosOp | undefined {
     fields = new Fields(values);
     fieldsOfValues.set(values, fields);
   }
-  fields.event = call;
-  fields.step = "";
+  fields.enterEvent(call);
   if (f === "op") return parseObjectOp(fields, recorded);
   if (f === "snap-create" || f === "snap-remove") return parsePoolOp(fields, f, recorded);
   throw fields.error(`f must be op, snap-create or snap-remove, not ${brief(f)}`);
@@ -69,12 +68,12 @@ function parsePoolOp(fields: Fields, f: PoolOp["f"], recorded: Recorded): PoolOp
 }
 
 function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined {
-  const { values, outcome, call, completion, argumentAt } = recorded;
-  const snapAt = fields.extra(call, "snap");
+  const { values, outcome, completion, argumentAt } = recorded;
+  const { snapAt } = fields;
   const snap = fields.isNull(snapAt) ? undefined : fields.snap(snapAt, "snap");
   const steps = stepsAt(fields, argumentAt);
   const writes = steps.some((step) => MUTATIONS.has(step.name));
-  const snapc = writes ? contextAt(fields, fields.extra(call, "snapc")) : NO_SNAPSHOTS;
+  const snapc = writes ? contextAt(fields, fields.snapcAt) : NO_SNAPSHOTS;
   if (steps.some(isTooLarge)) {
     if (outcome !== OK) return undefined;
     throw errorAt(values.history, completion, "limit", "this makes an object of more than 2^52 bytes, the limit");
@@ -96,16 +95,14 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
     };
   }
 
-  fields.event = completion;
-  fields.step = "";
-  const answeredSnapAt = fields.extra(completion, "snap");
+  fields.enterEvent(completion);
+  const { snapAt: answeredSnapAt, versionAt } = fields;
   if (!fields.isNull(answeredSnapAt) && !values.equal(snapAt, answeredSnapAt)) {
     throw changed(recorded, "the snapshot", snapAt, answeredSnapAt);
   }
-  const versionAt = fields.extra(completion, "version");
   const version = fields.isNull(versionAt) ? undefined : fields.count(versionAt, "version");
   if (version !== undefined && !Number.isSafeInteger(version)) throw fields.wrong(versionAt, "version", "below 2^53");
-  const turn = writes ? turnAt(fields, fields.extra(completion, "pipeline")) : undefined;
+  const turn = writes ? turnAt(fields, fields.pipelineAt) : undefined;
   const results = resultsOf(fields, recorded, steps, writes);
   return { f: "op", steps, writes, snap, snapc, turn, ending: "ok", isAcknowledged: true, results, version };
 }

@@ -1,7 +1,7 @@
 /** The writes that one client has in flight on one object must be applied, and acknowledged, in the order sent. */
 
 import { mix } from "../../../graph/hash.ts";
-import { get, leaf, merge } from "../../../graph/treap.ts";
+import { get, leaf, merge } from "../../../graph/sorted-map.ts";
 import { quoted } from "./cells.ts";
 import type { Turn } from "./operation.ts";
 import type { RadosState } from "./state.ts";

@@ -1,6 +1,6 @@
 /** Whether a read step returned what an object holds. Each test costs no more than the size of the answer. */
 
-import { everyFrom, get } from "../../../graph/treap.ts";
+import { everyFrom, get } from "../../../graph/sorted-map.ts";
 import type { Entries } from "./bytes.ts";
 import { type Bytes, bytesOf, textOf } from "./bytes.ts";
 import { type Data, holds, read } from "./data.ts";

@@ -8,8 +8,8 @@
 
 import type { Value } from "../../../../histories/history.ts";
 import { isRecord, spell } from "../../../../histories/json.ts";
-import { everyFrom, get } from "../../../graph/treap.ts";
-import { ILLEGAL, OneOf, type Spec } from "../../linearizable/spec/spec.ts";
+import { everyFrom, get } from "../../../graph/sorted-map.ts";
+import type { Spec } from "../../linearizable/spec/spec.ts";
 import type { Entries } from "./bytes.ts";
 import { textOf } from "./bytes.ts";
 import { cellName, quoted } from "./cells.ts";
@@ -18,7 +18,7 @@ import { explain, legend } from "./explain.ts";
 import { type RadosOp, STEP_KINDS } from "./operation.ts";
 import { parseOperation } from "./parse.ts";
 import { EXACTLY, equalStates, hashState, INITIAL, type RadosState } from "./state.ts";
-import { successors } from "./step.ts";
+import { apply } from "./step.ts";
 import { mayLeave, raisedVersion, viewsOf } from "./views.ts";
 import { variantOf } from "./witness.ts";
 
@@ -29,10 +29,7 @@ const WRONG_ENDING_CELLS = 1000;
 
 export const radosSpec: Spec<RadosState, RadosOp> = {
   initial: INITIAL,
-  step(state, op) {
-    const next = successors(state, op);
-    return next.length === 1 ? next[0]! : next.length === 0 ? ILLEGAL : new OneOf(next);
-  },
+  step: apply,
   hash: hashState,
   equal: equalStates,
   isReadOnly: (op) => op.ending !== "ok" || (op.f === "op" && !op.writes),

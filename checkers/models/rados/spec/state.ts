@@ -1,7 +1,7 @@
 /** What the model knows of one object. States are immutable and share nearly everything with their predecessors. */
 
 import { mix } from "../../../graph/hash.ts";
-import { equalTrees, hashOf, type Tree } from "../../../graph/treap.ts";
+import { equalTrees, hashOf, type Tree } from "../../../graph/sorted-map.ts";
 import type { Bytes, Entries } from "./bytes.ts";
 import { type Data, NO_DATA } from "./data.ts";
 import type { Turn } from "./operation.ts";

@@ -1,6 +1,7 @@
 /** The step function of the RADOS model. It is pure, and knows nothing of searching or of histories. */
 
-import { get, leaf, merge, remove } from "../../../graph/treap.ts";
+import { get, leaf, merge, remove } from "../../../graph/sorted-map.ts";
+import { ILLEGAL, type Next, OneOf } from "../../linearizable/spec/spec.ts";
 import { clonesAfter, isDropped, withFrozen } from "./clones.ts";
 import { Execution } from "./execution.ts";
 import { ENDINGS, type ObjectOp, type PoolOp, type RadosOp, type Read } from "./operation.ts";
@@ -8,26 +9,33 @@ import { outOfTurn, withTurn } from "./pipelines.ts";
 import { returns } from "./reads.ts";
 import { hashObject, MISSING, type RadosState, type StoredObject } from "./state.ts";
 
-const NONE: readonly RadosState[] = [];
-
 /**
- * The states that the operation can leave if it runs on `state` and ends as it did: none if it cannot, and several
- * where a range removal may miss a key or a write may freeze a snapshot. An operation that changes nothing leaves `state` itself.
+ * What the operation can leave if it runs on `state` and ends as it did. There are several states where a range removal
+ * may miss a key or a write may freeze a snapshot. An operation that changes nothing leaves `state` itself.
  */
-export function successors(state: RadosState, op: RadosOp): readonly RadosState[] {
-  if (op.f !== "op") return poolSuccessors(state, op);
-  if (!op.writes && isDropped(state, op.snap)) return [state];
-  if (op.ending !== "ok") return canFail(state, op) ? [state] : NONE;
-  if (op.turn && outOfTurn(state, op.turn)) return NONE;
+export function apply(state: RadosState, op: RadosOp): Next<RadosState> {
+  if (op.f !== "op") return poolStep(state, op);
+  if (!op.writes && isDropped(state, op.snap)) return state;
+  if (op.ending !== "ok") return canFail(state, op) ? state : ILLEGAL;
+  if (op.turn && outOfTurn(state, op.turn)) return ILLEGAL;
   const execution = new Execution(state, op);
   const next = succeed(execution, state, op);
+  const mayFreeze = op.writes && (op.snapc.length > 0 || state.clones.length > 0);
+  return execution.metNewKey || mayFreeze || op.turn ? variantsOf(next, execution, state, op) : (next ?? ILLEGAL);
+}
+
+function variantsOf(
+  next: RadosState | undefined,
+  execution: Execution,
+  state: RadosState,
+  op: ObjectOp,
+): Next<RadosState> {
   const quirky = execution.metNewKey ? succeed(new Execution(state, op, true), state, op) : undefined;
-  let states = quirky ? (next ? [next, quirky] : [quirky]) : next ? [next] : NONE;
-  if (op.writes && (op.snapc.length > 0 || state.clones.length > 0)) {
-    const choices = clonesAfter(state, op.snapc, execution.raises);
-    states = states.flatMap((each) => choices.map((clones) => (clones === each.clones ? each : { ...each, clones })));
-  }
-  return op.turn ? states.map((each) => withTurn(each, op.turn!)) : states;
+  const choices = op.writes ? clonesAfter(state, op.snapc, execution.raises) : [state.clones];
+  const states = [next, quirky]
+    .flatMap((each) => (each ? choices.map((clones) => (clones === each.clones ? each : { ...each, clones })) : []))
+    .map((each) => (op.turn ? withTurn(each, op.turn) : each));
+  return states.length > 1 ? new OneOf(states) : (states[0] ?? ILLEGAL);
 }
 
 export function poolEnding({ snapshots }: RadosState, { f, snap }: PoolOp): PoolOp["ending"] {
@@ -35,12 +43,12 @@ export function poolEnding({ snapshots }: RadosState, { f, snap }: PoolOp): Pool
   return get(snapshots, snap) ? "ok" : "ENOENT";
 }
 
-function poolSuccessors(state: RadosState, op: PoolOp): readonly RadosState[] {
-  if (op.ending !== poolEnding(state, op)) return NONE;
-  if (op.ending !== "ok") return [state];
+function poolStep(state: RadosState, op: PoolOp): Next<RadosState> {
+  if (op.ending !== poolEnding(state, op)) return ILLEGAL;
+  if (op.ending !== "ok") return state;
   const { head, snapshots } = state;
-  if (op.f === "snap-remove") return [{ ...state, snapshots: remove(snapshots, op.snap), snapshotted: true }];
-  return [withSnapshot(state, op.snap, head.exists ? head : MISSING)];
+  if (op.f === "snap-remove") return { ...state, snapshots: remove(snapshots, op.snap), snapshotted: true };
+  return withSnapshot(state, op.snap, head.exists ? head : MISSING);
 }
 
 /** The first step that fails gives the operation its error, and undoes the others. */

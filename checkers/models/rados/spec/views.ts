@@ -4,7 +4,7 @@
  */
 
 import { hashString, mix } from "../../../graph/hash.ts";
-import { get } from "../../../graph/treap.ts";
+import { get } from "../../../graph/sorted-map.ts";
 import { ILLEGAL, type Machine, type View } from "../../linearizable/spec/spec.ts";
 import type { Bytes } from "./bytes.ts";
 import { type Cell, type Content, cellName, observationOf } from "./cells.ts";

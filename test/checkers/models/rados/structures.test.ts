@@ -1,6 +1,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { entry, equalTrees, everyFrom, get, merge, remove, removeRange } from "../../../../checkers/graph/treap.ts";
+import { hashString } from "../../../../checkers/graph/hash.ts";
+import {
+  countBelow,
+  entry,
+  equalTrees,
+  everyFrom,
+  get,
+  leaf,
+  merge,
+  remove,
+  removeRange,
+  treeOf,
+} from "../../../../checkers/graph/sorted-map.ts";
 import {
   holds,
   NO_DATA,
@@ -12,10 +24,10 @@ import {
   zero,
 } from "../../../../checkers/models/rados/spec/data.ts";
 
-const treeOf = (pairs) => pairs.reduce((tree, [key, value]) => merge(tree, entry(key, value)), null);
+const merged = (pairs) => pairs.reduce((tree, [key, value]) => merge(tree, entry(key, value)), null);
 
 function nodesOf(tree, nodes = new Set()) {
-  if (tree) for (const child of [tree.left, tree.right]) nodesOf(child, nodes.add(tree));
+  if (tree) for (const item of tree.items) nodesOf(tree.isBottom ? null : item, nodes.add(tree));
   return nodes;
 }
 
@@ -24,12 +36,16 @@ function countNew(old, changed) {
   return [...nodesOf(changed)].filter((node) => !shared.has(node)).length;
 }
 
-test("a tree acts as a sorted map, and its shape depends on its entries alone", () => {
-  const key = fc.string({ unit: fc.constantFrom("a", "b", "c"), maxLength: 3 });
-  const change = fc.tuple(fc.constantFrom("set", "set", "remove", "range"), key, key, fc.array(fc.tuple(key, key)));
-  const agrees = (changes) => {
-    const map = new Map();
-    let tree = null;
+test("a tree acts as a sorted map, and equal maps are equal however they came about", () => {
+  const key = fc.noBias(fc.string({ unit: fc.constantFrom(..."abcdefg"), maxLength: 4 }));
+  const pairs = fc.array(fc.tuple(key, key), { maxLength: 150, size: "max" });
+  const change = fc.tuple(fc.constantFrom("set", "set", "remove", "range"), key, key, pairs);
+  const agrees = (size, changes) => {
+    const map = new Map(
+      Array.from({ length: size }, (_, i) => [[...i.toString(7)].map((digit) => "abcdefg"[digit]).join(""), ""]),
+    );
+    const keys = [...map.keys()].sort();
+    let tree = treeOf(keys, [...map.values()]);
     for (const [kind, from, to, pairs] of changes) {
       if (kind === "set") for (const pair of pairs) map.set(...pair);
       else
@@ -37,7 +53,7 @@ test("a tree acts as a sorted map, and its shape depends on its entries alone", 
           if (kind === "remove" ? held === from : held >= from && held < to) map.delete(held);
       tree =
         kind === "set"
-          ? merge(tree, treeOf(pairs))
+          ? merge(tree, merged(pairs))
           : kind === "remove"
             ? remove(tree, from)
             : removeRange(tree, from, to);
@@ -45,14 +61,15 @@ test("a tree acts as a sorted map, and its shape depends on its entries alone", 
       everyFrom(tree, to, (...pair) => listed.push(pair) > 0);
       expect(listed).toEqual([...map].filter(([held]) => held >= to).sort(([a], [b]) => (a < b ? -1 : 1)));
       expect(get(tree, from)).toBe(map.get(from));
-      expect(equalTrees(tree, treeOf([...map].reverse()))).toBe(true);
+      expect(equalTrees(tree, merged([...map].reverse()))).toBe(true);
+      expect(countBelow(tree, to)).toBe(map.size - listed.length);
     }
   };
-  fc.assert(fc.property(fc.array(change), agrees), { seed: 1, numRuns: 200 });
+  fc.assert(fc.property(fc.constantFrom(0, 0, 40, 2000), fc.array(change), agrees), { seed: 1, numRuns: 100 });
 });
 
 test("trees with one hash and different values are not equal", () => {
-  expect(equalTrees(entry("k", "a"), { ...entry("k", "a"), value: "b" })).toBe(false);
+  expect(equalTrees(entry("k", "a"), leaf("k", "b", hashString("a")))).toBe(false);
 });
 
 test("data acts as an array of bytes across the edges of pages, and equal data has equal pages", () => {
@@ -85,7 +102,7 @@ test("data acts as an array of bytes across the edges of pages, and equal data h
 });
 
 test("a change to a large omap or object copies only a few nodes", () => {
-  const omap = treeOf(Array.from({ length: 30_000 }, (_, i) => [`key${i}`, "v"]));
+  const omap = merged(Array.from({ length: 30_000 }, (_, i) => [`key${i}`, "v"]));
   expect(countNew(omap, merge(omap, entry("key15000x", "w")))).toBeLessThan(100);
   expect(countNew(omap, removeRange(omap, "key1", "key2"))).toBeLessThan(100);
   const data = write(NO_DATA, 0, new Payload("x".repeat(4 << 20)));
