@@ -2,7 +2,8 @@
 
 import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
 import { FAIL, OK } from "../../../../histories/history.ts";
-import { ABSENT, after } from "../../../../histories/tokens.ts";
+import { ABSENT, after, isScalar } from "../../../../histories/tokens.ts";
+import type { Values } from "../../../../histories/values.ts";
 import { type CheckInput, operationName } from "../../../engine/input.ts";
 import type { Census } from "../../../engine/model.ts";
 import { eventKeyAt, isPair, unpairedAt } from "../../../engine/pairs.ts";
@@ -20,6 +21,7 @@ const ROLES = new Map([
   ["dequeue", READS],
   ["enqueue", WRITES],
 ]);
+const RECENT_BITS = 12;
 const MIN_PRUNED = 1 << 16;
 
 /**
@@ -33,6 +35,8 @@ export class ReadBack implements Census {
   private cells = new Numbering();
   private seenBefore = new IntList();
   private unread = new IntList();
+  /** Direct-mapped, for one batch: the tokens of a key and a value, and their cell. It spares most of the hashing. */
+  private readonly recent = new Int32Array(3 << RECENT_BITS);
   private pruneAt = MIN_PRUNED;
 
   result(): ReturnType<Census["result"]> {
@@ -40,14 +44,22 @@ export class ReadBack implements Census {
   }
 
   add(input: CheckInput, ended: ArrayLike<number>, positions: Int32Array): void {
-    const { history, values, operations, options } = input;
+    this.recent.fill(ABSENT);
+    this.count(input, ended, positions);
+    const { count, call, completion, hasRealTime } = input.operations;
+    if (this.cells.size < this.pruneAt || !hasRealTime) return;
+    const open = completion.subarray(0, count).indexOf(-1);
+    this.prune(open < 0 ? Infinity : positions[call[open]!]!);
+  }
+
+  /** They come in the order of their starts or of their ends. Either way, a write began before a later read ended. */
+  private count(input: CheckInput, ended: ArrayLike<number>, positions: Int32Array): void {
+    const { history, values, operations } = input;
     const { call, completion, outcome, hasRealTime } = operations;
     const { tape, f, keyAt, valueAt } = history;
-    const { independent } = options;
+    const independent = input.options.independent ?? false;
     /** Direct-mapped by the token of `f`: that token, and its role. */
     const roles = new Int32Array(2 * ROLE_SLOTS).fill(ABSENT);
-    /** For each write that did not fail: its cell and its invocation. */
-    const writes = new IntList(2 * ended.length);
     for (let i = 0; i < ended.length; i++) {
       const operation = ended[i]!;
       if (outcome[operation] === FAIL) continue;
@@ -58,26 +70,32 @@ export class ReadBack implements Census {
         roles[slot + 1] = ROLES.get(operationName(input, operation)) ?? 0;
       }
       const role = roles[slot + 1]!;
-      const hasRead = (role & READS) !== 0 && outcome[operation] === OK;
-      const event = role === READS && hasRead ? completion[operation]! : start;
-      const key = fingerprintAt(values, independent ? eventKeyAt(history, start, true) : keyAt[start]!);
+      const key = independent ? eventKeyAt(history, start, true) : keyAt[start]!;
+      const event = role === READS && outcome[operation] === OK ? completion[operation]! : start;
       let at = independent ? unpairedAt(history, event, true) : valueAt[event]!;
       // The search refuses such a cas, but may not have come to it yet.
       if (role === (READS | WRITES) && !isPair(tape, at++)) continue;
-      if (hasRead) this.see(this.cellOf(chained(key, fingerprintAt(values, at))), positions[completion[operation]!]!);
+      if (role & READS && outcome[operation] === OK)
+        this.see(this.cellAt(values, key, at), positions[completion[operation]!]!);
       if (!(role & WRITES)) continue;
-      writes.push(this.cellOf(chained(key, fingerprintAt(values, role === WRITES ? at : after(tape, at)))));
-      writes.push(hasRealTime ? positions[start]! : -1);
-    }
-    this.writes += writes.length / 2;
-    for (let at = 0; at < writes.length; at += 2) {
-      const cell = writes.items[at]!;
-      if (this.seenBefore.items[cell]! > writes.items[at + 1]! + 1) this.writesRead++;
+      const cell = this.cellAt(values, key, role === WRITES ? at : after(tape, at));
+      this.writes++;
+      if (this.seenBefore.items[cell]! > (hasRealTime ? positions[start]! + 1 : 0)) this.writesRead++;
       else this.unread.items[cell]!++;
     }
-    if (this.cells.size < this.pruneAt || !hasRealTime) return;
-    const open = completion.subarray(0, operations.count).indexOf(-1);
-    this.prune(open < 0 ? Infinity : positions[call[open]!]!);
+  }
+
+  private cellAt(values: Values, keyAt: number, valueAt: number): number {
+    const { recent } = this;
+    const key = values.history.tape[keyAt]!;
+    const value = values.history.tape[valueAt]!;
+    const slot = 3 * (Math.imul(Math.imul(key, 0x85ebca6b) + value, 0x9e3779b1) >>> (32 - RECENT_BITS));
+    if (recent[slot] === key && recent[slot + 1] === value) return recent[slot + 2]!;
+    const cell = this.cellOf(chained(fingerprintAt(values, keyAt), fingerprintAt(values, valueAt)));
+    recent[slot] = isScalar(key) && isScalar(value) ? key : ABSENT;
+    recent[slot + 1] = value;
+    recent[slot + 2] = cell;
+    return cell;
   }
 
   private cellOf(print: number): number {
@@ -89,7 +107,7 @@ export class ReadBack implements Census {
     return cell;
   }
 
-  /** The writes that are waiting had ended before this read did. */
+  /** The writes that are waiting had begun before this read ended. */
   private see(cell: number, position: number): void {
     this.writesRead += this.unread.items[cell]!;
     this.unread.items[cell] = 0;

@@ -3,7 +3,7 @@
 import { INFO } from "../../../../histories/history.ts";
 import type { CallSource } from "../spec/key-history.ts";
 import type { Call, Machine } from "../spec/spec.ts";
-import { Layer, NEVER, type Node } from "./layer.ts";
+import { type Entry, Layer, NEVER, type Node } from "./layer.ts";
 import { Uncertain } from "./uncertain.ts";
 
 export const WINDOW_LAYERS = 512;
@@ -11,6 +11,7 @@ const SHED_TO_LAYERS = 96;
 const RECENT_LAYERS = 128;
 /** Past this many nodes, layers with nothing left to try are dropped early. */
 const ROOMY_NODES = 50_000;
+const NONE_OPEN: readonly never[] = [];
 
 export class Window<State, Op> {
   /** The furthest layer that any order has reached. */
@@ -108,13 +109,15 @@ export class Window<State, Op> {
   /** Takes in the operations that begin before the next completion. */
   private layerAfter(previous: Layer<State, Op> | undefined, first: Node<State, Op>): Layer<State, Op> {
     const { machine, source } = this;
-    const open = previous ? previous.open.slice(1) : [];
+    let open = previous ? previous.open : NONE_OPEN;
+    // The one that completed is left out by the first copy that is made.
+    let closed = previous ? 1 : 0;
     let taken = previous ? previous.taken : 0;
     for (; taken < source.length; taken++) {
       const call = this.peeked ?? source.callAt(taken);
       this.peeked = undefined;
       if (!call) continue;
-      if (open.length > 0 && call.start > open[0]!.end) {
+      if (open.length > closed && call.start > open[closed]!.end) {
         this.peeked = call;
         break;
       }
@@ -127,12 +130,10 @@ export class Window<State, Op> {
       const readOnly = machine.isReadOnly?.(op) ?? false;
       const overwrites = machine.overwrites?.(op) ?? false;
       const optional = call.start < this.optionalBefore;
-      const entry = { call, op, end, readOnly, overwrites, optional, identity: null };
-      let place = open.length;
-      for (; place > 0 && open[place - 1]!.end > end; place--) open[place] = open[place - 1]!;
-      open[place] = entry;
+      open = withEntry(open, closed, { call, op, end, readOnly, overwrites, optional, identity: null });
+      closed = 0;
     }
-    return new Layer(previous, open, taken, this.uncertain, first);
+    return new Layer(previous, closed > 0 ? open.slice(closed) : open, taken, this.uncertain, first);
   }
 
   private forgetOldLayers(): void {
@@ -163,4 +164,15 @@ export class Window<State, Op> {
     const needed = new Set(pins.map((pin) => all.findLast(({ taken }) => taken <= pin)));
     this.pinned = all.filter((kept) => needed.has(kept));
   }
+}
+
+/** Those of `open` from `first` on, and the entry, in order of `end`. */
+function withEntry<Op>(open: readonly Entry<Op>[], first: number, entry: Entry<Op>): Entry<Op>[] {
+  const all: Entry<Op>[] = new Array(open.length - first + 1);
+  let from = open.length - 1;
+  let to = all.length - 1;
+  while (from >= first && open[from]!.end > entry.end) all[to--] = open[from--]!;
+  all[to--] = entry;
+  while (from >= first) all[to--] = open[from--]!;
+  return all;
 }
