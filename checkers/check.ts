@@ -141,7 +141,7 @@ async function streamFor(
     const named = own ?? (options.model === undefined ? undefined : modelNamed(options.model));
     const values = new Values(start);
     const model = named ?? recogniseModel(MODELS, values, pairOperations(values));
-    if (fits && (await model.checker(options)).sharding?.isByKey) return undefined;
+    if (fits && (await model.checker(options)).sharding?.keysOf) return undefined;
     return await openStream(model, options, { isGuessed: !named, isLive: false, sizes });
   } catch (error) {
     if (error instanceof AlibiError) return undefined;

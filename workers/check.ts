@@ -4,8 +4,9 @@ import { statSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { FITTING_BYTES, prepareCheck, type Reading, streamOrHold, validateOptions } from "../checkers/check.ts";
 import { buildReport } from "../checkers/engine/check.ts";
+import type { Keys } from "../checkers/engine/keys.ts";
 import type { Report } from "../checkers/engine/report.ts";
-import { MIN_SHARDED_OPERATIONS, onlyOperations } from "../checkers/engine/shards.ts";
+import { MIN_SHARDED_OPERATIONS, shardsOfKeys } from "../checkers/engine/shards.ts";
 import { type Tally, tallyOf } from "../checkers/engine/tally.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
@@ -77,24 +78,24 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
   const { sharding } = checker;
   const pays =
     pool.threads > 0 && operations.count >= (pool.threads === 1 ? MIN_OPERATIONS_FOR_TWO : MIN_SHARDED_OPERATIONS);
-  const canTravel = sharding?.isByKey && (!local || local.url !== undefined);
-  const shards = pays && canTravel ? sharding.split(input, (pool.threads + 1) * SHARDS_PER_THREAD) : [];
-  if (shards.length < 2) return buildReport(prepared, checker.check(input));
+  const canTravel = !local || local.url !== undefined;
+  if (!pays || !canTravel || !sharding?.keysOf) return buildReport(prepared, checker.check(input));
 
+  const shards = shardsOfKeys(sharding.keysOf(input), (pool.threads + 1) * SHARDS_PER_THREAD);
   const model = local?.url === undefined ? prepared.model.name : { url: local.url };
   const results: Promise<unknown>[] = [];
   let done = 0;
-  const checkShard = async (members: Int32Array, isForPool: boolean): Promise<unknown> => {
+  const checkShard = async (keys: Keys, isForPool: boolean): Promise<unknown> => {
     const result = isForPool
-      ? await pool.call("checkShard", { model, history, operations, options, members })
-      : sharding!.check({ ...input, operations: onlyOperations(operations, members), progress() {} });
+      ? await pool.call("checkShard", { model, history, operations, options, keys })
+      : sharding.check({ ...input, progress() {} }, keys);
     progress?.("checking keys", ++done / shards.length);
     return result;
   };
   // The pool gets half its share at once, to work on while this thread counts the coverage.
   const headStart = Math.floor((shards.length * pool.threads) / (pool.threads + 1) / 2);
   let tally: Tally | undefined;
-  for (const [place, members] of shards.entries()) {
+  for (const [place, keys] of shards.entries()) {
     try {
       if (place === headStart) tally = tallyOf(checker, input);
     } catch {
@@ -102,9 +103,9 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
     }
     // Results come in meanwhile, which tells who is free.
     await nextTurn();
-    results.push(checkShard(members, place < headStart || pool.wantsWork(shards.length - place - 1)));
+    results.push(checkShard(keys, place < headStart || pool.wantsWork(shards.length - place - 1)));
     // A failure is thrown below, once every shard is under way.
     results.at(-1)!.catch(() => {});
   }
-  return buildReport(prepared, sharding!.join(input, await Promise.all(results)) ?? checker.check(input), tally);
+  return buildReport(prepared, sharding.join(input, await Promise.all(results)) ?? checker.check(input), tally);
 }

@@ -1,6 +1,7 @@
 /** The parts of a check that can be sent to another thread. Each loads its code on first use. */
 
 import type { CheckInput } from "../checkers/engine/input.ts";
+import type { Keys } from "../checkers/engine/keys.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { History } from "../histories/history.ts";
 import { pairOperations } from "../histories/operations.ts";
@@ -12,23 +13,22 @@ interface ShardTask extends Pick<CheckInput, "history" | "options"> {
   readonly model: string | { readonly url: string };
   /** Without these, the history has just the shard's events. */
   readonly operations?: CheckInput["operations"];
-  readonly members?: Int32Array;
+  readonly keys?: Keys;
 }
 
 export const TASKS = {
   readChunk,
 
   /** A shard of a check that has been prepared elsewhere. */
-  async checkShard({ model, history, options, operations: all, members }: ShardTask): Promise<unknown> {
+  async checkShard({ model, history, options, operations, keys }: ShardTask): Promise<unknown> {
     const entry =
       typeof model === "string"
         ? (await import("../checkers/registry.ts")).modelNamed(model)
         : (await (await import("./custom-model.ts")).localModel(new URL(model.url))).entry;
     const { sharding } = await entry.checker(options);
-    const { onlyOperations } = await import("../checkers/engine/shards.ts");
     const values = new Values(history);
-    const operations = all && members ? onlyOperations(all, members) : pairOperations(values);
-    return sharding!.check({ history, values, operations, options, progress() {} });
+    const input = { history, values, operations: operations ?? pairOperations(values), options, progress() {} };
+    return sharding!.check(input, keys);
   },
 
   checkWhole: async ({ history, options }: { history: History; options: CheckOptions }) =>

@@ -1,19 +1,23 @@
 /** Splits a history by key, for the models whose keys are independent objects. */
 
+import { sharedColumn } from "../../histories/columns.ts";
 import { historyWith, OK, type Value } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, mismatchedCompletion, type Operations } from "../../histories/operations.ts";
 import { NULL } from "../../histories/tokens.ts";
 import { Values } from "../../histories/values.ts";
-import { type Groups, groupBy, membersOf } from "../graph/groups.ts";
+import { type Groups, membersOf, startsOf } from "../graph/groups.ts";
 import { IntMap } from "../graph/int-map.ts";
 import type { CheckInput } from "./input.ts";
 import { isPair } from "./pairs.ts";
+import { putRow, ROW } from "./rows.ts";
 
-/** Keys, in order of first use, and their operations. */
+/** Keys, in order of first use, and their operations. Workers can share it. */
 export interface Keys extends Groups {
   /** Where each key is on the tape; 0 for the operations that have none. */
   readonly keyAt: Int32Array;
+  /** One for each of `members`. */
+  readonly rows: Int32Array;
   /** The operations that belong to every key. */
   readonly shared: Int32Array;
 }
@@ -63,7 +67,23 @@ export function splitByKey(input: CheckInput, appliesToEveryKey?: KeyRule["appli
   const { keyAt, keyOf, shared } = numberKeys(input, appliesToEveryKey);
   // Shared operations can contradict each other, so they are checked even where there is no key.
   if (keyAt.length === 0 && shared.length > 0) keyAt.push(0);
-  return { keyAt: Int32Array.from(keyAt), ...groupBy(keyOf, keyAt.length), shared: Int32Array.from(shared) };
+  const starts = startsOf(keyOf, keyAt.length);
+  const members = sharedColumn(Int32Array, starts[keyAt.length]!);
+  const rows = sharedColumn(Int32Array, ROW * members.length);
+  const keys = { keyAt: Int32Array.from(keyAt), starts, members, rows, shared: Int32Array.from(shared) };
+  deal(input, keyOf, keys);
+  return keys;
+}
+
+/** Goes through the history once, in its own order. */
+function deal({ history, operations }: CheckInput, keyOf: Int32Array, { starts, members, rows }: Keys): void {
+  const next = starts.slice();
+  for (let operation = 0; operation < keyOf.length; operation++) {
+    if (keyOf[operation] === EVERY_KEY) continue;
+    const place = next[keyOf[operation]!]!++;
+    members[place] = operation;
+    putRow(rows, place, history, operations, operation);
+  }
 }
 
 /** The same history as one object, whatever `key` its events have. */
@@ -77,14 +97,25 @@ export interface Key {
   readonly key: Value | undefined;
   /** Its operations, ascending. */
   readonly members: Int32Array;
+  /** Theirs, unless some belong to every key. */
+  readonly rows: Int32Array | undefined;
 }
 
 export function* eachKey(values: Values, keys: Keys): Generator<Key> {
   for (const [index, at] of keys.keyAt.entries()) {
-    const own = membersOf(keys, index);
-    const members = keys.shared.length === 0 ? own : Int32Array.from([...own, ...keys.shared]).sort();
-    yield { key: keyValue(values, at), members };
+    const [key, own] = [keyValue(values, at), membersOf(keys, index)];
+    if (keys.shared.length > 0) yield { key, members: withShared(own, keys.shared), rows: undefined };
+    else
+      yield { key, members: own, rows: keys.rows.subarray(ROW * keys.starts[index]!, ROW * keys.starts[index + 1]!) };
   }
+}
+
+/** Both, in a new array, ascending. */
+export function withShared(own: Int32Array, shared: Int32Array): Int32Array {
+  const all = new Int32Array(own.length + shared.length);
+  all.set(own);
+  all.set(shared, own.length);
+  return all.sort();
 }
 
 function pairKeyAt(values: Values, operations: Operations, operation: number): number {

@@ -4,6 +4,7 @@ import type { Value } from "../../histories/history.ts";
 import type { Activity } from "./activity.ts";
 import type { Drawing } from "./drawing.ts";
 import type { CheckInput } from "./input.ts";
+import type { Keys } from "./keys.ts";
 import type { OptionTable } from "./option-types.ts";
 import type { CommonOptions } from "./options.ts";
 import type { Anomaly, Report } from "./report.ts";
@@ -90,12 +91,12 @@ export interface Checker {
 
 /** Results are plain data that JSON can spell. The judgement is that of the checker's `check`, however it was split. */
 export interface Sharding {
-  /** Its keys are always independent, so a history that fits in memory is worth holding for the threads. */
-  readonly isByKey: boolean;
+  /** Only if its keys are always independent. A history that fits in memory is then worth holding for the threads. */
+  keysOf?(input: CheckInput): Keys;
   /** At most `count` shards, each its operations in ascending order. With fewer than two, the history is checked whole. */
   split(input: CheckInput, count: number): readonly Int32Array[];
-  /** The input has one shard's operations. Its history may have only their events. */
-  check(input: CheckInput): unknown;
+  /** Checks a history of one shard's events, or else some of the keys of the whole. */
+  check(input: CheckInput, keys?: Keys): unknown;
   /** The result from a history of one shard's events, given where those are in the whole. */
   relocate(result: unknown, positions: Int32Array): unknown;
   /** The results come in the order of their shards. It gives nothing if only the check of the whole can tell. */

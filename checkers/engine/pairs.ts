@@ -18,7 +18,11 @@ export function eventKeyAt({ tape, keyAt, valueAt }: History, event: number, ind
 
 /** Where the event's value is on the tape, without its key. */
 export function unpairedAt({ tape, valueAt }: History, event: number, independent: boolean | undefined): number {
-  const at = valueAt[event]!;
+  return withoutKeyAt(tape, valueAt[event]!, independent);
+}
+
+/** The same, given where the whole value is. */
+export function withoutKeyAt(tape: Int32Array, at: number, independent: boolean | undefined): number {
   return independent && isPair(tape, at) ? after(tape, at + 1) : at;
 }
 

@@ -2,57 +2,47 @@
 
 import { HistoryBuilder } from "../../histories/builder.ts";
 import { eventName, type History } from "../../histories/history.ts";
-import { type Operations, operationsWith } from "../../histories/operations.ts";
-import { accumulate, groupBy, membersOf } from "../graph/groups.ts";
+import type { Operations } from "../../histories/operations.ts";
+import { groupBy } from "../graph/groups.ts";
+import { type Keys, withShared } from "./keys.ts";
 
 /** A smaller history is checked before another thread has started and warmed up. */
 export const MIN_SHARDED_OPERATIONS = 50_000;
 
-/**
- * Cuts groups of operations, in their order, into at most `count` shards of about the same size. An operation whose
- * group is negative goes into every shard.
- */
-export function shardsOfGroups(groupOf: Int32Array, groupCount: number, count: number): Int32Array[] {
-  const upTo = new Int32Array(groupCount);
-  const shared: number[] = [];
-  for (let operation = 0; operation < groupOf.length; operation++) {
-    if (groupOf[operation]! < 0) shared.push(operation);
-    else upTo[groupOf[operation]!]!++;
+/** Cuts groups, in their order, into at most `count` runs of about the same size: the first of each, and its end. */
+function runsOf(starts: Int32Array, groupCount: number, count: number): [number, number][] {
+  const runs: [number, number][] = [];
+  for (let first = 0, end = 1; end <= groupCount; end++) {
+    if (starts[end]! * count < starts[groupCount]! * (runs.length + 1)) continue;
+    runs.push([first, end]);
+    first = end;
   }
-  accumulate(upTo);
-  const shardOf = new Int32Array(groupCount);
-  let shards = 0;
-  for (let group = 0; group < groupCount; group++) {
-    shardOf[group] = shards;
-    if (upTo[group]! * count >= upTo[groupCount - 1]! * (shards + 1)) shards++;
-  }
-  const ofOperation = new Int32Array(groupOf.length);
-  for (let operation = 0; operation < groupOf.length; operation++) {
-    ofOperation[operation] = groupOf[operation]! < 0 ? -1 : shardOf[groupOf[operation]!]!;
-  }
-  const groups = groupBy(ofOperation, shards);
-  return Array.from({ length: shards }, (_, shard) => {
-    const own = membersOf(groups, shard);
-    return shared.length === 0 ? own.slice() : Int32Array.from([...own, ...shared]).sort();
-  });
+  return runs;
 }
 
-/** Some of the operations, numbered afresh, in the same history. */
-export function onlyOperations(operations: Operations, members: Int32Array): Operations {
-  const count = members.length;
-  const [call, completion, session] = [new Int32Array(count), new Int32Array(count), new Int32Array(count)];
-  const outcome = new Uint8Array(count);
-  const lostStarts = new Map<number, number>();
-  for (let place = 0; place < count; place++) {
-    const operation = members[place]!;
-    call[place] = operations.call[operation]!;
-    completion[place] = operations.completion[operation]!;
-    session[place] = operations.session[operation]!;
-    outcome[place] = operations.outcome[operation]!;
-    if (operations.gap >= 0 && operations.lostStarts.has(operation))
-      lostStarts.set(place, operations.lostStarts.get(operation)!);
-  }
-  return operationsWith(operations, { count, call, completion, session, outcome, lostStarts });
+/**
+ * Cuts groups of operations into at most `count` shards, each ascending. An operation whose group is negative goes into
+ * every shard.
+ */
+export function shardsOfGroups(groupOf: Int32Array, groupCount: number, count: number): Int32Array[] {
+  const { starts, members } = groupBy(groupOf, groupCount);
+  const shared = groupBy(
+    groupOf.map((group) => (group < 0 ? 0 : -1)),
+    1,
+  ).members;
+  return runsOf(starts, groupCount, count).map(([first, end]) =>
+    withShared(members.subarray(starts[first], starts[end]), shared),
+  );
+}
+
+/** The same for threads, which read the operations where they are. */
+export function shardsOfKeys(keys: Keys, count: number): Keys[] {
+  const { keyAt, starts } = keys;
+  return runsOf(starts, keyAt.length, count).map(([first, end]) => ({
+    ...keys,
+    keyAt: keyAt.slice(first, end),
+    starts: starts.slice(first, end + 1),
+  }));
 }
 
 /** Where the events of some operations are, ascending. */

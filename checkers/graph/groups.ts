@@ -16,6 +16,14 @@ export function groupBy(groupOf: Int32Array, groupCount: number): Groups {
   return { starts, members };
 }
 
+/** The `starts` that `groupBy` would give. */
+export function startsOf(groupOf: Int32Array, groupCount: number): Int32Array {
+  const starts = new Int32Array(groupCount + 1);
+  for (let item = 0; item < groupOf.length; item++) if (groupOf[item]! >= 0) starts[groupOf[item]! + 1]!++;
+  accumulate(starts);
+  return starts;
+}
+
 /** Replaces each count by the sum up to it. */
 export function accumulate(counts: Int32Array): void {
   for (let at = 1; at < counts.length; at++) counts[at]! += counts[at - 1]!;

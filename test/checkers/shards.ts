@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { buildReport } from "../../checkers/engine/check.ts";
 import { inputOf } from "../../checkers/engine/input.ts";
-import { onlyEvents, onlyOperations, positionsOf } from "../../checkers/engine/shards.ts";
+import { onlyEvents, positionsOf, shardsOfKeys } from "../../checkers/engine/shards.ts";
 import { parseExactJson } from "../../histories/exact-json.ts";
 import { toJson } from "../../histories/json.ts";
 import { pairOperations } from "../../histories/operations.ts";
@@ -14,8 +14,7 @@ export function expectSameInShards(prepared) {
   const { sharding } = checker;
   const shards = sharding?.split(input, 3) ?? [];
   if (shards.length < 2) return false;
-  const onThread = (members) =>
-    structuredClone(sharding.check({ ...input, operations: onlyOperations(input.operations, members) }));
+  const onThread = (keys) => structuredClone(sharding.check(input, keys));
   const inQueue = (members) => {
     const positions = positionsOf(input.operations, members);
     const values = new Values(unpackEvents(packEvents(onlyEvents(input.history, positions))));
@@ -23,9 +22,9 @@ export function expectSameInShards(prepared) {
     return sharding.relocate(parseExactJson(toJson(result)), positions);
   };
   const whole = toJson(buildReport(prepared, checker.check(input)));
-  const joined = (input.operations.gap < 0 ? [onThread, inQueue] : [onThread]).map((way) =>
-    sharding.join(input, shards.map(way)),
-  );
+  const joined = [];
+  if (sharding.keysOf) joined.push(sharding.join(input, shardsOfKeys(sharding.keysOf(input), 3).map(onThread)));
+  if (input.operations.gap < 0) joined.push(sharding.join(input, shards.map(inQueue)));
   for (const judgement of joined) if (judgement) expect(toJson(buildReport(prepared, judgement))).toBe(whole);
   return joined.every(Boolean);
 }

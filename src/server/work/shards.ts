@@ -52,7 +52,7 @@ export async function joinRun(
 async function splitOf({ extent: { events }, bytes, options, count }: StoredSplit, read: () => Promise<History>) {
   try {
     const { sharding } = await modelNamed(options.model!).checker(options);
-    const isHeld = events <= WINDOW_SIZES.short || (sharding?.isByKey && bytes <= FITTING_BYTES);
+    const isHeld = events <= WINDOW_SIZES.short || (sharding?.keysOf && bytes <= FITTING_BYTES);
     if (!sharding || !isHeld || events < MIN_SHARDED_OPERATIONS) return undefined;
     const prepared = await prepareCheck(await read(), options);
     const { operations } = prepared.input;

@@ -57,12 +57,12 @@ export function linearizableChecker<State, Op>(specFor: SpecFor<State, Op>): Lin
     },
     check: (input) => judge(input, [checkKeys(specFor(input.options), input, keysOf(input))]),
     sharding: {
-      isByKey: true,
+      keysOf,
       split(input, count) {
         const { keyOf, keyAt } = numberKeys(input, specFor(input.options).appliesToEveryKey);
         return shardsOfGroups(keyOf, keyAt.length, count);
       },
-      check: (input) => checkKeys(specFor(input.options), input, keysOf(input)),
+      check: (input, keys = keysOf(input)) => checkKeys(specFor(input.options), input, keys),
       relocate: (result, positions) => relocated(result as Findings, positions),
       join: (input, results) => judge(input, results as Findings[]),
     },
@@ -89,8 +89,8 @@ function* historiesOf<State, Op>(model: Spec<State, Op>, input: CheckInput, keys
   const reader = new CallReader(model, values, operations, options.independent);
   // What is missing could explain anything that follows, and a later completion may not even be its invocation's.
   const limit = (operations.gap < 0 ? input.history.length : operations.gap) - 1;
-  for (const { key, members } of eachKey(values, keys)) {
-    const history = new KeyHistory(reader, members, limit);
+  for (const { key, members, rows } of eachKey(values, keys)) {
+    const history = new KeyHistory(reader, members, limit, rows);
     yield { key, history, budget: budgetFor(history.length, options.maxSteps) };
   }
 }

@@ -2,9 +2,20 @@
 
 import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import type { Operations } from "../../../../histories/operations.ts";
-import { PREFETCHED, prefetchOperations } from "../../../../histories/prefetch.ts";
 import type { Values } from "../../../../histories/values.ts";
-import { unpairedAt } from "../../../engine/pairs.ts";
+import { withoutKeyAt } from "../../../engine/pairs.ts";
+import {
+  ANSWERED_AT,
+  ASKED_AT,
+  CALL,
+  COMPLETION,
+  F,
+  OUTCOME,
+  PREFETCHED,
+  prefetchRows,
+  putRow,
+  ROW,
+} from "../../../engine/rows.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { saysMismatch } from "./recorded.ts";
 import type { Call, Recorded, Spec } from "./spec.ts";
@@ -21,6 +32,7 @@ export class CallReader<Op> implements Recorded {
   resultAt = 0;
   private readonly model: Pick<Spec<unknown, Op>, "parse">;
   private readonly independent: boolean;
+  private readonly rows = new Int32Array(PREFETCHED * ROW);
 
   constructor(model: Pick<Spec<unknown, Op>, "parse">, values: Values, operations: Operations, independent = false) {
     this.model = model;
@@ -29,13 +41,17 @@ export class CallReader<Op> implements Recorded {
     this.independent = independent;
   }
 
-  prefetch(members: ArrayLike<number>, start: number): void {
-    prefetchOperations(this.values.history, this.operations, members, start);
+  /** Makes the next `PREFETCHED` of `members` quick to read. */
+  prefetch(members: ArrayLike<number>, first: number, rows: Int32Array | undefined): void {
+    const { history } = this.values;
+    const count = Math.min(PREFETCHED, members.length - first);
+    if (!rows) for (let i = 0; i < count; i++) putRow(this.rows, i, history, this.operations, members[first + i]!);
+    prefetchRows(history, rows ?? this.rows, rows ? first : 0, count);
   }
 
-  /** The operation as the prefix that ends with the event `limit` knows it. */
-  read(operation: number, limit: number): Call<Op> | undefined {
-    const op = this.parse(operation, limit);
+  /** The operation as the prefix that ends with the event `limit` knows it. Its row may be given. */
+  read(operation: number, limit: number, rows?: Int32Array, place = 0): Call<Op> | undefined {
+    const op = rows ? this.parseRow(rows, place * ROW, limit) : this.parse(operation, limit);
     return op === undefined
       ? undefined
       : { op, operation, outcome: this.outcome, start: this.call, end: this.completion };
@@ -43,17 +59,21 @@ export class CallReader<Op> implements Recorded {
 
   /** It leaves the operation's events and outcome in this reader's fields. */
   parse(operation: number, limit: number): Op | undefined {
-    const { values, operations } = this;
-    const start = operations.call[operation]!;
-    const completion = operations.completion[operation]!;
-    const outcome = completion > limit ? INFO : (operations.outcome[operation] as Recorded["outcome"]);
-    const end = outcome === INFO ? -1 : completion;
-    this.f = values.name(values.history.f[start]!);
+    putRow(this.rows, 0, this.values.history, this.operations, operation);
+    return this.parseRow(this.rows, 0, limit);
+  }
+
+  private parseRow(rows: Int32Array, at: number, limit: number): Op | undefined {
+    const { values, independent } = this;
+    const { tape } = values.history;
+    const completion = rows[at + COMPLETION]!;
+    const outcome = completion > limit ? INFO : (rows[at + OUTCOME] as Recorded["outcome"]);
+    this.f = values.name(rows[at + F]!);
     this.outcome = outcome;
-    this.call = start;
-    this.completion = end;
-    this.argumentAt = unpairedAt(values.history, start, this.independent);
-    this.resultAt = outcome === OK ? unpairedAt(values.history, end, this.independent) : this.argumentAt;
+    this.call = rows[at + CALL]!;
+    this.completion = outcome === INFO ? -1 : completion;
+    this.argumentAt = withoutKeyAt(tape, rows[at + ASKED_AT]!, independent);
+    this.resultAt = outcome === OK ? withoutKeyAt(tape, rows[at + ANSWERED_AT]!, independent) : this.argumentAt;
     return this.model.parse(this);
   }
 }
@@ -67,13 +87,16 @@ export class KeyHistory<Op> implements CallSource<Op> {
   length = 0;
   /** As for a `CallSource`. Only a live check drops operations. */
   horizon = -1;
+  /** Those of `members`, where they have been put together. */
+  private readonly rows: Int32Array | undefined;
   /** How many are known to parse. */
   private parsed = 0;
   /** By index, the operations parsed so far with their final outcomes; null for one that has no bearing. */
   private memo: (Call<Op> | null | undefined)[] | undefined;
 
-  constructor(reader: CallReader<Op>, members: ArrayLike<number>, limit: number) {
+  constructor(reader: CallReader<Op>, members: ArrayLike<number>, limit: number, rows?: Int32Array) {
     this.reader = reader;
+    this.rows = rows;
     this.members = members;
     this.setLimit(limit);
   }
@@ -86,7 +109,7 @@ export class KeyHistory<Op> implements CallSource<Op> {
   }
 
   prefix(limit: number): KeyHistory<Op> {
-    const prefix = new KeyHistory(this.reader, this.members, limit);
+    const prefix = new KeyHistory(this.reader, this.members, limit, this.rows);
     prefix.memo = this.memo;
     return prefix;
   }
@@ -99,11 +122,11 @@ export class KeyHistory<Op> implements CallSource<Op> {
   }
 
   callAt(index: number): Call<Op> | undefined {
-    const { memo, reader, limit } = this;
+    const { memo, reader, limit, rows } = this;
     const operation = this.members[index]!;
-    if (!memo && index % PREFETCHED === 0) reader.prefetch(this.members, index);
-    if (!memo || reader.operations.completion[operation]! > limit) return reader.read(operation, limit);
-    if (memo[index] === undefined) memo[index] = reader.read(operation, limit) ?? null;
+    if (!memo && index % PREFETCHED === 0) reader.prefetch(this.members, index, rows);
+    if (!memo || reader.operations.completion[operation]! > limit) return reader.read(operation, limit, rows, index);
+    if (memo[index] === undefined) memo[index] = reader.read(operation, limit, rows, index) ?? null;
     return memo[index] ?? undefined;
   }
 

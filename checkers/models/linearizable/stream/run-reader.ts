@@ -37,8 +37,8 @@ export class RunReader<Op> extends CallReader<Op> {
     this.local.operations = operations;
   }
 
-  override prefetch(members: ArrayLike<number>, start: number): void {
-    this.local.prefetch(members, start);
+  override prefetch(members: ArrayLike<number>, first: number): void {
+    this.local.prefetch(members, first, undefined);
   }
 
   override read(operation: number, limit: number): Call<Op> | undefined {

@@ -19,7 +19,6 @@ import { type DataType, indexWrites, readTransactions, type Transactions } from 
 
 export function byConnectedKeys(dataType: DataType, check: (input: CheckInput) => Judgement): Sharding {
   return {
-    isByKey: false,
     split(input, count) {
       if (!isLocal(input)) return [];
       const txns = readTransactions(input.values, input.operations, dataType);
