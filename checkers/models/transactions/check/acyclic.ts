@@ -10,29 +10,14 @@ import { startOf } from "../../../../histories/operations.ts";
 import { type DependencyGraph, REALTIME } from "./dependency-graph.ts";
 import type { Transactions } from "./transactions.ts";
 
-export interface TopologicalPass {
-  /** The vertices, in an order that follows the edges. */
-  readonly order: Int32Array;
-  /** By vertex, the latest event at which it or anything that leads to it began. */
-  readonly notBefore: Int32Array;
-}
-
-export function isAcyclic(txns: Transactions, graph: DependencyGraph, mask: number): boolean {
-  return topologicalPass(txns, graph, mask) !== undefined;
-}
-
-/** Kahn's algorithm, on the edges whose kinds are within `mask`. It gives nothing if they have a cycle. */
-export function topologicalPass(
-  { history, operations }: Transactions,
-  graph: DependencyGraph,
-  mask: number,
-): TopologicalPass | undefined {
+/** Kahn's algorithm, on the edges whose kinds are within `mask`. */
+export function isAcyclic({ history, operations }: Transactions, graph: DependencyGraph, mask: number): boolean {
   const { vertexCount, txnCount, to } = graph;
   const { outcome, completion } = operations;
   const { lastEdge, earlierEdge, waitsFor } = linkEdges(graph, mask & ~REALTIME);
+  /** By vertex, the latest event at which anything that leads to it began. */
   const notBefore = new Int32Array(vertexCount);
   const ready = new Int32Array(vertexCount);
-  const order = new Int32Array(vertexCount);
   let placed = 0;
   // Taking transactions in turn keeps the work in one stretch of the history at a time, and so in the cache.
   for (let turn = 0; turn < vertexCount; turn++) {
@@ -42,11 +27,9 @@ export function topologicalPass(
       const vertex = ready[--readyCount]!;
       let time = notBefore[vertex]!;
       waitsFor[vertex] = -1;
-      order[placed] = vertex;
       if (mask & REALTIME && vertex < txnCount) {
-        if (outcome[vertex] === OK && completion[vertex]! < time) return undefined;
+        if (outcome[vertex] === OK && completion[vertex]! < time) return false;
         time = Math.max(time, startOf(history, operations, vertex));
-        notBefore[vertex] = time;
       }
       for (let edge = lastEdge[vertex]!; edge >= 0; edge = earlierEdge[edge]!) {
         const target = to[edge]!;
@@ -55,7 +38,7 @@ export function topologicalPass(
       }
     }
   }
-  return placed === vertexCount ? { order, notBefore } : undefined;
+  return placed === vertexCount;
 }
 
 /** The edges that leave each vertex, as a linked list, and the number that enter it. */

@@ -4,12 +4,12 @@
  */
 
 import { OK } from "../../../../histories/history.ts";
-import { after, isList, payloadOf } from "../../../../histories/tokens.ts";
-import { itemsAt } from "../../../../histories/values.ts";
+import { after } from "../../../../histories/tokens.ts";
 import type { Anomalies } from "../../../engine/report.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import type { ReadFault } from "./explain-reads.ts";
+import { commonLength, elementsOf, longestReadOf, prefixLength, spanOf } from "./list-reads.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { eachRewrite, indexWrites, READ, type Transactions } from "./transactions.ts";
 import { INITIAL, type ListOrders, ReadTracer, UNWRITTEN, type Versions } from "./versions.ts";
@@ -59,14 +59,14 @@ class ListTracer extends ReadTracer {
     const { txns, longest, place } = this;
     const { starts, members } = txns.readsOfKey;
     indexWrites(txns, key, this.writers);
-    const longestRead = this.longestReadOf(key);
+    const longestRead = longestReadOf(txns, key);
     this.longestRead[key] = longestRead;
     longest.length = 0;
     const flaws = longestRead < 0 ? [] : this.resolve(longestRead, longest);
     const ordered = this.recordOrder(key, flaws);
     for (let at = starts[key]!; at < starts[key + 1]!; at++) {
       const read = members[at]!;
-      const length = this.prefixLength(read, longestRead);
+      const length = prefixLength(txns, read, longestRead, longest.length);
       if (length < 0) this.traceStray(key, read, longestRead);
       else {
         this.trace(read, length === 0 ? INITIAL : longest.items[length - 1]!);
@@ -99,19 +99,10 @@ class ListTracer extends ReadTracer {
   }
 
   sameList(read: number, other: number): boolean {
-    return this.commonLength(read, other) === this.elementsOf(read).length && this.span(read) === this.span(other);
-  }
-
-  /** The key's first longest read, or -1. */
-  private longestReadOf(key: number): number {
-    const { starts, members } = this.txns.readsOfKey;
-    let longestRead = -1;
-    for (let at = starts[key]!, longestSpan = -1; at < starts[key + 1]!; at++) {
-      const span = this.span(members[at]!);
-      longestRead += Number(span > longestSpan) * (members[at]! - longestRead);
-      longestSpan = Math.max(longestSpan, span);
-    }
-    return longestRead;
+    return (
+      commonLength(this.txns, read, other) === elementsOf(this.txns, read).length &&
+      spanOf(this.txns.token[read]!) === spanOf(this.txns.token[other]!)
+    );
   }
 
   private reportFlaws(flaws: readonly Flaw[], read: number, length: number): void {
@@ -128,7 +119,7 @@ class ListTracer extends ReadTracer {
     const start = valueAt[read]! + 1;
     let aborted = -1;
     appends.length = 0;
-    for (let at = start, end = start + this.span(read); at < end; at = after(history.tape, at)) {
+    for (let at = start, end = start + spanOf(this.txns.token[read]!); at < end; at = after(history.tape, at)) {
       const write = this.writers.get(values.identity(at));
       if (write < 0) this.noteGarbage(note, at);
       else {
@@ -179,22 +170,6 @@ class ListTracer extends ReadTracer {
     return length;
   }
 
-  /** How many elements the read has, if it is a prefix of the longest. Otherwise -1. */
-  private prefixLength(read: number, longestRead: number): number {
-    const { valueAt, history } = this.txns;
-    const span = this.span(read);
-    if (this.longest.length !== this.span(longestRead)) {
-      // Some elements are lists or maps, so tokens and elements differ in number.
-      const { length } = this.elementsOf(read);
-      return this.commonLength(read, longestRead) === length ? length : -1;
-    }
-    const { tape } = history;
-    const mine = valueAt[read]!;
-    const theirs = valueAt[longestRead]!;
-    for (let i = 1; i <= span; i++) if (tape[mine + i] !== tape[theirs + i]) return -1;
-    return span;
-  }
-
   /** Traces a read that is no prefix of the longest. */
   private traceStray(key: number, read: number, other: number): void {
     const { stray } = this;
@@ -226,10 +201,10 @@ class ListTracer extends ReadTracer {
       agrees = previous < 0 ? before >= 0 : before === this.place[previous];
       for (let i = 0; agrees && i < appended; i++) agrees = this.place[members[end - appended + i]!] === before + i;
     } else {
-      const elements = this.elementsOf(read);
+      const elements = elementsOf(this.txns, read);
       const before = elements.length - appended;
-      agrees = previous < 0 ? before >= 0 : before === this.elementsOf(previous).length;
-      agrees &&= previous < 0 || this.commonLength(read, previous) === before;
+      agrees = previous < 0 ? before >= 0 : before === elementsOf(this.txns, previous).length;
+      agrees &&= previous < 0 || commonLength(this.txns, read, previous) === before;
       for (let i = 0; agrees && i < appended; i++) {
         agrees = values.equal(elements[before + i]!, valueAt[members[end - appended + i]!]!);
       }
@@ -237,29 +212,6 @@ class ListTracer extends ReadTracer {
     if (agrees) return;
     this.report({ type: "internal", read, since: [...members.subarray(first, end)] });
     this.requireOwnWrite(end, (own) => this.source[read] === own);
-  }
-
-  private commonLength(read: number, other: number): number {
-    const { values, valueAt, history } = this.txns;
-    let mine = valueAt[read]! + 1;
-    let theirs = valueAt[other]! + 1;
-    let length = 0;
-    for (const end = mine + Math.min(this.span(read), this.span(other)); mine < end; length++) {
-      if (!values.equal(mine, theirs)) break;
-      mine = after(history.tape, mine);
-      theirs = after(history.tape, theirs);
-    }
-    return length;
-  }
-
-  private elementsOf(read: number): number[] {
-    return itemsAt(this.txns.history.tape, this.txns.valueAt[read]!);
-  }
-
-  /** The number of tokens in the list that a read saw. */
-  private span(read: number): number {
-    const token = this.txns.token[read]!;
-    return isList(token) ? payloadOf(token) : 0;
   }
 }
 

@@ -1,14 +1,14 @@
-/** Finds an order that shows a window to keep a level with real-time order, by the searches that a whole history gets. */
+/** Finds an order that shows a window to keep a level with real-time order. */
 
 import { Anomalies } from "../../../engine/report.ts";
-import { groupBy, membersOf } from "../../../graph/groups.ts";
-import { type TopologicalPass, topologicalPass } from "../check/acyclic.ts";
-import { INFERRED, REALTIME, RW, WR, WW } from "../check/dependency-graph.ts";
+import { membersOf } from "../../../graph/groups.ts";
+import { INFERRED, WW } from "../check/dependency-graph.ts";
 import { Evidence } from "../check/evidence.ts";
 import { Executions } from "../check/executions.ts";
 import { FINAL_WRITE, type Transactions } from "../check/transactions.ts";
 import { WriteOrders } from "../check/write-orders.ts";
 import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { listOrder } from "./list-order.ts";
 
 /** A window's search gets this much, and more for each read and write, so that no batch stalls a run. */
 const BASE_STEPS = 5e6;
@@ -32,6 +32,7 @@ class Alarm extends Anomalies {
  * as `~txn` where it takes its snapshot. Those in `begun` have taken theirs already.
  */
 export function windowOrder(txns: Transactions, snapshots: boolean, begun: readonly number[]): Int32Array | undefined {
+  if (txns.dataType === "list" && !snapshots) return listOrder(txns);
   const alarm = new Alarm();
   const evidence = new Evidence(txns, alarm);
   if (alarm.hasRung) return undefined;
@@ -49,11 +50,7 @@ export function windowOrder(txns: Transactions, snapshots: boolean, begun: reado
     return finding.outcome !== "found" ? undefined : snapshots ? finding.moves() : commitsAmong(finding.moves());
   }
   const graph = evidence.graphWith(DATA_ORDER);
-  const { lists, committed } = evidence.versions;
-  if (lists && !snapshots) {
-    const pass = topologicalPass(txns, graph, WW | WR | RW | REALTIME);
-    return pass && inRealTime(pass, committed, txns.history.length);
-  }
+  const { committed } = evidence.versions;
   for (const [txn, other] of waitingWriters(txns, begun)) if (committed[other]) graph.add(txn, other, WW | INFERRED);
   let order: Int32Array | undefined;
   const onMoves = (moves: Int32Array): void => {
@@ -75,18 +72,6 @@ function* waitingWriters(
         if (role[other]! >= FINAL_WRITE) yield [txn, owner[other]!];
     }
   }
-}
-
-/** Sorting by the latest start that leads to each keeps the dependencies, and adds real time. */
-function inRealTime({ order, notBefore }: TopologicalPass, committed: Uint8Array, events: number): Int32Array {
-  const times = new Int32Array(order.length);
-  for (let place = 0; place < order.length; place++) {
-    const vertex = order[place]!;
-    times[place] = vertex < committed.length && committed[vertex] ? notBefore[vertex]! : -1;
-  }
-  const { members } = groupBy(times, events);
-  for (let i = 0; i < members.length; i++) members[i] = order[members[i]!]!;
-  return members;
 }
 
 /** Each commit follows its begin at once. */
