@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { AtomTable } from "../../histories/atoms.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { parseTime } from "../../histories/time.ts";
-import { read } from "./reading.ts";
+import { eventsOf, read, write } from "./reading.ts";
 
 const digits = (minLength, maxLength) => fc.string({ unit: fc.constantFrom(..."0001459"), minLength, maxLength });
 
@@ -24,6 +24,22 @@ test("a number has the token of its value, however it is spelt", async () => {
   expect([...tape.subarray(valueAt[0] + 1).subarray(0, words.length)]).toEqual(
     words.map((word) => table.number(+word)),
   );
+});
+
+test.each(["jsonl", "edn", "msgpack"])("%s reads a run of integers whatever ends it", async (format) => {
+  const integer = fc.oneof(fc.nat(70), fc.nat(), digits(1, 12).map(Number));
+  const item = fc.oneof({ weight: 20, arbitrary: integer }, fc.constantFrom(-1, 0.5, null, "1", [], [7]));
+  const lists = fc.sample(
+    fc.oneof(...[item, fc.nat(63)].map((each) => fc.array(each, { maxLength: 70, size: "max" }))),
+    { seed: 1, numRuns: 500 },
+  );
+  const events = lists.map((value) => ({ type: "ok", value }));
+  for (const chunkBytes of [Infinity, 37])
+    expect(eventsOf(await read(format, await write(format, historyOf(events)), chunkBytes))).toEqual(events);
+});
+
+test.each(["[1,2,]", "[1,,2]", "[1,02,3]", "[1,2 3]"])("%s is no JSON", async (value) => {
+  await expect(read("jsonl", `{"type":"ok","value":${value}}\n`)).rejects.toMatchObject({ line: 1 });
 });
 
 test("strings have one token exactly when they are equal", () => {

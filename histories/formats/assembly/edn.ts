@@ -10,7 +10,7 @@ import { MAX_NESTING_DEPTH, nestedTooDeep, unexpected } from "./host";
 import { entryAfter, keepName, matchName, nameIn } from "./names";
 import { BACKSLASH, escapedToken, isByte, plainTextEnd, QUOTE } from "./strings";
 import { close, indexOf, isScalar, NULL, push, setTop, top } from "./tape";
-import { addWord, isDigit, isSmallInteger, leadingDigits, scanTime, valueOfDigits } from "./words";
+import { addWord, isDigit, isSmallInteger, leadingDigits, scanIntegerRun, scanTime, valueOfDigits } from "./words";
 
 export { beginEvent, cutAt, endEvent, nextLine } from "./events";
 export * from "./exports";
@@ -111,7 +111,7 @@ export function addField(name: i32, value: i32): void {
 
 /** Passes white space, commas, comments and discarded values. */
 export function skip(at: usize, depth: i32): usize {
-  const next = byteAt(at) === SPACE ? at + 1 : at;
+  const next = byteAt(at) === SPACE ? at + 1 : load<u16>(at) === (COMMA | (SPACE << 8)) ? at + 2 : at;
   return byteAt(next) > COMMA && byteAt(next) !== SEMICOLON ? next : skipMuch(next, depth);
 }
 
@@ -158,6 +158,10 @@ function scanValue(start: usize, depth: i32): usize {
       return stop;
     }
   } else if (byte === OPEN_VECTOR) return scanItems(start, CLOSE_VECTOR, false, depth, 0);
+  else if (load<i32>(start) === (NIL_WORD | (CLOSE_VECTOR << 24))) {
+    push(NULL);
+    return start + 3;
+  }
   return scanOtherValue(start, depth);
 }
 
@@ -177,6 +181,7 @@ function scanItems(opener: usize, closer: i32, isMap: bool, depth: i32, namespac
   if (remembersSets) remembersSets = forgetSets(indexOf(head), depth);
   let count = 0;
   let at = skip(opener + 1, depth);
+  if (!isMap && isDigit(byteAt(at))) at = skip(scanIntegerRun(at, SPACE), depth);
   for (; byteAt(at) !== closer; count++) {
     const byte = byteAt(at);
     if (byte === CLOSE_MAP || byte === CLOSE_VECTOR || byte === CLOSE_LIST) {

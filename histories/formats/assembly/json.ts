@@ -7,7 +7,7 @@ import { MAX_NESTING_DEPTH, nestedTooDeep, unexpected } from "./host";
 import { entryAfter, keepName, matchName, nameIn } from "./names";
 import { BACKSLASH, escapedToken, plainTextEnd, QUOTE } from "./strings";
 import { close, indexOf, NULL, setTop, tape, top } from "./tape";
-import { addWord, isDigit, isSmallInteger, leadingDigits, scanTime, valueOfDigits } from "./words";
+import { addWord, isDigit, isSmallInteger, leadingDigits, scanIntegerRun, scanTime, valueOfDigits } from "./words";
 
 export * from "./exports";
 
@@ -97,7 +97,6 @@ function scanValue(start: usize): usize {
         store<i32>(to, valueOfDigits(at, count));
         to += 4;
         at += count;
-        // The commonest case of all: the next item of a list of small integers.
         if (follower === COMMA && closer === CLOSE_LIST) {
           at++;
           continue;
@@ -120,6 +119,10 @@ function scanValue(start: usize): usize {
         if (closer === CLOSE_MAP) {
           at = scanName(at, to);
           to += 4;
+        } else if (isDigit(byteAt(at))) {
+          setTop(to);
+          at = scanIntegerRun(at, COMMA);
+          to = top;
         }
         continue;
       }

@@ -3,7 +3,7 @@
 import { outOfMemory } from "./host";
 
 /** Each block is followed by room for a load or a store of this many bytes. */
-export const SLACK: usize = 16;
+export const SLACK: usize = 64;
 const PAGE_BITS = 16;
 /** Addresses stay positive as JavaScript reads them. */
 const MAX_BYTES: u64 = 0x7fff0000;

@@ -15,6 +15,7 @@ import {
 } from "./events";
 import { addRareValue, MAX_NESTING_DEPTH, nestedTooDeep } from "./host";
 import { allocate } from "./memory";
+import { entryAfter, keepName, matchName, nameIn } from "./names";
 import { close, FALSE, indexOf, MAX_INLINE_INTEGER, NULL, push, setTop, TRUE, top } from "./tape";
 
 export * from "./exports";
@@ -34,6 +35,8 @@ const FIRST_RECORD = 0x40;
 /** By id, the address of a count and then the tokens of the names; 0 if it has no definition. */
 const RECORDS = memory.data(4 * FIRST_RECORD);
 const NOT_A_COLLECTION: i64 = -1;
+/** The upper three bits of the byte that starts a string of up to 31 bytes. */
+const SHORT_TEXT = 5;
 
 /** The number of events that the enclosing array still owes. */
 export let owed: f64 = 0;
@@ -70,10 +73,11 @@ function scanEvent(): void {
   const record = recordHeader();
   const count = record ? (load<i32>(record) as i64) : mapHeader();
   if (count < 0) notAnEvent();
-  for (let field: i64 = 0; field < count; field++) {
-    if (record) push(nameIn(record, field));
-    else scanScalar();
+  for (let field: i64 = 0, name = NULL; field < count; field++) {
+    if (record) push(nameOfField(record, field));
+    else scanFieldName(entryAfter(name));
     const valueAt = top;
+    name = load<i32>(valueAt - 4);
     if (skipsUndefined()) {
       setTop(valueAt - 4);
       continue;
@@ -84,6 +88,18 @@ function scanEvent(): void {
     closeField(code, valueAt);
   }
   endEvent();
+}
+
+function scanFieldName(expected: usize): void {
+  const start = at;
+  const length = matchName(expected, start);
+  if (length > 0) {
+    take(length);
+    push(nameIn(expected));
+  } else {
+    scanScalar();
+    if (byteAt(start) >> 5 === SHORT_TEXT) keepName(expected, start, at, load<i32>(top - 4));
+  }
 }
 
 function scansTime(): bool {
@@ -112,32 +128,62 @@ function scansTime(): bool {
 function scanValue(depth: i32): void {
   const byte = byteAt(take(1));
   if (byte < FIRST_RECORD) push(byte);
+  else if (byte >> 5 === SHORT_TEXT) addText(byte & 0x1f);
+  else if (byte >> 4 === 9) scanList(byte & 0xf, depth);
+  else if (byte === 0xc0) push(NULL);
+  else if (byte >= 0xcc && byte <= 0xd3) addInteger(integerAfter(byte), byte >= 0xd0);
   else {
     at--;
     scanLargerValue(depth);
   }
 }
 
+function scanList(count: i64, depth: i32): void {
+  if (depth === MAX_NESTING_DEPTH) nestedTooDeep();
+  const head = top;
+  push(0);
+  let left = count;
+  while (left > 0 && byteAt(at) < FIRST_RECORD) left -= scanTinyIntegers(left);
+  for (; left > 0; left--) scanValue(depth + 1);
+  close(head, top, false);
+}
+
+/** Each is one byte, so up to sixteen are widened to tokens at once. Returns how many it took. */
+function scanTinyIntegers(most: i64): i64 {
+  const bytes = v128.load(at);
+  const count = min<i64>(most, ctz<i32>(i8x16.bitmask(i8x16.ge_u(bytes, i8x16.splat(FIRST_RECORD as i8))) | 0x10000));
+  const start = take(count);
+  v128.store(top, i32x4.extend_low_i16x8_u(v128.load8x8_u(start)));
+  v128.store(top, i32x4.extend_high_i16x8_u(v128.load8x8_u(start)), 16);
+  v128.store(top, i32x4.extend_low_i16x8_u(v128.load8x8_u(start, 8)), 32);
+  v128.store(top, i32x4.extend_high_i16x8_u(v128.load8x8_u(start, 8)), 48);
+  setTop(top + 4 * (count as usize));
+  return count;
+}
+
 function scanLargerValue(depth: i32): void {
   const items = listHeader();
-  const record = items < 0 ? recordHeader() : 0;
-  const entries = items >= 0 ? NOT_A_COLLECTION : record ? (load<i32>(record) as i64) : mapHeader();
-  if (items < 0 && entries < 0) {
+  if (items >= 0) {
+    scanList(items, depth);
+    return;
+  }
+  const record = recordHeader();
+  const entries = record ? (load<i32>(record) as i64) : mapHeader();
+  if (entries < 0) {
     scanScalar();
     return;
   }
   if (depth === MAX_NESTING_DEPTH) nestedTooDeep();
   const head = top;
   push(0);
-  for (let item: i64 = 0; item < items; item++) scanValue(depth + 1);
   for (let entry: i64 = 0; entry < entries; entry++) {
     const keyAt = top;
-    if (record) push(nameIn(record, entry));
+    if (record) push(nameOfField(record, entry));
     else scanValue(depth + 1);
     if (skipsUndefined()) setTop(keyAt);
     else scanValue(depth + 1);
   }
-  close(head, top, items < 0);
+  close(head, top, true);
 }
 
 function listHeader(): i64 {
@@ -177,7 +223,7 @@ function scanDefinition(): usize {
   return load<usize>(RECORDS + 4 * id);
 }
 
-function nameIn(record: usize, field: i64): i32 {
+function nameOfField(record: usize, field: i64): i32 {
   return load<i32>(record + 4 * (field as usize), 4);
 }
 
@@ -191,7 +237,7 @@ function skipsUndefined(): bool {
 function scanScalar(): void {
   const start = take(1);
   const byte = byteAt(start);
-  if (byte >> 5 === 5) addText(byte & 0x1f);
+  if (byte >> 5 === SHORT_TEXT) addText(byte & 0x1f);
   else if (byte < 0x80) push(byte);
   else if (byte >= 0xcc && byte <= 0xd3) addInteger(integerAfter(byte), byte >= 0xd0);
   else if (byte === 0xc0) push(NULL);

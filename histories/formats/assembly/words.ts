@@ -3,7 +3,8 @@
 import { intern, NUMBER } from "./atoms";
 import { closeTime } from "./events";
 import { addRareValue, MAX_NUMBER_LENGTH, numberTooLong } from "./host";
-import { FALSE, MAX_INLINE_INTEGER, push, TRUE } from "./tape";
+import { isByte } from "./strings";
+import { FALSE, MAX_INLINE_INTEGER, push, setTop, TRUE, top } from "./tape";
 
 const MINUS = 0x2d;
 const POINT = 0x2e;
@@ -39,6 +40,37 @@ export function valueOfDigits(at: usize, count: usize): i32 {
 export function isSmallInteger(at: usize, count: usize): bool {
   // No branch depends on the count, which the processor cannot foresee.
   return (i32(count - 1 < 7) & (i32(count === 1) | i32(load<u8>(at) !== ZERO))) !== 0;
+}
+
+/**
+ * Puts on the tape the small integers from `start` on, for as long as each is followed by `separator` and no more, and
+ * returns where the next item starts. The separators of 32 bytes are found at once, so no number waits for the one before.
+ */
+export function scanIntegerRun(start: usize, separator: i32): usize {
+  let to = top;
+  let at = start;
+  while (true) {
+    const block = at;
+    const low = v128.load(block);
+    const high = v128.load(block, 16);
+    const separators = i8x16.bitmask(isByte(low, separator)) | (i8x16.bitmask(isByte(high, separator)) << 16);
+    const others = ~(separators | digitsAmong(low) | (digitsAmong(high) << 16));
+    // Those before the first byte that is neither.
+    for (let ends = separators & (others - 1) & ~others; ends !== 0; ends &= ends - 1) {
+      const count = block + ctz<i32>(ends) - at;
+      if (!isSmallInteger(at, count)) break;
+      store<i32>(to, valueOfDigits(at, count));
+      to += 4;
+      at += count + 1;
+    }
+    if (others !== 0 || at === block) break;
+  }
+  setTop(to);
+  return at;
+}
+
+function digitsAmong(bytes: v128): i32 {
+  return i8x16.bitmask(i8x16.lt_u(i8x16.sub(bytes, i8x16.splat(ZERO as i8)), i8x16.splat(10)));
 }
 
 /** Closes the `time` field if it is a plain integer, and returns where it ends; otherwise returns 0. */
