@@ -8,7 +8,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { openingOf } from "../histories/atoms.ts";
 import type { FormatName } from "../histories/formats/formats.ts";
-import type { History } from "../histories/history.ts";
+import { type History, historyWith } from "../histories/history.ts";
 import type { HistoryReader, Taker } from "../histories/io/reader.ts";
 import { bytesIn, type Chunk, type ChunkInput, readChunk } from "./chunk.ts";
 import type { Pool } from "./pool.ts";
@@ -103,7 +103,8 @@ export class Chunks {
     const { reader, spares } = this;
     const chunk = await pending;
     if (chunk && reader.settled && reader.scanner.state === state && !reader.scanner.definitions) {
-      await reader.join(chunk.history, this.take);
+      // What comes from another thread has a hidden class of its own.
+      await reader.join(historyWith(chunk.history, {}), this.take);
       reader.scanner.line += chunk.newlines;
       reader.scanner.state = chunk.state;
       this.missesInARow = 0;

@@ -3,7 +3,16 @@
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
-import { type ArgumentOf, type Methods, type ResultOf, replyTo, resultOf, type Task, transfersOf } from "./calls.ts";
+import {
+  type ArgumentOf,
+  type Caller,
+  type Methods,
+  type ResultOf,
+  replyTo,
+  resultOf,
+  type Task,
+  transfersOf,
+} from "./calls.ts";
 import { threadEntry } from "./entry.ts";
 import type { Tasks } from "./tasks.ts";
 import { SHORT_CHECK } from "./tuning.ts";
@@ -21,6 +30,12 @@ export interface PoolSettings {
 /** A thread has its next tasks at hand while the caller is busy with one of its own. */
 const FOR_CHECKS: PoolSettings = { entry: "workers/worker", tasksPerThread: 3, queuedPerThread: 16 };
 
+/** A thread that runs already, and would be idle. It takes its share of one kind of task, which may spare starting another. */
+export interface Volunteer<Api extends Methods<Api>> {
+  readonly task: keyof Api;
+  readonly caller: Caller<Api>;
+}
+
 export class Pool<Api extends Methods<Api> = Tasks> {
   /** Besides the caller's own. With 0, that does all the work. */
   readonly threads: number;
@@ -29,20 +44,27 @@ export class Pool<Api extends Methods<Api> = Tasks> {
   private readonly settings: PoolSettings;
   private piscina: Piscina | undefined;
   private unfinished = 0;
+  private readonly volunteer: Volunteer<Api> | undefined;
+  private volunteered = 0;
 
-  constructor(threads = availableParallelism() - 1, settings = FOR_CHECKS) {
+  constructor(threads = availableParallelism() - 1, settings = FOR_CHECKS, volunteer?: Volunteer<Api>) {
     this.threads = threads;
     this.settings = settings;
+    this.volunteer = volunteer;
   }
 
   /** A thread that dies is replaced, and its tasks reject with Node's own error. */
   async call<Name extends keyof Api>(name: Name, argument: ArgumentOf<Api, Name>): Promise<ResultOf<Api, Name>> {
-    this.piscina ??= this.start();
+    const isVolunteered = name === this.volunteer?.task && this.volunteered * this.threads <= this.unfinished;
     this.unfinished++;
+    this.volunteered += Number(isVolunteered);
     try {
+      if (isVolunteered) return await this.volunteer!.caller.call(name, argument);
+      this.piscina ??= this.start();
       return resultOf(await this.piscina.run({ name, argument }, { transferList: transfersOf(argument) as never }));
     } finally {
       this.unfinished--;
+      this.volunteered -= Number(isVolunteered);
       this.isWarm = true;
     }
   }

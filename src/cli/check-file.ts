@@ -7,7 +7,8 @@ import type { CheckOptions } from "../../checkers/options.ts";
 import type { History } from "../../histories/history.ts";
 import { toJson } from "../../histories/json.ts";
 import { checkFileOn } from "../../workers/check.ts";
-import { Pool } from "../../workers/pool.ts";
+import { Pool, type Volunteer } from "../../workers/pool.ts";
+import type { Tasks } from "../../workers/tasks.ts";
 import { saveText } from "./files.ts";
 import { modelAtPath } from "./own-model.ts";
 import { ProgressLine } from "./progress.ts";
@@ -23,7 +24,10 @@ export interface CheckTask {
 }
 
 /** `html` is the report's part of a page. */
-export async function checkFile(task: CheckTask): Promise<{ report: Report; html?: string }> {
+export async function checkFile(
+  task: CheckTask,
+  volunteer?: Volunteer<Tasks>,
+): Promise<{ report: Report; html?: string }> {
   const { file, format, options, certificate } = task;
   const line = new ProgressLine(file);
   const check = { path: file, format, options, local: await modelAtPath(options.model), progress: line.show };
@@ -32,7 +36,7 @@ export async function checkFile(task: CheckTask): Promise<{ report: Report; html
     history = read;
   };
   const onHistory = certificate !== undefined || task.draws ? hold : undefined;
-  const pool = new Pool(task.workers);
+  const pool = new Pool(task.workers, undefined, volunteer);
   const report = await checkFileOn(pool, { ...check, onHistory }).finally(() => {
     line.clear();
     return pool.close();

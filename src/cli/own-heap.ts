@@ -9,6 +9,8 @@ import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { FITTING_BYTES } from "../../checkers/check.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
+import { answerCalls, Caller } from "../../workers/calls.ts";
+import { readChunk } from "../../workers/chunk.ts";
 import { threadEntry } from "../../workers/entry.ts";
 import { AMPLE_HEAP_BYTES, LONG_CHECK, SHORT_CHECK } from "../../workers/tuning.ts";
 import { WORK, type Work } from "./work.ts";
@@ -28,9 +30,17 @@ export async function inOwnHeap<Name extends keyof Work>(
   for (const flag of tuning?.flags ?? []) setFlagsFromString(flag);
   if (tuning && heapBytes >= HEAP_PER_BYTE * bytes) return WORK[name](task as never) as never;
 
-  const [{ Worker }, { Caller }] = await Promise.all([import("node:worker_threads"), import("../../workers/calls.ts")]);
+  const { MessageChannel, Worker } = await import("node:worker_threads");
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
-  const thread = new Worker(new URL(filename), { execArgv, resourceLimits: tuning?.limits });
+  // This thread has nothing else to do, and a chunk cannot fill an ample heap.
+  const reading = tuning && new MessageChannel();
+  if (reading) answerCalls(reading.port1, { readChunk });
+  const thread = new Worker(new URL(filename), {
+    execArgv,
+    resourceLimits: tuning?.limits,
+    workerData: reading?.port2,
+    transferList: reading ? [reading.port2] : [],
+  });
   const gone = once(thread, "exit").then(
     () => new Error("its thread ended early"),
     (error: Error) => error,

@@ -1,13 +1,25 @@
 /** The entry point of the thread that does a command's work. */
 
-import { parentPort } from "node:worker_threads";
-import { answerCalls } from "../../workers/calls.ts";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { answerCalls, Caller } from "../../workers/calls.ts";
+import type { Volunteer } from "../../workers/pool.ts";
+import type { Tasks } from "../../workers/tasks.ts";
 import { WORK } from "./work.ts";
+
+/** The main thread, if that reads chunks. It outlives this one. */
+const reader: MessagePort | undefined = workerData;
+const volunteer: Volunteer<Tasks> | undefined = reader && {
+  task: "readChunk",
+  caller: new Caller(reader, new Promise(() => {})),
+};
 
 /** The thread is ended once it has answered, so what a user's model printed must have left it by then. */
 function flushed(): Promise<unknown> {
   return Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
 }
 
-const calls = Object.entries(WORK).map(([name, work]) => [name, (task: never) => work(task).finally(flushed)]);
+const calls = Object.entries(WORK).map(([name, work]) => [
+  name,
+  (task: never) => work(task, volunteer).finally(flushed),
+]);
 answerCalls(parentPort!, Object.fromEntries(calls) as typeof WORK);

@@ -7,12 +7,17 @@ import { checkHistory } from "../../checkers/check.ts";
 import { toJson } from "../../histories/json.ts";
 import { historyOf } from "../../histories/objects.ts";
 import { simulate } from "../../src/index.ts";
+import { answerCalls, Caller } from "../../workers/calls.ts";
+import { readChunk } from "../../workers/chunk.ts";
 import { Pool } from "../../workers/pool.ts";
 import { readHistory } from "../../workers/read.ts";
 import { eventsOf, write } from "../histories/reading.ts";
 
-const pools = [0, 1, 3].map((threads) => new Pool(threads));
-afterAll(() => Promise.all(pools.map((pool) => pool.close())));
+const { port1, port2 } = new MessageChannel();
+answerCalls(port1, { readChunk });
+const volunteer = { task: "readChunk", caller: new Caller(port2, new Promise(() => {})) };
+const pools = [new Pool(0), new Pool(1), new Pool(1, undefined, volunteer), new Pool(3, undefined, volunteer)];
+afterAll(() => Promise.all([port1.close(), ...pools.map((pool) => pool.close())]));
 
 const folder = mkdtempSync(join(tmpdir(), "alibi-test-"));
 afterAll(() => rmSync(folder, { recursive: true }));
