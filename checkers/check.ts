@@ -89,7 +89,9 @@ async function streamIfLong(
     } else if (weight <= short) {
       while (weight <= short && weighed < events.length) weight += weightOf(events, weighed++);
       if (weight <= short && weight <= Math.max(margin, share * SEEMS_LONG * short)) return false;
-      stream = await streamFor(historyWith(events, { length: weighed }), options, { own, sizes, fits });
+      const start = historyWith(events, { length: weighed });
+      stream = await streamFor(start, options, { own, sizes, fits });
+      if (stream && !own) await rehearse(start, options, sizes);
       stream?.push(events);
       // These events are all still in hand, so they need not be read again.
       if (stream?.needsWhole) stream = undefined;
@@ -147,6 +149,16 @@ async function streamFor(
     if (error instanceof AlibiError) return undefined;
     throw error;
   }
+}
+
+/**
+ * Streams a few tiny windows, and drops the result. In a first window of full size, V8 compiles each loop before it has
+ * seen the code after it, and then all over again. That costs a fifth of a second.
+ */
+async function rehearse(start: History, options: CheckOptions, { short, batch, margin }: WindowSizes): Promise<void> {
+  const sizes = { short, batch: Math.ceil(batch / 128), margin: Math.ceil(margin / 8) };
+  const stream = await streamFor(start, options, { sizes });
+  stream?.push(historyWith(start, { length: Math.min(start.length, batch >> 3) }));
 }
 
 /** Refuses what can be refused without a history, so that a typing mistake does not wait for a long read. */
