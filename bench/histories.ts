@@ -20,17 +20,23 @@ import { flagOf } from "../checkers/engine/option-types.ts";
 import type { SimulateOptions } from "../src/simulator/options.ts";
 import { SPELLINGS, type Spelling } from "./spellings.ts";
 
-export const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+export const CLI = join(ROOT, "dist/cli.js");
 export const CACHE = join(tmpdir(), "alibi-benchmark");
 
-/** A changed simulator must not be served its old files, so its source is part of their names. */
-const simulator = fileURLToPath(new URL("../src/simulator", import.meta.url));
-const source = (readdirSync(simulator, { recursive: true }) as string[])
-  .filter((name) => name.endsWith(".ts"))
-  .sort()
-  .map((name) => readFileSync(join(simulator, name), "utf8"))
+/** A changed simulator, workload or store must not be served its old files, so their source is part of the names. */
+const source = [...sourcesIn("src/simulator"), ...sourcesIn("checkers").filter((path) => path.includes("simulation"))]
+  .map((path) => readFileSync(join(ROOT, path), "utf8"))
   .join();
 const spellings = readFileSync(new URL("spellings.ts", import.meta.url));
+
+function sourcesIn(folder: string): string[] {
+  const names = readdirSync(join(ROOT, folder), { recursive: true }) as string[];
+  return names
+    .filter((name) => name.endsWith(".ts"))
+    .sort()
+    .map((name) => join(folder, name));
+}
 
 export function historyFile(options: SimulateOptions, format: string): string {
   const flags = Object.entries(options).map(([name, value]) => flagOf(name) + (value === true ? "" : `=${value}`));
