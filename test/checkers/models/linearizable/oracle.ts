@@ -131,6 +131,8 @@ function callsOf(events) {
 
 function after(spec, state, call) {
   const done = spec.apply(state, call.op);
+  // An order has the uncertain operations that took effect, and so none that found the queue empty.
+  if (call.type === "info" && call.op.f === "dequeue" && state.length === 0) return undefined;
   if (call.type === "mismatch") return done ? undefined : [state];
   return done && (call.type === "info" || JSON.stringify(done[1]) === JSON.stringify(call.result)) ? done : undefined;
 }

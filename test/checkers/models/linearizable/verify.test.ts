@@ -103,6 +103,24 @@ describe("a stale read", () => {
   });
 });
 
+test("an order may hold a timed-out dequeue only where it takes an element", async () => {
+  const events = story(
+    "0 dequeue; 0 info; 1 enqueue 1; 1 ok 1; 1 enqueue 2; 1 ok 2; 1 dequeue; 1 ok 2; 2 dequeue; 2 info",
+  );
+  const options = { model: "fifo-queue" };
+  const file = await certified(events, options, await verified(events, options));
+  const verdictOf = async (order) => (await verify(events, { ...file, certificate: [{ order }] })).verdict;
+  for (const [order, isLegal] of [
+    [[2, 0, 4, 6], true],
+    [[2, 0, 4, 6, 8], false],
+  ]) {
+    expect([await verdictOf(order), isLegalOrder(SPECS["fifo-queue"], events, order)]).toEqual([
+      isLegal ? "verified" : "refused",
+      isLegal,
+    ]);
+  }
+});
+
 test("a check that gives up on the first bad event says what it knows, and blames no bystander", async () => {
   const later = "; 0 write 1; 0 ok; 0 read; 0 ok 1".repeat(5);
   const events = story(
