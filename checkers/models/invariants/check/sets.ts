@@ -25,19 +25,13 @@ export const set = invariantChecker({
     const final = reads.at(-1);
     if (final === undefined) return findings.doubt(NEVER_READ);
 
-    const isLost = lostFromFinalReads(subject, elements, findings);
     const present = new Uint8Array(elements.count);
     /** By element, a read that held it: one that ended before the last began, where there is one. */
     const seenBy = new Int32Array(elements.count).fill(-1);
-    for (const read of reads) {
-      const isEarlier = subject.precedes(read, final);
-      for (const at of subject.itemsAt(read, subject.resultAt(read))) {
-        const element = elements.returned(read, at, findings);
-        if (element < 0) continue;
-        if (read === final) present[element] = 1;
-        else if (isEarlier || seenBy[element]! < 0) seenBy[element] = read;
-      }
-    }
+    const { isLost } = judgeFinalReads(subject, elements, reads, findings, (element, read) => {
+      if (read === final) present[element] = 1;
+      else if (seenBy[element]! < 0 || subject.precedes(read, final)) seenBy[element] = read;
+    });
     for (let element = 0; element < elements.count; element++) {
       const add = elements.acknowledged[element]!;
       const proofs = [add, seenBy[element]!].filter((operation) => operation >= 0);
@@ -150,6 +144,7 @@ function judgeFinalReads(
   elements: Elements,
   reads: readonly number[],
   findings: Findings,
+  onSight?: (element: number, read: number) => void,
 ): { known: Int32Array; isLost: Uint8Array } {
   const known = elements.acknowledged.slice(0, elements.count);
   const lastHeldBy = new Int32Array(elements.count).fill(-1);
@@ -168,6 +163,7 @@ function judgeFinalReads(
     for (const at of subject.itemsAt(read, subject.resultAt(read))) {
       const element = elements.returned(read, at, findings);
       if (element < 0) continue;
+      onSight?.(element, read);
       expect(element);
       lastHeldBy[element] = read;
       known[element] = firstToEnd(subject, known[element]!, read);
