@@ -39,7 +39,11 @@ export async function checkFiles(files: readonly string[], flags: CheckFlags): P
   for (const [ordinal, file] of files.entries()) {
     try {
       const draws = flags.html !== undefined;
-      const { report, html } = await inOwnHeap("check", { file, format, options, workers, certificate, draws });
+      const { report, html } = await inOwnHeap(
+        "check",
+        { file, format, options, workers, certificate, draws },
+        options.model,
+      );
       const asJson = (): string => `${toJson({ file, ...report })}\n`;
       if (directory !== undefined) {
         const path = join(directory, reportName(files, ordinal));

@@ -63,6 +63,14 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit(EXIT_STATUS.error);
 });
 
+// Node's own status for an uncaught error is 1, which a script would take for `invalid`.
+process.on("uncaughtExceptionMonitor", () => {
+  if (process.listenerCount("uncaughtException") > 0) return;
+  process.once("exit", () => {
+    process.exitCode = EXIT_STATUS.error;
+  });
+});
+
 try {
   await program.parseAsync();
 } catch (error) {

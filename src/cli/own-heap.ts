@@ -13,22 +13,24 @@ import { answerCalls, Caller } from "../../workers/calls.ts";
 import { readChunk } from "../../workers/chunk.ts";
 import { threadEntry } from "../../workers/entry.ts";
 import { AMPLE_HEAP_BYTES, LONG_CHECK, SHORT_CHECK } from "../../workers/tuning.ts";
+import { isModelPath } from "./own-model.ts";
 import { WORK, type Work } from "./work.ts";
 
 /** A file this many times smaller than the heap cannot fill it, and starting a thread would be a good part of its check. */
 const HEAP_PER_BYTE = 64;
 const GZIP_RATIO = 16;
 
-/** `file` is the history that the work reads. */
+/** `file` is the history that the work reads. A `model` of the user's own may take any amount, however short that is. */
 export async function inOwnHeap<Name extends keyof Work>(
   name: Name,
   task: Parameters<Work[Name]>[0] & { readonly file: string },
+  model: string | undefined,
 ): Promise<Awaited<ReturnType<Work[Name]>>> {
   const heapBytes = getHeapStatistics().heap_size_limit;
   const bytes = bytesOf(task.file);
   const tuning = heapBytes < AMPLE_HEAP_BYTES ? undefined : bytes > FITTING_BYTES ? LONG_CHECK : SHORT_CHECK;
   for (const flag of tuning?.flags ?? []) setFlagsFromString(flag);
-  if (tuning && heapBytes >= HEAP_PER_BYTE * bytes) return WORK[name](task as never) as never;
+  if (tuning && heapBytes >= HEAP_PER_BYTE * bytes && !isModelPath(model)) return WORK[name](task as never) as never;
 
   const { MessageChannel, Worker } = await import("node:worker_threads");
   const { filename, execArgv } = threadEntry("src/cli/work-thread");

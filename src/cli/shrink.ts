@@ -40,7 +40,7 @@ export async function shrinkFile(file: string, flags: ShrinkFlags): Promise<numb
     throw new AlibiError("usage", `a shrunk history cannot be written in the ${to.format} format; use .jsonl`);
   }
   try {
-    const { shrunk, operations } = await inOwnHeap("shrink", { file, format, options, workers, type });
+    const { shrunk, operations } = await inOwnHeap("shrink", { file, format, options, workers, type }, options.model);
     await writeHistory(out, to, [historyOf(shrunk.events)]);
     if (test !== undefined) {
       const modelPath = isModelPath(options.model) ? relative(dirname(test), options.model).split(sep) : undefined;

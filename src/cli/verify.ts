@@ -29,7 +29,7 @@ export async function verifyFiles(historyPath: string, reportPath: string, flags
     blamed = historyPath;
     const stated = isRecord(report.options) ? report.options.format : undefined;
     const format = flags.format ?? (typeof stated === "string" ? stated : undefined);
-    const result = await inOwnHeap("verify", { ...flags, format, file: historyPath, report });
+    const result = await inOwnHeap("verify", { ...flags, format, file: historyPath, report }, flags.model);
     const text = `${reportPath}: ${summary(result, report.certificate !== undefined)}`;
     process.stdout.write(`${flags.json ? toJson({ file: reportPath, ...result }) : printableLine(text)}\n`);
     return STATUS[result.verdict];

@@ -116,6 +116,20 @@ test("a check that runs out of memory is an error, and the next file is still ch
   ]);
 });
 
+test.each([
+  ["leaves an error uncaught", 'Promise.reject(new Error("stray"));'],
+  ["exits", "process.exit(0);"],
+])("a model that %s gives the status of an error", (_what, code) => {
+  writeFileSync(join(cwd, "stray.mjs"), `${code} export default { name: "stray", initial: 0, step: () => [0] };`);
+  expect(alibi("check -m ./stray.mjs h.jsonl").status).toBe(2);
+});
+
+test("an uncaught error does not give the status of invalid", () => {
+  writeFileSync(join(cwd, "late.cjs"), 'process.once("beforeExit", () => { throw new Error("late"); });');
+  const { status, stderr } = alibi("check h.jsonl", { env: { ...process.env, NODE_OPTIONS: "--require ./late.cjs" } });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("Error: late")]);
+});
+
 test("a slip in a file of tokens is named without the text around it", () => {
   writeFileSync(join(cwd, "tokens.json"), '{"tokens": [{"token": hunter2hunter2}]}');
   const { status, stderr } = alibi("serve --port 0 --tokens tokens.json");
