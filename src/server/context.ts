@@ -1,18 +1,17 @@
 /** The parts of a service that its runs share. */
 
-import type { Pool } from "../../workers/pool.ts";
 import type { Store } from "../store/store.ts";
+import type { Intakes } from "./intakes.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Scheduler } from "./scheduler.ts";
 import type { Settings } from "./settings.ts";
 import type { CheckApi } from "./work/check-process.ts";
-import type { IntakeApi } from "./work/intake-thread.ts";
 
 export interface Context {
   readonly settings: Settings;
   readonly store: Store;
   /** Reads batches. It is apart from the checks, so that a long one never delays an acknowledgement. */
-  readonly intake: Pool<IntakeApi>;
+  readonly intakes: Intakes;
   /** Runs everything that reads a stored history, and every check. */
   readonly scheduler: Scheduler<CheckApi>;
   readonly metrics: Metrics;

@@ -5,7 +5,6 @@ import AsyncLock from "async-lock";
 import { mayRecover } from "../../checkers/check.ts";
 import type { Report } from "../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../checkers/options.ts";
-import { AlibiError } from "../../histories/errors.ts";
 import { moving } from "../../workers/calls.ts";
 import { type Conduct, outcomeOfRun, type RunOutcome } from "../contracts/outcome.ts";
 import type { OpenCalls, RunRecord, StoredRun, StreamRecord } from "../store/records.ts";
@@ -133,7 +132,7 @@ export class Run extends EventEmitter<{ change: [] }> {
 
       const openCalls = this.openCalls.get(stream) ?? new Map();
       const task = { body, options: this.record.options, openCalls, afterGap: known?.hasGap ?? false };
-      const intake = await this.context.intake.call("takeIn", moving(task, body.bytes)).catch(refuseIfTooLarge);
+      const intake = await this.context.intakes.takeIn(task);
       let open = openCalls.size;
       for (const [process, line] of intake.openCalls) open += Number(line !== null) - Number(openCalls.has(process));
       if (open > MAX_OPEN_CALLS) {
@@ -231,21 +230,21 @@ export class Run extends EventEmitter<{ change: [] }> {
   private async isRepeat(stream: string, seq: number, last: boolean, body: Body): Promise<boolean> {
     const [stored, sent] = await Promise.all([
       this.context.store.call("digest", { run: this.id, stream, seq }),
-      this.context.intake.call("digestOf", moving(body, body.bytes)),
+      this.context.intakes.digestOf(body),
     ]);
     return stored === markedDigest(sent, last);
   }
 
   private commit(decide: Waiting["decide"]): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.waiting.push({ decide, resolve, reject });
-      void this.lock.acquire(WHOLE_RUN, () => this.commitWaiting());
+      if (this.waiting.push({ decide, resolve, reject }) > 1) return;
+      // Those that were read together get here in the same turn of the event loop.
+      setImmediate(() => void this.lock.acquire(WHOLE_RUN, () => this.commitWaiting()));
     });
   }
 
   /** The batches and heartbeats of all streams that have come since the last commit share one. */
   private async commitWaiting(): Promise<void> {
-    if (this.waiting.length === 0) return;
     const { metrics, store } = this.context;
     const streams = new Map(this.streams);
     const taken: (Waiting & Admission)[] = [];
@@ -349,10 +348,4 @@ export class Run extends EventEmitter<{ change: [] }> {
     this.conduct = await this.context.store.call("change", { run, report: report && jsonOf(report) });
     [this.record, this.report, this.unsaved] = [run, report, false];
   }
-}
-
-/** A 500 would have the client send the same batch again. */
-function refuseIfTooLarge(error: NodeJS.ErrnoException): never {
-  if (error.code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
-  throw new AlibiError("limit", "reading the batch takes more memory than the service has; send smaller values");
 }

@@ -53,9 +53,9 @@ export class Runs {
   }
 
   async create({ options: given, name, labels, stallMillis }: NewRun): Promise<Run> {
-    const { settings, intake, store, scheduler } = this.context;
+    const { settings, intakes, store, scheduler } = this.context;
     const options = toJson(given);
-    const { keepsSessions } = await intake.call("vetOptions", options);
+    const { keepsSessions } = await intakes.vetOptions(options);
     if (this.count("open") + this.creating >= settings.maxRuns) {
       throw new Refusal("busy", `${settings.maxRuns} runs are open, the limit; seal or delete one`);
     }

@@ -110,6 +110,7 @@ function collect(payload: Readable, admit: (bytes: number) => void): Promise<Uin
       const bytes = Buffer.allocUnsafeSlow(length);
       let at = 0;
       for (const chunk of chunks.splice(0)) at += chunk.copy(bytes, at);
+      payload.off("close", cut);
       resolve(bytes);
     };
     const cut = (): void => reject(new AlibiError("unreadable", "the request ended before its body"));

@@ -18,6 +18,7 @@ declare module "fastify" {
   }
 }
 
+/** IPv6 has many spellings of an address, those of IPv4 among them. */
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet("127.0.0.0", 8);
 LOOPBACK.addAddress("::1", "ipv6");
@@ -25,7 +26,8 @@ LOOPBACK.addAddress("::1", "ipv6");
 /** No name but localhost counts, since whoever owns another can point it anywhere. */
 export function isLoopback(host: string): boolean {
   const family = isIP(host);
-  return family === 0 ? host.toLowerCase() === "localhost" : LOOPBACK.check(host, family === 6 ? "ipv6" : "ipv4");
+  if (family === 4) return host.startsWith("127.");
+  return family === 6 ? LOOPBACK.check(host, "ipv6") : host.toLowerCase() === "localhost";
 }
 
 export function addGuards(app: FastifyInstance, { host }: Settings, tokens: Tokens): void {

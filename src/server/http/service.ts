@@ -5,11 +5,11 @@ import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlibiError, messageOf } from "../../../histories/errors.ts";
-import { Pool } from "../../../workers/pool.ts";
 import { Store } from "../../store/store.ts";
 import { startChecker } from "../checker.ts";
 import type { Context } from "../context.ts";
 import { Findings } from "../findings.ts";
+import { Intakes } from "../intakes.ts";
 import { Metrics } from "../metrics.ts";
 import { Runs } from "../runs.ts";
 import { Scheduler } from "../scheduler.ts";
@@ -30,7 +30,6 @@ export interface Service {
 }
 
 const MAX_CORES = 8;
-const INTAKE = { entry: "src/server/work/intake-thread", tasksPerThread: 1, idleMillis: 60_000 };
 const DRAIN_MILLIS = 10_000;
 const LAST_WORD_MILLIS = 500;
 
@@ -50,7 +49,7 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
   const context: Context = {
     settings,
     store,
-    intake: new Pool(cores, INTAKE),
+    intakes: new Intakes(cores),
     scheduler: new Scheduler(() => startChecker(folder, checkHeapBytes), settings.workers ?? Math.max(2, cores)),
     metrics: new Metrics(),
     draining: draining.signal,
@@ -74,7 +73,7 @@ export async function startService(given: Partial<Settings> = {}): Promise<Servi
     await Promise.race([closed, sleep(DRAIN_MILLIS, undefined, { ref: false })]);
     stopped.abort();
     waiters.wake();
-    await Promise.all([context.intake, context.scheduler, settings.executor].map((part) => part?.close()));
+    await Promise.all([context.intakes, context.scheduler, settings.executor].map((part) => part?.close()));
     await Promise.race([closed, sleep(LAST_WORD_MILLIS, undefined, { ref: false })]);
     app?.server.closeAllConnections();
     clearInterval(sweeping);

@@ -4,6 +4,7 @@
  */
 
 import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { batchValidator } from "../../../checkers/check.ts";
 import { HistoryBuilder } from "../../../histories/builder.ts";
 import { AlibiError } from "../../../histories/errors.ts";
@@ -16,7 +17,6 @@ import { type Operations, pairOperations } from "../../../histories/operations.t
 import { holdsRecords } from "../../../histories/records.ts";
 import { joinNanos } from "../../../histories/time.ts";
 import { Values } from "../../../histories/values.ts";
-import { moving } from "../../../workers/calls.ts";
 import type { OpenCallChanges, OpenCalls } from "../../store/records.ts";
 import { type Body, expanded } from "./body.ts";
 import { bytesOf, GAP_LINE, linesOf, parseLines } from "./lines.ts";
@@ -30,6 +30,8 @@ export interface IntakeTask {
   readonly afterGap: boolean;
 }
 
+type Validate = (values: Values, operations: Operations) => void;
+
 interface TimedLine {
   readonly time: bigint;
   readonly line: number;
@@ -37,6 +39,7 @@ interface TimedLine {
 
 /** A batch that is sound in itself, with what the run must know to place it. Lines are those of the request. */
 export interface Intake {
+  /** They have a buffer to themselves, so they can be moved to another thread. */
   readonly lines: Uint8Array;
   readonly digest: string;
   readonly events: number;
@@ -56,7 +59,13 @@ export interface Intake {
 const NEWLINE = 0x0a;
 /** Memory is kept for the next batch only up to this size of batch. */
 const MAX_KEPT_BYTES = 8 << 20;
+const MAX_KEPT_VALIDATORS = 64;
 
+/** By a run's options. */
+const validators = new LRUCache<string, Validate>({
+  max: MAX_KEPT_VALIDATORS,
+  fetchMethod: (options) => batchValidator(parseOptions(options)),
+});
 let spentBatch: History | undefined;
 let spentWhole: History | undefined;
 
@@ -66,7 +75,7 @@ export function digestOf(body: Body): string {
 
 export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask): Promise<Intake> {
   const bytes = expanded(body);
-  const validate = await batchValidator(parseOptions(options));
+  const validate = await validators.forceFetch(options);
   const reader = new HistoryReader(await FORMATS[body.format].load(), new HistoryBuilder(spentBatch));
   spentBatch = undefined;
   reader.push(bytes);
@@ -120,7 +129,7 @@ export async function takeIn({ body, options, openCalls, afterGap }: IntakeTask)
     ...timesOf(values),
   };
   if (bytes.length <= MAX_KEPT_BYTES) [spentBatch, spentWhole] = [batch, whole === batch ? spentWhole : whole];
-  return moving(intake, intake.lines);
+  return intake;
 }
 
 function digest(bytes: Uint8Array): string {
@@ -160,13 +169,15 @@ function withEarlier(earlier: string, batch: History): History {
   if (earlier === "") return batch;
   const reader = new HistoryReader(jsonLines, new HistoryBuilder(spentWhole));
   spentWhole = undefined;
+  // With the batch's own tokens, appending it is a plain copy.
+  reader.out.atoms.adopt(batch.atoms);
   reader.push(bytesOf(earlier));
   reader.out.line.fill(0, 0, reader.out.length);
   reader.out.append(batch, 1);
   return reader.out.snapshot();
 }
 
-function validated(history: History, validate: (values: Values, operations: Operations) => void): Operations {
+function validated(history: History, validate: Validate): Operations {
   try {
     const values = new Values(history);
     const operations = pairOperations(values);
