@@ -126,7 +126,7 @@ export class Feed {
 
       const { ordinal, stream } = first.record;
       const { lines } = this.store.lines({ run, from: ordinal, to: ordinal + 1 }, BYTES_A_PART);
-      merger.add(first.record, parseLines(lines, merger.spentBatch()), soloPlace(ordinal, soloBatches));
+      merger.add(first.record, lines, soloPlace(ordinal, soloBatches));
       if (++backlog.next === backlog.batches.length) {
         this.backlogs.delete(stream);
         continue;

@@ -1,5 +1,6 @@
 /** Reads the JSON Lines that the store holds, a part at a time, in the same memory. */
 
+import { type Atoms, openingOf } from "../../../histories/atoms.ts";
 import { HistoryBuilder } from "../../../histories/builder.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
 import type { History } from "../../../histories/history.ts";
@@ -11,9 +12,17 @@ export const GAP_LINE = `${toJson(GAP)}\n`;
 
 const encoder = new TextEncoder();
 
-/** Takes over the memory of `spent`, which must not be used again. */
-export function parseLines(lines: Uint8Array, spent?: History): History {
+/**
+ * Takes over the memory of `spent`, which must not be used again. The atoms of `opening` keep their tokens, so that
+ * copying from one part after another seldom has to rename any.
+ */
+export function parseLines(
+  lines: Uint8Array,
+  spent?: History,
+  opening: Atoms | undefined = spent && openingOf(spent.atoms),
+): History {
   const reader = new HistoryReader(jsonLines, new HistoryBuilder(spent));
+  if (opening) reader.out.atoms.adopt(opening);
   reader.push(lines);
   return reader.finish();
 }
