@@ -177,6 +177,24 @@ describe("live verdicts", () => {
     expect((await run.sealAndCompare(["-m", model])).verdict).toBe("invalid");
   });
 
+  test("a proof that stands in for the last check has a doubt, though it had none while the run was open", async () => {
+    const run = await server.create("list-append", { options: { maxLatency: "1s" } });
+    const timed = (events) => events.map((event) => ({ ...event, time: 1 }));
+    const append = timed(["invoke", "ok"].map((type) => txn(0, type, ["append", 1, 1])));
+    await run.add([...append, ...timed([txn(1, "invoke", ["r", 1, null]), txn(1, "ok", ["r", 1, []])])]);
+    const { report } = await run.status(60);
+    expect([report.verdict, report.doubt]).toEqual(["invalid", undefined]);
+    await run.add(append);
+    expect((await run.seal()).body).toEqual({ ...report, doubt: expect.stringContaining("last check did not finish") });
+  });
+
+  test("a recheck's proof has no doubt about the rest of the run", async () => {
+    const run = await server.create("register", { consistencyModels: ["sequential"], options: { minAcknowledged: 1 } });
+    await run.add(["invoke", "fail"].map((type) => ({ process: 0, type, f: "write", value: 1 })));
+    const { report } = await run.status(60);
+    expect([report.anomalyTypes, report.doubt]).toEqual([["low-availability"], undefined]);
+  });
+
   test("what a later event could explain waits for the seal", async () => {
     const run = await server.create("list-append", { consistencyModels: ["serializable"] });
     await run.add([txn(0, "invoke", ["r", 1, null]), txn(0, "ok", ["r", 1, [1]])]);
