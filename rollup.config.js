@@ -52,14 +52,7 @@ export default defineConfig({
       // What nearly every check loads.
       core: [
         "src/cli/check.ts",
-        "src/server/settings.ts",
-        "src/simulator/options.ts",
-        "src/cli/test-flags.ts",
-        "src/agent/policy-limits.ts",
-        "src/chaos/run/result.ts",
-        "src/contracts/account.ts",
-        "src/contracts/findings.ts",
-        "src/gate/luck.ts",
+        "src/cli/check-command.ts",
         "histories/formats/json.ts",
         "checkers/engine/report.ts",
         "checkers/graph/groups.ts",

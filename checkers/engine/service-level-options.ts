@@ -16,7 +16,8 @@ export interface ServiceLevelOptions {
 const DECIMAL = String.raw`(\d+(?:\.\d+)?|\.\d+)`;
 const UNITS: readonly [spellings: RegExp, nanos: number][] = [
   [/^(ns|nanos|nanoseconds?)$/, 1],
-  [/^([uµμ]s|micros|microseconds?)$/, 1e3],
+  // Spelt out, the two signs for micro would make V8 keep all of the bundle at two bytes a character.
+  [/^([u\u00b5\u03bc]s|micros|microseconds?)$/, 1e3],
   [/^(ms|millis|milliseconds?)$/, 1e6],
   [/^(s|secs?|seconds?)$/, 1e9],
   [/^(m|mins?|minutes?)$/, 60e9],

@@ -5,20 +5,8 @@ import { createRequire } from "node:module";
 import type * as Commander from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { describeError } from "../report/result.ts";
-import { addAgentCommands } from "./agent-commands.ts";
 import { addCheckCommand } from "./check-command.ts";
-import { addConvertCommand } from "./convert-command.ts";
-import { addFindingsCommand } from "./findings-command.ts";
-import { addGateCommand } from "./gate-command.ts";
-import { addRemoteCommands } from "./remote-commands.ts";
-import { addReproduceCommand } from "./reproduce-command.ts";
-import { addRunCommand } from "./run-command.ts";
-import { addServeCommand } from "./serve-command.ts";
-import { addShrinkCommand } from "./shrink-command.ts";
-import { addSimulateCommand } from "./simulate-command.ts";
 import { EXIT_STATUS, errorLine } from "./status.ts";
-import { addVerifyCommand } from "./verify-command.ts";
-import { addWorkerCommand } from "./worker-command.ts";
 
 // Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
 const { Command, CommanderError } = createRequire(import.meta.url)("commander") as typeof Commander;
@@ -37,24 +25,8 @@ program.configureOutput({
 
 program.commandsGroup("Saved histories:");
 addCheckCommand(program);
-addVerifyCommand(program);
-addShrinkCommand(program);
-addConvertCommand(program);
-addSimulateCommand(program);
-
-program.commandsGroup("The service:");
-addServeCommand(program);
-addRemoteCommands(program);
-addFindingsCommand(program);
-addWorkerCommand(program);
-
-program.commandsGroup("Chaos runs and agents:");
-addRunCommand(program);
-addReproduceCommand(program);
-addGateCommand(program);
-addAgentCommands(program);
-
-program.commandsGroup("Help:").helpCommand(true);
+// A small check would spend a twentieth of its time on declaring the rest.
+if (process.argv[2] !== "check") (await import("./commands.ts")).addOtherCommands(program);
 
 // A reader such as `head` may leave early. That is no fault, and must not change the status.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -14,7 +14,7 @@ type Terminal = Pick<WriteStream, "isTTY" | "columns" | "write">;
 export class ProgressLine {
   private readonly file: string;
   private readonly terminal: Terminal | undefined;
-  private readonly started = performance.now();
+  private readonly started = Date.now();
   private drawnAt: number | undefined;
 
   constructor(file: string, terminal = standardError()) {
@@ -23,7 +23,7 @@ export class ProgressLine {
   }
 
   readonly show = (stage: string, share?: number): void => {
-    const now = performance.now();
+    const now = Date.now();
     if (!this.terminal?.isTTY || now - this.started < QUIET_MILLIS) return;
     if (stage.startsWith("reading") && now - (this.drawnAt ?? 0) < REDRAW_MILLIS) return;
     this.drawnAt = now;

@@ -120,7 +120,7 @@ test("convert refuses what a format cannot hold, and leaves no half file", () =>
 });
 
 test("progress shows only on a terminal, and only once a check is slow", () => {
-  vi.useFakeTimers({ toFake: ["performance"] });
+  vi.useFakeTimers({ toFake: ["Date"] });
   const drawn = [true, false].map((isTTY) => {
     const terminal = Object.assign(new PassThrough({ encoding: "utf8" }), { isTTY, columns: 80 });
     const line = new ProgressLine("big.jsonl", terminal);
