@@ -16,8 +16,8 @@ import type { Versions } from "./versions.ts";
 /** The mean span of a transaction, in events, from which this pays. */
 const CROWDED_SPAN = 256;
 /** These were tuned on a store with 1,000 clients. It is successive over-relaxation. */
-const ROUNDS = 20;
-const OVERSHOOT = 1.7;
+const ROUNDS = 8;
+const OVERSHOOT = 1.5;
 /** The weight of a transaction's own times, beside that of a neighbour. */
 const OWN_WEIGHT = 0.003;
 
