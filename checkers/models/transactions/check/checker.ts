@@ -114,7 +114,9 @@ function checkTransactions(input: CheckInput, dataType: DataType): Judgement {
 
   const analysis = new Analysis(input, dataType);
   for (const level of asked.keys()) analysis.decide(level);
-  const doubts = alsoForbidden.flatMap((type) => lookFor(analysis, type));
+  const isFound = (named: AnomalyType): boolean =>
+    analysis.anomalies.types.some((name) => isCaseOf(analysis.typeOf(name), named));
+  const doubts = alsoForbidden.flatMap((type) => lookFor(analysis, type).filter(() => !isFound(type)));
   for (const level of asked.keys()) analysis.decideCheapLevelsBelow(level);
   if (options.allLevels) for (const level of LEVELS) if (analysis.verdict(level) === "unknown") analysis.decide(level);
 
