@@ -6,6 +6,7 @@
 import { HistoryBuilder } from "./builder.ts";
 import { AlibiError } from "./errors.ts";
 import { etcdRecordOf, type WatchRecord, watchRecords } from "./etcd-report.ts";
+import { hasFraction, WHOLE_NANOSECONDS } from "./fractional-times.ts";
 import { FAIL, type History, INFO, INVOKE, OK, TYPE_NAMES } from "./history.ts";
 import { brief } from "./json.ts";
 import { addEvent, GAP } from "./objects.ts";
@@ -80,6 +81,7 @@ function momentsOf(values: Values, record: number): Moment[] {
   const [call, end] = ["call", "return"].map((name) => {
     const at = values.fieldAt(record, name);
     const time = timeAt(values, at);
+    if (hasFraction(values, at)) throw refuse(`"${name}" is ${brief(values.decode(at))}, but ${WHOLE_NANOSECONDS}`);
     if (time !== undefined || values.history.tape[at] === NULL) return time;
     throw refuse(`"${name}" is ${brief(values.decode(at))}, which is neither nanoseconds nor an ISO 8601 date`);
   });

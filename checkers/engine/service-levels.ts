@@ -1,6 +1,7 @@
 /** Adds service levels to a model's judgement. They are judged from the history's own times and outcomes. */
 
 import { AlibiError } from "../../histories/errors.ts";
+import { firstFractionalTime, WHOLE_NANOSECONDS } from "../../histories/fractional-times.ts";
 import { eventName, FAIL, OK } from "../../histories/history.ts";
 import { brief } from "../../histories/json.ts";
 import { errorAt, lastEventOf } from "../../histories/operations.ts";
@@ -31,11 +32,12 @@ export function firstUnreadableTime(values: Values, from = 0): number {
 }
 
 function requireReadableTimes(values: Values): void {
-  const event = firstUnreadableTime(values);
+  const unreadable = firstUnreadableTime(values);
+  const event = unreadable < 0 ? firstFractionalTime(values) : unreadable;
   if (event < 0) return;
   const time = brief(values.decode(values.fieldAt(event, "time")));
-  const message = `a service level needs the time, but ${time} is neither nanoseconds nor an ISO 8601 date`;
-  throw errorAt(values.history, event, "bad-event", message);
+  const fault = unreadable < 0 ? `has a fraction; ${WHOLE_NANOSECONDS}` : "is neither nanoseconds nor an ISO 8601 date";
+  throw errorAt(values.history, event, "bad-event", `a service level needs the time, but ${time} ${fault}`);
 }
 
 /** The verdicts of the consistency levels stay as they are. Only the overall one can get worse. */

@@ -165,7 +165,7 @@ function requireRoomForStream(others: readonly StreamRecord[], maxStreams: numbe
   }
   const untimed = others.find(({ timed }) => !timed);
   if (untimed) {
-    const why = `streams are merged by time, and ${describeStream(untimed.name)} has operations with none`;
+    const why = `streams are merged by time, and ${describeStream(untimed.name)} has operations with none, or with a fraction`;
     throw new Refusal("unmergeable", `the run cannot take a second stream: ${why}`);
   }
 }
@@ -202,7 +202,8 @@ function requireOneClock(
 
 function requireInTime({ firstUntimed, earliest }: Intake, frontier: bigint, allowance: bigint): void {
   if (firstUntimed !== undefined) {
-    throw new AlibiError("bad-event", 'the event has no "time", by which several streams are merged', firstUntimed);
+    const message = 'the event has no "time" in whole nanoseconds or as a date, by which several streams are merged';
+    throw new AlibiError("bad-event", message, firstUntimed);
   }
   if (!earliest || earliest.time + allowance >= frontier) return;
   const cure = "open every stream before its first operation, and keep each in the order of its times";

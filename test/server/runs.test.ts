@@ -349,8 +349,8 @@ describe("several streams", () => {
     expect((await run.sealAndCompare(["-m", "register"])).verdict).toBe("invalid");
   });
 
-  test("need times", async () => {
-    const untimed = [{ process: 0, type: "invoke", f: "read" }];
+  test.each([undefined, 1_700_000_000.25])("need times in whole nanoseconds, not %s", async (time) => {
+    const untimed = [{ process: 0, type: "invoke", f: "read", time }];
     expect((await (await opened(["a", "b"])).append(untimed, "stream=a&seq=1")).body.error).toMatchObject({ line: 1 });
     const run = await server.create("register");
     await run.add(untimed, "stream=a&seq=0");

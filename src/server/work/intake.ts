@@ -10,6 +10,7 @@ import { HistoryBuilder } from "../../../histories/builder.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { FORMATS } from "../../../histories/formats/formats.ts";
 import { jsonLines } from "../../../histories/formats/json.ts";
+import { firstFractionalTime } from "../../../histories/fractional-times.ts";
 import { type History, INVOKE } from "../../../histories/history.ts";
 import { HistoryReader } from "../../../histories/io/reader.ts";
 import { toJson } from "../../../histories/json.ts";
@@ -48,7 +49,7 @@ export interface Intake {
   readonly firstInvocation: number | undefined;
   /** The first completion that has no invocation, and no gap to excuse that. */
   readonly firstUnpaired: number | undefined;
-  /** The first event of an operation that has no time. */
+  /** The first event whose time has a fraction, or else the first of an operation that has none. */
   readonly firstUntimed: number | undefined;
   /** Some event has none: that one, a fault or a gap. */
   readonly hasUntimed: boolean;
@@ -209,7 +210,7 @@ function firstCalls(
 function timesOf(values: Values): Pick<Intake, "firstUntimed" | "hasUntimed" | "earliest" | "latest"> {
   const { length, seconds, nanos, line } = values.history;
   const isBefore = (a: number, b: number): boolean => (seconds[a]! - seconds[b]! || nanos[a]! - nanos[b]!) < 0;
-  let firstUntimed: number | undefined;
+  let firstUntimed: number | undefined = line[firstFractionalTime(values)];
   let hasUntimed = false;
   let earliest = -1;
   let latest = -1;

@@ -1,5 +1,6 @@
 /** Decides the levels of a trace, each at most once, and each from the weaker ones where those tell. */
 
+import { firstFractionalTime, WHOLE_NANOSECONDS } from "../../../../histories/fractional-times.ts";
 import { eventName } from "../../../../histories/history.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { Verdict } from "../../../engine/report.ts";
@@ -109,6 +110,12 @@ export class Analysis {
       const untimed = this.staleness.untimedEvent(this.trace);
       if (untimed !== undefined)
         return this.doubt(level, `event ${eventName(history, untimed)} has no time, which staleness needs`);
+      const inexact = firstFractionalTime(this.input.values);
+      if (inexact >= 0)
+        return this.doubt(
+          level,
+          `the time of event ${eventName(history, inexact)} has a fraction; ${WHOLE_NANOSECONDS}`,
+        );
     }
     progress(`deciding ${level}`);
     try {

@@ -6,6 +6,7 @@
  */
 
 import { chained, fingerprintAt } from "../../../../histories/fingerprints.ts";
+import { firstFractionalTime } from "../../../../histories/fractional-times.ts";
 import { FAIL, INFO, nanosBetween } from "../../../../histories/history.ts";
 import { hasTested, SAW_WRITE } from "../../../engine/activity.ts";
 import { type CheckInput, inputOf, operationName } from "../../../engine/input.ts";
@@ -57,6 +58,7 @@ export class StalenessWatcher implements Watcher {
       operations.gap >= 0 ||
       !operations.hasRealTime ||
       staleness.untimedEvent(trace) !== undefined ||
+      firstFractionalTime(events.values) >= 0 ||
       !this.keepsTime(events) ||
       !this.hasNewValues(input, events.firstNew) ||
       trace.source.some(readsForgotten);
