@@ -1,4 +1,4 @@
-/** Searches lists that are in order. */
+/** Puts lists in order, and searches them. */
 
 /** How many of the first items pass a test that, once failed, stays failed. */
 export function countWhile<Item>(items: ArrayLike<Item>, passes: (item: Item) => boolean): number {
@@ -9,4 +9,17 @@ export function countWhile<Item>(items: ArrayLike<Item>, passes: (item: Item) =>
     else high = middle;
   }
   return low;
+}
+
+/** A copy in order of a whole number, which items that tie keep. Sorting bare numbers needs no calls back. */
+export function sortedBy<Item>(items: readonly Item[], rankOf: (item: Item) => number): Item[] {
+  const { length } = items;
+  const keys = new Float64Array(length);
+  for (let at = 0; at < length; at++) {
+    keys[at] = rankOf(items[at]!) * length + at;
+    if (!(keys[at]! >= 0 && keys[at]! <= Number.MAX_SAFE_INTEGER))
+      return items.toSorted((a, b) => rankOf(a) - rankOf(b));
+  }
+  keys.sort();
+  return items.map((_, at) => items[keys[at]! % length]!);
 }

@@ -27,14 +27,8 @@ function deciding<State, Op>(
   });
 }
 
-function decideWithoutMismatches(initial: Cell, calls: () => Iterable<Call<RegisterOp>>, onMismatch = () => {}) {
-  function* others(): Generator<Call<RegisterOp>> {
-    for (const call of calls()) {
-      if (isMismatch(call)) onMismatch();
-      else yield call;
-    }
-  }
-  return decideByZones(initial, others, ({ op }) => op);
+function decideWithoutMismatches(initial: Cell, calls: () => Iterable<Call<RegisterOp>>, onMismatch = () => undefined) {
+  return decideByZones(initial, calls, (call) => (isMismatch(call) ? onMismatch() : call.op));
 }
 
 function decideRegister(initial: Cell, calls: () => Iterable<Call<RegisterOp>>): Decision<RegisterOp> | undefined {

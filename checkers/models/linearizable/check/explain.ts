@@ -47,6 +47,8 @@ export function describeViolation<State, Op>(
   const { values } = history.reader;
   const { at, stuck, states, proof, shortest, earliest } = found;
   const name = (event: number): number => eventName(values.history, event);
+  const parsed = (found.parsed ?? history).remembering();
+  const calls = [...parsed.prefix(at).calls()];
   const violation: Violation<State, Op> = {
     values,
     key,
@@ -55,9 +57,9 @@ export function describeViolation<State, Op>(
     culprit: shortest ? history.callEndingAt(at) : stuck,
     stuck,
     states,
-    calls: () => (found.parsed ?? history).prefix(at).calls(),
+    calls,
     failures: () => history.prefix(at).failures(),
-    trace: () => replay(model, findOrder(model, history.prefix(at - 1), 2 * maxSteps) ?? []),
+    trace: () => replay(model, findOrder(model, parsed.prefix(at - 1), 2 * maxSteps) ?? []),
   };
   const context = contextOf(model, violation);
   const reasons = states.map((state) => ({
@@ -115,7 +117,7 @@ function contextOf<State, Op>(model: Spec<State, Op>, { stuck, calls }: Violatio
   let change: Call<Op> | undefined;
   let read: Call<Op> | undefined;
   const open: Call<Op>[] = [];
-  for (const call of calls()) {
+  for (const call of calls) {
     if (call.start > stuck.end) break;
     if (call.operation === stuck.operation) continue;
     if (call.outcome === INFO || call.end > stuck.start) open.push(call);
@@ -168,13 +170,20 @@ function failedExplainer<State, Op>(
   isUnwritten: boolean,
 ): Call<Op> | undefined {
   let last: Call<Op> | undefined;
+  const shown = states.slice(0, SHOWN_STATES);
   for (const call of failures()) {
-    const enables = (state: State): boolean =>
-      statesOf(model.step(state, call.op)).some((next) => model.step(next, stuck.op) !== ILLEGAL);
-    if (call.start > stuck.end || !states.slice(0, SHOWN_STATES).some(enables)) continue;
+    if (call.start > stuck.end || !enables(model, shown, call.op, stuck.op)) continue;
     if (isUnwritten || mayHaveTakenEffect(values, call.end, model.observes(call.op))) last = call;
   }
   return last;
+}
+
+function enables<State, Op>(model: Spec<State, Op>, states: readonly State[], first: Op, second: Op): boolean {
+  for (const state of states) {
+    const next = model.step(state, first);
+    if (next !== ILLEGAL && statesOf(next).some((each) => model.step(each, second) !== ILLEGAL)) return true;
+  }
+  return false;
 }
 
 /** The lines that end an explanation: its proof, or failing that the operations nearby. `known` is what has been told. */
@@ -198,20 +207,14 @@ function listing<State, Op>(
       events: distinct.filter((call) => !isNamed(call)).map(eventOf),
     };
   };
-  const proof = findProof(
-    model,
-    [...violation.calls()],
-    model.views?.(stuck.op, violation.states) ?? [],
-    named,
-    isWhole,
-  );
+  const proof = findProof(model, violation.calls, model.views?.(stuck.op, violation.states) ?? [], named, isWhole);
   if (known === "cause" && (proof ?? []).every(isNamed)) return { text: "", events: [] };
   // In a model's own words an operation is only an event's number, so even one that failed is spelt out.
   const failures = known === "model" ? [...violation.failures()].filter(isNamed) : [];
   if (proof) {
     return list(proofHeading(isWhole), [...failures, ...proof]);
   }
-  if (known === "model") return list("The operations:", [...failures, ...[...violation.calls()].filter(isNamed)]);
+  if (known === "model") return list("The operations:", [...failures, ...violation.calls.filter(isNamed)]);
   const changes = open.filter((call) => !model.isReadOnly?.(call.op)).slice(-SHOWN_CALLS);
   return list("No short proof of that was found. The nearest operations are:", [...before, ...changes, stuck]);
 }

@@ -2,7 +2,7 @@
 
 import { INFO } from "../../../../histories/history.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
-import { type Call, ILLEGAL, OneOf, type Spec, statesOf } from "../spec/spec.ts";
+import { type Call, ILLEGAL, OneOf, type Spec } from "../spec/spec.ts";
 import { distinctStates, type Impasse, KeySearch, type Placed, type Undecided } from "./key-search.ts";
 
 export interface KeyViolation<State, Op> extends Impasse<State, Op> {
@@ -132,15 +132,20 @@ function impasseIn<State, Op>(
   const lacksEffect = needed >= 0 && history.reader.read(culprit.operation, at) === undefined;
   const rest = lacksEffect ? order.toSpliced(needed, 1) : order;
   let state = model.initial;
-  let states = [state];
+  const states = [state];
+  /** The first of the states in which the culprit could have run. */
+  let first = 0;
   for (const call of rest) {
-    const next = statesOf(model.step(state, call.op));
-    if (next.length === 0 && call.outcome !== INFO) return { stuck: call, states: [state] };
-    if (next.length > 0) state = next[0]!;
-    if (call.outcome !== INFO && call.end < culprit.start) states = [];
+    const next = model.step(state, call.op);
+    if (next !== ILLEGAL) state = next instanceof OneOf ? next.states[0]! : next;
+    else if (call.outcome !== INFO) return { stuck: call, states: [state] };
+    if (call.outcome !== INFO && call.end < culprit.start) first = states.length;
     states.push(state);
   }
-  const wrong = states.reverse().filter((state) => model.step(state, culprit.op) === ILLEGAL);
+  const wrong = states
+    .slice(first)
+    .reverse()
+    .filter((state) => model.step(state, culprit.op) === ILLEGAL);
   return { stuck: culprit, states: distinctStates(model, wrong) };
 }
 

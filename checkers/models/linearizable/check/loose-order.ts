@@ -5,6 +5,7 @@
  */
 
 import { mix } from "../../../graph/hash.ts";
+import { sortedBy } from "../../../graph/sorted.ts";
 import { type Call, ILLEGAL, type Machine, statesOf, type View } from "../spec/spec.ts";
 
 /** Before the first operation that tells what the state is. */
@@ -58,12 +59,12 @@ export class Lens<Op> {
 
   step(states: States, { parts }: Task<Op>): States[] {
     let next = [states];
-    for (const [i, machine] of this.machines.entries()) {
+    for (let i = 0; i < parts.length; i++) {
       if (parts[i] === undefined) continue;
+      const machine = this.machines[i]!;
       const own = states[i] === ANY ? machine.stateAfter?.(parts[i]) : machine.step(states[i], parts[i]);
       if (own === ILLEGAL) return [];
-      if (own !== undefined || states[i] !== ANY)
-        next = next.flatMap((all) => statesOf(own).map((one) => all.with(i, one)));
+      if (own !== states[i] && (own !== undefined || states[i] !== ANY)) next = withEach(next, i, statesOf(own));
     }
     return next;
   }
@@ -83,6 +84,12 @@ export class Lens<Op> {
         a[i] === b[i] || (a[i] !== ANY && b[i] !== ANY && hash(a[i]) === hash(b[i]) && equal(a[i], b[i])),
     );
   }
+}
+
+function withEach(lists: readonly States[], place: number, states: readonly unknown[]): States[] {
+  const all: States[] = [];
+  for (const list of lists) for (const state of states) all.push(list.with(place, state));
+  return all;
 }
 
 /** The task took effect just before the event `at`, and left these states. */
@@ -112,22 +119,37 @@ interface Open<Op> {
   readonly bit: bigint;
 }
 
-/** `tasks` are in order of their starts. */
+/** Tasks in order of their starts, and those that end in order of that. */
+export interface Stretch<Op> {
+  readonly tasks: readonly Task<Op>[];
+  readonly ending: readonly Task<Op>[];
+}
+
+export function stretchOf<Op>(tasks: readonly Task<Op>[]): Stretch<Op> {
+  return {
+    tasks,
+    ending: sortedBy(
+      tasks.filter(({ call }) => call.end >= 0),
+      ({ call }) => call.end,
+    ),
+  };
+}
+
 export function looseOrder<Op>(
   lens: Lens<Op>,
   first: States,
-  tasks: readonly Task<Op>[],
+  { tasks, ending }: Stretch<Op>,
   named: ReadonlySet<Call<Op>>,
   budget: Budget,
 ): Placement<Op>[] | "none" | "spent" {
-  const ending = tasks.filter(({ call }) => call.end >= 0).sort((a, b) => a.call.end - b.call.end);
   const due = ending.slice(0, ending.findLastIndex(({ call }) => named.has(call)) + 1);
   const forEver = new Set<string | undefined>();
   let nodes: Node<Op>[] = [{ states: first, done: 0n, tried: 0, last: undefined }];
-  let open: Open<Op>[] = [];
+  const open: Open<Op>[] = [];
   let [taken, owed, place] = [0n, 0n, 0];
   budget.steps -= tasks.length;
-  for (const { call } of due) {
+  for (const { call, isReadOnly } of due) {
+    if (isReadOnly && !named.has(call)) continue;
     for (; place < tasks.length && tasks[place]!.call.start < call.end; place++) {
       const task = tasks[place]!;
       const isNamed = named.has(task.call);
@@ -146,7 +168,9 @@ export function looseOrder<Op>(
     nodes = reached.filter(({ done }) => (owed & closing.bit & ~done) === 0n);
     if (nodes.length === 0) return "none";
     for (const node of nodes) node.done &= ~closing.bit;
-    [taken, owed, open] = [taken & ~closing.bit, owed & ~closing.bit, open.filter((one) => one !== closing)];
+    taken &= ~closing.bit;
+    owed &= ~closing.bit;
+    open.splice(open.indexOf(closing), 1);
   }
   const order: Placement<Op>[] = [];
   for (let link = nodes[0]!.last; link; link = link.earlier) order.push(link.placement);
@@ -178,7 +202,7 @@ function closure<Op>(
   nodes.forEach(add);
   const overtaken = new Set<Node<Op>>();
   const reads = open.filter(({ task, bit }) => task.isReadOnly && bit & owed);
-  const ahead = open.map((one) => twinsAhead(one, open, owed));
+  const ahead: (bigint | undefined)[] = new Array(open.length);
   for (const node of reached) {
     const take = ({ task, bit }: Open<Op>, states: States): void =>
       add({ states, done: node.done | bit, tried: 0, last: { placement: { task, at, states }, earlier: node.last } });
@@ -190,8 +214,11 @@ function closure<Op>(
       take(read, node.states);
       continue;
     }
-    for (const [i, one] of open.entries()) {
-      if (one.place < node.tried || node.done & one.bit || ahead[i]! & ~node.done) continue;
+    for (let i = 0; i < open.length; i++) {
+      const one = open[i]!;
+      if (one.place < node.tried || node.done & one.bit) continue;
+      ahead[i] ??= twinsAhead(one, open, owed);
+      if (ahead[i]! & ~node.done) continue;
       if (--budget.steps < 0) return undefined;
       for (const states of lens.step(node.states, one.task)) take(one, states);
     }

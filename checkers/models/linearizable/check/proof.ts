@@ -3,9 +3,18 @@
  * While there is such an order, the latest operations that it gets wrong are named too. Then all that can be spared go.
  */
 
-import { countWhile } from "../../../graph/sorted.ts";
-import { type Call, ILLEGAL, type Spec, type View } from "../spec/spec.ts";
-import { type Budget, Lens, looseOrder, type Placement, type States, type Task } from "./loose-order.ts";
+import { countWhile, sortedBy } from "../../../graph/sorted.ts";
+import { type Call, eventOf, ILLEGAL, type Spec, type View } from "../spec/spec.ts";
+import {
+  type Budget,
+  Lens,
+  looseOrder,
+  type Placement,
+  type States,
+  type Stretch,
+  stretchOf,
+  type Task,
+} from "./loose-order.ts";
 
 /** The steps for each lens in a quick round, and then for all together in a patient one. */
 const QUICK_STEPS = 30_000;
@@ -38,12 +47,13 @@ export function findProof<State, Op>(
   const horizon = Math.min(all.at(-REACH)?.start ?? -1, earliestStart(kept));
   const calls = all.filter(({ end }) => end < 0 || end >= horizon);
   if (calls.length > MAX_REACH) return undefined;
+  const byLatest = sortedBy(calls, eventOf);
   const provers: Prover<Op>[] = [];
   let best: Set<Call<Op>> | undefined;
   const lenses = lensesOf(model, views);
   for (const steps of [QUICK_STEPS, PATIENT_STEPS / lenses.length]) {
     for (const [i, lens] of lenses.entries()) {
-      provers[i] ??= new Prover(lens, calls, isWhole && calls.length === all.length);
+      provers[i] ??= new Prover(lens, calls, byLatest, isWhole && calls.length === all.length);
       const proof = provers[i].prove(kept, steps);
       if (proof && proof.size < (best?.size ?? Infinity)) best = proof;
       if (best && (best.size === kept.length || steps !== QUICK_STEPS)) break;
@@ -100,16 +110,18 @@ class Prover<Op> {
   private readonly lens: Lens<Op>;
   private readonly calls: readonly Call<Op>[];
   private readonly byLatest: readonly Call<Op>[];
+  /** What the last search took in. Most begin where it did. */
+  private stretch: (Stretch<Op> & { readonly from: number }) | undefined;
   /** Most proofs look at the last few calls only, so each becomes a task when it is first needed. */
   private readonly tasks = new Map<Call<Op>, Task<Op> | undefined>();
   private readonly hasBeginning: boolean;
   /** There is an order in this lens, however many operations are named. */
   private isHopeless = false;
 
-  constructor(lens: Lens<Op>, calls: readonly Call<Op>[], hasBeginning: boolean) {
+  constructor(lens: Lens<Op>, calls: readonly Call<Op>[], byLatest: readonly Call<Op>[], hasBeginning: boolean) {
     this.lens = lens;
     this.calls = calls;
-    this.byLatest = calls.toSorted((a, b) => Math.max(a.start, a.end) - Math.max(b.start, b.end));
+    this.byLatest = byLatest;
     this.hasBeginning = hasBeginning;
   }
 
@@ -138,8 +150,11 @@ class Prover<Op> {
 
   private search(named: ReadonlySet<Call<Op>>, first: States, budget: Budget): ReturnType<typeof looseOrder<Op>> {
     const from = first === this.lens.any ? earliestStart(named) : -1;
-    const tasks = this.calls.filter(({ end }) => end < 0 || end > from).flatMap((call) => this.taskOf(call) ?? []);
-    return looseOrder(this.lens, first, tasks, named, budget);
+    if (this.stretch?.from !== from) {
+      const tasks = this.calls.filter(({ end }) => end < 0 || end > from).flatMap((call) => this.taskOf(call) ?? []);
+      this.stretch = { from, ...stretchOf(tasks) };
+    }
+    return looseOrder(this.lens, first, this.stretch, named, budget);
   }
 
   private taskOf(call: Call<Op>): Task<Op> | undefined {

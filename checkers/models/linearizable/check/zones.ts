@@ -7,6 +7,7 @@
 import { INFO } from "../../../../histories/history.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { IntList } from "../../../graph/int-list.ts";
+import { sortedBy } from "../../../graph/sorted.ts";
 import type { Call, Decision } from "../spec/spec.ts";
 import { NEVER } from "./layer.ts";
 
@@ -15,6 +16,8 @@ export interface Transition {
   readonly needs: unknown;
   readonly leaves: unknown;
 }
+
+type TransitionOf<Op> = (call: Call<Op>) => Transition | undefined;
 
 // A version is one value and all that is known of it: this many cells of a table, named by the index of the first.
 const CELLS = 9;
@@ -78,11 +81,11 @@ class Versions {
   }
 }
 
-/** Undefined if a value is written twice. */
+/** Undefined if a value is written twice. A call with no transition is left out. */
 export function decideByZones<Op>(
   initial: unknown,
   calls: () => Iterable<Call<Op>>,
-  transitionOf: (call: Call<Op>) => Transition,
+  transitionOf: TransitionOf<Op>,
 ): Decision<Op> | undefined {
   const versions = new Versions();
   versions.of(initial);
@@ -94,12 +97,11 @@ export function decideByZones<Op>(
   return { linearizable: true, order: () => inOrder(versions, ranks, calls(), transitionOf) };
 }
 
-function noteAll<Op>(
-  versions: Versions,
-  calls: Iterable<Call<Op>>,
-  transitionOf: (call: Call<Op>) => Transition,
-): boolean {
-  for (const call of calls) if (!note(versions, call, transitionOf(call))) return false;
+function noteAll<Op>(versions: Versions, calls: Iterable<Call<Op>>, transitionOf: TransitionOf<Op>): boolean {
+  for (const call of calls) {
+    const transition = transitionOf(call);
+    if (transition && !note(versions, call, transition)) return false;
+  }
   return true;
 }
 
@@ -107,15 +109,12 @@ function noteAll<Op>(
 function sortedZones(versions: Versions): Zone[] {
   const { table, end } = versions;
   const zones: Zone[] = [];
-  for (let version = 0; version < end; version += CELLS) {
+  for (let version = INITIAL + CELLS; version < end; version += CELLS) {
     const isWrite = table[version + WRITE_START] !== NONE && table[version + PREVIOUS] === NONE;
-    if (version === INITIAL || (isWrite && table[version + CERTAIN])) zones.push(zoneFrom(versions, version));
+    if (isWrite && table[version + CERTAIN]) zones.push(zoneFrom(versions, version));
   }
-  return zones.sort(byMidpoint);
-}
-
-function byMidpoint(a: Zone, b: Zone): number {
-  return a.firstEnd + a.lastStart - (b.firstEnd + b.lastStart);
+  // The initial value was there before any event.
+  return [zoneFrom(versions, INITIAL), ...sortedBy(zones, ({ firstEnd, lastStart }) => firstEnd + lastStart)];
 }
 
 /** Returns how many versions have a place in the order. */
@@ -145,12 +144,14 @@ function inOrder<Op>(
   versions: Versions,
   ranks: number,
   calls: Iterable<Call<Op>>,
-  transitionOf: (call: Call<Op>) => Transition,
+  transitionOf: TransitionOf<Op>,
 ): Call<Op>[] {
   const placed: Call<Op>[] = [];
   const places = new IntList();
   for (const call of calls) {
-    const { needs, leaves } = transitionOf(call);
+    const transition = transitionOf(call);
+    if (!transition) continue;
+    const { needs, leaves } = transition;
     if (needs === leaves && call.outcome === INFO) continue;
     const rank = versions.table[versions.of(leaves) + RANK]!;
     if (rank === NONE) continue;
@@ -199,8 +200,7 @@ function linkCertainVersions(versions: Versions): void {
 /** Walks a chain of versions, in which nothing may end before something earlier in the chain began. */
 function zoneFrom(versions: Versions, first: number): Zone {
   const { table } = versions;
-  // The initial value was there before any event, which also sorts its zone first.
-  let firstEnd = first === INITIAL ? -2 * NEVER : NEVER;
+  let firstEnd = NEVER;
   let lastStart = NONE;
   let lastEnd = NONE;
   for (let version = first; version !== NONE; version = table[version + NEXT]!) {

@@ -78,6 +78,11 @@ export class CallReader<Op> implements Recorded {
   }
 }
 
+/** As objects, these may take some tens of megabytes. */
+const MAX_REMEMBERED = 50_000;
+
+const emptyMemo = (length: number): undefined[] => new Array(length).fill(undefined);
+
 export class KeyHistory<Op> implements CallSource<Op> {
   readonly reader: CallReader<Op>;
   /** The key's operations, by their numbers in `Operations`, ascending. */
@@ -93,11 +98,15 @@ export class KeyHistory<Op> implements CallSource<Op> {
   private parsed = 0;
   /** By index, the operations parsed so far with their final outcomes; null for one that has no bearing. */
   private memo: (Call<Op> | null | undefined)[] | undefined;
+  /** The proofs of a search that is often stuck read the key many times. After this many reads it remembers them. */
+  private readsLeft: number;
 
   constructor(reader: CallReader<Op>, members: ArrayLike<number>, limit: number, rows?: Int32Array) {
     this.reader = reader;
     this.rows = rows;
     this.members = members;
+    // The members of a live check change, and those have no rows.
+    this.readsLeft = rows && members.length <= MAX_REMEMBERED ? members.length + 1 : -1;
     this.setLimit(limit);
   }
 
@@ -117,11 +126,12 @@ export class KeyHistory<Op> implements CallSource<Op> {
   /** A copy that parses each operation once for itself and all its prefixes, at the cost of keeping them. */
   remembering(): KeyHistory<Op> {
     const copy = this.prefix(this.limit);
-    copy.memo ??= new Array(this.members.length).fill(undefined);
+    copy.memo ??= emptyMemo(this.members.length);
     return copy;
   }
 
   callAt(index: number): Call<Op> | undefined {
+    if (this.readsLeft > 0 && --this.readsLeft === 0) this.memo ??= emptyMemo(this.members.length);
     const { memo, reader, limit, rows } = this;
     const operation = this.members[index]!;
     if (!memo && index % PREFETCHED === 0) reader.prefetch(this.members, index, rows);
@@ -147,11 +157,12 @@ export class KeyHistory<Op> implements CallSource<Op> {
   *failures(): Generator<Call<Op>> {
     const { reader } = this;
     for (let index = 0; index < this.length; index++) {
-      const [operation, end] = [this.members[index]!, this.endAt(index)];
+      const operation = this.members[index]!;
+      const end = reader.operations.completion[operation]!;
       if (reader.operations.outcome[operation] !== FAIL || end > this.limit) continue;
       if (saysMismatch(reader.values, end)) continue;
       const effect = reader.read(operation, end - 1);
-      if (effect) yield { ...effect, outcome: FAIL, end };
+      if (effect) yield { op: effect.op, operation, outcome: FAIL, start: effect.start, end };
     }
   }
 

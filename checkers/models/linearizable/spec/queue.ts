@@ -124,13 +124,12 @@ function plainCause(
 ): Explanation | undefined {
   const say = (call: Call<QueueOp>): string => mention(model, values, call);
   const { value } = stuck.op;
-  const all = [...calls()];
-  const own = all.filter(({ op }) => op.f === "enqueue" && op.value === value);
+  const own = calls.filter(({ op }) => op.f === "enqueue" && op.value === value);
   if (value !== null && own.length === 0) {
     return { text: `Nothing had enqueued ${quoteCell(value!)}.`, events: [], detail: { cause: "unwritten" } };
   }
   if (own.length > 1) return undefined;
-  const dequeues = all.filter(({ op, operation }) => op.f === "dequeue" && operation !== stuck.operation);
+  const dequeues = calls.filter(({ op, operation }) => op.f === "dequeue" && operation !== stuck.operation);
   const twin = value === null ? undefined : dequeues.find(({ op }) => op.value === value);
   if (twin) {
     return {
@@ -141,7 +140,7 @@ function plainCause(
   }
   const taken = new Set(dequeues.map(({ op }) => op.value));
   const since = own[0]?.start ?? stuck.start;
-  const ahead = all.filter(
+  const ahead = calls.filter(
     ({ op, outcome, end }) => op.f === "enqueue" && outcome === OK && end < since && !taken.has(op.value),
   );
   const unknown = dequeues.filter(({ op }) => op.value === undefined).length;

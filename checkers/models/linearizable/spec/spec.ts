@@ -189,8 +189,8 @@ export interface Violation<State, Op> {
   readonly stuck: Call<Op>;
   /** Distinct states that were possible while `stuck` was open, in which it is illegal: at most a few dozen. */
   readonly states: readonly State[];
-  /** The operations of the prefix, in order of `start`. Those still open at `at` are `INFO`. It parses them again. */
-  calls(): Iterable<Call<Op>>;
+  /** The operations of the prefix, in order of `start`. Those still open at `at` are `INFO`. */
+  readonly calls: readonly Call<Op>[];
   /** The operations of the prefix that failed, each with the effect that it would have had, as parsed for `INFO`. */
   failures(): Iterable<Call<Op>>;
   /**

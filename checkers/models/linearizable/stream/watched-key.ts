@@ -155,7 +155,7 @@ export class WatchedKey<State, Op> {
     // What no state at some event allows, no state at an earlier one does.
     const from = found.proof.from === undefined ? undefined : events.eventAt(found.proof.from);
     const stuck = { ...found.stuck, operation, start: start!, end: end! };
-    const violation = { ...found, at: at!, stuck, proof: { ...found.proof, from } };
+    const violation = { ...found, at: at!, stuck, proof: { ...found.proof, from }, parsed: undefined };
     const history = new KeyHistory(reader.local, members, at!);
     const telling = { isWhole: this.isWhole, isRead };
     return describeViolation(this.model, history, this.name.value, violation, STEPS_PER_BATCH, telling);

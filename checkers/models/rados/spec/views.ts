@@ -76,7 +76,9 @@ export function viewOf(cell: Cell, versioned: boolean): View<RadosOp> | undefine
   const name = cell.part === "object" ? "whether the object exists" : cellName(cell);
   const unversioned = (op: RadosOp): CellOp | undefined => {
     const projected = project(op, cell);
-    return projected && { ...projected, version: 0, raises: false };
+    return (
+      projected && { seen: projected.seen, test: projected.test, effect: projected.effect, version: 0, raises: false }
+    );
   };
   return { name, machine, project: versioned ? (op) => project(op, cell) : unversioned };
 }
@@ -158,7 +160,6 @@ function project(op: RadosOp, cell: Cell): CellOp | undefined {
 /** A comparison after a mutation may be irregular, and an ECANCELED among several could be that of any. */
 function testOf({ steps, ending }: ObjectOp, cell: Cell): CellOp["test"] {
   if (cell.part !== "omap" && cell.part !== "xattr") return undefined;
-  const isCompare = (step: RadosStep): step is Compare => step.name === "omap-cmp" || step.name === "cmpxattr";
   if (ending !== "ok" && (ending !== "ECANCELED" || steps.filter(isCompare).length !== 1)) return undefined;
   for (const step of steps) {
     if (STEP_KINDS[step.name] === "mutation") break;
@@ -166,6 +167,10 @@ function testOf({ steps, ending }: ObjectOp, cell: Cell): CellOp["test"] {
     return { step, passed: ending === "ok" };
   }
   return undefined;
+}
+
+function isCompare(step: RadosStep): step is Compare {
+  return step.name === "omap-cmp" || step.name === "cmpxattr";
 }
 
 function effectOn(op: RadosOp, cell: Cell): Effect | undefined {
