@@ -50,3 +50,9 @@ export function prefetchRows({ tape, fieldsAt }: History, rows: Int32Array, firs
   }
   for (let i = 0; i < 4 * count; i++) loaded[i] = tape[loaded[i]!]!;
 }
+
+/** The same for the values of the completions of up to `PREFETCHED` operations, which come in no order. */
+export function prefetchAnswers({ tape, valueAt }: History, { completion }: Operations, some: ArrayLike<number>, first: number): void {
+  const count = Math.min(PREFETCHED, some.length - first);
+  for (let i = 0; i < count; i++) loaded[i] = tape[valueAt[Math.max(0, completion[some[first + i]!]!)]!]!;
+}

@@ -7,6 +7,7 @@ import type { Values } from "../../../../histories/values.ts";
 import { type CheckInput, operationName } from "../../../engine/input.ts";
 import type { Census } from "../../../engine/model.ts";
 import { eventKeyAt, isPair, unpairedAt } from "../../../engine/pairs.ts";
+import { PREFETCHED, prefetchAnswers } from "../../../engine/rows.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { Numbering } from "../../../graph/numbering.ts";
 
@@ -61,6 +62,7 @@ export class ReadBack implements Census {
     /** Direct-mapped by the token of `f`: that token, and its role. */
     const roles = new Int32Array(2 * ROLE_SLOTS).fill(ABSENT);
     for (let i = 0; i < ended.length; i++) {
+      if (i % PREFETCHED === 0) prefetchAnswers(history, operations, ended, i);
       const operation = ended[i]!;
       if (outcome[operation] === FAIL) continue;
       const start = call[operation]!;
