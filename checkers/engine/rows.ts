@@ -5,6 +5,7 @@
 
 import type { History } from "../../histories/history.ts";
 import type { Operations } from "../../histories/operations.ts";
+import { payloadOf } from "../../histories/tokens.ts";
 
 export const ROW = 6;
 /** As in `Operations`. */
@@ -39,7 +40,7 @@ export function putRow(rows: Int32Array, place: number, history: History, of: Op
  * Loads the fields and values of up to `PREFETCHED` rows. A loop that only loads lets the processor wait for many at
  * once, and leaves them in its cache.
  */
-export function prefetchRows({ tape, fieldsAt }: History, rows: Int32Array, first: number, count: number): void {
+export function prefetchRows({ tape, fieldsAt, atoms }: History, rows: Int32Array, first: number, count: number): void {
   for (let i = 0, at = first * ROW; i < count; i++, at += ROW) {
     const call = rows[at + CALL]!;
     const completion = Math.max(0, rows[at + COMPLETION]!);
@@ -49,10 +50,18 @@ export function prefetchRows({ tape, fieldsAt }: History, rows: Int32Array, firs
     loaded[4 * i + 3] = fieldsAt[completion + 1]! - 1;
   }
   for (let i = 0; i < 4 * count; i++) loaded[i] = tape[loaded[i]!]!;
+  // A call often ends with a string that it is the first to use.
+  for (let i = 0; i < count; i++) loaded[i] = Math.min(Math.max(0, payloadOf(loaded[4 * i + 1]!)), atoms.count - 1);
+  for (let i = 0; i < count; i++) loaded[i] = atoms.kinds[loaded[i]!]! ^ atoms.bytes[atoms.starts[loaded[i]!]!]!;
 }
 
 /** The same for the values of the completions of up to `PREFETCHED` operations, which come in no order. */
-export function prefetchAnswers({ tape, valueAt }: History, { completion }: Operations, some: ArrayLike<number>, first: number): void {
+export function prefetchAnswers(
+  { tape, valueAt }: History,
+  { completion }: Operations,
+  some: ArrayLike<number>,
+  first: number,
+): void {
   const count = Math.min(PREFETCHED, some.length - first);
   for (let i = 0; i < count; i++) loaded[i] = tape[valueAt[Math.max(0, completion[some[first + i]!]!)]!]!;
 }

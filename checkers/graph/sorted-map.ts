@@ -9,7 +9,7 @@ import { hashString, mix } from "./hash.ts";
 
 type Key = string | number;
 
-interface Entry<K extends Key, V> {
+export interface Entry<K extends Key, V> {
   readonly key: K;
   readonly value: V;
   readonly hash: number;
@@ -43,11 +43,20 @@ export function entry<K extends Key>(key: K, value: string): Node<K, string> {
   return leaf(key, value, hashString(value));
 }
 
-/** The keys must ascend. */
-export function treeOf<K extends Key>(keys: readonly K[], values: readonly string[]): Tree<K, string> {
-  const entries: Entry<K, string>[] = new Array(keys.length);
-  for (let at = 0; at < keys.length; at++) entries[at] = entryOf(keys[at]!, values[at]!, hashString(values[at]!));
-  return rootOf(nodeOf(entries, true));
+/** It takes over the array. Of two entries with one key, the later counts. */
+export function treeOf<K extends Key, V>(entries: Entry<K, V>[]): Tree<K, V> {
+  // For the few entries of most, `sort` costs several times what inserting each does.
+  if (entries.length > MAX_ITEMS) entries.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)));
+  let length = 0;
+  for (let next = 0; next < entries.length; next++) {
+    const entry = entries[next]!;
+    let at = length;
+    while (at > 0 && entry.key < entries[at - 1]!.key) at--;
+    if (at > 0 && entry.key === entries[at - 1]!.key) at--;
+    else for (let to = length++; to > at; to--) entries[to] = entries[to - 1]!;
+    entries[at] = entry;
+  }
+  return rootOf(nodeOf(length < entries.length ? entries.slice(0, length) : entries, true));
 }
 
 export function hashOf(tree: Tree<Key, unknown>): number {
@@ -111,25 +120,26 @@ export function everyFrom<K extends Key, V>(tree: Tree<K, V>, from: K, visit: (k
 /** It costs only as much as they do not share. */
 export function equalTrees<K extends Key, V>(a: Tree<K, V>, b: Tree<K, V>, same?: (a: V, b: V) => boolean): boolean {
   if (a === b) return true;
-  if (a === null || b === null || a.hash !== b.hash || a.size !== b.size) return false;
-  if (a.isBottom && b.isBottom) return a.items.every((item, at) => equalEntries(item, b.items[at]!, same));
-  // Equal maps may have different shapes. So of the two last items, the larger is opened until they match.
-  const [ours, theirs]: [Item<K, V>[], Item<K, V>[]] = [[a], [b]];
-  while (ours.length > 0) {
-    const [own, other] = [ours.at(-1)!, theirs.at(-1)!];
-    const [ownSize, otherSize] = ["size" in own ? own.size : 0, "size" in other ? other.size : 0];
-    if (own !== other && ownSize + otherSize > 0) {
-      const larger = ownSize > otherSize ? ours : theirs;
-      larger.push(...(larger.pop() as Node<K, V>).items);
-    } else if (!equalEntries(ours.pop()!, theirs.pop()!, same)) return false;
+  return a !== null && b !== null && a.hash === b.hash && a.size === b.size && isWithin(a, b, same);
+}
+
+/** Whether `whole` has every entry of `part`. Their shapes may differ, but most items are shared, and in the same place. */
+function isWithin<K extends Key, V>(part: Node<K, V>, whole: Node<K, V>, same?: (a: V, b: V) => boolean): boolean {
+  let peer = whole;
+  while (!peer.isBottom && peer.size > part.size) peer = peer.items[placeOf(peer.items, part.key)] as Node<K, V>;
+  if (peer === part) return true;
+  for (let at = 0; at < part.items.length; at++) {
+    const item = part.items[at]!;
+    if (at < peer.items.length && item === peer.items[at]) continue;
+    if (!(part.isBottom ? has(whole, item as Entry<K, V>, same) : isWithin(item as Node<K, V>, whole, same)))
+      return false;
   }
   return true;
 }
 
-function equalEntries<K extends Key, V>(a: Item<K, V>, b: Item<K, V>, same?: (a: V, b: V) => boolean): boolean {
-  if (a === b) return true;
-  const [own, other] = [(a as Entry<K, V>).value, (b as Entry<K, V>).value];
-  return a.key === b.key && (own === other || (same?.(own, other) ?? false));
+function has<K extends Key, V>(tree: Tree<K, V>, { key, value }: Entry<K, V>, same?: (a: V, b: V) => boolean): boolean {
+  const held = get(tree, key);
+  return held !== undefined && (held === value || (same?.(value, held) ?? false));
 }
 
 /** The last item whose key is not above this one, or else the first. */
@@ -151,13 +161,17 @@ function withEntries<K extends Key, V>(
   end: number,
 ): Node<K, V> {
   if (node.isBottom) return mergedWith(node, entries, first, end);
-  let { items } = node;
+  let { items, hash, size } = node;
   for (let from = first, to = first; from < end; from = to) {
     const place = placeOf(items, entries[to++]!.key);
     while (to < end && (place + 1 === items.length || entries[to]!.key < items[place + 1]!.key)) to++;
-    items = spliced(items, place, place + 1, partsOf(withEntries(items[place] as Node<K, V>, entries, from, to)));
+    const old = items[place] as Node<K, V>;
+    const child = withEntries(old, entries, from, to);
+    hash = (hash + child.hash - old.hash) | 0;
+    size += child.size - old.size;
+    items = spliced(items, place, place + 1, child.items.length > MAX_ITEMS ? partsOf(child) : [child]);
   }
-  return nodeOf(items, false)!;
+  return { key: items[0]!.key, items, isBottom: false, hash, size };
 }
 
 /** The same for a node at the bottom. It finds all their places first, so that it makes just one array. */
@@ -225,9 +239,7 @@ function rootOf<K extends Key, V>(tree: Tree<K, V>): Tree<K, V> {
   return root;
 }
 
-function partsOf<K extends Key, V>(node: Node<K, V>): Node<K, V>[] {
-  const { items, isBottom } = node;
-  if (items.length <= MAX_ITEMS) return [node];
+function partsOf<K extends Key, V>({ items, isBottom }: Node<K, V>): Node<K, V>[] {
   const count = Math.ceil(items.length / MAX_ITEMS);
   const startOf = (part: number): number => Math.floor((part * items.length) / count);
   return Array.from({ length: count }, (_, part) => nodeOf(items.slice(startOf(part), startOf(part + 1)), isBottom)!);
@@ -243,7 +255,7 @@ function nodeOf<K extends Key, V>(items: readonly Item<K, V>[], isBottom: boolea
   return size === 0 ? null : { key: items[0]!.key, items, isBottom, hash, size };
 }
 
-function entryOf<K extends Key, V>(key: K, value: V, valueHash: number): Entry<K, V> {
+export function entryOf<K extends Key, V>(key: K, value: V, valueHash: number): Entry<K, V> {
   const keyHash = typeof key === "string" ? hashString(key) : mix(Number(key) | 0, (Number(key) / 2 ** 32) | 0);
   return { key, value, hash: mix(keyHash, valueHash) };
 }

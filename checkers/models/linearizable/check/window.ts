@@ -11,7 +11,8 @@ const SHED_TO_LAYERS = 96;
 const RECENT_LAYERS = 128;
 /** Past this many nodes, layers with nothing left to try are dropped early. */
 const ROOMY_NODES = 50_000;
-const NONE_OPEN: readonly never[] = [];
+/** To V8 it is the same kind of array as those that `withEntry` makes. A second kind would recompile the search. */
+const NONE_OPEN: readonly never[] = new Array<never>(1).fill(null as never).slice(1);
 
 export class Window<State, Op> {
   /** The furthest layer that any order has reached. */

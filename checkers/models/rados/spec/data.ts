@@ -1,6 +1,17 @@
 /** The data of an object: persistent, and sparse, so that a hole of any size takes no memory. */
 
-import { entry, get, merge, remove, removeRange, type Tree } from "../../../graph/sorted-map.ts";
+import { hashString } from "../../../graph/hash.ts";
+import {
+  type Entry,
+  entry,
+  entryOf,
+  get,
+  merge,
+  remove,
+  removeRange,
+  type Tree,
+  treeOf,
+} from "../../../graph/sorted-map.ts";
 import type { Bytes } from "./bytes.ts";
 
 export const PAGE_BYTES = 512;
@@ -32,11 +43,13 @@ export class Payload {
   wholePages(off: number): Pages {
     if (this.cutFor === off) return this.cut;
     this.cutFor = off;
-    this.cut = null;
+    const pages: Entry<number, Bytes>[] = [];
     for (let page = pageFrom(off), end = pageAt(off + this.bytes.length); page < end; page++) {
       const start = page * PAGE_BYTES - off;
-      this.cut = withPage(this.cut, page, this.bytes.slice(start, start + PAGE_BYTES));
+      const bytes = trimmed(this.bytes.slice(start, start + PAGE_BYTES));
+      if (bytes !== "") pages.push(entryOf(page, bytes, hashString(bytes)));
     }
+    this.cut = treeOf(pages);
     return this.cut;
   }
 }
@@ -92,13 +105,14 @@ function overlay(pages: Pages, off: number, end: number, source: (from: number, 
 function patchPage(pages: Pages, off: number, bytes: Bytes): Pages {
   const old = get(pages, pageAt(off)) ?? "";
   const from = off % PAGE_BYTES;
-  return withPage(pages, pageAt(off), old.slice(0, from).padEnd(from, "\0") + bytes + old.slice(from + bytes.length));
+  const page = trimmed(old.slice(0, from).padEnd(from, "\0") + bytes + old.slice(from + bytes.length));
+  return page === "" ? remove(pages, pageAt(off)) : merge(pages, entry(pageAt(off), page));
 }
 
-function withPage(pages: Pages, page: number, bytes: Bytes): Pages {
+function trimmed(bytes: Bytes): Bytes {
   let length = bytes.length;
   while (length > 0 && bytes.charCodeAt(length - 1) === 0) length--;
-  return length === 0 ? remove(pages, page) : merge(pages, entry(page, bytes.slice(0, length)));
+  return bytes.slice(0, length);
 }
 
 function pageAt(off: number): number {

@@ -132,7 +132,8 @@ export class Fields {
 
   /** Where each of `names` is in a map. Any other name is refused, since ignoring it would change the meaning. */
   named<const Names extends readonly string[]>(at: number, what: string, names: Names): { [N in keyof Names]: number } {
-    const found = names.map(() => 0);
+    const found: number[] = new Array(names.length);
+    for (let which = 0; which < names.length; which++) found[which] = 0;
     const end = this.isNull(at) ? at : this.mapEnd(at, what);
     for (let item = at + 1; item < end; item = after(this.tape, item + 1)) {
       const which = names.indexOf(this.values.name(this.tape[item]!));

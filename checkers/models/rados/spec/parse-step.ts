@@ -1,7 +1,8 @@
 /** Reads the argument of one step, and the result of one read. */
 
 import { after } from "../../../../histories/tokens.ts";
-import { entry, merge, treeOf } from "../../../graph/sorted-map.ts";
+import { hashString } from "../../../graph/hash.ts";
+import { type Entry, entry, entryOf, treeOf } from "../../../graph/sorted-map.ts";
 import type { Bytes, Entries } from "./bytes.ts";
 import { Payload } from "./data.ts";
 import type { Fields } from "./fields.ts";
@@ -87,7 +88,7 @@ export function parseResult(fields: Fields, { name }: Read, at: number): Result 
   switch (name) {
     case "omap-get-by-keys":
     case "getxattrs":
-      return pairsAt(fields, at, RESULT);
+      return foundAt(fields, at);
     case "omap-get": {
       const [entries, more] = fields.named(at, RESULT, ["entries", "more"]);
       const end = fields.listEnd(entries, "entries");
@@ -144,21 +145,18 @@ function headerOf(header: Bytes): Entries {
 }
 
 function entriesAt(fields: Fields, at: number, what = ARGUMENT): Entries {
-  const { keys, values } = pairsAt(fields, at, what);
-  if (areDistinct(keys)) return treeOf(keys, values);
-  // Of a key that is given twice, the last value counts.
-  return keys.reduce<Entries>((entries, key, item) => merge(entries, entry(key, values[item]!)), null);
-}
-
-/** They are sorted. */
-function areDistinct(keys: readonly Bytes[]): boolean {
-  for (let at = 1; at < keys.length; at++) if (keys[at] === keys[at - 1]) return false;
-  return true;
+  const entries: Entry<Bytes, Bytes>[] = new Array(Math.ceil((fields.mapEnd(at, what) - at - 1) / 2));
+  for (let item = 0; item < entries.length; item++) {
+    const key = fields.bytes(at + 2 * item + 1, "a key");
+    const value = fields.bytes(at + 2 * item + 2, "a value");
+    entries[item] = entryOf(key, value, hashString(value));
+  }
+  return treeOf(entries);
 }
 
 /** A map has no order of its own, so its keys are sorted. */
-function pairsAt(fields: Fields, at: number, what: string): Page {
-  const count = Math.ceil((fields.mapEnd(at, what) - at - 1) / 2);
+function foundAt(fields: Fields, at: number): Page {
+  const count = Math.ceil((fields.mapEnd(at, RESULT) - at - 1) / 2);
   const keys: Bytes[] = new Array(count);
   const values: Bytes[] = new Array(count);
   for (let item = 0; item < count; item++) {
@@ -184,7 +182,8 @@ function countOr(fields: Fields, at: number, what: string, otherwise: number): n
 
 function sortedSet(keys: Bytes[]): Bytes[] {
   sortByKey(keys);
-  return areDistinct(keys) ? keys : [...new Set(keys)];
+  for (let at = 1; at < keys.length; at++) if (keys[at] === keys[at - 1]) return [...new Set(keys)];
+  return keys;
 }
 
 /** Sorts both in place. For the few keys of most operations, `sort` costs several times what inserting each does. */

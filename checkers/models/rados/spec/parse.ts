@@ -26,10 +26,7 @@ import { parseResult, parseStep } from "./parse-step.ts";
 const MAX_OBJECT_BYTES = 2 ** 52;
 const NO_RESULTS: readonly undefined[] = [];
 const NO_SNAPSHOTS: readonly number[] = [];
-/** The model's own spelling of each name, which a `switch` compares by address. */
-const STEP_NAMES = new Map(Object.keys(STEP_KINDS).map((name) => [name, name as StepName]));
-const MUTATIONS = new Set([...STEP_NAMES.values()].filter((name) => STEP_KINDS[name] === "mutation"));
-const READS = new Set([...STEP_NAMES.values()].filter((name) => STEP_KINDS[name] === "read"));
+const KINDS = new Map(Object.entries(STEP_KINDS));
 const fieldsOfValues = new WeakMap<Values, Fields>();
 
 /** Undefined for an operation that neither changes nor observes anything. */
@@ -71,10 +68,9 @@ function parseObjectOp(fields: Fields, recorded: Recorded): ObjectOp | undefined
   const { values, outcome, completion, argumentAt } = recorded;
   const { snapAt } = fields;
   const snap = fields.isNull(snapAt) ? undefined : fields.snap(snapAt, "snap");
-  const steps = stepsAt(fields, argumentAt);
-  const writes = steps.some((step) => MUTATIONS.has(step.name));
+  const { steps, writes } = stepsAt(fields, argumentAt);
   const snapc = writes ? contextAt(fields, fields.snapcAt) : NO_SNAPSHOTS;
-  if (steps.some(isTooLarge)) {
+  if (writes && steps.some(isTooLarge)) {
     if (outcome !== OK) return undefined;
     throw errorAt(values.history, completion, "limit", "this makes an object of more than 2^52 bytes, the limit");
   }
@@ -127,26 +123,29 @@ function turnAt(fields: Fields, at: number): Turn | undefined {
   };
 }
 
-function stepsAt(fields: Fields, at: number): RadosStep[] {
+function stepsAt(fields: Fields, at: number): { steps: RadosStep[]; writes: boolean } {
   const { tape, values } = fields;
+  let writes = false;
   let steps: RadosStep[] | undefined;
   for (let item = at + 1, end = fields.listEnd(at, "the value"); item < end; item = after(tape, item)) {
     fields.step = "";
     fields.enterStep(item);
     const { argumentAt, resultAt } = fields;
     const nameAt = item + 1;
-    const name = STEP_NAMES.get(values.name(tape[nameAt]!));
-    if (!name) throw fields.error(`there is no step ${brief(values.decode(nameAt))}; docs/rados.md lists them`);
+    const name = values.name(tape[nameAt]!);
+    const kind = KINDS.get(name);
+    if (!kind) throw fields.error(`there is no step ${brief(values.decode(nameAt))}; docs/rados.md lists them`);
     fields.step = name;
-    if (!fields.isNull(resultAt) && !READS.has(name)) throw fields.error("only a read has a result");
-    const step = parseStep(fields, name, argumentAt);
+    if (!fields.isNull(resultAt) && kind !== "read") throw fields.error("only a read has a result");
+    writes ||= kind === "mutation";
+    const step = parseStep(fields, name as StepName, argumentAt);
     // An empty array takes room for 17 at its first push.
     if (steps) steps.push(step);
     else steps = [step];
   }
   if (!steps) throw fields.error("an operation needs at least one step");
-  if (steps.some(needsOwnOperation)) requireOwnOperation(fields, steps);
-  return steps;
+  if (writes && steps.some(needsOwnOperation)) requireOwnOperation(fields, steps);
+  return { steps, writes };
 }
 
 /** It also holds the `ok` to the steps that were asked for, so that a reply cannot drop or alter one unnoticed. */
@@ -173,12 +172,13 @@ function resultsOf(
     if (!isSameName || !sameArgument(fields, askedArgumentAt, answeredArgumentAt)) {
       throw changed(recorded, `step ${index + 1}`, asked, answered);
     }
-    if (!READS.has(step.name)) {
-      if (!fields.isNull(at)) throw fields.error("only a read has a result");
-    } else if (!fields.isNull(at)) {
-      results ??= steps.map(() => undefined);
+    if (!fields.isNull(at)) {
+      if (KINDS.get(step.name) !== "read") throw fields.error("only a read has a result");
+      results ??= new Array(steps.length);
       results[index] = parseResult(fields, step as Read, at);
-    } else if (!writes) throw fields.error("the ok of a read must hold its result: [name, argument, result]");
+    } else if (!writes && KINDS.get(step.name) === "read") {
+      throw fields.error("the ok of a read must hold its result: [name, argument, result]");
+    }
     asked = after(tape, asked);
     answered = after(tape, answered);
   }

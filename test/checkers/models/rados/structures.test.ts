@@ -4,6 +4,7 @@ import { hashString } from "../../../../checkers/graph/hash.ts";
 import {
   countBelow,
   entry,
+  entryOf,
   equalTrees,
   everyFrom,
   get,
@@ -25,6 +26,7 @@ import {
 } from "../../../../checkers/models/rados/spec/data.ts";
 
 const merged = (pairs) => pairs.reduce((tree, [key, value]) => merge(tree, entry(key, value)), null);
+const whole = (pairs) => treeOf(pairs.map(([key, value]) => entryOf(key, value, hashString(value))));
 
 function nodesOf(tree, nodes = new Set()) {
   if (tree) for (const item of tree.items) nodesOf(tree.isBottom ? null : item, nodes.add(tree));
@@ -44,8 +46,7 @@ test("a tree acts as a sorted map, and equal maps are equal however they came ab
     const map = new Map(
       Array.from({ length: size }, (_, i) => [[...i.toString(7)].map((digit) => "abcdefg"[digit]).join(""), ""]),
     );
-    const keys = [...map.keys()].sort();
-    let tree = treeOf(keys, [...map.values()]);
+    let tree = whole([...map]);
     for (const [kind, from, to, pairs] of changes) {
       if (kind === "set") for (const pair of pairs) map.set(...pair);
       else
@@ -53,7 +54,7 @@ test("a tree acts as a sorted map, and equal maps are equal however they came ab
           if (kind === "remove" ? held === from : held >= from && held < to) map.delete(held);
       tree =
         kind === "set"
-          ? merge(tree, merged(pairs))
+          ? merge(tree, whole(pairs))
           : kind === "remove"
             ? remove(tree, from)
             : removeRange(tree, from, to);
