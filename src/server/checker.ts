@@ -18,7 +18,8 @@ export function startChecker(folder: string, heapBytes: number): Child<CheckApi>
       `--max-old-space-size=${Math.ceil(heapBytes / 2 ** 20)}`,
       ...(heapBytes < AMPLE_HEAP_BYTES ? [] : LONG_CHECK.flags),
     ],
-    env: childEnvironment(),
+    // It opens no connection, and reading certificates can take longer than all the rest of Node's start.
+    env: { ...childEnvironment(), NODE_EXTRA_CA_CERTS: undefined },
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     epitaph(ending) {
       if (outOfMemory) return "it ran out of memory, which --check-heap limits";

@@ -44,6 +44,8 @@ export class Watch {
   /** When the oldest batch came that the check has not begun on, and the same for those that it is working on. */
   private dueSince: number | undefined;
   private workingSince: number | undefined;
+  /** Each lets a batch go that waits for the check to catch up. */
+  private readonly paced = new Set<() => void>();
   private isRecheckDue = false;
   private isRechecking = false;
   /** It has needed a recheck, so the seal will need one too. */
@@ -62,6 +64,10 @@ export class Watch {
     return this.abandoned.signal.aborted;
   }
 
+  private get isBehind(): boolean {
+    return !this.stopped && performance.now() - (this.workingSince ?? Infinity) > MAX_LAG_MILLIS;
+  }
+
   /** Says that more of the run may be settled. */
   notify(): void {
     this.dueSince ??= performance.now();
@@ -73,9 +79,16 @@ export class Watch {
 
   /** Resolves once the check is near enough for another batch. */
   async pace(): Promise<void> {
-    const deadline = performance.now() + MAX_DELAY_MILLIS;
-    const isBehind = (now: number): boolean => now - (this.workingSince ?? now) > MAX_LAG_MILLIS && now < deadline;
-    while (!this.stopped && isBehind(performance.now())) await sleep(5);
+    if (!this.isBehind) return;
+    await new Promise<void>((resolve) => {
+      const release = (): void => {
+        clearTimeout(timer);
+        this.paced.delete(release);
+        resolve();
+      };
+      const timer = setTimeout(release, MAX_DELAY_MILLIS);
+      this.paced.add(release);
+    });
   }
 
   /** Takes the check to the end of the sealed run, and ends it. It gives nothing if it has stopped, or cannot finish. */
@@ -116,9 +129,15 @@ export class Watch {
   private async follow(): Promise<void> {
     while (this.dueSince !== undefined && !this.stopped) {
       [this.workingSince, this.dueSince] = [this.dueSince, undefined];
+      this.releasePaced();
       await this.advance(this.run.settled()).catch((error) => this.fail(error));
     }
     this.workingSince = undefined;
+    this.releasePaced();
+  }
+
+  private releasePaced(): void {
+    if (!this.isBehind) for (const release of this.paced) release();
   }
 
   private async advance(extent: Extent): Promise<void> {

@@ -38,8 +38,11 @@ interface Write {
 
 const RUNS_A_FILING = 100;
 const PURGE_BYTES = 4 << 20;
-/** SQLite would checkpoint inside a commit, before its answer. Getting there first lets the client go on meanwhile. */
-const CHECKPOINT_BYTES = 8 << 20;
+/**
+ * SQLite would checkpoint inside a commit, before its answer. Getting there first lets the client go on meanwhile, and
+ * this much is mostly done by the time that its next batch has been read.
+ */
+const CHECKPOINT_BYTES = 2 << 20;
 const MAX_LOG_BYTES = 64 << 20;
 const KEPT_REPORT_BYTES = 64 << 20;
 
@@ -264,4 +267,7 @@ function codeOf(error: unknown): string {
   return String((error as { code?: unknown }).code);
 }
 
+// A batch is copied several times on its way into SQLite. Until glibc has once freed a block this large, it gives those
+// copies' pages back after each batch and faults them in for the next (M_MMAP_THRESHOLD in mallopt(3)).
+Buffer.allocUnsafeSlow(4 << 20);
 answerCalls(parentPort!, api);

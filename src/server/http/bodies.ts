@@ -25,12 +25,14 @@ export const MEDIA_TYPES: Readonly<Record<string, FormatName>> = {
   "application/edn": "edn",
   "application/msgpack": "msgpack",
 };
-const ALIASES: Readonly<Record<string, FormatName>> = {
-  "application/jsonl": "jsonl",
-  "application/ndjson": "jsonl",
-  "application/x-msgpack": "msgpack",
-  "application/vnd.msgpack": "msgpack",
-};
+/** With their aliases. */
+const FORMATS_BY_TYPE = new Map<string, FormatName>([
+  ...Object.entries(MEDIA_TYPES),
+  ["application/jsonl", "jsonl"],
+  ["application/ndjson", "jsonl"],
+  ["application/x-msgpack", "msgpack"],
+  ["application/vnd.msgpack", "msgpack"],
+]);
 
 export function addBodies(app: FastifyInstance, { settings, metrics }: Context): void {
   const held = new Map<FastifyRequest, number>();
@@ -76,7 +78,7 @@ export function bodyOf({ body, headers }: FastifyRequest, { maxExpandedBytes }: 
   const bytes = (body as Uint8Array | undefined) ?? new Uint8Array(0);
   if (bytes.length === 0) return { bytes, format: "jsonl", gzip: false, maxExpandedBytes };
   const type = (headers["content-type"] ?? "").split(";")[0]!.trim().toLowerCase();
-  const format = Object.entries({ ...MEDIA_TYPES, ...ALIASES }).find(([name]) => name === type)?.[1];
+  const format = FORMATS_BY_TYPE.get(type);
   if (!format) {
     const types = Object.keys(MEDIA_TYPES).join(", ");
     throw new Refusal("unsupported-type", `the Content-Type is ${brief(type)}, but must be one of ${types}`);
