@@ -4,7 +4,7 @@
  */
 
 import { AlibiError } from "../../histories/errors.ts";
-import { moving, resultOf } from "../../workers/calls.ts";
+import { errorOf, moving } from "../../workers/calls.ts";
 import { Pool } from "../../workers/pool.ts";
 import type { Body } from "./work/body.ts";
 import type { Intake, IntakeTask } from "./work/intake.ts";
@@ -12,12 +12,14 @@ import type { IntakeApi } from "./work/intake-thread.ts";
 
 interface Waiting {
   readonly task: IntakeTask;
+  /** The most room that it can take of a group. */
+  readonly bytes: number;
   readonly resolve: (intake: Intake) => void;
   readonly reject: (error: unknown) => void;
 }
 
 const SETTINGS = { entry: "src/server/work/intake-thread", tasksPerThread: 1, idleMillis: 60_000 };
-/** Little enough that the store writes one group while the next is read, and that none can fill a thread's heap. */
+/** Little enough that the store writes one group while the next is read. */
 const GROUP_BYTES = 1 << 20;
 /** No deflated data expands more. */
 const MAX_GZIP_RATIO = 1032;
@@ -39,14 +41,15 @@ export class Intakes {
     return this.pool.call("vetOptions", options);
   }
 
-  /** Like `takeIn`, it takes the body's bytes away. */
+  /** Like `takeIn`, it may take the body's bytes away. */
   digestOf(body: Body): Promise<string> {
     return this.pool.call("digestOf", moving(body, body.bytes));
   }
 
   takeIn(task: IntakeTask): Promise<Intake> {
     return new Promise((resolve, reject) => {
-      this.waiting.push({ task, resolve, reject });
+      const { bytes, gzip } = task.body;
+      this.waiting.push({ task, bytes: bytes.length * (gzip ? MAX_GZIP_RATIO : 1), resolve, reject });
       this.dispatch();
     });
   }
@@ -65,8 +68,8 @@ export class Intakes {
 
   private nextGroup(): Waiting[] {
     let bytes = 0;
-    const end = this.waiting.findIndex(({ task }) => {
-      bytes += expandedLength(task.body);
+    const end = this.waiting.findIndex((next) => {
+      bytes += next.bytes;
       return bytes > GROUP_BYTES;
     });
     return this.waiting.splice(0, end < 0 ? this.waiting.length : Math.max(1, end));
@@ -81,32 +84,35 @@ export class Intakes {
     }, PATIENCE_MILLIS);
     this.running++;
     this.prompt++;
-    const tasks = group.map(({ task }) => task);
-    const [ending] = await Promise.allSettled([
-      this.pool.call("takeInEach", moving(tasks, ...tasks.map(({ body }) => body.bytes))),
-    ]);
+    try {
+      await this.answer(group);
+    } catch (error) {
+      this.fail(group, error as NodeJS.ErrnoException);
+    }
     clearTimeout(patience);
     this.running--;
     if (!isOverdue) this.prompt--;
     this.dispatch();
-    for (const [at, { resolve, reject }] of group.entries()) {
-      try {
-        if (ending.status === "rejected") throw group.length === 1 ? refusalFor(ending.reason) : ending.reason;
-        resolve(resultOf(ending.value[at]!));
-      } catch (error) {
-        reject(error);
-      }
+  }
+
+  private async answer(group: readonly Waiting[]): Promise<void> {
+    const tasks = group.map(({ task }) => task);
+    // The bytes of several are copied, since they may be needed again.
+    const replies = await this.pool.call("takeInEach", tasks.length > 1 ? tasks : moving(tasks, tasks[0]!.body.bytes));
+    for (const [at, { result, failure }] of replies.entries()) {
+      if (failure) group[at]!.reject(errorOf(failure));
+      else group[at]!.resolve(result as Intake);
     }
   }
-}
 
-/** At most. */
-function expandedLength({ bytes, gzip }: Body): number {
-  return gzip ? MAX_GZIP_RATIO * bytes.length : bytes.length;
-}
-
-/** A 500 would have the client send the same batch again. */
-function refusalFor(error: NodeJS.ErrnoException): Error {
-  if (error.code !== "ERR_WORKER_OUT_OF_MEMORY") return error;
-  return new AlibiError("limit", "reading the batch takes more memory than the service has; send smaller values");
+  /** Where a group has filled a thread's heap, only reading each alone shows which is to blame. */
+  private fail(group: readonly Waiting[], error: NodeJS.ErrnoException): void {
+    if (error.code !== "ERR_WORKER_OUT_OF_MEMORY") for (const { reject } of group) reject(error);
+    else if (group.length > 1) this.waiting.unshift(...group.map((one) => ({ ...one, bytes: Infinity })));
+    else {
+      // A 500 would have the client send the same batch again.
+      const message = "reading the batch takes more memory than the service has; send smaller values";
+      group[0]!.reject(new AlibiError("limit", message));
+    }
+  }
 }

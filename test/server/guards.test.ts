@@ -192,3 +192,20 @@ test("a batch that swells past the heap is refused, and the run goes on", async 
   expect([status, body.error.message]).toEqual([413, expect.stringContaining("memory")]);
   expect((await run.add(register("w1@0-1"))).events).toBe(2);
 });
+
+test("batches that come at once are each taken or refused as they would be alone", async () => {
+  const small = await serve({ nodeFlags: ["--max-old-space-size=56"] });
+  const run = await small.create("register");
+  const streams = Array.from({ length: 24 }, (_, i) => `stream=s${i}`);
+  for (const stream of streams) await run.add([], stream);
+  const swelling = `{:type :invoke :f :write :value #{${"{}".repeat(500_000)}}}`;
+  const answers = await Promise.all(
+    streams.map((stream, i) =>
+      i === 0
+        ? run.append(swelling, stream, { "content-type": "application/edn" })
+        : run.append(i % 3 === 0 ? "{" : register(`w${i}@${i}-99`), stream),
+    ),
+  );
+  expect(answers.map(({ status }) => status)).toEqual(streams.map((_, i) => (i === 0 ? 413 : i % 3 === 0 ? 400 : 200)));
+  expect((await run.status()).events).toBe(2 * 16);
+});

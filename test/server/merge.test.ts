@@ -5,11 +5,13 @@ import Database from "libsql";
 import { expect, test } from "vitest";
 import { historyOf } from "../../histories/objects.ts";
 import { pairOperations } from "../../histories/operations.ts";
+import { splitNanos } from "../../histories/time.ts";
 import { Values } from "../../histories/values.ts";
 import { admit } from "../../src/server/admission.ts";
 import { Feed } from "../../src/server/work/feed.ts";
 import { takeIn } from "../../src/server/work/intake.ts";
 import { bytesOf } from "../../src/server/work/lines.ts";
+import { Place } from "../../src/server/work/merge-place.ts";
 import { BEGINNING } from "../../src/store/records.ts";
 import { migrate } from "../../src/store/schema.ts";
 import { Tables } from "../../src/store/tables.ts";
@@ -131,6 +133,21 @@ test("a merge claims no order that is not true, loses nothing, and depends on no
   });
   await fc.assert(property, { seed: 1, numRuns: 80 });
 }, 300_000);
+
+test("a place is exact, whatever the time and the clock's error", () => {
+  const upTo = (most) => fc.bigInt({ min: -most, max: most });
+  const times = fc.oneof(
+    upTo(9n * 10n ** 24n),
+    fc.tuple(upTo(3n), upTo(2n)).map(([spans, nanos]) => spans * 2n ** 20n * 10n ** 9n + nanos),
+  );
+  const property = fc.property(times, fc.oneof(upTo(10n ** 27n), upTo(2n)), upTo(1n), (time, error, step) => {
+    const { seconds, nanos } = splitNanos(time);
+    const place = new Place().setTime(seconds, nanos, Place.of(error));
+    expect(Math.sign(Place.of(time + error + step).compare(place))).toBe(Number(step));
+    expect(Place.of(2n * BEGINNING + step).compare(place)).toBeLessThan(0);
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
+});
 
 test.each([
   ["streams", 10_000, (size) => [0, size - 1], /10000 streams/],
