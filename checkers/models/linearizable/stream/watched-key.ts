@@ -155,6 +155,7 @@ export class WatchedKey<State, Op> {
     // What no state at some event allows, no state at an earlier one does.
     const from = found.proof.from === undefined ? undefined : events.eventAt(found.proof.from);
     const stuck = { ...found.stuck, operation, start: start!, end: end! };
+    // What was parsed on the way has its events by their positions in the run.
     const violation = { ...found, at: at!, stuck, proof: { ...found.proof, from }, parsed: undefined };
     const history = new KeyHistory(reader.local, members, at!);
     const telling = { isWhole: this.isWhole, isRead };

@@ -199,3 +199,12 @@ describe("bad input gets the offline error, even in a batch that has an anomaly"
     expect(error).toEqual({ ...(await errorOf(() => offline([...head, ...stale, ...bad], options))), code });
   });
 });
+
+test("a key that is decided without a search names the right events after another key's have been dropped", async () => {
+  const steps = Array.from({ length: 1100 }, (_, i) => `1 write@b ${i}; 1 ok`);
+  const events = [...filler(3000, "@a"), ...story(`${steps.join(";")}; 1 read@b; 1 ok 1000`)];
+  const options = optionsOf("cas-register");
+  const { report } = follow(await forgetful(options, 5000), events, () => 500);
+  const [whole] = (await offline(events, options)).anomalies;
+  expect(report.anomalies[0]).toMatchObject({ ops: whole.ops, explanation: whole.explanation });
+});
