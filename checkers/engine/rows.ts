@@ -3,20 +3,19 @@
  * columns, so a check that took them from there would wait for memory a dozen times at each. Their rows lie side by side.
  */
 
-import type { History } from "../../histories/history.ts";
+import { type History, OK } from "../../histories/history.ts";
 import type { Operations } from "../../histories/operations.ts";
 import { payloadOf } from "../../histories/tokens.ts";
 
-export const ROW = 6;
+export const ROW = 5;
 /** As in `Operations`. */
 export const CALL = 0;
 export const COMPLETION = 1;
-export const OUTCOME = 2;
-/** The call's token of `f`. */
-export const F = 3;
-/** Where the values of the two events are on the tape. Without a completion, both are the call's. */
-export const ASKED_AT = 4;
-export const ANSWERED_AT = 5;
+/** The call's token of `f`, and where its value is on the tape. */
+export const F = 2;
+export const ASKED_AT = 3;
+/** Where the value of an `ok` is. Any other outcome stands here negated. */
+export const ANSWER = 4;
 
 /** Enough to keep the processor's queue of loads full, and few enough to stay in its nearest cache. */
 export const PREFETCHED = 64;
@@ -28,12 +27,12 @@ export function putRow(rows: Int32Array, place: number, history: History, of: Op
   const at = place * ROW;
   const call = of.call[operation]!;
   const completion = of.completion[operation]!;
+  const outcome = of.outcome[operation]!;
   rows[at + CALL] = call;
   rows[at + COMPLETION] = completion;
-  rows[at + OUTCOME] = of.outcome[operation]!;
   rows[at + F] = history.f[call]!;
   rows[at + ASKED_AT] = history.valueAt[call]!;
-  rows[at + ANSWERED_AT] = history.valueAt[completion < 0 ? call : completion]!;
+  rows[at + ANSWER] = outcome === OK ? history.valueAt[completion]! : -outcome;
 }
 
 /**

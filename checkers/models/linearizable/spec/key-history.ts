@@ -4,18 +4,7 @@ import { FAIL, INFO, OK } from "../../../../histories/history.ts";
 import type { Operations } from "../../../../histories/operations.ts";
 import type { Values } from "../../../../histories/values.ts";
 import { withoutKeyAt } from "../../../engine/pairs.ts";
-import {
-  ANSWERED_AT,
-  ASKED_AT,
-  CALL,
-  COMPLETION,
-  F,
-  OUTCOME,
-  PREFETCHED,
-  prefetchRows,
-  putRow,
-  ROW,
-} from "../../../engine/rows.ts";
+import { ANSWER, ASKED_AT, CALL, COMPLETION, F, PREFETCHED, prefetchRows, putRow, ROW } from "../../../engine/rows.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { saysMismatch } from "./recorded.ts";
 import type { Call, Recorded, Spec } from "./spec.ts";
@@ -67,13 +56,14 @@ export class CallReader<Op> implements Recorded {
     const { values, independent } = this;
     const { tape } = values.history;
     const completion = rows[at + COMPLETION]!;
-    const outcome = completion > limit ? INFO : (rows[at + OUTCOME] as Recorded["outcome"]);
+    const answer = rows[at + ANSWER]!;
+    const outcome = completion > limit ? INFO : answer < 0 ? (-answer as Recorded["outcome"]) : OK;
     this.f = values.name(rows[at + F]!);
     this.outcome = outcome;
     this.call = rows[at + CALL]!;
     this.completion = outcome === INFO ? -1 : completion;
     this.argumentAt = withoutKeyAt(tape, rows[at + ASKED_AT]!, independent);
-    this.resultAt = outcome === OK ? withoutKeyAt(tape, rows[at + ANSWERED_AT]!, independent) : this.argumentAt;
+    this.resultAt = outcome === OK ? withoutKeyAt(tape, answer, independent) : this.argumentAt;
     return this.model.parse(this);
   }
 }
