@@ -7,8 +7,9 @@ import type { CheckInput } from "../engine/input.ts";
 import type { Checker, ModelCore } from "../engine/model.ts";
 import type { OptionSpecs, OptionTable } from "../engine/option-types.ts";
 import type { CommonOptions } from "../engine/options.ts";
-import type { Report } from "../engine/report.ts";
+import type { Anomaly, Report } from "../engine/report.ts";
 import type { Watch } from "../engine/stream.ts";
+import type { Op } from "../shrink/op.ts";
 import type { Shrinker } from "../shrink/shrinker.ts";
 import type { Simulation } from "../simulation/simulation.ts";
 import type { Source, Verifier } from "../verify/claims.ts";
@@ -36,9 +37,32 @@ export interface Model<Simulated extends string = string, Options extends Common
   watcher?(options: Options): Promise<Watch | undefined>;
   verifier(source: Source): Promise<Verifier>;
   shrinker(input: CheckInput): Promise<Shrinker>;
+  /** Only where one anomaly can keep its checker from finding another. */
+  unmasker?(input: CheckInput): Promise<Unmasker | undefined>;
   /** Its workload and its store, for `alibi simulate` and chaos runs. */
   readonly simulation?: Simulation<Simulated>;
 }
+
+/** How to judge one history past its anomalies. */
+export interface Unmasker {
+  /** They take the place of those given, in each further check. */
+  readonly options?: CommonOptions;
+  /** The operations, ascending, of each part that can be judged alone. By default there is one. */
+  parts?(): Iterable<Int32Array>;
+  /**
+   * Takes the anomalies of a part out of the way, and perhaps further ones that are known. It changes nothing once none
+   * hides anything, and is undefined if it cannot tell what to blame.
+   */
+  weaken(part: CheckInput, anomalies: readonly Anomaly[], isKnown: Recognition): Weakenings | undefined;
+  /** If an anomaly whose signature is not known may be just one more sign of one that is, it takes that out. */
+  explainAway?(part: CheckInput, anomaly: Anomaly, isKnown: Recognition): Weakenings | undefined;
+}
+
+/** Whether an anomaly with the same signature has been found. */
+export type Recognition = (anomaly: Anomaly) => boolean;
+
+/** By operation, what is left of it, if anything. A history that meets the level must still meet it afterwards. */
+export type Weakenings = ReadonlyMap<number, Op | undefined>;
 
 /** The names are ones that the checker has accepted. Undefined stands for the default. */
 export interface Levels {

@@ -4,7 +4,7 @@ import { AlibiError } from "../../histories/errors.ts";
 import { toJson } from "../../histories/json.ts";
 import { builtInScenarios, loadScenario } from "../chaos/plan/scenarios.ts";
 import type { RunResult } from "../chaos/run/result.ts";
-import { durabilityText } from "../chaos/run/verdict.ts";
+import { afterwordOf } from "../chaos/run/verdict.ts";
 import { printable } from "../report/printable.ts";
 import { describeError, outcomeOf } from "../report/result.ts";
 import { reportText } from "../report/text.ts";
@@ -72,5 +72,5 @@ function resultText(result: RunResult, findings: RunResult["findings"]): string 
   const reason = isTripped
     ? `the run set off a tripwire; its history alone is ${result.historyVerdict}`
     : result.reason;
-  return `${reportText(result.scenario, { ...result, reason })}${durabilityText(result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
+  return `${reportText(result.scenario, { ...result, reason })}${afterwordOf(result)}${printable(`${tripwires.join("")}\n${filed.join("")}${result.summary}\n`)}`;
 }

@@ -34,5 +34,6 @@ export const etcd: Model<"etcd"> = {
     );
   },
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).etcdShrinker(input),
+  unmasker: async () => (await import("./unmask.ts")).etcdUnmasker,
   simulation: ETCD,
 };

@@ -51,8 +51,11 @@ export function builtIn(name: BuiltIn, variants?: readonly string[]) {
   };
 }
 
+const unmasker: Model["unmasker"] = async (input) => (await import("./unmask.ts")).registerUnmasker(input);
+
 export const register: Model<never> = {
   ...builtIn("register", ["stale", "unwritten"]),
+  unmasker,
   name: "register",
   summary: "read and write of one value a key; linearizable",
   recognises: named("read", "write"),
@@ -61,6 +64,7 @@ export const register: Model<never> = {
 
 export const casRegister: Model<"cas-register"> = {
   ...builtIn("casRegister", ["stale", "unwritten"]),
+  unmasker,
   name: "cas-register",
   summary: "read, write and cas [expected, new]; linearizable",
   recognises: named("read", "write", "cas"),

@@ -34,6 +34,7 @@ export const rados: Model<"rados"> = {
     f === "snap-create" || f === "snap-remove" || (f === "op" && Array.isArray(value) && value.every(Array.isArray)),
   witnesses: { ...shared.witnesses, linearizability: RADOS_LINEARIZABILITY },
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).radosShrinker(input),
+  unmasker: async (input) => (await import("./unmask.ts")).radosUnmasker(input),
   simulation: RADOS,
 
   /** Of a step on many omap keys, the count says more than the first few would. */

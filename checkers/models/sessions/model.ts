@@ -109,5 +109,10 @@ export const register: Model<"register", SessionOptions> = {
     if (askedLevels(input.options).every((level) => level === LINEARIZABLE)) return strict.shrinker(input);
     return (await import("./shrink/shrinker.ts")).sessionShrinker(input);
   },
+  async unmasker(input) {
+    if (!askedLevels(input.options).includes(LINEARIZABLE)) return undefined;
+    const options = { consistencyModels: [LINEARIZABLE], allLevels: undefined, maxStaleness: undefined };
+    return { ...(await strict.unmasker!(input))!, options };
+  },
   simulation: REGISTER,
 };

@@ -70,6 +70,7 @@ export const listAppend: Model<"list-append"> = {
   watcher: () => watching("list"),
   verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, true),
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).transactionShrinker(input, "list"),
+  unmasker: async (input) => (await import("./unmask.ts")).transactionUnmasker(input, "list"),
   simulation: LIST_APPEND,
 };
 
@@ -84,6 +85,7 @@ export const rwRegister: Model<"rw-register", RegisterOptions> = {
   watcher: () => watching("register"),
   verifier: async (source) => (await import("./verify/verifier.ts")).transactionVerifier(source, false),
   shrinker: async (input) => (await import("./shrink/shrinker.ts")).transactionShrinker(input, "register"),
+  unmasker: async (input) => (await import("./unmask.ts")).transactionUnmasker(input, "register"),
   simulation: RW_REGISTER,
 };
 

@@ -27,8 +27,9 @@ export interface FailureOptions {
   readonly signature?: string;
 }
 
-export function signaturesOf({ anomalies, tripwires }: Pick<RunResult, "anomalies" | "tripwires">): string[] {
-  return [...anomalies, ...tripwires].flatMap(({ signature }) => signature ?? []);
+export function signaturesOf(result: Pick<RunResult, "anomalies" | "hiddenAnomalies" | "tripwires">): string[] {
+  const { anomalies, hiddenAnomalies = [], tripwires } = result;
+  return [...anomalies, ...hiddenAnomalies, ...tripwires].flatMap(({ signature }) => signature ?? []);
 }
 
 export function readFailure(folder: string, options: FailureOptions = {}): Failure {

@@ -6,6 +6,7 @@
 import { checkHistory } from "../../../checkers/check.ts";
 import type { Anomaly } from "../../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
+import type { Hidden } from "../../../checkers/unmask.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import { parseExactJson } from "../../../histories/exact-json.ts";
 import type { Event, History } from "../../../histories/history.ts";
@@ -20,6 +21,8 @@ export interface Case {
   readonly bad: Op | undefined;
   /** Operations that show it, where it was found among those of one key. */
   readonly ops?: readonly Op[];
+  /** Where the report lacks it, as another anomaly was in its way. */
+  readonly hidden?: Hidden;
   readonly shownAs: readonly string[];
   readonly traits: Traits;
   readonly hasGlimpses?: boolean;

@@ -1,7 +1,8 @@
 /** Sorts all that went wrong in a history into diagnoses, one for each signature and set of traits. */
 
-import type { Report } from "../../../checkers/engine/report.ts";
+import type { Anomaly, Report } from "../../../checkers/engine/report.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
+import type { Hidden } from "../../../checkers/unmask.ts";
 import type { Traits } from "../../contracts/account.ts";
 import { badOp, type Case, KeyInquiry, stateOf } from "./cases.ts";
 import type { Op, Survey } from "./survey.ts";
@@ -19,6 +20,7 @@ const MIN_EXCESS = 3;
 /** `askAgain` gives what answers it can get. The groups come in the order in which they first showed. */
 export async function diagnose(
   report: Report,
+  hidden: readonly Hidden[],
   surveyed: Survey,
   options: CheckOptions,
   askAgain: (reads: readonly Op[]) => Promise<ReadonlyMap<Op, Op>>,
@@ -43,12 +45,21 @@ export async function diagnose(
       one.traits.state ? { ...one, shownAs: [...one.shownAs, ...symptoms] } : one;
     found.push(...(await inquiry.cases(answers)).map(withSymptoms));
   }
+  const plainCase = (anomaly: Anomaly): Case => ({
+    anomaly,
+    bad: badOp(anomaly, others),
+    shownAs: [anomaly.signature!],
+    traits: {},
+  });
   const unexplained = report.anomalies
     .filter(({ signature }) => !found.some(({ shownAs }) => shownAs.includes(signature!)))
-    .map((anomaly) => ({ anomaly, bad: badOp(anomaly, others), shownAs: [anomaly.signature!], traits: {} }));
+    .map(plainCase);
+  const unmasked = hidden
+    .filter((one) => !found.some(({ anomaly }) => anomaly.signature === one.anomaly.signature))
+    .map((one) => ({ ...plainCase(one.anomaly), hidden: one }));
 
   const groups = new Map<string, Group>();
-  const cases: Case[] = [...withoutAccidents(found, surveyed), ...unexplained];
+  const cases: Case[] = [...withoutAccidents(found, surveyed), ...unexplained, ...unmasked];
   for (const one of cases.sort((a, b) => (a.bad?.end.index ?? 0) - (b.bad?.end.index ?? 0))) {
     const { anomaly, bad } = one;
     const fault =

@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Report } from "../../../checkers/engine/report.ts";
 import { shrinkHistory, withoutRunDemands } from "../../../checkers/shrink.ts";
+import type { Hidden } from "../../../checkers/unmask.ts";
 import { parseExactJson } from "../../../histories/exact-json.ts";
 import type { Event } from "../../../histories/history.ts";
 import { brief, toJson } from "../../../histories/json.ts";
@@ -45,14 +46,14 @@ const MAX_FILES = 100;
 const MAX_EXPLANATION = 4000;
 
 /** It never rejects. Without diagnoses, the service files what the report has. */
-export async function review(report: Report, aftermath: Aftermath): Promise<Review> {
+export async function review(report: Report, hidden: readonly Hidden[], aftermath: Aftermath): Promise<Review> {
   const { context, folder, alarms, beganAt } = aftermath;
   try {
     const { firings } = alarms;
     const moments = firings.map(({ millis }) => millis - beganAt);
     const surveyed = await survey(
       join(folder.draft, HISTORY_FILE),
-      report,
+      { ...report, anomalies: [...report.anomalies, ...hidden.map(({ anomaly }) => anomaly)] },
       moments,
       context.prepared.plan.workload.timeout,
     );
@@ -65,7 +66,7 @@ export async function review(report: Report, aftermath: Aftermath): Promise<Revi
     });
     const options = withoutRunDemands(context.prepared.check);
     const again = (reads: readonly Op[]) => askAgain(reads, report.coverage.events, aftermath);
-    const groups = report.verdict === "invalid" ? await diagnose(report, surveyed, options, again) : [];
+    const groups = report.verdict === "invalid" ? await diagnose(report, hidden, surveyed, options, again) : [];
     const diagnoses: Diagnosis[] = [];
     const kindOf = ({ anomaly, traits }: Group): string =>
       JSON.stringify([anomaly.signature, traits.damage, traits.state]);
@@ -118,7 +119,7 @@ async function askAgain(reads: readonly Op[], index: number, aftermath: Aftermat
 
 /** The evidence has one already, of the report's first anomaly. */
 async function shrunkCase(
-  { anomaly, ops }: Group,
+  { anomaly, ops, hidden }: Group,
   report: Report,
   ordinal: number,
   aftermath: Aftermath,
@@ -128,8 +129,10 @@ async function shrunkCase(
   const isFirst = first!.signature === anomaly.signature && first!.context?.window.to === anomaly.context?.window.to;
   const file = isFirst ? SHRUNK_FILE : `shrunk-${ordinal + 1}.jsonl`;
   try {
-    if (!isFirst && ops) {
-      const { events } = await shrinkHistory(historyOfOps(ops), withoutRunDemands(context.prepared.check), anomaly);
+    const history = isFirst ? undefined : (hidden?.history ?? (ops && historyOfOps(ops)));
+    if (history) {
+      const options = hidden?.options ?? withoutRunDemands(context.prepared.check);
+      const { events } = await shrinkHistory(history, options, anomaly);
       folder.write(file, events.map((event) => `${toJson(event)}\n`).join(""));
     }
   } catch (error) {

@@ -1,6 +1,7 @@
 /** The part of a run's account that says what it was made of and, at its end, what it showed. */
 
-import type { Report } from "../../../checkers/engine/report.ts";
+import type { Anomaly, Report } from "../../../checkers/engine/report.ts";
+import type { Unmasked } from "../../../checkers/unmask.ts";
 import type { Account, Digests } from "../../contracts/account.ts";
 import { effective } from "../../gate/work.ts";
 import type { Alarms } from "../context/alarms.ts";
@@ -8,6 +9,7 @@ import type { RunContext } from "../context/context.ts";
 import type { Nemesis } from "../faults/nemesis.ts";
 import { testDigests, withPrograms } from "../record/digests.ts";
 import type { RunFolder } from "../record/run-folder.ts";
+import { lookFurther, mustLookFurther } from "./further.ts";
 import { type Review, review } from "./review.ts";
 
 export interface End {
@@ -16,6 +18,12 @@ export interface End {
   /** The cluster is to be left up, or no evidence is wanted. */
   readonly isLeftAlone: boolean;
   readonly signal: AbortSignal | undefined;
+}
+
+/** What the history holds behind the anomalies of its report, and why it may hold more. */
+export interface Further {
+  readonly hiddenAnomalies: readonly Anomaly[];
+  readonly doubt: string | undefined;
 }
 
 export class Reviewer {
@@ -50,7 +58,7 @@ export class Reviewer {
     };
   }
 
-  async review(report: Report, { beganAt, nemesis, isLeftAlone, signal }: End): Promise<void> {
+  async review(report: Report, { beganAt, nemesis, isLeftAlone, signal }: End): Promise<Further> {
     const { context, folder, alarms } = this;
     const ending = alarms.first?.ending;
     // A subject that can stop its repair has done so, and one that is left up must stay as the failure found it.
@@ -58,7 +66,16 @@ export class Reviewer {
     const heal = mayHeal ? () => nemesis.acts.healQuietly("all") : undefined;
     const faults = effective({ faults: nemesis.tallies });
     await this.hashPrograms();
-    this.reviewed = await review(report, { context, folder, alarms, beganAt, faults, heal, signal });
+    const aftermath = { context, folder, alarms, beganAt, faults, heal, signal };
+    const { hidden, doubt }: Unmasked = mustLookFurther(report, ending ?? "time-limit")
+      ? await lookFurther(report, aftermath)
+      : { hidden: [] };
+    this.reviewed = await review(report, hidden, aftermath);
+    const { diagnoses = [] } = this.reviewed;
+    const hiddenAnomalies = hidden.map(({ anomaly }) => anomaly);
+    // The service learns of these only by their diagnoses.
+    const untold = hiddenAnomalies.find(({ signature }) => !diagnoses.some((one) => one.signature === signature));
+    return { hiddenAnomalies, doubt: untold ? `the history also has ${untold.signature}, which was not filed` : doubt };
   }
 
   private async hashPrograms(): Promise<void> {

@@ -19,7 +19,7 @@ import type { RunFolder } from "../record/run-folder.ts";
 import type { Reviewer } from "../review/reviewer.ts";
 import { variablesOf } from "../secrets/variables.ts";
 import type { RunResult } from "./result.ts";
-import { durabilityOf, durabilityText, judge } from "./verdict.ts";
+import { afterwordOf, durabilityOf, judge } from "./verdict.ts";
 
 export const SCHEDULE_FILE = "schedule.jsonl";
 
@@ -87,7 +87,10 @@ export class Chronicle {
   }
 
   /** Gives the folder its own name. The verdict stands by then, so a service that has gone only earns a warning. */
-  async finish(report: Report, end: Pick<RunResult, "ending" | "recoveryMs" | "kept">): Promise<RunResult> {
+  async finish(
+    report: Report,
+    end: Pick<RunResult, "ending" | "recoveryMs" | "kept" | "hiddenAnomalies">,
+  ): Promise<RunResult> {
     const { folder, recording, context, seed } = this;
     const warn = (what: string) => (error: unknown) => void context.log(`${what}: ${messageOf(error)}`);
     await this.tell({ ending: end.ending }).catch(warn("the service was not told of the diagnosis"));
@@ -107,7 +110,7 @@ export class Chronicle {
     };
     folder.write("report.json", `${toJson({ ...report, file: HISTORY_FILE })}\n`);
     const heading = result.verdict === report.verdict ? "" : `${printableLine(result.summary)}\n\nThe history alone:\n`;
-    folder.write("report.txt", heading + reportText(HISTORY_FILE, report) + durabilityText(result));
+    folder.write("report.txt", heading + reportText(HISTORY_FILE, report) + afterwordOf(result));
     folder.write("run.json", `${toJson(result)}\n`);
     folder.finish();
     await this.tell({ ending: end.ending, folder: folder.path }).catch(

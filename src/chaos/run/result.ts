@@ -1,6 +1,6 @@
 /** What a chaos run is asked, and what it answers. */
 
-import type { Report, Verdict } from "../../../checkers/engine/report.ts";
+import type { Anomaly, Report, Verdict } from "../../../checkers/engine/report.ts";
 import type { Value } from "../../../histories/history.ts";
 import type { Account, Ending, Tripwire } from "../../contracts/account.ts";
 import type { RunFinding } from "../../contracts/findings.ts";
@@ -58,6 +58,8 @@ export interface RunResult
   /** Of the run: a tripwire makes it `invalid`, what is ruled `expected` does not, and a run that was cut short or had no fault take effect is not `valid`. */
   readonly verdict: Verdict;
   readonly historyVerdict: Verdict;
+  /** Those that only a check past the report's anomalies found: one for each further signature. */
+  readonly hiddenAnomalies?: readonly Anomaly[];
   /** The saved history, as it was judged. */
   readonly file: string;
   readonly scenario: string;

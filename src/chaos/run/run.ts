@@ -20,6 +20,7 @@ import { type Prepared, prepare, requirePrograms } from "../plan/prepare.ts";
 import { Evidence, HISTORY_FILE } from "../record/evidence.ts";
 import { expectedIn, openRecording, type Recording } from "../record/recording.ts";
 import { RunFolder } from "../record/run-folder.ts";
+import { mustLookFurther, NOT_JUDGED } from "../review/further.ts";
 import { Reviewer } from "../review/reviewer.ts";
 import type { Cluster } from "../subject/subject.ts";
 import { Chronicle } from "./chronicle.ts";
@@ -238,18 +239,30 @@ class Run {
     await evidence.keepJudgedHistory(recording);
     const report = reportOf(answer);
     unchecked = report.doubt;
+    if (mustLookFurther(report, ending)) {
+      // If this process dies before its review, the service must not pass the run on its report alone.
+      unchecked ??= NOT_JUDGED;
+      await chronicle.tell({ ending }).catch((error) => this.log(`the service has gone: ${messageOf(error)}`));
+    }
     const hasFailed = report.verdict === "invalid" || alarms.tripwires.length > 0;
     if (hasFailed && options.evidence !== false)
       losses = nemesis.acts.power.lossesBefore(await evidence.gather(report, alarms, trial.beganAt));
     else if (options.stateOf) await evidence.keepState(options.stateOf);
     const isKept = !subject.virtual && (keep === "always" || (keep === "on-failure" && hasFailed));
-    await reviewer.review(report, {
+    const { hiddenAnomalies, doubt } = await reviewer.review(report, {
       beganAt: trial.beganAt,
       nemesis,
       isLeftAlone: isKept || options.evidence === false,
       signal: options.signal,
     });
-    return chronicle.finish(report, { ending, recoveryMs, kept: isKept ? host.booking.folder : undefined });
+    unchecked = report.doubt ?? doubt;
+    const kept = isKept ? host.booking.folder : undefined;
+    return chronicle.finish(report, {
+      ending,
+      recoveryMs,
+      kept,
+      ...(hiddenAnomalies.length > 0 && { hiddenAnomalies }),
+    });
   }
 
   private logs(): LogFile[] {

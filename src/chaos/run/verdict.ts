@@ -10,7 +10,16 @@ import type { RunResult } from "./result.ts";
 
 type Facts = Pick<
   RunResult,
-  "scenario" | "seed" | "ending" | "durationMs" | "tripwires" | "faults" | "findings" | "folder" | "kept"
+  | "scenario"
+  | "seed"
+  | "ending"
+  | "durationMs"
+  | "tripwires"
+  | "faults"
+  | "findings"
+  | "folder"
+  | "kept"
+  | "hiddenAnomalies"
 >;
 
 /** `doubt` is as in the account. */
@@ -19,7 +28,7 @@ export function judge(
   facts: Facts,
   doubt: string | undefined,
 ): Pick<RunResult, "verdict" | "reason" | "warnings" | "summary"> {
-  const { tripwires, faults } = facts;
+  const { tripwires, faults, hiddenAnomalies = [] } = facts;
   const total = (count: keyof FaultTally): number =>
     Object.values(faults).reduce((sum, tally) => sum + tally[count], 0);
   const filed = conductBy(facts.findings);
@@ -36,7 +45,9 @@ export function judge(
     );
 
   const found = [
-    ...(filed.isExcused ? [] : report.anomalyTypes),
+    ...(filed.isExcused
+      ? []
+      : [...report.anomalyTypes, ...hiddenAnomalies.map(({ signature }) => `hidden ${signature}`)]),
     ...tripwires.map(({ name, node }) => `tripwire ${name}${node ? ` on ${node}` : ""}`),
   ];
   const why = reason ?? found.join(", ");
@@ -70,7 +81,15 @@ export function durabilityOf(tallies: RunResult["faults"]): string {
   return "not tested: only power-loss and blackout take back unsynced writes, and a kill does not";
 }
 
-/** A paragraph to follow the report. */
-export function durabilityText({ coverage, losses = [] }: Pick<RunResult, "coverage" | "losses">): string {
-  return `\n${[`Durability: ${coverage.durability}`, ...losses].map(printableLine).join("\n")}\n`;
+/** The paragraphs that follow the report. */
+export function afterwordOf(result: Pick<RunResult, "coverage" | "losses" | "hiddenAnomalies">): string {
+  const { coverage, losses = [], hiddenAnomalies = [] } = result;
+  const paragraphs = [
+    ...hiddenAnomalies.map(({ signature, explanation }) => [
+      `Hidden behind the anomalies above: ${signature}`,
+      ...explanation.split("\n").map((line) => line && `  ${line}`),
+    ]),
+    [`Durability: ${coverage.durability}`, ...losses],
+  ];
+  return paragraphs.map((lines) => `\n${lines.map(printableLine).join("\n")}\n`).join("");
 }

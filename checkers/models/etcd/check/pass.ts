@@ -14,6 +14,7 @@ import type { CheckInput } from "../../../engine/input.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import { CallReader } from "../../linearizable/spec/key-history.ts";
+import type { LinearizabilityWitness } from "../../linearizable/spec/witness.ts";
 import type { EtcdOp } from "../spec/operation.ts";
 import { etcdSpec } from "../spec/spec.ts";
 import { stateWith } from "../spec/state.ts";
@@ -76,7 +77,7 @@ class Batch {
 }
 
 export class Pass {
-  anomaly: Anomaly | undefined;
+  anomaly: Anomaly<LinearizabilityWitness> | undefined;
   /** The revision at which the search gave up. */
   undecided: number | undefined;
   isLost = false;
@@ -122,6 +123,20 @@ export class Pass {
       if (end < 0) this.open.set(read.start, kept);
     }
     if (limit >= firstEvent && !this.isLost) this.judge(batch, firstEvent, limit);
+  }
+
+  /**
+   * Forgets the answer that the anomaly blames, and judges the last batch again. It gives where that call began, or
+   * nothing if more than a read is to blame.
+   */
+  overlook(input: CheckInput, firstEvent: number, positions: Int32Array): number | undefined {
+    const { at, witness } = this.anomaly!;
+    const blamed = this.calls.findLast(({ endName }) => endName === at);
+    if (!blamed || blamed.op.writes || !witness.shortest) return undefined;
+    this.calls = this.calls.filter((call) => call !== blamed);
+    this.anomaly = undefined;
+    this.judge(new Batch(input, positions), firstEvent, input.history.length - 1);
+    return blamed.start;
   }
 
   /** The invocations of a valid history that was taken whole, in a legal order. */
@@ -185,7 +200,7 @@ export class Pass {
   }
 
   /** Finds the shortest prefix with no order. The one before this batch had one. */
-  private locate(batch: Batch, firstEvent: number, limit: number, found: Misfit): Anomaly {
+  private locate(batch: Batch, firstEvent: number, limit: number, found: Misfit): Anomaly<LinearizabilityWitness> {
     const { history, operations } = batch.input;
     const ended = Array.from({ length: operations.count }, (_, operation) => operation)
       .filter((operation) => batch.endOf(operation) >= firstEvent && batch.endOf(operation) <= limit)
