@@ -64,14 +64,20 @@ export function requireModelFits(
   operations: Operations,
 ): void {
   const count = Math.min(operations.count, SAMPLED_OPERATIONS);
-  const samples = Array.from({ length: count }, (_, operation) => sampleOf(values, operations, operation));
+  const samples: SampledOperation[] = [];
+  // The service asks this of every batch, and a few operations mostly rule out all the other models.
+  let others = models.filter((other) => other !== model);
+  while (samples.length < count && others.length > 0) {
+    const sample = sampleOf(values, operations, samples.length);
+    samples.push(sample);
+    others = others.filter((other) => other.recognises(sample));
+  }
+  if (others.length === 0) return;
   // The answer to an open call may yet replace an odd value.
   const mayYetFit = ({ f }: SampledOperation, operation: number): boolean =>
     operations.completion[operation]! < 0 && model.recognises({ f, value: null });
   const misfit = samples.findIndex((sample, operation) => !model.recognises(sample) && !mayYetFit(sample, operation));
   if (misfit < 0) return;
-  const others = models.filter((other) => samples.every((sample) => other.recognises(sample)));
-  if (others.length === 0) return;
   const message = `${describe(samples[misfit]!)} is not a ${model.name} operation; try --model ${namesOf(preferred(others), " or ")}`;
   throw errorAt(values.history, operations.call[misfit]!, "wrong-model", message);
 }
