@@ -22,8 +22,6 @@ import { withServiceLevels } from "./service-levels.ts";
 import { withShape } from "./shape.ts";
 import { type Tally, tallyOf } from "./tally.ts";
 
-const GAP = "operations may be missing from event";
-
 /** The judgement, unless it blames the store for what may be a wrong guess at the model or at the shape of values. */
 export function withoutGuesses({ checker, input, shape, isGuessed }: PreparedCheck, judgement: Judgement): Judgement {
   if (judgement.verdict !== "invalid") return judgement;
@@ -123,7 +121,7 @@ function signed(model: ModelCore, { anomalies }: Proof): Anomaly[] {
 /** Why finding nothing wrong would still be no pass. */
 function reasonToDoubt({ operations }: CheckInput, tally: Tally, { activity }: Judgement): string | undefined {
   if (tally.gap !== undefined) {
-    return `${GAP} ${tally.gap} on: the recorder reported a gap there, or the file is cut short`;
+    return `operations may be missing from event ${tally.gap} on: the recorder reported a gap there, or the file is cut short`;
   }
   const why = whyUntested(activity, tally.counts.ok > 0, operations.hasRealTime || operations.sessionCount === 1);
   return why && `${why}, so nothing was tested`;
@@ -132,10 +130,6 @@ function reasonToDoubt({ operations }: CheckInput, tally: Tally, { activity }: J
 /** A stream that has found an anomaly may only count the keys that it left. */
 function undecidedKeys({ coverage }: Judgement): string | undefined {
   return coverage?.undecidedKeys ? `the check did not decide ${coverage.undecidedKeys} of the keys` : undefined;
-}
-
-export function tellsOfGapAt(warning: string, event: number): boolean {
-  return warning.startsWith(`${GAP} ${event} `);
 }
 
 function recordingWarnings({ input: { values }, sharedIndex }: PreparedCheck, { untimed }: Tally): string[] {

@@ -192,7 +192,7 @@ describe("live verdicts", () => {
     const run = await server.create("register", { consistencyModels: ["sequential"], options: { minAcknowledged: 1 } });
     await run.add(["invoke", "fail"].map((type) => ({ process: 0, type, f: "write", value: 1 })));
     const { report } = await run.status(60);
-    expect([report.anomalyTypes, report.doubt]).toEqual([["low-availability"], undefined]);
+    expect([report.anomalyTypes, report.doubt, report.warnings]).toEqual([["low-availability"], undefined, []]);
   });
 
   test("what a later event could explain waits for the seal", async () => {

@@ -5,7 +5,6 @@
 
 import { createHash } from "node:crypto";
 import { checkHistory, checkReading, type Reading, validateOptions } from "../../../checkers/check.ts";
-import { tellsOfGapAt } from "../../../checkers/engine/check.ts";
 import type { Report } from "../../../checkers/engine/report.ts";
 import type { LiveCheck } from "../../../checkers/live.ts";
 import type { CheckOptions } from "../../../checkers/options.ts";
@@ -81,8 +80,8 @@ const api = {
     }, options);
     const checked = report.coverage.events - 1;
     if (report.verdict !== "invalid" || !(await loadLive()).provesInvalid(report)) return { checked };
-    // The gap that stands for the rest of the run is no part of it.
-    const warnings = report.warnings.filter((text) => !tellsOfGapAt(text, checked));
+    // A warning that repeats the doubt speaks of this part alone, as of the gap that stands for the rest of the run.
+    const warnings = report.warnings.filter((text) => !report.doubt?.includes(text));
     return { checked, proof: { ...report, warnings, coverage: { ...report.coverage, events: checked } } };
   },
 

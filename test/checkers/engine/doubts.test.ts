@@ -1,7 +1,6 @@
 /** An `invalid` report keeps what would have made it `unknown`, since a chaos run may be excused its anomalies. */
 
 import { expect, test } from "vitest";
-import { tellsOfGapAt } from "../../../checkers/engine/check.ts";
 import { check } from "../../../src/index.ts";
 
 const op = (f, asked, answer = asked, { type = "ok", process = 0, ...fields } = {}) => [
@@ -76,9 +75,4 @@ test.each([
 ])("an anomaly of the %s model is itself no doubt", async (model, ops) => {
   const report = await check(ops.flat(), { model });
   expect([report.verdict, "doubt" in report]).toEqual(["invalid", false]);
-});
-
-test("the warning of a gap can be told by its event", async () => {
-  const { warnings } = await check([...WRITTEN, read(2), GAP].flat(), { model: "cas-register" });
-  expect([6, 5].map((event) => warnings.some((warning) => tellsOfGapAt(warning, event)))).toEqual([true, false]);
 });
