@@ -2,40 +2,31 @@
 
 import type { ResourceLimits } from "node:worker_threads";
 
-/** In a smaller heap, a young generation that grows fast can overrun the old in one scavenge, and V8 then aborts. */
+/** In a smaller heap, a large young generation can overrun the old in one scavenge, and V8 then aborts. */
 export const AMPLE_HEAP_BYTES = 2 ** 31;
 
 export interface Tuning {
+  /** A thread that starts after they are set takes twice as long, since it cannot use Node's cache of its own code. */
   readonly flags: readonly string[];
-  /** For a thread that starts after the flags are set. */
   readonly limits: ResourceLimits;
 }
-
-const COLLECTOR_FLAGS = [
-  // V8 would let garbage grow to three times what is live, which in a streaming check is a quarter of all memory.
-  "--heap-growing-percent=40",
-  // In a young generation that grows slowly, what the first windows parse survives, and V8 then allocates its like in
-  // the old one.
-  "--semi-space-growth-factor=32",
-];
 
 /** For a check of a second or two. */
 export const SHORT_CHECK: Tuning = {
   flags: [
-    ...COLLECTOR_FLAGS,
     // Compiling is a third of its work, and most of that goes to the same helpers, inlined again and again.
     "--max-inlined-bytecode-size-cumulative=200",
-    // A window's typed arrays count against the old generation until a scavenge frees them. With less room than this,
-    // every few windows start a full collection.
-    "--initial-old-space-size=32",
+    // If what the first windows parse happens to survive, V8 allocates its like in the old generation from then on.
+    // A stream then takes nearly twice as long.
+    "--no-allocation-site-pretenuring",
   ],
   // Half the default. Where keys are searched one by one, a larger one is no faster.
   limits: { maxYoungGenerationSizeMb: 24 },
 };
 
-/** For a long stream, which has memory to spare and time to gain from inlining. */
 export const LONG_CHECK: Tuning = {
-  flags: [...COLLECTOR_FLAGS, "--initial-old-space-size=64"],
+  // V8 would let garbage grow to three times what is live, which in a stream is a quarter of all memory.
+  flags: [...SHORT_CHECK.flags, "--heap-growing-percent=40"],
   // Twice the default. The searches of all its keys survive each scavenge, so half as many cost half as much.
   limits: { maxYoungGenerationSizeMb: 96 },
 };

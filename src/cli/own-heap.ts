@@ -29,8 +29,11 @@ export async function inOwnHeap<Name extends keyof Work>(
   const heapBytes = getHeapStatistics().heap_size_limit;
   const bytes = bytesOf(task.file);
   const tuning = heapBytes < AMPLE_HEAP_BYTES ? undefined : bytes > FITTING_BYTES ? LONG_CHECK : SHORT_CHECK;
-  for (const flag of tuning?.flags ?? []) setFlagsFromString(flag);
-  if (tuning && heapBytes >= HEAP_PER_BYTE * bytes && !isModelPath(model)) return WORK[name](task as never) as never;
+  const tune = (): void => tuning?.flags.forEach(setFlagsFromString);
+  if (tuning && heapBytes >= HEAP_PER_BYTE * bytes && !isModelPath(model)) {
+    tune();
+    return WORK[name](task as never) as never;
+  }
 
   const { MessageChannel, Worker } = await import("node:worker_threads");
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
@@ -43,6 +46,7 @@ export async function inOwnHeap<Name extends keyof Work>(
     workerData: reading?.port2,
     transferList: reading ? [reading.port2] : [],
   });
+  thread.once("online", tune);
   const gone = once(thread, "exit").then(
     () => new Error("its thread ended early"),
     (error: Error) => error,
