@@ -30,8 +30,8 @@ interface Spares {
 const MAX_MISSES_IN_A_ROW = 4;
 /** This thread reads on by this many chunks for each thread while it waits for one, as when the pool is starting. */
 const MAX_JOBS_PER_THREAD = 6;
-/** While a history streams, this many more keep the pool busy through the check of a window. */
-const JOBS_AHEAD_OF_A_CHECK = 16;
+/** While a history streams, the pool is given this many, to keep it busy through the check of a window. */
+const JOBS_AHEAD_OF_A_CHECK = 8;
 
 const sparesOfPools = new WeakMap<Pool, Spares>();
 
@@ -69,7 +69,7 @@ export class Chunks {
     if (isAlone) this.warmUp();
     const ahead = reader.isStreaming && !isAlone ? JOBS_AHEAD_OF_A_CHECK : 0;
     const toPool = !isAlone && (pool.wantsWork() || jobs.filter(({ isDone }) => !isDone).length < ahead);
-    const isFull = (): boolean => jobs.length >= ahead + MAX_JOBS_PER_THREAD * (pool.threads + 1);
+    const isFull = (): boolean => jobs.length >= MAX_JOBS_PER_THREAD * (pool.threads + 1);
     // Joining a chunk may check a window, so the threads are given all that they can do meanwhile first.
     while ((jobs[0]?.isDone && ahead === 0) || isFull()) await this.joinOldest();
     const { state } = reader.scanner;
