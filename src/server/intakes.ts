@@ -22,7 +22,7 @@ const SETTINGS = { entry: "src/server/work/intake-thread", tasksPerThread: 1, id
 /** Little enough that the store writes one group while the next is read. */
 const GROUP_BYTES = 1 << 20;
 /** No deflated data expands more. */
-const MAX_GZIP_RATIO = 1032;
+const MAX_DEFLATE_RATIO = 1032;
 /** About what a thread takes to start and compile, and so the least that is worth waiting for a busy one. */
 const PATIENCE_MILLIS = 250;
 
@@ -49,7 +49,7 @@ export class Intakes {
   takeIn(task: IntakeTask): Promise<Intake> {
     return new Promise((resolve, reject) => {
       const { bytes, gzip } = task.body;
-      this.waiting.push({ task, bytes: bytes.length * (gzip ? MAX_GZIP_RATIO : 1), resolve, reject });
+      this.waiting.push({ task, bytes: bytes.length * (gzip ? MAX_DEFLATE_RATIO : 1), resolve, reject });
       this.dispatch();
     });
   }

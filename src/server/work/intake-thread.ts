@@ -2,9 +2,9 @@
 
 import { validateOptions } from "../../../checkers/check.ts";
 import { modelNamed } from "../../../checkers/registry.ts";
-import { failureOf, moving, type Reply } from "../../../workers/calls.ts";
+import { moving, type Reply, replyTo } from "../../../workers/calls.ts";
 import { answerTasks } from "../../../workers/pool.ts";
-import { digestOf, type IntakeTask, takeIn } from "./intake.ts";
+import { digestOf, type Intake, type IntakeTask, takeIn } from "./intake.ts";
 import { parseOptions } from "./options.ts";
 
 const api = { vetOptions, digestOf, takeInEach };
@@ -16,17 +16,8 @@ export default answerTasks(api);
 /** Each batch has an answer of its own, so one that is refused costs the others nothing. */
 async function takeInEach(tasks: readonly IntakeTask[]): Promise<Reply[]> {
   const replies: Reply[] = [];
-  const moved: Uint8Array[] = [];
-  for (const task of tasks) {
-    try {
-      const result = await takeIn(task);
-      replies.push({ result });
-      moved.push(result.lines);
-    } catch (error) {
-      replies.push({ failure: failureOf(error) });
-    }
-  }
-  return moving(replies, ...moved);
+  for (const argument of tasks) replies.push(await replyTo({ takeIn }, { name: "takeIn", argument }));
+  return moving(replies, ...replies.flatMap(({ result }) => (result ? [(result as Intake).lines] : [])));
 }
 
 /** Refuses options that make no sense, and returns whether they ask only for what needs no real time. */
