@@ -45,8 +45,8 @@ export function matches(predicate: Predicate, value: Value): boolean {
 /** As in Clojure, it is never negative. */
 export function remainderOf(value: Integer, modulus: Integer): Integer {
   if (typeof value === "number" && typeof modulus === "number" && value >= 0) return value % modulus;
-  const remainder = ((BigInt(value) % BigInt(modulus)) + BigInt(modulus)) % BigInt(modulus);
-  return remainder > Number.MAX_SAFE_INTEGER ? remainder : Number(remainder);
+  const remainder = BigInt(value) % BigInt(modulus);
+  return plus(remainder, remainder < 0 ? modulus : 0);
 }
 
 /** Numbers come before strings, which are in the order of their code points, and any other key comes after both. */
