@@ -48,7 +48,6 @@ class Gates {
   private readonly earlierStep: Int32Array;
   /** The transactions before this one have begun. */
   private begun = 0;
-  private expected = 0;
 
   constructor(txns: Transactions) {
     const { count, key, keyAt, writes } = txns;
@@ -131,9 +130,10 @@ class Gates {
   run(): boolean {
     const { order, isSeen, waitsFor } = this;
     const { count, call, completion, outcome } = this.txns.operations;
+    let expected = 0;
     for (let turn = 0, ran = 0; turn < count; turn++) {
       if (outcome[turn] !== OK && !isSeen[turn]) continue;
-      this.expected++;
+      expected++;
       this.begun = turn + 1;
       if (waitsFor[turn] === 0) order[this.placed++] = turn;
       for (; ran < this.placed; ran++) {
@@ -142,7 +142,7 @@ class Gates {
         this.pass(txn);
       }
     }
-    return this.placed === this.expected;
+    return this.placed === expected;
   }
 
   private pass(txn: number): void {
