@@ -32,23 +32,13 @@ export type Solution =
   /** The order had no overlap in its first `settled` vertices. */
   | { readonly outcome: "budget spent"; readonly settled: number };
 
-/**
- * `firstGuess` is a topological order of the graph. It is rearranged in place. With `isHasty`, an edge that can be added
- * is taken as a guess, with no search to show that it was forced. That is quicker where few guesses go wrong.
- */
-export function solvePolygraph(
-  graph: Graph,
-  spans: Spans,
-  firstGuess: Int32Array,
-  maxSteps: number,
-  isHasty = false,
-): Solution {
-  return new PolygraphSolver(graph, spans, firstGuess, isHasty).run(maxSteps);
+/** `firstGuess` is a topological order of the graph. It is rearranged in place. */
+export function solvePolygraph(graph: Graph, spans: Spans, firstGuess: Int32Array, maxSteps: number): Solution {
+  return new PolygraphSolver(graph, spans, firstGuess).run(maxSteps);
 }
 
 class PolygraphSolver {
   private readonly spans: Spans;
-  private readonly isHasty: boolean;
   private readonly choices = new Choices();
   /** It has an edge for each literal on the trail, as far as they have been applied. */
   private readonly graph: OrderedGraph;
@@ -65,9 +55,8 @@ class PolygraphSolver {
   private readonly lastChoice: Int32Array;
   private readonly previousChoice = new IntList();
 
-  constructor(graph: Graph, spans: Spans, firstGuess: Int32Array, isHasty: boolean) {
+  constructor(graph: Graph, spans: Spans, firstGuess: Int32Array) {
     this.spans = spans;
-    this.isHasty = isHasty;
     this.graph = new OrderedGraph(graph, firstGuess, this.choices.isCertain);
     this.startingAt = groupBy(spans.start, graph.vertexCount);
     this.endingAt = groupBy(spans.end, graph.vertexCount);
@@ -137,7 +126,7 @@ class PolygraphSolver {
     const startingFirst = position[end[starting]!]! - position[start[open]!]!;
     const likely = openFirst <= startingFirst ? this.literalFor(open, starting) : this.literalFor(starting, open);
 
-    const againstOther = this.isHasty ? undefined : this.cycleClosedBy(likely ^ 1);
+    const againstOther = this.cycleClosedBy(likely ^ 1);
     if (againstOther) {
       this.choices.infer(likely, reasonOf(againstOther));
       return undefined;

@@ -33,6 +33,7 @@ import { Evidence } from "./evidence.ts";
 import { Executions, type Finding, hasChoices, type Inquiry, inquiriesFor } from "./executions.ts";
 import { hintedPairs } from "./hints.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
+import { Scheduler } from "./scheduler.ts";
 import { type DataType, readHistory, type Transactions } from "./transactions.ts";
 import { type WriteOrderResult, WriteOrders } from "./write-orders.ts";
 
@@ -57,6 +58,9 @@ const SEARCHED: Partial<Record<Family, Family>> = {
   [PER_KEY]: "serializable",
 };
 
+/** The families that an order of the writes proves. */
+const ORDERED: readonly Family[] = ["snapshot-isolation", "repeatable-read", "serializable"];
+
 export const EXCUSED = "values may repeat, so a missing transaction could explain what seems to be an anomaly";
 const UNTOLD = "the search found that no execution exists, but its cases are too many to make a witness of";
 
@@ -65,6 +69,8 @@ const BASE_STEPS = 1e9;
 const STEPS_PER_OPERATION = 1000;
 /** A try at a stronger level, which would prove the one asked for, gets this share of the budget. */
 export const SHORTCUT_SHARE = 0.25;
+/** A schedule is sought for this long before any cycle is. Those of 1,000 clients on 20 keys take a third of it. */
+const FIRST_STEPS_PER_OPERATION = 100;
 
 export function budgetOf({ options }: CheckInput, txns: Transactions): number {
   return options.maxSteps ?? BASE_STEPS + STEPS_PER_OPERATION * txns.key.length;
@@ -86,6 +92,8 @@ export class Analysis {
   private readonly tried = new Set<Level>();
   private readonly answers = new Map<string, WriteOrderResult>();
   private writeOrders: WriteOrders | undefined;
+  /** By whether they take snapshots. */
+  private readonly schedulers = new Map<boolean, Scheduler>();
   private executions: Executions | undefined;
   private readonly findings = new Map<string, Finding>();
   private readonly hasChoices: boolean;
@@ -166,6 +174,7 @@ export class Analysis {
 
   private decideExactly(level: Level, family: Family): void {
     this.input.progress(`deciding ${level.name}`);
+    if (this.provesAtOnce(level, family)) return;
     this.cycles.search(MILDEST_CYCLE[family], family === PER_KEY ? DATA_ORDER : level.order);
     if (this.isLost(level)) return;
     if (SEARCHED[family]) {
@@ -184,6 +193,29 @@ export class Analysis {
     // Unread appends can follow any serial order. Only snapshots can be at odds with them.
     else if (this.evidence.versions.lists && family !== "snapshot-isolation") this.prove(level);
     else this.decideWriteOrders(level, family);
+  }
+
+  /** Most histories of registers have an order that keeps real time, and that rules out every cycle with no graph. */
+  private provesAtOnce(level: Level, family: Family): boolean {
+    const { txns, lists } = this.evidence.versions;
+    if (lists || this.hasChoices || this.hasHints || !txns.operations.hasRealTime) return false;
+    if (!ORDERED.includes(family) || this.isLost(level)) return false;
+    const maxSteps = Math.min(SHORTCUT_SHARE * this.maxSteps, FIRST_STEPS_PER_OPERATION * txns.key.length);
+    if (!this.isScheduled(family === "snapshot-isolation", maxSteps)) return false;
+    this.prove(exactLevel(family, REAL_TIME_ORDER));
+    return true;
+  }
+
+  /** Where many transactions overlap, a serial order is easier to find, and it is one of snapshots too. */
+  private isScheduled(snapshots: boolean, maxSteps: number): boolean {
+    const scheduler = this.schedulers.get(snapshots) ?? new Scheduler(this.evidence.versions, snapshots);
+    this.schedulers.set(snapshots, scheduler);
+    return scheduler.run(maxSteps) !== undefined || (snapshots && this.isScheduled(false, maxSteps));
+  }
+
+  private get hasHints(): boolean {
+    const { versionOrder, commitTimeField }: RegisterOptions = this.input.options;
+    return (versionOrder ?? commitTimeField) !== undefined;
   }
 
   /** Cycles are sought in the order of each list's longest read. This tries those of the reads that disagree too. */
@@ -234,8 +266,7 @@ export class Analysis {
 
   private search(level: Level, family: Family): void {
     if (this.proved.has(level) || this.isLost(level)) return;
-    const { versionOrder, commitTimeField }: RegisterOptions = this.input.options;
-    if ((versionOrder ?? commitTimeField) !== undefined) {
+    if (this.hasHints) {
       this.warnings.add(
         "the supplied version order or commit times are used only for forms of serializable and snapshot isolation, with unique values and no scans or deletes",
       );
@@ -338,7 +369,8 @@ export class Analysis {
     const known = this.answers.get(id);
     if (known && (known.outcome !== "budget spent" || maxSteps < this.maxSteps)) return known;
     this.input.progress(`ordering writes for ${exactLevel(family, order).name}`);
-    this.answers.set(id, this.orders().ask({ snapshots, order, maxSteps }));
+    const isFound = order === REAL_TIME_ORDER && !this.evidence.versions.lists && this.isScheduled(snapshots, maxSteps);
+    this.answers.set(id, isFound ? { outcome: "found" } : this.orders().ask({ snapshots, order, maxSteps }));
     return this.answers.get(id)!;
   }
 

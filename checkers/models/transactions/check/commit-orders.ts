@@ -9,6 +9,7 @@ import { budgetOf, SHORTCUT_SHARE } from "./analysis.ts";
 import { Evidence } from "./evidence.ts";
 import { Executions, hasChoices, inquiriesFor } from "./executions.ts";
 import { hintedPairs } from "./hints.ts";
+import { Scheduler } from "./scheduler.ts";
 import { type DataType, readHistory, type Transactions, transactionName } from "./transactions.ts";
 import { type Question, WriteOrders } from "./write-orders.ts";
 
@@ -59,8 +60,10 @@ export function commitOrders(
       const finding = moves ? undefined : executions!.ask({ ...inquiry, maxSteps: share * maxSteps });
       if (finding?.outcome === "found") moves = finding.moves();
     }
-    for (const question of executions ? [] : questions)
-      if (!moves) writeOrders.ask({ ...question, onMoves, isCanonical: true });
+    for (const question of executions ? [] : questions) if (!moves) writeOrders.ask({ ...question, onMoves });
+    // A certificate does not change with how the scheduler is tuned, unless nothing else finds one.
+    if (!executions && !versions.lists && input.operations.hasRealTime)
+      moves ??= new Scheduler(versions, asked.snapshots).run(maxSteps);
     if (!moves) return undefined;
     const { snapshots, ...rest } = commitsIn(txns, moves);
     return { level: name, ...rest, ...(asked.snapshots && { snapshots }) };

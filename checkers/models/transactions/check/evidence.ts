@@ -13,7 +13,7 @@ import type { Versions } from "./versions.ts";
 export class Evidence {
   readonly txns: Transactions;
   readonly versions: Versions;
-  private readonly graph: DependencyGraph;
+  private graph: DependencyGraph | undefined;
   private readonly orders = new Set<Order>([DATA_ORDER]);
 
   /** Reports the anomalies that single reads show. */
@@ -21,12 +21,11 @@ export class Evidence {
     this.txns = txns;
     progress?.("tracing reads to writes");
     this.versions = (txns.dataType === "list" ? traceLists : traceRegisters)(this.txns, anomalies);
-    progress?.("inferring dependencies");
-    this.graph = dataDependencies(this.versions);
   }
 
-  /** The one graph, which gains the edges of an order when they are first needed. */
+  /** The one graph, which gains its edges, and those of an order, when they are first needed. */
   graphWith(order: Order): DependencyGraph {
+    this.graph ??= dataDependencies(this.versions);
     if (!this.orders.has(order))
       (order === SESSION_ORDER ? addSessionOrder : addRealTimeOrder)(this.versions, this.graph);
     this.orders.add(order);

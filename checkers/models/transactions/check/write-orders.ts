@@ -11,8 +11,7 @@ import { invariant } from "../../../../histories/errors.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { type Solution, type Spans, solvePolygraph } from "../../../graph/polygraph.ts";
-import { type Order, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
-import { crowdedGuess, isCrowded } from "./crowded-guess.ts";
+import type { Order } from "../spec/anomaly-types.ts";
 import { isExternalRead, isUnreadAppend } from "./dependencies.ts";
 import { type DependencyGraph, FOR_SCHEDULE, INFERRED, orderMask, RW, WR, WW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
@@ -30,8 +29,6 @@ export interface Question {
   readonly maxSteps: number;
   /** Orders to take for granted. */
   readonly supposing?: readonly WritePair[];
-  /** It takes no quicker way, so that no witness or certificate rests on how one is tuned. */
-  readonly isCanonical?: boolean;
   /** Is given the order that is found, as `replays` takes it. */
   readonly onMoves?: (moves: Int32Array) => void;
 }
@@ -44,7 +41,6 @@ export type WriteOrderResult =
   | { readonly outcome: "budget spent"; readonly settledShare: number };
 
 const UNREAD = -1;
-const HASTY_STEPS_PER_VERTEX = 200;
 
 export class WriteOrders {
   private readonly evidence: Evidence;
@@ -70,15 +66,9 @@ export class WriteOrders {
     const graph = dependencies.select(WW | WR | RW | FOR_SCHEDULE | INFERRED | orderMask(order), snapshots);
     dependencies.edgeCount = edgeCount;
 
-    // Real time keeps a search local, and a quicker way nearly always finds an order. Any other outcome is sought again.
-    const isQuick = !versions.lists && order === REAL_TIME_ORDER && !question.isCanonical;
-    const crowded = isQuick && isCrowded(versions.txns.operations);
-    const guess = crowded && !snapshots ? crowdedGuess(versions, graph) : firstGuess(versions, dependencies, graph);
+    const guess = firstGuess(versions, dependencies, graph);
     if (!guess) return { outcome: "cyclic" };
-    const isHasty = isQuick && !crowded;
-    const budget = isHasty ? Math.min(maxSteps, HASTY_STEPS_PER_VERTEX * graph.vertexCount) : maxSteps;
-    const solution = solvePolygraph(graph, this.spans(dependencies, snapshots), guess, budget, isHasty);
-    if (isQuick && solution.outcome !== "found") return this.ask({ ...question, isCanonical: true });
+    const solution = solvePolygraph(graph, this.spans(dependencies, snapshots), guess, maxSteps);
     if (solution.outcome === "budget spent")
       return { outcome: "budget spent", settledShare: solution.settled / guess.length };
     if (solution.outcome === "impossible") {

@@ -5,6 +5,7 @@ import { membersOf } from "../../../graph/groups.ts";
 import { INFERRED, WW } from "../check/dependency-graph.ts";
 import { Evidence } from "../check/evidence.ts";
 import { Executions } from "../check/executions.ts";
+import { Scheduler } from "../check/scheduler.ts";
 import { FINAL_WRITE, type Transactions } from "../check/transactions.ts";
 import { WriteOrders } from "../check/write-orders.ts";
 import { DATA_ORDER, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
@@ -49,12 +50,14 @@ export function windowOrder(txns: Transactions, snapshots: boolean, begun: reado
     });
     return finding.outcome !== "found" ? undefined : snapshots ? finding.moves() : commitsAmong(finding.moves());
   }
+  const moves = txns.dataType === "list" ? undefined : new Scheduler(evidence.versions, snapshots, begun).run(maxSteps);
+  if (moves) return snapshots ? moves : commitsAmong(moves);
   const graph = evidence.graphWith(DATA_ORDER);
   const { committed } = evidence.versions;
   for (const [txn, other] of waitingWriters(txns, begun)) if (committed[other]) graph.add(txn, other, WW | INFERRED);
   let order: Int32Array | undefined;
-  const onMoves = (moves: Int32Array): void => {
-    order = snapshots ? moves : commitsAmong(moves);
+  const onMoves = (found: Int32Array): void => {
+    order = snapshots ? found : commitsAmong(found);
   };
   new WriteOrders(evidence, graph).ask({ snapshots, order: REAL_TIME_ORDER, maxSteps, onMoves });
   return order;

@@ -64,7 +64,7 @@ function transactions(write, mostTxns, roll) {
   return txns;
 }
 
-function eventsOf(txns) {
+export function eventsOf(txns) {
   return txns
     .flatMap(({ process, type, start, end, steps }) => {
       const asked = steps.map(([f, key, value]) => [f, key, f === "r" ? null : value]);

@@ -1,0 +1,217 @@
+/**
+ * Finds an order of register transactions that keeps real time, serial or of snapshots, by running them. It needs each
+ * read traced to its write. It builds no graph, and where there is no order it cannot show why: write-orders.ts does.
+ *
+ * It takes the transactions as they were acknowledged, and before each it runs only what that one waits for. A reader
+ * waits for its writer. A writer waits until the key's current version has had all its readers, so each write that is
+ * run is a guess: that it precedes the key's other writes. A wrong guess shows as a deadlock, or as a wait for something
+ * that was invoked too late. The guesses behind those waits cannot all hold, and are kept as a nogood (Stallman and
+ * Sussman 1977). The schedule is taken back to before the latest of them, whose writer the nogood now makes wait.
+ *
+ * A nogood may leave a writer the choice of whom to wait for. Then it is a deadlock only if each choice leads to one.
+ * So every nogood is true of all schedules, and each is new. The search ends with an order or with an empty nogood.
+ */
+
+import { invariant } from "../../../../histories/errors.ts";
+import { OK } from "../../../../histories/history.ts";
+import { startOf } from "../../../../histories/operations.ts";
+import { groupBy } from "../../../graph/groups.ts";
+import { IntList } from "../../../graph/int-list.ts";
+import { IntMap } from "../../../graph/int-map.ts";
+import { REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { Harmless } from "./harmless.ts";
+import { Nogoods } from "./nogoods.ts";
+import { replays } from "./replay.ts";
+import { NONE, Schedule } from "./schedule.ts";
+import type { Versions } from "./versions.ts";
+
+/** A move that waits for the next on the path. */
+class Wait {
+  move = NONE;
+  /** As the schedule gives it, where no nogood is the cause. */
+  blamed = NONE;
+  nogood = NONE;
+  /** The pair of the nogood whose second it waits for. */
+  pair = NONE;
+  /** How far down the path the deadlocks of its earlier pairs reach. Their guesses start at `firstGuess`. */
+  reach = 0;
+  firstGuess = 0;
+}
+
+export class Scheduler {
+  private readonly versions: Versions;
+  private readonly schedule: Schedule;
+  private readonly harmless: Harmless | undefined;
+  private readonly nogoods: Nogoods;
+  /** The `ok` transactions, as they were acknowledged. Those before `turn` have committed. */
+  private readonly due: Int32Array;
+  private turn = 0;
+  /** By transaction, the turn in which it began, if that was a guess. */
+  private readonly turnOf: Int32Array;
+  private readonly path: Wait[] = [];
+  private readonly depthOf: Int32Array;
+  /** The guesses behind the deadlocks on the path, as pairs. */
+  private readonly guesses = new IntList();
+  private readonly lesson = new IntList();
+  private readonly inLesson = new IntMap();
+  /** The length of the schedule's start that is no guess. */
+  private readonly given: number;
+  private isImpossible = false;
+
+  /** Those in `begun` took their snapshots before anything else happened. */
+  constructor(versions: Versions, snapshots: boolean, begun: readonly number[] = []) {
+    const { count, operations, history } = versions.txns;
+    const schedule = new Schedule(versions, snapshots);
+    this.versions = versions;
+    this.schedule = schedule;
+    this.harmless = snapshots ? undefined : new Harmless(schedule, operations);
+    this.nogoods = new Nogoods(schedule.beganAt);
+    this.due = groupBy(acknowledgements(versions), history.length).members;
+    this.turnOf = new Int32Array(count);
+    this.depthOf = new Int32Array(schedule.placeOf.length);
+    for (const txn of begun) {
+      this.isImpossible ||= schedule.awaitedBy(txn + schedule.begins) !== NONE;
+      schedule.make(txn + schedule.begins);
+    }
+    this.given = schedule.length;
+  }
+
+  /** The order as `replays` takes it, or nothing if there is none or the steps are spent. It can go on with more. */
+  run(maxSteps: number): Int32Array | undefined {
+    const { schedule, due } = this;
+    while (this.turn < due.length) {
+      if (schedule.placeOf[due[this.turn]!] !== 0) this.turn++;
+      else if (this.isImpossible || !this.commit(due[this.turn]!, maxSteps)) return undefined;
+    }
+    const moves = schedule.beginsAndCommits();
+    invariant(replays(this.versions, moves, REAL_TIME_ORDER), "a schedule replays");
+    return moves;
+  }
+
+  /** Commits the transaction after all that it waits for, or learns from a deadlock. False if the steps ran out. */
+  private commit(root: number, maxSteps: number): boolean {
+    const { schedule, nogoods, path, depthOf } = this;
+    const { history, operations } = this.versions.txns;
+    const now = operations.completion[root]!;
+    this.guesses.length = 0;
+    this.enter(0, root);
+    for (let depth = 0; depth >= 0; ) {
+      if (schedule.steps + nogoods.steps > maxSteps) return false;
+      const wait = path[depth]!;
+      const awaited = this.awaitedBy(wait, depth);
+      if (awaited === NONE) {
+        this.make(wait.move, now);
+        if (--depth >= 0) path[depth]!.pair = NONE;
+        continue;
+      }
+      const start = startOf(history, operations, schedule.txnOf(awaited));
+      const isOnPath = depthOf[awaited]! <= depth && path[depthOf[awaited]!]!.move === awaited;
+      if (!isOnPath && start <= now) {
+        this.enter(++depth, awaited);
+        continue;
+      }
+      depth = this.retreat(depth, isOnPath ? depthOf[awaited]! : this.lastDueBefore(start, depth));
+    }
+    return true;
+  }
+
+  private enter(depth: number, move: number): void {
+    if (depth === this.path.length) this.path.push(new Wait());
+    const wait = this.path[depth]!;
+    wait.move = move;
+    wait.pair = NONE;
+    wait.firstGuess = this.guesses.length;
+    this.depthOf[move] = depth;
+  }
+
+  private awaitedBy(wait: Wait, depth: number): number {
+    const { schedule, nogoods } = this;
+    if (wait.pair !== NONE && schedule.placeOf[nogoods.secondOf(wait.pair)] === 0) return nogoods.secondOf(wait.pair);
+    this.guesses.length = wait.firstGuess;
+    wait.pair = NONE;
+    wait.reach = depth;
+    const awaited = schedule.awaitedBy(wait.move);
+    wait.blamed = schedule.blamed;
+    if (awaited !== NONE || wait.move < schedule.begins) return awaited;
+    const txn = schedule.txnOf(wait.move);
+    wait.nogood = nogoods.against(txn);
+    if (wait.nogood === NONE) return NONE;
+    wait.pair = nogoods.nextPairOf(wait.nogood, txn, wait.nogood);
+    return nogoods.secondOf(wait.pair);
+  }
+
+  private make(move: number, now: number): void {
+    const { schedule, harmless } = this;
+    if (move >= schedule.begins) this.turnOf[schedule.txnOf(move)] = this.turn;
+    if (schedule.isRead[schedule.txnOf(move)]) harmless?.runBefore(now);
+    if (harmless) harmless.run(move);
+    else schedule.make(move);
+  }
+
+  /** The depth of the last on the path that was acknowledged before this event. The root was. */
+  private lastDueBefore(event: number, depth: number): number {
+    const { outcome, completion } = this.versions.txns.operations;
+    for (let at = depth; ; at--) {
+      const txn = this.schedule.txnOf(this.path[at]!.move);
+      if (outcome[txn] === OK && completion[txn]! < event) return at;
+    }
+  }
+
+  /**
+   * The path is deadlocked from `last` down to `first`. Returns the depth of the last wait in it that has another choice.
+   * With none, it learns the guesses behind them all, and returns `NONE`.
+   */
+  private retreat(last: number, first: number): number {
+    const { guesses, nogoods, path } = this;
+    let reach = first;
+    for (let depth = last; depth >= reach; depth--) {
+      const wait = path[depth]!;
+      const txn = this.schedule.txnOf(wait.move);
+      if (wait.pair !== NONE) {
+        reach = wait.reach = Math.min(reach, wait.reach);
+        wait.pair = nogoods.nextPairOf(wait.nogood, txn, wait.pair);
+        if (wait.pair !== NONE) return depth;
+        nogoods.explain(wait.nogood, txn, guesses);
+      } else if (wait.blamed !== NONE) {
+        guesses.push(wait.blamed);
+        guesses.push(txn);
+      }
+    }
+    this.learn(path[reach]!.firstGuess);
+    return NONE;
+  }
+
+  private learn(firstGuess: number): void {
+    const { schedule, guesses, lesson, inLesson } = this;
+    const { history, operations } = this.versions.txns;
+    let latest = NONE;
+    lesson.length = 0;
+    inLesson.clear(guesses.length - firstGuess);
+    for (let at = firstGuess; at < guesses.length; at += 2) {
+      const first = guesses.items[at]!;
+      const second = guesses.items[at + 1]!;
+      const endedAt = operations.outcome[first] === OK ? operations.completion[first]! : history.length;
+      if (schedule.beganAt[first]! <= this.given || endedAt < startOf(history, operations, second)) continue;
+      const twin = inLesson.claim(first ^ Math.imul(second, 0x10001), lesson.length);
+      if (twin < lesson.length && lesson.items[twin] === first && lesson.items[twin + 1] === second) continue;
+      lesson.push(first);
+      lesson.push(second);
+      if (latest === NONE || schedule.beganAt[first]! > schedule.beganAt[latest]!) latest = first;
+    }
+    this.isImpossible = latest === NONE;
+    if (this.isImpossible) return;
+    this.nogoods.add(lesson);
+    this.turn = this.turnOf[latest]!;
+    while (schedule.beganAt[latest] !== 0) {
+      const move = schedule.takeBack();
+      this.harmless?.list(move);
+    }
+  }
+}
+
+/** By transaction, its completion if that is `ok`, or else `NONE`. */
+function acknowledgements({ txns: { count, operations } }: Versions): Int32Array {
+  const events = operations.completion.slice(0, count);
+  for (let txn = 0; txn < count; txn++) if (operations.outcome[txn] !== OK) events[txn] = NONE;
+  return events;
+}

@@ -1,0 +1,83 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { Anomalies } from "../../../../checkers/engine/report.ts";
+import { Evidence } from "../../../../checkers/models/transactions/check/evidence.ts";
+import { Scheduler } from "../../../../checkers/models/transactions/check/scheduler.ts";
+import { readTransactions } from "../../../../checkers/models/transactions/check/transactions.ts";
+import { WriteOrders } from "../../../../checkers/models/transactions/check/write-orders.ts";
+import { DATA_ORDER, REAL_TIME_ORDER } from "../../../../checkers/models/transactions/spec/anomaly-types.ts";
+import { historyOf } from "../../../../histories/objects.ts";
+import { pairOperations } from "../../../../histories/operations.ts";
+import { Values } from "../../../../histories/values.ts";
+import { holds } from "./definitions.ts";
+import { eventsOf, smallHistories } from "./small-histories.ts";
+
+const seed = Number(process.env.SEED ?? 20);
+const numRuns = Number(process.env.RUNS ?? 2000);
+
+/** Nothing if a read is wrong by itself, since no schedule is sought then. */
+function evidenceOf(events) {
+  const values = new Values(historyOf(events));
+  const anomalies = new Anomalies();
+  const evidence = new Evidence(readTransactions(values, pairOperations(values), "register"), anomalies);
+  return anomalies.types.every((type) => type === "lost-update") ? evidence : undefined;
+}
+
+/** Transactions that ran in turn, among dozens in flight. A few are then moved in time, or read an older version. */
+const crowds = fc.noBias(fc.array(fc.nat(5039), { minLength: 1500, maxLength: 1500 })).map((rolls) => {
+  let next = 0;
+  const roll = (sides) => rolls[next++ % rolls.length] % sides;
+  const versions = Array.from({ length: 3 + roll(6) }, () => [null]);
+  const span = 10 + roll(60);
+  let unique = 0;
+  const txns = Array.from({ length: 100 }, (_, process) => {
+    const keys = new Set(Array.from({ length: 1 + roll(4) }, () => roll(versions.length)));
+    const steps = [...keys].map((key) => {
+      if (roll(2)) return ["r", key, versions[key].at(roll(150) === 0 ? -2 : -1) ?? null];
+      versions[key].push(++unique);
+      return ["w", key, unique];
+    });
+    const at = process + (roll(40) === 0 ? roll(span) : 0);
+    const [start, end] = [at - roll(span), at + 1 + roll(span)].map((time) => 128 * time + process);
+    return { process, type: roll(20) === 0 ? "info" : "ok", start, end, steps };
+  });
+  return eventsOf(txns).map(({ time, ...event }) => event);
+});
+
+describe.each([
+  ["strict-serializable", false],
+  ["strong-snapshot-isolation", true],
+])("%s", (level, snapshots) => {
+  test("a schedule is found exactly where an exhaustive search finds one", () => {
+    const outcomes = { true: 0, false: 0 };
+    fc.assert(
+      fc.property(smallHistories("w", 6), ({ txns, events }) => {
+        const evidence = evidenceOf(events);
+        if (!evidence) return;
+        const isFound = new Scheduler(evidence.versions, snapshots).run(Infinity) !== undefined;
+        expect(isFound).toBe(holds(level, txns));
+        outcomes[isFound]++;
+      }),
+      { seed, numRuns },
+    );
+    expect(Math.min(outcomes.true, outcomes.false)).toBeGreaterThan(numRuns / 20);
+  });
+
+  test("in a crowd it agrees with the polygraph solver, also if it is given its steps a few at a time", () => {
+    const outcomes = { true: 0, false: 0 };
+    fc.assert(
+      fc.property(crowds, (events) => {
+        const evidence = evidenceOf(events);
+        const orders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
+        const { outcome } = orders.ask({ snapshots, order: REAL_TIME_ORDER, maxSteps: Infinity });
+        expect(new Scheduler(evidence.versions, snapshots).run(Infinity) !== undefined).toBe(outcome === "found");
+        const paused = new Scheduler(evidence.versions, snapshots);
+        for (const steps of [10, 300, 1000, 5000]) paused.run(steps);
+        expect(paused.run(Infinity) !== undefined).toBe(outcome === "found");
+        outcomes[outcome === "found"]++;
+      }),
+      { seed, numRuns: numRuns / 8, endOnFailure: true },
+    );
+    expect(Math.min(outcomes.true, outcomes.false)).toBeGreaterThan(numRuns / 100);
+  });
+});
