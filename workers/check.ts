@@ -76,26 +76,27 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
   const { checker, input } = prepared;
   const { history, operations, options } = input;
   const { sharding } = checker;
-  const pays =
-    pool.threads > 0 && operations.count >= (pool.threads === 1 ? MIN_OPERATIONS_FOR_TWO : MIN_SHARDED_OPERATIONS);
-  const canTravel = !local || local.url !== undefined;
-  if (!pays || !canTravel || !sharding?.keysOf) return buildReport(prepared, checker.check(input));
+  const least = pool.threads === 1 ? MIN_OPERATIONS_FOR_TWO : MIN_SHARDED_OPERATIONS;
+  const canTravel = pool.threads > 0 && (!local || local.url !== undefined);
+  if (operations.count < least || !canTravel || !sharding?.keysOf) return buildReport(prepared, checker.check(input));
 
-  const shards = shardsOfKeys(sharding.keysOf(input), (pool.threads + 1) * SHARDS_PER_THREAD);
+  const { keys, decided } = sharding.keysOf(input);
+  const pays = keys.members.length + keys.shared.length >= least;
+  const shards = shardsOfKeys(keys, (pool.threads + 1) * SHARDS_PER_THREAD);
   const model = local?.url === undefined ? prepared.model.name : { url: local.url };
-  const results: Promise<unknown>[] = [];
+  const results = [Promise.resolve(decided)];
   let done = 0;
-  const checkShard = async (keys: Keys, isForPool: boolean): Promise<unknown> => {
+  const checkShard = async (shard: Keys, isForPool: boolean): Promise<unknown> => {
     const result = isForPool
-      ? await pool.call("checkShard", { model, history, operations, options, keys })
-      : sharding.check({ ...input, progress() {} }, keys);
+      ? await pool.call("checkShard", { model, history, operations, options, keys: shard })
+      : sharding.check({ ...input, progress() {} }, shard);
     progress?.("checking keys", ++done / shards.length);
     return result;
   };
   // The pool gets half its share at once, to work on while this thread counts the coverage.
   const headStart = Math.floor((shards.length * pool.threads) / (pool.threads + 1) / 2);
   let tally: Tally | undefined;
-  for (const [place, keys] of shards.entries()) {
+  for (const [place, shard] of shards.entries()) {
     try {
       if (place === headStart) tally = tallyOf(checker, input);
     } catch {
@@ -103,7 +104,7 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
     }
     // Results come in meanwhile, which tells who is free.
     await nextTurn();
-    results.push(checkShard(keys, place < headStart || pool.wantsWork(shards.length - place - 1)));
+    results.push(checkShard(shard, pays && (place < headStart || pool.wantsWork(shards.length - place - 1))));
     // A failure is thrown below, once every shard is under way.
     results.at(-1)!.catch(() => {});
   }

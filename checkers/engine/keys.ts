@@ -44,11 +44,19 @@ export function keyValue(values: Values, keyAt: number): Value | undefined {
   return values.history.tape[keyAt] === NULL ? undefined : values.decode(keyAt);
 }
 
-/** Numbers the keys in order of first use. `keyOf` is by operation, and has `EVERY_KEY` for those in `shared`. */
+export interface KeyNumbers {
+  /** As in `Keys`. */
+  readonly keyAt: number[];
+  /** By operation. It is negative for one that is no key's own. */
+  readonly keyOf: Int32Array;
+  readonly shared: number[];
+}
+
+/** Numbers the keys in order of first use. */
 export function numberKeys(
   { values, operations, options }: CheckInput,
   appliesToEveryKey?: KeyRule["appliesToEveryKey"],
-) {
+): KeyNumbers {
   const rule = { independent: options.independent, appliesToEveryKey };
   const ids = new IntMap();
   const keyAt: number[] = [];
@@ -63,8 +71,18 @@ export function numberKeys(
   return { keyAt, keyOf, shared };
 }
 
+/** Leaves out the keys that are marked. No operation may be shared. */
+export function keysExcept({ keyAt, keyOf }: KeyNumbers, isLeftOut: Uint8Array): KeyNumbers {
+  const kept: number[] = [];
+  const renumbered = keyAt.map((at, key) => (isLeftOut[key] ? -1 : kept.push(at) - 1));
+  return { keyAt: kept, keyOf: kept.length > 0 ? keyOf.map((key) => renumbered[key]!) : new Int32Array(0), shared: [] };
+}
+
 export function splitByKey(input: CheckInput, appliesToEveryKey?: KeyRule["appliesToEveryKey"]): Keys {
-  const { keyAt, keyOf, shared } = numberKeys(input, appliesToEveryKey);
+  return gatherKeys(input, numberKeys(input, appliesToEveryKey));
+}
+
+export function gatherKeys(input: CheckInput, { keyAt, keyOf, shared }: KeyNumbers): Keys {
   // Shared operations can contradict each other, so they are checked even where there is no key.
   if (keyAt.length === 0 && shared.length > 0) keyAt.push(0);
   const starts = startsOf(keyOf, keyAt.length);
@@ -79,7 +97,7 @@ export function splitByKey(input: CheckInput, appliesToEveryKey?: KeyRule["appli
 function deal({ history, operations }: CheckInput, keyOf: Int32Array, { starts, members, rows }: Keys): void {
   const next = starts.slice();
   for (let operation = 0; operation < keyOf.length; operation++) {
-    if (keyOf[operation] === EVERY_KEY) continue;
+    if (keyOf[operation]! < 0) continue;
     const place = next[keyOf[operation]!]!++;
     members[place] = operation;
     putRow(rows, place, history, operations, operation);

@@ -91,8 +91,11 @@ export interface Checker {
 
 /** Results are plain data that JSON can spell. The judgement is that of the checker's `check`, however it was split. */
 export interface Sharding {
-  /** Only if its keys are always independent. A history that fits in memory is then worth holding for the threads. */
-  keysOf?(input: CheckInput): Keys;
+  /**
+   * Only if its keys are always independent. A history that fits in memory is then worth holding for the threads.
+   * It may decide some keys at once. It then leaves them out, and `decided` is their result.
+   */
+  keysOf?(input: CheckInput): { readonly keys: Keys; readonly decided: unknown };
   /** At most `count` shards, each its operations in ascending order. With fewer than two, the history is checked whole. */
   split(input: CheckInput, count: number): readonly Int32Array[];
   /** Checks a history of one shard's events, or else some of the keys of the whole. */

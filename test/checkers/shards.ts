@@ -23,7 +23,8 @@ export function expectSameInShards(prepared) {
   };
   const whole = toJson(buildReport(prepared, checker.check(input)));
   const joined = [];
-  if (sharding.keysOf) joined.push(sharding.join(input, shardsOfKeys(sharding.keysOf(input), 3).map(onThread)));
+  const { keys, decided } = sharding.keysOf?.(input) ?? {};
+  if (keys) joined.push(sharding.join(input, [decided, ...shardsOfKeys(keys, 3).map(onThread)]));
   if (input.operations.gap < 0) joined.push(sharding.join(input, shards.map(inQueue)));
   for (const judgement of joined) if (judgement) expect(toJson(buildReport(prepared, judgement))).toBe(whole);
   return joined.every(Boolean);

@@ -6,9 +6,9 @@
 import { AlibiError } from "../../../../histories/errors.ts";
 import { eventName, plainName, type Value } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
-import { type Activity, combinedActivity, noActivity } from "../../../engine/activity.ts";
+import { type Activity, combinedActivity, noActivity, SAW_WRITE } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
-import { eachKey, type Keys, numberKeys, splitByKey } from "../../../engine/keys.ts";
+import { eachKey, gatherKeys, type KeyNumbers, type Keys, keysExcept, numberKeys } from "../../../engine/keys.ts";
 import type { Checker, Judgement } from "../../../engine/model.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
 import { Anomalies, type Anomaly } from "../../../engine/report.ts";
@@ -46,33 +46,46 @@ export const LEVEL = "linearizable";
 const LEVEL_NAMES = [LEVEL, "strict-serializable", "strong-serializable"];
 const UNDECIDED_KEYS_NAMED = 3;
 
+/** By key, 1 if it is linearizable. It gives nothing for a history that is malformed or has tested nothing. */
+export type Sieve<State, Op> = (model: Spec<State, Op>, input: CheckInput, keys: KeyNumbers) => Uint8Array | undefined;
+
 /** `specFor` is called once for each check on each thread. */
-export function linearizableChecker<State, Op>(specFor: SpecFor<State, Op>): LinearizableChecker<State, Op> {
-  const keysOf = (input: CheckInput): Keys => splitByKey(input, specFor(input.options).appliesToEveryKey);
+export function linearizableChecker<State, Op>(
+  specFor: SpecFor<State, Op>,
+  sieve?: Sieve<State, Op>,
+): LinearizableChecker<State, Op> {
+  const keysOf = (input: CheckInput) => keysToSearch(specFor(input.options), input, sieve);
+  const check = (input: CheckInput, keys?: Keys): Findings => {
+    const work = keys ? { keys, decided: noFindings() } : keysOf(input);
+    return checkKeys(specFor(input.options), input, work.keys, work.decided);
+  };
   return {
     specFor,
     validate(options) {
       validateLevels(options);
       specFor(options);
     },
-    check: (input) => judge(input, [checkKeys(specFor(input.options), input, keysOf(input))]),
+    check: (input) => judge(input, [check(input)]),
     sharding: {
       keysOf,
       split(input, count) {
         const { keyOf, keyAt } = numberKeys(input, specFor(input.options).appliesToEveryKey);
         return shardsOfGroups(keyOf, keyAt.length, count);
       },
-      check: (input, keys = keysOf(input)) => checkKeys(specFor(input.options), input, keys),
+      check,
       relocate: (result, positions) => relocated(result as Findings, positions),
       join: (input, results) => judge(input, results as Findings[]),
     },
     certify(input, { verdict }) {
       if (verdict !== "valid") return undefined;
       const model = specFor(input.options);
-      const orders = Array.from(historiesOf(model, input, keysOf(input)), ({ key, history, budget }) => {
-        const order = findOrder(model, history, budget)?.map(({ call }) => eventName(input.history, call.start));
-        return order && { ...(key !== undefined && { key }), order };
-      });
+      const orders = Array.from(
+        historiesOf(model, input, keysToSearch(model, input).keys),
+        ({ key, history, budget }) => {
+          const order = findOrder(model, history, budget)?.map(({ call }) => eventName(input.history, call.start));
+          return order && { ...(key !== undefined && { key }), order };
+        },
+      );
       return orders.every((order) => order !== undefined) ? orders : undefined;
     },
   };
@@ -82,6 +95,21 @@ function validateLevels({ consistencyModels }: CommonOptions): void {
   const stranger = consistencyModels?.find((level) => !LEVEL_NAMES.includes(plainName(level)));
   if (stranger === undefined && consistencyModels?.length !== 0) return;
   throw new AlibiError("usage", `this model is checked for the level ${LEVEL} only, not ${brief(stranger ?? "")}`);
+}
+
+function noFindings(): Findings {
+  return { keys: 0, activity: noActivity(), violations: [], undecided: [] };
+}
+
+function keysToSearch<State, Op>(model: Spec<State, Op>, input: CheckInput, sieve?: Sieve<State, Op>) {
+  const { operations, options } = input;
+  const all = numberKeys(input, model.appliesToEveryKey);
+  // A sieve counts no steps against a user's limit.
+  const maySift = operations.hasRealTime && operations.gap < 0 && options.maxSteps === undefined;
+  const easy = maySift ? sieve?.(model, input, all) : undefined;
+  if (!easy?.includes(1)) return { keys: gatherKeys(input, all), decided: noFindings() };
+  const keys = gatherKeys(input, keysExcept(all, easy));
+  return { keys, decided: { ...noFindings(), keys: easy.length - keys.keyAt.length, activity: { ...SAW_WRITE } } };
 }
 
 function* historiesOf<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: Keys) {
@@ -95,9 +123,10 @@ function* historiesOf<State, Op>(model: Spec<State, Op>, input: CheckInput, keys
   }
 }
 
-function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: Keys): Findings {
+/** Adds to `findings`. */
+function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: Keys, findings: Findings): Findings {
   input.progress("searching for a legal order");
-  const findings: Findings = { keys: keys.keyAt.length, activity: noActivity(), violations: [], undecided: [] };
+  findings.keys += keys.keyAt.length;
   const firsts = new Firsts();
   for (const { key, history, budget } of historiesOf(model, input, keys)) {
     try {

@@ -7,7 +7,8 @@ import { elementsOf } from "../spec/queue.ts";
 import type { RegisterOp } from "../spec/register.ts";
 import type { Call, Decision, SpecFor } from "../spec/spec.ts";
 import * as specs from "../spec/specs.ts";
-import { type LinearizableChecker, linearizableChecker } from "./checker.ts";
+import { type LinearizableChecker, linearizableChecker, type Sieve } from "./checker.ts";
+import { easyKeys } from "./easy-keys.ts";
 import { decideDistinctAppends } from "./kv-order.ts";
 import { decideDistinct } from "./queue-order.ts";
 import { ReadBack } from "./read-back.ts";
@@ -17,6 +18,7 @@ function deciding<State, Op>(
   specFor: SpecFor<State, Op>,
   decide: (initial: State, calls: () => Iterable<Call<Op>>) => Decision<Op> | undefined,
   decideLoosely?: typeof decide,
+  sieve?: Sieve<State, Op>,
 ): LinearizableChecker<State, Op> {
   return linearizableChecker((options) => {
     // A copy would get a new shape each time, and each would recompile the search.
@@ -24,7 +26,7 @@ function deciding<State, Op>(
     spec.decide = decide;
     spec.decideLoosely = decideLoosely;
     return spec;
-  });
+  }, sieve);
 }
 
 function decideWithoutMismatches(initial: Cell, calls: () => Iterable<Call<RegisterOp>>, onMismatch = () => undefined) {
@@ -47,7 +49,7 @@ function decideRegister(initial: Cell, calls: () => Iterable<Call<RegisterOp>>):
 
 function registerChecker(specFor: SpecFor<Cell, RegisterOp>): LinearizableChecker {
   return {
-    ...deciding(specFor, decideRegister, decideWithoutMismatches),
+    ...deciding(specFor, decideRegister, decideWithoutMismatches, easyKeys),
     census: () => new ReadBack(),
     confirmGuess: (input) => requireRegisters(input, false),
   };
