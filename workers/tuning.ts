@@ -11,22 +11,25 @@ export interface Tuning {
   readonly limits: ResourceLimits;
 }
 
+const FLAGS = [
+  // Compiling is a third of a check's work, and most of that goes to the same helpers, inlined again and again.
+  "--max-inlined-bytecode-size-cumulative=200",
+  // If what the first windows parse happens to survive, V8 allocates its like in the old generation from then on.
+  // A stream then takes nearly twice as long.
+  "--no-allocation-site-pretenuring",
+];
+
 /** For a check of a second or two. */
 export const SHORT_CHECK: Tuning = {
-  flags: [
-    // Compiling is a third of its work, and most of that goes to the same helpers, inlined again and again.
-    "--max-inlined-bytecode-size-cumulative=200",
-    // If what the first windows parse happens to survive, V8 allocates its like in the old generation from then on.
-    // A stream then takes nearly twice as long.
-    "--no-allocation-site-pretenuring",
-  ],
+  // Peeling compiles each loop twice, and a short check runs most of its loops once.
+  flags: [...FLAGS, "--no-turbo-loop-peeling"],
   // Half the default. Where keys are searched one by one, a larger one is no faster.
   limits: { maxYoungGenerationSizeMb: 24 },
 };
 
 export const LONG_CHECK: Tuning = {
   // V8 would let garbage grow to three times what is live, which in a stream is a quarter of all memory.
-  flags: [...SHORT_CHECK.flags, "--heap-growing-percent=40"],
+  flags: [...FLAGS, "--heap-growing-percent=40"],
   // Twice the default. The searches of all its keys survive each scavenge, so half as many cost half as much.
   limits: { maxYoungGenerationSizeMb: 96 },
 };
