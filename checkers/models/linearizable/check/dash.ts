@@ -3,7 +3,7 @@
  * with little backtracking, and this finds it with no objects and a twentieth of the code that V8 must compile for the
  * search. Failing proves nothing.
  *
- * It goes by rules 1, 2 and 5 of search.ts, depth first. Each open operation has a slot, which is a bit in the masks. One
+ * It goes by rules 1, 2, 3 and 5 of search.ts, depth first. Each open operation has a slot, which is a bit in the masks. One
  * that timed out stays open for a while, and is then taken not to have happened.
  */
 
@@ -17,11 +17,13 @@ export const NEEDS = 2;
 /** `ANY` for a mismatch, which needs any other value and changes nothing. */
 export const LEAVES = 3;
 export const ANY = -1;
+/** It gives up where more are open at once. */
+export const MAX_OPEN = 30;
 
 /** One whose outcome is unknown stays open until this many more have begun. */
 const PATIENCE = 48;
 const NEVER = 2 ** 31 - 1;
-const ALL_SLOTS = 2 ** 30 - 1;
+const ALL_SLOTS = 2 ** MAX_OPEN - 1;
 /** A node is the operations taken in, the state, three masks, and the last choice that was tried. */
 const NODE = 6;
 /** It can go back over this many nodes, and this many operations. */
@@ -31,13 +33,13 @@ const SEEN_BITS = 14;
 const NODES_PER_OPERATION = 32;
 const SAVED_NODES = 1 << 14;
 
-// A choice is a slot in one of these rounds: an overwritten write that gets the completing operation done, that
-// operation itself, one that makes it legal, and any other.
+// A choice is a slot in one of these rounds: an overwritten write that gets the completing operation done; a cas that is
+// legal now, where that operation is a write and will erase it; that operation or one that makes it legal; any other.
 const HIDING = 0;
-const DIRECT = 32;
-const ENABLING = 64;
+const ERASED = 32;
+const NEEDED = 64;
 const OTHER = 96;
-const NO_CHOICE = -1;
+const NO_CHOICE = 128;
 
 export class Dash {
   private readonly rows: Int32Array;
@@ -79,7 +81,7 @@ export class Dash {
         allowance = Math.min(SAVED_NODES, allowance + NODES_PER_OPERATION * (this.taken - furthest));
         furthest = this.taken;
       }
-      let choice = this.isNew() ? this.choiceAfter(NO_CHOICE, due) : NO_CHOICE;
+      let choice = this.isNew() ? this.choiceAfter(-1, due) : NO_CHOICE;
       while (choice === NO_CHOICE) {
         const at = NODE * (--depth & (REMEMBERED - 1));
         if (depth < oldest || furthest - nodes[at]! >= REMEMBERED) return false;
@@ -110,7 +112,7 @@ export class Dash {
         if (due < 0 || end[slot]! < end[due]!) due = slot;
         continue;
       }
-      if (due < 0 || (!(this.done & (1 << due)) && rows[this.rowOf[due]! + END]! >= 0)) return due;
+      if (due < 0 || (!(this.done & (1 << due)) && this.isCertain(due))) return due;
       this.open &= ~(1 << due);
       this.done &= this.open;
       this.covered &= this.open;
@@ -119,25 +121,42 @@ export class Dash {
   }
 
   private choiceAfter(tried: number, due: number): number {
-    const { needs, leaves, state } = this;
-    let best = OTHER + 32;
+    const { needs, leaves, state, covered } = this;
+    let best = NO_CHOICE;
     for (let rest = this.open & ~this.done; rest !== 0; rest &= rest - 1) {
       const slot = lowestOf(rest);
       const isWrite = needs[slot] === ANY;
       if (leaves[slot] === ANY || (!isWrite && needs[slot] !== state)) continue;
-      const helps = slot === due || isRead(needs[due]!, leaves[due]!, leaves[slot]!);
-      const mayHide = isWrite && helps && (this.covered >> slot) & (this.covered >> due) & 1;
-      const round = slot === due ? DIRECT : helps || leaves[slot] === needs[due] ? ENABLING : OTHER;
-      const choice = slot + (mayHide && HIDING + slot > tried ? HIDING : round);
-      if (choice > tried && choice < best) best = choice;
+      const finishes = slot === due || isRead(needs[due]!, leaves[due]!, leaves[slot]!);
+      let round = finishes || leaves[slot] === needs[due] ? NEEDED : OTHER;
+      if (isWrite && finishes && (covered >> slot) & (covered >> due) & 1 && HIDING + slot > tried) round = HIDING;
+      else if (!isWrite && needs[due] === ANY && this.isCertain(slot)) round = ERASED;
+      if (round + slot > tried && round + slot < best && this.isWorthTrying(slot, round)) best = round + slot;
     }
-    return best < OTHER + 32 ? best : NO_CHOICE;
+    return best;
+  }
+
+  /** Not if a twin ends sooner. A write that is not needed now can be hidden later, unless a cas is to follow it. */
+  private isWorthTrying(slot: number, round: number): boolean {
+    const { needs, leaves, end, covered } = this;
+    let isWanted = round !== OTHER || needs[slot] !== ANY;
+    for (let rest = this.open & ~this.done; rest !== 0; rest &= rest - 1) {
+      const other = lowestOf(rest);
+      const isTwin = needs[other] === needs[slot] && leaves[other] === leaves[slot] && this.isCertain(other);
+      if (isTwin && end[other]! < end[slot]! && (round !== HIDING || (covered >> other) & 1)) return false;
+      isWanted ||= needs[other] === leaves[slot] && leaves[other] !== ANY && leaves[other] !== needs[other];
+    }
+    return isWanted;
+  }
+
+  private isCertain(slot: number): boolean {
+    return this.rows[this.rowOf[slot]! + END]! >= 0;
   }
 
   private apply(choice: number): void {
     const slot = choice & 31;
     this.done |= 1 << slot;
-    if (choice < DIRECT) {
+    if (choice < ERASED) {
       this.takeReads(this.covered & ~this.done, this.leaves[slot]!);
       return;
     }

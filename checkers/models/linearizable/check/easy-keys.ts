@@ -2,6 +2,7 @@
 
 import { AlibiError } from "../../../../histories/errors.ts";
 import { OK } from "../../../../histories/history.ts";
+import type { Operations } from "../../../../histories/operations.ts";
 import { hasTested, noActivity, noteRead, noteWrite } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
 import type { KeyNumbers } from "../../../engine/keys.ts";
@@ -10,11 +11,12 @@ import type { Cell } from "../spec/cells.ts";
 import { CallReader } from "../spec/key-history.ts";
 import type { RegisterOp } from "../spec/register.ts";
 import type { Spec } from "../spec/spec.ts";
-import { ANY, Dash, END, LEAVES, NEEDS, ROW, START } from "./dash.ts";
+import { ANY, Dash, END, LEAVES, MAX_OPEN, NEEDS, ROW, START } from "./dash.ts";
 
 /** Values that are not small integers are numbered from here down, as far as a `Map` has room. */
 const FIRST_NUMBERED = ANY - 1;
 const MAX_NUMBERED = 2 ** 23;
+const SAMPLED = 1000;
 
 /** By key, 1 if it has a legal order. It gives nothing unless all is well-formed, and some read has tested a write. */
 export function easyKeys(
@@ -22,6 +24,7 @@ export function easyKeys(
   input: CheckInput,
   { keyOf, keyAt }: KeyNumbers,
 ): Uint8Array | undefined {
+  if (openAtFirst(input.operations) > MAX_OPEN * keyAt.length) return undefined;
   const starts = startsOf(keyOf, keyAt.length);
   const table = new Table(model, input, starts);
   try {
@@ -33,6 +36,16 @@ export function easyKeys(
   const dash = new Dash(table.rows);
   const initial = table.numberOf(model.initial);
   return new Uint8Array(keyAt.length).map((_, key) => Number(dash.explains(starts[key]!, table.ends[key]!, initial)));
+}
+
+/** How many are open at once, on average, among the first operations. */
+function openAtFirst({ count, call, completion }: Operations): number {
+  const sampled = Math.min(count, SAMPLED);
+  let spans = 0;
+  for (let operation = 0; operation < sampled; operation++)
+    spans += Math.max(0, completion[operation]! - call[operation]!);
+  // An operation is two events.
+  return spans / sampled / 2;
 }
 
 /** The rows of all keys. It is filled in the history's own order, since one key's events lie far apart in memory. */
