@@ -39,6 +39,8 @@ export default defineConfig({
       writeBundle: () => chmodSync("dist/cli.js", 0o755),
     },
   ],
+  // A chunk takes what it imports from any that does not name it, which can close a circle.
+  onLog: (level, log, report) => report(log.code === "CIRCULAR_CHUNK" ? "error" : level, log),
   output: {
     // One flat folder, so that every chunk finds the entries of threads and processes beside itself.
     dir: "dist",
@@ -62,7 +64,11 @@ export default defineConfig({
         "checkers/models/linearizable/spec/misfit.ts",
         "checkers/models/transactions/spec/predicates.ts",
         "checkers/models/transactions/spec/rows.ts",
+        "histories/objects.ts",
+        "checkers/engine/activity.ts",
+        "checkers/engine/shards.ts",
       ],
+      linearizable: ["checkers/models/linearizable/check/checkers.ts"],
     },
   },
 });

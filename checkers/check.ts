@@ -16,7 +16,7 @@ import type { Report } from "./engine/report.ts";
 import { validateServiceLevels } from "./engine/service-levels.ts";
 import { ShapeFinder, withShape } from "./engine/shape.ts";
 import type { Opening, Stream } from "./engine/stream.ts";
-import { WINDOW_SIZES, type WindowSizes, weightOf } from "./engine/window-sizes.ts";
+import { WINDOW_SIZES, type WindowSizes, weightBoundOf, weightOf } from "./engine/window-sizes.ts";
 import type { Model } from "./models/model.ts";
 import { type CheckOptions, MODEL_OPTIONS, validateOptionTypes } from "./options.ts";
 import { MODELS, modelNamed } from "./registry.ts";
@@ -87,6 +87,7 @@ async function streamIfLong(
       stream.push(events);
       if (stream.needsWhole && isInDoubt()) throw MISJUDGED;
     } else if (weight <= short) {
+      if (share === 1 && weightBoundOf(events) <= short) return false;
       while (weight <= short && weighed < events.length) weight += weightOf(events, weighed++);
       if (weight <= short && weight <= Math.max(margin, share * SEEMS_LONG * short)) return false;
       const start = historyWith(events, { length: weighed });
@@ -177,14 +178,14 @@ export async function prepareCheck(
 ): Promise<PreparedCheck<Model>> {
   validateWithoutModel(options, own);
   progress("pairing events");
-  const { history, values, operations, sharedIndex } = pairAndName(given);
+  const { history, values, operations, ...naming } = pairAndName(given);
   const isGuessed = !own && options.model === undefined;
   const model = own ?? (isGuessed ? recogniseModel(MODELS, values, operations) : modelNamed(options.model!));
   requireModelFits(model, MODELS, values, operations);
   const checker = await loadChecker(model, options);
   const shape = new ShapeFinder(model, options).advance(values, operations);
   const input = { history, values, operations, options: withShape(options, shape), progress };
-  return { model, checker, input, shape, isGuessed, sharedIndex };
+  return { model, checker, input, shape, isGuessed, ...naming };
 }
 
 /** Gives a function that throws for any operation which the named model's check would refuse, and judges none. */

@@ -11,15 +11,18 @@ export interface NamedHistory {
   readonly operations: Operations;
   /** An index that several operations had, if any. Every event is then named by its position. */
   readonly sharedIndex: number | undefined;
+  /** Whether each event's name is above that of the one before. */
+  readonly areNamesAscending: boolean;
 }
 
 export function pairAndName(given: History): NamedHistory {
   const values = new Values(given);
   const operations = pairOperations(values);
-  const sharedIndex = isAscending(given) ? undefined : sharedIndexOf(given, operations);
-  if (sharedIndex === undefined) return { history: given, values, operations, sharedIndex };
+  const areNamesAscending = isAscending(given);
+  const sharedIndex = areNamesAscending ? undefined : sharedIndexOf(given, operations);
+  if (sharedIndex === undefined) return { history: given, values, operations, sharedIndex, areNamesAscending };
   const history = { ...given, index: sharedColumn(Int32Array, given.length).fill(-1) };
-  return { history, values: new Values(history), operations, sharedIndex };
+  return { history, values: new Values(history), operations, sharedIndex, areNamesAscending: true };
 }
 
 function isAscending(history: History): boolean {

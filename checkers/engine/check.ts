@@ -132,13 +132,13 @@ function undecidedKeys({ coverage }: Judgement): string | undefined {
   return coverage?.undecidedKeys ? `the check did not decide ${coverage.undecidedKeys} of the keys` : undefined;
 }
 
-function recordingWarnings({ input: { values }, sharedIndex }: PreparedCheck, { untimed }: Tally): string[] {
-  const { length, index } = values.history;
+function recordingWarnings({ input, sharedIndex, areNamesAscending }: PreparedCheck, { untimed }: Tally): string[] {
+  const { length, index } = input.history;
   const warnings: string[] = [];
   if (sharedIndex !== undefined) {
     warnings.push(`several operations have the index ${sharedIndex}, so each event is named by its position, from 0`);
   }
-  for (let event = 1; event < length; event++) {
+  for (let event = 1; !areNamesAscending && event < length; event++) {
     if (index[event]! < 0 || index[event]! > index[event - 1]!) continue;
     warnings.push(`index ${index[event]} follows index ${index[event - 1]}; the order in the file is the one checked`);
     break;

@@ -1,6 +1,7 @@
 /** What the engine asks of a model, and what its checker gives back. models/model.ts has the rest of a model. */
 
 import type { Value } from "../../histories/history.ts";
+import type { NamedHistory } from "../../histories/names.ts";
 import type { Activity } from "./activity.ts";
 import type { Drawing } from "./drawing.ts";
 import type { CheckInput } from "./input.ts";
@@ -147,12 +148,12 @@ export interface ServiceLevelResult {
 /** Whether the values are `[key, value]` pairs, as far as the operations have told. */
 export type Shape = "pairs" | "plain" | "either";
 
-export interface PreparedCheck<Model extends ModelCore = ModelCore> {
+export interface PreparedCheck<Model extends ModelCore = ModelCore>
+  extends Pick<NamedHistory, "sharedIndex" | "areNamesAscending"> {
   readonly model: Model;
   readonly checker: Checker;
   readonly input: CheckInput;
   readonly shape: Shape;
   /** The operations told the model. */
   readonly isGuessed: boolean;
-  readonly sharedIndex: number | undefined;
 }

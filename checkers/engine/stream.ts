@@ -152,7 +152,7 @@ export class Stream {
       return new Stream({ ...opening, options, watch: () => ending, length: events.added }, events);
     const { judgement, operations } = ending;
     const input = inputOf(events.values, operations ?? events.operations, options);
-    const prepared = { ...opening, input, shape: finder.shape, sharedIndex: undefined };
+    const prepared = { ...opening, input, shape: finder.shape, sharedIndex: undefined, areNamesAscending: true };
     return buildReport(prepared, judgement, tally, operations !== null);
   }
 

@@ -36,7 +36,10 @@ export class Tally {
   readonly census: Census | undefined;
   private readonly byName = new Map<string, Outcomes & { readonly firstUse: number }>();
 
-  constructor(checker: Checker) {
+  private readonly mayMeetFaults: boolean;
+
+  constructor(checker: Checker, mayMeetFaults = true) {
+    this.mayMeetFaults = mayMeetFaults;
     this.census = checker.census?.();
   }
 
@@ -68,9 +71,9 @@ export class Tally {
 
   /** Counts the operations that never completed. The input ends with the run's last event. */
   finish(input: CheckInput, positions: Int32Array): void {
-    const { count, completion } = input.operations;
+    const completion = input.operations.completion.subarray(0, input.operations.count);
     const open: number[] = [];
-    for (let operation = 0; operation < count; operation++) if (completion[operation]! < 0) open.push(operation);
+    for (let at = completion.indexOf(-1); at >= 0; at = completion.indexOf(-1, at + 1)) open.push(at);
     this.count(input, open, positions);
     this.periods.end(input.history);
   }
@@ -100,7 +103,7 @@ export class Tally {
       const firstUse = Math.min(known?.firstUse ?? Infinity, table[row + FIRST_USE]!);
       this.byName.set(name, { ...sum(known ? [known, more] : [more]), firstUse });
     }
-    this.periods.add(input.operations, ended, positions);
+    if (this.mayMeetFaults) this.periods.add(input.operations, ended, positions);
     this.census?.add(input, ended, positions);
   }
 
@@ -129,7 +132,7 @@ export function tallyOf(checker: Checker, input: CheckInput): Tally {
   let length = 0;
   for (let operation = 0; operation < count; operation++)
     if (completion[operation]! >= 0) completed[length++] = operation;
-  const tally = new Tally(checker);
+  const tally = new Tally(checker, input.operations.faults.length > 0);
   tally.add(input, { firstEvent: 0, firstNew: 0, completed: completed.subarray(0, length), positions });
   tally.finish(input, positions);
   return tally;

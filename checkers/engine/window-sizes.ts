@@ -20,3 +20,8 @@ export function weightOf({ tape, valueAt }: History, event: number): number {
   const at = valueAt[event]!;
   return 1 + ((after(tape, at) - at) >> 6);
 }
+
+/** No less than the weight of all its events, and found at once. */
+export function weightBoundOf({ length, fieldsAt }: History): number {
+  return length + ((fieldsAt[length]! + length) >> 6);
+}

@@ -31,7 +31,7 @@ const REMEMBERED = 1 << 10;
 const SEEN_BITS = 14;
 /** Each operation that it gets to earns it this many nodes, and it can save up this many. */
 const NODES_PER_OPERATION = 32;
-const SAVED_NODES = 1 << 14;
+const SAVED_NODES = 1 << 13;
 
 // A choice is a slot in one of these rounds: an overwritten write that gets the completing operation done; a cas that is
 // legal now, where that operation is a write and will erase it; that operation or one that makes it legal; any other.
