@@ -7,7 +7,6 @@ import { buildReport } from "../checkers/engine/check.ts";
 import type { Keys } from "../checkers/engine/keys.ts";
 import type { Report } from "../checkers/engine/report.ts";
 import { MIN_SHARDED_OPERATIONS, shardsOfKeys } from "../checkers/engine/shards.ts";
-import { type Tally, tallyOf } from "../checkers/engine/tally.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import { formatOf, STANDARD_STREAM } from "../histories/formats/formats.ts";
 import type { History } from "../histories/history.ts";
@@ -75,38 +74,35 @@ export async function checkReadingOn(pool: Pool, read: Reading, check: HistoryCh
   const prepared = await prepareCheck(given, check.options, progress, local?.entry);
   const { checker, input } = prepared;
   const { history, operations, options } = input;
-  const { sharding } = checker;
   const least = pool.threads === 1 ? MIN_OPERATIONS_FOR_TWO : MIN_SHARDED_OPERATIONS;
   const canTravel = pool.threads > 0 && (!local || local.url !== undefined);
-  if (operations.count < least || !canTravel || !sharding?.keysOf) return buildReport(prepared, checker.check(input));
+  if (operations.count < least || !canTravel) return buildReport(prepared, checker.check(input));
+
+  const model = local?.url === undefined ? prepared.model.name : { url: local.url };
+  const task = { model, history, operations, options };
+  // The check names the first bad operation. If it finds none, the report counts again, and throws what this did.
+  const totals = pool.isWarm && !local ? pool.call("countTotals", task).catch(() => undefined) : undefined;
+  const { sharding } = checker;
+  if (!sharding?.keysOf) return buildReport(prepared, checker.check(input), await totals);
 
   const { keys, decided } = sharding.keysOf(input);
   const pays = keys.members.length + keys.shared.length >= least;
   const shards = shardsOfKeys(keys, (pool.threads + 1) * SHARDS_PER_THREAD);
-  const model = local?.url === undefined ? prepared.model.name : { url: local.url };
   const results = [Promise.resolve(decided)];
   let done = 0;
   const checkShard = async (shard: Keys, isForPool: boolean): Promise<unknown> => {
     const result = isForPool
-      ? await pool.call("checkShard", { model, history, operations, options, keys: shard })
+      ? await pool.call("checkShard", { ...task, keys: shard })
       : sharding.check({ ...input, progress() {} }, shard);
     progress?.("checking keys", ++done / shards.length);
     return result;
   };
-  // The pool gets half its share at once, to work on while this thread counts the coverage.
-  const headStart = Math.floor((shards.length * pool.threads) / (pool.threads + 1) / 2);
-  let tally: Tally | undefined;
   for (const [place, shard] of shards.entries()) {
-    try {
-      if (place === headStart) tally = tallyOf(checker, input);
-    } catch {
-      // The check names the first bad operation. If it finds none, the report counts again, and throws this.
-    }
     // Results come in meanwhile, which tells who is free.
     await nextTurn();
-    results.push(checkShard(shard, pays && (place < headStart || pool.wantsWork(shards.length - place - 1))));
+    results.push(checkShard(shard, pays && pool.wantsWork(shards.length - place - 1)));
     // A failure is thrown below, once every shard is under way.
     results.at(-1)!.catch(() => {});
   }
-  return buildReport(prepared, sharding.join(input, await Promise.all(results)) ?? checker.check(input), tally);
+  return buildReport(prepared, sharding.join(input, await Promise.all(results)) ?? checker.check(input), await totals);
 }

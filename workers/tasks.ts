@@ -1,7 +1,8 @@
 /** The parts of a check that can be sent to another thread. Each loads its code on first use. */
 
-import type { CheckInput } from "../checkers/engine/input.ts";
+import { type CheckInput, inputOf } from "../checkers/engine/input.ts";
 import type { Keys } from "../checkers/engine/keys.ts";
+import { type Totals, totalsOf } from "../checkers/engine/tally.ts";
 import type { CheckOptions } from "../checkers/options.ts";
 import type { History } from "../histories/history.ts";
 import { pairOperations } from "../histories/operations.ts";
@@ -20,15 +21,15 @@ export const TASKS = {
   readChunk,
 
   /** A shard of a check that has been prepared elsewhere. */
-  async checkShard({ model, history, options, operations, keys }: ShardTask): Promise<unknown> {
-    const entry =
-      typeof model === "string"
-        ? (await import("../checkers/registry.ts")).modelNamed(model)
-        : (await (await import("./custom-model.ts")).localModel(new URL(model.url))).entry;
-    const { sharding } = await entry.checker(options);
-    const values = new Values(history);
-    const input = { history, values, operations: operations ?? pairOperations(values), options, progress() {} };
-    return sharding!.check(input, keys);
+  async checkShard(task: ShardTask): Promise<unknown> {
+    const { checker, input } = await opened(task);
+    return checker.sharding!.check(input, task.keys);
+  },
+
+  /** The coverage of such a check. The command's main thread takes this task, so it is not for a user's model. */
+  async countTotals(task: ShardTask): Promise<Totals> {
+    const { checker, input } = await opened(task);
+    return totalsOf(checker, input);
   },
 
   checkWhole: async ({ history, options }: { history: History; options: CheckOptions }) =>
@@ -36,3 +37,15 @@ export const TASKS = {
 };
 
 export type Tasks = typeof TASKS;
+
+async function opened({ model, history, options, operations }: ShardTask) {
+  const entry =
+    typeof model === "string"
+      ? (await import("../checkers/registry.ts")).modelNamed(model)
+      : (await (await import("./custom-model.ts")).localModel(new URL(model.url))).entry;
+  const values = new Values(history);
+  return {
+    checker: await entry.checker(options),
+    input: inputOf(values, operations ?? pairOperations(values), options),
+  };
+}

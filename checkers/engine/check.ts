@@ -20,7 +20,7 @@ import { type CommonOptions, reportedOptions } from "./options.ts";
 import { Anomalies, type Anomaly, brokenLevels, type Coverage, type Report, type Verdict } from "./report.ts";
 import { withServiceLevels } from "./service-levels.ts";
 import { withShape } from "./shape.ts";
-import { type Tally, tallyOf } from "./tally.ts";
+import { type Totals, totalsOf } from "./tally.ts";
 
 /** The judgement, unless it blames the store for what may be a wrong guess at the model or at the shape of values. */
 export function withoutGuesses({ checker, input, shape, isGuessed }: PreparedCheck, judgement: Judgement): Judgement {
@@ -48,16 +48,16 @@ function failsAsPairs(checker: Checker, input: CheckInput): boolean {
   }
 }
 
-/** `tally` is of the whole run, which the input may be only a part of. A part without the anomalies gives no context. */
+/** `totals` are of the whole run, which the input may be only a part of. A part without the anomalies gives no context. */
 export function buildReport(
   prepared: PreparedCheck,
   found: Judgement,
-  tally = tallyOf(prepared.checker, prepared.input),
+  totals = totalsOf(prepared.checker, prepared.input),
   hasContext = true,
 ): Report {
   const { model, input } = prepared;
   const ofModel = withoutGuesses(prepared, found);
-  const counted = tally.census?.result();
+  const counted = totals.census;
   const judgement = withServiceLevels(input, {
     ...ofModel,
     reason: ofModel.reason || undecidedKeys(ofModel),
@@ -65,10 +65,10 @@ export function buildReport(
     coverage: { ...ofModel.coverage, ...counted?.coverage },
   });
   const { require, expect } = input.options;
-  const measures = measure(tally, judgement.coverage);
+  const measures = measure(totals, judgement.coverage);
   const { coverage } = measures;
   const anomalies = hasContext ? withContext(judgement.anomalies, prepared, ofModel) : signed(model, judgement);
-  const doubts = [reasonToDoubt(input, tally, judgement), shortfall(require, measures)];
+  const doubts = [reasonToDoubt(input, totals, judgement), shortfall(require, measures)];
   const doubt = doubts.filter(Boolean).join("; ");
   const doubted = (verdict: Verdict): Verdict => (doubt && verdict === "valid" ? "unknown" : verdict);
   const verdict = doubted(judgement.verdict);
@@ -87,7 +87,7 @@ export function buildReport(
     ...(expect && { expected: expectations(model, expect, anomalies) }),
     warnings: [
       ...(doubt && verdict === "invalid" ? [doubt] : []),
-      ...recordingWarnings(prepared, tally),
+      ...recordingWarnings(prepared, totals),
       ...(judgement.warnings ?? []),
       ...(verdict === "invalid" ? [] : weaknesses(measures)),
     ],
@@ -119,11 +119,11 @@ function signed(model: ModelCore, { anomalies }: Proof): Anomaly[] {
 }
 
 /** Why finding nothing wrong would still be no pass. */
-function reasonToDoubt({ operations }: CheckInput, tally: Tally, { activity }: Judgement): string | undefined {
-  if (tally.gap !== undefined) {
-    return `operations may be missing from event ${tally.gap} on: the recorder reported a gap there, or the file is cut short`;
+function reasonToDoubt({ operations }: CheckInput, totals: Totals, { activity }: Judgement): string | undefined {
+  if (totals.gap !== undefined) {
+    return `operations may be missing from event ${totals.gap} on: the recorder reported a gap there, or the file is cut short`;
   }
-  const why = whyUntested(activity, tally.counts.ok > 0, operations.hasRealTime || operations.sessionCount === 1);
+  const why = whyUntested(activity, totals.counts.ok > 0, operations.hasRealTime || operations.sessionCount === 1);
   return why && `${why}, so nothing was tested`;
 }
 
@@ -132,7 +132,7 @@ function undecidedKeys({ coverage }: Judgement): string | undefined {
   return coverage?.undecidedKeys ? `the check did not decide ${coverage.undecidedKeys} of the keys` : undefined;
 }
 
-function recordingWarnings({ input, sharedIndex, areNamesAscending }: PreparedCheck, { untimed }: Tally): string[] {
+function recordingWarnings({ input, sharedIndex, areNamesAscending }: PreparedCheck, { untimed }: Totals): string[] {
   const { length, index } = input.history;
   const warnings: string[] = [];
   if (sharedIndex !== undefined) {

@@ -3,7 +3,7 @@
 import { shortName } from "./faults.ts";
 import type { Judgement } from "./model.ts";
 import type { Coverage, FaultEffect, Outcomes } from "./report.ts";
-import { sum, type Tally } from "./tally.ts";
+import { sum, type Totals } from "./tally.ts";
 
 const LISTED_OPERATIONS = 12;
 const LISTED_FAULTS = 20;
@@ -18,19 +18,18 @@ export interface Measures {
   readonly okAfterFaults?: number;
 }
 
-export function measure(tally: Tally, ofModel: Judgement["coverage"] = {}): Measures {
-  const { byOperation, open, operations } = tally;
-  const { byFault, okAfterFaults } = tally.periods.effects();
+export function measure(totals: Totals, ofModel: Judgement["coverage"] = {}): Measures {
+  const { counts, byOperation, concurrency, byFault, okAfterFaults } = totals;
   const rows = [...byOperation].map(([f, row]) => [shortName(f) || "(unnamed)", row]);
   const rest = [...byOperation.values()].slice(LISTED_OPERATIONS);
   const coverage = {
-    ...tally.counts,
+    ...counts,
     ...ofModel,
     byOperation: {
       ...Object.fromEntries(rows.slice(0, LISTED_OPERATIONS)),
       ...(rest.length > 0 && { "(other)": sum(rest) }),
     },
-    ...(tally.hasRealTime && { concurrency: { max: open.max, mean: Math.round((10 * open.sum) / operations) / 10 } }),
+    ...(concurrency && { concurrency }),
     faultsInjected: byFault.length,
     faultsUnnoticed: byFault.filter(({ visible }) => !visible).length,
     byFault: byFault.slice(0, LISTED_FAULTS),

@@ -145,7 +145,7 @@ export class Stream {
     if (this.error) throw this.error;
     if (events.added !== (opening.length ?? events.added)) return undefined;
     if (opening.isGuessed && this.endingBeliesGuess) return undefined;
-    tally.finish(inputOf(events.values, events.operations, options), events.positions);
+    const totals = tally.finish(inputOf(events.values, events.operations, options), events.positions);
     const ending = this.watcher?.finish(events);
     if (!ending) return undefined;
     if (!("judgement" in ending))
@@ -153,7 +153,7 @@ export class Stream {
     const { judgement, operations } = ending;
     const input = inputOf(events.values, operations ?? events.operations, options);
     const prepared = { ...opening, input, shape: finder.shape, sharedIndex: undefined, areNamesAscending: true };
-    return buildReport(prepared, judgement, tally, operations !== null);
+    return buildReport(prepared, judgement, totals, operations !== null);
   }
 
   /** The model was guessed from a first part, but it is the marks at the end of the whole that count. */

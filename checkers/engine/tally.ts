@@ -23,17 +23,28 @@ export interface Batch {
 const FIRST_USE = 4;
 const ROW = 5;
 
-export class Tally {
-  events = 0;
-  operations = 0;
-  hasRealTime = false;
+/** What a whole run came to. It is plain data. */
+export interface Totals extends ReturnType<FaultPeriods["effects"]> {
+  readonly counts: Coverage;
+  /** By `f`, the commonest first. */
+  readonly byOperation: ReadonlyMap<string, Outcomes>;
+  /** Where there is real time: how many operations were open as one began, itself included. */
+  readonly concurrency: Coverage["concurrency"];
   /** The names of the first gap, and of the first event whose time cannot be read. */
-  gap: number | undefined;
-  untimed: number | undefined;
-  /** How many operations were open as one began, itself included: the most, and the sum. */
-  readonly open = { max: 0, sum: 0, now: 0 };
-  readonly periods = new FaultPeriods();
-  readonly census: Census | undefined;
+  readonly gap: number | undefined;
+  readonly untimed: number | undefined;
+  readonly census: ReturnType<Census["result"]> | undefined;
+}
+
+export class Tally {
+  operations = 0;
+  private events = 0;
+  private hasRealTime = false;
+  private gap: number | undefined;
+  private untimed: number | undefined;
+  private readonly open = { max: 0, sum: 0, now: 0 };
+  private readonly periods = new FaultPeriods();
+  private readonly census: Census | undefined;
   private readonly byName = new Map<string, Outcomes & { readonly firstUse: number }>();
 
   private readonly mayMeetFaults: boolean;
@@ -50,12 +61,6 @@ export class Tally {
     return { events, operations, ok, fail, info: operations - ok - fail, faults: this.periods.count };
   }
 
-  /** By `f`, the commonest first. */
-  get byOperation(): Map<string, Outcomes> {
-    const rows = [...this.byName].sort(([, a], [, b]) => total(b) - total(a) || a.firstUse - b.firstUse);
-    return new Map(rows.map(([name, { ok, fail, info }]) => [name, { ok, fail, info }]));
-  }
-
   add(input: CheckInput, batch: Batch): void {
     const { history, values, operations } = input;
     this.events += history.length - batch.firstEvent;
@@ -70,12 +75,18 @@ export class Tally {
   }
 
   /** Counts the operations that never completed. The input ends with the run's last event. */
-  finish(input: CheckInput, positions: Int32Array): void {
+  finish(input: CheckInput, positions: Int32Array): Totals {
     const completion = input.operations.completion.subarray(0, input.operations.count);
     const open: number[] = [];
     for (let at = completion.indexOf(-1); at >= 0; at = completion.indexOf(-1, at + 1)) open.push(at);
     this.count(input, open, positions);
     this.periods.end(input.history);
+    const { counts, gap, untimed, operations } = this;
+    const { max, sum } = this.open;
+    const rows = [...this.byName].sort(([, a], [, b]) => total(b) - total(a) || a.firstUse - b.firstUse);
+    const byOperation = new Map(rows.map(([name, { ok, fail, info }]) => [name, { ok, fail, info }]));
+    const concurrency = this.hasRealTime ? { max, mean: Math.round((10 * sum) / operations) / 10 } : undefined;
+    return { counts, byOperation, concurrency, gap, untimed, census: this.census?.result(), ...this.periods.effects() };
   }
 
   private count(input: CheckInput, ended: ArrayLike<number>, positions: Int32Array): void {
@@ -124,7 +135,7 @@ export class Tally {
   }
 }
 
-export function tallyOf(checker: Checker, input: CheckInput): Tally {
+export function totalsOf(checker: Checker, input: CheckInput): Totals {
   const { count, completion } = input.operations;
   const positions = new Int32Array(input.history.length);
   for (let event = 0; event < positions.length; event++) positions[event] = event;
@@ -134,8 +145,7 @@ export function tallyOf(checker: Checker, input: CheckInput): Tally {
     if (completion[operation]! >= 0) completed[length++] = operation;
   const tally = new Tally(checker, input.operations.faults.length > 0);
   tally.add(input, { firstEvent: 0, firstNew: 0, completed: completed.subarray(0, length), positions });
-  tally.finish(input, positions);
-  return tally;
+  return tally.finish(input, positions);
 }
 
 export function total({ ok, fail, info }: Outcomes): number {

@@ -10,8 +10,8 @@ import { FITTING_BYTES } from "../../checkers/check.ts";
 import { AlibiError } from "../../histories/errors.ts";
 import { STANDARD_STREAM } from "../../histories/formats/formats.ts";
 import { answerCalls, Caller } from "../../workers/calls.ts";
-import { readChunk } from "../../workers/chunk.ts";
 import { threadEntry } from "../../workers/entry.ts";
+import { TASKS } from "../../workers/tasks.ts";
 import { AMPLE_HEAP_BYTES, LONG_CHECK, SHORT_CHECK } from "../../workers/tuning.ts";
 import { isModelPath } from "./own-model.ts";
 import { WORK, type Work } from "./work.ts";
@@ -37,9 +37,9 @@ export async function inOwnHeap<Name extends keyof Work>(
 
   const { MessageChannel, Worker } = await import("node:worker_threads");
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
-  // This thread has nothing else to do, and a chunk cannot fill an ample heap.
+  // This thread has nothing else to do, and the tasks that it gets cannot fill an ample heap.
   const reading = tuning && new MessageChannel();
-  if (reading) answerCalls(reading.port1, { readChunk });
+  if (reading) answerCalls(reading.port1, TASKS);
   const thread = new Worker(new URL(filename), {
     execArgv,
     resourceLimits: tuning?.limits,

@@ -6,10 +6,10 @@ import type { Volunteer } from "../../workers/pool.ts";
 import type { Tasks } from "../../workers/tasks.ts";
 import { WORK } from "./work.ts";
 
-/** The main thread, if that reads chunks. It outlives this one. */
+/** The main thread, if that reads chunks and counts coverage. It outlives this one. */
 const reader: MessagePort | undefined = workerData;
 const volunteer: Volunteer<Tasks> | undefined = reader && {
-  task: "readChunk",
+  tasks: ["readChunk", "countTotals"],
   caller: new Caller(reader, new Promise(() => {})),
 };
 

@@ -32,6 +32,14 @@ test("the report is the same on the pool as on one thread", { timeout: 60_000 },
   expect(report.anomalies.map(({ at }) => at)).toEqual(report.anomalies.map(({ at }) => at).sort((a, b) => a - b));
 });
 
+test("so is its coverage, which a pool that has started counts meanwhile", { timeout: 60_000 }, async () => {
+  const nemesis = (f) => ({ process: "nemesis", type: "info", f });
+  const struck = events.toSpliced(9000, 0, nemesis("stop-partition")).toSpliced(5000, 0, nemesis("start-partition"));
+  await checkHistoryOn(pool, historyOf(events), { options: {} });
+  const { coverage } = await bothWays(historyOf(struck), { options: {} });
+  expect(coverage).toMatchObject({ faultsInjected: 1, operations: MIN_SHARDED_OPERATIONS });
+});
+
 test("so is the error, which is the first in the file", { timeout: 60_000 }, async () => {
   const bad = [39, 0, 17].map((key) => ({ process: `extra ${key}`, type: "invoke", f: "cas", key, value: 1 }));
   const error = await bothWays(historyOf([...events, ...bad]), { options: {} });
