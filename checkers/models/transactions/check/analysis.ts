@@ -33,7 +33,7 @@ import { Evidence } from "./evidence.ts";
 import { Executions, type Finding, hasChoices, type Inquiry, inquiriesFor } from "./executions.ts";
 import { hintedPairs } from "./hints.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
-import { Scheduler } from "./scheduler.ts";
+import { opening, Scheduler } from "./scheduler.ts";
 import { type DataType, readHistory, type Transactions } from "./transactions.ts";
 import { type WriteOrderResult, WriteOrders } from "./write-orders.ts";
 
@@ -71,6 +71,7 @@ const STEPS_PER_OPERATION = 1000;
 export const SHORTCUT_SHARE = 0.25;
 /** A schedule is sought for this long before any cycle is. Those of 1,000 clients on 20 keys take a third of it. */
 const FIRST_STEPS_PER_OPERATION = 100;
+const PROBED_TXNS = 500;
 
 export function budgetOf({ options }: CheckInput, txns: Transactions): number {
   return options.maxSteps ?? BASE_STEPS + STEPS_PER_OPERATION * txns.key.length;
@@ -208,7 +209,11 @@ export class Analysis {
 
   /** Where many transactions overlap, a serial order is easier to find, and it is one of snapshots too. */
   private isScheduled(snapshots: boolean, maxSteps: number): boolean {
-    const scheduler = this.schedulers.get(snapshots) ?? new Scheduler(this.evidence.versions, snapshots);
+    const { versions } = this.evidence;
+    // A store that is weaker than the level shows that soon, which spares setting up for the whole.
+    const first = versions.txns.count > PROBED_TXNS && new Scheduler(opening(versions, PROBED_TXNS), snapshots);
+    if (first && !first.run(maxSteps) && first.isImpossible) return false;
+    const scheduler = this.schedulers.get(snapshots) ?? new Scheduler(versions, snapshots);
     this.schedulers.set(snapshots, scheduler);
     return scheduler.run(maxSteps) !== undefined || (snapshots && this.isScheduled(false, maxSteps));
   }

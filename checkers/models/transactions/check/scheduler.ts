@@ -23,7 +23,8 @@ import { Harmless } from "./harmless.ts";
 import { Nogoods } from "./nogoods.ts";
 import { replays } from "./replay.ts";
 import { NONE, Schedule } from "./schedule.ts";
-import type { Versions } from "./versions.ts";
+import { transactionsWith } from "./transactions.ts";
+import { UNJUDGED, type Versions } from "./versions.ts";
 
 /** A move that waits for the next on the path. */
 class Wait {
@@ -39,6 +40,8 @@ class Wait {
 }
 
 export class Scheduler {
+  /** It has shown that there is no order. */
+  isImpossible = false;
   private readonly versions: Versions;
   private readonly schedule: Schedule;
   private readonly harmless: Harmless | undefined;
@@ -56,17 +59,16 @@ export class Scheduler {
   private readonly inLesson = new IntMap();
   /** The length of the schedule's start that is no guess. */
   private readonly given: number;
-  private isImpossible = false;
 
   /** Those in `begun` took their snapshots before anything else happened. */
   constructor(versions: Versions, snapshots: boolean, begun: readonly number[] = []) {
-    const { count, operations, history } = versions.txns;
+    const { count, operations } = versions.txns;
     const schedule = new Schedule(versions, snapshots);
     this.versions = versions;
     this.schedule = schedule;
     this.harmless = snapshots ? undefined : new Harmless(schedule, operations);
     this.nogoods = new Nogoods(schedule.beganAt);
-    this.due = groupBy(acknowledgements(versions), history.length).members;
+    this.due = acknowledged(versions);
     this.turnOf = new Int32Array(count);
     this.depthOf = new Int32Array(schedule.placeOf.length);
     for (const txn of begun) {
@@ -209,9 +211,21 @@ export class Scheduler {
   }
 }
 
-/** By transaction, its completion if that is `ok`, or else `NONE`. */
-function acknowledgements({ txns: { count, operations } }: Versions): Int32Array {
+/** The first transactions alone, with none of their reads of later ones. If they have no schedule, the whole has none. */
+export function opening(versions: Versions, count: number): Versions {
+  const { txns } = versions;
+  const steps = txns.firstStep[count]!;
+  const source = versions.source.subarray(0, steps).map((write) => (write < steps ? write : UNJUDGED));
+  return { ...versions, txns: transactionsWith(txns, { count }), source };
+}
+
+/** The `ok` transactions, in the order of their completions. */
+function acknowledged({ txns: { count, operations } }: Versions): Int32Array {
   const events = operations.completion.slice(0, count);
-  for (let txn = 0; txn < count; txn++) if (operations.outcome[txn] !== OK) events[txn] = NONE;
-  return events;
+  let last = 0;
+  for (let txn = 0; txn < count; txn++) {
+    if (operations.outcome[txn] !== OK) events[txn] = NONE;
+    last = Math.max(last, events[txn]!);
+  }
+  return groupBy(events, last + 1).members;
 }

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Anomalies } from "../../../../checkers/engine/report.ts";
 import { Evidence } from "../../../../checkers/models/transactions/check/evidence.ts";
-import { Scheduler } from "../../../../checkers/models/transactions/check/scheduler.ts";
+import { opening, Scheduler } from "../../../../checkers/models/transactions/check/scheduler.ts";
 import { readTransactions } from "../../../../checkers/models/transactions/check/transactions.ts";
 import { WriteOrders } from "../../../../checkers/models/transactions/check/write-orders.ts";
 import { DATA_ORDER, REAL_TIME_ORDER } from "../../../../checkers/models/transactions/spec/anomaly-types.ts";
@@ -74,6 +74,8 @@ describe.each([
         const paused = new Scheduler(evidence.versions, snapshots);
         for (const steps of [10, 300, 1000, 5000]) paused.run(steps);
         expect(paused.run(Infinity) !== undefined).toBe(outcome === "found");
+        if (outcome === "found")
+          expect(new Scheduler(opening(evidence.versions, 60), snapshots).run(1e9)).toBeDefined();
         outcomes[outcome === "found"]++;
       }),
       { seed, numRuns: numRuns / 8, endOnFailure: true },
