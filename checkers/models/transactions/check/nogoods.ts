@@ -6,52 +6,52 @@
 import { IntList } from "../../../graph/int-list.ts";
 import { NONE } from "./schedule.ts";
 
-/** A nogood is where it ends, the pair that last kept it from applying, and then its pairs. All are places in `store`. */
-const WATCHED = 1;
+/** A nogood is where it ends, the next that has the same watcher, and then its pairs. All are places in `store`. */
+const NEXT = 1;
 const PAIRS = 2;
 
 export class Nogoods {
   steps = 0;
   private readonly beganAt: Int32Array;
   private readonly store = new IntList();
-  /** By transaction, the nogoods in which it is a first, as a linked list of `[nogood, earlier link]`. 0 ends it. */
-  private readonly lastLink: Int32Array;
-  private readonly links = new IntList();
+  /**
+   * By transaction, the first of the nogoods that it watches, or 0. The watcher is a first that has not begun, or else
+   * it began after some pair had come out the other way round. So only its begin can make the nogood true.
+   */
+  private readonly watched: Int32Array;
 
   /** `beganAt` is the schedule's own. */
   constructor(beganAt: Int32Array) {
     this.beganAt = beganAt;
-    this.lastLink = new Int32Array(beganAt.length);
-    this.links.push(0);
+    this.watched = new Int32Array(beganAt.length);
+    this.store.push(0);
   }
 
-  add(pairs: IntList): void {
-    const { store, links, lastLink } = this;
+  add(pairs: IntList, watcher: number): void {
+    const { store } = this;
     const nogood = store.length;
     store.push(nogood + PAIRS + pairs.length);
-    store.push(nogood + PAIRS);
-    for (let at = 0; at < pairs.length; at += 2) {
-      const first = pairs.items[at]!;
-      store.push(first);
-      store.push(pairs.items[at + 1]!);
-      if (lastLink[first] !== 0 && links.items[lastLink[first]!] === nogood) continue;
-      links.push(nogood);
-      links.push(lastLink[first]!);
-      lastLink[first] = links.length - 2;
-    }
+    store.push(this.watched[watcher]!);
+    for (let at = 0; at < pairs.length; at++) store.push(pairs.items[at]!);
+    this.watched[watcher] = nogood;
   }
 
-  /** A nogood that would come true if the transaction began now, or `NONE`. */
+  /** A nogood that would come true if the transaction began now, or `NONE`. It hands on those that another can watch. */
   against(txn: number): number {
+    const { watched } = this;
     const store = this.store.items;
-    const links = this.links.items;
-    for (let link = this.lastLink[txn]!; link !== 0; link = links[link + 1]!) {
-      const nogood = links[link]!;
-      if (!this.wouldHold(store[nogood + WATCHED]!, txn)) continue;
-      let pair = nogood + PAIRS;
-      while (pair < store[nogood]! && this.wouldHold(pair, txn)) pair += 2;
-      if (pair === store[nogood]) return nogood;
-      store[nogood + WATCHED] = pair;
+    for (let nogood = watched[txn]!, kept = 0; nogood !== 0; ) {
+      const next = store[nogood + NEXT]!;
+      const watcher = this.watcherOf(nogood, txn);
+      if (watcher === NONE) return nogood;
+      if (watcher === txn) kept = nogood;
+      else {
+        if (kept === 0) watched[txn] = next;
+        else store[kept + NEXT] = next;
+        store[nogood + NEXT] = watched[watcher]!;
+        watched[watcher] = nogood;
+      }
+      nogood = next;
     }
     return NONE;
   }
@@ -77,11 +77,17 @@ export class Nogoods {
     }
   }
 
-  private wouldHold(pair: number, txn: number): boolean {
-    const first = this.store.items[pair]!;
-    const firstAt = this.beganAt[first]!;
-    const secondAt = this.beganAt[this.secondOf(pair)]!;
-    this.steps++;
-    return first === txn ? secondAt === 0 : firstAt !== 0 && (secondAt === 0 || firstAt < secondAt);
+  /** Who can watch it once the transaction has begun, or `NONE` if it would then be true. */
+  private watcherOf(nogood: number, txn: number): number {
+    const { beganAt } = this;
+    const store = this.store.items;
+    for (let pair = nogood + PAIRS; pair < store[nogood]!; pair += 2) {
+      const first = store[pair]!;
+      const secondAt = beganAt[store[pair + 1]!]!;
+      this.steps++;
+      if (beganAt[first] === 0 && first !== txn) return first;
+      if (secondAt !== 0 && (first === txn || secondAt < beganAt[first]!)) return txn;
+    }
+    return NONE;
   }
 }

@@ -202,7 +202,7 @@ export class Scheduler {
     }
     this.isImpossible = latest === NONE;
     if (this.isImpossible) return;
-    this.nogoods.add(lesson);
+    this.nogoods.add(lesson, latest);
     this.turn = this.turnOf[latest]!;
     while (schedule.beganAt[latest] !== 0) {
       const move = schedule.takeBack();
