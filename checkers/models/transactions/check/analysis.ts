@@ -35,6 +35,7 @@ import { hintedPairs } from "./hints.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
 import { opening, Scheduler } from "./scheduler.ts";
 import { type DataType, readHistory, type Transactions } from "./transactions.ts";
+import type { Versions } from "./versions.ts";
 import { type WriteOrderResult, WriteOrders } from "./write-orders.ts";
 
 /** The mildest cycle that each family forbids. */
@@ -69,8 +70,7 @@ const BASE_STEPS = 1e9;
 const STEPS_PER_OPERATION = 1000;
 /** A try at a stronger level, which would prove the one asked for, gets this share of the budget. */
 export const SHORTCUT_SHARE = 0.25;
-/** A schedule is sought for this long before any cycle is. Those of 1,000 clients on 20 keys take a third of it. */
-const FIRST_STEPS_PER_OPERATION = 100;
+/** A store that is weaker than the level shows that within this many, which spares setting up to schedule them all. */
 const PROBED_TXNS = 500;
 
 export function budgetOf({ options }: CheckInput, txns: Transactions): number {
@@ -93,8 +93,8 @@ export class Analysis {
   private readonly tried = new Set<Level>();
   private readonly answers = new Map<string, WriteOrderResult>();
   private writeOrders: WriteOrders | undefined;
-  /** By whether they take snapshots. */
-  private readonly schedulers = new Map<boolean, Scheduler>();
+  /** Whether a schedule was found, by whether it takes snapshots. */
+  private readonly schedules = new Map<boolean, boolean>();
   private executions: Executions | undefined;
   private readonly findings = new Map<string, Finding>();
   private readonly hasChoices: boolean;
@@ -200,22 +200,20 @@ export class Analysis {
   private provesAtOnce(level: Level, family: Family): boolean {
     const { txns, lists } = this.evidence.versions;
     if (lists || this.hasChoices || this.hasHints || !txns.operations.hasRealTime) return false;
-    if (!ORDERED.includes(family) || this.isLost(level)) return false;
-    const maxSteps = Math.min(SHORTCUT_SHARE * this.maxSteps, FIRST_STEPS_PER_OPERATION * txns.key.length);
-    if (!this.isScheduled(family === "snapshot-isolation", maxSteps)) return false;
+    if (!ORDERED.includes(family) || this.isLost(level) || !this.isScheduled(family === "snapshot-isolation"))
+      return false;
     this.prove(exactLevel(family, REAL_TIME_ORDER));
     return true;
   }
 
   /** Where many transactions overlap, a serial order is easier to find, and it is one of snapshots too. */
-  private isScheduled(snapshots: boolean, maxSteps: number): boolean {
+  private isScheduled(snapshots: boolean): boolean {
     const { versions } = this.evidence;
-    // A store that is weaker than the level shows that soon, which spares setting up for the whole.
-    const first = versions.txns.count > PROBED_TXNS && new Scheduler(opening(versions, PROBED_TXNS), snapshots);
-    if (first && !first.run(maxSteps) && first.isImpossible) return false;
-    const scheduler = this.schedulers.get(snapshots) ?? new Scheduler(versions, snapshots);
-    this.schedulers.set(snapshots, scheduler);
-    return scheduler.run(maxSteps) !== undefined || (snapshots && this.isScheduled(false, maxSteps));
+    const holds = (some: Versions): boolean =>
+      new Scheduler(some, snapshots).run(SHORTCUT_SHARE * this.maxSteps) !== undefined;
+    const mayHold = (): boolean => versions.txns.count <= PROBED_TXNS || holds(opening(versions, PROBED_TXNS));
+    if (!this.schedules.has(snapshots)) this.schedules.set(snapshots, mayHold() && holds(versions));
+    return this.schedules.get(snapshots)! || (snapshots && this.isScheduled(false));
   }
 
   private get hasHints(): boolean {
@@ -374,7 +372,7 @@ export class Analysis {
     const known = this.answers.get(id);
     if (known && (known.outcome !== "budget spent" || maxSteps < this.maxSteps)) return known;
     this.input.progress(`ordering writes for ${exactLevel(family, order).name}`);
-    const isFound = order === REAL_TIME_ORDER && !this.evidence.versions.lists && this.isScheduled(snapshots, maxSteps);
+    const isFound = order === REAL_TIME_ORDER && !this.evidence.versions.lists && this.isScheduled(snapshots);
     this.answers.set(id, isFound ? { outcome: "found" } : this.orders().ask({ snapshots, order, maxSteps }));
     return this.answers.get(id)!;
   }

@@ -60,7 +60,8 @@ export function commitOrders(
       const finding = moves ? undefined : executions!.ask({ ...inquiry, maxSteps: share * maxSteps });
       if (finding?.outcome === "found") moves = finding.moves();
     }
-    for (const question of executions ? [] : questions) if (!moves) writeOrders.ask({ ...question, onMoves });
+    for (const question of executions ? [] : questions)
+      if (!moves) writeOrders.ask({ ...question, onMoves, isCanonical: true });
     // A certificate does not change with how the scheduler is tuned, unless nothing else finds one.
     if (!executions && !versions.lists && input.operations.hasRealTime)
       moves ??= new Scheduler(versions, asked.snapshots).run(maxSteps);

@@ -9,7 +9,8 @@
  * Sussman 1977). The schedule is taken back to before the latest of them, whose writer the nogood now makes wait.
  *
  * A nogood may leave a writer the choice of whom to wait for. Then it is a deadlock only if each choice leads to one.
- * So every nogood is true of all schedules, and each is new. The search ends with an order or with an empty nogood.
+ * So every nogood is true of all schedules, and each is new: the search ends with an order or with an empty nogood.
+ * With thousands of transactions in flight nogoods can grow long and teach little, and then it gives up.
  */
 
 import { invariant } from "../../../../histories/errors.ts";
@@ -26,6 +27,9 @@ import { NONE, Schedule } from "./schedule.ts";
 import { transactionsWith } from "./transactions.ts";
 import { UNJUDGED, type Versions } from "./versions.ts";
 
+/** The hardest turn of 1,000 clients on 20 keys takes about a thousand. */
+const MAX_NOGOODS_PER_TURN = 1 << 13;
+
 /** A move that waits for the next on the path. */
 class Wait {
   move = NONE;
@@ -40,8 +44,6 @@ class Wait {
 }
 
 export class Scheduler {
-  /** It has shown that there is no order. */
-  isImpossible = false;
   private readonly versions: Versions;
   private readonly schedule: Schedule;
   private readonly harmless: Harmless | undefined;
@@ -49,6 +51,9 @@ export class Scheduler {
   /** The `ok` transactions, as they were acknowledged. Those before `turn` have committed. */
   private readonly due: Int32Array;
   private turn = 0;
+  /** The furthest turn, and the nogoods learnt since it was reached. */
+  private furthest = 0;
+  private learnt = 0;
   /** By transaction, the turn in which it began, if that was a guess. */
   private readonly turnOf: Int32Array;
   private readonly path: Wait[] = [];
@@ -59,6 +64,7 @@ export class Scheduler {
   private readonly inLesson = new IntMap();
   /** The length of the schedule's start that is no guess. */
   private readonly given: number;
+  private isImpossible = false;
 
   /** Those in `begun` took their snapshots before anything else happened. */
   constructor(versions: Versions, snapshots: boolean, begun: readonly number[] = []) {
@@ -78,12 +84,13 @@ export class Scheduler {
     this.given = schedule.length;
   }
 
-  /** The order as `replays` takes it, or nothing if there is none or the steps are spent. It can go on with more. */
+  /** The order as `replays` takes it, or nothing if there is none, or if it gives up. */
   run(maxSteps: number): Int32Array | undefined {
     const { schedule, due } = this;
     while (this.turn < due.length) {
       if (schedule.placeOf[due[this.turn]!] !== 0) this.turn++;
-      else if (this.isImpossible || !this.commit(due[this.turn]!, maxSteps)) return undefined;
+      else if (this.isImpossible || this.learnt > MAX_NOGOODS_PER_TURN) return undefined;
+      else if (!this.commit(due[this.turn]!, maxSteps)) return undefined;
     }
     const moves = schedule.beginsAndCommits();
     invariant(replays(this.versions, moves, REAL_TIME_ORDER), "a schedule replays");
@@ -203,6 +210,8 @@ export class Scheduler {
     this.isImpossible = latest === NONE;
     if (this.isImpossible) return;
     this.nogoods.add(lesson, latest);
+    this.learnt = this.turn > this.furthest ? 1 : this.learnt + 1;
+    this.furthest = Math.max(this.furthest, this.turn);
     this.turn = this.turnOf[latest]!;
     while (schedule.beganAt[latest] !== 0) {
       const move = schedule.takeBack();

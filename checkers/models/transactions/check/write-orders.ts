@@ -11,7 +11,8 @@ import { invariant } from "../../../../histories/errors.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { type Solution, type Spans, solvePolygraph } from "../../../graph/polygraph.ts";
-import type { Order } from "../spec/anomaly-types.ts";
+import { type Order, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { crowdedGuess, isCrowded } from "./crowded-guess.ts";
 import { isExternalRead, isUnreadAppend } from "./dependencies.ts";
 import { type DependencyGraph, FOR_SCHEDULE, INFERRED, orderMask, RW, WR, WW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
@@ -29,6 +30,8 @@ export interface Question {
   readonly maxSteps: number;
   /** Orders to take for granted. */
   readonly supposing?: readonly WritePair[];
+  /** It takes no quicker way, so that no witness or certificate rests on how one is tuned. */
+  readonly isCanonical?: boolean;
   /** Is given the order that is found, as `replays` takes it. */
   readonly onMoves?: (moves: Int32Array) => void;
 }
@@ -66,9 +69,13 @@ export class WriteOrders {
     const graph = dependencies.select(WW | WR | RW | FOR_SCHEDULE | INFERRED | orderMask(order), snapshots);
     dependencies.edgeCount = edgeCount;
 
-    const guess = firstGuess(versions, dependencies, graph);
+    // In a crowd, a sharper guess nearly always leads to an order. Any other outcome is sought again.
+    const isQuick = !versions.lists && !snapshots && order === REAL_TIME_ORDER && !question.isCanonical;
+    const crowded = isQuick && isCrowded(versions.txns.operations);
+    const guess = crowded ? crowdedGuess(versions, graph) : firstGuess(versions, dependencies, graph);
     if (!guess) return { outcome: "cyclic" };
     const solution = solvePolygraph(graph, this.spans(dependencies, snapshots), guess, maxSteps);
+    if (crowded && solution.outcome !== "found") return this.ask({ ...question, isCanonical: true });
     if (solution.outcome === "budget spent")
       return { outcome: "budget spent", settledShare: solution.settled / guess.length };
     if (solution.outcome === "impossible") {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Anomalies } from "../../../../checkers/engine/report.ts";
+import { isCrowded } from "../../../../checkers/models/transactions/check/crowded-guess.ts";
 import { Evidence } from "../../../../checkers/models/transactions/check/evidence.ts";
 import { opening, Scheduler } from "../../../../checkers/models/transactions/check/scheduler.ts";
 import { readTransactions } from "../../../../checkers/models/transactions/check/transactions.ts";
@@ -9,6 +10,7 @@ import { DATA_ORDER, REAL_TIME_ORDER } from "../../../../checkers/models/transac
 import { historyOf } from "../../../../histories/objects.ts";
 import { pairOperations } from "../../../../histories/operations.ts";
 import { Values } from "../../../../histories/values.ts";
+import { simulate } from "../../../../src/simulator/simulate.ts";
 import { holds } from "./definitions.ts";
 import { eventsOf, smallHistories } from "./small-histories.ts";
 
@@ -63,7 +65,7 @@ describe.each([
     expect(Math.min(outcomes.true, outcomes.false)).toBeGreaterThan(numRuns / 20);
   });
 
-  test("in a crowd it agrees with the polygraph solver, also if it is given its steps a few at a time", () => {
+  test("in a crowd it agrees with the polygraph solver", () => {
     const outcomes = { true: 0, false: 0 };
     fc.assert(
       fc.property(crowds, (events) => {
@@ -71,9 +73,6 @@ describe.each([
         const orders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
         const { outcome } = orders.ask({ snapshots, order: REAL_TIME_ORDER, maxSteps: Infinity });
         expect(new Scheduler(evidence.versions, snapshots).run(Infinity) !== undefined).toBe(outcome === "found");
-        const paused = new Scheduler(evidence.versions, snapshots);
-        for (const steps of [10, 300, 1000, 5000]) paused.run(steps);
-        expect(paused.run(Infinity) !== undefined).toBe(outcome === "found");
         if (outcome === "found")
           expect(new Scheduler(opening(evidence.versions, 60), snapshots).run(1e9)).toBeDefined();
         outcomes[outcome === "found"]++;
@@ -82,4 +81,12 @@ describe.each([
     );
     expect(Math.min(outcomes.true, outcomes.false)).toBeGreaterThan(numRuns / 100);
   });
+});
+
+test("hundreds of clients are scheduled, and the solver that takes over where that gives up orders them too", () => {
+  const evidence = evidenceOf([...simulate({ model: "rw-register", ops: 5000, clients: 500, keys: 20, seed })]);
+  expect(isCrowded(evidence.txns.operations)).toBe(true);
+  expect(new Scheduler(evidence.versions, false).run(1e7)).toBeDefined();
+  const orders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
+  expect(orders.ask({ snapshots: false, order: REAL_TIME_ORDER, maxSteps: 1e8 }).outcome).toBe("found");
 });
