@@ -1,7 +1,7 @@
 /**
  * A quick try at a legal order of one register's operations. Nearly every key of a sound store has one that is found
- * with little backtracking, and this finds it with no objects and a twentieth of the code that V8 must compile for the
- * search. Failing proves nothing.
+ * with little backtracking, and this finds it with no objects, and with little code for V8 to compile. Failing proves
+ * nothing.
  *
  * It goes by rules 1, 2, 3 and 5 of search.ts, depth first. Each open operation has a slot, which is a bit in the masks. One
  * that timed out stays open for a while, and is then taken not to have happened.

@@ -45,7 +45,7 @@ export class Harmless {
       }
       isListed[txn] = 0;
       if (isDue) this.run(txn);
-      // Time has been turned back.
+      // Moves were taken back to before its invocation, so it is listed again when that comes.
       else if (call[txn]! >= now) this.invoked = Math.min(this.invoked, txn);
     }
   }
@@ -57,7 +57,7 @@ export class Harmless {
     this.lastWaiter[txn] = 0;
   }
 
-  /** Has a transaction tried, if it is harmless. */
+  /** If the transaction is harmless, the next `runBefore` tries it. */
   list(txn: number): void {
     if (this.schedule.isRead[txn]! | this.isListed[txn]! || this.operations.outcome[txn] !== OK) return;
     this.isListed[txn] = 1;

@@ -10,12 +10,13 @@
  *
  * A nogood may leave a writer the choice of whom to wait for. Then it is a deadlock only if each choice leads to one.
  * So every nogood is true of all schedules, and each is new: the search ends with an order or with an empty nogood.
- * With thousands of transactions in flight nogoods can grow long and teach little, and then it gives up.
+ * But it gives up after linear time. With thousands of transactions in flight nogoods can grow long and teach little,
+ * and a guess that was made long ago is dear to take back. The solver minds neither as much.
  */
 
 import { invariant } from "../../../../histories/errors.ts";
 import { OK } from "../../../../histories/history.ts";
-import { startOf } from "../../../../histories/operations.ts";
+import { operationsWith, startOf } from "../../../../histories/operations.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { IntMap } from "../../../graph/int-map.ts";
@@ -27,8 +28,9 @@ import { NONE, Schedule } from "./schedule.ts";
 import { transactionsWith } from "./transactions.ts";
 import { UNJUDGED, type Versions } from "./versions.ts";
 
-/** The hardest turn of 1,000 clients on 20 keys takes about a thousand. */
-const MAX_NOGOODS_PER_TURN = 1 << 13;
+/** It may take this many steps, and more for each read and write. 1,000 clients on 20 keys need about 20 for each. */
+const BASE_STEPS = 1e7;
+const STEPS_PER_OPERATION = 200;
 
 /** A move that waits for the next on the path. */
 class Wait {
@@ -51,10 +53,7 @@ export class Scheduler {
   /** The `ok` transactions, as they were acknowledged. Those before `turn` have committed. */
   private readonly due: Int32Array;
   private turn = 0;
-  /** The furthest turn, and the nogoods learnt since it was reached. */
-  private furthest = 0;
-  private learnt = 0;
-  /** By transaction, the turn in which it began, if that was a guess. */
+  /** By transaction, the turn in which it began. It is not kept for those that `Harmless` runs. */
   private readonly turnOf: Int32Array;
   private readonly path: Wait[] = [];
   private readonly depthOf: Int32Array;
@@ -87,10 +86,11 @@ export class Scheduler {
   /** The order as `replays` takes it, or nothing if there is none, or if it gives up. */
   run(maxSteps: number): Int32Array | undefined {
     const { schedule, due } = this;
+    const { count, firstStep } = this.versions.txns;
+    const budget = Math.min(maxSteps, BASE_STEPS + STEPS_PER_OPERATION * firstStep[count]!);
     while (this.turn < due.length) {
       if (schedule.placeOf[due[this.turn]!] !== 0) this.turn++;
-      else if (this.isImpossible || this.learnt > MAX_NOGOODS_PER_TURN) return undefined;
-      else if (!this.commit(due[this.turn]!, maxSteps)) return undefined;
+      else if (this.isImpossible || !this.commit(due[this.turn]!, budget)) return undefined;
     }
     const moves = schedule.beginsAndCommits();
     invariant(replays(this.versions, moves, REAL_TIME_ORDER), "a schedule replays");
@@ -210,8 +210,6 @@ export class Scheduler {
     this.isImpossible = latest === NONE;
     if (this.isImpossible) return;
     this.nogoods.add(lesson, latest);
-    this.learnt = this.turn > this.furthest ? 1 : this.learnt + 1;
-    this.furthest = Math.max(this.furthest, this.turn);
     this.turn = this.turnOf[latest]!;
     while (schedule.beganAt[latest] !== 0) {
       const move = schedule.takeBack();
@@ -225,7 +223,8 @@ export function opening(versions: Versions, count: number): Versions {
   const { txns } = versions;
   const steps = txns.firstStep[count]!;
   const source = versions.source.subarray(0, steps).map((write) => (write < steps ? write : UNJUDGED));
-  return { ...versions, txns: transactionsWith(txns, { count }), source };
+  const operations = operationsWith(txns.operations, { count });
+  return { ...versions, txns: transactionsWith(txns, { count, operations }), source };
 }
 
 /** The `ok` transactions, in the order of their completions. */

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { checkHistory } from "../../../../checkers/check.ts";
 import { Anomalies } from "../../../../checkers/engine/report.ts";
 import { isCrowded } from "../../../../checkers/models/transactions/check/crowded-guess.ts";
 import { Evidence } from "../../../../checkers/models/transactions/check/evidence.ts";
@@ -89,4 +90,13 @@ test("hundreds of clients are scheduled, and the solver that takes over where th
   expect(new Scheduler(evidence.versions, false).run(1e7)).toBeDefined();
   const orders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
   expect(orders.ask({ snapshots: false, order: REAL_TIME_ORDER, maxSteps: 1e8 }).outcome).toBe("found");
+});
+
+test("it gives up on work that grows faster than the history, and the check goes on without it", async () => {
+  const keys = Array.from({ length: 8000 }, (_, key) => key);
+  const writes = (type) => keys.map((key) => ({ process: key, type, f: "txn", value: [["w", key, 1]] }));
+  const read = (type, value) => ({ process: "reader", type, f: "txn", value: keys.map((key) => ["r", key, value]) });
+  const events = [...writes("invoke"), read("invoke", null), read("ok", 1), ...writes("ok")];
+  expect(new Scheduler(evidenceOf(events).versions, false).run(Infinity)).toBeUndefined();
+  expect((await checkHistory(historyOf(events), { model: "rw-register" })).verdict).toBe("valid");
 });
