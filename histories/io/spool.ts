@@ -1,13 +1,17 @@
 /** Lets input that comes only once, such as a pipe's, be read again. */
 
-import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, mkdtempSync, openSync, rmSync, write, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { promisify } from "node:util";
+import { bytesOf } from "../columns.ts";
 import { AlibiError, messageOf } from "../errors.ts";
 import { fileSource, type Source } from "./source.ts";
 
 /** Less than this is kept in memory, so a short history needs no temporary folder. */
 const HELD_BYTES = 8 << 20;
+/** Under way at once. They go on while a window is checked. */
+const MAX_WRITES = 8;
 
 export class Spool {
   private source: Source | undefined;
@@ -40,15 +44,28 @@ export class Spool {
   }
 
   private async *copying({ chunks }: Source): AsyncGenerator<Uint8Array> {
-    for await (const chunk of chunks) {
-      this.size += chunk.length;
-      if (this.size <= HELD_BYTES) this.held.push(Buffer.from(chunk));
-      else if (!this.failure) this.write(chunk);
-      yield chunk;
+    const writes: Promise<Buffer>[] = [];
+    try {
+      for await (const chunk of chunks) {
+        const position = this.size;
+        this.size += chunk.length;
+        if (this.size <= HELD_BYTES) this.held.push(Buffer.from(chunk));
+        else if (!this.failure) {
+          const spare = writes.length < MAX_WRITES ? undefined : await writes.shift();
+          writes.push(this.write(chunk, position, spare));
+        }
+        yield chunk;
+      }
+    } finally {
+      await Promise.all(writes);
+      if (this.failure) this.close();
     }
   }
 
-  private write(chunk: Uint8Array): void {
+  /** Has one of Node's own threads write a copy of the chunk, and then gives that copy's memory. */
+  private async write(chunk: Uint8Array, position: number, spare: Buffer | undefined): Promise<Buffer> {
+    const copy = spare && spare.length >= chunk.length ? spare : Buffer.allocUnsafeSlow(chunk.length);
+    const length = bytesOf(chunk).copy(copy);
     try {
       if (this.fd === undefined) {
         const folder = mkdtempSync(join(tmpdir(), "alibi-"));
@@ -56,11 +73,12 @@ export class Spool {
         rmSync(folder, { recursive: true });
         for (const first of this.held.splice(0)) writeFileSync(this.fd, first);
       }
-      writeFileSync(this.fd, chunk);
+      for (let done = 0; done < length; )
+        done += (await promisify(write)(this.fd, copy, done, length - done, position + done)).bytesWritten;
     } catch (error) {
-      this.failure = error;
-      this.close();
+      this.failure ??= error;
     }
+    return copy;
   }
 
   private async *heldChunks(): AsyncGenerator<Uint8Array> {
