@@ -47,6 +47,7 @@ export class Tally {
   private readonly census: Census | undefined;
   private readonly byName = new Map<string, Outcomes & { readonly firstUse: number }>();
 
+  /** With no fault, the periods have nothing to compare, and are not counted. */
   private readonly mayMeetFaults: boolean;
 
   constructor(checker: Checker, mayMeetFaults = true) {

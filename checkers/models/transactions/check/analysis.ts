@@ -70,7 +70,7 @@ const BASE_STEPS = 1e9;
 const STEPS_PER_OPERATION = 1000;
 /** A try at a stronger level, which would prove the one asked for, gets this share of the budget. */
 export const SHORTCUT_SHARE = 0.25;
-/** A store that is weaker than the level shows that within this many, which spares setting up to schedule them all. */
+/** A store that is weaker than the level mostly shows it this soon, which spares setting up a schedule of them all. */
 const PROBED_TXNS = 500;
 
 export function budgetOf({ options }: CheckInput, txns: Transactions): number {
