@@ -3,7 +3,6 @@
 import { closeSync, mkdtempSync, openSync, rmSync, write, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { bytesOf } from "../columns.ts";
 import { AlibiError, messageOf } from "../errors.ts";
 import { fileSource, type Source } from "./source.ts";
@@ -73,6 +72,8 @@ export class Spool {
         rmSync(folder, { recursive: true });
         for (const first of this.held.splice(0)) writeFileSync(this.fd, first);
       }
+      // Every check loads this file, and few need that module.
+      const { promisify } = await import("node:util");
       for (let done = 0; done < length; )
         done += (await promisify(write)(this.fd, copy, done, length - done, position + done)).bytesWritten;
     } catch (error) {
