@@ -8,7 +8,15 @@ import { eventName, plainName, type Value } from "../../../../histories/history.
 import { brief } from "../../../../histories/json.ts";
 import { type Activity, combinedActivity, noActivity, SAW_WRITE } from "../../../engine/activity.ts";
 import type { CheckInput } from "../../../engine/input.ts";
-import { eachKey, gatherKeys, type KeyNumbers, type Keys, keysExcept, numberKeys } from "../../../engine/keys.ts";
+import {
+  eachKey,
+  gatherKeys,
+  type KeyNumbers,
+  type Keys,
+  keysExcept,
+  numberKeys,
+  splitByKey,
+} from "../../../engine/keys.ts";
 import type { Checker, Judgement } from "../../../engine/model.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
 import { Anomalies, type Anomaly } from "../../../engine/report.ts";
@@ -79,13 +87,11 @@ export function linearizableChecker<State, Op>(
     certify(input, { verdict }) {
       if (verdict !== "valid") return undefined;
       const model = specFor(input.options);
-      const orders = Array.from(
-        historiesOf(model, input, keysToSearch(model, input).keys),
-        ({ key, history, budget }) => {
-          const order = findOrder(model, history, budget)?.map(({ call }) => eventName(input.history, call.start));
-          return order && { ...(key !== undefined && { key }), order };
-        },
-      );
+      const keys = splitByKey(input, model.appliesToEveryKey);
+      const orders = Array.from(historiesOf(model, input, keys), ({ key, history, budget }) => {
+        const order = findOrder(model, history, budget)?.map(({ call }) => eventName(input.history, call.start));
+        return order && { ...(key !== undefined && { key }), order };
+      });
       return orders.every((order) => order !== undefined) ? orders : undefined;
     },
   };
@@ -101,7 +107,7 @@ function noFindings(): Findings {
   return { keys: 0, activity: noActivity(), violations: [], undecided: [] };
 }
 
-function keysToSearch<State, Op>(model: Spec<State, Op>, input: CheckInput, sieve?: Sieve<State, Op>) {
+function keysToSearch<State, Op>(model: Spec<State, Op>, input: CheckInput, sieve: Sieve<State, Op> | undefined) {
   const { operations, options } = input;
   const all = numberKeys(input, model.appliesToEveryKey);
   // A sieve counts no steps against a user's limit.

@@ -7,6 +7,9 @@
  * that timed out stays open for a while, and is then taken not to have happened.
  */
 
+import { mix } from "../../../graph/hash.ts";
+import { NEVER } from "./layer.ts";
+
 /** A row is the events between which an operation may take effect, and the numbers of the values it needs and leaves. */
 export const ROW = 4;
 export const START = 0;
@@ -22,7 +25,6 @@ export const MAX_OPEN = 30;
 
 /** One whose outcome is unknown stays open until this many more have begun. */
 const PATIENCE = 48;
-const NEVER = 2 ** 31 - 1;
 const ALL_SLOTS = 2 ** MAX_OPEN - 1;
 /** A node is the operations taken in, the state, three masks, and the last choice that was tried. */
 const NODE = 6;
@@ -193,7 +195,7 @@ export class Dash {
 
   private isNew(): boolean {
     const { taken, state, open, done, covered } = this;
-    const hash = mixed(mixed(mixed(mixed(mixed(1, taken), state), open), done), covered & ~done);
+    const hash = mix(mix(mix(mix(taken, state), open), done), covered & ~done);
     const place = hash >>> (32 - SEEN_BITS);
     const isNew = this.seen[place] !== hash;
     this.seen[place] = hash;
@@ -230,8 +232,4 @@ function isRead(needs: number, leaves: number, state: number): boolean {
 
 function lowestOf(mask: number): number {
   return 31 - Math.clz32(mask & -mask);
-}
-
-function mixed(hash: number, part: number): number {
-  return Math.imul(hash ^ (hash >>> 15) ^ part, 0x9e3779b1);
 }

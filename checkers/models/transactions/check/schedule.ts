@@ -8,6 +8,7 @@
  */
 
 import { IntList } from "../../../graph/int-list.ts";
+import { isExternalRead } from "./dependencies.ts";
 import { FINAL_WRITE } from "./transactions.ts";
 import { INITIAL, type Versions } from "./versions.ts";
 
@@ -156,7 +157,8 @@ export class Schedule {
   }
 
   /** It borrows `writer`, to know the keys that the transaction in hand writes. */
-  private index({ txns, source, committed }: Versions): void {
+  private index(versions: Versions): void {
+    const { txns, source } = versions;
     const { count, key, owner, writer, updater, readers } = this;
     const { reads, writes, role, firstStep } = txns;
     for (let txn = 0, read = 0, write = 0, needCount = 0, writeCount = 0; txn < count; txn++) {
@@ -167,8 +169,8 @@ export class Schedule {
         writer[key[writes[write]!]!] = txn + 1;
       }
       for (; read < reads.length && reads[read]! < end; read++) {
+        if (!isExternalRead(versions, reads[read]!)) continue;
         const seen = source[reads[read]!]!;
-        if (seen !== INITIAL && (seen < 0 || owner[seen] === txn || !committed[owner[seen]!])) continue;
         if (seen !== INITIAL) this.isRead[owner[seen]!] = 1;
         const version = seen === INITIAL ? key.length + key[reads[read]!]! : seen;
         this.needs[needCount] = version;

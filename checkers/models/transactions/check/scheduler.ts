@@ -18,6 +18,7 @@ import { invariant } from "../../../../histories/errors.ts";
 import { OK } from "../../../../histories/history.ts";
 import { operationsWith, startOf } from "../../../../histories/operations.ts";
 import { groupBy } from "../../../graph/groups.ts";
+import { mix } from "../../../graph/hash.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { IntMap } from "../../../graph/int-map.ts";
 import { REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
@@ -201,7 +202,7 @@ export class Scheduler {
       const second = guesses.items[at + 1]!;
       const endedAt = operations.outcome[first] === OK ? operations.completion[first]! : history.length;
       if (schedule.beganAt[first]! <= this.given || endedAt < startOf(history, operations, second)) continue;
-      const twin = inLesson.claim(first ^ Math.imul(second, 0x10001), lesson.length);
+      const twin = inLesson.claim(mix(first, second), lesson.length);
       if (twin < lesson.length && lesson.items[twin] === first && lesson.items[twin + 1] === second) continue;
       lesson.push(first);
       lesson.push(second);

@@ -38,6 +38,7 @@ export function windowOrder(txns: Transactions, snapshots: boolean, begun: reado
   const evidence = new Evidence(txns, alarm);
   if (alarm.hasRung) return undefined;
   const maxSteps = windowBudget(txns);
+  const orderOf = (moves: Int32Array): Int32Array => (snapshots ? moves : commitsAmong(moves));
   if (!evidence.versions.isPlain) {
     const family = snapshots ? "snapshot-isolation" : "serializable";
     const supposing = [...waitingWriters(txns, begun)];
@@ -48,16 +49,16 @@ export function windowOrder(txns: Transactions, snapshots: boolean, begun: reado
       supposing,
       deletesWrite: true,
     });
-    return finding.outcome !== "found" ? undefined : snapshots ? finding.moves() : commitsAmong(finding.moves());
+    return finding.outcome === "found" ? orderOf(finding.moves()) : undefined;
   }
   const moves = txns.dataType === "list" ? undefined : new Scheduler(evidence.versions, snapshots, begun).run(maxSteps);
-  if (moves) return snapshots ? moves : commitsAmong(moves);
+  if (moves) return orderOf(moves);
   const graph = evidence.graphWith(DATA_ORDER);
   const { committed } = evidence.versions;
   for (const [txn, other] of waitingWriters(txns, begun)) if (committed[other]) graph.add(txn, other, WW | INFERRED);
   let order: Int32Array | undefined;
   const onMoves = (found: Int32Array): void => {
-    order = snapshots ? found : commitsAmong(found);
+    order = orderOf(found);
   };
   new WriteOrders(evidence, graph).ask({ snapshots, order: REAL_TIME_ORDER, maxSteps, onMoves });
   return order;
