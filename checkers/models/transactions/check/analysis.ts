@@ -33,9 +33,8 @@ import { Evidence } from "./evidence.ts";
 import { Executions, type Finding, hasChoices, type Inquiry, inquiriesFor } from "./executions.ts";
 import { hintedPairs } from "./hints.ts";
 import { atomicPathOfSight, atomicSightings } from "./read-atomic.ts";
-import { opening, Scheduler } from "./scheduler.ts";
+import { scheduleOf } from "./scheduler.ts";
 import { type DataType, readHistory, type Transactions } from "./transactions.ts";
-import type { Versions } from "./versions.ts";
 import { type WriteOrderResult, WriteOrders } from "./write-orders.ts";
 
 /** The mildest cycle that each family forbids. */
@@ -70,8 +69,8 @@ const BASE_STEPS = 1e9;
 const STEPS_PER_OPERATION = 1000;
 /** A try at a stronger level, which would prove the one asked for, gets this share of the budget. */
 export const SHORTCUT_SHARE = 0.25;
-/** A store that is weaker than the level mostly shows it this soon, which spares setting up a schedule of them all. */
-const PROBED_TXNS = 500;
+/** Once that one is known to hold, the try can only add to the report's list of levels. */
+const EXTRA_SHARE = 0.01;
 
 export function budgetOf({ options }: CheckInput, txns: Transactions): number {
   return options.maxSteps ?? BASE_STEPS + STEPS_PER_OPERATION * txns.key.length;
@@ -93,8 +92,8 @@ export class Analysis {
   private readonly tried = new Set<Level>();
   private readonly answers = new Map<string, WriteOrderResult>();
   private writeOrders: WriteOrders | undefined;
-  /** Whether a schedule was found, by whether it takes snapshots. */
-  private readonly schedules = new Map<boolean, boolean>();
+  /** Whether a schedule was found, by whether it takes snapshots and the order that it keeps. */
+  private readonly schedules = new Map<string, boolean>();
   private executions: Executions | undefined;
   private readonly findings = new Map<string, Finding>();
   private readonly hasChoices: boolean;
@@ -198,22 +197,20 @@ export class Analysis {
 
   /** Most histories of registers have an order that keeps real time, and that rules out every cycle with no graph. */
   private provesAtOnce(level: Level, family: Family): boolean {
-    const { txns, lists } = this.evidence.versions;
-    if (lists || this.hasChoices || this.hasHints || !txns.operations.hasRealTime) return false;
-    if (!ORDERED.includes(family) || this.isLost(level) || !this.isScheduled(family === "snapshot-isolation"))
-      return false;
+    if (this.hasChoices || this.hasHints || !ORDERED.includes(family) || this.isLost(level)) return false;
+    if (!this.isScheduled(family === "snapshot-isolation", REAL_TIME_ORDER)) return false;
     this.prove(exactLevel(family, REAL_TIME_ORDER));
     return true;
   }
 
   /** Where many transactions overlap, a serial order is easier to find, and it is one of snapshots too. */
-  private isScheduled(snapshots: boolean): boolean {
+  private isScheduled(snapshots: boolean, order: Order): boolean {
     const { versions } = this.evidence;
-    const holds = (some: Versions): boolean =>
-      new Scheduler(some, snapshots).run(SHORTCUT_SHARE * this.maxSteps) !== undefined;
-    const mayHold = (): boolean => versions.txns.count <= PROBED_TXNS || holds(opening(versions, PROBED_TXNS));
-    if (!this.schedules.has(snapshots)) this.schedules.set(snapshots, mayHold() && holds(versions));
-    return this.schedules.get(snapshots)! || (snapshots && this.isScheduled(false));
+    if (versions.lists || !versions.txns.operations.hasRealTime) return false;
+    const id = `${snapshots} ${order}`;
+    if (!this.schedules.has(id))
+      this.schedules.set(id, scheduleOf(versions, snapshots, order, SHORTCUT_SHARE * this.maxSteps) !== undefined);
+    return this.schedules.get(id)! || (snapshots && this.isScheduled(false, order));
   }
 
   private get hasHints(): boolean {
@@ -339,8 +336,10 @@ export class Analysis {
 
   /** Real time and sessions narrow the search, and real histories nearly always respect them. */
   private tryStrongerOrders(family: Family, asked: Order): void {
-    for (const order of ORDERS.slice(asked + 1, this.strongestOrder + 1).reverse()) {
-      if (this.ask(family, order, SHORTCUT_SHARE * this.maxSteps).outcome !== "found") continue;
+    const orders = ORDERS.slice(asked, this.strongestOrder + 1).reverse();
+    const holds = orders.some((order) => this.isScheduled(family === "snapshot-isolation", order));
+    for (const order of orders.slice(0, -1)) {
+      if (this.ask(family, order, (holds ? EXTRA_SHARE : SHORTCUT_SHARE) * this.maxSteps).outcome !== "found") continue;
       this.prove(exactLevel(family, order));
       return;
     }
@@ -372,7 +371,7 @@ export class Analysis {
     const known = this.answers.get(id);
     if (known && (known.outcome !== "budget spent" || maxSteps < this.maxSteps)) return known;
     this.input.progress(`ordering writes for ${exactLevel(family, order).name}`);
-    const isFound = order === REAL_TIME_ORDER && !this.evidence.versions.lists && this.isScheduled(snapshots);
+    const isFound = this.isScheduled(snapshots, order);
     this.answers.set(id, isFound ? { outcome: "found" } : this.orders().ask({ snapshots, order, maxSteps }));
     return this.answers.get(id)!;
   }

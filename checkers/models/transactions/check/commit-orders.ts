@@ -9,7 +9,7 @@ import { budgetOf, SHORTCUT_SHARE } from "./analysis.ts";
 import { Evidence } from "./evidence.ts";
 import { Executions, hasChoices, inquiriesFor } from "./executions.ts";
 import { hintedPairs } from "./hints.ts";
-import { Scheduler } from "./scheduler.ts";
+import { scheduleOf } from "./scheduler.ts";
 import { type DataType, readHistory, type Transactions, transactionName } from "./transactions.ts";
 import { type Question, WriteOrders } from "./write-orders.ts";
 
@@ -63,8 +63,10 @@ export function commitOrders(
     for (const question of executions ? [] : questions)
       if (!moves) writeOrders.ask({ ...question, onMoves, isCanonical: true });
     // A certificate does not change with how the scheduler is tuned, unless nothing else finds one.
-    if (!executions && !versions.lists && input.operations.hasRealTime)
-      moves ??= new Scheduler(versions, asked.snapshots).run(maxSteps);
+    const maySchedule = !executions && !versions.lists && input.operations.hasRealTime;
+    for (const kept of maySchedule ? [...stronger, order] : [])
+      for (const snapshots of new Set([asked.snapshots, false]))
+        moves ??= scheduleOf(versions, snapshots, kept, maxSteps);
     if (!moves) return undefined;
     const { snapshots, ...rest } = commitsIn(txns, moves);
     return { level: name, ...rest, ...(asked.snapshots && { snapshots }) };

@@ -7,6 +7,7 @@
  * the initial one.
  */
 
+import { OK } from "../../../../histories/history.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { isExternalRead } from "./dependencies.ts";
 import { FINAL_WRITE } from "./transactions.ts";
@@ -48,8 +49,10 @@ export class Schedule {
   private readonly waitingReaders: Int32Array;
   private readonly nextReader: Int32Array;
   private readonly needer: Int32Array;
+  /** By transaction, the last acknowledged one before it in its session, if sessions are to be kept. */
+  private readonly previous: Int32Array | undefined;
 
-  constructor(versions: Versions, snapshots: boolean) {
+  constructor(versions: Versions, snapshots: boolean, keepsSessions: boolean) {
     const { count, key, owner, keyAt, reads, writes } = versions.txns;
     const versionCount = key.length + keyAt.length;
     this.count = count;
@@ -71,6 +74,7 @@ export class Schedule {
     this.writer = new Int32Array(keyAt.length);
     this.updater = new Int32Array(versionCount);
     this.readers = new Int32Array(versionCount);
+    this.previous = keepsSessions ? previousInSession(versions) : undefined;
     this.index(versions);
     this.writer.fill(0);
     this.waitingReaders = this.readers.slice();
@@ -78,6 +82,10 @@ export class Schedule {
 
   txnOf(move: number): number {
     return move < this.count ? move : move - this.count;
+  }
+
+  commitsWrites(move: number): boolean {
+    return move < this.count && this.firstWrite[move]! < this.firstWrite[move + 1]!;
   }
 
   /** A move that must come first, or `NONE` if this one can be made now. */
@@ -88,6 +96,8 @@ export class Schedule {
     this.blamed = NONE;
     this.steps++;
     if (!isBegin && beganAt[txn] === 0) return txn + begins;
+    const previous = isBegin && this.previous ? this.previous[txn]! - 1 : NONE;
+    if (previous !== NONE && placeOf[previous] === 0) return previous;
     for (let at = this.firstNeed[txn]!, end = isBegin ? this.firstNeed[txn + 1]! : 0; at < end; at++, this.steps++) {
       if (needs[at]! < owner.length && placeOf[owner[needs[at]!]!] === 0) return owner[needs[at]!]!;
     }
@@ -184,4 +194,15 @@ export class Schedule {
       this.firstNeed[txn + 1] = needCount;
     }
   }
+}
+
+function previousInSession({ txns: { count, operations } }: Versions): Int32Array {
+  const { session, sessionCount, outcome } = operations;
+  const previous = new Int32Array(count);
+  const latest = new Int32Array(sessionCount);
+  for (let txn = 0; txn < count; txn++) {
+    previous[txn] = latest[session[txn]!]!;
+    if (outcome[txn] === OK) latest[session[txn]!] = txn + 1;
+  }
+  return previous;
 }

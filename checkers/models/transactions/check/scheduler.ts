@@ -2,6 +2,9 @@
  * Finds an order of register transactions that keeps real time, serial or of snapshots, by running them. It needs each
  * read traced to its write. It builds no graph, and where there is no order it cannot show why: write-orders.ts does.
  *
+ * For a level without real time, it holds only the commits of writers to their invocations, so a snapshot may be as stale
+ * as it likes. That is how stores with lagging replicas behave. Failing then proves nothing of the level.
+ *
  * It takes the transactions as they were acknowledged, and before each it runs only what that one waits for. A reader
  * waits for its writer. A writer waits until the key's current version has had all its readers, so each write that is
  * run is a guess: that it precedes the key's other writes. A wrong guess shows as a deadlock, or as a wait for something
@@ -21,7 +24,7 @@ import { groupBy } from "../../../graph/groups.ts";
 import { mix } from "../../../graph/hash.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { IntMap } from "../../../graph/int-map.ts";
-import { REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
+import { type Order, REAL_TIME_ORDER, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import { Harmless } from "./harmless.ts";
 import { Nogoods } from "./nogoods.ts";
 import { replays } from "./replay.ts";
@@ -32,6 +35,8 @@ import { UNJUDGED, type Versions } from "./versions.ts";
 /** It may take this many steps, and more for each read and write. 1,000 clients on 20 keys need about 20 for each. */
 const BASE_STEPS = 1e7;
 const STEPS_PER_OPERATION = 200;
+/** A store that is weaker than the level mostly shows it this soon, which spares setting up a schedule of them all. */
+const PROBED_TXNS = 500;
 
 /** A move that waits for the next on the path. */
 class Wait {
@@ -48,6 +53,7 @@ class Wait {
 
 export class Scheduler {
   private readonly versions: Versions;
+  private readonly order: Order;
   private readonly schedule: Schedule;
   private readonly harmless: Harmless | undefined;
   private readonly nogoods: Nogoods;
@@ -67,9 +73,10 @@ export class Scheduler {
   private isImpossible = false;
 
   /** Those in `begun` took their snapshots before anything else happened. */
-  constructor(versions: Versions, snapshots: boolean, begun: readonly number[] = []) {
+  constructor(versions: Versions, snapshots: boolean, order: Order, begun: readonly number[] = []) {
     const { count, operations } = versions.txns;
-    const schedule = new Schedule(versions, snapshots);
+    const schedule = new Schedule(versions, snapshots, order === SESSION_ORDER);
+    this.order = order;
     this.versions = versions;
     this.schedule = schedule;
     this.harmless = snapshots ? undefined : new Harmless(schedule, operations);
@@ -94,7 +101,7 @@ export class Scheduler {
       else if (this.isImpossible || !this.commit(due[this.turn]!, budget)) return undefined;
     }
     const moves = schedule.beginsAndCommits();
-    invariant(replays(this.versions, moves, REAL_TIME_ORDER), "a schedule replays");
+    invariant(replays(this.versions, moves, this.order), "a schedule replays");
     return moves;
   }
 
@@ -114,7 +121,8 @@ export class Scheduler {
         if (--depth >= 0) path[depth]!.pair = NONE;
         continue;
       }
-      const start = startOf(history, operations, schedule.txnOf(awaited));
+      const isTimed = this.order === REAL_TIME_ORDER || schedule.commitsWrites(awaited);
+      const start = isTimed ? startOf(history, operations, schedule.txnOf(awaited)) : NONE;
       const isOnPath = depthOf[awaited]! <= depth && path[depthOf[awaited]!]!.move === awaited;
       if (!isOnPath && start <= now) {
         this.enter(++depth, awaited);
@@ -217,6 +225,17 @@ export class Scheduler {
       this.harmless?.list(move);
     }
   }
+}
+
+/** Gives up at once where the first transactions have no schedule. */
+export function scheduleOf(
+  versions: Versions,
+  snapshots: boolean,
+  order: Order,
+  maxSteps: number,
+): Int32Array | undefined {
+  const run = (some: Versions): Int32Array | undefined => new Scheduler(some, snapshots, order).run(maxSteps);
+  return versions.txns.count <= PROBED_TXNS || run(opening(versions, PROBED_TXNS)) ? run(versions) : undefined;
 }
 
 /** The first transactions alone, with none of their reads of later ones. If they have no schedule, the whole has none. */

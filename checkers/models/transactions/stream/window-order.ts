@@ -51,7 +51,10 @@ export function windowOrder(txns: Transactions, snapshots: boolean, begun: reado
     });
     return finding.outcome === "found" ? orderOf(finding.moves()) : undefined;
   }
-  const moves = txns.dataType === "list" ? undefined : new Scheduler(evidence.versions, snapshots, begun).run(maxSteps);
+  const moves =
+    txns.dataType === "list"
+      ? undefined
+      : new Scheduler(evidence.versions, snapshots, REAL_TIME_ORDER, begun).run(maxSteps);
   if (moves) return orderOf(moves);
   const graph = evidence.graphWith(DATA_ORDER);
   const { committed } = evidence.versions;

@@ -1,13 +1,19 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { checkHistory } from "../../../../checkers/check.ts";
+import { checkHistory, prepareCheck } from "../../../../checkers/check.ts";
+import { certify } from "../../../../checkers/engine/check.ts";
 import { Anomalies } from "../../../../checkers/engine/report.ts";
 import { isCrowded } from "../../../../checkers/models/transactions/check/crowded-guess.ts";
 import { Evidence } from "../../../../checkers/models/transactions/check/evidence.ts";
 import { opening, Scheduler } from "../../../../checkers/models/transactions/check/scheduler.ts";
 import { readTransactions } from "../../../../checkers/models/transactions/check/transactions.ts";
 import { WriteOrders } from "../../../../checkers/models/transactions/check/write-orders.ts";
-import { DATA_ORDER, REAL_TIME_ORDER } from "../../../../checkers/models/transactions/spec/anomaly-types.ts";
+import {
+  DATA_ORDER,
+  REAL_TIME_ORDER,
+  SESSION_ORDER,
+} from "../../../../checkers/models/transactions/spec/anomaly-types.ts";
+import { verifyReport } from "../../../../checkers/verify.ts";
 import { historyOf } from "../../../../histories/objects.ts";
 import { pairOperations } from "../../../../histories/operations.ts";
 import { Values } from "../../../../histories/values.ts";
@@ -57,7 +63,7 @@ describe.each([
       fc.property(smallHistories("w", 6), ({ txns, events }) => {
         const evidence = evidenceOf(events);
         if (!evidence) return;
-        const isFound = new Scheduler(evidence.versions, snapshots).run(Infinity) !== undefined;
+        const isFound = new Scheduler(evidence.versions, snapshots, REAL_TIME_ORDER).run(Infinity) !== undefined;
         expect(isFound).toBe(holds(level, txns));
         outcomes[isFound]++;
       }),
@@ -73,9 +79,11 @@ describe.each([
         const evidence = evidenceOf(events);
         const orders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
         const { outcome } = orders.ask({ snapshots, order: REAL_TIME_ORDER, maxSteps: Infinity });
-        expect(new Scheduler(evidence.versions, snapshots).run(Infinity) !== undefined).toBe(outcome === "found");
+        expect(new Scheduler(evidence.versions, snapshots, REAL_TIME_ORDER).run(Infinity) !== undefined).toBe(
+          outcome === "found",
+        );
         if (outcome === "found")
-          expect(new Scheduler(opening(evidence.versions, 60), snapshots).run(1e9)).toBeDefined();
+          expect(new Scheduler(opening(evidence.versions, 60), snapshots, REAL_TIME_ORDER).run(1e9)).toBeDefined();
         outcomes[outcome === "found"]++;
       }),
       { seed, numRuns: numRuns / 8, endOnFailure: true },
@@ -84,10 +92,54 @@ describe.each([
   });
 });
 
+describe.each([
+  ["serializable", false, DATA_ORDER],
+  ["strong-session-serializable", false, SESSION_ORDER],
+  ["snapshot-isolation", true, DATA_ORDER],
+  ["strong-session-snapshot-isolation", true, SESSION_ORDER],
+])("%s, with stale snapshots", (level, snapshots, order) => {
+  test("a schedule is found only where an exhaustive search finds one, and wherever one keeps real time", () => {
+    const strict = snapshots ? "strong-snapshot-isolation" : "strict-serializable";
+    let stale = 0;
+    fc.assert(
+      fc.property(smallHistories("w", 6), ({ txns, events }) => {
+        const evidence = evidenceOf(events);
+        if (!evidence) return;
+        const isFound = new Scheduler(evidence.versions, snapshots, order).run(Infinity) !== undefined;
+        expect(isFound ? holds(level, txns) : !holds(strict, txns)).toBe(true);
+        if (isFound && !holds(strict, txns)) stale++;
+      }),
+      { seed, numRuns },
+    );
+    expect(stale).toBeGreaterThan(numRuns / 200);
+  });
+
+  test("many clients of such a store are decided and certified on a small budget", async () => {
+    // Among more clients, a serial store's lag hides within the time that each transaction takes.
+    const clients = snapshots ? 400 : 100;
+    const store = {
+      model: "rw-register",
+      ops: 5000,
+      clients,
+      keys: clients / 4,
+      timeouts: 0.05,
+      isolation: level,
+      seed,
+    };
+    const history = historyOf([...simulate(store)]);
+    const options = { model: "rw-register", consistencyModels: [level], maxSteps: 3e5 };
+    const report = await checkHistory(history, options);
+    expect(report.verdict).toBe("valid");
+    expect(report.levels[snapshots ? "strong-snapshot-isolation" : "strict-serializable"]).toBeUndefined();
+    const certificate = certify(await prepareCheck(history, options), report);
+    expect(await verifyReport(history, { ...report, certificate })).toMatchObject({ verdict: "verified" });
+  });
+});
+
 test("hundreds of clients are scheduled, and the solver that takes over where that gives up orders them too", () => {
   const evidence = evidenceOf([...simulate({ model: "rw-register", ops: 5000, clients: 500, keys: 20, seed })]);
   expect(isCrowded(evidence.txns.operations)).toBe(true);
-  expect(new Scheduler(evidence.versions, false).run(1e7)).toBeDefined();
+  expect(new Scheduler(evidence.versions, false, REAL_TIME_ORDER).run(1e7)).toBeDefined();
   const orders = new WriteOrders(evidence, evidence.graphWith(DATA_ORDER));
   expect(orders.ask({ snapshots: false, order: REAL_TIME_ORDER, maxSteps: 1e8 }).outcome).toBe("found");
 });
@@ -97,6 +149,6 @@ test("it gives up on work that grows faster than the history, and the check goes
   const writes = (type) => keys.map((key) => ({ process: key, type, f: "txn", value: [["w", key, 1]] }));
   const read = (type, value) => ({ process: "reader", type, f: "txn", value: keys.map((key) => ["r", key, value]) });
   const events = [...writes("invoke"), read("invoke", null), read("ok", 1), ...writes("ok")];
-  expect(new Scheduler(evidenceOf(events).versions, false).run(Infinity)).toBeUndefined();
+  expect(new Scheduler(evidenceOf(events).versions, false, REAL_TIME_ORDER).run(Infinity)).toBeUndefined();
   expect((await checkHistory(historyOf(events), { model: "rw-register" })).verdict).toBe("valid");
 });
