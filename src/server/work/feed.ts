@@ -32,7 +32,8 @@ interface Backlog {
   next: number;
 }
 
-const EVENTS_A_PART = 4096;
+/** About as many as `BYTES_A_PART` holds. Each part ends a window of the live check, so smaller ones cost more. */
+const EVENTS_A_PART = 8192;
 const BYTES_A_PART = 1 << 20;
 
 export class Feed {
