@@ -325,6 +325,8 @@ export class Analysis {
     else if (answer.outcome === "impossible") {
       const { type, ...anomaly } = answer.explain();
       this.anomalies.add(type, () => anomaly);
+    } else if (!versions.lists && this.holdsInStrongestOrder(family, level.order)) {
+      this.prove(exactLevel(family, this.strongestOrder));
     } else {
       const share = Math.floor(100 * answer.settledShare);
       this.giveUp(
@@ -343,6 +345,11 @@ export class Analysis {
       this.prove(exactLevel(family, order));
       return;
     }
+  }
+
+  /** Its first try had only a share of the budget. Without another, a level could be unknown where a stronger is valid. */
+  private holdsInStrongestOrder(family: Family, asked: Order): boolean {
+    return asked < this.strongestOrder && this.ask(family, this.strongestOrder, this.maxSteps).outcome === "found";
   }
 
   private hintsHold(level: Level, family: Family): boolean {

@@ -13,6 +13,12 @@ import { scheduleOf } from "./scheduler.ts";
 import { type DataType, readHistory, type Transactions, transactionName } from "./transactions.ts";
 import { type Question, WriteOrders } from "./write-orders.ts";
 
+/**
+ * The solver's order does not change with how the scheduler is tuned, so it is preferred. But where a schedule is at
+ * hand, each question gets only this share of the budget: on stale snapshots the solver can spend it all.
+ */
+const SOLVER_SHARE = 0.1;
+
 export interface CommitOrder {
   readonly level: string;
   /** The transactions that took effect, in the order of their commits. */
@@ -49,6 +55,7 @@ export function commitOrders(
       ...(supposing?.length ? [{ ...asked, supposing }] : []),
       ...(versions.lists ? [] : stronger.map((order) => ({ ...asked, order, maxSteps: SHORTCUT_SHARE * maxSteps }))),
       asked,
+      ...(versions.lists ? [] : stronger.slice(0, 1).map((order) => ({ ...asked, order }))),
     ];
     let moves: Int32Array | undefined;
     const onMoves = (found: Int32Array): void => {
@@ -60,13 +67,16 @@ export function commitOrders(
       const finding = moves ? undefined : executions!.ask({ ...inquiry, maxSteps: share * maxSteps });
       if (finding?.outcome === "found") moves = finding.moves();
     }
-    for (const question of executions ? [] : questions)
-      if (!moves) writeOrders.ask({ ...question, onMoves, isCanonical: true });
-    // A certificate does not change with how the scheduler is tuned, unless nothing else finds one.
     const maySchedule = !executions && !versions.lists && input.operations.hasRealTime;
+    let schedule: Int32Array | undefined;
     for (const kept of maySchedule ? [...stronger, order] : [])
       for (const snapshots of new Set([asked.snapshots, false]))
-        moves ??= scheduleOf(versions, snapshots, kept, maxSteps);
+        schedule ??= scheduleOf(versions, snapshots, kept, maxSteps);
+    const patience = schedule ? SOLVER_SHARE * maxSteps : maxSteps;
+    for (const question of executions ? [] : questions)
+      if (!moves)
+        writeOrders.ask({ ...question, maxSteps: Math.min(question.maxSteps, patience), onMoves, isCanonical: true });
+    moves ??= schedule;
     if (!moves) return undefined;
     const { snapshots, ...rest } = commitsIn(txns, moves);
     return { level: name, ...rest, ...(asked.snapshots && { snapshots }) };

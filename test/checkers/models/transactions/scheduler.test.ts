@@ -144,6 +144,21 @@ test("hundreds of clients are scheduled, and the solver that takes over where th
   expect(orders.ask({ snapshots: false, order: REAL_TIME_ORDER, maxSteps: 1e8 }).outcome).toBe("found");
 });
 
+test("a budget that proves the level with real time proves and certifies those without it", async () => {
+  const history = historyOf([...simulate({ model: "rw-register", ops: 3000, clients: 300, keys: 20, seed })]);
+  const check = (level, maxSteps) =>
+    checkHistory(history, { model: "rw-register", consistencyModels: [level], maxSteps });
+  let maxSteps = 1000;
+  while ((await check("strict-serializable", maxSteps)).verdict !== "valid") maxSteps *= 2;
+  for (const level of ["strong-session-serializable", "serializable"]) {
+    const report = await check(level, maxSteps);
+    expect(report.verdict).toBe("valid");
+    const prepared = await prepareCheck(history, { model: "rw-register", consistencyModels: [level], maxSteps });
+    const certificate = certify(prepared, report);
+    expect(await verifyReport(history, { ...report, certificate })).toMatchObject({ verdict: "verified" });
+  }
+});
+
 test("it gives up on work that grows faster than the history, and the check goes on without it", async () => {
   const keys = Array.from({ length: 8000 }, (_, key) => key);
   const writes = (type) => keys.map((key) => ({ process: key, type, f: "txn", value: [["w", key, 1]] }));
