@@ -50,12 +50,20 @@ export function commitOrders(
   const found = levels.map(({ name, family, order }): CommitOrder | undefined => {
     const asked = { snapshots: family === "snapshot-isolation", order, maxSteps };
     // As in the check itself, hints and stronger orders narrow the search for the order of register writes.
-    const stronger = ORDERS.slice(order + 1, input.operations.hasRealTime ? undefined : REAL_TIME_ORDER).reverse();
+    const stronger = versions.lists
+      ? []
+      : ORDERS.slice(order + 1, input.operations.hasRealTime ? undefined : REAL_TIME_ORDER).reverse();
+    const maySchedule = !executions && !versions.lists && input.operations.hasRealTime;
+    let schedule: Int32Array | undefined;
+    for (const kept of maySchedule ? [...stronger, order] : [])
+      for (const snapshots of new Set([asked.snapshots, false]))
+        schedule ??= scheduleOf(versions, snapshots, kept, maxSteps);
     const questions: Question[] = [
       ...(supposing?.length ? [{ ...asked, supposing }] : []),
-      ...(versions.lists ? [] : stronger.map((order) => ({ ...asked, order, maxSteps: SHORTCUT_SHARE * maxSteps }))),
+      ...stronger.map((order) => ({ ...asked, order, maxSteps: SHORTCUT_SHARE * maxSteps })),
       asked,
-      ...(versions.lists ? [] : stronger.slice(0, 1).map((order) => ({ ...asked, order }))),
+      // The last resort is the strongest order again, with the whole budget.
+      ...(schedule ? [] : stronger.slice(0, 1).map((order) => ({ ...asked, order }))),
     ];
     let moves: Int32Array | undefined;
     const onMoves = (found: Int32Array): void => {
@@ -67,11 +75,6 @@ export function commitOrders(
       const finding = moves ? undefined : executions!.ask({ ...inquiry, maxSteps: share * maxSteps });
       if (finding?.outcome === "found") moves = finding.moves();
     }
-    const maySchedule = !executions && !versions.lists && input.operations.hasRealTime;
-    let schedule: Int32Array | undefined;
-    for (const kept of maySchedule ? [...stronger, order] : [])
-      for (const snapshots of new Set([asked.snapshots, false]))
-        schedule ??= scheduleOf(versions, snapshots, kept, maxSteps);
     const patience = schedule ? SOLVER_SHARE * maxSteps : maxSteps;
     for (const question of executions ? [] : questions)
       if (!moves)
