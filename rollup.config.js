@@ -9,66 +9,92 @@ import { scanners } from "./rollup.scanners.js";
 
 const STRIPPING = { format: "esm", target: "node20", tsconfigRaw: readFileSync("tsconfig.json", "utf8") };
 
-export default defineConfig({
-  input: {
-    cli: "src/cli/main.ts",
-    index: "src/index.ts",
-    recorder: "src/recorder/index.ts",
-    chaos: "src/chaos/index.ts",
-    relay: "src/chaos/cluster/relay.ts",
-    worker: "workers/worker.ts",
-    "work-thread": "src/cli/work-thread.ts",
-    "job-process": "src/agent/jobs/job-process.ts",
-    "store-thread": "src/store/store-thread.ts",
-    "intake-thread": "src/server/work/intake-thread.ts",
-    "check-process": "src/server/work/check-process.ts",
-    "rados-process": "src/chaos/subjects/ceph/client/rados-process.ts",
-  },
+const typescript = {
+  name: "typescript",
+  transform: async (source, id) =>
+    (await transform(source, { ...STRIPPING, loader: extname(id).slice(1), sourcefile: id })).code,
+};
+
+const common = {
   external: (id, importer) => importer !== undefined && /^[@\w]/.test(id),
-  plugins: [
-    scanners,
-    browserScripts,
-    {
-      name: "typescript",
-      transform: async (source, id) =>
-        (await transform(source, { ...STRIPPING, loader: extname(id).slice(1), sourcefile: id })).code,
-    },
-    {
-      name: "dist",
-      renderStart: () => rmSync("dist", { recursive: true, force: true }),
-      writeBundle: () => chmodSync("dist/cli.js", 0o755),
-    },
-  ],
   // A chunk takes what it imports from any that does not name it, which can close a circle.
   onLog: (level, log, report) => report(log.code === "CIRCULAR_CHUNK" ? "error" : level, log),
-  output: {
-    // One flat folder, so that every chunk finds the entries of threads and processes beside itself.
-    dir: "dist",
-    hoistTransitiveImports: false,
-    minifyInternalExports: false,
-    intro: ({ moduleIds }) => moduleIds.map((id) => `// ${relative(".", id)}`).join("\n"),
-    // Each chunk costs a millisecond or two to load. These hold the named files with all that they import.
-    manualChunks: {
-      // What the recorder shares with the core. It runs in its users' programs, which check nothing.
-      base: ["histories/errors.ts", "histories/json.ts", "histories/exact-json.ts"],
-      // What nearly every check loads.
-      core: [
-        "src/cli/check.ts",
-        "src/cli/check-command.ts",
-        "histories/formats/json.ts",
-        "checkers/engine/report.ts",
-        "checkers/graph/groups.ts",
-        "checkers/graph/int-list.ts",
-        "checkers/graph/numbering.ts",
-        "histories/fingerprints.ts",
-        "checkers/models/linearizable/spec/misfit.ts",
-        "checkers/models/transactions/spec/predicates.ts",
-        "checkers/models/transactions/spec/rows.ts",
-        "histories/objects.ts",
-        "checkers/engine/activity.ts",
-        "checkers/engine/shards.ts",
-      ],
-      linearizable: ["checkers/models/linearizable/check/checkers.ts"],
+};
+
+const output = {
+  // One flat folder, so that every chunk finds the entries of threads and processes beside itself.
+  dir: "dist",
+  hoistTransitiveImports: false,
+  minifyInternalExports: false,
+  intro: ({ moduleIds }) => moduleIds.map((id) => `// ${relative(".", id)}`).join("\n"),
+};
+
+/** What nearly every check loads. Each chunk costs a millisecond or two, so these come in one, with all that they import. */
+const CORE = [
+  "src/cli/check.ts",
+  "src/cli/check-command.ts",
+  "histories/formats/json.ts",
+  "checkers/engine/report.ts",
+  "checkers/graph/groups.ts",
+  "checkers/graph/hash.ts",
+  "checkers/graph/int-list.ts",
+  "checkers/graph/numbering.ts",
+  "histories/fingerprints.ts",
+  "checkers/models/linearizable/spec/misfit.ts",
+  "checkers/models/transactions/spec/predicates.ts",
+  "checkers/models/transactions/spec/rows.ts",
+  "histories/objects.ts",
+  "checkers/engine/activity.ts",
+  "checkers/engine/shards.ts",
+];
+const CHUNKS = { core: CORE, linearizable: ["checkers/models/linearizable/check/checkers.ts"] };
+const THREADS_OF_A_CHECK = { worker: "workers/worker.ts", "work-thread": "src/cli/work-thread.ts" };
+
+export default defineConfig([
+  {
+    ...common,
+    input: {
+      cli: "src/cli/main.ts",
+      index: "src/index.ts",
+      recorder: "src/recorder/index.ts",
+      chaos: "src/chaos/index.ts",
+      relay: "src/chaos/cluster/relay.ts",
+      ...THREADS_OF_A_CHECK,
+      "job-process": "src/agent/jobs/job-process.ts",
+      "store-thread": "src/store/store-thread.ts",
+      "intake-thread": "src/server/work/intake-thread.ts",
+      "check-process": "src/server/work/check-process.ts",
+      "rados-process": "src/chaos/subjects/ceph/client/rados-process.ts",
+    },
+    plugins: [
+      scanners,
+      browserScripts,
+      typescript,
+      {
+        name: "dist",
+        renderStart: () => rmSync("dist", { recursive: true, force: true }),
+        writeBundle: () => chmodSync("dist/cli.js", 0o755),
+      },
+    ],
+    output: {
+      ...output,
+      // `base` is what the recorder shares with the core. It runs in its users' programs, which check nothing.
+      manualChunks: { base: ["histories/errors.ts", "histories/json.ts", "histories/exact-json.ts"], ...CHUNKS },
     },
   },
-});
+  // `alibi check` again, as CommonJS. Node loads that about 20 ms sooner on each thread, and V8 folds a constant that one
+  // chunk takes from another, which it does not do between ES modules.
+  {
+    ...common,
+    input: { "check-main": "src/cli/check-main.ts", ...THREADS_OF_A_CHECK },
+    plugins: [typescript],
+    output: {
+      ...output,
+      format: "cjs",
+      entryFileNames: "[name].cjs",
+      chunkFileNames: "[name]-[hash].cjs",
+      generatedCode: { preset: "es2015", symbols: false },
+      manualChunks: CHUNKS,
+    },
+  },
+]);

@@ -1,13 +1,15 @@
 /** Finds the entry of a thread or a process, in the build or in the source. */
 
 import { createRequire } from "node:module";
+import { basename, extname } from "node:path";
 import { pathToFileURL } from "node:url";
 
-/** How to start a thread on a source file, given from the project's root. The build has it under its last name. */
+/** How to start a thread on a source file, given from the project's root. Each build has it under its last name. */
 export function threadEntry(path: string): { filename: string; execArgv: string[] } {
-  const fromSource = import.meta.url.endsWith(".ts");
+  const extension = extname(import.meta.url);
+  const fromSource = extension === ".ts";
   return {
-    filename: new URL(fromSource ? `../${path}.ts` : `./${path.split("/").at(-1)}.js`, import.meta.url).href,
+    filename: new URL(`${fromSource ? `../${path}` : basename(path)}${extension}`, import.meta.url).href,
     execArgv: fromSource ? ["--import", typeScriptLoader()] : [],
   };
 }

@@ -1,10 +1,12 @@
-/** Every subcommand after `check`, in the order and the groups of the help. */
+/** The command with every subcommand, in the order and the groups of the help. */
 
 import type { Command } from "commander";
 import { addAgentCommands } from "./agent-commands.ts";
+import { addCheckCommand } from "./check-command.ts";
 import { addConvertCommand } from "./convert-command.ts";
 import { addFindingsCommand } from "./findings-command.ts";
 import { addGateCommand } from "./gate-command.ts";
+import { runProgram } from "./program.ts";
 import { addRemoteCommands } from "./remote-commands.ts";
 import { addReproduceCommand } from "./reproduce-command.ts";
 import { addRunCommand } from "./run-command.ts";
@@ -14,7 +16,11 @@ import { addSimulateCommand } from "./simulate-command.ts";
 import { addVerifyCommand } from "./verify-command.ts";
 import { addWorkerCommand } from "./worker-command.ts";
 
-export function addOtherCommands(program: Command): void {
+export const runCommand = (): Promise<void> => runProgram(addCommands);
+
+function addCommands(program: Command): void {
+  program.commandsGroup("Saved histories:");
+  addCheckCommand(program);
   addVerifyCommand(program);
   addShrinkCommand(program);
   addConvertCommand(program);

@@ -1,55 +1,11 @@
 #!/usr/bin/env node
-/** The `alibi` command. Each subcommand declares its flags at once and loads its work only when it is run. */
+/** The `alibi` command. `check` has a build of its own, which starts sooner; rollup.config.js says why. */
 
 import { createRequire } from "node:module";
-import type * as Commander from "commander";
-import manifest from "../../package.json" with { type: "json" };
-import { describeError } from "../report/result.ts";
-import { addCheckCommand } from "./check-command.ts";
-import { EXIT_STATUS, errorLine } from "./status.ts";
 
-// Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
-const { Command, CommanderError } = createRequire(import.meta.url)("commander") as typeof Commander;
+type Build = { runCommand(): Promise<void> };
 
-const program = new Command("alibi").description(manifest.description).version(manifest.version).exitOverride();
-// Commander's refusals take the shape of every other error.
-program.configureOutput({
-  outputError(text, write) {
-    const message = text
-      .replace(/^error: /, "")
-      .trim()
-      .replaceAll("\n", " ");
-    write(`${errorLine("alibi", { code: "usage", message })}\n`);
-  },
-});
-
-program.commandsGroup("Saved histories:");
-addCheckCommand(program);
-// A small check would spend a twentieth of its time on declaring the rest.
-if (process.argv[2] !== "check") (await import("./commands.ts")).addOtherCommands(program);
-
-// A reader such as `head` may leave early. That is no fault, and must not change the status.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code === "EPIPE") return;
-  console.error(`alibi: cannot write the output: ${error.message}`);
-  process.exit(EXIT_STATUS.error);
-});
-
-// Node's own status for an uncaught error is 1, which a script would take for `invalid`.
-process.on("uncaughtExceptionMonitor", () => {
-  if (process.listenerCount("uncaughtException") > 0) return;
-  process.once("exit", () => {
-    process.exitCode = EXIT_STATUS.error;
-  });
-});
-
-try {
-  await program.parseAsync();
-} catch (error) {
-  // Commander has printed its own message, or the help.
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_STATUS.error;
-  else {
-    console.error(errorLine("alibi", describeError(error)));
-    process.exitCode = EXIT_STATUS.error;
-  }
-}
+const build: Build =
+  process.argv[2] === "check" ? createRequire(import.meta.url)("./check-main.cjs") : await import("./commands.ts");
+// Awaiting it gives work that never ends a status other than 0, which would mean `valid`.
+await build.runCommand();
