@@ -56,17 +56,37 @@ export function scratchFor(length: usize): usize {
 
 /** Most strings are short and come again. */
 export function textToken(text: usize, length: usize): i32 {
-  if (length > MAX_CACHED_LENGTH) return intern(TEXT, text, length);
+  const token = recentToken(text, length);
+  return token !== 0 ? token : internAndCache(text, length);
+}
+
+/** The token of a text that is in the cache, or else 0. */
+export function recentToken(text: usize, length: usize): i32 {
+  if (length > MAX_CACHED_LENGTH) return 0;
   const low = wordOf(text, length, 0);
-  const high = wordOf(text, length, 8) | (((length + 1) as u64) << 56);
-  const entry =
-    CACHE + ((((low + rotl<u64>(high, 29)) * MULTIPLIER) >> (64 - CACHE_BITS)) as usize) * CACHE_ENTRY_BYTES;
-  if (((load<u64>(entry) ^ low) | (load<u64>(entry, 8) ^ high)) !== 0) {
-    store<i32>(entry, intern(TEXT, text, length), 16);
-    store<u64>(entry, low);
-    store<u64>(entry, high, 8);
-  }
-  return load<i32>(entry, 16);
+  const high = highWordOf(text, length);
+  const entry = cacheEntryOf(low, high);
+  return ((load<u64>(entry) ^ low) | (load<u64>(entry, 8) ^ high)) === 0 ? load<i32>(entry, 16) : 0;
+}
+
+function internAndCache(text: usize, length: usize): i32 {
+  const token = intern(TEXT, text, length);
+  if (length > MAX_CACHED_LENGTH) return token;
+  const low = wordOf(text, length, 0);
+  const high = highWordOf(text, length);
+  const entry = cacheEntryOf(low, high);
+  store<u64>(entry, low);
+  store<u64>(entry, high, 8);
+  store<i32>(entry, token, 16);
+  return token;
+}
+
+function highWordOf(text: usize, length: usize): u64 {
+  return wordOf(text, length, 8) | (((length + 1) as u64) << 56);
+}
+
+function cacheEntryOf(low: u64, high: u64): usize {
+  return CACHE + ((((low + rotl<u64>(high, 29)) * MULTIPLIER) >> (64 - CACHE_BITS)) as usize) * CACHE_ENTRY_BYTES;
 }
 
 /** Text must be UTF-8. That is tested when it is first met. */
@@ -90,6 +110,11 @@ export function codeOf(token: i32): i32 {
   const id = payloadOf(token);
   if (load<u8>(codes + id) === NOT_LOOKED_UP) store<u8>(codes + id, codeOfName(token));
   return load<u8>(codes + id);
+}
+
+/** The same without asking the host, so it may be `NOT_LOOKED_UP`. */
+export function knownCodeOf(atom: i32): i32 {
+  return load<u8>(codes + payloadOf(atom));
 }
 
 export function firstByteOf(token: i32): i32 {

@@ -1,11 +1,11 @@
 /** The input of one scan, and the columns of its events. It files fields as `HistoryBuilder` does. */
 
 import { F, FIRST_OF_RECORDS, FIRST_TYPE, INDEX, KEY, PROCESS, TIME, TYPE, VALUE } from "../../field-codes";
-import { clearAtoms, codeOf } from "./atoms";
+import { clearAtoms, codeOf, knownCodeOf } from "./atoms";
 import { badField, eventTooLong, fieldTwice, MAX_EVENT_BYTES, noType, readIndex, readTime } from "./host";
 import { allocate, doubled, freeAll, SLACK } from "./memory";
 import { clearNames } from "./names";
-import { ABSENT, clearTape, indexOf, isScalar, setTop, top } from "./tape";
+import { ABSENT, clearTape, indexOf, isScalar, push, setTop, top } from "./tape";
 
 export let input: usize = 0;
 /** Zeros follow, so that most loops need no bounds checks. */
@@ -35,6 +35,8 @@ let fieldsSeen = 0;
 let holdsRecords = -1;
 
 const OK = 1;
+/** A bit for each code that an event may have only once. */
+const SINGLE_FIELDS = (1 << FIRST_TYPE) - (1 << TYPE);
 const BILLION: u64 = 1000000000;
 /** Few events are spelt with fewer bytes. */
 const SHORT_EVENT_BYTES = 64;
@@ -105,9 +107,44 @@ export function beginEvent(): void {
 /** Takes the name that is last on the tape, and returns the code to pass to `closeField`. */
 export function openField(): i32 {
   const code = codeOf(load<i32>(top - 4));
-  if (code !== 0 && code < FIRST_TYPE && fieldsSeen & (1 << code)) fieldTwice(code);
+  if (isTaken(code)) fieldTwice(code);
   fieldsSeen |= 1 << code;
   return code;
+}
+
+/** Whether the open event has this field already, and may have only one. */
+export function isTaken(code: i32): bool {
+  return (fieldsSeen & SINGLE_FIELDS & (1 << code)) !== 0;
+}
+
+/** Adds a whole field, whose value is a scalar. If that would take the host, it does nothing and returns false. */
+export function fileScalar(code: i32, name: i32, token: i32): bool {
+  const row = 4 * eventCount;
+  if (code === PROCESS) store<i32>(process + row, token);
+  else if (code === F) store<i32>(f + row, token);
+  else if (code === INDEX) {
+    if (token < 0) return false;
+    store<i32>(index + row, token);
+  } else if (code === TYPE) {
+    if (token >= 0) return false;
+    const kind = knownCodeOf(token);
+    if (kind < FIRST_TYPE || kind >= FIRST_OF_RECORDS) return false;
+    store<u8>(type + eventCount, kind - FIRST_TYPE);
+  } else {
+    if (code === TIME) return false;
+    push(name);
+    if (code === VALUE || code === KEY) store<i32>((code === KEY ? keyAt : valueAt) + row, indexOf(top));
+    push(token);
+  }
+  fieldsSeen |= 1 << code;
+  return true;
+}
+
+/** Adds a whole `time` field. */
+export function fileTime(total: u64): void {
+  const whole = total / BILLION;
+  setTime(whole as i64 as f64, (total - whole * BILLION) as i32);
+  fieldsSeen |= 1 << TIME;
 }
 
 /** Files the value at `at`. It leaves the tape, with its name, if a column can hold all that it says. */
@@ -136,8 +173,7 @@ export function closeField(code: i32, at: usize): void {
 
 /** Closes the `time` field without putting its value on the tape, where each would become an atom. */
 export function closeTime(total: u64): void {
-  const whole = total / BILLION;
-  setTime(whole as i64 as f64, (total - whole * BILLION) as i32);
+  fileTime(total);
   setTop(top - 4);
 }
 

@@ -1,13 +1,37 @@
 /** Reads JSON objects (RFC 8259) from bytes straight into columns. */
 
 import { TIME } from "../../field-codes";
-import { firstByteOf, textToken } from "./atoms";
-import { beginEvent, closeField, currentLine, endEvent, markDone, markEventDone, nextLine, openField } from "./events";
+import { firstByteOf, recentToken, textToken } from "./atoms";
+import {
+  beginEvent,
+  closeField,
+  currentLine,
+  endEvent,
+  fileScalar,
+  fileTime,
+  isTaken,
+  markDone,
+  markEventDone,
+  nextLine,
+  openField,
+} from "./events";
 import { MAX_NESTING_DEPTH, nestedTooDeep, unexpected } from "./host";
-import { entryAfter, keepName, matchName, nameIn } from "./names";
-import { BACKSLASH, escapedToken, plainTextEnd, QUOTE } from "./strings";
+import { codeIn, entryAfter, keepName, matchName, nameIn } from "./names";
+import { BACKSLASH, escapedToken, plainLengthUpTo16, plainTextEnd, QUOTE } from "./strings";
 import { close, indexOf, NULL, setTop, tape, top } from "./tape";
-import { addWord, isDigit, isSmallInteger, leadingDigits, scanIntegerRun, scanTime, valueOfDigits } from "./words";
+import {
+  addWord,
+  digitsEnd,
+  hasNeedlessZero,
+  integerOf,
+  isDigit,
+  isSmallInteger,
+  isTime,
+  leadingDigits,
+  scanIntegerRun,
+  scanTime,
+  valueOfDigits,
+} from "./words";
 
 export * from "./exports";
 
@@ -29,6 +53,9 @@ const NULL_WORD = 0x6c6c756e;
 /** For each open list or map: where its token goes on the tape, and the byte that closes the one around it. */
 const OPEN = memory.data(8 * 1024);
 
+/** Of the open event's last field. */
+let lastName = NULL;
+
 /** Adds the events that start before `stop`, and returns where something else starts. */
 export function scanEvents(start: usize, stop: usize): usize {
   let at = start;
@@ -47,10 +74,11 @@ function scanEvent(start: usize): usize {
   beginEvent();
   let at = skipSpace(start + 1);
   if (byteAt(at) !== CLOSE_MAP) {
-    for (let name = NULL; ; ) {
+    for (lastName = NULL; ; ) {
+      at = scanUsualFields(at);
       const valueAt = top + 4;
-      const valueStart = scanFieldName(at, entryAfter(name));
-      name = load<i32>(top);
+      const valueStart = scanFieldName(at, entryAfter(lastName));
+      lastName = load<i32>(top);
       setTop(valueAt);
       const code = openField();
       at = code === TIME ? scanTime(valueStart) : 0;
@@ -66,6 +94,43 @@ function scanEvent(start: usize): usize {
   }
   endEvent();
   return at + 1;
+}
+
+/**
+ * Files fields for as long as each has the name that was expected, a time or a short scalar, and a comma. Those are most
+ * of an event, and this takes half the instructions, as it calls nothing. It stops before any other, and any fault.
+ * Exporting it keeps the compiler from inlining it among calls.
+ */
+export function scanUsualFields(start: usize): usize {
+  let at = start;
+  let name = lastName;
+  while (true) {
+    const entry = entryAfter(name);
+    const length = matchName(entry, at);
+    const code = codeIn(entry);
+    if (length === 0 || isTaken(code)) break;
+    const value = at + length;
+    let stop: usize;
+    if (byteAt(value) === QUOTE) {
+      stop = value + 1 + plainLengthUpTo16(value + 1);
+      if (load<u16>(stop++) !== ((COMMA << 8) | QUOTE)) break;
+      const token = recentToken(value + 1, stop - value - 2);
+      if (token === 0 || !fileScalar(code, nameIn(entry), token)) break;
+    } else if (code === TIME) {
+      stop = digitsEnd(value);
+      if (byteAt(stop) !== COMMA || !isTime(value, stop)) break;
+      fileTime(integerOf(value, stop));
+    } else {
+      const count = leadingDigits(value);
+      stop = value + count;
+      if (count === 0 || byteAt(stop) !== COMMA || hasNeedlessZero(value, count)) break;
+      if (!fileScalar(code, nameIn(entry), valueOfDigits(value, count))) break;
+    }
+    at = stop + 1;
+    name = nameIn(entry);
+  }
+  lastName = name;
+  return at;
 }
 
 /** Writes the name's token at the top of the tape, and returns where its value starts. */

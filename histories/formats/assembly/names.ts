@@ -3,9 +3,10 @@
  * each name is kept, with the punctuation up to its value, and one comparison takes the place of scanning it.
  */
 
+import { codeOf } from "./atoms";
 import { payloadOf } from "./tape";
 
-/** An entry has the bytes, then their number, a mask with a bit for each, and the name's token. */
+/** An entry has the bytes, then their number, a mask with a bit for each, the name's token and its code. */
 const ENTRY_BYTES = 32;
 const MAX_LENGTH: usize = 16;
 const ENTRIES = 32;
@@ -31,6 +32,10 @@ export function nameIn(entry: usize): i32 {
   return load<i32>(entry, 24);
 }
 
+export function codeIn(entry: usize): i32 {
+  return load<i32>(entry, 28);
+}
+
 /** The bytes from `start` to `stop` must hold no line end, and must mean the same whatever follows them. */
 export function keepName(entry: usize, start: usize, stop: usize, name: i32): void {
   if (stop - start > MAX_LENGTH) return;
@@ -38,4 +43,5 @@ export function keepName(entry: usize, start: usize, stop: usize, name: i32): vo
   store<usize>(entry, stop - start, 16);
   store<i32>(entry, (1 << ((stop - start) as i32)) - 1, 20);
   store<i32>(entry, name, 24);
+  store<i32>(entry, codeOf(name), 28);
 }

@@ -14,12 +14,21 @@ const NOT_AN_ESCAPE: u32 = 0x110000;
 export function plainTextEnd(start: usize): usize {
   let at = start;
   while (true) {
-    const bytes = v128.load(at);
-    const marks = v128.or(isByte(bytes, QUOTE), isByte(bytes, BACKSLASH));
-    const found = i8x16.bitmask(v128.or(marks, i8x16.le_u(bytes, i8x16.splat(0x1f))));
+    const found = marksAt(at);
     if (found !== 0) return at + ctz<i32>(found);
     at += 16;
   }
+}
+
+/** As far as `plainTextEnd` would go, but no further than 16 bytes. */
+export function plainLengthUpTo16(start: usize): usize {
+  return ctz<i32>(marksAt(start) | (1 << 16));
+}
+
+function marksAt(at: usize): i32 {
+  const bytes = v128.load(at);
+  const marks = v128.or(isByte(bytes, QUOTE), isByte(bytes, BACKSLASH));
+  return i8x16.bitmask(v128.or(marks, i8x16.le_u(bytes, i8x16.splat(0x1f))));
 }
 
 export function isByte(bytes: v128, byte: i32): v128 {

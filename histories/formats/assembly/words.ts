@@ -42,6 +42,15 @@ export function isSmallInteger(at: usize, count: usize): bool {
   return (i32(count - 1 < 7) & (i32(count === 1) | i32(load<u8>(at) !== ZERO))) !== 0;
 }
 
+export function hasNeedlessZero(at: usize, count: usize): bool {
+  return (i32(count > 1) & i32(load<u8>(at) === ZERO)) !== 0;
+}
+
+/** Whether these digits fit a `u64`, and have no needless zero. */
+export function isTime(start: usize, stop: usize): bool {
+  return stop - start - 1 < MAX_DIGITS && load<u8>(start) !== ZERO;
+}
+
 /**
  * Puts on the tape the small integers from `start` on, for as long as each is followed by `separator` and no more, and
  * returns where the next item starts. The separators of 32 bytes are found at once, so no number waits for the one before.
@@ -78,7 +87,7 @@ export function scanTime(start: usize): usize {
   const stop = digitsEnd(start);
   const follower = load<u8>(stop);
   const ends = follower === 0x2c || follower === 0x7d || follower === 0x20;
-  if (!ends || stop === start || stop - start > MAX_DIGITS || load<u8>(start) === ZERO) return 0;
+  if (!ends || !isTime(start, stop)) return 0;
   closeTime(integerOf(start, stop));
   return stop;
 }
@@ -98,7 +107,7 @@ export function addWord(start: usize, stop: usize): void {
   else addRareValue(start, stop);
 }
 
-function digitsEnd(start: usize): usize {
+export function digitsEnd(start: usize): usize {
   let at = start;
   let count: usize;
   do {
@@ -108,7 +117,7 @@ function digitsEnd(start: usize): usize {
   return at;
 }
 
-function integerOf(start: usize, stop: usize): u64 {
+export function integerOf(start: usize, stop: usize): u64 {
   const first = ((stop - start - 1) & 7) + 1;
   let value = valueOfDigits(start, first) as u64;
   for (let at = start + first; at < stop; at += 8) value = value * 100000000 + valueOfDigits(at, 8);
