@@ -30,9 +30,9 @@ export interface PoolSettings {
 /** A thread has its next tasks at hand while the caller is busy with one of its own. */
 const FOR_CHECKS: PoolSettings = { entry: "workers/worker", tasksPerThread: 3, queuedPerThread: 16 };
 
-/** A thread that runs already, and would be idle. It takes its share of some kinds of task, which may spare starting another. */
+/** A thread that runs already, and would be idle. It takes its share of some tasks, which may spare starting another. */
 export interface Volunteer<Api extends Methods<Api>> {
-  readonly tasks: readonly (keyof Api)[];
+  takes(task: Task<Api>): boolean;
   readonly caller: Caller<Api>;
 }
 
@@ -56,7 +56,7 @@ export class Pool<Api extends Methods<Api> = Tasks> {
   /** A thread that dies is replaced, and its tasks reject with Node's own error. */
   async call<Name extends keyof Api>(name: Name, argument: ArgumentOf<Api, Name>): Promise<ResultOf<Api, Name>> {
     const isVolunteered =
-      Boolean(this.volunteer?.tasks.includes(name)) && this.volunteered * this.threads <= this.unfinished;
+      Boolean(this.volunteer?.takes({ name, argument })) && this.volunteered * this.threads <= this.unfinished;
     this.unfinished++;
     this.volunteered += Number(isVolunteered);
     try {

@@ -9,13 +9,16 @@ import { pairOperations } from "../histories/operations.ts";
 import { Values } from "../histories/values.ts";
 import { readChunk } from "./chunk.ts";
 
-interface ShardTask extends Pick<CheckInput, "history" | "options"> {
+export interface ShardTask extends Pick<CheckInput, "history" | "options"> {
   /** A name in the registry, or a user's module. That is code to run, so it must never be taken from a queue. */
   readonly model: string | { readonly url: string };
   /** Without these, the history has just the shard's events. */
   readonly operations?: CheckInput["operations"];
   readonly keys?: Keys;
 }
+
+/** Parsed and remembered whole, these take about a hundred megabytes, besides a few times the length of their values. */
+const MAX_SMALL_SHARD_OPERATIONS = 100_000;
 
 export const TASKS = {
   readChunk,
@@ -37,6 +40,12 @@ export const TASKS = {
 };
 
 export type Tasks = typeof TASKS;
+
+/** Whether the memory that its check takes is known to be modest. That of a user's model is not. */
+export function isSmallShard({ model, keys }: ShardTask): boolean {
+  if (typeof model !== "string" || !keys) return false;
+  return keys.starts.at(-1)! - keys.starts[0]! + keys.shared.length <= MAX_SMALL_SHARD_OPERATIONS;
+}
 
 async function opened({ model, history, options, operations }: ShardTask) {
   const entry =

@@ -21,8 +21,13 @@ const FLAGS = [
 
 /** For a check of a second or two. */
 export const SHORT_CHECK: Tuning = {
-  // Peeling compiles each loop twice, and a short check runs most of its loops once.
-  flags: [...FLAGS, "--no-turbo-loop-peeling"],
+  flags: [
+    ...FLAGS,
+    // Peeling compiles each loop twice, and a short check runs most of its loops once.
+    "--no-turbo-loop-peeling",
+    // Checking and compiling keep the cores busy, so a scavenge would only wait for its helpers.
+    "--no-parallel-scavenge",
+  ],
   // Half the default. Where keys are searched one by one, a larger one is no faster.
   limits: { maxYoungGenerationSizeMb: 24 },
 };

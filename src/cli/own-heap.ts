@@ -38,13 +38,13 @@ export async function inOwnHeap<Name extends keyof Work>(
   const { MessageChannel, Worker } = await import("node:worker_threads");
   const { filename, execArgv } = threadEntry("src/cli/work-thread");
   // This thread has nothing else to do, and the tasks that it gets cannot fill an ample heap.
-  const reading = tuning && new MessageChannel();
-  if (reading) answerCalls(reading.port1, TASKS);
+  const help = tuning && new MessageChannel();
+  if (help) answerCalls(help.port1, TASKS);
   const thread = new Worker(new URL(filename), {
     execArgv,
     resourceLimits: tuning?.limits,
-    workerData: reading?.port2,
-    transferList: reading ? [reading.port2] : [],
+    workerData: help && { port: help.port2, fits: bytes <= FITTING_BYTES },
+    transferList: help ? [help.port2] : [],
   });
   thread.once("online", tune);
   const gone = once(thread, "exit").then(

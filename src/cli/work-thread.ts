@@ -3,14 +3,16 @@
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { answerCalls, Caller } from "../../workers/calls.ts";
 import type { Volunteer } from "../../workers/pool.ts";
-import type { Tasks } from "../../workers/tasks.ts";
+import { isSmallShard, type ShardTask, type Tasks } from "../../workers/tasks.ts";
 import { WORK } from "./work.ts";
 
-/** The main thread, if that reads chunks and counts coverage. It outlives this one. */
-const reader: MessagePort | undefined = workerData;
-const volunteer: Volunteer<Tasks> | undefined = reader && {
-  tasks: ["readChunk", "countTotals"],
-  caller: new Caller(reader, new Promise(() => {})),
+/** The main thread, if that helps. It outlives this one. */
+const help: { port: MessagePort; fits: boolean } | undefined = workerData;
+const volunteer: Volunteer<Tasks> | undefined = help && {
+  // Running out of memory there would abort the process.
+  takes: ({ name, argument }) =>
+    name === "checkShard" ? help.fits && isSmallShard(argument as ShardTask) : name !== "checkWhole",
+  caller: new Caller(help.port, new Promise(() => {})),
 };
 
 /** The thread is ended once it has answered, so what a user's model printed must have left it by then. */

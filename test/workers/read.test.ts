@@ -15,7 +15,7 @@ import { eventsOf, write } from "../histories/reading.ts";
 
 const { port1, port2 } = new MessageChannel();
 answerCalls(port1, { readChunk });
-const volunteer = { tasks: ["readChunk"], caller: new Caller(port2, new Promise(() => {})) };
+const volunteer = { takes: () => true, caller: new Caller(port2, new Promise(() => {})) };
 const pools = [new Pool(0), new Pool(1), new Pool(1, undefined, volunteer), new Pool(3, undefined, volunteer)];
 afterAll(() => Promise.all([port1.close(), ...pools.map((pool) => pool.close())]));
 

@@ -29,6 +29,7 @@ import { describeViolation, Firsts, onKey } from "./explain.ts";
 import { budgetFor, checkKey, findOrder } from "./key-check.ts";
 import type { Undecided } from "./key-search.ts";
 import { checkSessions } from "./sessions.ts";
+import { explainsWithShortMemory } from "./short-memory.ts";
 
 export interface LinearizableChecker<State = unknown, Op = unknown> extends Checker {
   readonly specFor: SpecFor<State, Op>;
@@ -134,6 +135,8 @@ function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: K
   input.progress("searching for a legal order");
   findings.keys += keys.keyAt.length;
   const firsts = new Firsts();
+  // A model that can decide has quicker ways, and a first try counts no steps against a user's limit.
+  const mayBeEasy = !model.decide && input.options.maxSteps === undefined;
   for (const { key, history, budget } of historiesOf(model, input, keys)) {
     try {
       const whole = history.prefix(input.history.length);
@@ -152,6 +155,7 @@ function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: K
           });
         continue;
       }
+      if (mayBeEasy && explainsWithShortMemory(model, history.prefix(history.limit))) continue;
       const outcome = checkKey(model, history, budget);
       if (outcome.verdict === "valid") continue;
       history.parseAll();

@@ -52,15 +52,13 @@ import {
 } from "./layer.ts";
 import { cutAfter, HIDDEN, type Trail } from "./trail.ts";
 import { CERTAIN, NOTHING_SPENT, type Spent, spend } from "./uncertain.ts";
-import { Window } from "./window.ts";
+import { Window, type WindowSettings } from "./window.ts";
 
-export interface SearchSettings {
+export interface SearchSettings extends WindowSettings {
   /** Keeps the whole trail, which takes memory for every operation. */
   readonly tracing?: boolean;
   /** Up to this event, every choice is tried before moving on, so nothing is forgotten. */
   readonly thoroughUntil?: number;
-  /** Operations that began before this event may have taken effect before the search begins. */
-  readonly optionalBefore?: number;
   /** Uncertain operations with a `stateAfter` may happen many times. That allows more orders, with fewer nodes. */
   readonly repeating?: boolean;
 }
@@ -84,7 +82,7 @@ const TRAIL_MOVES = 128;
 /** Where uncertain operations are alike and their groups this few, trying them in turn is quick and wastes none. */
 const FEW_GROUPS = 64;
 /** A search takes a guide once it has been stuck for this long, and from then on consults it much sooner. */
-const FIRST_STALL_STEPS = 4000;
+export const FIRST_STALL_STEPS = 4000;
 const GUIDED_STALL_STEPS = 30;
 
 // A node's stages. Stage `UNCERTAIN + n` tries the uncertain operations from the 2^n-th latest on.
@@ -125,7 +123,7 @@ export class Search<State, Op> {
     this.repeating = settings.repeating ?? false;
     this.thoroughUntil = settings.thoroughUntil ?? -1;
     const first = newNode<State, Op>(machine.initial, undefined, NOTHING_SPENT, -1, true, undefined, 0);
-    this.window = new Window(machine, source, settings.optionalBefore ?? -1, first);
+    this.window = new Window(machine, source, first, settings);
     this.defer(this.front, first, FRESH, 0);
   }
 
@@ -216,7 +214,7 @@ export class Search<State, Op> {
     for (let from = this.nodeToRepair(); from; from = this.nodeToRepair()) {
       const { steps, nodes } = graft(this.machine, this.window, from, REACHES[this.repairs++] ?? REACHES[0]!);
       this.steps += steps;
-      this.repairAt = this.steps + steps * Math.max(0.5, this.repairs / EVEN_REPAIRS);
+      this.repairAt = this.steps + Math.ceil(steps * Math.max(0.5, this.repairs / EVEN_REPAIRS));
       const [layer, node] = nodes.filter(([layer, node]) => this.add(layer, node)).at(-1) ?? [];
       if (layer !== front) continue;
       this.dive(front, node!);

@@ -14,6 +14,13 @@ const ROOMY_NODES = 50_000;
 /** To V8 it is the same kind of array as those that `withEntry` makes. A second kind would recompile the search. */
 const NONE_OPEN: readonly never[] = new Array<never>(1).fill(null as never).slice(1);
 
+export interface WindowSettings {
+  /** Operations that began before this event may have taken effect before the search begins. */
+  readonly optionalBefore?: number;
+  /** How many completions it remembers. */
+  readonly maxLayers?: number;
+}
+
 export class Window<State, Op> {
   /** The furthest layer that any order has reached. */
   front: Layer<State, Op>;
@@ -27,6 +34,7 @@ export class Window<State, Op> {
   private readonly machine: Machine<State, Op>;
   private readonly source: CallSource<Op>;
   private readonly optionalBefore: number;
+  private readonly maxLayers: number;
   /** The depth at which the latest uncertain operation will have become old. */
   private recentUntil = 0;
   private oldest: Layer<State, Op>;
@@ -34,7 +42,13 @@ export class Window<State, Op> {
   /** The operation at the front's `taken`, if it has been parsed. */
   private peeked: Call<Op> | undefined = undefined;
 
-  constructor(machine: Machine<State, Op>, source: CallSource<Op>, optionalBefore: number, first: Node<State, Op>) {
+  constructor(
+    machine: Machine<State, Op>,
+    source: CallSource<Op>,
+    first: Node<State, Op>,
+    { optionalBefore = -1, maxLayers = WINDOW_LAYERS }: WindowSettings,
+  ) {
+    this.maxLayers = maxLayers;
     this.machine = machine;
     this.source = source;
     this.optionalBefore = optionalBefore;
@@ -140,7 +154,7 @@ export class Window<State, Op> {
   private forgetOldLayers(): void {
     for (let layer = this.oldest; layer.next && layer.next !== this.front; layer = this.oldest) {
       const crowded = this.nodeCount > ROOMY_NODES && layer.due === NEVER;
-      if (this.front.depth - layer.depth <= WINDOW_LAYERS && !crowded) return;
+      if (this.front.depth - layer.depth <= this.maxLayers && !crowded) return;
       this.dropOldest();
       if (this.pins.length > 0) this.pin(layer);
     }
