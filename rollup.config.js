@@ -94,7 +94,7 @@ export default defineConfig([
       entryFileNames: "[name].cjs",
       chunkFileNames: "[name]-[hash].cjs",
       generatedCode: { preset: "es2015", symbols: false },
-      manualChunks: CHUNKS,
+      manualChunks: { start: ["src/cli/heap-plan.ts"], ...CHUNKS },
     },
   },
 ]);

@@ -24,9 +24,6 @@ import { MODELS, modelNamed } from "./registry.ts";
 /** Reads a history from its start, and gives the events that `take` has not taken. It may be called again. */
 export type Reading = (take?: Taker) => Promise<History>;
 
-/** Held whole, a file of this size takes about as much memory as a stream does. */
-export const FITTING_BYTES = 256 << 20;
-
 /** Multiples of a short history. Their difference allows for a first part that is unlike the rest. */
 const SEEMS_LONG = 1.5;
 const SURELY_LONG = 1.25;

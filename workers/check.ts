@@ -2,7 +2,7 @@
 
 import { statSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { FITTING_BYTES, prepareCheck, type Reading, streamOrHold, validateOptions } from "../checkers/check.ts";
+import { prepareCheck, type Reading, streamOrHold, validateOptions } from "../checkers/check.ts";
 import { buildReport } from "../checkers/engine/check.ts";
 import type { Keys } from "../checkers/engine/keys.ts";
 import type { Report } from "../checkers/engine/report.ts";
@@ -16,6 +16,7 @@ import { Spool } from "../histories/io/spool.ts";
 import type { LocalModel } from "./custom-model.ts";
 import type { Pool } from "./pool.ts";
 import { readHistory, readLocated } from "./read.ts";
+import { FITTING_BYTES } from "./tuning.ts";
 
 /** Told the stage of a check and, where it is known, the share of that stage that is done. */
 export type Progress = (stage: string, share?: number) => void;

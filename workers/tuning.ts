@@ -5,6 +5,9 @@ import type { ResourceLimits } from "node:worker_threads";
 /** In a smaller heap, a large young generation can overrun the old in one scavenge, and V8 then aborts. */
 export const AMPLE_HEAP_BYTES = 2 ** 31;
 
+/** Held whole, a file of this size takes about as much memory as a stream does. */
+export const FITTING_BYTES = 256 << 20;
+
 export interface Tuning {
   /** A thread that starts after they are set takes twice as long, since it cannot use Node's cache of its own code. */
   readonly flags: readonly string[];

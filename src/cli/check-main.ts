@@ -1,6 +1,12 @@
 /** The command with no other subcommand than `check`. */
 
-import { addCheckCommand } from "./check-command.ts";
-import { runProgram } from "./program.ts";
+import { startThreadEarly } from "./heap-plan.ts";
 
-export const runCommand = (): Promise<void> => runProgram(addCheckCommand);
+export async function runCommand(): Promise<void> {
+  startThreadEarly(process.argv.slice(3));
+  const [{ runProgram }, { addCheckCommand }] = await Promise.all([
+    import("./program.ts"),
+    import("./check-command.ts"),
+  ]);
+  await runProgram(addCheckCommand);
+}

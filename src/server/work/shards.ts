@@ -1,6 +1,6 @@
 /** Splits a sealed run for an executor's workers, and joins what they find. Both steps read the run, and split it alike. */
 
-import { FITTING_BYTES, prepareCheck } from "../../../checkers/check.ts";
+import { prepareCheck } from "../../../checkers/check.ts";
 import { buildReport } from "../../../checkers/engine/check.ts";
 import type { Report } from "../../../checkers/engine/report.ts";
 import { MIN_SHARDED_OPERATIONS, onlyEvents, positionsOf } from "../../../checkers/engine/shards.ts";
@@ -10,6 +10,7 @@ import { modelNamed } from "../../../checkers/registry.ts";
 import { AlibiError } from "../../../histories/errors.ts";
 import type { History } from "../../../histories/history.ts";
 import { packEvents } from "../../../workers/queue/tasks.ts";
+import { FITTING_BYTES } from "../../../workers/tuning.ts";
 import type { Extent } from "./feed.ts";
 
 export interface StoredSplit {
