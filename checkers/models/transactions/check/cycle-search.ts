@@ -7,9 +7,9 @@
  */
 
 import type { Anomalies } from "../../../engine/report.ts";
-import { type Components, findComponents } from "../../../graph/components.ts";
-import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
-import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { findComponents } from "../../../graph/components.ts";
+import { topologicalOrder } from "../../../graph/graph.ts";
+import { type Groups, groupBy } from "../../../graph/groups.ts";
 import { PathFinder } from "../../../graph/paths.ts";
 import {
   type AnomalyType,
@@ -24,29 +24,17 @@ import {
 } from "../spec/anomaly-types.ts";
 import { isAcyclic } from "./acyclic.ts";
 import { type Cycle, type CycleKind, kindOf, orderOf, shortened, withoutRepeats } from "./cycle.ts";
-import { type DependencyGraph, orderMask, PROCESS, RW, WR, WW } from "./dependency-graph.ts";
+import { onCycles, PATTERNS, type Stage, StageGraphs } from "./cycle-stages.ts";
+import { type DependencyGraph, orderMask, PROCESS, RW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
 import { describeCycle } from "./explain-cycles.ts";
-
-interface Stage {
-  readonly mask: number;
-  readonly split: boolean;
-  /** Every cycle of the kind has an edge like this, so searches start at one. */
-  readonly seed: number;
-}
-
-const STAGES: Record<CycleKind, Stage> = {
-  G0: { mask: WW, split: false, seed: WW },
-  G1c: { mask: WW | WR, split: false, seed: WR },
-  "G-single-item": { mask: WW | WR | RW, split: true, seed: RW },
-  "G-nonadjacent-item": { mask: WW | WR | RW, split: true, seed: RW },
-  "G2-item": { mask: WW | WR | RW, split: false, seed: RW },
-};
 
 /** How many cycles of an SCC are compared, to show a short one. */
 const CANDIDATES_PER_EXAMPLE = 64;
 /** Seeking G-single is quadratic at worst, so it stops after this many steps for each edge, and a million more. */
 const SINGLE_STEPS_PER_EDGE = 40;
+
+const FEW_ANOMALIES = 100;
 
 /** The cycles of one type. */
 interface Found extends AnomalyType {
@@ -72,10 +60,10 @@ export class CycleSearch {
     if (this.searched.has(typeName(mildest, mostOrder))) return;
     const cyclic = this.cyclicPart(mildest, mostOrder);
     const kinds = CYCLE_KINDS.slice(0, CYCLE_KINDS.indexOf(mildest) + 1);
+    const stages = cyclic && new StageGraphs(cyclic, mostOrder);
     for (const order of ORDERS.slice(0, mostOrder + 1)) {
-      const graphs = cyclic && new StageGraphs(cyclic, order);
       for (const kind of kinds) {
-        if (graphs && !this.searched.has(typeName(kind, order))) this.searchStage(graphs, kind, order);
+        if (stages && !this.searched.has(typeName(kind, order))) this.searchStage(stages, kind, order);
         this.searched.add(typeName(kind, order));
       }
     }
@@ -83,42 +71,36 @@ export class CycleSearch {
 
   /** The part of the graph that is on cycles, if any is. Nearly always it is a small part. */
   private cyclicPart(mildest: CycleKind, order: Order): DependencyGraph | undefined {
-    const { mask, split } = STAGES[mildest];
+    const { mask, split } = PATTERNS[mildest];
     const { txns, versions } = this.evidence;
     // Lists need the edges of real time only to show a cycle. Registers need them anyway, to order their writes.
     const known = this.evidence.graphWith(versions.lists && order === REAL_TIME_ORDER ? DATA_ORDER : order);
-    if (!split && isAcyclic(txns, known, mask | orderMask(order))) return undefined;
+    // One anomaly seldom comes alone, and then asking first only costs time.
+    if (!split && this.anomalies.total < FEW_ANOMALIES && isAcyclic(txns, known, mask | orderMask(order)))
+      return undefined;
     const whole = this.evidence.graphWith(order);
     const graph = whole.select(mask | orderMask(order), split);
     if (split && topologicalOrder(graph)) return undefined;
-    const { sccOf } = findComponents(graph, whole.txnCount - 1);
-    const kept = new Uint8Array(whole.vertexCount);
-    for (let vertex = 0; vertex < sccOf.length; vertex++) if (sccOf[vertex]! >= 0) kept[whole.unsplit(vertex)] = 1;
+    const kept = onCycles(whole, findComponents(graph, whole.txnCount - 1));
     // Real time includes session order, so the lesser orders' cycles are all within these SCCs.
     if (order === REAL_TIME_ORDER) this.evidence.graphWith(SESSION_ORDER);
     return whole.part(kept, mask | orderMask(order) | PROCESS);
   }
 
-  private searchStage(graphs: StageGraphs, kind: CycleKind, order: Order): void {
-    const { part } = graphs;
-    const { graph, components } = graphs.of(kind);
-    const { sccOf, sccCount } = components;
+  private searchStage(stages: StageGraphs, kind: CycleKind, order: Order): void {
+    const stage = stages.of(kind, order);
+    const { sccOf, sccCount } = stage.components;
     if (sccCount === 0) return;
-    const explained = new Uint8Array(sccCount);
-    const isOnGraver = this.txnsOnCasesOf({ base: kind, order });
-    for (let vertex = 0; vertex < part.txnCount; vertex++) {
-      if (sccOf[vertex]! >= 0 && isOnGraver[part.txnOf(vertex)]) explained[sccOf[vertex]!] = 1;
-    }
-
+    const explained = sccsWith(stage, this.txnsOnCasesOf({ base: kind, order }));
+    const seeker = new CycleSeeker(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
     const sccs = groupBy(sccOf, sccCount);
-    const finder = new PathFinder(graph);
-    const maxSteps = kind === "G-single-item" ? SINGLE_STEPS_PER_EDGE * graph.targets.length + 1e6 : Infinity;
-    for (let scc = 0; scc < sccCount; scc++) {
+    const name = typeName(kind, order);
+    for (let scc = 0, hasExample = false; scc < sccCount; scc++) {
       if (explained[scc]) continue;
-      const wanted = this.anomalies.count(typeName(kind, order)) === 0 ? CANDIDATES_PER_EXAMPLE : 1;
-      const labels = shortCycle(graphs, kind, finder, membersOf(sccs, scc), wanted, maxSteps);
-      if (labels) this.report(shortened(this.evidence.txns, withoutRepeats(part.dependenciesOn(labels))), kind);
-      else if (finder.steps > maxSteps) this.inconclusive = true;
+      hasExample ||= this.anomalies.count(name) > 0;
+      const labels = seeker.shortCycle(sccs, scc, hasExample ? 1 : CANDIDATES_PER_EXAMPLE);
+      if (labels) this.report(shortened(this.evidence.txns, withoutRepeats(stage.part.dependenciesOn(labels))), kind);
+      else if (seeker.isSpent) this.inconclusive = true;
     }
   }
 
@@ -140,63 +122,67 @@ export class CycleSearch {
   }
 }
 
-/** The graphs of one order's stages, each built once. */
-class StageGraphs {
-  readonly part: DependencyGraph;
-  private readonly order: Order;
-  private readonly built = new Map<string, { graph: Graph; components: Components }>();
-
-  constructor(part: DependencyGraph, order: Order) {
-    this.part = part;
-    this.order = order;
+/** By SCC, whether it has the commit of a transaction that is marked. */
+function sccsWith({ part, components: { sccOf, sccCount } }: Stage, marks: Uint8Array): Uint8Array {
+  const has = new Uint8Array(sccCount);
+  for (let vertex = 0; vertex < part.txnCount; vertex++) {
+    if (marks[part.txnOf(vertex)] && sccOf[vertex]! >= 0) has[sccOf[vertex]!] = 1;
   }
-
-  of(kind: CycleKind): { graph: Graph; components: Components } {
-    const { mask, split } = STAGES[kind];
-    let entry = this.built.get(`${mask} ${split}`);
-    if (!entry) {
-      const graph = this.part.select(mask | orderMask(this.order), split);
-      entry = { graph, components: findComponents(graph, this.part.txnCount - 1) };
-      this.built.set(`${mask} ${split}`, entry);
-    }
-    return entry;
-  }
+  return has;
 }
 
-/** The labels of the shortest among the first `wanted` cycles through the SCC's seed edges. */
-function shortCycle(
-  graphs: StageGraphs,
-  kind: CycleKind,
-  finder: PathFinder,
-  vertices: Int32Array,
-  wanted: number,
-  maxSteps: number,
-): number[] | undefined {
-  const { part } = graphs;
-  const { graph, components } = graphs.of(kind);
-  const { sccOf } = components;
-  const scc = sccOf[vertices[0]!]!;
-  // Without rw edges, a path can only lead to lower components of this graph, which keeps a G-single search local.
-  const depth = kind === "G-single-item" ? graphs.of("G1c").components.of : undefined;
-  let best: number[] | undefined;
-  let tried = 0;
-  for (const vertex of vertices) {
-    const txn = part.unsplit(vertex);
-    if (txn >= part.txnCount) continue;
-    const allows = (edge: number, target: number): boolean => {
-      if (sccOf[target] !== scc) return false;
-      if (!depth || edge < 0) return true;
-      if (part.kind[edge]! & RW && part.from[edge]! < part.txnCount) return false;
-      return depth[part.unsplit(target)]! >= depth[txn]!;
-    };
-    for (let slot = graph.starts[vertex]!; slot < graph.starts[vertex + 1]!; slot++) {
-      const seed = graph.labels[slot]!;
-      if (seed < 0 || !(part.kind[seed]! & STAGES[kind].seed) || sccOf[graph.targets[slot]!] !== scc) continue;
-      if (finder.steps > maxSteps) return best;
-      const path = finder.find(graph.targets[slot]!, (at) => at === vertex, allows, best ? best.length - 2 : Infinity);
-      if (path) best = [seed, ...path];
-      if (best && (++tried === wanted || best.length === 2)) return best;
-    }
+class CycleSeeker {
+  private readonly stage: Stage;
+  private readonly seed: number;
+  private readonly finder: PathFinder;
+  private readonly maxSteps: number;
+  private readonly depth: Int32Array | undefined;
+  /** Where the cycle that is sought starts and ends. */
+  private start = 0;
+
+  /** With `depth`, a cycle may have no rw edge but its first. */
+  constructor(stage: Stage, kind: CycleKind, depth: Int32Array | undefined) {
+    this.stage = stage;
+    this.seed = PATTERNS[kind].seed;
+    this.finder = new PathFinder(stage.graph);
+    this.maxSteps = depth ? SINGLE_STEPS_PER_EDGE * stage.graph.targets.length + 1e6 : Infinity;
+    this.depth = depth;
   }
-  return best;
+
+  get isSpent(): boolean {
+    return this.finder.steps > this.maxSteps;
+  }
+
+  /** The labels of the shortest among the first `wanted` cycles through the SCC's seed edges. */
+  shortCycle({ starts, members }: Groups, scc: number, wanted: number): number[] | undefined {
+    const { part, graph, components } = this.stage;
+    let best: number[] | undefined;
+    let tried = 0;
+    for (let at = starts[scc]!; at < starts[scc + 1]!; at++) {
+      const vertex = members[at]!;
+      if (part.unsplit(vertex) >= part.txnCount) continue;
+      this.start = vertex;
+      for (let slot = graph.starts[vertex]!; slot < graph.starts[vertex + 1]!; slot++) {
+        const seed = graph.labels[slot]!;
+        const target = graph.targets[slot]!;
+        if (seed < 0 || !(part.kind[seed]! & this.seed) || components.sccOf[target] !== scc) continue;
+        if (this.isSpent) return best;
+        const path = this.finder.find(target, this.isStart, this.allows, best ? best.length - 2 : Infinity);
+        if (path) best = [seed, ...path];
+        if (best && (++tried === wanted || best.length === 2)) return best;
+      }
+    }
+    return best;
+  }
+
+  private readonly isStart = (vertex: number): boolean => vertex === this.start;
+
+  private readonly allows = (edge: number, target: number): boolean => {
+    const { depth, start } = this;
+    const { part, components } = this.stage;
+    if (components.sccOf[target] !== components.sccOf[start]) return false;
+    if (!depth || edge < 0) return true;
+    if (part.kind[edge]! & RW && part.from[edge]! < part.txnCount) return false;
+    return depth[part.unsplit(target)]! >= depth[part.unsplit(start)]!;
+  };
 }

@@ -104,33 +104,17 @@ export class DependencyGraph {
    * among those that lead `toCommit` too.
    */
   select(mask: number, split = false, toCommit = RW): Graph {
-    const { from, to, kind, edgeCount, txnCount } = this;
-    const begins = split ? txnCount : 0;
-    const shift = this.vertexCount;
-    const vertexCount = shift + begins;
+    const begins = split ? this.txnCount : 0;
+    const vertexCount = this.vertexCount + begins;
     // Shifted by one, so that filling the slots leaves the starts in place.
-    const starts = new Int32Array(vertexCount + 2);
-    starts.fill(1, shift + 2);
-    for (let edge = 0; edge < edgeCount; edge++) {
-      if (kind[edge]! & ~mask) continue;
-      starts[from[edge]! + (kind[edge]! & RW && from[edge]! < begins ? shift : 0) + 2]!++;
-    }
+    const starts = new Int32Array(vertexCount + 2).fill(1, this.vertexCount + 2);
+    this.countEdges(starts, mask, begins);
     accumulate(starts);
     const targets = new Int32Array(starts[vertexCount + 1]!);
-    const labels = new Int32Array(targets.length);
-    for (let txn = 0; txn < begins; txn++) {
-      const slot = starts[shift + txn + 1]!++;
-      targets[slot] = txn;
-      labels[slot] = WITHIN;
-    }
-    for (let edge = 0; edge < edgeCount; edge++) {
-      if (kind[edge]! & ~mask) continue;
-      const isRw = kind[edge]! & RW;
-      const slot = starts[from[edge]! + (isRw && from[edge]! < begins ? shift : 0) + 1]!++;
-      targets[slot] = to[edge]! + (!(kind[edge]! & toCommit) && to[edge]! < begins ? shift : 0);
-      labels[slot] = edge;
-    }
-    return { vertexCount, starts, targets, labels };
+    const graph = { vertexCount, starts, targets, labels: new Int32Array(targets.length) };
+    this.placeBegins(graph, begins);
+    this.placeEdges(graph, mask, begins, toCommit);
+    return graph;
   }
 
   /** The kept vertices, in the same order, with the edges among them whose kinds are within `mask`. */
@@ -166,6 +150,36 @@ export class DependencyGraph {
       first = -1;
     }
     return dependencies;
+  }
+
+  // V8 compiles a long loop while it runs, and then again for each loop that follows in its function. So each has its own.
+
+  private countEdges(starts: Int32Array, mask: number, begins: number): void {
+    const { from, kind, edgeCount, vertexCount } = this;
+    for (let edge = 0; edge < edgeCount; edge++) {
+      const leavesBegin = Number((kind[edge]! & RW) !== 0) & Number(from[edge]! < begins);
+      starts[from[edge]! + leavesBegin * vertexCount + 2]! += Number((kind[edge]! & ~mask) === 0);
+    }
+  }
+
+  private placeBegins({ starts, targets, labels }: Graph, begins: number): void {
+    for (let txn = 0; txn < begins; txn++) {
+      const slot = starts[this.vertexCount + txn + 1]!++;
+      targets[slot] = txn;
+      labels[slot] = WITHIN;
+    }
+  }
+
+  private placeEdges({ starts, targets, labels }: Graph, mask: number, begins: number, toCommit: number): void {
+    const { from, to, kind, edgeCount, vertexCount } = this;
+    for (let edge = 0; edge < edgeCount; edge++) {
+      if (kind[edge]! & ~mask) continue;
+      const leavesBegin = Number((kind[edge]! & RW) !== 0) & Number(from[edge]! < begins);
+      const entersBegin = Number((kind[edge]! & toCommit) === 0) & Number(to[edge]! < begins);
+      const slot = starts[from[edge]! + leavesBegin * vertexCount + 1]!++;
+      targets[slot] = to[edge]! + entersBegin * vertexCount;
+      labels[slot] = edge;
+    }
   }
 
   private grow(): void {
