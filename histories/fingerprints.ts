@@ -45,6 +45,13 @@ export function chained(first: number, second: number): number {
   return joined(low, stir(high + second, HIGH) ^ (second / 2 ** 32));
 }
 
+/** Adds an item, by its fingerprint, to that of a list. That is the two words at `at`, which are zeros for an empty one. */
+export function extendList(lists: Int32Array, at: number, item: number): void {
+  const low = stir((lists[at]! + 0x27d4eb2f) ^ item, LOW);
+  lists[at] = low;
+  lists[at + 1] = stir((lists[at + 1]! + low) ^ (item < 0 ? item / 2 ** 32 - 1 : 0), HIGH);
+}
+
 function joined(low: number, high: number): number {
   const upper = stir(high + stir(low, LOW), HIGH);
   return -1 - (stir(low ^ upper, LOW) >>> 0) - (upper >>> 12) * 2 ** 32;

@@ -16,7 +16,9 @@ export interface WindowSizes {
 export const WINDOW_SIZES: WindowSizes = { short: 1 << 19, batch: 1 << 15, margin: 1 << 11 };
 
 /** An event counts once, and once more for each 64 parts of its value. That is the same in every format. */
-export function weightOf({ tape, valueAt }: History, event: number): number {
+export function weightOf({ tape, valueAt, fieldsAt }: History, event: number): number {
+  // Nearly all are short, and then the tape need not be fetched.
+  if (fieldsAt[event + 1]! - fieldsAt[event]! < 64) return 1;
   const at = valueAt[event]!;
   return 1 + ((after(tape, at) - at) >> 6);
 }
