@@ -16,7 +16,7 @@ import type { Report } from "./engine/report.ts";
 import { validateServiceLevels } from "./engine/service-levels.ts";
 import { ShapeFinder, withShape } from "./engine/shape.ts";
 import type { Opening, Stream } from "./engine/stream.ts";
-import { WINDOW_SIZES, type WindowSizes, weightBoundOf, weightOf } from "./engine/window-sizes.ts";
+import { stretchOf, WINDOW_SIZES, type WindowSizes, weightBoundOf } from "./engine/window-sizes.ts";
 import type { Model } from "./models/model.ts";
 import { type CheckOptions, MODEL_OPTIONS, validateOptionTypes } from "./options.ts";
 import { MODELS, modelNamed } from "./registry.ts";
@@ -85,7 +85,8 @@ async function streamIfLong(
       if (stream.needsWhole && isInDoubt()) throw MISJUDGED;
     } else if (weight <= short) {
       if (share === 1 && weightBoundOf(events) <= short) return false;
-      while (weight <= short && weighed < events.length) weight += weightOf(events, weighed++);
+      const stretch = stretchOf(events, weighed, short + 1 - weight);
+      [weighed, weight] = [stretch.end, weight + stretch.weight];
       if (weight <= short && weight <= Math.max(margin, share * SEEMS_LONG * short)) return false;
       const start = historyWith(events, { length: weighed });
       stream = await streamFor(start, options, { own, sizes, fits });

@@ -22,7 +22,7 @@ import type { Report } from "./report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "./service-level-options.ts";
 import { ShapeFinder, withShape } from "./shape.ts";
 import { Tally } from "./tally.ts";
-import { type WindowSizes, weightOf } from "./window-sizes.ts";
+import { stretchOf, type WindowSizes } from "./window-sizes.ts";
 
 /** A model's part of a pass. */
 export interface Watcher {
@@ -119,8 +119,9 @@ export class Stream {
       const mayTrim = !hasGap && events.paired === events.added && this.tally.operations > SAMPLED_OPERATIONS;
       if (mayTrim) this.watcher?.trim(events);
       const batch = opening.isLive ? Infinity : opening.sizes.batch * (this.watcher?.batches ?? 1);
-      let weight = 0;
-      while (to < chunk.length && this.filled + weight < batch) weight += weightOf(chunk, to++);
+      const stretch = stretchOf(chunk, from, batch - this.filled);
+      const { weight } = stretch;
+      to = stretch.end;
       events.add(chunk, from, to, weight, opening.isLive);
       this.filled += weight;
       this.weight += weight;

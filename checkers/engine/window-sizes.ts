@@ -23,6 +23,14 @@ export function weightOf({ tape, valueAt, fieldsAt }: History, event: number): n
   return 1 + ((after(tape, at) - at) >> 6);
 }
 
+/** The fewest events from `first` on that weigh this much, or else all: where they end, and what they weigh. */
+export function stretchOf(history: History, first: number, wanted: number): { end: number; weight: number } {
+  let end = first;
+  let weight = 0;
+  while (end < history.length && weight < wanted) weight += weightOf(history, end++);
+  return { end, weight };
+}
+
 /** No less than the weight of all its events, and found at once. */
 export function weightBoundOf({ length, fieldsAt }: History): number {
   return length + ((fieldsAt[length]! + length) >> 6);

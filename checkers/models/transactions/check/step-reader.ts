@@ -52,6 +52,8 @@ const THREE_TOKENS = listToken(3);
 const KIND_BITS = (1 << 31) | 3;
 const LIST_KIND = listToken(0) & KIND_BITS;
 
+const RECENT_BITS = 9;
+
 const WRITE_NAME: Record<DataType, string> = { list: "append", register: "w" };
 const MODEL_NAME: Record<DataType, string> = { list: "list-append", register: "rw-register" };
 const SHAPES: Record<DataType, string> = {
@@ -77,6 +79,8 @@ export class StepReader {
   private readonly operations: Operations;
   private readonly dataType: DataType;
   private readonly keys = new IntMap();
+  /** Direct-mapped: the token of a scalar key, and its number. */
+  private readonly recentKeys = new Int32Array(2 << RECENT_BITS).fill(ABSENT);
   /** Numbers for the keys within independent objects. */
   private readonly scopedKeys = new Map<string, number>();
   /** The spellings last seen, which spare nearly every step a look at its name. */
@@ -96,53 +100,82 @@ export class StepReader {
     this.role = new Uint8Array(most);
   }
 
-  read(txn: number): void {
-    if (!this.readPlain(txn)) this.readAny(txn);
+  /** Reads the transactions from `first` up to `end`, and notes where the steps of each end. */
+  read(first: number, end: number, firstStep: Int32Array): void {
+    for (let txn = first; txn < end; txn++) {
+      txn = this.readPlain(txn, end, firstStep);
+      this.numberKeys(firstStep[txn]!);
+      if (txn === end) return;
+      this.readAny(txn);
+      firstStep[txn + 1] = this.length;
+    }
   }
 
   /**
-   * Nearly every step is asked as three scalars, and answered alike but for what it read. This takes a transaction of
-   * such steps, with no branch on whether one reads. It returns false for any other, and for every fault.
+   * Nearly every step is asked as three scalars, and answered alike but for what it read. This takes transactions of such
+   * steps, and returns the first that is of any other kind or has a fault. It has no branch on whether a step reads, and no
+   * call, after which V8 would check each array again. So it leaves in `key` where each key is on the tape.
    */
-  private readPlain(txn: number): boolean {
-    const { operations, readToken, writeToken, owner, key, valueAt, token, role } = this;
-    const { history } = this.values;
-    const { tape } = history;
-    const call = operations.call[txn]!;
-    if (history.f[call] !== this.txnToken) return false;
-    const isOk = operations.outcome[txn] === OK;
-    let asked = history.valueAt[call]!;
-    let answered = history.valueAt[resultOf(operations, txn)]!;
-    if (!isList(tape[asked]!) || !isList(tape[answered]!)) return false;
-    const askedEnd = ++asked + payloadOf(tape[asked - 1]!);
-    const answeredEnd = ++answered + payloadOf(tape[answered - 1]!);
+  private readPlain(first: number, end: number, firstStep: Int32Array): number {
+    const { txnToken, readToken, writeToken, owner, key, valueAt, token, role } = this;
+    const { call, completion, outcome } = this.operations;
+    const { tape, f, valueAt: eventValueAt } = this.values.history;
     const readsAnything = Number(this.dataType === "register");
-    const objectAt = history.keyAt[call]!;
     let step = this.length;
-    if (4 * (owner.length - step) < askedEnd - asked) return false;
-    for (; asked < askedEnd; asked += 4) {
-      if (answered + 3 >= answeredEnd || tape[asked] !== THREE_TOKENS) return false;
-      const name = tape[asked + 1]!;
-      const value = tape[answered + 3]!;
-      const isListed = Number((value & KIND_BITS) === LIST_KIND);
-      const isNull = Number(value === NULL);
-      const writes = Number(name === writeToken) & Number(value === tape[asked + 3]) & (1 - isNull);
-      const reads = Number(name === readToken) & (isListed | isNull | readsAnything);
-      const span = 3 + isListed * payloadOf(value);
-      if ((reads | writes) === 0 || tape[answered] !== listToken(span) || tape[answered + 1] !== name) return false;
-      if (tape[answered + 2] !== tape[asked + 2] || !isScalar(tape[asked + 2]!)) return false;
-      if (isOk || writes === 1) {
+    let txn = first;
+    transactions: for (; txn < end; txn++) {
+      const asking = call[txn]!;
+      const isOk = outcome[txn] === OK;
+      let asked = eventValueAt[asking]!;
+      let answered = eventValueAt[isOk ? completion[txn]! : asking]!;
+      if (f[asking] !== txnToken) break;
+      if ((tape[asked]! & KIND_BITS) !== LIST_KIND || (tape[answered]! & KIND_BITS) !== LIST_KIND) break;
+      const askedEnd = asked + 1 + payloadOf(tape[asked++]!);
+      const answeredEnd = answered + 1 + payloadOf(tape[answered++]!);
+      if (4 * (owner.length - step) < askedEnd - asked) break;
+      for (; asked < askedEnd; asked += 4) {
+        if (answered + 3 >= answeredEnd || tape[asked] !== THREE_TOKENS) break transactions;
+        const name = tape[asked + 1]!;
+        const keyToken = tape[asked + 2]!;
+        const value = tape[answered + 3]!;
+        const isListed = Number((value & KIND_BITS) === LIST_KIND);
+        const isNull = Number(value === NULL);
+        const writes = Number(name === writeToken) & Number(value === tape[asked + 3]) & (1 - isNull);
+        const reads = Number(name === readToken) & (isListed | isNull | readsAnything);
+        const span = 3 + isListed * payloadOf(value);
+        if ((reads | writes) === 0 || tape[answered] !== listToken(span) || tape[answered + 1] !== name)
+          break transactions;
+        if (tape[answered + 2] !== keyToken || !isScalar(keyToken)) break transactions;
         owner[step] = txn;
-        key[step] = this.keyNumber(asked + 2, objectAt);
+        key[step] = asked + 2;
         valueAt[step] = answered + 3;
         token[step] = value;
-        role[step++] = writes * FINAL_WRITE;
+        role[step] = writes * FINAL_WRITE;
+        step += Number(isOk) | writes;
+        answered += 1 + span;
       }
-      answered += 1 + span;
+      if (answered < answeredEnd) break;
+      firstStep[txn + 1] = step;
     }
-    if (answered < answeredEnd) return false;
-    this.length = step;
-    return true;
+    return txn;
+  }
+
+  /** Takes in the steps that `readPlain` has left, up to `end`. */
+  private numberKeys(end: number): void {
+    const { key, owner, recentKeys } = this;
+    const { call } = this.operations;
+    const { tape, keyAt } = this.values.history;
+    for (let step = this.length; step < end; step++) {
+      const token = tape[key[step]!]!;
+      const objectAt = keyAt[call[owner[step]!]!]!;
+      const slot = (Math.imul(token, 0x9e3779b1) >>> (32 - RECENT_BITS)) << 1;
+      if (objectAt !== 0 || recentKeys[slot] !== token) {
+        recentKeys[slot] = objectAt === 0 ? token : ABSENT;
+        recentKeys[slot + 1] = this.keyNumber(key[step]!, objectAt);
+      }
+      key[step] = recentKeys[slot + 1]!;
+    }
+    this.length = end;
   }
 
   private readAny(txn: number): void {

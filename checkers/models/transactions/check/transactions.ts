@@ -84,16 +84,18 @@ export function transactionsWith(txns: Transactions, changes: Partial<Transactio
   };
 }
 
+/** So many transactions stay within what has been read ahead. */
+const READ_AT_ONCE = 128;
+
 export function readTransactions(values: Values, operations: Operations, dataType: DataType): Transactions {
   const { history } = values;
   const { count } = operations;
   const reader = new StepReader(values, operations, dataType);
   const firstStep = new Int32Array(count + 1);
   const ahead = new ReadAhead(history);
-  for (let txn = 0; txn < count; txn++) {
+  for (let txn = 0; txn < count; txn += READ_AT_ONCE) {
     ahead.from(history.valueAt[operations.call[txn]!]!);
-    reader.read(txn);
-    firstStep[txn + 1] = reader.length;
+    reader.read(txn, Math.min(count, txn + READ_AT_ONCE), firstStep);
   }
   const respelt = reader.hasSpeltKeys ? withIntegerKeys(values, operations) : values;
   if (respelt !== values) return readTransactions(respelt, operations, dataType);

@@ -46,14 +46,12 @@ class Gates {
   /** The steps at each gate, as a linked list. Each is kept plus one, so that 0 ends it. */
   private readonly lastStep: Int32Array;
   private readonly earlierStep: Int32Array;
-  /** The transactions before this one have begun. */
-  private begun = 0;
 
   constructor(txns: Transactions) {
     const { count, key, keyAt, writes } = txns;
     const gateCount = FIRST_GATE + 2 * writes.length + 4 * keyAt.length;
     this.txns = txns;
-    this.order = new Int32Array(count);
+    this.order = new Int32Array(count + 1);
     this.firstGate = new Int32Array(keyAt.length);
     this.gateOf = new Int32Array(key.length);
     this.isSeen = new Uint8Array(count);
@@ -123,47 +121,48 @@ class Gates {
   }
 
   openFirst(): void {
-    for (let key = 0; key < this.firstGate.length; key++) this.open(this.firstGate[key]!);
+    const { firstGate, left, lastStep, earlierStep, waitsFor } = this;
+    for (let key = 0; key < firstGate.length; key++) {
+      let gate = firstGate[key]!;
+      while (left[gate] === 0) gate++;
+      for (let link = lastStep[gate]!; link > 0; link = earlierStep[link - 1]!) waitsFor[this.txns.owner[link - 1]!]!--;
+    }
   }
 
-  /** Begins each transaction in turn. The end of `order` is the queue of those that can run. */
+  /**
+   * Begins each transaction in turn. The end of `order` is the queue of those that can run. It is one function because
+   * V8 checks each array again after a call, which would be a third of the work.
+   */
   run(): boolean {
-    const { order, isSeen, waitsFor } = this;
+    const { order, isSeen, waitsFor, gateOf, left, skipped, lastStep, earlierStep } = this;
+    const { firstStep, owner } = this.txns;
     const { count, call, completion, outcome } = this.txns.operations;
     let expected = 0;
+    let placed = 0;
     for (let turn = 0, ran = 0; turn < count; turn++) {
       if (outcome[turn] !== OK && !isSeen[turn]) continue;
       expected++;
-      this.begun = turn + 1;
-      if (waitsFor[turn] === 0) order[this.placed++] = turn;
-      for (; ran < this.placed; ran++) {
+      if (waitsFor[turn] === 0) order[placed++] = turn;
+      for (; ran < placed; ran++) {
         const txn = order[ran]!;
-        if (outcome[txn] === OK && completion[txn]! < call[turn]!) return false;
-        this.pass(txn);
+        if (completion[txn]! < call[turn]! && outcome[txn] === OK) return false;
+        for (let step = firstStep[txn]!, end = firstStep[txn + 1]!; step < end; step++) {
+          const passed = gateOf[step]!;
+          if (--left[passed]! !== 0) continue;
+          // A gate that nobody needs to pass opens the next.
+          let gate = passed + 1 + skipped[passed]!;
+          gate += Number(left[gate] === 0);
+          while (left[gate] === 0) gate++;
+          for (let link = lastStep[gate]!; link > 0; link = earlierStep[link - 1]!) {
+            const waiter = owner[link - 1]!;
+            order[placed] = waiter;
+            placed += Number(--waitsFor[waiter]! === 0) & Number(waiter <= turn);
+          }
+        }
       }
     }
-    return this.placed === expected;
-  }
-
-  private pass(txn: number): void {
-    const { gateOf, left, skipped } = this;
-    const { firstStep } = this.txns;
-    for (let step = firstStep[txn]!; step < firstStep[txn + 1]!; step++) {
-      const gate = gateOf[step]!;
-      if (--left[gate]! === 0) this.open(gate + 1 + skipped[gate]!);
-    }
-  }
-
-  /** A gate that nobody needs to pass opens the next. */
-  private open(first: number): void {
-    const { left, lastStep, earlierStep, waitsFor, order, begun } = this;
-    const { owner } = this.txns;
-    let gate = first + Number(left[first] === 0);
-    while (left[gate] === 0) gate++;
-    for (let link = lastStep[gate]!; link > 0; link = earlierStep[link - 1]!) {
-      const txn = owner[link - 1]!;
-      if (--waitsFor[txn]! === 0 && txn < begun) order[this.placed++] = txn;
-    }
+    this.placed = placed;
+    return placed === expected;
   }
 
   /** Returns how many elements the read shows, or -1 unless each is a different append that may have taken effect. */
