@@ -39,7 +39,10 @@ export function planFor(file: string | undefined): HeapPlan {
 
 /** Starts a thread for the first of the command's words that names a large file. A wrong guess costs only that. */
 export function startThreadEarly(words: readonly string[]): void {
-  const plan = words.map(planFor).find(({ tuning, needsThread }) => tuning && needsThread);
+  const plan = words
+    .filter((word) => existsSync(word) && statSync(word).isFile())
+    .map(planFor)
+    .find(({ tuning, needsThread }) => tuning && needsThread);
   spare = plan && startThread(plan.tuning);
   spare?.worker.unref();
 }

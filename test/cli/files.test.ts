@@ -1,7 +1,16 @@
 /** What commands do to the files around them. */
 
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
@@ -114,6 +123,26 @@ test("a check that runs out of memory is an error, and the next file is still ch
     { error: { code: "internal", message: expect.stringContaining("not enough memory") } },
     { verdict: "valid" },
   ]);
+});
+
+test("a thread that was started for a large file does not outlast a command that never reads it", () => {
+  writeFileSync(join(cwd, "large.jsonl"), "");
+  truncateSync(join(cwd, "large.jsonl"), 200 << 20);
+  expect(alibi("check --no-such-flag large.jsonl")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("unknown option"),
+  });
+  expect(alibi("check --help large.jsonl").status).toBe(0);
+});
+
+test("a large file gets the same report with the main thread's help as on one thread", () => {
+  alibi("simulate -m rados --ops 90000 --keys 8 --bug stale-omap --bug-after 88000 -o large.jsonl");
+  // With this heap, a file of that size is checked on a thread.
+  const env = { ...process.env, NODE_OPTIONS: "--max-old-space-size=2048" };
+  expect(statSync(join(cwd, "large.jsonl")).size).toBeGreaterThan(35e6);
+  const [helped, alone] = [2, 0].map((count) => alibi(`check --json --workers ${count} h.jsonl large.jsonl`, { env }));
+  expect(helped.stdout).toBe(alone.stdout);
+  expect(JSON.parse(helped.stdout.split("\n")[1]).verdict).toBe("invalid");
 });
 
 test.each([

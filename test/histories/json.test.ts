@@ -86,6 +86,52 @@ test("a line with one byte changed is accepted only if JSON.parse accepts it", a
   );
 });
 
+test("a field that comes where it did in the last event is read as if it had not", async () => {
+  const digits = [
+    "0",
+    "7",
+    "07",
+    "-7",
+    "7.5",
+    "7e1",
+    "9999999",
+    "12345678",
+    "2147483648",
+    "1".repeat(19),
+    "2".repeat(20),
+  ];
+  const words = [
+    "ok",
+    "OK",
+    ":fail",
+    "call",
+    "",
+    "7",
+    "2026-01-01T00:00:00Z",
+    "a\\n",
+    "é",
+    "x".repeat(15),
+    "x".repeat(16),
+  ];
+  const spelling = fc.constantFrom(...digits, ...words.map((word) => `"${word}"`), "null", "[7]", "");
+  const name = fc.constantFrom("index", "time", "process", "type", "f", "key", "value", "node", "Index", "F");
+  const outcomeOf = (text) => read("jsonl", text).then(eventsOf, ({ code, line }) => ({ code, line }));
+  const usual = { time: "5", type: '"ok"' };
+  const field = fc.tuple(name, fc.oneof(fc.constant(undefined), spelling));
+  await fc.assert(
+    fc.asyncProperty(fc.array(field, { minLength: 1, maxLength: 4 }), async (fields) => {
+      const lineOf = (pairs, comma) =>
+        `{${pairs.map(([key, text]) => `"${key}":${text ?? usual[key] ?? 1}`).join(comma)}}\n`;
+      const all = [...fields, ...(fields.some(([key]) => key === "type") ? [] : [["type"]]), ["last"]];
+      const first = [...new Map(all.map(([key]) => [key.toLowerCase(), [key]])).values()];
+      // A space before each comma keeps the scanner off its short way.
+      const [tight, spaced] = [",", " ,"].map((comma) => lineOf(first, comma) + lineOf(all, comma).repeat(2));
+      expect(await outcomeOf(tight)).toEqual(await outcomeOf(spaced));
+    }),
+    { seed: 1, numRuns: 3000 },
+  );
+});
+
 test.each(["jsonl", "edn"])("%s reads escapes of any UTF-16 as JSON.parse does", async (format) => {
   const unit = fc.oneof(fc.nat(0xffff), fc.nat(0x7ff), fc.integer({ min: 0xd800, max: 0xdfff }));
   await fc.assert(

@@ -9,6 +9,7 @@ import { mention } from "../spec/recorded.ts";
 import { type Call, type Explanation, eventOf, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
 import { causeOf, type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
+import type { Placed } from "./key-search.ts";
 import { findProof, proofHeading } from "./proof.ts";
 
 const SHOWN_STATES = 6;
@@ -49,6 +50,7 @@ export function describeViolation<State, Op>(
   const name = (event: number): number => eventName(values.history, event);
   const parsed = (found.parsed ?? history).remembering();
   const calls = [...parsed.prefix(at).calls()];
+  let order: Placed<Op>[] | undefined;
   const violation: Violation<State, Op> = {
     values,
     key,
@@ -59,7 +61,10 @@ export function describeViolation<State, Op>(
     states,
     calls,
     failures: () => history.prefix(at).failures(),
-    trace: () => replay(model, findOrder(model, parsed.prefix(at - 1), 2 * maxSteps) ?? []),
+    trace: () => {
+      order ??= findOrder(model, parsed.prefix(at - 1), 2 * maxSteps) ?? [];
+      return replay(model, order);
+    },
   };
   const context = contextOf(model, violation);
   const reasons = states.map((state) => ({

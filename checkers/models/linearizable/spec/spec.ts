@@ -194,7 +194,7 @@ export interface Violation<State, Op> {
   /** The operations of the prefix that failed, each with the effect that it would have had, as parsed for `INFO`. */
   failures(): Iterable<Call<Op>>;
   /**
-   * One legal order of the prefix just before `at`, with the state after each operation. It searches the key again.
+   * One legal order of the prefix just before `at`, with the state after each operation. The first call searches the key again.
    * The culprit is in it, as `INFO`, only if another operation needed its effect.
    */
   trace(): Iterable<{ readonly call: Call<Op>; readonly state: State }>;
