@@ -15,6 +15,13 @@ const typescript = {
     (await transform(source, { ...STRIPPING, loader: extname(id).slice(1), sourcefile: id })).code,
 };
 
+/** A model's `simulation` is then undefined. A check never asks for one, and they are a fifth of what it would load. */
+const withoutSimulations = {
+  name: "without-simulations",
+  load: (id) =>
+    id.endsWith("/simulation/store.ts") ? { code: "export default {};", syntheticNamedExports: true } : null,
+};
+
 const common = {
   external: (id, importer) => importer !== undefined && /^[@\w]/.test(id),
   // A chunk takes what it imports from any that does not name it, which can close a circle.
@@ -39,6 +46,7 @@ const CORE = [
   "checkers/graph/hash.ts",
   "checkers/graph/int-list.ts",
   "checkers/graph/numbering.ts",
+  "checkers/graph/sorted.ts",
   "histories/fingerprints.ts",
   "checkers/models/linearizable/spec/misfit.ts",
   "checkers/models/transactions/spec/predicates.ts",
@@ -87,7 +95,7 @@ export default defineConfig([
   {
     ...common,
     input: { "check-main": "src/cli/check-main.ts", ...THREADS_OF_A_CHECK },
-    plugins: [typescript],
+    plugins: [withoutSimulations, typescript],
     output: {
       ...output,
       format: "cjs",

@@ -7,6 +7,7 @@ export const AMPLE_HEAP_BYTES = 2 ** 31;
 
 /** Held whole, a file of this size takes about as much memory as a stream does. */
 export const FITTING_BYTES = 256 << 20;
+const TINY_BYTES = 2 << 20;
 
 export interface Tuning {
   /** A thread that starts after they are set takes twice as long, since it cannot use Node's cache of its own code. */
@@ -35,9 +36,20 @@ export const SHORT_CHECK: Tuning = {
   limits: { maxYoungGenerationSizeMb: 24 },
 };
 
+/** For a file of up to `TINY_BYTES`. Most of its check is over before the code that V8 compiles for it arrives. */
+const TINY_CHECK: Tuning = {
+  // Four times the default. A later Node has a quicker compiler for such code, and not this flag.
+  flags: [...SHORT_CHECK.flags, ...(process.versions.node.startsWith("20.") ? ["--interrupt-budget=270000"] : [])],
+  limits: SHORT_CHECK.limits,
+};
+
 export const LONG_CHECK: Tuning = {
   // V8 would let garbage grow to three times what is live, which in a stream is a quarter of all memory.
   flags: [...FLAGS, "--heap-growing-percent=40"],
   // Twice the default. The searches of all its keys survive each scavenge, so half as many cost half as much.
   limits: { maxYoungGenerationSizeMb: 96 },
 };
+
+export function tuningFor(bytes: number): Tuning {
+  return bytes > FITTING_BYTES ? LONG_CHECK : bytes > TINY_BYTES ? SHORT_CHECK : TINY_CHECK;
+}

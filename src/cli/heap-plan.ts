@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { getHeapStatistics } from "node:v8";
 import type * as Threads from "node:worker_threads";
 import { threadEntry } from "../../workers/entry.ts";
-import { AMPLE_HEAP_BYTES, FITTING_BYTES, LONG_CHECK, SHORT_CHECK, type Tuning } from "../../workers/tuning.ts";
+import { AMPLE_HEAP_BYTES, LONG_CHECK, type Tuning, tuningFor } from "../../workers/tuning.ts";
 
 /** A file this many times smaller than the heap cannot fill it, and starting a thread would be a good part of its check. */
 const HEAP_PER_BYTE = 64;
@@ -33,7 +33,7 @@ let spare: WorkThread | undefined;
 export function planFor(file: string | undefined): HeapPlan {
   const heapBytes = getHeapStatistics().heap_size_limit;
   const bytes = file === undefined ? Infinity : bytesOf(file);
-  const tuning = heapBytes < AMPLE_HEAP_BYTES ? undefined : bytes > FITTING_BYTES ? LONG_CHECK : SHORT_CHECK;
+  const tuning = heapBytes < AMPLE_HEAP_BYTES ? undefined : tuningFor(bytes);
   return { tuning, needsThread: !tuning || heapBytes < HEAP_PER_BYTE * bytes };
 }
 
@@ -63,7 +63,7 @@ function startThread(tuning: Tuning | undefined): WorkThread {
   const worker = new Worker(new URL(filename), {
     execArgv,
     resourceLimits: tuning?.limits,
-    workerData: channel && { port: channel.port2, fits: tuning === SHORT_CHECK },
+    workerData: channel && { port: channel.port2, fits: tuning !== LONG_CHECK },
     transferList: channel ? [channel.port2] : [],
   });
   const online = new Promise<void>((resolve) => worker.once("online", resolve));
