@@ -9,8 +9,7 @@
 import type { Anomalies } from "../../../engine/report.ts";
 import { findComponents } from "../../../graph/components.ts";
 import { topologicalOrder } from "../../../graph/graph.ts";
-import { type Groups, groupBy } from "../../../graph/groups.ts";
-import { PathFinder } from "../../../graph/paths.ts";
+import { groupBy } from "../../../graph/groups.ts";
 import {
   type AnomalyType,
   CYCLE_KINDS,
@@ -24,6 +23,7 @@ import {
 } from "../spec/anomaly-types.ts";
 import { isAcyclic } from "./acyclic.ts";
 import { type Cycle, type CycleKind, kindOf, orderOf, shortened, withoutRepeats } from "./cycle.ts";
+import { CycleSeeker } from "./cycle-seeker.ts";
 import { onCycles, PATTERNS, type Stage, StageGraphs } from "./cycle-stages.ts";
 import { type DependencyGraph, orderMask, PROCESS, RW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
@@ -31,15 +31,16 @@ import { describeCycle } from "./explain-cycles.ts";
 
 /** How many cycles of an SCC are compared, to show a short one. */
 const CANDIDATES_PER_EXAMPLE = 64;
-/** Seeking G-single is quadratic at worst, so it stops after this many steps for each edge, and a million more. */
-const SINGLE_STEPS_PER_EDGE = 40;
 
-const FEW_ANOMALIES = 100;
+/** Every type of cycle. Its place here is its bit in a set of them. */
+const TYPES = ORDERS.flatMap((order) => CYCLE_KINDS.map((base): AnomalyType => ({ base, order })));
 
-/** The cycles of one type. */
-interface Found extends AnomalyType {
-  /** For each, a transaction whose commit is on it. */
-  readonly txns: number[];
+function bitOf(kind: CycleKind, order: Order): number {
+  return 1 << (order * CYCLE_KINDS.length + CYCLE_KINDS.indexOf(kind));
+}
+
+function casesOf(wider: AnomalyType): number {
+  return TYPES.reduce((set, type, bit) => set | (Number(isCaseOf(type, wider)) << bit), 0);
 }
 
 export class CycleSearch {
@@ -48,11 +49,13 @@ export class CycleSearch {
   private readonly evidence: Evidence;
   private readonly anomalies: Anomalies;
   private readonly searched = new Set<string>();
-  private readonly found = new Map<string, Found>();
+  /** By transaction, the types of the cycles that it stands for. Each has one, whose commit is on it. */
+  private readonly found: Uint16Array;
 
   constructor(evidence: Evidence, anomalies: Anomalies) {
     this.evidence = evidence;
     this.anomalies = anomalies;
+    this.found = new Uint16Array(evidence.txns.count);
   }
 
   /** Reports the cycles of this kind and all graver ones, with this order and all lesser ones. */
@@ -75,9 +78,7 @@ export class CycleSearch {
     const { txns, versions } = this.evidence;
     // Lists need the edges of real time only to show a cycle. Registers need them anyway, to order their writes.
     const known = this.evidence.graphWith(versions.lists && order === REAL_TIME_ORDER ? DATA_ORDER : order);
-    // One anomaly seldom comes alone, and then asking first only costs time.
-    if (!split && this.anomalies.total < FEW_ANOMALIES && isAcyclic(txns, known, mask | orderMask(order)))
-      return undefined;
+    if (!split && isAcyclic(txns, known, mask | orderMask(order))) return undefined;
     const whole = this.evidence.graphWith(order);
     const graph = whole.select(mask | orderMask(order), split);
     if (split && topologicalOrder(graph)) return undefined;
@@ -91,7 +92,7 @@ export class CycleSearch {
     const stage = stages.of(kind, order);
     const { sccOf, sccCount } = stage.components;
     if (sccCount === 0) return;
-    const explained = sccsWith(stage, this.txnsOnCasesOf({ base: kind, order }));
+    const explained = sccsWith(stage, this.found, casesOf({ base: kind, order }));
     const seeker = new CycleSeeker(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
     const sccs = groupBy(sccOf, sccCount);
     const name = typeName(kind, order);
@@ -104,85 +105,20 @@ export class CycleSearch {
     }
   }
 
-  /** By transaction, whether it stands for a cycle that was found and is a case of `wider`. */
-  private txnsOnCasesOf(wider: AnomalyType): Uint8Array {
-    const marks = new Uint8Array(this.evidence.txns.count);
-    for (const found of this.found.values()) if (isCaseOf(found, wider)) for (const txn of found.txns) marks[txn] = 1;
-    return marks;
-  }
-
   private report(cycle: Cycle, sought: CycleKind): void {
     const base = kindOf(cycle);
     const order = orderOf(cycle);
     if (!isCaseOf({ base, order }, { base: sought, order })) this.inconclusive = true;
-    const name = typeName(base, order);
-    if (!this.found.has(name)) this.found.set(name, { base, order, txns: [] });
-    this.found.get(name)!.txns.push((cycle.find(({ kind }) => !(kind & RW)) ?? cycle[0]!).from);
-    this.anomalies.add(name, () => describeCycle(this.evidence.versions, cycle));
+    this.found[(cycle.find(({ kind }) => !(kind & RW)) ?? cycle[0]!).from]! |= bitOf(base, order);
+    this.anomalies.add(typeName(base, order), () => describeCycle(this.evidence.versions, cycle));
   }
 }
 
-/** By SCC, whether it has the commit of a transaction that is marked. */
-function sccsWith({ part, components: { sccOf, sccCount } }: Stage, marks: Uint8Array): Uint8Array {
+/** By SCC, whether it has the commit of a transaction that stands for a cycle of one of these types. */
+function sccsWith({ part, components: { sccOf, sccCount } }: Stage, found: Uint16Array, types: number): Uint8Array {
   const has = new Uint8Array(sccCount);
   for (let vertex = 0; vertex < part.txnCount; vertex++) {
-    if (marks[part.txnOf(vertex)] && sccOf[vertex]! >= 0) has[sccOf[vertex]!] = 1;
+    if (found[part.txnOf(vertex)]! & types && sccOf[vertex]! >= 0) has[sccOf[vertex]!] = 1;
   }
   return has;
-}
-
-class CycleSeeker {
-  private readonly stage: Stage;
-  private readonly seed: number;
-  private readonly finder: PathFinder;
-  private readonly maxSteps: number;
-  private readonly depth: Int32Array | undefined;
-  /** Where the cycle that is sought starts and ends. */
-  private start = 0;
-
-  /** With `depth`, a cycle may have no rw edge but its first. */
-  constructor(stage: Stage, kind: CycleKind, depth: Int32Array | undefined) {
-    this.stage = stage;
-    this.seed = PATTERNS[kind].seed;
-    this.finder = new PathFinder(stage.graph);
-    this.maxSteps = depth ? SINGLE_STEPS_PER_EDGE * stage.graph.targets.length + 1e6 : Infinity;
-    this.depth = depth;
-  }
-
-  get isSpent(): boolean {
-    return this.finder.steps > this.maxSteps;
-  }
-
-  /** The labels of the shortest among the first `wanted` cycles through the SCC's seed edges. */
-  shortCycle({ starts, members }: Groups, scc: number, wanted: number): number[] | undefined {
-    const { part, graph, components } = this.stage;
-    let best: number[] | undefined;
-    let tried = 0;
-    for (let at = starts[scc]!; at < starts[scc + 1]!; at++) {
-      const vertex = members[at]!;
-      if (part.unsplit(vertex) >= part.txnCount) continue;
-      this.start = vertex;
-      for (let slot = graph.starts[vertex]!; slot < graph.starts[vertex + 1]!; slot++) {
-        const seed = graph.labels[slot]!;
-        const target = graph.targets[slot]!;
-        if (seed < 0 || !(part.kind[seed]! & this.seed) || components.sccOf[target] !== scc) continue;
-        if (this.isSpent) return best;
-        const path = this.finder.find(target, this.isStart, this.allows, best ? best.length - 2 : Infinity);
-        if (path) best = [seed, ...path];
-        if (best && (++tried === wanted || best.length === 2)) return best;
-      }
-    }
-    return best;
-  }
-
-  private readonly isStart = (vertex: number): boolean => vertex === this.start;
-
-  private readonly allows = (edge: number, target: number): boolean => {
-    const { depth, start } = this;
-    const { part, components } = this.stage;
-    if (components.sccOf[target] !== components.sccOf[start]) return false;
-    if (!depth || edge < 0) return true;
-    if (part.kind[edge]! & RW && part.from[edge]! < part.txnCount) return false;
-    return depth[part.unsplit(target)]! >= depth[part.unsplit(start)]!;
-  };
 }
