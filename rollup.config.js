@@ -15,7 +15,7 @@ const typescript = {
     (await transform(source, { ...STRIPPING, loader: extname(id).slice(1), sourcefile: id })).code,
 };
 
-/** A model's `simulation` is then undefined. A check never asks for one, and they are a fifth of what it would load. */
+/** A model's `simulation` is then undefined. A check never asks for one, and they are a sixth of the core that it would load. */
 const withoutSimulations = {
   name: "without-simulations",
   load: (id) =>
@@ -90,8 +90,7 @@ export default defineConfig([
       manualChunks: { base: ["histories/errors.ts", "histories/json.ts", "histories/exact-json.ts"], ...CHUNKS },
     },
   },
-  // `alibi check` again, as CommonJS. Node loads that about 20 ms sooner on each thread, and V8 folds a constant that one
-  // chunk takes from another, which it does not do between ES modules.
+  // `alibi check` again, as CommonJS, which Node loads sooner on each thread. That is a tenth of a small check.
   {
     ...common,
     input: { "check-main": "src/cli/check-main.ts", ...THREADS_OF_A_CHECK },

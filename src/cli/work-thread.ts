@@ -10,8 +10,10 @@ import { WORK } from "./work.ts";
 const help: { port: MessagePort; fits: boolean } | undefined = workerData;
 const volunteer: Volunteer<Tasks> | undefined = help && {
   // Running out of memory there would abort the process.
-  takes: ({ name, argument }) =>
-    name === "checkShard" ? help.fits && isSmallShard(argument as ShardTask) : name !== "checkWhole",
+  takes({ name, argument }) {
+    if (name === "checkShard") return help.fits && isSmallShard(argument as ShardTask);
+    return name === "readChunk" || name === "countTotals";
+  },
   caller: new Caller(help.port, new Promise(() => {})),
 };
 

@@ -97,8 +97,8 @@ function scanEvent(start: usize): usize {
 }
 
 /**
- * Files fields for as long as each has the name that was expected, a time or a short scalar, and a comma. Those are most
- * of an event, and this takes half the instructions, as it calls nothing. It stops before any other, and any fault.
+ * Files fields for as long as each has the name that was expected, a time or a short scalar, and a comma. It stops before
+ * any other, and before any fault. Those are most of an event, and V8 keeps a loop in registers only if it calls nothing.
  * Exporting it keeps the compiler from inlining it among calls.
  */
 export function scanUsualFields(start: usize): usize {

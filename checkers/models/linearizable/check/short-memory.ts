@@ -1,6 +1,6 @@
 /**
  * A first try at a long key, by a search that remembers little. The usual window outlives each scavenge and outgrows the
- * processor's cache, which is a fifth of the work, and few keys need it. Failing proves nothing.
+ * processor's cache, which is an eighth of the work, and few keys need it. Failing proves nothing.
  */
 
 import type { CallSource } from "../spec/key-history.ts";
