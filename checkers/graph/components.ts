@@ -10,57 +10,74 @@ export interface Components {
   readonly sccCount: number;
 }
 
+/** Later than any visit. */
+const ASSIGNED = 2 ** 31 - 1;
+
 /**
  * The graph must have no edge from a vertex to itself. The search starts at `lastRoot` and works down, so if vertices
  * up to there are in order of time, it stays shallow and the components come in nearly the reverse of that order.
  */
 export function findComponents(graph: Graph, lastRoot: number): Components {
-  const { vertexCount, starts, targets } = graph;
-  const of = new Int32Array(vertexCount).fill(-1);
-  /** The earliest visit that the vertex is known to reach; 0 before its own. */
+  const of = new Int32Array(graph.vertexCount);
+  const sizes = new Int32Array(graph.vertexCount);
+  assignComponents(graph, lastRoot, of, sizes);
+  return { of, ...numberSccs(of, sizes) };
+}
+
+function assignComponents(
+  { vertexCount, starts, targets }: Graph,
+  lastRoot: number,
+  of: Int32Array,
+  sizes: Int32Array,
+) {
+  /** The earliest visit that the vertex is known to reach; 0 before its own, and `ASSIGNED` once it has a component. */
   const low = new Int32Array(vertexCount);
   const unassigned = new Int32Array(vertexCount);
-  /** For each vertex on the path: the vertex, its next slot, and the number of its visit. */
+  /** For each vertex on the path to the current one: the vertex, its next slot, and the number of its visit. */
   const path = new Int32Array(3 * vertexCount);
-  const sizes = new Int32Array(vertexCount);
   let visits = 0;
   let waiting = 0;
   let count = 0;
 
   for (let i = 0; i < vertexCount; i++) {
-    let depth = 0;
-    let entering = i <= lastRoot ? lastRoot - i : i;
-    if (low[entering] !== 0) continue;
-    do {
-      if (entering >= 0) {
-        low[entering] = ++visits;
-        unassigned[waiting++] = entering;
-        path[depth] = entering;
-        path[depth + 1] = starts[entering]!;
-        path[depth + 2] = visits;
-        depth += 3;
-        entering = -1;
+    let vertex = i <= lastRoot ? lastRoot - i : i;
+    if (low[vertex] !== 0) continue;
+    for (let depth = 0, slot = 0, visit = 0; ; ) {
+      if (low[vertex] === 0) {
+        low[vertex] = visit = ++visits;
+        unassigned[waiting++] = vertex;
+        slot = starts[vertex]!;
       }
-      const vertex = path[depth - 3]!;
-      let slot = path[depth - 2]!;
-      for (; slot < starts[vertex + 1]! && entering < 0; slot++) {
-        const target = targets[slot]!;
-        if (low[target] === 0) entering = target;
-        else if (of[target]! < 0 && low[target]! < low[vertex]!) low[vertex] = low[target]!;
+      const end = starts[vertex + 1]!;
+      let least = low[vertex]!;
+      for (; slot < end && low[targets[slot]!] !== 0; slot++) {
+        // The minimum, with no branch for the processor to foresee.
+        const lead = low[targets[slot]!]! - least;
+        least += lead & (lead >> 31);
       }
-      // The edge that is followed is looked at again on the way back, to take its target's `low`.
-      path[depth - 2] = slot - 1;
-      if (entering >= 0) continue;
-      depth -= 3;
-      if (low[vertex] !== path[depth + 2]) continue;
-      do {
-        of[unassigned[--waiting]!] = count;
-        sizes[count]!++;
-      } while (unassigned[waiting] !== vertex);
-      count++;
-    } while (depth > 0);
+      low[vertex] = least;
+      if (slot < end) {
+        // This edge is looked at again on the way back, to take its target's `low`.
+        path[depth++] = vertex;
+        path[depth++] = slot;
+        path[depth++] = visit;
+        vertex = targets[slot]!;
+        continue;
+      }
+      if (least === visit) {
+        const before = waiting;
+        do {
+          of[unassigned[--waiting]!] = count;
+          low[unassigned[waiting]!] = ASSIGNED;
+        } while (unassigned[waiting] !== vertex);
+        sizes[count++] = before - waiting;
+      }
+      if (depth === 0) break;
+      visit = path[--depth]!;
+      slot = path[--depth]!;
+      vertex = path[--depth]!;
+    }
   }
-  return { of, ...numberSccs(of, sizes) };
 }
 
 function numberSccs(of: Int32Array, sizes: Int32Array): Omit<Components, "of"> {
