@@ -5,18 +5,18 @@ import { requireRegisters } from "../spec/misfit.ts";
 import { isMismatch, withMismatches } from "../spec/mismatches.ts";
 import { elementsOf } from "../spec/queue.ts";
 import type { RegisterOp } from "../spec/register.ts";
-import type { Call, Decision, SpecFor } from "../spec/spec.ts";
+import type { Call, Calls, Decision, SpecFor } from "../spec/spec.ts";
 import * as specs from "../spec/specs.ts";
 import { type LinearizableChecker, linearizableChecker, type Sieve } from "./checker.ts";
 import { easyKeys } from "./easy-keys.ts";
 import { decideDistinctAppends } from "./kv-order.ts";
 import { decideDistinct } from "./queue-order.ts";
 import { ReadBack } from "./read-back.ts";
-import { decideByZones } from "./zones.ts";
+import { Zones } from "./zones.ts";
 
 function deciding<State, Op>(
   specFor: SpecFor<State, Op>,
-  decide: (initial: State, calls: () => Iterable<Call<Op>>) => Decision<Op> | undefined,
+  decide: (initial: State, calls: Calls<Op>) => Decision<Op> | undefined,
   decideLoosely?: typeof decide,
   sieve?: Sieve<State, Op>,
 ): LinearizableChecker<State, Op> {
@@ -29,18 +29,17 @@ function deciding<State, Op>(
   }, sieve);
 }
 
-function decideWithoutMismatches(initial: Cell, calls: () => Iterable<Call<RegisterOp>>, onMismatch = () => undefined) {
-  return decideByZones(initial, calls, (call) => (isMismatch(call) ? onMismatch() : call.op));
+function decideWithoutMismatches(initial: Cell, calls: Calls<RegisterOp>): Decision<RegisterOp> | undefined {
+  return new Zones<RegisterOp>(initial, (call) => (isMismatch(call) ? undefined : call.op)).decide(calls);
 }
 
-function decideRegister(initial: Cell, calls: () => Iterable<Call<RegisterOp>>): Decision<RegisterOp> | undefined {
+function decideRegister(initial: Cell, calls: Calls<RegisterOp>): Decision<RegisterOp> | undefined {
   let mismatches = 0;
   let parsed: Call<RegisterOp>[] | undefined;
-  const decision = decideWithoutMismatches(
-    initial,
-    () => parsed ?? calls(),
-    () => void mismatches++,
-  );
+  const zones = new Zones<RegisterOp>(initial, (call) => (isMismatch(call) ? void mismatches++ : call.op));
+  const decision = zones.decide((since) => parsed ?? calls(since));
+  if (decision?.linearizable === false && mismatches === 0)
+    return { ...decision, decidePrefix: (limit, prefix) => zones.decidePrefix(limit, prefix) };
   if (!decision?.linearizable || mismatches === 0) return decision;
   parsed = [...calls()];
   const order = withMismatches(initial, decision.order(), parsed);

@@ -10,7 +10,7 @@ import { type Call, type Explanation, eventOf, ILLEGAL, type Spec, statesOf, typ
 import { causeOf, type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
 import type { Placed } from "./key-search.ts";
-import { findProof, proofHeading } from "./proof.ts";
+import { findProof, proofHeading, REACH } from "./proof.ts";
 
 const SHOWN_STATES = 6;
 const SHOWN_CALLS = 5;
@@ -48,8 +48,7 @@ export function describeViolation<State, Op>(
   const { values } = history.reader;
   const { at, stuck, states, proof, shortest, earliest } = found;
   const name = (event: number): number => eventName(values.history, event);
-  const parsed = (found.parsed ?? history).remembering();
-  const calls = [...parsed.prefix(at).calls()];
+  const prefix = (found.parsed ?? history).prefix(at);
   let order: Placed<Op>[] | undefined;
   const violation: Violation<State, Op> = {
     values,
@@ -59,14 +58,14 @@ export function describeViolation<State, Op>(
     culprit: shortest ? history.callEndingAt(at) : stuck,
     stuck,
     states,
-    calls,
-    failures: () => history.prefix(at).failures(),
+    calls: (since) => prefix.calls(since),
+    failures: () => prefix.failures(),
     trace: () => {
-      order ??= findOrder(model, parsed.prefix(at - 1), 2 * maxSteps) ?? [];
+      order ??= findOrder(model, prefix.prefix(at - 1), 2 * maxSteps) ?? [];
       return replay(model, order);
     },
   };
-  const context = contextOf(model, violation);
+  const context = contextOf(model, prefix, stuck);
   const reasons = states.map((state) => ({
     state: model.show(state),
     why: model.whyIllegal?.(state, stuck.op) ?? "the model does not allow it",
@@ -90,7 +89,7 @@ export function describeViolation<State, Op>(
   };
   const named = new Set([...told.events, stuck.end, violation.culprit.end]);
   const listed = isRead(type, (model.variant ?? causeOf)(witness))
-    ? listing(model, violation, named, context, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
+    ? listing(model, violation, prefix, named, context, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
     : { text: "", events: [] };
   const unsettled = earliest === undefined ? "which of them it needs" : "the first fault";
   const caveat = shortest
@@ -118,18 +117,43 @@ interface Context<Op> {
   readonly open: readonly Call<Op>[];
 }
 
-function contextOf<State, Op>(model: Spec<State, Op>, { stuck, calls }: Violation<State, Op>): Context<Op> {
+function contextOf<State, Op>(model: Spec<State, Op>, prefix: KeyHistory<Op>, stuck: Call<Op>): Context<Op> {
+  const open = [...prefix.calls(stuck.start)].filter(
+    ({ operation, start }) => start <= stuck.end && operation !== stuck.operation,
+  );
   let change: Call<Op> | undefined;
   let read: Call<Op> | undefined;
-  const open: Call<Op>[] = [];
-  for (const call of calls) {
-    if (call.start > stuck.end) break;
-    if (call.operation === stuck.operation) continue;
-    if (call.outcome === INFO || call.end > stuck.start) open.push(call);
-    else if (model.isReadOnly?.(call.op)) read = call;
-    else change = call;
+  for (const call of prefix.callsBackwards()) {
+    if (call.outcome === INFO || call.end >= stuck.start) continue;
+    if (model.isReadOnly?.(call.op)) read ??= call;
+    else change ??= call;
+    if (change && read) break;
   }
   return { before: [change, read && read.end > (change?.end ?? -1) ? read : undefined].filter((call) => !!call), open };
+}
+
+/** The calls that a proof may take in. All of a long key's, as objects, would cost more than finding the proof does. */
+function withinReach<Op>(prefix: KeyHistory<Op>, named: ReadonlySet<number>): { calls: Call<Op>[]; isAll: boolean } {
+  const { call, completion } = prefix.reader.operations;
+  let horizon = -1;
+  let count = 0;
+  for (const { start } of prefix.callsBackwards()) {
+    if (++count < REACH) continue;
+    horizon = start;
+    break;
+  }
+  const firstNamed = Math.min(...named);
+  for (let index = 0; index < prefix.length && call[prefix.members[index]!]! < horizon; index++) {
+    const [start, end] = [call[prefix.members[index]!]!, completion[prefix.members[index]!]!];
+    if (Math.max(start, end) >= firstNamed && (named.has(start) || named.has(end))) horizon = start;
+  }
+  let isAll = true;
+  for (const { start, end } of prefix.calls()) {
+    if (start >= horizon) break;
+    isAll = end < 0 || end >= horizon;
+    if (!isAll) break;
+  }
+  return { calls: [...prefix.calls(horizon)], isAll };
 }
 
 function plainExplanation<State, Op>(
@@ -195,6 +219,7 @@ function enables<State, Op>(model: Spec<State, Op>, states: readonly State[], fi
 function listing<State, Op>(
   model: Spec<State, Op>,
   violation: Violation<State, Op>,
+  prefix: KeyHistory<Op>,
   named: ReadonlySet<number>,
   { before, open }: Context<Op>,
   isWhole: boolean,
@@ -212,14 +237,15 @@ function listing<State, Op>(
       events: distinct.filter((call) => !isNamed(call)).map(eventOf),
     };
   };
-  const proof = findProof(model, violation.calls, model.views?.(stuck.op, violation.states) ?? [], named, isWhole);
+  const { calls, isAll } = withinReach(prefix, named);
+  const proof = findProof(model, calls, model.views?.(stuck.op, violation.states) ?? [], named, isWhole && isAll);
   if (known === "cause" && (proof ?? []).every(isNamed)) return { text: "", events: [] };
   // In a model's own words an operation is only an event's number, so even one that failed is spelt out.
   const failures = known === "model" ? [...violation.failures()].filter(isNamed) : [];
   if (proof) {
     return list(proofHeading(isWhole), [...failures, ...proof]);
   }
-  if (known === "model") return list("The operations:", [...failures, ...violation.calls.filter(isNamed)]);
+  if (known === "model") return list("The operations:", [...failures, ...calls.filter(isNamed)]);
   const changes = open.filter((call) => !model.isReadOnly?.(call.op)).slice(-SHOWN_CALLS);
   return list("No short proof of that was found. The nearest operations are:", [...before, ...changes, stuck]);
 }

@@ -2,14 +2,14 @@
 
 import { INFO } from "../../../../histories/history.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
-import { type Call, ILLEGAL, OneOf, type Spec } from "../spec/spec.ts";
+import { type Accepted, type Call, type Calls, ILLEGAL, OneOf, type Refused, type Spec } from "../spec/spec.ts";
 import { distinctStates, type Impasse, KeySearch, type Placed, type Undecided } from "./key-search.ts";
 
 export interface KeyViolation<State, Op> extends Impasse<State, Op> {
   readonly at: number;
   /** False if the budget ran out before it was known whether a shorter prefix is just as bad. */
   readonly shortest: boolean;
-  /** The key's history with its operations already parsed, where finding the violation has left one. */
+  /** The key's history, which may remember the operations that were parsed in finding the violation. */
   readonly parsed?: KeyHistory<Op>;
 }
 
@@ -51,9 +51,10 @@ export function checkWithoutSearch<State, Op>(
   model: Spec<State, Op>,
   history: KeyHistory<Op>,
 ): KeyOutcome<State, Op> | undefined {
-  const decision = model.decide?.(model.initial, () => history.calls());
+  const decision = model.decide?.(model.initial, (since) => history.calls(since));
   if (!decision) return undefined;
-  return decision.linearizable ? { verdict: "valid" } : locateByDeciding(model, history.remembering(), decision.near);
+  if (decision.linearizable) return { verdict: "valid" };
+  return locateByDeciding(model, decision.decidePrefix ? history : history.remembering(), decision);
 }
 
 /**
@@ -94,19 +95,20 @@ function lastBearingOn<Op>(history: KeyHistory<Op>, { end }: Call<Op>): number {
 function locateByDeciding<State, Op>(
   model: Spec<State, Op>,
   history: KeyHistory<Op>,
-  near: number,
+  { near, decidePrefix }: Refused<Op>,
 ): KeyViolation<State, Op> | undefined {
   const ends = history.endsWithin(0, history.limit);
   let [low, high] = [0, ends.length - 1];
-  let order = (): Call<Op>[] => [];
+  let accepted: Accepted<Op> | undefined;
   // Gallop away from the guess until the answer is bracketed, then bisect.
   let probe = ends.findLastIndex((end) => end <= near);
   for (let stride = 1; low < high; stride *= 2) {
     if (probe < low || probe >= high) probe = stride === 1 ? Math.max(low, probe - 1) : (low + high) >>> 1;
     const prefix = history.prefix(ends[probe]!);
-    const decision = model.decide!(model.initial, () => prefix.calls());
+    const calls: Calls<Op> = (since) => prefix.calls(since);
+    const decision = decidePrefix ? decidePrefix(prefix.limit, calls) : model.decide!(model.initial, calls);
     if (!decision) return undefined;
-    if (decision.linearizable) [low, order] = [probe + 1, () => decision.order()];
+    if (decision.linearizable) [low, accepted] = [probe + 1, decision];
     else high = probe;
     probe += decision.linearizable ? stride : -stride;
   }
@@ -115,7 +117,7 @@ function locateByDeciding<State, Op>(
   const prefix = history.prefix(at);
   const searched = prefix.length <= EXPLAINING_OPERATIONS && new KeySearch(model, prefix).decide(EXPLAINING_STEPS);
   if (searched && searched.verdict === "invalid") return { ...searched, at, shortest: true };
-  const { stuck, states } = impasseIn(model, history, at, order());
+  const { stuck, states } = impasseIn(model, history, at, accepted);
   return { verdict: "invalid", at, shortest: true, stuck, states, allStates: false, proof: {}, parsed: history };
 }
 
@@ -124,9 +126,10 @@ function impasseIn<State, Op>(
   model: Spec<State, Op>,
   history: KeyHistory<Op>,
   at: number,
-  order: readonly Call<Op>[],
+  accepted: Accepted<Op> | undefined,
 ): Pick<Impasse<State, Op>, "stuck" | "states"> {
   const culprit = history.callEndingAt(at);
+  const order = accepted?.order(culprit.start) ?? [];
   const needed = order.findIndex(({ operation }) => operation === culprit.operation);
   // If the culprit's effect was needed and has now failed, an operation that finished after it has nothing to go on.
   const lacksEffect = needed >= 0 && history.reader.read(culprit.operation, at) === undefined;

@@ -5,8 +5,8 @@
  */
 
 import type { KvOp } from "../spec/kv.ts";
-import type { Call, Decision } from "../spec/spec.ts";
-import { decideByZones, type Transition } from "./zones.ts";
+import type { Call, Calls, Decision } from "../spec/spec.ts";
+import { type Transition, Zones } from "./zones.ts";
 
 /** One way of building a string. Two are the same object exactly when they build the same string. */
 interface Built {
@@ -20,7 +20,7 @@ interface Built {
 /** The most lengths that the appended strings may have, since each is tried at every character that was read. */
 const MAX_LENGTHS = 64;
 
-export function decideDistinctAppends(initial: string, calls: () => Iterable<Call<KvOp>>): Decision<KvOp> | undefined {
+export function decideDistinctAppends(initial: string, calls: Calls<KvOp>): Decision<KvOp> | undefined {
   const origin: Built = { by: undefined, from: undefined, ambiguous: false };
   const starts = new Map([[initial, origin]]);
   const appends = new Map<string, number>();
@@ -63,11 +63,12 @@ export function decideDistinctAppends(initial: string, calls: () => Iterable<Cal
       transitions.set(way.by, { needs: way.from, leaves: way });
     }
   }
-  return decideByZones(
+  const decision = new Zones<KvOp>(
     origin,
-    calls,
     ({ operation }) => transitions.get(operation) ?? { needs: undefined, leaves: operation },
-  );
+  ).decide(calls);
+  // A zone may begin with an append that nobody read. That overwrites nothing, so the order cannot start there.
+  return decision?.linearizable ? { linearizable: true, order: () => decision.order() } : decision;
 }
 
 function sharedLength(a: string, b: string): number {

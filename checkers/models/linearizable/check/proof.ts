@@ -29,7 +29,7 @@ const MAX_NAMED = 60;
 const MAX_EXPLAINED = 8;
 const MAX_VIEWS = 8;
 /** How many operations back a proof is sought, unless the model has named an earlier one. */
-const REACH = 20_000;
+export const REACH = 20_000;
 const MAX_REACH = 200_000;
 
 /**

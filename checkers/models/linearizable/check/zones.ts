@@ -6,9 +6,9 @@
 
 import { INFO } from "../../../../histories/history.ts";
 import { groupBy } from "../../../graph/groups.ts";
-import { IntList } from "../../../graph/int-list.ts";
+import { grown, IntList } from "../../../graph/int-list.ts";
 import { sortedBy } from "../../../graph/sorted.ts";
-import type { Call, Decision } from "../spec/spec.ts";
+import type { Call, Calls, Decision } from "../spec/spec.ts";
 import { NEVER } from "./layer.ts";
 
 /** A read needs the value that it leaves, and a write needs nothing. Values are compared with `===`. */
@@ -48,28 +48,27 @@ interface Zone {
   readonly lastEnd: number;
 }
 
+/** Values are known here by their numbers, of which the initial one's is 0. */
 class Versions {
-  table = new Int32Array(16 * CELLS);
-  readonly byValue = new Map<unknown, number>();
+  table: Int32Array = new Int32Array(16 * CELLS);
+  end = 0;
   /** A guess at the first event that shows a violation; infinite while none is known. */
   near = Number.POSITIVE_INFINITY;
+  /** By value, where its version ends in the table; 0 until it is met. */
+  private ends: Int32Array = new Int32Array(16);
 
-  get end(): number {
-    return this.byValue.size * CELLS;
+  constructor() {
+    this.of(0);
   }
 
-  of(value: unknown): number {
-    const known = this.byValue.get(value);
-    if (known !== undefined) return known;
-    const version = this.end;
-    if (version === this.table.length) {
-      const larger = new Int32Array(2 * version);
-      larger.set(this.table);
-      this.table = larger;
+  of(value: number): number {
+    while (value >= this.ends.length) this.ends = grown(this.ends);
+    if (this.ends[value] === 0) {
+      if (this.end === this.table.length) this.table = grown(this.table);
+      for (let cell = 0; cell < CELLS; cell++) this.table[this.end++] = BLANK[cell]!;
+      this.ends[value] = this.end;
     }
-    for (let cell = 0; cell < CELLS; cell++) this.table[version + cell] = BLANK[cell]!;
-    this.byValue.set(value, version);
-    return version;
+    return this.ends[value]! - CELLS;
   }
 
   firstEnd(version: number): number {
@@ -81,28 +80,110 @@ class Versions {
   }
 }
 
-/** Undefined if a value is written twice. A call with no transition is left out. */
-export function decideByZones<Op>(
-  initial: unknown,
-  calls: () => Iterable<Call<Op>>,
-  transitionOf: TransitionOf<Op>,
-): Decision<Op> | undefined {
-  const versions = new Versions();
-  versions.of(initial);
-  if (!noteAll(versions, calls(), transitionOf)) return undefined;
-  linkCertainVersions(versions);
-  const ranks = rankVersions(versions, sortedZones(versions));
-  blameUnranked(versions);
-  if (versions.near < Number.POSITIVE_INFINITY) return { linearizable: false, near: versions.near };
-  return { linearizable: true, order: () => inOrder(versions, ranks, calls(), transitionOf) };
+/** Each decision is undefined if a value is written twice. A call with no transition is left out. */
+export class Zones<Op> {
+  private readonly transitionOf: TransitionOf<Op>;
+  private readonly numbers = new Map<unknown, number>();
+  /** For each call with an outcome that `decide` took in: its start, its end, and the values that it needs and leaves. */
+  private readonly log = new IntList();
+
+  constructor(initial: unknown, transitionOf: TransitionOf<Op>) {
+    this.transitionOf = transitionOf;
+    this.numberOf(initial);
+  }
+
+  decide(calls: Calls<Op>): Decision<Op> | undefined {
+    const versions = new Versions();
+    return this.noteAll(versions, calls()) ? this.decision(versions, calls) : undefined;
+  }
+
+  /** For a prefix of the calls that `decide` has had. It is sound if no transition depends on another call. */
+  decidePrefix(limit: number, calls: Calls<Op>): Decision<Op> | undefined {
+    const versions = new Versions();
+    let row = 0;
+    for (const call of calls(limit + 1)) {
+      row = noteLogged(versions, this.log, row, call.start, limit);
+      if (row === NONE || !this.note(versions, call)) return undefined;
+    }
+    return noteLogged(versions, this.log, row, limit + 1, limit) === NONE ? undefined : this.decision(versions, calls);
+  }
+
+  private noteAll(versions: Versions, calls: Iterable<Call<Op>>): boolean {
+    for (const call of calls) if (!this.note(versions, call)) return false;
+    return true;
+  }
+
+  private note(versions: Versions, call: Call<Op>): boolean {
+    const transition = this.transitionOf(call);
+    if (!transition) return true;
+    const { start, end } = call;
+    const leaves = this.numberOf(transition.leaves);
+    const needs = transition.needs === undefined ? NONE : this.numberOf(transition.needs);
+    if (call.outcome !== INFO) {
+      const { log } = this;
+      log.push(start);
+      log.push(end);
+      log.push(needs);
+      log.push(leaves);
+    }
+    return (
+      note(versions, start, call.outcome === INFO ? NEVER : end, needs, leaves) && this.numbers.size < MAX_VERSIONS
+    );
+  }
+
+  private numberOf(value: unknown): number {
+    const number = this.numbers.get(value) ?? this.numbers.size;
+    if (number === this.numbers.size) this.numbers.set(value, number);
+    return number;
+  }
+
+  private decision(versions: Versions, calls: Calls<Op>): Decision<Op> {
+    linkCertainVersions(versions);
+    const zones = sortedZones(versions);
+    const ranks = rankVersions(versions, zones);
+    blameUnranked(versions);
+    if (versions.near < Number.POSITIVE_INFINITY) return { linearizable: false, near: versions.near };
+    const order = (since = -1): Call<Op>[] => {
+      const first = zones.findLast((zone) => versions.table[zone.first + WRITE_END]! < since)?.first ?? INITIAL;
+      // Whatever follows a write ends after that began.
+      return this.inOrder(versions, versions.table[first + RANK]!, ranks, calls(versions.table[first + WRITE_START]));
+    };
+    return { linearizable: true, order };
+  }
+
+  /** Each value from `firstRank` on has a place for its write, and then one for its reads. */
+  private inOrder(versions: Versions, firstRank: number, ranks: number, calls: Iterable<Call<Op>>): Call<Op>[] {
+    const placed: Call<Op>[] = [];
+    const places = new IntList();
+    for (const call of calls) {
+      const transition = this.transitionOf(call);
+      if (!transition) continue;
+      const { needs, leaves } = transition;
+      if (needs === leaves && call.outcome === INFO) continue;
+      const rank = versions.table[versions.of(this.numberOf(leaves)) + RANK]!;
+      if (rank < firstRank) continue;
+      placed.push(call);
+      places.push(2 * (rank - firstRank) + (needs === leaves ? 1 : 0));
+    }
+    const { members } = groupBy(places.view(), 2 * (ranks - firstRank));
+    return placed.map((_, i) => placed[members[i]!]!);
+  }
 }
 
-function noteAll<Op>(versions: Versions, calls: Iterable<Call<Op>>, transitionOf: TransitionOf<Op>): boolean {
-  for (const call of calls) {
-    const transition = transitionOf(call);
-    if (transition && !note(versions, call, transition)) return false;
+/** Notes the rows from `first` on that start before an event and end by `limit`. It returns the next, or `NONE` as `note` fails. */
+function noteLogged(
+  versions: Versions,
+  { items, length }: IntList,
+  first: number,
+  before: number,
+  limit: number,
+): number {
+  let row = first;
+  for (; row < length && items[row]! < before; row += 4) {
+    if (items[row + 1]! <= limit && !note(versions, items[row]!, items[row + 1]!, items[row + 2]!, items[row + 3]!))
+      return NONE;
   }
-  return true;
+  return row;
 }
 
 /** If one zone must precede another and not also follow it, its midpoint is the earlier. */
@@ -139,33 +220,10 @@ function blameUnranked(versions: Versions): void {
   }
 }
 
-/** Each value has a place for its write, and then one for its reads. */
-function inOrder<Op>(
-  versions: Versions,
-  ranks: number,
-  calls: Iterable<Call<Op>>,
-  transitionOf: TransitionOf<Op>,
-): Call<Op>[] {
-  const placed: Call<Op>[] = [];
-  const places = new IntList();
-  for (const call of calls) {
-    const transition = transitionOf(call);
-    if (!transition) continue;
-    const { needs, leaves } = transition;
-    if (needs === leaves && call.outcome === INFO) continue;
-    const rank = versions.table[versions.of(leaves) + RANK]!;
-    if (rank === NONE) continue;
-    placed.push(call);
-    places.push(2 * rank + (needs === leaves ? 1 : 0));
-  }
-  const { members } = groupBy(places.view(), 2 * ranks);
-  return placed.map((_, i) => placed[members[i]!]!);
-}
-
-/** It returns false if the operation writes a value that is not new. */
-function note(versions: Versions, { start, end, outcome }: Call<unknown>, { needs, leaves }: Transition): boolean {
-  if (needs === leaves && outcome === INFO) return true;
-  const previous = needs === undefined || needs === leaves ? NONE : versions.of(needs);
+/** `end` is `NEVER` without an outcome. It returns false if the operation writes a value that is not new. */
+function note(versions: Versions, start: number, end: number, needs: number, leaves: number): boolean {
+  if (needs === leaves && end === NEVER) return true;
+  const previous = needs === NONE || needs === leaves ? NONE : versions.of(needs);
   const version = versions.of(leaves);
   const { table } = versions;
   if (needs === leaves) {
@@ -175,10 +233,10 @@ function note(versions: Versions, { start, end, outcome }: Call<unknown>, { need
   } else {
     if (version === INITIAL || table[version + WRITE_START] !== NONE) return false;
     table[version + WRITE_START] = start;
-    table[version + WRITE_END] = outcome === INFO ? NEVER : end;
+    table[version + WRITE_END] = end;
     table[version + PREVIOUS] = previous;
   }
-  return versions.byValue.size < MAX_VERSIONS;
+  return true;
 }
 
 /** An uncertain write that nothing depends on may as well not have happened, so it is left out of the chains. */

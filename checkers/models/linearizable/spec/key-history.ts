@@ -130,12 +130,26 @@ export class KeyHistory<Op> implements CallSource<Op> {
     return memo[index] ?? undefined;
   }
 
-  *calls(): Generator<Call<Op>> {
+  /** As `Calls` has them. */
+  *calls(since = -1): Generator<Call<Op>> {
     for (let index = 0; index < this.length; index++) {
+      const call = since < 0 || this.lastsUntil(index, since) ? this.callAt(index) : undefined;
+      if (call) yield call;
+    }
+    if (since < 0) this.parsed = this.length;
+  }
+
+  /** The latest first. */
+  *callsBackwards(): Generator<Call<Op>> {
+    for (let index = this.length - 1; index >= 0; index--) {
       const call = this.callAt(index);
       if (call) yield call;
     }
-    this.parsed = this.length;
+  }
+
+  private lastsUntil(index: number, event: number): boolean {
+    const end = this.endAt(index);
+    return end < 0 || end >= event || end > this.limit;
   }
 
   /** Throws for the first malformed operation. */
@@ -165,12 +179,13 @@ export class KeyHistory<Op> implements CallSource<Op> {
 
   /** The events from `from` to `to` at which an outcome became known, ascending. */
   endsWithin(from: number, to: number): Int32Array {
-    const ends: number[] = [];
-    for (let index = 0; index < this.members.length; index++) {
+    const ends = new Int32Array(this.members.length);
+    let count = 0;
+    for (let index = 0; index < ends.length; index++) {
       const end = this.endAt(index);
-      if (end >= from && end <= to) ends.push(end);
+      if (end >= from && end <= to) ends[count++] = end;
     }
-    return Int32Array.from(ends).sort();
+    return ends.subarray(0, count).sort();
   }
 
   /** The first operation whose outcome became known after the event `from`, or else the first to begin after it. */

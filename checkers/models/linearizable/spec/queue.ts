@@ -118,10 +118,9 @@ export function elementsOf({ front, back }: Queue): Cell[] {
 }
 
 /** An element that was never enqueued, or is taken twice, or one that was passed over. */
-function plainCause(
-  model: Spec<Queue, QueueOp>,
-  { stuck, values, calls }: Violation<Queue, QueueOp>,
-): Explanation | undefined {
+function plainCause(model: Spec<Queue, QueueOp>, violation: Violation<Queue, QueueOp>): Explanation | undefined {
+  const { stuck, values } = violation;
+  const calls = [...violation.calls()];
   const say = (call: Call<QueueOp>): string => mention(model, values, call);
   const { value } = stuck.op;
   const own = calls.filter(({ op }) => op.f === "enqueue" && op.value === value);

@@ -131,7 +131,7 @@ function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, Re
   }
   const writers: Call<RegisterOp>[] = [];
   let firstSeen: Call<RegisterOp> | undefined;
-  for (const call of violation.calls) {
+  for (const call of violation.calls()) {
     if (call.start > stuck.end) break;
     const { needs, leaves } = call.op;
     if (leaves === value && needs !== value) writers.push(call);
@@ -146,7 +146,7 @@ function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, Re
   if (uncertain && !(isSole && firstSeen)) return undefined;
   const writer = writers.reduce<Call<RegisterOp> | undefined>((a, b) => (a && a.end > b.end ? a : b), undefined);
   const placed = isSole && firstSeen && (uncertain || firstSeen.end < writer!.end) ? firstSeen : writer;
-  for (const call of violation.calls) {
+  for (const call of violation.calls(placed?.end)) {
     if (call.start > stuck.start) break;
     if (call.start < (placed?.end ?? -1) || call.outcome !== OK || call.end > stuck.start) continue;
     if (call.op.leaves === value) continue;

@@ -99,6 +99,9 @@ export interface Call<Op> {
   readonly end: number;
 }
 
+/** A key's operations, in order of `start`. With `since`, only those that have no outcome, or end from that event on. */
+export type Calls<Op> = (since?: number) => Iterable<Call<Op>>;
+
 /** The event that a report names the call by. */
 export function eventOf({ start, end }: Call<unknown>): number {
   return end < 0 ? start : end;
@@ -150,12 +153,12 @@ export interface Spec<State, Op> extends Machine<State, Op> {
    */
   views?(stuck: Op, states: readonly State[]): Iterable<View<Op>>;
   /**
-   * Decides a key without a search where it can, and otherwise returns undefined. `calls` are in order of `start`.
+   * Decides a key without a search where it can, and otherwise returns undefined.
    * It is inference, so only a checker adds it.
    */
-  decide?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
+  decide?(initial: State, calls: Calls<Op>): Decision<Op> | undefined;
   /** The same, leaving out the observations that can keep `decide` from an answer. Only a refusal proves anything. */
-  decideLoosely?(initial: State, calls: () => Iterable<Call<Op>>): Decision<Op> | undefined;
+  decideLoosely?(initial: State, calls: Calls<Op>): Decision<Op> | undefined;
 }
 
 /** Every order that is legal in the model must be legal in the view, once projected. The reverse need not hold. */
@@ -167,11 +170,23 @@ export interface View<Op, ViewState = unknown, ViewOp = unknown> {
   project(op: Op): ViewOp | undefined;
 }
 
-export type Decision<Op> =
-  /** `settled` is how much of the order the calls so far have fixed, if that may be far less than all. */
-  | { readonly linearizable: true; order(): Call<Op>[]; settled?(order: readonly Call<Op>[]): number }
-  /** `near` guesses the event that ends the shortest bad prefix. A wrong guess costs only time. */
-  | { readonly linearizable: false; readonly near: number };
+export type Decision<Op> = Accepted<Op> | Refused<Op>;
+
+export interface Accepted<Op> {
+  readonly linearizable: true;
+  /** With `since`, it may start later, at an operation that overwrites the state and has ended before that event. */
+  order(since?: number): Call<Op>[];
+  /** How much of the order the calls so far have fixed, if that may be far less than all. */
+  settled?(order: readonly Call<Op>[]): number;
+}
+
+export interface Refused<Op> {
+  readonly linearizable: false;
+  /** A guess at the event that ends the shortest bad prefix. A wrong one costs only time. */
+  readonly near: number;
+  /** Decides the prefix that ends with the event `limit`, and parses only what is open there. */
+  decidePrefix?(limit: number, calls: Calls<Op>): Decision<Op> | undefined;
+}
 
 /** The shortest prefix of a key's history that cannot be explained. */
 export interface Violation<State, Op> {
@@ -189,8 +204,8 @@ export interface Violation<State, Op> {
   readonly stuck: Call<Op>;
   /** Distinct states that were possible while `stuck` was open, in which it is illegal: at most a few dozen. */
   readonly states: readonly State[];
-  /** The operations of the prefix, in order of `start`. Those still open at `at` are `INFO`. */
-  readonly calls: readonly Call<Op>[];
+  /** Those of the prefix, parsed anew each time. Those still open at `at` are `INFO`. */
+  readonly calls: Calls<Op>;
   /** The operations of the prefix that failed, each with the effect that it would have had, as parsed for `INFO`. */
   failures(): Iterable<Call<Op>>;
   /**

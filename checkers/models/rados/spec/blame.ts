@@ -145,7 +145,7 @@ function excuseWritesInFlight(violation: Violation<RadosState, RadosOp>, diff: D
   if (diff.differences.length < 2) return;
   const { culprit } = violation;
   const inFlight: RadosOp[] = [];
-  for (const { op, operation, end } of violation.calls) {
+  for (const { op, operation, end } of violation.calls(culprit.start)) {
     if (end < 0 ? !spent.has(operation) : end > culprit.start && operation !== culprit.operation) inFlight.push(op);
   }
   diff.excuse(({ cell, expected, observed }) => {
@@ -161,7 +161,7 @@ function findOtherSources(violation: Violation<RadosState, RadosOp>, lineages: r
   });
   if (orphans.length === 0) return;
   const writtenBy = (call: RadosCall): Lineage[] => orphans.filter((lineage) => lineage.isSetInPassingBy(call));
-  for (const call of violation.calls) for (const lineage of writtenBy(call)) lineage.source = call;
+  for (const call of violation.calls()) for (const lineage of writtenBy(call)) lineage.source = call;
   for (const call of violation.failures()) {
     for (const lineage of writtenBy(call)) if (!lineage.source) lineage.failedSource = call;
   }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { checkKey } from "../../../../checkers/models/linearizable/check/key-check.ts";
+import { checkKey, replay } from "../../../../checkers/models/linearizable/check/key-check.ts";
 import { KeySearch } from "../../../../checkers/models/linearizable/check/key-search.ts";
 import { Refutation } from "../../../../checkers/models/linearizable/check/refutation.ts";
 import { Search } from "../../../../checkers/models/linearizable/check/search.ts";
@@ -93,6 +93,39 @@ describe.each(Object.keys(SPECS))("%s", (name) => {
     });
   });
 });
+
+test.each(["register", "cas-register", "kv"])(
+  "the end of an order of %s, and a prefix decided from the whole, agree with the plain ways",
+  (name) => {
+    const shapes = {
+      ...SMALL_SHAPES,
+      operations: fc.integer({ min: 5, max: 60 }),
+      values: fc.constant(0),
+      faults: fc.constantFrom(0, 0.05),
+    };
+    const storyOf = (model, order) => {
+      const calls = order.map((call) => ({ call, choice: 0 }));
+      return Array.from(replay(model, calls), ({ call, state }) => [call.operation, model.show(state)]);
+    };
+    forSeeds(100, shapes, (seed, shape) => {
+      const events = simulate(SPECS[name], seed, shape).map(({ error, ...event }) =>
+        seed % 2 ? event : { ...event, error },
+      );
+      const { model, history } = keyOf(name, events);
+      const whole = model.decide(model.initial, (since) => history.calls(since));
+      for (let limit = 0; limit < events.length; limit += 3) {
+        const calls = (since) => history.prefix(limit).calls(since);
+        const plain = model.decide(model.initial, calls);
+        const decision = whole?.decidePrefix ? whole.decidePrefix(limit, calls) : plain;
+        expect([decision?.linearizable, decision?.near]).toEqual([plain?.linearizable, plain?.near]);
+        if (!decision?.linearizable) continue;
+        const [all, end] = [storyOf(model, plain.order()), storyOf(model, decision.order(limit - 9))];
+        expect(end).toEqual(all.slice(all.length - end.length));
+        expect(storyOf(model, decision.order())).toEqual(all);
+      }
+    });
+  },
+);
 
 test.each(["register", "cas-register", "fifo-queue", "kv"])(
   "with distinct values, %s needs no search, and agrees with one",
