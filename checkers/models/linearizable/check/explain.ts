@@ -65,7 +65,9 @@ export function describeViolation<State, Op>(
       return replay(model, order);
     },
   };
-  const context = contextOf(model, prefix, stuck);
+  const open = [...prefix.calls(stuck.start)].filter(
+    ({ operation, start }) => start <= stuck.end && operation !== stuck.operation,
+  );
   const reasons = states.map((state) => ({
     state: model.show(state),
     why: model.whyIllegal?.(state, stuck.op) ?? "the model does not allow it",
@@ -82,14 +84,14 @@ export function describeViolation<State, Op>(
     stuck: name(stuck.end),
     states: reasons,
     allStates: found.allStates,
-    open: context.open.slice(-MAX_OPEN_LISTED).map(({ start }) => name(start)),
+    open: open.slice(-MAX_OPEN_LISTED).map(({ start }) => name(start)),
     ...(proof.from !== undefined && { from: name(proof.from) }),
     ...(proof.view !== undefined && { view: proof.view }),
     ...(told.detail !== undefined && { detail: told.detail }),
   };
   const named = new Set([...told.events, stuck.end, violation.culprit.end]);
   const listed = isRead(type, (model.variant ?? causeOf)(witness))
-    ? listing(model, violation, prefix, named, context, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
+    ? listing(model, violation, prefix, named, open, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
     : { text: "", events: [] };
   const unsettled = earliest === undefined ? "which of them it needs" : "the first fault";
   const caveat = shortest
@@ -110,17 +112,8 @@ export function onKey(key: Value | undefined): string {
   return key === undefined ? "" : ` on key ${brief(key)}`;
 }
 
-/** The operations around the stuck one. */
-interface Context<Op> {
-  /** The last change, and the last read after it, that finished before it began. */
-  readonly before: readonly Call<Op>[];
-  readonly open: readonly Call<Op>[];
-}
-
-function contextOf<State, Op>(model: Spec<State, Op>, prefix: KeyHistory<Op>, stuck: Call<Op>): Context<Op> {
-  const open = [...prefix.calls(stuck.start)].filter(
-    ({ operation, start }) => start <= stuck.end && operation !== stuck.operation,
-  );
+/** The last change, and the last read after it, that finished before the stuck operation began. */
+function lastBefore<State, Op>(model: Spec<State, Op>, prefix: KeyHistory<Op>, stuck: Call<Op>): Call<Op>[] {
   let change: Call<Op> | undefined;
   let read: Call<Op> | undefined;
   for (const call of prefix.callsBackwards()) {
@@ -129,7 +122,7 @@ function contextOf<State, Op>(model: Spec<State, Op>, prefix: KeyHistory<Op>, st
     else change ??= call;
     if (change && read) break;
   }
-  return { before: [change, read && read.end > (change?.end ?? -1) ? read : undefined].filter((call) => !!call), open };
+  return [change, read && read.end > (change?.end ?? -1) ? read : undefined].filter((call) => !!call);
 }
 
 /** The calls that a proof may take in. All of a long key's, as objects, would cost more than finding the proof does. */
@@ -221,7 +214,7 @@ function listing<State, Op>(
   violation: Violation<State, Op>,
   prefix: KeyHistory<Op>,
   named: ReadonlySet<number>,
-  { before, open }: Context<Op>,
+  open: readonly Call<Op>[],
   isWhole: boolean,
   known: "model" | "cause" | "nothing",
 ): Pick<Explanation, "text" | "events"> {
@@ -247,5 +240,6 @@ function listing<State, Op>(
   }
   if (known === "model") return list("The operations:", [...failures, ...calls.filter(isNamed)]);
   const changes = open.filter((call) => !model.isReadOnly?.(call.op)).slice(-SHOWN_CALLS);
+  const before = lastBefore(model, prefix, stuck);
   return list("No short proof of that was found. The nearest operations are:", [...before, ...changes, stuck]);
 }

@@ -32,15 +32,16 @@ import { describeCycle } from "./explain-cycles.ts";
 /** How many cycles of an SCC are compared, to show a short one. */
 const CANDIDATES_PER_EXAMPLE = 64;
 
-/** Every type of cycle. Its place here is its bit in a set of them. */
-const TYPES = ORDERS.flatMap((order) => CYCLE_KINDS.map((base): AnomalyType => ({ base, order })));
-
+/** A type of cycle, as a bit in a set of them. */
 function bitOf(kind: CycleKind, order: Order): number {
   return 1 << (order * CYCLE_KINDS.length + CYCLE_KINDS.indexOf(kind));
 }
 
 function casesOf(wider: AnomalyType): number {
-  return TYPES.reduce((set, type, bit) => set | (Number(isCaseOf(type, wider)) << bit), 0);
+  let set = 0;
+  for (const order of ORDERS)
+    for (const base of CYCLE_KINDS) if (isCaseOf({ base, order }, wider)) set |= bitOf(base, order);
+  return set;
 }
 
 export class CycleSearch {
