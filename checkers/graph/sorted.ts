@@ -11,15 +11,14 @@ export function countWhile<Item>(items: ArrayLike<Item>, passes: (item: Item) =>
   return low;
 }
 
-/** A copy in order of a whole number, which items that tie keep. Sorting bare numbers needs no calls back. */
+/** A copy in order of a whole number below 2^32, which items that tie keep. Sorting bare numbers needs no calls back. */
 export function sortedBy<Item>(items: readonly Item[], rankOf: (item: Item) => number): Item[] {
-  const { length } = items;
-  const keys = new Float64Array(length);
-  for (let at = 0; at < length; at++) {
-    keys[at] = rankOf(items[at]!) * length + at;
-    if (!(keys[at]! >= 0 && keys[at]! <= Number.MAX_SAFE_INTEGER))
-      return items.toSorted((a, b) => rankOf(a) - rankOf(b));
-  }
-  keys.sort();
-  return items.map((_, at) => items[keys[at]! % length]!);
+  /** For each item, its place and its rank: the low and the high half of one number. */
+  const halves = new Uint32Array(2 * items.length);
+  items.forEach((item, at) => {
+    halves[2 * at] = at;
+    halves[2 * at + 1] = rankOf(item);
+  });
+  new BigUint64Array(halves.buffer).sort();
+  return items.map((_, at) => items[halves[2 * at]!]!);
 }
