@@ -19,7 +19,7 @@ export interface Task<Op> {
   readonly overwrites: boolean;
   readonly repeats: boolean;
   /** The same for tasks that the views cannot tell apart. */
-  readonly identity: string | undefined;
+  readonly identity: unknown;
 }
 
 export type States = readonly unknown[];
@@ -42,19 +42,22 @@ export class Lens<Op> {
 
   /** Undefined for an operation that no view keeps. */
   taskOf(call: Call<Op>): Task<Op> | undefined {
-    const parts = this.views.map((view) => view.project(call.op));
+    const { views } = this;
+    const parts: unknown[] = new Array(views.length);
+    const identities: unknown[] = new Array(views.length);
+    let [isReadOnly, overwrites, repeats] = [true, true, true];
+    for (let i = 0; i < views.length; i++) {
+      const { machine } = views[i]!;
+      const part = views[i]!.project(call.op);
+      parts[i] = part;
+      identities[i] = part === undefined ? null : machine.identify?.(part);
+      if (part === undefined) continue;
+      isReadOnly &&= Boolean(machine.isReadOnly?.(part));
+      overwrites &&= Boolean(machine.overwrites?.(part));
+      repeats &&= machine.stateAfter?.(part) !== undefined;
+    }
     if (parts.every((part) => part === undefined)) return undefined;
-    const inEach = (holds: (machine: Machine<unknown, unknown>, part: unknown) => unknown): boolean =>
-      parts.every((part, i) => part === undefined || holds(this.machines[i]!, part));
-    const identities = parts.map((part, i) => (part === undefined ? null : this.machines[i]!.identify?.(part)));
-    return {
-      call,
-      parts,
-      isReadOnly: inEach((machine, part) => machine.isReadOnly?.(part)),
-      overwrites: inEach((machine, part) => machine.overwrites?.(part)),
-      repeats: inEach((machine, part) => machine.stateAfter?.(part) !== undefined),
-      identity: identities.includes(undefined) ? undefined : JSON.stringify(identities),
-    };
+    return { call, parts, isReadOnly, overwrites, repeats, identity: jointIdentity(identities) };
   }
 
   step(states: States, { parts }: Task<Op>): States[] {
@@ -84,6 +87,11 @@ export class Lens<Op> {
         a[i] === b[i] || (a[i] !== ANY && b[i] !== ANY && hash(a[i]) === hash(b[i]) && equal(a[i], b[i])),
     );
   }
+}
+
+function jointIdentity(identities: readonly unknown[]): unknown {
+  if (identities.length === 1) return identities[0];
+  return identities.includes(undefined) ? undefined : JSON.stringify(identities);
 }
 
 function withEach(lists: readonly States[], place: number, states: readonly unknown[]): States[] {
@@ -143,7 +151,7 @@ export function looseOrder<Op>(
   budget: Budget,
 ): Placement<Op>[] | "none" | "spent" {
   const due = ending.slice(0, ending.findLastIndex(({ call }) => named.has(call)) + 1);
-  const forEver = new Set<string | undefined>();
+  const forEver = new Set<unknown>();
   let nodes: Node<Op>[] = [{ states: first, done: 0n, tried: 0, last: undefined }];
   const open: Open<Op>[] = [];
   let [taken, owed, place] = [0n, 0n, 0];
@@ -164,7 +172,10 @@ export function looseOrder<Op>(
     const closing = open.find(({ task }) => task.call === call);
     if (!closing) continue;
     const reached = closure(lens, nodes, open, owed, call.end, budget);
-    if (!reached) return "spent";
+    if (!reached) {
+      budget.steps = 0;
+      return "spent";
+    }
     nodes = reached.filter(({ done }) => (owed & closing.bit & ~done) === 0n);
     if (nodes.length === 0) return "none";
     for (const node of nodes) node.done &= ~closing.bit;
@@ -188,6 +199,12 @@ function closure<Op>(
 ): Node<Op>[] | undefined {
   const reached: Node<Op>[] = [];
   const byHash = new Map<number, Node<Op>[]>();
+  const reads = open.filter(({ task, bit }) => task.isReadOnly && bit & owed);
+  /** A read that must be placed loses nothing by being taken as soon as it is legal, so it is all that such a node takes. */
+  const readOf = new Map<Node<Op>, Open<Op>>();
+  /** Any other new node will try each task that may repeat. Counting those steps ahead ends a hopeless search early. */
+  const repeating = open.filter(({ bit }) => bit === 0n).length;
+  let stepsAhead = 0;
   const add = (node: Node<Op>): void => {
     const hash = mix(lens.hash(node.states), Number((node.done & owed) % 1_000_000_007n));
     const alike = byHash.get(hash) ?? [];
@@ -198,33 +215,33 @@ function closure<Op>(
     alike.push(node);
     byHash.set(hash, alike);
     reached.push(node);
+    const read = reads.find(({ task, bit }) => !(node.done & bit) && lens.isIdle(node.states, task));
+    if (read) readOf.set(node, read);
+    else if (node.tried === 0) stepsAhead += repeating;
   };
   nodes.forEach(add);
-  const overtaken = new Set<Node<Op>>();
-  const reads = open.filter(({ task, bit }) => task.isReadOnly && bit & owed);
   const ahead: (bigint | undefined)[] = new Array(open.length);
   for (const node of reached) {
     const take = ({ task, bit }: Open<Op>, states: States): void =>
       add({ states, done: node.done | bit, tried: 0, last: { placement: { task, at, states }, earlier: node.last } });
-    // A read that must be placed loses nothing by being taken as soon as it is legal.
     budget.steps -= reads.length;
-    const read = reads.find(({ task, bit }) => !(node.done & bit) && lens.isIdle(node.states, task));
+    const read = readOf.get(node);
     if (read) {
-      overtaken.add(node);
       take(read, node.states);
       continue;
     }
+    if (node.tried === 0) stepsAhead -= repeating;
     for (let i = 0; i < open.length; i++) {
       const one = open[i]!;
       if (one.place < node.tried || node.done & one.bit) continue;
       ahead[i] ??= twinsAhead(one, open, owed);
       if (ahead[i]! & ~node.done) continue;
-      if (--budget.steps < 0) return undefined;
+      if (--budget.steps < stepsAhead) return undefined;
       for (const states of lens.step(node.states, one.task)) take(one, states);
     }
     node.tried = open.at(-1)!.place + 1;
   }
-  return reached.filter((node) => !overtaken.has(node));
+  return reached.filter((node) => !readOf.has(node));
 }
 
 /** Of two tasks that cannot be told apart, the one that ends first may as well go first. */
