@@ -1,6 +1,7 @@
 /** The verdict on one key and, where it is `invalid`, the shortest prefix that cannot be explained. */
 
 import { INFO } from "../../../../histories/history.ts";
+import { countWhile } from "../../../graph/sorted.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
 import { type Accepted, type Call, type Calls, ILLEGAL, OneOf, type Refused, type Spec } from "../spec/spec.ts";
 import { distinctStates, type Impasse, KeySearch, type Placed, type Undecided } from "./key-search.ts";
@@ -101,7 +102,7 @@ function locateByDeciding<State, Op>(
   let [low, high] = [0, ends.length - 1];
   let accepted: Accepted<Op> | undefined;
   // Gallop away from the guess until the answer is bracketed, then bisect.
-  let probe = ends.findLastIndex((end) => end <= near);
+  let probe = countWhile(ends, (end) => end <= near) - 1;
   for (let stride = 1; low < high; stride *= 2) {
     if (probe < low || probe >= high) probe = stride === 1 ? Math.max(low, probe - 1) : (low + high) >>> 1;
     const prefix = history.prefix(ends[probe]!);

@@ -50,14 +50,16 @@ interface Zone {
 
 /** Values are known here by their numbers, of which the initial one's is 0. */
 class Versions {
-  table: Int32Array = new Int32Array(16 * CELLS);
+  table: Int32Array;
   end = 0;
   /** A guess at the first event that shows a violation; infinite while none is known. */
   near = Number.POSITIVE_INFINITY;
   /** By value, where its version ends in the table; 0 until it is met. */
-  private ends: Int32Array = new Int32Array(16);
+  private ends: Int32Array;
 
-  constructor() {
+  constructor(expected: number) {
+    this.table = new Int32Array(expected * CELLS);
+    this.ends = new Int32Array(expected);
     this.of(0);
   }
 
@@ -93,13 +95,13 @@ export class Zones<Op> {
   }
 
   decide(calls: Calls<Op>): Decision<Op> | undefined {
-    const versions = new Versions();
+    const versions = new Versions(16);
     return this.noteAll(versions, calls()) ? this.decision(versions, calls) : undefined;
   }
 
   /** For a prefix of the calls that `decide` has had. It is sound if no transition depends on another call. */
   decidePrefix(limit: number, calls: Calls<Op>): Decision<Op> | undefined {
-    const versions = new Versions();
+    const versions = new Versions(this.numbers.size);
     let row = 0;
     for (const call of calls(limit + 1)) {
       row = noteLogged(versions, this.log, row, call.start, limit);
@@ -118,7 +120,8 @@ export class Zones<Op> {
     if (!transition) return true;
     const { start, end } = call;
     const leaves = this.numberOf(transition.leaves);
-    const needs = transition.needs === undefined ? NONE : this.numberOf(transition.needs);
+    const isRead = transition.needs === transition.leaves;
+    const needs = transition.needs === undefined ? NONE : isRead ? leaves : this.numberOf(transition.needs);
     if (call.outcome !== INFO) {
       const { log } = this;
       log.push(start);
@@ -138,10 +141,10 @@ export class Zones<Op> {
   }
 
   private decision(versions: Versions, calls: Calls<Op>): Decision<Op> {
-    linkCertainVersions(versions);
+    const certain = linkCertainVersions(versions);
     const zones = sortedZones(versions);
     const ranks = rankVersions(versions, zones);
-    blameUnranked(versions);
+    if (ranks < certain) blameUnranked(versions);
     if (versions.near < Number.POSITIVE_INFINITY) return { linearizable: false, near: versions.near };
     const order = (since = -1): Call<Op>[] => {
       const first = zones.findLast((zone) => versions.table[zone.first + WRITE_END]! < since)?.first ?? INITIAL;
@@ -195,7 +198,12 @@ function sortedZones(versions: Versions): Zone[] {
     if (isWrite && table[version + CERTAIN]) zones.push(zoneFrom(versions, version));
   }
   // The initial value was there before any event.
-  return [zoneFrom(versions, INITIAL), ...sortedBy(zones, ({ firstEnd, lastStart }) => firstEnd + lastStart)];
+  return [zoneFrom(versions, INITIAL)].concat(sortedBy(zones, midpointOf));
+}
+
+/** Doubled. */
+function midpointOf({ firstEnd, lastStart }: Zone): number {
+  return firstEnd + lastStart;
 }
 
 /** Returns how many versions have a place in the order. */
@@ -239,13 +247,19 @@ function note(versions: Versions, start: number, end: number, needs: number, lea
   return true;
 }
 
-/** An uncertain write that nothing depends on may as well not have happened, so it is left out of the chains. */
-function linkCertainVersions(versions: Versions): void {
+/**
+ * Returns how many versions are certain. An uncertain write that nothing depends on may as well not have happened, so it
+ * is left out of the chains.
+ */
+function linkCertainVersions(versions: Versions): number {
   const { table, end } = versions;
+  table[INITIAL + CERTAIN] = 1;
+  let certain = 1;
   for (let start = 0; start < end; start += CELLS) {
     if (versions.firstEnd(start) === NEVER) continue;
     for (let version = start; version !== NONE && !table[version + CERTAIN]; version = table[version + PREVIOUS]!) {
       table[version + CERTAIN] = 1;
+      certain++;
       const previous = table[version + PREVIOUS]!;
       if (previous === NONE) break;
       const rival = table[previous + NEXT]!;
@@ -253,6 +267,7 @@ function linkCertainVersions(versions: Versions): void {
       else versions.blame(Math.max(versions.firstEnd(rival), versions.firstEnd(version)));
     }
   }
+  return certain;
 }
 
 /** Walks a chain of versions, in which nothing may end before something earlier in the chain began. */
