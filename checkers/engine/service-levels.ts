@@ -25,7 +25,8 @@ export function validateServiceLevels({ percentile, maxLatency }: ServiceLevelOp
 /** The first event, from `from` on, whose `time` is neither null nor readable; or -1. */
 export function firstUnreadableTime(values: Values, from = 0): number {
   const { length, nanos, tape } = values.history;
-  for (let event = from; event < length; event++) {
+  const first = nanos.subarray(0, length).indexOf(-1, from);
+  for (let event = first < 0 ? length : first; event < length; event++) {
     if (nanos[event]! < 0 && tape[values.fieldAt(event, "time")] !== NULL) return event;
   }
   return -1;

@@ -36,13 +36,20 @@ export interface Totals extends ReturnType<FaultPeriods["effects"]> {
   readonly census: ReturnType<Census["result"]> | undefined;
 }
 
+/** How many operations are open now, and the most and the sum of those that were as each began. */
+interface Overlaps {
+  now: number;
+  max: number;
+  sum: number;
+}
+
 export class Tally {
   operations = 0;
   private events = 0;
   private hasRealTime = false;
   private gap: number | undefined;
   private untimed: number | undefined;
-  private readonly open = { max: 0, sum: 0, now: 0 };
+  private readonly open: Overlaps = { max: 0, sum: 0, now: 0 };
   private readonly periods = new FaultPeriods();
   private readonly census: Census | undefined;
   private readonly byName = new Map<string, Outcomes & { readonly firstUse: number }>();
@@ -121,32 +128,42 @@ export class Tally {
 
   /** An operation is open until its completion, also one that is `info`: its client has stopped waiting then. */
   private countOverlaps({ history, operations }: CheckInput, { firstEvent, firstNew, completed }: Batch): void {
-    const { count, call, completion } = operations;
-    const closes = new Uint8Array(history.length - firstEvent);
-    for (let i = 0; i < completed.length; i++) closes[completion[completed[i]!]! - firstEvent] = 1;
-    let { max, sum, now } = this.open;
-    let event = 0;
-    for (let operation = firstNew; operation < count; operation++) {
-      for (const start = call[operation]! - firstEvent; event < start; event++) now -= closes[event]!;
-      if (++now > max) max = now;
-      sum += now;
-    }
-    for (; event < closes.length; event++) now -= closes[event]!;
-    Object.assign(this.open, { max, sum, now });
+    const { open } = this;
+    const closes = marked(history.length - firstEvent, completed, operations.completion, firstEvent);
+    addOverlaps(open, operations.call.subarray(firstNew, operations.count), closes, firstEvent);
+    open.now += operations.count - firstNew - completed.length;
+  }
+}
+
+/** By event from `firstEvent` on, 1 if it is the completion of one of the operations. */
+function marked(length: number, completed: ArrayLike<number>, completion: Int32Array, firstEvent: number): Uint8Array {
+  const closes = new Uint8Array(length);
+  for (let i = 0; i < completed.length; i++) closes[completion[completed[i]!]! - firstEvent] = 1;
+  return closes;
+}
+
+function addOverlaps(open: Overlaps, calls: Int32Array, closes: Uint8Array, firstEvent: number): void {
+  for (let i = 0, event = 0, { now } = open; i < calls.length; i++) {
+    for (const start = calls[i]! - firstEvent; event < start; event++) now -= closes[event]!;
+    open.max = Math.max(open.max, ++now);
+    open.sum += now;
   }
 }
 
 export function totalsOf(checker: Checker, input: CheckInput): Totals {
-  const { count, completion } = input.operations;
-  const positions = new Int32Array(input.history.length);
-  for (let event = 0; event < positions.length; event++) positions[event] = event;
-  const completed = new Int32Array(count);
-  let length = 0;
-  for (let operation = 0; operation < count; operation++)
-    if (completion[operation]! >= 0) completed[length++] = operation;
+  const completion = input.operations.completion.subarray(0, input.operations.count);
+  const positions = countingUp(input.history.length);
+  const all = positions.subarray(0, completion.length);
+  const completed = completion.includes(-1) ? all.filter((operation) => completion[operation]! >= 0) : all;
   const tally = new Tally(checker, input.operations.faults.length > 0);
-  tally.add(input, { firstEvent: 0, firstNew: 0, completed: completed.subarray(0, length), positions });
+  tally.add(input, { firstEvent: 0, firstNew: 0, completed, positions });
   return tally.finish(input, positions);
+}
+
+function countingUp(length: number): Int32Array {
+  const numbers = new Int32Array(length);
+  for (let at = 0; at < length; at++) numbers[at] = at;
+  return numbers;
 }
 
 export function total({ ok, fail, info }: Outcomes): number {
