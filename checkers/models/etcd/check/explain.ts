@@ -4,6 +4,7 @@ import { INFO, OK } from "../../../../histories/history.ts";
 import { brief } from "../../../../histories/json.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { findProof, proofHeading } from "../../linearizable/check/proof.ts";
+import { keyCallsOf, Reach } from "../../linearizable/check/reach.ts";
 import type { View } from "../../linearizable/spec/spec.ts";
 import { type LinearizabilityWitness, NONLINEARIZABLE } from "../../linearizable/spec/witness.ts";
 import { type EtcdOp, takenSteps } from "../spec/operation.ts";
@@ -88,7 +89,7 @@ function furtherProof({ call, fault }: Misfit, told: readonly Call[], { all, isW
   );
   const views = [...viewsOf(call.op, []), ...(fault.key === undefined ? [] : [keyView(fault.key) as View<EtcdOp>])];
   const given = new Set(told.map(({ start }) => start));
-  const proof = findProof(etcdSpec, calls, views, given, isWhole) ?? [];
+  const proof = findProof(etcdSpec, new Reach(keyCallsOf(calls), given), views, isWhole) ?? [];
   if (proof.every(({ start }) => given.has(start))) return [];
   return proof.map(({ operation }) => sorted[operation]!).sort((a, b) => a.start - b.start);
 }

@@ -10,7 +10,8 @@ import { type Call, type Explanation, eventOf, ILLEGAL, type Spec, statesOf, typ
 import { causeOf, type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
 import { findOrder, type KeyViolation, replay } from "./key-check.ts";
 import type { Placed } from "./key-search.ts";
-import { findProof, proofHeading, REACH } from "./proof.ts";
+import { findProof, proofHeading } from "./proof.ts";
+import { Reach } from "./reach.ts";
 
 const SHOWN_STATES = 6;
 const SHOWN_CALLS = 5;
@@ -49,6 +50,7 @@ export function describeViolation<State, Op>(
   const { at, stuck, states, proof, shortest, earliest } = found;
   const name = (event: number): number => eventName(values.history, event);
   const prefix = (found.parsed ?? history).prefix(at);
+  const related = prefix.mentioning(stuck, model.neededBy?.(stuck.op));
   let order: Placed<Op>[] | undefined;
   const violation: Violation<State, Op> = {
     values,
@@ -59,7 +61,8 @@ export function describeViolation<State, Op>(
     stuck,
     states,
     calls: (since) => prefix.calls(since),
-    failures: () => prefix.failures(),
+    related: () => related.calls(),
+    failures: () => related.failures(),
     trace: () => {
       order ??= findOrder(model, prefix.prefix(at - 1), 2 * maxSteps) ?? [];
       return replay(model, order);
@@ -123,30 +126,6 @@ function lastBefore<State, Op>(model: Spec<State, Op>, prefix: KeyHistory<Op>, s
     if (change && read) break;
   }
   return [change, read && read.end > (change?.end ?? -1) ? read : undefined].filter((call) => !!call);
-}
-
-/** The calls that a proof may take in. All of a long key's, as objects, would cost more than finding the proof does. */
-function withinReach<Op>(prefix: KeyHistory<Op>, named: ReadonlySet<number>): { calls: Call<Op>[]; isAll: boolean } {
-  const { call, completion } = prefix.reader.operations;
-  let horizon = -1;
-  let count = 0;
-  for (const { start } of prefix.callsBackwards()) {
-    if (++count < REACH) continue;
-    horizon = start;
-    break;
-  }
-  const firstNamed = Math.min(...named);
-  for (let index = 0; index < prefix.length && call[prefix.members[index]!]! < horizon; index++) {
-    const [start, end] = [call[prefix.members[index]!]!, completion[prefix.members[index]!]!];
-    if (Math.max(start, end) >= firstNamed && (named.has(start) || named.has(end))) horizon = start;
-  }
-  let isAll = true;
-  for (const { start, end } of prefix.calls()) {
-    if (start >= horizon) break;
-    isAll = end < 0 || end >= horizon;
-    if (!isAll) break;
-  }
-  return { calls: [...prefix.calls(horizon)], isAll };
 }
 
 function plainExplanation<State, Op>(
@@ -230,15 +209,15 @@ function listing<State, Op>(
       events: distinct.filter((call) => !isNamed(call)).map(eventOf),
     };
   };
-  const { calls, isAll } = withinReach(prefix, named);
-  const proof = findProof(model, calls, model.views?.(stuck.op, violation.states) ?? [], named, isWhole && isAll);
+  const reach = new Reach(prefix, named);
+  const proof = findProof(model, reach, model.views?.(stuck.op, violation.states) ?? [], isWhole);
   if (known === "cause" && (proof ?? []).every(isNamed)) return { text: "", events: [] };
   // In a model's own words an operation is only an event's number, so even one that failed is spelt out.
   const failures = known === "model" ? [...violation.failures()].filter(isNamed) : [];
   if (proof) {
     return list(proofHeading(isWhole), [...failures, ...proof]);
   }
-  if (known === "model") return list("The operations:", [...failures, ...calls.filter(isNamed)]);
+  if (known === "model") return list("The operations:", [...failures, ...reach.named]);
   const changes = open.filter((call) => !model.isReadOnly?.(call.op)).slice(-SHOWN_CALLS);
   const before = lastBefore(model, prefix, stuck);
   return list("No short proof of that was found. The nearest operations are:", [...before, ...changes, stuck]);

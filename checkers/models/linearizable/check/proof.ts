@@ -3,8 +3,8 @@
  * While there is such an order, the latest operations that it gets wrong are named too. Then all that can be spared go.
  */
 
-import { countWhile, sortedBy } from "../../../graph/sorted.ts";
-import { type Call, eventOf, ILLEGAL, type Spec, type View } from "../spec/spec.ts";
+import { countWhile } from "../../../graph/sorted.ts";
+import { type Call, ILLEGAL, type Spec, type View } from "../spec/spec.ts";
 import {
   type Budget,
   Lens,
@@ -15,6 +15,7 @@ import {
   stretchOf,
   type Task,
 } from "./loose-order.ts";
+import { earliestStart, type Reach } from "./reach.ts";
 
 /** The steps for each lens in a quick round, and then for all together in a patient one. */
 const QUICK_STEPS = 30_000;
@@ -28,43 +29,36 @@ const MAX_NAMED = 60;
 /** A longer proof is not made longer still with the sources of its values. */
 const MAX_EXPLAINED = 8;
 const MAX_VIEWS = 8;
-/** How many operations back a proof is sought, unless the model has named an earlier one. */
-export const REACH = 20_000;
-const MAX_REACH = 200_000;
+/** No proof is sought for named operations that are further apart. */
+const MAX_SPAN = 200_000;
 
-/**
- * `all` are in order of their starts, and `given` are events of those that are named in any case. Unless `isWhole`,
- * earlier operations have been dropped. Undefined if no short proof was found.
- */
+/** It has the named calls in any case. Unless `isWhole`, earlier operations have been dropped. Undefined if none is short. */
 export function findProof<State, Op>(
   model: Spec<State, Op>,
-  all: readonly Call<Op>[],
+  reach: Reach<Op>,
   views: Iterable<View<Op>>,
-  given: ReadonlySet<number>,
   isWhole: boolean,
 ): readonly Call<Op>[] | undefined {
-  const kept = all.filter(({ start, end }) => given.has(start) || given.has(end));
-  const horizon = Math.min(all.at(-REACH)?.start ?? -1, earliestStart(kept));
-  const calls = all.filter(({ end }) => end < 0 || end >= horizon);
-  if (calls.length > MAX_REACH) return undefined;
-  const byLatest = sortedBy(calls, eventOf);
+  const kept = reach.named;
+  if (reach.since(earliestStart(kept)).length > MAX_SPAN) return undefined;
+  const hasBeginning = isWhole && reach.isAll;
   const provers: Prover<Op>[] = [];
   let best: Set<Call<Op>> | undefined;
   const lenses = lensesOf(model, views);
   for (const steps of [QUICK_STEPS, PATIENT_STEPS / lenses.length]) {
     for (const [i, lens] of lenses.entries()) {
-      provers[i] ??= new Prover(lens, calls, byLatest, isWhole && calls.length === all.length);
+      provers[i] ??= new Prover(lens, reach, hasBeginning);
       const proof = provers[i].prove(kept, steps);
       if (proof && proof.size < (best?.size ?? Infinity)) best = proof;
       if (best && (best.size === kept.length || steps !== QUICK_STEPS)) break;
     }
     if (best) break;
   }
-  if (!best) return isWhole && all.length <= MAX_NAMED ? all : undefined;
+  if (!best) return hasBeginning && reach.since(-1).length <= MAX_NAMED ? reach.since(-1) : undefined;
   // A model that names operations has said where their values came from.
   const unexplained = [...best].filter((call) => kept.length === 1 || !kept.includes(call));
   const since = earliestStart(best);
-  const sourcesOfAll = (some: Call<Op>[]): Call<Op>[] => some.flatMap((call) => sourcesOf(model, calls, call, since));
+  const sourcesOfAll = (some: Call<Op>[]): Call<Op>[] => some.flatMap((call) => sourcesOf(model, reach, call, since));
   const sources = best.size <= MAX_EXPLAINED ? sourcesOfAll(unexplained) : [];
   if (best.size + sources.length <= MAX_EXPLAINED) sources.push(...sourcesOfAll(sources));
   return [...new Set([...best, ...sources])];
@@ -82,34 +76,27 @@ function lensesOf<State, Op>(model: Spec<State, Op>, offered: Iterable<View<Op>>
   return [...views.map((view) => [view]), ...(views.length > 1 ? [views] : []), [whole]].map((some) => new Lens(some));
 }
 
-function earliestStart(calls: Iterable<Call<unknown>>): number {
-  return [...calls].reduce((least, { start, end }) => (end < 0 ? least : Math.min(least, start)), Infinity);
-}
-
 /**
  * The writes that the call could have got its value from: those still open at `since`, or else the last before. A proof
  * does not need them, but its reader must see why they are no help.
  */
-function sourcesOf<State, Op>(
-  model: Spec<State, Op>,
-  calls: readonly Call<Op>[],
-  call: Call<Op>,
-  since: number,
-): Call<Op>[] {
+function sourcesOf<State, Op>(model: Spec<State, Op>, reach: Reach<Op>, call: Call<Op>, since: number): Call<Op>[] {
   if (!model.observes(call.op) || call.end < 0) return [];
-  const writes = calls.filter((other) => {
+  const isSource = (other: Call<Op>): boolean => {
     if (other === call || other.start > call.end || model.isReadOnly?.(other.op)) return false;
     const state = model.stateAfter?.(other.op);
     return state !== undefined && model.step(state, call.op) !== ILLEGAL;
-  });
-  const last = writes.findLast(({ end }) => end >= 0);
-  return writes.filter((write) => write === last || Math.max(write.start, write.end) > since).slice(-MAX_SOURCES);
+  };
+  const last = reach.findLast((other) => other.end >= 0 && isSource(other));
+  return reach
+    .since(Math.min(since, last?.end ?? since))
+    .filter((other) => other === last || (Math.max(other.start, other.end) > since && isSource(other)))
+    .slice(-MAX_SOURCES);
 }
 
 class Prover<Op> {
   private readonly lens: Lens<Op>;
-  private readonly calls: readonly Call<Op>[];
-  private readonly byLatest: readonly Call<Op>[];
+  private readonly reach: Reach<Op>;
   /** What the last search took in. Most begin where it did. */
   private stretch: (Stretch<Op> & { readonly from: number }) | undefined;
   /** Most proofs look at the last few calls only, so each becomes a task when it is first needed. */
@@ -117,22 +104,27 @@ class Prover<Op> {
   private readonly hasBeginning: boolean;
   /** There is an order in this lens, however many operations are named. */
   private isHopeless = false;
+  /** What the last search was given, and the steps that were spent before it. */
+  private progress: { readonly named: Set<Call<Op>>; readonly first: States; readonly steps: number } | undefined;
 
-  constructor(lens: Lens<Op>, calls: readonly Call<Op>[], byLatest: readonly Call<Op>[], hasBeginning: boolean) {
+  constructor(lens: Lens<Op>, reach: Reach<Op>, hasBeginning: boolean) {
     this.lens = lens;
-    this.calls = calls;
-    this.byLatest = byLatest;
+    this.reach = reach;
     this.hasBeginning = hasBeginning;
   }
 
+  /** A later try, with more steps, goes on from where this one stopped. */
   prove(given: readonly Call<Op>[], steps: number): Set<Call<Op>> | undefined {
-    const { lens, hasBeginning } = this;
+    const { lens, hasBeginning, progress } = this;
     if (this.isHopeless || !(hasBeginning || lens.canStartAnywhere)) return undefined;
-    const named = new Set(given);
-    if (hasBeginning && this.search(named, lens.initial, { steps: FROM_THE_START_STEPS }) === "none") return named;
-    const budget = { steps };
-    let first = lens.canStartAnywhere ? lens.any : lens.initial;
+    const named = progress?.named ?? new Set(given);
+    const isFirstTry = !progress;
+    if (isFirstTry && hasBeginning && this.search(named, lens.initial, { steps: FROM_THE_START_STEPS }) === "none")
+      return named;
+    const budget = { steps: steps - (progress?.steps ?? 0) };
+    let first = progress?.first ?? (lens.canStartAnywhere ? lens.any : lens.initial);
     for (;;) {
+      this.progress = { named, first, steps: steps - budget.steps };
       const order = this.search(named, first, budget);
       if (order === "spent") return undefined;
       if (order === "none") return this.withoutSpares(named, given, first, steps);
@@ -151,7 +143,10 @@ class Prover<Op> {
   private search(named: ReadonlySet<Call<Op>>, first: States, budget: Budget): ReturnType<typeof looseOrder<Op>> {
     const from = first === this.lens.any ? earliestStart(named) : -1;
     if (this.stretch?.from !== from) {
-      const tasks = this.calls.filter(({ end }) => end < 0 || end > from).flatMap((call) => this.taskOf(call) ?? []);
+      const tasks = this.reach
+        .since(from + 1)
+        .map((call) => this.taskOf(call))
+        .filter((task) => task !== undefined);
       this.stretch = { from, ...stretchOf(tasks) };
     }
     return looseOrder(this.lens, first, this.stretch, named, budget);
@@ -168,8 +163,9 @@ class Prover<Op> {
     isWanted: (task: Task<Op>) => boolean,
   ): Task<Op>[] {
     const found: Task<Op>[] = [];
-    for (let at = this.byLatest.length - 1; at >= 0 && found.length < count; at--) {
-      const task = named.has(this.byLatest[at]!) ? undefined : this.taskOf(this.byLatest[at]!);
+    for (const call of this.reach.latestFirst()) {
+      if (found.length === count) break;
+      const task = named.has(call) ? undefined : this.taskOf(call);
       if (task && isWanted(task)) found.push(task);
     }
     return found;

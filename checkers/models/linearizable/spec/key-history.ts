@@ -1,7 +1,8 @@
 /** One key's operations, parsed as they are needed, as far as a prefix of the history knows them. */
 
-import { FAIL, INFO, OK } from "../../../../histories/history.ts";
+import { FAIL, type History, INFO, OK, type Scalar } from "../../../../histories/history.ts";
 import type { Operations } from "../../../../histories/operations.ts";
+import { isScalar } from "../../../../histories/tokens.ts";
 import type { Values } from "../../../../histories/values.ts";
 import { withoutKeyAt } from "../../../engine/pairs.ts";
 import { ANSWER, ASKED_AT, CALL, COMPLETION, F, PREFETCHED, prefetchRows, putRow, ROW } from "../../../engine/rows.ts";
@@ -34,6 +35,8 @@ export class CallReader<Op> implements Recorded {
   prefetch(members: ArrayLike<number>, first: number, rows: Int32Array | undefined): void {
     const { history } = this.values;
     const count = Math.min(PREFETCHED, members.length - first);
+    // Where a key has most of the operations, the processor foresees the loads by itself.
+    if (members[first + count - 1]! - members[first]! < 2 * count) return;
     if (!rows) for (let i = 0; i < count; i++) putRow(this.rows, i, history, this.operations, members[first + i]!);
     prefetchRows(history, rows ?? this.rows, rows ? first : 0, count);
   }
@@ -120,6 +123,29 @@ export class KeyHistory<Op> implements CallSource<Op> {
     return copy;
   }
 
+  /** Leaves out operations whose events do not have this value, which `call` has. Telling that takes no parsing. */
+  mentioning({ start, end }: Call<Op>, value: Scalar | undefined): KeyHistory<Op> {
+    const { values, operations } = this.reader;
+    const { history } = values;
+    const { tape, fieldsAt } = history;
+    const own = (end < 0 ? [start] : [start, end]).flatMap((event) => [
+      ...tape.subarray(fieldsAt[event], fieldsAt[event + 1]),
+    ]);
+    const token = own.find((token) => isScalar(token) && values.scalar(token) === value);
+    // A null may be left out.
+    if (token === undefined || value === null) return this;
+    const members: number[] = [];
+    for (let index = 0; index < this.length; index++) {
+      const operation = this.members[index]!;
+      if (
+        hasToken(history, operations.call[operation]!, token) ||
+        hasToken(history, operations.completion[operation]!, token)
+      )
+        members.push(operation);
+    }
+    return new KeyHistory(this.reader, members, this.limit);
+  }
+
   callAt(index: number): Call<Op> | undefined {
     if (this.readsLeft > 0 && --this.readsLeft === 0) this.memo ??= emptyMemo(this.members.length);
     const { memo, reader, limit, rows } = this;
@@ -165,7 +191,7 @@ export class KeyHistory<Op> implements CallSource<Op> {
       const end = reader.operations.completion[operation]!;
       if (reader.operations.outcome[operation] !== FAIL || end > this.limit) continue;
       if (saysMismatch(reader.values, end)) continue;
-      const effect = reader.read(operation, end - 1);
+      const effect = reader.read(operation, end - 1, this.rows, index);
       if (effect) yield { op: effect.op, operation, outcome: FAIL, start: effect.start, end };
     }
   }
@@ -205,6 +231,12 @@ export class KeyHistory<Op> implements CallSource<Op> {
     const outcome = reader.operations.outcome[operation] === FAIL ? FAIL : OK;
     return reader.read(operation, event) ?? { ...reader.read(operation, event - 1)!, outcome, end: event };
   }
+}
+
+function hasToken({ tape, fieldsAt }: History, event: number, token: number): boolean {
+  if (event < 0) return false;
+  for (let at = fieldsAt[event]!; at < fieldsAt[event + 1]!; at++) if (tape[at] === token) return true;
+  return false;
 }
 
 /** Operations in order of `start`. */

@@ -76,6 +76,7 @@ function registerOf(initial: Cell, hasCas: boolean): Spec<Cell, RegisterOp> {
       if (f === "mismatch") return "the cas would have matched";
       return `the ${f} ${f === "read" ? "returned" : "found"} ${quoteCell(needs!)} instead`;
     },
+    neededBy: ({ f, needs }) => (f === "mismatch" ? undefined : needs),
     cause: (violation) => plainCause(model, violation),
     views: ({ needs }) => (needs === undefined ? [] : [holdsView(initial, needs)]),
   };
@@ -131,7 +132,7 @@ function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, Re
   }
   const writers: Call<RegisterOp>[] = [];
   let firstSeen: Call<RegisterOp> | undefined;
-  for (const call of violation.calls()) {
+  for (const call of violation.related()) {
     if (call.start > stuck.end) break;
     const { needs, leaves } = call.op;
     if (leaves === value && needs !== value) writers.push(call);

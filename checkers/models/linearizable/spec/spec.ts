@@ -3,7 +3,7 @@
  * reads one operation from its events, and says what that operation does to one state.
  */
 
-import type { FAIL, INFO, OK, Value } from "../../../../histories/history.ts";
+import type { FAIL, INFO, OK, Scalar, Value } from "../../../../histories/history.ts";
 import type { Values } from "../../../../histories/values.ts";
 import type { CommonOptions } from "../../../engine/options.ts";
 import type { LinearizabilityWitness } from "./witness.ts";
@@ -137,6 +137,8 @@ export interface Spec<State, Op> extends Machine<State, Op> {
   refines?(claimed: Value, shown: Value): boolean;
   /** Why `step` is illegal here, in a few words. */
   whyIllegal?(state: State, op: Op): string;
+  /** The one value that the operation needs, if only an operation that was recorded with it can give or show it. */
+  neededBy?(op: Op): Scalar | undefined;
   /** Names the cause, where the model can tell it, in place of the engine's list of the operations nearby. */
   cause?(violation: Violation<State, Op>): Explanation | undefined;
   /** Replaces the engine's own account of a violation. It is called once for each key that has one. */
@@ -206,7 +208,9 @@ export interface Violation<State, Op> {
   readonly states: readonly State[];
   /** Those of the prefix, parsed anew each time. Those still open at `at` are `INFO`. */
   readonly calls: Calls<Op>;
-  /** The operations of the prefix that failed, each with the effect that it would have had, as parsed for `INFO`. */
+  /** The same, less some that have nothing to do with the value that `neededBy` gives for `stuck`. */
+  related(): Iterable<Call<Op>>;
+  /** The related operations that failed, each with the effect that it would have had, as parsed for `INFO`. */
   failures(): Iterable<Call<Op>>;
   /**
    * One legal order of the prefix just before `at`, with the state after each operation. The first call searches the key again.

@@ -119,6 +119,20 @@ describe("a violation", () => {
     expect(explanation).toContain("gone by the end of write 2 (process 0, events 2 to 3)");
   });
 
+  test.each([
+    ["0", "0"],
+    ["-2.5", "-2.50"],
+    ['"value"', '"v\\u0061lue"'],
+    ["true", "true"],
+    ["", "null"],
+    ['{"a":1,"b":2}', '{"b":2,"a":1}'],
+  ])("finds the write of %s for a read of %s, also where that failed", async (written, read) => {
+    const stale = await anomalyOf(`0 write ${written}; 0 ok; 0 write 9; 0 ok; 1 read; 1 ok ${read}`, "register");
+    expect(stale.explanation).toMatch(/was last written by write .*events 0 to 1/);
+    const failed = await anomalyOf(`0 write 9; 0 ok; 0 write ${written}; 0 fail; 1 read; 1 ok ${read}`, "register");
+    expect(failed.explanation).toMatch(/legal after write .*events 2 to 3\), but that failed/);
+  });
+
   test.each(["0 write 6; 0 fail; 1 read; 1 ok 6", "0 write 6; 1 read; 1 ok 6; 0 fail"])(
     "points at the failed write in %s",
     async (text) => {
