@@ -5,7 +5,7 @@
  * pass does with a step. So they are told apart once, here, by arithmetic, and each pass takes just the kind it wants.
  */
 
-import { type Groups, groupBy } from "../../../graph/groups.ts";
+import { accumulate, type Groups } from "../../../graph/groups.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { READ } from "./step-reader.ts";
 
@@ -24,38 +24,49 @@ export interface StepIndex {
 }
 
 export function indexSteps(key: Int32Array, owner: Int32Array, role: Uint8Array, keyCount: number): StepIndex {
-  const stepsOfKey = groupBy(key, keyCount);
-  const [reads, writes] = splitSteps(role, key.length);
-  const [readsOfKey, writesOfKey] = splitGroups(role, stepsOfKey, keyCount);
-  return { reads, writes, stepsOfKey, readsOfKey, writesOfKey, revisits: revisitsIn(stepsOfKey.members, key, owner) };
+  // The groups are each key's reads, and then each key's writes. Filling them moves their starts into place.
+  const split = { starts: new Int32Array(2 * keyCount + 2), members: new Int32Array(key.length) };
+  countSteps(key, role, keyCount, split.starts);
+  accumulate(split.starts);
+  const readCount = split.starts[keyCount + 1]!;
+  const [byKey, byRole] = [new Int32Array(key.length), new Int32Array(key.length)];
+  placeSteps(key, role, keyCount, split, byKey, byRole);
+  const readsOfKey = { starts: split.starts.subarray(0, keyCount + 1), members: split.members };
+  const writesOfKey = { starts: split.starts.subarray(keyCount, 2 * keyCount + 1), members: split.members };
+  const starts = readsOfKey.starts.map((start, each) => start + writesOfKey.starts[each]! - readCount);
+  return {
+    reads: byRole.subarray(0, readCount),
+    writes: byRole.subarray(readCount),
+    stepsOfKey: { starts, members: byKey },
+    readsOfKey,
+    writesOfKey,
+    revisits: revisitsIn(byKey, key, owner),
+  };
 }
 
-function splitSteps(role: Uint8Array, length: number): [reads: Int32Array, writes: Int32Array] {
-  const reads = new Int32Array(length);
-  const writes = new Int32Array(length);
-  let readCount = 0;
-  for (let step = 0; step < length; step++) {
-    reads[readCount] = step;
-    writes[step - readCount] = step;
-    readCount += Number(role[step] === READ);
-  }
-  return [reads.subarray(0, readCount), writes.subarray(0, length - readCount)];
+function countSteps(key: Int32Array, role: Uint8Array, keyCount: number, starts: Int32Array): void {
+  for (let step = 0; step < key.length; step++) starts[Number(role[step] !== READ) * keyCount + key[step]! + 2]!++;
 }
 
-function splitGroups(role: Uint8Array, { starts, members }: Groups, count: number): [reads: Groups, writes: Groups] {
-  const reads = { starts: new Int32Array(count + 1), members: new Int32Array(members.length) };
-  const writes = { starts: new Int32Array(count + 1), members: new Int32Array(members.length) };
-  for (let key = 0, at = 0, readCount = 0; key < count; key++) {
-    for (const end = starts[key + 1]!; at < end; at++) {
-      const step = members[at]!;
-      reads.members[readCount] = step;
-      writes.members[at - readCount] = step;
-      readCount += Number(role[step] === READ);
-    }
-    reads.starts[key + 1] = readCount;
-    writes.starts[key + 1] = at - readCount;
+/** `byRole` gets all reads, and then all writes. */
+function placeSteps(
+  key: Int32Array,
+  role: Uint8Array,
+  keyCount: number,
+  { starts, members }: Groups,
+  byKey: Int32Array,
+  byRole: Int32Array,
+): void {
+  const readCount = starts[keyCount + 1]!;
+  for (let step = 0, reads = 0; step < key.length; step++) {
+    const next = key[step]! + 1;
+    const writes = Number(role[step] !== READ);
+    // Before it come as many reads and writes as stand before the key's next of each.
+    byKey[starts[next]! + starts[keyCount + next]! - readCount] = step;
+    members[starts[writes * keyCount + next]!++] = step;
+    byRole[reads + writes * (readCount + step - 2 * reads)] = step;
+    reads += 1 - writes;
   }
-  return [reads, writes];
 }
 
 function revisitsIn(members: Int32Array, key: Int32Array, owner: Int32Array): Int32Array {
