@@ -79,7 +79,8 @@ export class CycleSearch {
     const { txns, versions } = this.evidence;
     // Lists need the edges of real time only to show a cycle. Registers need them anyway, to order their writes.
     const known = this.evidence.graphWith(versions.lists && order === REAL_TIME_ORDER ? DATA_ORDER : order);
-    if (!split && isAcyclic(txns, known, mask | orderMask(order))) return undefined;
+    const hasKnownCycle = mask & RW && this.anomalies.count("lost-update") > 0;
+    if (!split && !hasKnownCycle && isAcyclic(txns, known, mask | orderMask(order))) return undefined;
     const whole = this.evidence.graphWith(order);
     const graph = whole.select(mask | orderMask(order), split);
     if (split && topologicalOrder(graph)) return undefined;
@@ -101,7 +102,8 @@ export class CycleSearch {
       if (explained[scc]) continue;
       hasExample ||= this.anomalies.count(name) > 0;
       const labels = seeker.shortCycle(sccs, scc, hasExample ? 1 : CANDIDATES_PER_EXAMPLE);
-      if (labels) this.report(shortened(this.evidence.txns, withoutRepeats(stage.part.dependenciesOn(labels))), kind);
+      const cycle = labels && withoutRepeats(stage.part.dependenciesOn(labels));
+      if (cycle) this.report(order === DATA_ORDER ? cycle : shortened(this.evidence.txns, cycle), kind);
       else if (seeker.isSpent) this.inconclusive = true;
     }
   }

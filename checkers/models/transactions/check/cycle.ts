@@ -73,6 +73,8 @@ export function shortened(txns: Transactions, path: readonly Dependency[]): Depe
 
 /** A cycle of a split graph may pass a transaction twice. The part between the two visits is then a cycle too. */
 export function withoutRepeats(cycle: Cycle): Cycle {
+  // Each of the two parts has two dependencies or more.
+  if (cycle.length < 4) return cycle;
   const leaves = new Map<number, number>();
   for (const [i, { from }] of cycle.entries()) {
     if (leaves.has(from)) return cycle.slice(leaves.get(from), i);
