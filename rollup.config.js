@@ -22,6 +22,16 @@ const withoutSimulations = {
     id.endsWith("/simulation/store.ts") ? { code: "export default {};", syntheticNamedExports: true } : null,
 };
 
+/** V8 then has half as much to scan. Functions, classes and methods keep their names, for stack traces and profiles. */
+const compact = {
+  name: "compact",
+  // Until now, the names of chunks are placeholders, which a line break could cut in two.
+  async generateBundle(_, bundle) {
+    const settings = { minifyWhitespace: true, minifyIdentifiers: true, lineLimit: 120 };
+    for (const chunk of Object.values(bundle)) chunk.code = (await transform(chunk.code, settings)).code;
+  },
+};
+
 const common = {
   external: (id, importer) => importer !== undefined && /^[@\w]/.test(id),
   // A chunk takes what it imports from any that does not name it, which can close a circle.
@@ -38,6 +48,7 @@ const output = {
 
 /** What nearly every check loads. Each chunk costs a millisecond or two, so these come in one, with all that they import. */
 const CORE = [
+  "src/cli/program.ts",
   "src/cli/check.ts",
   "src/cli/check-command.ts",
   "histories/formats/json.ts",
@@ -55,7 +66,12 @@ const CORE = [
   "checkers/engine/activity.ts",
   "checkers/engine/shards.ts",
 ];
-const CHUNKS = { core: CORE, linearizable: ["checkers/models/linearizable/check/checkers.ts"] };
+const CHUNKS = {
+  core: CORE,
+  graph: ["checkers/graph/components.ts", "checkers/graph/polygraph.ts"],
+  linearizable: ["checkers/models/linearizable/check/checkers.ts"],
+  transactions: ["checkers/models/transactions/check/checker.ts"],
+};
 const THREADS_OF_A_CHECK = { worker: "workers/worker.ts", "work-thread": "src/cli/work-thread.ts" };
 
 export default defineConfig([
@@ -94,7 +110,7 @@ export default defineConfig([
   {
     ...common,
     input: { "check-main": "src/cli/check-main.ts", ...THREADS_OF_A_CHECK },
-    plugins: [withoutSimulations, typescript],
+    plugins: [withoutSimulations, typescript, compact],
     output: {
       ...output,
       format: "cjs",

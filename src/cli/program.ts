@@ -6,11 +6,10 @@ import manifest from "../../package.json" with { type: "json" };
 import { describeError } from "../report/result.ts";
 import { EXIT_STATUS, errorLine } from "./status.ts";
 
-// Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
-const { Command, CommanderError } = createRequire(import.meta.url)("commander") as typeof Commander;
-
 /** Each subcommand declares its flags at once, and loads its work only when it is run. */
 export async function runProgram(addCommands: (program: Commander.Command) => void): Promise<void> {
+  // Commander is CommonJS. Importing it would make Node parse it a second time, to find its exports.
+  const { Command, CommanderError } = createRequire(import.meta.url)("commander") as typeof Commander;
   const program = new Command("alibi").description(manifest.description).version(manifest.version).exitOverride();
   // Commander's refusals take the shape of every other error.
   program.configureOutput({
