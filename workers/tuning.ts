@@ -29,6 +29,8 @@ export const SHORT_CHECK: Tuning = {
     ...FLAGS,
     // Peeling compiles each loop twice, and a short check runs most of its loops once.
     "--no-turbo-loop-peeling",
+    // Inlining `filter`, `some` and their like takes longer than it saves.
+    "--no-turbo-inline-array-builtins",
     // Checking and compiling keep the cores busy, so a scavenge would only wait for its helpers.
     "--no-parallel-scavenge",
   ],
