@@ -90,7 +90,7 @@ export function linearizableChecker<State, Op>(
       const model = specFor(input.options);
       const keys = splitByKey(input, model.appliesToEveryKey);
       const orders = Array.from(historiesOf(model, input, keys), ({ key, history, budget }) => {
-        const order = findOrder(model, history, budget)?.map(({ call }) => eventName(input.history, call.start));
+        const order = findOrder(model, history, budget)?.map(({ start }) => eventName(input.history, start));
         return order && { ...(key !== undefined && { key }), order };
       });
       return orders.every((order) => order !== undefined) ? orders : undefined;

@@ -8,10 +8,10 @@ import type { KeyHistory } from "../spec/key-history.ts";
 import { mention } from "../spec/recorded.ts";
 import { type Call, type Explanation, eventOf, ILLEGAL, type Spec, statesOf, type Violation } from "../spec/spec.ts";
 import { causeOf, type LinearizabilityWitness, NONLINEARIZABLE } from "../spec/witness.ts";
-import { findOrder, type KeyViolation, replay } from "./key-check.ts";
-import type { Placed } from "./key-search.ts";
+import { type KeyViolation, searchOrder } from "./key-check.ts";
 import { findProof, proofHeading } from "./proof.ts";
 import { Reach } from "./reach.ts";
+import type { Move } from "./trail.ts";
 
 const SHOWN_STATES = 6;
 const SHOWN_CALLS = 5;
@@ -51,7 +51,7 @@ export function describeViolation<State, Op>(
   const name = (event: number): number => eventName(values.history, event);
   const prefix = (found.parsed ?? history).prefix(at);
   const related = prefix.mentioning(stuck, model.neededBy?.(stuck.op));
-  let order: Placed<Op>[] | undefined;
+  let order: Move<State, Op>[] | undefined;
   const violation: Violation<State, Op> = {
     values,
     key,
@@ -64,8 +64,8 @@ export function describeViolation<State, Op>(
     related: () => related.calls(),
     failures: () => related.failures(),
     trace: () => {
-      order ??= findOrder(model, prefix.prefix(at - 1), 2 * maxSteps) ?? [];
-      return replay(model, order);
+      order ??= searchOrder(model, prefix.prefix(at - 1), 2 * maxSteps) ?? [];
+      return order;
     },
   };
   const open = [...prefix.calls(stuck.start)].filter(

@@ -4,7 +4,8 @@ import { INFO } from "../../../../histories/history.ts";
 import { countWhile } from "../../../graph/sorted.ts";
 import type { KeyHistory } from "../spec/key-history.ts";
 import { type Accepted, type Call, type Calls, ILLEGAL, OneOf, type Refused, type Spec } from "../spec/spec.ts";
-import { distinctStates, type Impasse, KeySearch, type Placed, type Undecided } from "./key-search.ts";
+import { distinctStates, type Impasse, KeySearch, type Undecided } from "./key-search.ts";
+import type { Move } from "./trail.ts";
 
 export interface KeyViolation<State, Op> extends Impasse<State, Op> {
   readonly at: number;
@@ -158,26 +159,18 @@ export function findOrder<State, Op>(
   model: Spec<State, Op>,
   history: KeyHistory<Op>,
   maxSteps: number,
-): Placed<Op>[] | undefined {
+): Call<Op>[] | undefined {
   const decision = model.decide?.(model.initial, () => history.calls());
-  if (decision) return decision.linearizable ? decision.order().map(firstChoice) : undefined;
+  if (decision) return decision.linearizable ? decision.order() : undefined;
+  return searchOrder(model, history, maxSteps)?.map(({ call }) => call);
+}
+
+/** The same by a search, which also tells the state after each operation. */
+export function searchOrder<State, Op>(
+  model: Spec<State, Op>,
+  history: KeyHistory<Op>,
+  maxSteps: number,
+): Move<State, Op>[] | undefined {
   const search = new KeySearch(model, history, true);
   return search.decide(maxSteps).verdict === "valid" ? search.order() : undefined;
-}
-
-export function* replay<State, Op>(
-  model: Spec<State, Op>,
-  order: Iterable<Placed<Op>>,
-): Generator<{ readonly call: Call<Op>; readonly state: State }> {
-  let state = model.initial;
-  for (const { call, choice } of order) {
-    const next = model.step(state, call.op);
-    if (next === ILLEGAL) throw new Error("broken invariant: an order that was found is legal");
-    state = next instanceof OneOf ? next.states[choice]! : next;
-    yield { call, state };
-  }
-}
-
-function firstChoice<Op>(call: Call<Op>): Placed<Op> {
-  return { call, choice: 0 };
 }

@@ -5,7 +5,7 @@ import type { Call, Spec, View } from "../spec/spec.ts";
 import type { Layer } from "./layer.ts";
 import { type Proof, Refutation, searchInView } from "./refutation.ts";
 import { Search, type Status } from "./search.ts";
-import { movesSince } from "./trail.ts";
+import { type Move, movesSince } from "./trail.ts";
 
 /** No order gets past `stuck`. Every prefix that ends before it, or before `earliest` if there is one, can be explained. */
 export interface Impasse<State, Op> {
@@ -28,12 +28,6 @@ export interface Undecided {
 }
 
 export type SearchOutcome<State, Op> = { readonly verdict: "valid" } | Impasse<State, Op> | Undecided;
-
-/** An operation in an order, and which of its step's next states follows. */
-export interface Placed<Op> {
-  readonly call: Call<Op>;
-  readonly choice: number;
-}
 
 const MAX_STATES = 32;
 const MAX_VIEWS = 8;
@@ -109,7 +103,7 @@ export class KeySearch<State, Op> {
   }
 
   /** The order that was found, once `decide` has said `valid` while tracing. */
-  order(): Placed<Op>[] {
+  order(): Move<State, Op>[] {
     return movesSince(this.model, this.search!.front.nodes[0]!.trail).order;
   }
 

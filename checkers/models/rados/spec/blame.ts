@@ -124,7 +124,6 @@ export function blame(violation: Violation<RadosState, RadosOp>): Blame | undefi
   let from: RadosCall | undefined;
   let past: Blame["past"];
   let place = 0;
-  // A second trace has equal states but not the same objects, so the chosen one is found by its place.
   const lastPlace = states.includes(diff.state) ? firstPlace + states.indexOf(diff.state) : -1;
   for (const { call, state } of violation.trace()) {
     if (place++ === lastPlace) break;

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { checkKey, replay } from "../../../../checkers/models/linearizable/check/key-check.ts";
+import { checkKey } from "../../../../checkers/models/linearizable/check/key-check.ts";
 import { KeySearch } from "../../../../checkers/models/linearizable/check/key-search.ts";
 import { Refutation } from "../../../../checkers/models/linearizable/check/refutation.ts";
 import { Search } from "../../../../checkers/models/linearizable/check/search.ts";
+import { statesOf } from "../../../../checkers/models/linearizable/spec/spec.ts";
 import { CHECKERS, forSeeds, inputOf, keyOf, SMALL_SHAPES } from "./harness.ts";
 import { firstBadEvent, isLegalOrder, isLinearizable, SPECS, simulate } from "./oracle.ts";
 
@@ -104,8 +105,12 @@ test.each(["register", "cas-register", "kv"])(
       faults: fc.constantFrom(0, 0.05),
     };
     const storyOf = (model, order) => {
-      const calls = order.map((call) => ({ call, choice: 0 }));
-      return Array.from(replay(model, calls), ({ call, state }) => [call.operation, model.show(state)]);
+      let state = model.initial;
+      return order.map(({ op, operation }) => {
+        [state] = statesOf(model.step(state, op));
+        expect(state).toBeDefined();
+        return [operation, model.show(state)];
+      });
     };
     forSeeds(100, shapes, (seed, shape) => {
       const events = simulate(SPECS[name], seed, shape).map(({ error, ...event }) =>

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkKey, findOrder } from "../../../../checkers/models/linearizable/check/key-check.ts";
+import { checkKey, searchOrder } from "../../../../checkers/models/linearizable/check/key-check.ts";
 import { check, simulate as simulateStore } from "../../../../src/index.ts";
 import { certified } from "../../verify/harness.ts";
 import { forSeeds, keyOf } from "./harness.ts";
@@ -27,8 +27,11 @@ test("a repaired order is a legal one, and no verdict depends on repairs", () =>
     if (verdict !== "unknown" && (plain.verdict === "valid" || plain.shortest))
       expect([verdict, at]).toEqual([plain.verdict, plain.at]);
     if (verdict !== "valid") return;
-    const order = findOrder(led, history, 100_000).map(({ call }) => call.start);
+    const moves = searchOrder(led, history, 100_000);
+    const order = moves.map(({ call }) => call.start);
     expect(isLegalOrder(spec, events, order)).toBe(true);
+    const replayed = moves.map(({ call }, at) => model.step(at > 0 ? moves[at - 1].state : model.initial, call.op));
+    expect(moves.map(({ state }) => state)).toEqual(replayed);
   });
 });
 
