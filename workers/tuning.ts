@@ -10,7 +10,7 @@ export const FITTING_BYTES = 256 << 20;
 const TINY_BYTES = 2 << 20;
 
 export interface Tuning {
-  /** A thread that starts after they are set takes twice as long, since it cannot use Node's cache of its own code. */
+  /** Once they are set, Node cannot use the cache of its own code, so a thread then takes twice as long to start. */
   readonly flags: readonly string[];
   readonly limits: ResourceLimits;
 }

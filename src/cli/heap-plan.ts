@@ -21,7 +21,6 @@ export interface HeapPlan {
 export interface WorkThread {
   readonly tuning: Tuning | undefined;
   readonly worker: Threads.Worker;
-  readonly online: Promise<void>;
   readonly gone: Promise<Error>;
   /** Where it asks the main thread for help, which only an ample heap can give. */
   readonly help: Threads.MessagePort | undefined;
@@ -63,15 +62,14 @@ function startThread(tuning: Tuning | undefined): WorkThread {
   const worker = new Worker(new URL(filename), {
     execArgv,
     resourceLimits: tuning?.limits,
-    workerData: channel && { port: channel.port2, fits: tuning !== LONG_CHECK },
+    workerData: channel && { port: channel.port2, fits: tuning !== LONG_CHECK, flags: tuning.flags },
     transferList: channel ? [channel.port2] : [],
   });
-  const online = new Promise<void>((resolve) => worker.once("online", resolve));
   const gone = once(worker, "exit").then(
     () => new Error("its thread ended early"),
     (error: Error) => error,
   );
-  return { tuning, worker, online, gone, help: channel?.port1 };
+  return { tuning, worker, gone, help: channel?.port1 };
 }
 
 /** About how long the history is, and infinite where that is not known. */

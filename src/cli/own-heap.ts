@@ -19,16 +19,14 @@ export async function inOwnHeap<Name extends keyof Work>(
   model: string | undefined,
 ): Promise<Awaited<ReturnType<Work[Name]>>> {
   const { tuning, needsThread } = planFor(task.file === STANDARD_STREAM ? undefined : task.file);
-  const tune = (): void => tuning?.flags.forEach(setFlagsFromString);
   if (!needsThread && !isModelPath(model)) {
-    tune();
+    tuning?.flags.forEach(setFlagsFromString);
     return WORK[name](task as never) as never;
   }
 
-  const { worker, gone, help, online } = takeThread(tuning);
+  const { worker, gone, help } = takeThread(tuning);
   // This thread has nothing else to do, and the tasks that it gets cannot fill an ample heap.
   if (help) answerCalls(help, TASKS);
-  online.then(tune);
   const caller = new Caller<Work>(worker, gone);
   try {
     return await caller.call(name, task);

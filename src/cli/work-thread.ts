@@ -1,5 +1,6 @@
 /** The entry point of the thread that does a command's work. */
 
+import { setFlagsFromString } from "node:v8";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { answerCalls, Caller } from "../../workers/calls.ts";
 import type { Volunteer } from "../../workers/pool.ts";
@@ -7,7 +8,7 @@ import { isSmallShard, type ShardTask, type Tasks } from "../../workers/tasks.ts
 import { WORK } from "./work.ts";
 
 /** The main thread, if that helps. It outlives this one. */
-const help: { port: MessagePort; fits: boolean } | undefined = workerData;
+const help: { port: MessagePort; fits: boolean; flags: readonly string[] } | undefined = workerData;
 const volunteer: Volunteer<Tasks> | undefined = help && {
   // Running out of memory there would abort the process.
   takes({ name, argument }) {
@@ -24,6 +25,10 @@ function flushed(): Promise<unknown> {
 
 const calls = Object.entries(WORK).map(([name, work]) => [
   name,
-  (task: never) => work(task, volunteer).finally(flushed),
+  (task: never) => {
+    // By now both threads have loaded what they need of Node, whose cached code holds only for the default flags.
+    help?.flags.forEach(setFlagsFromString);
+    return work(task, volunteer).finally(flushed);
+  },
 ]);
 answerCalls(parentPort!, Object.fromEntries(calls) as typeof WORK);
