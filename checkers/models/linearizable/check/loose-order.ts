@@ -173,6 +173,7 @@ export function looseOrder<Op>(
     if (!closing) continue;
     const reached = closure(lens, nodes, open, owed, call.end, budget);
     if (!reached) {
+      // It may have stopped short of steps that it was sure to spend.
       budget.steps = 0;
       return "spent";
     }

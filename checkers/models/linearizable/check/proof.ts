@@ -32,7 +32,10 @@ const MAX_VIEWS = 8;
 /** No proof is sought for named operations that are further apart. */
 const MAX_SPAN = 200_000;
 
-/** It has the named calls in any case. Unless `isWhole`, earlier operations have been dropped. Undefined if none is short. */
+/**
+ * A proof has all the calls that `reach` names. Unless `isWhole`, the key's first operations have been dropped.
+ * Undefined if no short proof was found.
+ */
 export function findProof<State, Op>(
   model: Spec<State, Op>,
   reach: Reach<Op>,

@@ -37,7 +37,7 @@ export class Reach<Op> {
   private byLatest: readonly Call<Op>[] | undefined;
 
   constructor(source: KeyCalls<Op>, given: ReadonlySet<number>) {
-    const firstGiven = Math.min(...given);
+    const firstGiven = [...given].reduce((least, event) => Math.min(least, event), Infinity);
     const { near, far } = lookBack(source.callsBackwards(), firstGiven);
     this.source = source;
     this.heldFrom = Math.min(near, firstGiven);

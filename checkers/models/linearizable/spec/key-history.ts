@@ -123,17 +123,14 @@ export class KeyHistory<Op> implements CallSource<Op> {
     return copy;
   }
 
-  /** Leaves out operations whose events do not have this value, which `call` has. Telling that takes no parsing. */
+  /** Leaves out operations whose events do not have this value, which the call's do. Telling that takes no parsing. */
   mentioning({ start, end }: Call<Op>, value: Scalar | undefined): KeyHistory<Op> {
+    // An event may leave a null out.
+    if (value === undefined || value === null) return this;
     const { values, operations } = this.reader;
     const { history } = values;
-    const { tape, fieldsAt } = history;
-    const own = (end < 0 ? [start] : [start, end]).flatMap((event) => [
-      ...tape.subarray(fieldsAt[event], fieldsAt[event + 1]),
-    ]);
-    const token = own.find((token) => isScalar(token) && values.scalar(token) === value);
-    // A null may be left out.
-    if (token === undefined || value === null) return this;
+    const token = tokenIn(values, start, value) ?? tokenIn(values, end, value);
+    if (token === undefined) return this;
     const members: number[] = [];
     for (let index = 0; index < this.length; index++) {
       const operation = this.members[index]!;
@@ -231,6 +228,14 @@ export class KeyHistory<Op> implements CallSource<Op> {
     const outcome = reader.operations.outcome[operation] === FAIL ? FAIL : OK;
     return reader.read(operation, event) ?? { ...reader.read(operation, event - 1)!, outcome, end: event };
   }
+}
+
+function tokenIn(values: Values, event: number, value: Scalar): number | undefined {
+  if (event < 0) return undefined;
+  const { tape, fieldsAt } = values.history;
+  return tape
+    .subarray(fieldsAt[event], fieldsAt[event + 1])
+    .find((token) => isScalar(token) && values.scalar(token) === value);
 }
 
 function hasToken({ tape, fieldsAt }: History, event: number, token: number): boolean {
