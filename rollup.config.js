@@ -22,10 +22,10 @@ const withoutSimulations = {
     id.endsWith("/simulation/store.ts") ? { code: "export default {};", syntheticNamedExports: true } : null,
 };
 
-/** V8 then has half as much to scan. Functions, classes and methods keep their names, for stack traces and profiles. */
+/** V8 then has a third less to scan. Functions, classes and methods keep their names, for stack traces and profiles. */
 const compact = {
   name: "compact",
-  // Until now, the names of chunks are placeholders, which a line break could cut in two.
+  // In any earlier hook, the names of chunks are placeholders, which a line break could cut in two.
   async generateBundle(_, bundle) {
     const settings = { minifyWhitespace: true, minifyIdentifiers: true, lineLimit: 120 };
     for (const chunk of Object.values(bundle)) chunk.code = (await transform(chunk.code, settings)).code;

@@ -121,8 +121,7 @@ class Prover<Op> {
     const { lens, hasBeginning, progress } = this;
     if (this.isHopeless || !(hasBeginning || lens.canStartAnywhere)) return undefined;
     const named = progress?.named ?? new Set(given);
-    const isFirstTry = !progress;
-    if (isFirstTry && hasBeginning && this.search(named, lens.initial, { steps: FROM_THE_START_STEPS }) === "none")
+    if (!progress && hasBeginning && this.search(named, lens.initial, { steps: FROM_THE_START_STEPS }) === "none")
       return named;
     const budget = { steps: steps - (progress?.steps ?? 0) };
     let first = progress?.first ?? (lens.canStartAnywhere ? lens.any : lens.initial);

@@ -124,6 +124,7 @@ export function blame(violation: Violation<RadosState, RadosOp>): Blame | undefi
   let from: RadosCall | undefined;
   let past: Blame["past"];
   let place = 0;
+  // Reads keep a state, so it may also stand before the window. The chosen one is found by its place.
   const lastPlace = states.includes(diff.state) ? firstPlace + states.indexOf(diff.state) : -1;
   for (const { call, state } of violation.trace()) {
     if (place++ === lastPlace) break;
