@@ -26,10 +26,10 @@ import { CallReader, KeyHistory } from "../spec/key-history.ts";
 import type { Spec, SpecFor } from "../spec/spec.ts";
 import { causeOf, NONLINEARIZABLE } from "../spec/witness.ts";
 import { describeViolation, Firsts, onKey } from "./explain.ts";
+import { explainsAtFirstTry } from "./first-try.ts";
 import { budgetFor, checkKey, findOrder } from "./key-check.ts";
 import type { Undecided } from "./key-search.ts";
 import { checkSessions } from "./sessions.ts";
-import { explainsWithShortMemory } from "./short-memory.ts";
 
 export interface LinearizableChecker<State = unknown, Op = unknown> extends Checker {
   readonly specFor: SpecFor<State, Op>;
@@ -54,6 +54,8 @@ export const LEVEL = "linearizable";
 /** On single objects these mean the same. */
 const LEVEL_NAMES = [LEVEL, "strict-serializable", "strong-serializable"];
 const UNDECIDED_KEYS_NAMED = 3;
+/** A key with fewer operations is searched sooner than a first try is set up. */
+const MIN_FIRST_TRIED = 32;
 
 /** By key, 1 if it is linearizable. It gives nothing for a history that is malformed or has tested nothing. */
 export type Sieve<State, Op> = (model: Spec<State, Op>, input: CheckInput, keys: KeyNumbers) => Uint8Array | undefined;
@@ -155,7 +157,8 @@ function checkKeys<State, Op>(model: Spec<State, Op>, input: CheckInput, keys: K
           });
         continue;
       }
-      if (mayBeEasy && explainsWithShortMemory(model, history.prefix(history.limit))) continue;
+      if (mayBeEasy && history.length >= MIN_FIRST_TRIED && explainsAtFirstTry(model, history.prefix(history.limit)))
+        continue;
       const outcome = checkKey(model, history, budget);
       if (outcome.verdict === "valid") continue;
       history.parseAll();

@@ -82,7 +82,7 @@ const TRAIL_MOVES = 128;
 /** Where uncertain operations are alike and their groups this few, trying them in turn is quick and wastes none. */
 const FEW_GROUPS = 64;
 /** A search takes a guide once it has been stuck for this long, and from then on consults it much sooner. */
-export const FIRST_STALL_STEPS = 4000;
+const FIRST_STALL_STEPS = 4000;
 const GUIDED_STALL_STEPS = 30;
 
 // A node's stages. Stage `UNCERTAIN + n` tries the uncertain operations from the 2^n-th latest on.

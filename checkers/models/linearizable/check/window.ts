@@ -17,8 +17,6 @@ const NONE_OPEN: readonly never[] = new Array<never>(1).fill(null as never).slic
 export interface WindowSettings {
   /** Operations that began before this event may have taken effect before the search begins. */
   readonly optionalBefore?: number;
-  /** How many completions it remembers. */
-  readonly maxLayers?: number;
 }
 
 export class Window<State, Op> {
@@ -34,7 +32,6 @@ export class Window<State, Op> {
   private readonly machine: Machine<State, Op>;
   private readonly source: CallSource<Op>;
   private readonly optionalBefore: number;
-  private readonly maxLayers: number;
   /** The depth at which the latest uncertain operation will have become old. */
   private recentUntil = 0;
   private oldest: Layer<State, Op>;
@@ -46,9 +43,8 @@ export class Window<State, Op> {
     machine: Machine<State, Op>,
     source: CallSource<Op>,
     first: Node<State, Op>,
-    { optionalBefore = -1, maxLayers = WINDOW_LAYERS }: WindowSettings,
+    { optionalBefore = -1 }: WindowSettings,
   ) {
-    this.maxLayers = maxLayers;
     this.machine = machine;
     this.source = source;
     this.optionalBefore = optionalBefore;
@@ -154,7 +150,7 @@ export class Window<State, Op> {
   private forgetOldLayers(): void {
     for (let layer = this.oldest; layer.next && layer.next !== this.front; layer = this.oldest) {
       const crowded = this.nodeCount > ROOMY_NODES && layer.due === NEVER;
-      if (this.front.depth - layer.depth <= this.maxLayers && !crowded) return;
+      if (this.front.depth - layer.depth <= WINDOW_LAYERS && !crowded) return;
       this.dropOldest();
       if (this.pins.length > 0) this.pin(layer);
     }

@@ -3,7 +3,6 @@ import { expect, test } from "vitest";
 import { checkKey } from "../../../../checkers/models/linearizable/check/key-check.ts";
 import { KeySearch } from "../../../../checkers/models/linearizable/check/key-search.ts";
 import { Search } from "../../../../checkers/models/linearizable/check/search.ts";
-import { explainsWithShortMemory } from "../../../../checkers/models/linearizable/check/short-memory.ts";
 import { WINDOW_LAYERS } from "../../../../checkers/models/linearizable/check/window.ts";
 import { check, simulate as simulateStore, verify } from "../../../../src/index.ts";
 import { forSeeds, keyOf, SMALL_SHAPES, story } from "./harness.ts";
@@ -40,28 +39,6 @@ test.each([
   const { model, history } = keyOf("fifo-queue", story(text));
   expect(checkKey(model, history, PLENTY).verdict).toBe(verdict);
 });
-
-test.each([
-  [0, 3, true, "valid"],
-  [100, 3, false, "valid"],
-  [0, 2, false, "invalid"],
-])(
-  "a short memory never decides against a key: a wrong guess %i operations before a read of %i",
-  async (gap, read, isEasy, verdict) => {
-    const filler = (count) => repeat('0 txn [["write","y",7]]; 0 ok [["write","y",7]]', count);
-    const race = '0 txn [["write","x",3]]; 1 txn [["write","x",1]]; 0 ok [["write","x",3]]; 1 ok [["write","x",1]]';
-    const text = [
-      race,
-      filler(gap),
-      `0 txn [["read","x",null]]; 0 ok [["read","x",${read}]]`,
-      filler(4 * WINDOW_LAYERS),
-    ];
-    const events = story(text.filter(Boolean).join("; "));
-    const { model, history } = keyOf("multi-register", events);
-    expect(explainsWithShortMemory(model, history)).toBe(isEasy);
-    expect((await check(events, { model: "multi-register" })).verdict).toBe(verdict);
-  },
-);
 
 test("steps grow with the history, and the nodes in memory do not", () => {
   const [short, long] = [3000, 30_000].map((operations) => {
