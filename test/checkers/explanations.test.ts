@@ -140,6 +140,16 @@ describe("in a long run", () => {
     expect(anomaly.explanation).toContain("read → 1 (process 2, events 507 to 517)");
   });
 
+  test("the cause of a stale read is its whole proof where only one operation wrote the value", async () => {
+    const filler = Array.from({ length: 12_000 }, (_, i) => `write ${i + 10}`).join(", ");
+    const events = indexed(story(`${filler}, <write 1, read 1, write 2, >, write 3, read 3, read 1`));
+    const [anomaly] = (await check(events, { model: "cas-register" })).anomalies;
+    const named = keeping(events, (call) => isNamed(call, anomaly, "cas-register"));
+    expect(named.filter(({ type }) => type === "ok").map(({ value }) => value)).toEqual([1, 2, 1, 1]);
+    expect(anomaly.explanation).not.toContain("no legal order");
+    expect(isLinearizable(SPECS["cas-register"], named)).toBe(false);
+  });
+
   test("a cas that rightly failed gets no blame", async () => {
     const options = { bug: "lost-write", ops: 600, keys: 3, clients: 8, bugAfter: 250, timeouts: 0.02, seed: 3 };
     const { events, anomaly } = await run({ model: "cas-register", ...options });

@@ -93,9 +93,10 @@ export function describeViolation<State, Op>(
     ...(told.detail !== undefined && { detail: told.detail }),
   };
   const named = new Set([...told.events, stuck.end, violation.culprit.end]);
-  const listed = isRead(type, (model.variant ?? causeOf)(witness))
-    ? listing(model, violation, prefix, named, open, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
-    : { text: "", events: [] };
+  const listed =
+    !told.isProof && isRead(type, (model.variant ?? causeOf)(witness))
+      ? listing(model, violation, prefix, named, open, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
+      : { text: "", events: [] };
   const unsettled = earliest === undefined ? "which of them it needs" : "the first fault";
   const caveat = shortest
     ? ""

@@ -139,7 +139,12 @@ function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, Re
     if (needs === value && call.outcome === OK && call.end < (firstSeen?.end ?? stuck.start)) firstSeen = call;
   }
   if (writers.length === 0 && value !== model.initial) {
-    return { text: `Nothing had written ${quoteCell(value)}.`, events: [], detail: { cause: "unwritten" } };
+    return {
+      text: `Nothing had written ${quoteCell(value)}.`,
+      events: [],
+      isProof: true,
+      detail: { cause: "unwritten" },
+    };
   }
   // A write that timed out has no end of its own, but a sole writer was done once its value had been seen.
   const isSole = writers.length === 1 && value !== model.initial;
@@ -158,7 +163,7 @@ function plainCause(model: Spec<Cell, RegisterOp>, violation: Violation<Cell, Re
       `It was gone by the end of ${say(call)}, before this ${stuck.op.f} began.`,
     ];
     const events = [writer, placed, call].flatMap((named) => (named ? [eventOf(named)] : []));
-    return { text: lines.join("\n"), events, detail: { cause: "stale" } };
+    return { text: lines.join("\n"), events, isProof: isSole || !writer, detail: { cause: "stale" } };
   }
   return undefined;
 }

@@ -226,6 +226,8 @@ export interface Explanation {
   readonly text: string;
   /** The positions of the events that it names, besides `at`. */
   readonly events: readonly number[];
+  /** Their operations and the stuck one are a proof, whichever others took effect, so the engine seeks none. */
+  readonly isProof?: boolean;
   /** The same argument as data. It becomes the `detail` of the engine's witness. */
   readonly detail?: Value;
 }
