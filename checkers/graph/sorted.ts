@@ -11,14 +11,21 @@ export function countWhile<Item>(items: ArrayLike<Item>, passes: (item: Item) =>
   return low;
 }
 
-/** A copy in order of a whole number below 2^32, which items that tie keep. Sorting bare numbers needs no calls back. */
-export function sortedBy<Item>(items: readonly Item[], rankOf: (item: Item) => number): Item[] {
-  /** For each item, its place and its rank: the low and the high half of one number. */
-  const halves = new Uint32Array(2 * items.length);
-  items.forEach((item, at) => {
+/** The places of whole numbers below 2^32, in order of those, and then of place. Sorting bare numbers needs no calls back. */
+export function placesInOrder(ranks: ArrayLike<number>): Int32Array {
+  /** For each, its place and its rank: the low and the high half of one number. */
+  const halves = new Int32Array(2 * ranks.length);
+  for (let at = 0; at < ranks.length; at++) {
     halves[2 * at] = at;
-    halves[2 * at + 1] = rankOf(item);
-  });
+    halves[2 * at + 1] = ranks[at]!;
+  }
   new BigUint64Array(halves.buffer).sort();
-  return items.map((_, at) => items[halves[2 * at]!]!);
+  for (let at = 0; at < ranks.length; at++) halves[at] = halves[2 * at]!;
+  return halves.subarray(0, ranks.length);
+}
+
+/** A copy in order of such a number, which items that tie keep. */
+export function sortedBy<Item>(items: readonly Item[], rankOf: (item: Item) => number): Item[] {
+  const places = placesInOrder(items.map(rankOf));
+  return items.map((_, at) => items[places[at]!]!);
 }

@@ -7,7 +7,7 @@
 import { INFO } from "../../../../histories/history.ts";
 import { groupBy } from "../../../graph/groups.ts";
 import { grown, IntList } from "../../../graph/int-list.ts";
-import { sortedBy } from "../../../graph/sorted.ts";
+import { placesInOrder } from "../../../graph/sorted.ts";
 import type { Call, Calls, Decision } from "../spec/spec.ts";
 import { NEVER } from "./layer.ts";
 
@@ -40,13 +40,13 @@ const BLANK = [NONE, NEVER, NONE, NONE, NEVER, NONE, NONE, 0, NONE];
 /** Half of what a `Map` can hold. */
 const MAX_VERSIONS = 2 ** 23;
 
-interface Zone {
-  readonly first: number;
-  readonly firstEnd: number;
-  /** The start and the end of the operation that began last. */
-  readonly lastStart: number;
-  readonly lastEnd: number;
-}
+// A zone is this many cells of a list: its first version, the first event that ends one of its operations, and the start
+// and the end of the operation that began last.
+const ZONE = 4;
+const FIRST = 0;
+const FIRST_END = 1;
+const LAST_START = 2;
+const LAST_END = 3;
 
 /** Values are known here by their numbers, of which the initial one's is 0. */
 class Versions {
@@ -142,12 +142,13 @@ export class Zones<Op> {
 
   private decision(versions: Versions, calls: Calls<Op>): Decision<Op> {
     const certain = linkCertainVersions(versions);
-    const zones = sortedZones(versions);
-    const ranks = rankVersions(versions, zones);
+    const { zones, inOrder } = sortedZones(versions);
+    const ranks = rankVersions(versions, zones, inOrder);
     if (ranks < certain) blameUnranked(versions);
     if (versions.near < Number.POSITIVE_INFINITY) return { linearizable: false, near: versions.near };
     const order = (since = -1): Call<Op>[] => {
-      const first = zones.findLast((zone) => versions.table[zone.first + WRITE_END]! < since)?.first ?? INITIAL;
+      const zone = inOrder.findLast((each) => versions.table[zones[ZONE * each + FIRST]! + WRITE_END]! < since);
+      const first = zones[ZONE * (zone ?? 0) + FIRST]!;
       // Whatever follows a write ends after that began.
       return this.inOrder(versions, versions.table[first + RANK]!, ranks, calls(versions.table[first + WRITE_START]));
     };
@@ -189,33 +190,35 @@ function noteLogged(
   return row;
 }
 
-/** If one zone must precede another and not also follow it, its midpoint is the earlier. */
-function sortedZones(versions: Versions): Zone[] {
+/** The zones, and their numbers in order. If one must precede another and not also follow it, its midpoint is the earlier. */
+function sortedZones(versions: Versions): { zones: Int32Array; inOrder: Int32Array } {
   const { table, end } = versions;
-  const zones: Zone[] = [];
+  const zones = new Int32Array((ZONE * end) / CELLS);
+  /** Doubled. The initial value's stays 0, since that was there before any event. */
+  const midpoints = new Int32Array(end / CELLS);
+  let count = 1;
+  fillZone(versions, INITIAL, zones, 0);
   for (let version = INITIAL + CELLS; version < end; version += CELLS) {
     const isWrite = table[version + WRITE_START] !== NONE && table[version + PREVIOUS] === NONE;
-    if (isWrite && table[version + CERTAIN]) zones.push(zoneFrom(versions, version));
+    if (!isWrite || !table[version + CERTAIN]) continue;
+    midpoints[count] = fillZone(versions, version, zones, ZONE * count);
+    count++;
   }
-  // The initial value was there before any event.
-  return [zoneFrom(versions, INITIAL)].concat(sortedBy(zones, midpointOf));
-}
-
-/** Doubled. */
-function midpointOf({ firstEnd, lastStart }: Zone): number {
-  return firstEnd + lastStart;
+  return { zones, inOrder: placesInOrder(midpoints.subarray(0, count)) };
 }
 
 /** Returns how many versions have a place in the order. */
-function rankVersions(versions: Versions, zones: readonly Zone[]): number {
+function rankVersions(versions: Versions, zones: Int32Array, inOrder: Int32Array): number {
   const { table } = versions;
-  let latest = zones[0]!;
+  let latest = 0;
   let ranks = 0;
-  for (let i = 0; i < zones.length; i++) {
-    const zone = zones[i]!;
-    if (zone !== latest && zone.firstEnd < latest.lastStart) versions.blame(Math.max(latest.lastEnd, zone.lastEnd));
-    if (zone.lastStart > latest.lastStart) latest = zone;
-    for (let version = zone.first; version !== NONE; version = table[version + NEXT]!) table[version + RANK] = ranks++;
+  for (let i = 0; i < inOrder.length; i++) {
+    const zone = ZONE * inOrder[i]!;
+    if (zone !== latest && zones[zone + FIRST_END]! < zones[latest + LAST_START]!)
+      versions.blame(Math.max(zones[latest + LAST_END]!, zones[zone + LAST_END]!));
+    if (zones[zone + LAST_START]! > zones[latest + LAST_START]!) latest = zone;
+    for (let version = zones[zone + FIRST]!; version !== NONE; version = table[version + NEXT]!)
+      table[version + RANK] = ranks++;
   }
   return ranks;
 }
@@ -270,8 +273,8 @@ function linkCertainVersions(versions: Versions): number {
   return certain;
 }
 
-/** Walks a chain of versions, in which nothing may end before something earlier in the chain began. */
-function zoneFrom(versions: Versions, first: number): Zone {
+/** Walks a chain of versions, in which nothing may end before something earlier in the chain began. Returns its midpoint. */
+function fillZone(versions: Versions, first: number, zones: Int32Array, zone: number): number {
   const { table } = versions;
   let firstEnd = NEVER;
   let lastStart = NONE;
@@ -288,5 +291,9 @@ function zoneFrom(versions: Versions, first: number): Zone {
     }
     firstEnd = Math.min(firstEnd, versions.firstEnd(version));
   }
-  return { first, firstEnd, lastStart, lastEnd };
+  zones[zone + FIRST] = first;
+  zones[zone + FIRST_END] = firstEnd;
+  zones[zone + LAST_START] = lastStart;
+  zones[zone + LAST_END] = lastEnd;
+  return firstEnd + lastStart;
 }
