@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findComponents } from "../../../checkers/graph/components.ts";
 import { positionsIn, topologicalOrder } from "../../../checkers/graph/graph.ts";
+import { membersOf } from "../../../checkers/graph/groups.ts";
 import { solvePolygraph } from "../../../checkers/graph/polygraph.ts";
 
 function graphOf(vertexCount, edges) {
@@ -74,11 +75,15 @@ test("two vertices share a component exactly when each reaches the other", () =>
   fc.assert(
     fc.property(fc.array(fc.tuple(fc.nat(7), fc.nat(7)), { maxLength: 14 }), fc.nat(7), (links, lastRoot) => {
       const edges = links.filter(([from, to]) => from !== to);
-      const { of, sccOf } = findComponents(graphOf(8, edges), lastRoot);
+      const { of, sccOf, sccCount, sccs } = findComponents(graphOf(8, edges), lastRoot);
       for (let a = 0; a < 8; a++) {
         for (let b = 0; b < 8; b++) expect(of[a] === of[b]).toBe(reaches(edges, a, b) && reaches(edges, b, a));
         expect(sccOf[a] >= 0).toBe(of.filter((component) => component === of[a]).length > 1);
       }
+      const groups = Array.from({ length: sccCount }, (_, scc) => [...membersOf(sccs, scc)]);
+      const firsts = [...of.keys()].filter((a) => sccOf[a] >= 0 && of.indexOf(of[a]) === a);
+      expect(groups).toEqual(firsts.map((first) => [...of.keys()].filter((a) => of[a] === of[first])));
+      expect(firsts.map((first) => sccOf[first])).toEqual([...groups.keys()]);
       expect(edges.every(([from, to]) => of[from] >= of[to])).toBe(true);
     }),
     { seed: 3 },

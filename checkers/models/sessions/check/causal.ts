@@ -123,8 +123,8 @@ function latest(places: readonly number[], upTo: number): number {
 
 /** The vertices of one cycle's component, if the graph has any. */
 function cycleIn(graph: Graph): number[] | undefined {
-  const { sccOf, sccCount } = findComponents(graph, graph.vertexCount - 1);
-  return sccCount === 0 ? undefined : Array.from(sccOf.keys()).filter((vertex) => sccOf[vertex] === 0);
+  const { sccs, sccCount } = findComponents(graph, graph.vertexCount - 1);
+  return sccCount === 0 ? undefined : [...membersOf(sccs, 0)];
 }
 
 /** Causal order has no cycle, and no read returns a value that is older than a write in its past by way of another session's read. */

@@ -9,7 +9,6 @@
 import type { Anomalies } from "../../../engine/report.ts";
 import { findComponents } from "../../../graph/components.ts";
 import { topologicalOrder } from "../../../graph/graph.ts";
-import { groupBy } from "../../../graph/groups.ts";
 import {
   type AnomalyType,
   CYCLE_KINDS,
@@ -18,14 +17,14 @@ import {
   ORDERS,
   type Order,
   REAL_TIME_ORDER,
-  SESSION_ORDER,
   typeName,
 } from "../spec/anomaly-types.ts";
 import { isAcyclic } from "./acyclic.ts";
 import { type Cycle, type CycleKind, kindOf, orderOf, shortened, withoutRepeats } from "./cycle.ts";
 import { CycleSeeker } from "./cycle-seeker.ts";
-import { onCycles, PATTERNS, type Stage, StageGraphs } from "./cycle-stages.ts";
-import { type DependencyGraph, orderMask, PROCESS, RW } from "./dependency-graph.ts";
+import { PATTERNS, partOnCycles, type Stage, StageGraphs } from "./cycle-stages.ts";
+import { addSessionOrder } from "./dependencies.ts";
+import { type DependencyGraph, orderMask, RW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
 import { describeCycle } from "./explain-cycles.ts";
 
@@ -84,24 +83,23 @@ export class CycleSearch {
     const whole = this.evidence.graphWith(order);
     const graph = whole.select(mask | orderMask(order), split);
     if (split && topologicalOrder(graph)) return undefined;
-    const kept = onCycles(whole, findComponents(graph, whole.txnCount - 1));
+    const cyclic = partOnCycles({ part: whole, graph, components: findComponents(graph, whole.txnCount - 1) });
     // Real time includes session order, so the lesser orders' cycles are all within these SCCs.
-    if (order === REAL_TIME_ORDER) this.evidence.graphWith(SESSION_ORDER);
-    return whole.part(kept, mask | orderMask(order) | PROCESS);
+    if (order === REAL_TIME_ORDER) addSessionOrder(versions, cyclic);
+    return cyclic;
   }
 
   private searchStage(stages: StageGraphs, kind: CycleKind, order: Order): void {
     const stage = stages.of(kind, order);
-    const { sccOf, sccCount } = stage.components;
+    const { sccCount } = stage.components;
     if (sccCount === 0) return;
     const explained = sccsWith(stage, this.found, casesOf({ base: kind, order }));
     const seeker = new CycleSeeker(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
-    const sccs = groupBy(sccOf, sccCount);
     const name = typeName(kind, order);
     for (let scc = 0, hasExample = false; scc < sccCount; scc++) {
       if (explained[scc]) continue;
       hasExample ||= this.anomalies.count(name) > 0;
-      const labels = seeker.shortCycle(sccs, scc, hasExample ? 1 : CANDIDATES_PER_EXAMPLE);
+      const labels = seeker.shortCycle(scc, hasExample ? 1 : CANDIDATES_PER_EXAMPLE);
       const cycle = labels && withoutRepeats(stage.part.dependenciesOn(labels));
       if (cycle) this.report(order === DATA_ORDER ? cycle : shortened(this.evidence.txns, cycle), kind);
       else if (seeker.isSpent) this.inconclusive = true;

@@ -1,6 +1,5 @@
 /** Picks a short cycle out of each strongly connected component (SCC) of a stage, by breadth-first search. */
 
-import type { Groups } from "../../../graph/groups.ts";
 import { PathFinder } from "../../../graph/paths.ts";
 import type { CycleKind } from "./cycle.ts";
 import { PATTERNS, type Stage } from "./cycle-stages.ts";
@@ -32,8 +31,9 @@ export class CycleSeeker {
   }
 
   /** The labels of the shortest among the first `wanted` cycles through the SCC's seed edges. */
-  shortCycle({ starts, members }: Groups, scc: number, wanted: number): number[] | undefined {
+  shortCycle(scc: number, wanted: number): number[] | undefined {
     const { part, graph, components } = this.stage;
+    const { starts, members } = components.sccs;
     let best: number[] | undefined;
     let tried = 0;
     for (let at = starts[scc]!; at < starts[scc + 1]!; at++) {

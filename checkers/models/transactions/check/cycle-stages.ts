@@ -28,12 +28,31 @@ export interface Stage {
   readonly components: Components;
 }
 
-/** By vertex, 1 if it is on a cycle of the graph that the components are of, which may be split. */
-export function onCycles(dependencies: DependencyGraph, { sccOf }: Components): Uint8Array {
-  const kept = new Uint8Array(dependencies.vertexCount);
-  for (let vertex = 0; vertex < sccOf.length; vertex++)
-    kept[dependencies.unsplit(vertex)]! |= Number(sccOf[vertex]! >= 0);
-  return kept;
+/** The vertices and the edges that are on the stage's cycles. The edges that leave a vertex keep their order. */
+export function partOnCycles({ part, graph, components }: Stage): DependencyGraph {
+  const kept = new Uint8Array(part.vertexCount);
+  const edges = new Int32Array(graph.targets.length);
+  return part.part(kept, edges.subarray(0, markCycles(part, graph, components, kept, edges)));
+}
+
+/** Returns how many edges it has listed. */
+function markCycles(
+  part: DependencyGraph,
+  { starts, targets, labels }: Graph,
+  { sccOf }: Components,
+  kept: Uint8Array,
+  edges: Int32Array,
+): number {
+  let count = 0;
+  for (let vertex = 0; vertex < sccOf.length; vertex++) {
+    if (sccOf[vertex]! < 0) continue;
+    kept[part.unsplit(vertex)] = 1;
+    for (let slot = starts[vertex]!; slot < starts[vertex + 1]!; slot++) {
+      edges[count] = labels[slot]!;
+      count += Number(sccOf[targets[slot]!] === sccOf[vertex]) & Number(labels[slot]! >= 0);
+    }
+  }
+  return count;
 }
 
 export class StageGraphs {
@@ -45,12 +64,12 @@ export class StageGraphs {
   /** Two kinds in a row may share one. */
   private latest: { readonly name: string; readonly stage: Stage } | undefined;
 
-  /** No stage may have a greater order than `mostOrder`, whose edges imply those of any lesser. */
+  /** No stage may have a greater order than `mostOrder`. */
   constructor(cyclic: DependencyGraph, mostOrder: Order) {
-    const { components } = stageOf(cyclic, WW | WR | orderMask(mostOrder), false);
-    this.depth = components.of;
+    const stage = stageOf(cyclic, WW | WR | PROCESS | orderMask(mostOrder), false);
+    this.depth = stage.components.of;
     this.cyclic = cyclic;
-    this.withoutRw = cyclic.part(onCycles(cyclic, components), WW | WR | PROCESS | orderMask(mostOrder));
+    this.withoutRw = partOnCycles(stage);
   }
 
   of(kind: CycleKind, order: Order): Stage {

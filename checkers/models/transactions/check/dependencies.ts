@@ -23,10 +23,11 @@ export function dataDependencies(versions: Versions): DependencyGraph {
 export function addSessionOrder({ txns, committed }: Versions, graph: DependencyGraph): void {
   const { session, sessionCount, outcome } = txns.operations;
   const latest = new Int32Array(sessionCount).fill(-1);
-  for (let txn = 0; txn < txns.count; txn++) {
+  for (let vertex = 0; vertex < graph.txnCount; vertex++) {
+    const txn = graph.txnOf(vertex);
     if (!committed[txn]) continue;
-    if (latest[session[txn]!]! >= 0) graph.add(latest[session[txn]!]!, txn, PROCESS);
-    if (outcome[txn] === OK) latest[session[txn]!] = txn;
+    if (latest[session[txn]!]! >= 0) graph.add(latest[session[txn]!]!, vertex, PROCESS);
+    if (outcome[txn] === OK) latest[session[txn]!] = vertex;
   }
 }
 

@@ -7,7 +7,7 @@
 
 import type { Graph } from "../../../graph/graph.ts";
 import { accumulate } from "../../../graph/groups.ts";
-import { grown } from "../../../graph/int-list.ts";
+import { grown, IntList } from "../../../graph/int-list.ts";
 import { DATA_ORDER, type Order, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import type { Scan } from "./transactions.ts";
 
@@ -117,24 +117,25 @@ export class DependencyGraph {
     return graph;
   }
 
-  /** The kept vertices, in the same order, with the edges among them whose kinds are within `mask`. */
-  part(kept: Uint8Array, mask: number): DependencyGraph {
+  /** The kept vertices, in the same order, with these edges among them. It has room for an edge more at each. */
+  part(kept: Uint8Array, edges: Int32Array): DependencyGraph {
     const renumbered = new Int32Array(this.vertexCount);
-    const txns: number[] = [];
-    let count = 0;
-    for (let vertex = 0; vertex < this.vertexCount; vertex++) {
-      if (!kept[vertex]) continue;
-      renumbered[vertex] = count++;
-      if (vertex < this.txnCount) txns.push(this.txnOf(vertex));
-    }
-    const part = new DependencyGraph(txns.length, Math.min(this.edgeCount, 16 * count), Int32Array.from(txns));
+    const txns = new Int32Array(this.txnCount);
+    const count = this.renumber(kept, renumbered, txns);
+    const txnCount = this.txnCount < this.vertexCount ? renumbered[this.txnCount]! : count;
+    const part = new DependencyGraph(txnCount, edges.length + count, txns);
     part.vertexCount = count;
-    const { from, to, kind, cause } = this;
-    for (let edge = 0; edge < this.edgeCount; edge++) {
-      if (!kept[from[edge]!] || !kept[to[edge]!] || kind[edge]! & ~mask) continue;
-      part.add(renumbered[from[edge]!]!, renumbered[to[edge]!]!, kind[edge]!, cause[edge]!);
-    }
+    this.copyEdges(edges, renumbered, part);
     return part;
+  }
+
+  /** The edges between kept vertices whose kinds are within `mask`. */
+  edgesAmong(kept: Uint8Array, mask: number): Int32Array {
+    const { from, to, kind } = this;
+    const edges = new IntList();
+    for (let edge = 0; edge < this.edgeCount; edge++)
+      if (kept[from[edge]!] && kept[to[edge]!] && !(kind[edge]! & ~mask)) edges.push(edge);
+    return edges.view();
   }
 
   /** The dependencies along a path that starts and ends at transactions. */
@@ -153,6 +154,25 @@ export class DependencyGraph {
   }
 
   // V8 compiles a long loop while it runs, and then again for each loop that follows in its function. So each has its own.
+
+  /** Gives each vertex the number of kept ones before it, lists the kept transactions, and returns how many are kept. */
+  private renumber(kept: Uint8Array, renumbered: Int32Array, txns: Int32Array): number {
+    let count = 0;
+    for (let vertex = 0; vertex < this.vertexCount; vertex++) {
+      renumbered[vertex] = count;
+      if (vertex < this.txnCount) txns[count] = this.txnOf(vertex);
+      count += kept[vertex]!;
+    }
+    return count;
+  }
+
+  private copyEdges(edges: Int32Array, renumbered: Int32Array, part: DependencyGraph): void {
+    const { from, to, kind, cause } = this;
+    for (let i = 0; i < edges.length; i++) {
+      const edge = edges[i]!;
+      part.add(renumbered[from[edge]!]!, renumbered[to[edge]!]!, kind[edge]!, cause[edge]!);
+    }
+  }
 
   private countEdges(starts: Int32Array, mask: number, begins: number): void {
     const { from, kind, edgeCount, vertexCount } = this;

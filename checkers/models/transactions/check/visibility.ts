@@ -9,7 +9,7 @@
 import type { Anomalies } from "../../../engine/report.ts";
 import { findComponents } from "../../../graph/components.ts";
 import { type Graph, topologicalOrder } from "../../../graph/graph.ts";
-import { groupBy, membersOf } from "../../../graph/groups.ts";
+import { membersOf } from "../../../graph/groups.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { PathFinder } from "../../../graph/paths.ts";
 import { type Order, typeName } from "../spec/anomaly-types.ts";
@@ -118,8 +118,7 @@ function commitGraph(dependencies: DependencyGraph, order: Order): Graph {
 /** For each SCC, a way to find a short cycle in it. */
 function cyclesOf(dependencies: DependencyGraph, order: Order): (() => Dependency[])[] {
   const graph = commitGraph(dependencies, order);
-  const { sccOf, sccCount } = findComponents(graph, dependencies.txnCount - 1);
-  const sccs = groupBy(sccOf, sccCount);
+  const { sccOf, sccCount, sccs } = findComponents(graph, dependencies.txnCount - 1);
   const finder = new PathFinder(graph);
   return Array.from({ length: sccCount }, (_, scc) => () => {
     const cycles: number[][] = [];

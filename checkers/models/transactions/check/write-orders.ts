@@ -135,7 +135,7 @@ export class WriteOrders {
     for (const vertex of solution.vertices) kept[vertex] = 1;
     for (const write of pairs.flat()) kept[versions.txns.owner[write]!] = 1;
 
-    const core = dependencies.part(kept, WW | WR | RW | orderMask(order));
+    const core = dependencies.part(kept, dependencies.edgesAmong(kept, WW | WR | RW | orderMask(order)));
     const proof = refute(versions, core, pairs, snapshots);
     if (proof) return describeRefutation(versions, proof, snapshots);
     const txns = Array.from({ length: core.txnCount }, (_, vertex) => core.txnOf(vertex));
