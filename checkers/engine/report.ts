@@ -136,7 +136,12 @@ export class Anomalies {
     else groups.set(variant, { count: 1, first: { type, ...describe() } });
   }
 
-  /** The same for one object of several, whose key then leads the explanation. */
+  /** Counts one more of a type that has an example, and no variants. */
+  addAnother(type: string): void {
+    this.byType.get(type)!.get("")!.count++;
+  }
+
+  /** As `add`, for one object of several, whose key then leads the explanation. */
   addOnKey<Witness extends object>(type: string, key: Value | undefined, describe: () => Evidence<Witness>): void {
     this.add(type, () => {
       const { ops, lines, witness } = describe();

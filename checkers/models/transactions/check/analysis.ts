@@ -98,6 +98,7 @@ export class Analysis {
   private readonly findings = new Map<string, Finding>();
   private readonly hasChoices: boolean;
   private hasPrefixes = false;
+  private hasStrayCycle: boolean | undefined;
 
   constructor(input: CheckInput, dataType: DataType) {
     this.input = input;
@@ -220,12 +221,18 @@ export class Analysis {
 
   /** Cycles are sought in the order of each list's longest read. This tries those of the reads that disagree too. */
   private mayHideWriteCycle(order: Order): boolean {
+    if (!this.evidence.versions.lists?.strays.length) return false;
+    // Nearly always there is none with the strongest order, which spares a pass for each lesser one.
+    this.hasStrayCycle ??= this.straysMakeCycle(this.strongestOrder);
+    return this.hasStrayCycle && (order === this.strongestOrder || this.straysMakeCycle(order));
+  }
+
+  private straysMakeCycle(order: Order): boolean {
     const { txns, lists, committed } = this.evidence.versions;
-    if (!lists?.strays.length) return false;
-    const graph = this.evidence.graphWith(order);
+    const graph = this.evidence.graphWith(order === REAL_TIME_ORDER ? DATA_ORDER : order);
     const { edgeCount } = graph;
     let previous = -1;
-    for (const append of lists.strays) {
+    for (const append of lists!.strays) {
       const txn = append < 0 ? -1 : txns.owner[append]!;
       if (txn >= 0 && !committed[txn]) continue;
       if (txn >= 0 && previous >= 0) graph.add(previous, txn, WW);

@@ -49,7 +49,7 @@ export class CycleSearch {
   private readonly evidence: Evidence;
   private readonly anomalies: Anomalies;
   private readonly searched = new Set<string>();
-  /** By transaction, the types of the cycles that it stands for. Each has one, whose commit is on it. */
+  /** By transaction, the types of the cycles that it stands for. Each has one, whose commit is in its SCC. */
   private readonly found: Uint16Array;
 
   constructor(evidence: Evidence, anomalies: Anomalies) {
@@ -91,22 +91,26 @@ export class CycleSearch {
 
   private searchStage(stages: StageGraphs, kind: CycleKind, order: Order): void {
     const stage = stages.of(kind, order);
-    const { sccCount } = stage.components;
+    const { sccCount, sccs } = stage.components;
     if (sccCount === 0) return;
     const explained = sccsWith(stage, this.found, casesOf({ base: kind, order }));
     const seeker = new CycleSeeker(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
-    const name = typeName(kind, order);
+    const [name, bit] = [typeName(kind, order), bitOf(kind, order)];
     for (let scc = 0, hasExample = false; scc < sccCount; scc++) {
       if (explained[scc]) continue;
       hasExample ||= this.anomalies.count(name) > 0;
       const labels = seeker.shortCycle(scc, hasExample ? 1 : CANDIDATES_PER_EXAMPLE);
-      const cycle = labels && withoutRepeats(stage.part.dependenciesOn(labels));
-      if (cycle) this.report(order === DATA_ORDER ? cycle : shortened(this.evidence.txns, cycle), kind);
-      else if (seeker.isSpent) this.inconclusive = true;
+      if (!labels) this.inconclusive ||= seeker.isSpent;
+      // No graver cycle was in the SCC, so this one has the type sought, unless it may pass a transaction twice.
+      else if (hasExample && !this.inconclusive && kind !== "G-nonadjacent-item") {
+        this.found[stage.part.txnOf(sccs.members[sccs.starts[scc]!]!)]! |= bit;
+        this.anomalies.addAnother(name);
+      } else this.report(withoutRepeats(stage.part.dependenciesOn(labels)), kind, order);
     }
   }
 
-  private report(cycle: Cycle, sought: CycleKind): void {
+  private report(found: Cycle, sought: CycleKind, soughtOrder: Order): void {
+    const cycle = soughtOrder === DATA_ORDER ? found : shortened(this.evidence.txns, found);
     const base = kindOf(cycle);
     const order = orderOf(cycle);
     if (!isCaseOf({ base, order }, { base: sought, order })) this.inconclusive = true;
