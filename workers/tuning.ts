@@ -23,25 +23,31 @@ const FLAGS = [
   "--no-allocation-site-pretenuring",
 ];
 
+const BRIEF_FLAGS = [
+  ...FLAGS,
+  // Peeling compiles each loop twice, and a short check runs most of its loops once.
+  "--no-turbo-loop-peeling",
+  // Inlining `filter`, `some` and their like takes longer than it saves.
+  "--no-turbo-inline-array-builtins",
+  // Checking and compiling keep the cores busy, so a scavenge would only wait for its helpers.
+  "--no-parallel-scavenge",
+];
+
+/** A later Node has a quicker compiler for code that is not yet hot, and lacks some flags. */
+const onNode20 = (...flags: string[]): string[] => (process.versions.node.startsWith("20.") ? flags : []);
+
 /** For a check of a second or two. */
 export const SHORT_CHECK: Tuning = {
-  flags: [
-    ...FLAGS,
-    // Peeling compiles each loop twice, and a short check runs most of its loops once.
-    "--no-turbo-loop-peeling",
-    // Inlining `filter`, `some` and their like takes longer than it saves.
-    "--no-turbo-inline-array-builtins",
-    // Checking and compiling keep the cores busy, so a scavenge would only wait for its helpers.
-    "--no-parallel-scavenge",
-  ],
+  // A long loop is compiled early however large its function, and waits for that. Running on meanwhile gets little done.
+  flags: [...BRIEF_FLAGS, ...onNode20("--bytecode-size-allowance-per-tick=2000", "--no-concurrent-osr")],
   // Half the default. Where keys are searched one by one, a larger one is no faster.
   limits: { maxYoungGenerationSizeMb: 24 },
 };
 
 /** For a file of up to `TINY_BYTES`. Most of its check is over before the code that V8 compiles for it arrives. */
 const TINY_CHECK: Tuning = {
-  // Four times the default. A later Node has a quicker compiler for such code, and not this flag.
-  flags: [...SHORT_CHECK.flags, ...(process.versions.node.startsWith("20.") ? ["--interrupt-budget=270000"] : [])],
+  // Four times the default.
+  flags: [...BRIEF_FLAGS, ...onNode20("--interrupt-budget=270000")],
   limits: SHORT_CHECK.limits,
 };
 
