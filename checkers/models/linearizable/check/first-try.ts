@@ -2,29 +2,35 @@
  * A first try at a legal order of one key's operations. Nearly every key of a sound store has one that is found by going
  * back only a little, and this finds it at a fraction of the search's cost. Failing proves nothing.
  *
- * It goes by rules 2, 4 and 6 of search.ts, and always extends the partial order with the best score, as a stack decoder
- * does (Jelinek, 1969). An order gains a point for each operation that it gets to, and loses some for each that timed out
- * and did not take effect promptly. So one wrong guess far back is revised before every combination of the near ones is.
+ * It goes by rules 2, 3, 4 and 6 of search.ts, and always extends the partial order with the best score, as a stack
+ * decoder does (Jelinek, 1969). An order gains a point for each operation that it gets to, and loses some for each that
+ * timed out and was slow to take effect. So one wrong guess far back is revised before every mix of the near ones is.
  */
 
 import { INFO } from "../../../../histories/history.ts";
 import { mix } from "../../../graph/hash.ts";
-import type { CallSource } from "../spec/key-history.ts";
+import type { KeyHistory } from "../spec/key-history.ts";
 import { ILLEGAL, type Machine, type Next, OneOf } from "../spec/spec.ts";
 import { NEVER } from "./layer.ts";
 
-/** It can go back over this many operations, and this many points. */
+// With more clients on a key, more operations go by in the same time. So several of these are multiplied by its crowd:
+// how many operations are usually open.
+
+/** It can go back by this many points for each of the crowd, up to a limit. */
 const REMEMBERED = 1 << 8;
-const SEEN_SLOTS = 1 << 13;
-/** Each operation that it gets to earns it this many steps, and it can save up this many. */
-const STEPS_PER_OPERATION = 32;
-const SAVED_STEPS = 1 << 17;
+const MAX_REMEMBERED = 1 << 12;
+/** For each of those points it has this many slots for hashes, and can save up this many steps. */
+const SEEN_SLOTS = 32;
+const SAVED_STEPS = 512;
+/** Each operation that it gets to earns it this many steps, and this many more for each of the crowd. */
+const EARNED_STEPS = 24;
+const CROWD_STEPS = 8;
 
 // An uncertain operation's age is how many operations after it the latest that is done began.
 
 /** At this age it is overdue. */
 const GRACE = 3;
-/** At this age it is taken not to have happened, unless it is among this many of the latest that are overdue. */
+/** At this age times the crowd it is taken not to have happened, unless it is among this many of the latest overdue. */
 const PATIENCE = 48;
 const KEPT_OVERDUE = 2;
 /** What it costs to become overdue, at most. Where that is common it costs less: about this share of all that is gained. */
@@ -42,6 +48,7 @@ interface Entry<Op> {
   readonly end: number;
   readonly readOnly: boolean;
   readonly rank: number | undefined;
+  readonly identity: string | number | undefined;
 }
 
 /** The end of a partial order. */
@@ -63,36 +70,47 @@ interface Node<State, Op> {
   below: Node<State, Op> | undefined;
 }
 
-export function explainsAtFirstTry<State, Op>(machine: Machine<State, Op>, source: CallSource<Op>): boolean {
+export function explainsAtFirstTry<State, Op>(machine: Machine<State, Op>, source: KeyHistory<Op>): boolean {
   return new FirstTry(machine, source).run();
 }
 
 class FirstTry<State, Op> {
   private readonly machine: Machine<State, Op>;
-  private readonly source: CallSource<Op>;
-  /** The last operations that were parsed, in a ring. */
-  private readonly entries = new Array<Entry<Op> | undefined>(REMEMBERED).fill(undefined);
+  private readonly source: KeyHistory<Op>;
+  private readonly remembered: number;
+  private readonly patience: number;
+  private readonly earnings: number;
+  /** Direct-mapped by place: the operations that were parsed lately. */
+  private readonly entries: (Entry<Op> | undefined)[];
+  /** How many operations some node has got to. */
   private parsed = 0;
   /** By score, in a ring: the last node that has it, and may have choices left. */
-  private readonly stacks = new Array<Node<State, Op> | undefined>(REMEMBERED).fill(undefined);
+  private readonly stacks: (Node<State, Op> | undefined)[];
   /** No node in the stacks has more than the first, and none ever had more than the second. */
   private topScore = 0;
   private bestScore = 0;
   /** Hashes of the nodes that were tried. A collision loses an order, and never makes one. */
-  private readonly seen = new Int32Array(SEEN_SLOTS);
+  private readonly seen: Int32Array;
   private stepsLeft: number;
 
-  constructor(machine: Machine<State, Op>, source: CallSource<Op>) {
+  constructor(machine: Machine<State, Op>, source: KeyHistory<Op>) {
     this.machine = machine;
     this.source = source;
-    this.stepsLeft = Math.min(SAVED_STEPS, STEPS_PER_OPERATION * source.length);
+    const crowd = Math.max(1, Math.round(source.usuallyOpen()));
+    this.remembered = Math.min(MAX_REMEMBERED, REMEMBERED << Math.round(Math.log2(crowd)));
+    this.patience = PATIENCE * crowd;
+    this.earnings = EARNED_STEPS + CROWD_STEPS * crowd;
+    this.entries = new Array(this.remembered).fill(undefined);
+    this.stacks = new Array(this.remembered).fill(undefined);
+    this.seen = new Int32Array(SEEN_SLOTS * this.remembered);
+    this.stepsLeft = Math.min(SAVED_STEPS * this.remembered, this.earnings * source.length);
   }
 
   run(): boolean {
     this.push(this.takeIn(newNode(this.machine.initial, 0, 0, 0, 0)));
     for (let node = this.pop(); node && this.stepsLeft >= 0; node = this.pop()) {
       if (dueAt(node) === NEVER) return true;
-      if (this.parsed - node.taken < REMEMBERED && (node.tried > 0 || this.isNew(node))) this.extend(node);
+      if (node.tried > 0 || this.isNew(node)) this.extend(node);
     }
     return false;
   }
@@ -100,18 +118,18 @@ class FirstTry<State, Op> {
   private push(node: Node<State, Op>): void {
     const { stacks } = this;
     const { score } = node;
-    if (score <= this.bestScore - REMEMBERED) return;
-    while (this.bestScore < score) stacks[++this.bestScore & (REMEMBERED - 1)] = undefined;
-    node.below = stacks[score & (REMEMBERED - 1)];
-    stacks[score & (REMEMBERED - 1)] = node;
+    if (score <= this.bestScore - this.remembered) return;
+    while (this.bestScore < score) stacks[++this.bestScore & (this.remembered - 1)] = undefined;
+    node.below = stacks[score & (this.remembered - 1)];
+    stacks[score & (this.remembered - 1)] = node;
     this.topScore = Math.max(this.topScore, score);
   }
 
   private pop(): Node<State, Op> | undefined {
-    for (; this.topScore > this.bestScore - REMEMBERED; this.topScore--) {
-      const node = this.stacks[this.topScore & (REMEMBERED - 1)];
+    for (; this.topScore > this.bestScore - this.remembered; this.topScore--) {
+      const node = this.stacks[this.topScore & (this.remembered - 1)];
       if (!node) continue;
-      this.stacks[this.topScore & (REMEMBERED - 1)] = node.below;
+      this.stacks[this.topScore & (this.remembered - 1)] = node.below;
       return node;
     }
     return undefined;
@@ -124,8 +142,9 @@ class FirstTry<State, Op> {
       const entry = open[node.tried % open.length]!;
       const isLate = isOverdue(entry, node);
       if (node.tried < open.length !== (entry.end === NEVER && !isLate)) continue;
-      if (isLate && this.putsOff(node, entry)) return;
       if (entry.rank !== undefined && isOutranked(entry.rank, open)) continue;
+      if (entry.identity !== undefined && firstLike(entry, open) !== entry) continue;
+      if (isLate && this.putsOff(node, entry)) return;
       const next = this.step(state, entry);
       if (next === ILLEGAL || (next === state && entry.end === NEVER)) continue;
       node.tried++;
@@ -152,7 +171,7 @@ class FirstTry<State, Op> {
       const entry = from.open[at]!;
       if (entry === done || this.isLegalRead(state, entry)) continue;
       if (isOverdue(entry, node)) {
-        if (++kept > KEPT_OVERDUE && node.reached - entry.place >= PATIENCE) break;
+        if (++kept > KEPT_OVERDUE && node.reached - entry.place >= this.patience) break;
         if (!isOverdue(entry, from))
           node.score -= Math.min(OVERDUE_COST, Math.round((OVERDUE_SHARE * node.taken) / ++node.overdue));
       }
@@ -186,9 +205,15 @@ class FirstTry<State, Op> {
   }
 
   private entryAt(place: number): Entry<Op> | undefined {
-    if (place < this.parsed) return this.entries[place & (REMEMBERED - 1)];
-    const { machine } = this;
-    const call = this.source.callAt(this.parsed++);
+    const { machine, entries } = this;
+    const slot = place & (this.remembered - 1);
+    if (entries[slot]?.place === place) return entries[slot];
+    if (place < this.parsed) this.stepsLeft--;
+    else {
+      this.parsed++;
+      this.stepsLeft = Math.min(SAVED_STEPS * this.remembered, this.stepsLeft + this.earnings);
+    }
+    const call = this.source.callAt(place);
     const entry = call && {
       op: call.op,
       place,
@@ -196,16 +221,16 @@ class FirstTry<State, Op> {
       end: call.outcome === INFO ? NEVER : call.end,
       readOnly: machine.isReadOnly?.(call.op) ?? false,
       rank: call.outcome === INFO ? undefined : machine.rank?.(call.op),
+      identity: machine.identify?.(call.op),
     };
-    this.entries[place & (REMEMBERED - 1)] = entry;
-    this.stepsLeft = Math.min(SAVED_STEPS, this.stepsLeft + STEPS_PER_OPERATION);
+    entries[slot] = entry;
     return entry;
   }
 
   private isNew({ state, open, taken }: Node<State, Op>): boolean {
     let hash = mix(this.machine.hash(state) | 0, open.length);
     for (let at = 0; at < open.length; at++) hash = mix(hash, open[at]!.place);
-    const slot = mix(hash, taken) & (SEEN_SLOTS - 1);
+    const slot = mix(hash, taken) & (this.seen.length - 1);
     const isNew = this.seen[slot] !== hash;
     this.seen[slot] = hash;
     return isNew;
@@ -233,4 +258,8 @@ function isOverdue<Op>({ end, place }: Entry<Op>, { reached }: Node<unknown, Op>
 
 function isOutranked<Op>(rank: number, open: readonly Entry<Op>[]): boolean {
   return open.some((other) => (other.rank ?? rank) < rank);
+}
+
+function firstLike<Op>({ identity }: Entry<Op>, open: readonly Entry<Op>[]): Entry<Op> | undefined {
+  return open.find((other) => other.identity === identity);
 }

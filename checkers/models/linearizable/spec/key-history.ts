@@ -73,6 +73,7 @@ export class CallReader<Op> implements Recorded {
 
 /** As objects, these may take some tens of megabytes. */
 const MAX_REMEMBERED = 50_000;
+const SAMPLED = 500;
 
 const emptyMemo = (length: number): undefined[] => new Array(length).fill(undefined);
 
@@ -198,6 +199,19 @@ export class KeyHistory<Op> implements CallSource<Op> {
     const { outcome, completion } = this.reader.operations;
     const operation = this.members[index]!;
     return outcome[operation] === INFO ? -1 : completion[operation]!;
+  }
+
+  /** How many with an outcome are open at once, on average, among the first operations. */
+  usuallyOpen(): number {
+    const { call } = this.reader.operations;
+    let spans = 0;
+    let lastEnd = 0;
+    for (let index = 0; index < Math.min(this.length, SAMPLED); index++) {
+      const end = this.endAt(index);
+      if (end >= 0) spans += end - call[this.members[index]!]!;
+      lastEnd = Math.max(lastEnd, end);
+    }
+    return spans && spans / (lastEnd - call[this.members[0]!]!);
   }
 
   /** The events from `from` to `to` at which an outcome became known, ascending. */

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { explainsAtFirstTry } from "../../../../checkers/models/linearizable/check/first-try.ts";
 import { CallReader, KeyHistory } from "../../../../checkers/models/linearizable/spec/key-history.ts";
+import { ILLEGAL, OneOf } from "../../../../checkers/models/linearizable/spec/spec.ts";
 import { radosSpec } from "../../../../checkers/models/rados/spec/spec.ts";
 import { check, simulate as simulateStore } from "../../../../src/index.ts";
 import { generate } from "../rados/generate.ts";
@@ -61,6 +62,19 @@ test.each([
   },
 );
 
+test.each([
+  [1, 2],
+  [2, 1],
+])("each of two states that a write may leave meets every read, however many follow (%i, then %i)", (first, last) => {
+  const reads = [first, ...Array(600).fill(0), last].map((value) => `0 read; 0 ok ${value}`);
+  const { model, history } = keyOf("register", story(["0 write 1; 0 ok", ...reads].join("; ")));
+  const step = (state, { f, needs }) => {
+    if (f === "write") return new OneOf([1, 2]);
+    return needs === 0 || needs === state ? state : ILLEGAL;
+  };
+  expect(explainsAtFirstTry({ ...model, step }, history)).toBe(false);
+});
+
 test("a write that timed out may take effect long after all that the try remembers", () => {
   const timeout = '1 txn [["write","x",1]]; 1 info';
   const events = story([timeout, ...filler(5), readOf(null), ...filler(1000), readOf(null), readOf(1)].join("; "));
@@ -70,5 +84,10 @@ test("a write that timed out may take effect long after all that the try remembe
 
 test.each([1, 2, 3])("it finds the order of a long object on which a fifth time out (seed %i)", (seed) => {
   const shape = { model: "rados", ops: 2000, keys: 1, clients: 2, timeouts: 0.2, seed };
+  expect(explainsObject([...simulateStore(shape)])).toBe(true);
+});
+
+test.each([1, 2, 3])("with ten clients on an object, it waits longer for those that time out (seed %i)", (seed) => {
+  const shape = { model: "rados", ops: 5000, keys: 1, clients: 10, timeouts: 0.02, seed };
   expect(explainsObject([...simulateStore(shape)])).toBe(true);
 });
