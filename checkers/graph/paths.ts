@@ -10,14 +10,18 @@ export class PathFinder {
   private readonly parent: Int32Array;
   private readonly parentSlot: Int32Array;
   private readonly queue: Int32Array;
-  private search = 0;
+  private search: number;
 
-  constructor(graph: Graph) {
+  /** It may take over the memory of `spent`, which must not be used again. */
+  constructor(graph: Graph, spent?: PathFinder) {
+    const { vertexCount } = graph;
+    const roomy = spent && spent.queue.length >= vertexCount ? spent : undefined;
     this.graph = graph;
-    this.seenIn = new Int32Array(graph.vertexCount);
-    this.parent = new Int32Array(graph.vertexCount);
-    this.parentSlot = new Int32Array(graph.vertexCount);
-    this.queue = new Int32Array(graph.vertexCount);
+    this.search = roomy?.search ?? 0;
+    this.seenIn = roomy?.seenIn ?? new Int32Array(vertexCount);
+    this.parent = roomy?.parent ?? new Int32Array(vertexCount);
+    this.parentSlot = roomy?.parentSlot ?? new Int32Array(vertexCount);
+    this.queue = roomy?.queue ?? new Int32Array(vertexCount);
   }
 
   /** The labels along a shortest path to a goal, of at most `maxEdges` edges that `allows` lets through. */

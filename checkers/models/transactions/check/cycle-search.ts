@@ -48,6 +48,7 @@ export class CycleSearch {
   inconclusive = false;
   private readonly evidence: Evidence;
   private readonly anomalies: Anomalies;
+  private readonly seeker = new CycleSeeker();
   private readonly searched = new Set<string>();
   /** By transaction, the types of the cycles that it stands for. Each has one, whose commit is in its SCC. */
   private readonly found: Uint16Array;
@@ -83,9 +84,12 @@ export class CycleSearch {
     const whole = this.evidence.graphWith(order);
     const graph = whole.select(mask | orderMask(order), split);
     if (split && topologicalOrder(graph)) return undefined;
-    const cyclic = partOnCycles({ part: whole, graph, components: findComponents(graph, whole.txnCount - 1) });
+    const components = findComponents(graph, whole.txnCount - 1);
+    const cyclic = partOnCycles({ part: whole, graph, components });
+    const { sccOf } = components;
     // Real time includes session order, so the lesser orders' cycles are all within these SCCs.
-    if (order === REAL_TIME_ORDER) addSessionOrder(versions, cyclic);
+    if (order === REAL_TIME_ORDER)
+      addSessionOrder(versions, cyclic, (from, to) => sccOf[from] === sccOf[split ? whole.beginOf(to) : to]);
     return cyclic;
   }
 
@@ -94,7 +98,8 @@ export class CycleSearch {
     const { sccCount, sccs } = stage.components;
     if (sccCount === 0) return;
     const explained = sccsWith(stage, this.found, casesOf({ base: kind, order }));
-    const seeker = new CycleSeeker(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
+    const { seeker } = this;
+    seeker.turnTo(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
     const [name, bit] = [typeName(kind, order), bitOf(kind, order)];
     for (let scc = 0, hasExample = false; scc < sccCount; scc++) {
       if (explained[scc]) continue;

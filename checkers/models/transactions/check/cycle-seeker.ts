@@ -8,26 +8,28 @@ import { RW } from "./dependency-graph.ts";
 /** Seeking G-single is quadratic at worst, so it stops after this many steps for each edge, and a million more. */
 const SINGLE_STEPS_PER_EDGE = 40;
 
+/** One serves all stages, so that V8 compiles the search for one set of callbacks. */
 export class CycleSeeker {
-  private readonly stage: Stage;
-  private readonly seed: number;
-  private readonly finder: PathFinder;
-  private readonly maxSteps: number;
-  private readonly depth: Int32Array | undefined;
+  // These are of the stage in hand.
+  private stage!: Stage;
+  private finder!: PathFinder;
+  private seed = 0;
+  private depth: Int32Array | undefined;
   /** Where the cycle that is sought starts and ends. */
   private start = 0;
 
   /** With `depth`, a cycle may have no rw edge but its first. */
-  constructor(stage: Stage, kind: CycleKind, depth: Int32Array | undefined) {
+  turnTo(stage: Stage, kind: CycleKind, depth: Int32Array | undefined): void {
     this.stage = stage;
+    this.finder = new PathFinder(stage.graph, this.finder);
     this.seed = PATTERNS[kind].seed;
-    this.finder = new PathFinder(stage.graph);
-    this.maxSteps = depth ? SINGLE_STEPS_PER_EDGE * stage.graph.targets.length + 1e6 : Infinity;
     this.depth = depth;
   }
 
   get isSpent(): boolean {
-    return this.finder.steps > this.maxSteps;
+    return (
+      this.depth !== undefined && this.finder.steps > SINGLE_STEPS_PER_EDGE * this.stage.graph.targets.length + 1e6
+    );
   }
 
   /** The labels of the shortest among the first `wanted` cycles through the SCC's seed edges. */
@@ -45,7 +47,7 @@ export class CycleSeeker {
         const target = graph.targets[slot]!;
         if (seed < 0 || !(part.kind[seed]! & this.seed) || components.sccOf[target] !== scc) continue;
         if (this.isSpent) return best;
-        const path = this.finder.find(target, this.isStart, this.allows, best ? best.length - 2 : Infinity);
+        const path = this.finder.find(target, this.isStart, this.allows, best ? best.length - 2 : graph.vertexCount);
         if (path) best = [seed, ...path];
         if (best && (++tried === wanted || best.length === 2)) return best;
       }

@@ -20,13 +20,18 @@ export function dataDependencies(versions: Versions): DependencyGraph {
 }
 
 /** An `info` transaction follows its session's earlier ones, but nothing follows it: it may take effect at any time. */
-export function addSessionOrder({ txns, committed }: Versions, graph: DependencyGraph): void {
+export function addSessionOrder(
+  { txns, committed }: Versions,
+  graph: DependencyGraph,
+  isWanted: (from: number, to: number) => boolean = () => true,
+): void {
   const { session, sessionCount, outcome } = txns.operations;
   const latest = new Int32Array(sessionCount).fill(-1);
   for (let vertex = 0; vertex < graph.txnCount; vertex++) {
     const txn = graph.txnOf(vertex);
     if (!committed[txn]) continue;
-    if (latest[session[txn]!]! >= 0) graph.add(latest[session[txn]!]!, vertex, PROCESS);
+    const previous = latest[session[txn]!]!;
+    if (previous >= 0 && isWanted(graph.txnOf(previous), txn)) graph.add(previous, vertex, PROCESS);
     if (outcome[txn] === OK) latest[session[txn]!] = vertex;
   }
 }
@@ -34,9 +39,7 @@ export function addSessionOrder({ txns, committed }: Versions, graph: Dependency
 /** Real time is a chain of junctions, one for each run of completions, so it takes a linear number of edges. */
 export function addRealTimeOrder({ txns, committed }: Versions, graph: DependencyGraph): void {
   const { history, operations } = txns;
-  /** By event: the transaction that it invokes, plus one, or the complement of the one that it acknowledges. */
   const marks = new Int32Array(history.length);
-  /** By event, the transactions whose invocations were lost, and may have come just before it. */
   const lost = new Map<number, number[]>();
   for (let txn = 0; txn < txns.count; txn++) {
     if (!committed[txn]) continue;
@@ -45,6 +48,14 @@ export function addRealTimeOrder({ txns, committed }: Versions, graph: Dependenc
     else addTo(lost, start, txn);
     if (operations.outcome[txn] === OK) marks[operations.completion[txn]!] = ~txn;
   }
+  addJunctionChain(marks, lost, graph);
+}
+
+/**
+ * By event, `marks` has the transaction that it invokes, plus one, or the complement of the one that it acknowledges.
+ * `lost` has those whose invocations were lost, and may have come just before it.
+ */
+function addJunctionChain(marks: Int32Array, lost: ReadonlyMap<number, number[]>, graph: DependencyGraph): void {
   let now = -1;
   let invokedSince = true;
   for (let event = 0; event < marks.length; event++) {
@@ -188,19 +199,20 @@ class Inference {
     let junction = -1;
     let updater = -1;
     let next = 0;
-    for (const read of this.reads.view()) {
+    for (let i = 0; i < this.reads.length; i++) {
+      const read = this.reads.items[i]!;
       const reader = owner[read]!;
       while (next < writes.length && owner[writes[next]!]! < reader) next++;
       if (next === writes.length || owner[writes[next]!] !== reader) {
         if (junction < 0) {
           junction = graph.addJunction();
-          for (const write of writes) graph.add(junction, owner[write]!, RW, write);
+          for (let at = 0; at < writes.length; at++) graph.add(junction, owner[writes[at]!]!, RW, writes[at]!);
         }
         graph.add(reader, junction, RW, read);
       } else if (updater >= 0) graph.add(reader, updater, RW, read);
       else {
         updater = reader;
-        for (const write of writes) graph.add(reader, owner[write]!, RW, read);
+        for (let at = 0; at < writes.length; at++) graph.add(reader, owner[writes[at]!]!, RW, read);
       }
     }
   }
