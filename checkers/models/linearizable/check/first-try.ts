@@ -141,7 +141,8 @@ class FirstTry<State, Op> {
     for (; node.tried < 2 * open.length; node.tried++) {
       const entry = open[node.tried % open.length]!;
       const isLate = isOverdue(entry, node);
-      if (node.tried < open.length !== (entry.end === NEVER && !isLate)) continue;
+      const isFirstRound = node.tried < open.length;
+      if (isFirstRound !== (entry.end === NEVER && !isLate)) continue;
       if (entry.rank !== undefined && isOutranked(entry.rank, open)) continue;
       if (entry.identity !== undefined && firstLike(entry, open) !== entry) continue;
       if (isLate && this.putsOff(node, entry)) return;
@@ -167,6 +168,8 @@ class FirstTry<State, Op> {
 
   private nodeAfter(from: Node<State, Op>, done: Entry<Op>, state: State): Node<State, Op> {
     const node = newNode<State, Op>(state, Math.max(from.reached, done.place), from.taken, from.overdue, from.score);
+    // A node takes time and memory for each operation that is open, though only the reads are stepped.
+    this.stepsLeft -= from.open.length >> 1;
     for (let at = 0, kept = 0; at < from.open.length; at++) {
       const entry = from.open[at]!;
       if (entry === done || this.isLegalRead(state, entry)) continue;
