@@ -94,7 +94,7 @@ export function describeViolation<State, Op>(
   };
   const named = new Set([...told.events, stuck.end, violation.culprit.end]);
   const listed =
-    !told.isProof && isRead(type, (model.variant ?? causeOf)(witness))
+    isRead(type, (model.variant ?? causeOf)(witness)) && !told.isProof
       ? listing(model, violation, prefix, named, open, isWhole, own ? "model" : told.detail ? "cause" : "nothing")
       : { text: "", events: [] };
   const unsettled = earliest === undefined ? "which of them it needs" : "the first fault";
