@@ -1,24 +1,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { explainsAtFirstTry } from "../../../../checkers/models/linearizable/check/first-try.ts";
-import { CallReader, KeyHistory } from "../../../../checkers/models/linearizable/spec/key-history.ts";
 import { ILLEGAL, OneOf } from "../../../../checkers/models/linearizable/spec/spec.ts";
 import { radosSpec } from "../../../../checkers/models/rados/spec/spec.ts";
 import { check, simulate as simulateStore } from "../../../../src/index.ts";
 import { generate } from "../rados/generate.ts";
 import { firstBadEvent } from "../rados/naive.ts";
-import { forSeeds, inputOf, keyOf, SMALL_SHAPES, story } from "./harness.ts";
+import { forSeeds, keyHistoryOf, keyOf, SMALL_SHAPES, story } from "./harness.ts";
 import { isLinearizable, SPECS, simulate } from "./oracle.ts";
 
 const filler = (count) => Array(count).fill('0 txn [["write","y",7]]; 0 ok [["write","y",7]]');
 const readOf = (value) => `0 txn [["read","x",null]]; 0 ok [["read","x",${value}]]`;
 
-function explainsObject(events) {
-  const { values, operations } = inputOf(events);
-  const members = Array.from({ length: operations.count }, (_, operation) => operation);
-  const reader = new CallReader(radosSpec, values, operations);
-  return explainsAtFirstTry(radosSpec, new KeyHistory(reader, members, events.length - 1));
-}
+const explainsObject = (events) => explainsAtFirstTry(radosSpec, keyHistoryOf(radosSpec, events));
 
 test("it explains no history that an exhaustive search refuses, and nearly every other small one", () => {
   const seen = { explained: 0, missed: 0, refused: 0 };
@@ -48,6 +42,7 @@ test("the same holds of objects, with their versions, snapshots and steps that m
 });
 
 test.each([
+  [0, 3, true, "valid"],
   [100, 3, true, "valid"],
   [1000, 3, false, "valid"],
   [0, 2, false, "invalid"],

@@ -21,13 +21,17 @@ export function inputOf(events, options = {}) {
   return { history, values, operations: pairOperations(values), options, progress() {} };
 }
 
-/** The model and the whole of a history that has one key. */
+/** The whole of a history that has one key. */
+export function keyHistoryOf(model, events) {
+  const { values, operations } = inputOf(events);
+  const members = Array.from({ length: operations.count }, (_, operation) => operation);
+  return new KeyHistory(new CallReader(model, values, operations, false), members, events.length - 1);
+}
+
+/** The same, with the built-in model of that name. */
 export function keyOf(name, events) {
-  const input = inputOf(events);
-  const model = CHECKERS[name].specFor(input.options);
-  const members = Array.from({ length: input.operations.count }, (_, operation) => operation);
-  const reader = new CallReader(model, input.values, input.operations, false);
-  return { model, history: new KeyHistory(reader, members, events.length - 1) };
+  const model = CHECKERS[name].specFor({});
+  return { model, history: keyHistoryOf(model, events) };
 }
 
 export const SMALL_SHAPES = {
