@@ -4,8 +4,8 @@ import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { extname, relative } from "node:path";
 import { transform } from "esbuild";
 import { defineConfig } from "rollup";
+import { assembly } from "./rollup.assembly.js";
 import { browserScripts } from "./rollup.browser.js";
-import { scanners } from "./rollup.scanners.js";
 
 const STRIPPING = { format: "esm", target: "node20", tsconfigRaw: readFileSync("tsconfig.json", "utf8") };
 
@@ -68,7 +68,7 @@ const CORE = [
 ];
 const CHUNKS = {
   core: CORE,
-  graph: ["checkers/graph/components.ts", "checkers/graph/polygraph.ts"],
+  graph: ["checkers/graph/components.ts", "checkers/graph/part.ts", "checkers/graph/polygraph.ts"],
   linearizable: ["checkers/models/linearizable/check/checkers.ts"],
   transactions: ["checkers/models/transactions/check/checker.ts"],
 };
@@ -91,7 +91,7 @@ export default defineConfig([
       "rados-process": "src/chaos/subjects/ceph/client/rados-process.ts",
     },
     plugins: [
-      scanners,
+      assembly,
       browserScripts,
       typescript,
       {

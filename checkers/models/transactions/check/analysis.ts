@@ -24,10 +24,10 @@ import {
 } from "../spec/levels.ts";
 import { typeWithGap } from "../spec/monotone.ts";
 import type { RegisterOptions } from "../spec/options.ts";
-import { isAcyclic } from "./acyclic.ts";
 import { addPrefixes, Causality } from "./causal.ts";
 import type { CycleKind } from "./cycle.ts";
 import { CycleSearch } from "./cycle-search.ts";
+import { stageOf } from "./cycle-stages.ts";
 import { orderMask, WW } from "./dependency-graph.ts";
 import { Evidence } from "./evidence.ts";
 import { Executions, type Finding, hasChoices, type Inquiry, inquiriesFor } from "./executions.ts";
@@ -229,7 +229,7 @@ export class Analysis {
 
   private straysMakeCycle(order: Order): boolean {
     const { txns, lists, committed } = this.evidence.versions;
-    const graph = this.evidence.graphWith(order === REAL_TIME_ORDER ? DATA_ORDER : order);
+    const graph = this.evidence.graphWith(order);
     const { edgeCount } = graph;
     let previous = -1;
     for (const append of lists!.strays) {
@@ -238,7 +238,7 @@ export class Analysis {
       if (txn >= 0 && previous >= 0) graph.add(previous, txn, WW);
       previous = txn;
     }
-    const hasCycle = !isAcyclic(txns, graph, WW | orderMask(order));
+    const hasCycle = stageOf(graph, WW | orderMask(order), false).components.sccCount > 0;
     graph.edgeCount = edgeCount;
     return hasCycle;
   }

@@ -7,8 +7,6 @@
  */
 
 import type { Anomalies } from "../../../engine/report.ts";
-import { findComponents } from "../../../graph/components.ts";
-import { topologicalOrder } from "../../../graph/graph.ts";
 import {
   type AnomalyType,
   CYCLE_KINDS,
@@ -22,7 +20,7 @@ import {
 import { isAcyclic } from "./acyclic.ts";
 import { type Cycle, type CycleKind, kindOf, orderOf, shortened, withoutRepeats } from "./cycle.ts";
 import { CycleSeeker } from "./cycle-seeker.ts";
-import { PATTERNS, partOnCycles, type Stage, StageGraphs } from "./cycle-stages.ts";
+import { PATTERNS, type Stage, StageGraphs, stageOf } from "./cycle-stages.ts";
 import { addSessionOrder } from "./dependencies.ts";
 import { type DependencyGraph, orderMask, RW } from "./dependency-graph.ts";
 import type { Evidence } from "./evidence.ts";
@@ -41,6 +39,16 @@ function casesOf(wider: AnomalyType): number {
   for (const order of ORDERS)
     for (const base of CYCLE_KINDS) if (isCaseOf({ base, order }, wider)) set |= bitOf(base, order);
   return set;
+}
+
+/** The type of cycle that a stage seeks. */
+interface Sought {
+  readonly kind: CycleKind;
+  readonly order: Order;
+  readonly name: string;
+  /** It and the graver types that are cases of it. */
+  readonly cases: number;
+  hasExample: boolean;
 }
 
 export class CycleSearch {
@@ -82,11 +90,10 @@ export class CycleSearch {
     const hasKnownCycle = mask & RW && this.anomalies.count("lost-update") > 0;
     if (!split && !hasKnownCycle && isAcyclic(txns, known, mask | orderMask(order))) return undefined;
     const whole = this.evidence.graphWith(order);
-    const graph = whole.select(mask | orderMask(order), split);
-    if (split && topologicalOrder(graph)) return undefined;
-    const components = findComponents(graph, whole.txnCount - 1);
-    const cyclic = partOnCycles({ part: whole, graph, components });
-    const { sccOf } = components;
+    const stage = stageOf(whole, mask | orderMask(order), split);
+    const { sccOf, sccCount } = stage.components;
+    if (sccCount === 0) return undefined;
+    const cyclic = stage.partOnCycles();
     // Real time includes session order, so the lesser orders' cycles are all within these SCCs.
     if (order === REAL_TIME_ORDER)
       addSessionOrder(versions, cyclic, (from, to) => sccOf[from] === sccOf[split ? whole.beginOf(to) : to]);
@@ -95,22 +102,34 @@ export class CycleSearch {
 
   private searchStage(stages: StageGraphs, kind: CycleKind, order: Order): void {
     const stage = stages.of(kind, order);
-    const { sccCount, sccs } = stage.components;
+    const { sccCount } = stage.components;
     if (sccCount === 0) return;
-    const explained = sccsWith(stage, this.found, casesOf({ base: kind, order }));
+    this.seeker.turnTo(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
+    const name = typeName(kind, order);
+    const sought = {
+      kind,
+      order,
+      name,
+      cases: casesOf({ base: kind, order }),
+      hasExample: this.anomalies.count(name) > 0,
+    };
+    for (let scc = 0; scc < sccCount; scc++) this.searchScc(stage, scc, sought);
+  }
+
+  private searchScc(stage: Stage, scc: number, sought: Sought): void {
+    if (hasAny(stage, scc, this.found, sought.cases)) return;
     const { seeker } = this;
-    seeker.turnTo(stage, kind, kind === "G-single-item" ? stages.depth : undefined);
-    const [name, bit] = [typeName(kind, order), bitOf(kind, order)];
-    for (let scc = 0, hasExample = false; scc < sccCount; scc++) {
-      if (explained[scc]) continue;
-      hasExample ||= this.anomalies.count(name) > 0;
-      const labels = seeker.shortCycle(scc, hasExample ? 1 : CANDIDATES_PER_EXAMPLE);
-      if (!labels) this.inconclusive ||= seeker.isSpent;
-      // No graver cycle was in the SCC, so this one has the type sought, unless it may pass a transaction twice.
-      else if (hasExample && !this.inconclusive && kind !== "G-nonadjacent-item") {
-        this.found[stage.part.txnOf(sccs.members[sccs.starts[scc]!]!)]! |= bit;
-        this.anomalies.addAnother(name);
-      } else this.report(withoutRepeats(stage.part.dependenciesOn(labels)), kind, order);
+    const { kind, order, name, hasExample } = sought;
+    const labels = seeker.shortCycle(scc, hasExample ? 1 : CANDIDATES_PER_EXAMPLE);
+    if (!labels) this.inconclusive ||= seeker.isSpent;
+    // No graver cycle was in the SCC, so this one has the type sought, unless it may pass a transaction twice.
+    else if (hasExample && !this.inconclusive && kind !== "G-nonadjacent-item") {
+      const { starts, members } = stage.components.sccs;
+      this.found[stage.part.txnOf(members[starts[scc]!]!)]! |= bitOf(kind, order);
+      this.anomalies.addAnother(name);
+    } else {
+      this.report(withoutRepeats(stage.part.dependenciesOn(labels)), kind, order);
+      sought.hasExample ||= this.anomalies.count(name) > 0;
     }
   }
 
@@ -124,11 +143,11 @@ export class CycleSearch {
   }
 }
 
-/** By SCC, whether it has the commit of a transaction that stands for a cycle of one of these types. */
-function sccsWith({ part, components: { sccOf, sccCount } }: Stage, found: Uint16Array, types: number): Uint8Array {
-  const has = new Uint8Array(sccCount);
-  for (let vertex = 0; vertex < part.txnCount; vertex++) {
-    if (found[part.txnOf(vertex)]! & types && sccOf[vertex]! >= 0) has[sccOf[vertex]!] = 1;
+/** Whether the SCC has the commit of a transaction that stands for a cycle of one of these types. */
+function hasAny({ part, components: { sccs } }: Stage, scc: number, found: Uint16Array, types: number): boolean {
+  const { starts, members } = sccs;
+  for (let at = starts[scc]!; at < starts[scc + 1]! && members[at]! < part.txnCount; at++) {
+    if (found[part.txnOf(members[at]!)]! & types) return true;
   }
-  return has;
+  return false;
 }

@@ -1,7 +1,8 @@
 /** The graph in which each kind of cycle is sought, with each order. */
 
-import { type Components, findComponents } from "../../../graph/components.ts";
+import { type Components, componentsInWorkspace } from "../../../graph/components.ts";
 import type { Graph } from "../../../graph/graph.ts";
+import { selectInWorkspace } from "../../../graph/select.ts";
 import type { Order } from "../spec/anomaly-types.ts";
 import type { CycleKind } from "./cycle.ts";
 import { type DependencyGraph, orderMask, PROCESS, RW, WR, WW } from "./dependency-graph.ts";
@@ -21,38 +22,14 @@ export const PATTERNS: Record<CycleKind, Pattern> = {
   "G2-item": { mask: WW | WR | RW, split: false, seed: RW },
 };
 
+/** It is good until the next graph is selected. */
 export interface Stage {
   /** It has every cycle of the stage, and `graph` is labelled by its edges. */
   readonly part: DependencyGraph;
   readonly graph: Graph;
   readonly components: Components;
-}
-
-/** The vertices and the edges that are on the stage's cycles. The edges that leave a vertex keep their order. */
-export function partOnCycles({ part, graph, components }: Stage): DependencyGraph {
-  const kept = new Uint8Array(part.vertexCount);
-  const edges = new Int32Array(graph.targets.length);
-  return part.part(kept, edges.subarray(0, markCycles(part, graph, components, kept, edges)));
-}
-
-/** Returns how many edges it has listed. */
-function markCycles(
-  part: DependencyGraph,
-  { starts, targets, labels }: Graph,
-  { sccOf }: Components,
-  kept: Uint8Array,
-  edges: Int32Array,
-): number {
-  let count = 0;
-  for (let vertex = 0; vertex < sccOf.length; vertex++) {
-    if (sccOf[vertex]! < 0) continue;
-    kept[part.unsplit(vertex)] = 1;
-    for (let slot = starts[vertex]!; slot < starts[vertex + 1]!; slot++) {
-      edges[count] = labels[slot]!;
-      count += Number(sccOf[targets[slot]!] === sccOf[vertex]) & Number(labels[slot]! >= 0);
-    }
-  }
-  return count;
+  /** The vertices and the edges that are on its cycles. */
+  partOnCycles(): DependencyGraph;
 }
 
 export class StageGraphs {
@@ -67,9 +44,9 @@ export class StageGraphs {
   /** No stage may have a greater order than `mostOrder`. */
   constructor(cyclic: DependencyGraph, mostOrder: Order) {
     const stage = stageOf(cyclic, WW | WR | PROCESS | orderMask(mostOrder), false);
-    this.depth = stage.components.of;
+    this.depth = stage.components.of.slice();
     this.cyclic = cyclic;
-    this.withoutRw = partOnCycles(stage);
+    this.withoutRw = stage.partOnCycles();
   }
 
   of(kind: CycleKind, order: Order): Stage {
@@ -83,7 +60,9 @@ export class StageGraphs {
   }
 }
 
-function stageOf(part: DependencyGraph, mask: number, split: boolean): Stage {
-  const graph = part.select(mask, split);
-  return { part, graph, components: findComponents(graph, part.txnCount - 1) };
+export function stageOf(part: DependencyGraph, mask: number, split: boolean): Stage {
+  const selection = part.selection(mask, split);
+  const { graph, workspace } = selectInWorkspace(part, selection);
+  const components = componentsInWorkspace(workspace, graph, part.txnCount - 1);
+  return { part, graph, components, partOnCycles: () => part.part(workspace, components.sccOf, selection) };
 }

@@ -6,8 +6,11 @@
  */
 
 import type { Graph } from "../../../graph/graph.ts";
-import { accumulate } from "../../../graph/groups.ts";
-import { grown, IntList } from "../../../graph/int-list.ts";
+import { grown } from "../../../graph/int-list.ts";
+import { partWithin } from "../../../graph/part.ts";
+import { type EdgeList, type Selection, selectEdges, WITHIN } from "../../../graph/select.ts";
+import { countWhile } from "../../../graph/sorted.ts";
+import type { Workspace } from "../../../graph/workspace.ts";
 import { DATA_ORDER, type Order, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import type { Scan } from "./transactions.ts";
 
@@ -41,10 +44,9 @@ export interface Dependency {
   readonly scan?: Scan;
 }
 
-/** The label of the edge from a transaction's begin to its commit. */
-const WITHIN = -1;
+const USUAL_EDGES_PER_VERTEX = 4;
 
-export class DependencyGraph {
+export class DependencyGraph implements EdgeList {
   readonly txnCount: number;
   vertexCount: number;
   /** Lowering it takes back the latest edges. */
@@ -104,38 +106,29 @@ export class DependencyGraph {
    * among those that lead `toCommit` too.
    */
   select(mask: number, split = false, toCommit = RW): Graph {
-    const begins = split ? this.txnCount : 0;
-    const vertexCount = this.vertexCount + begins;
-    // Shifted by one, so that filling the slots leaves the starts in place.
-    const starts = new Int32Array(vertexCount + 2).fill(1, this.vertexCount + 2);
-    this.countEdges(starts, mask, begins);
-    accumulate(starts);
-    const targets = new Int32Array(starts[vertexCount + 1]!);
-    const graph = { vertexCount, starts, targets, labels: new Int32Array(targets.length) };
-    this.placeBegins(graph, begins);
-    this.placeEdges(graph, mask, begins, toCommit);
-    return graph;
+    return selectEdges(this, this.selection(mask, split, toCommit));
   }
 
-  /** The kept vertices, in the same order, with these edges among them. It has room for an edge more at each. */
-  part(kept: Uint8Array, edges: Int32Array): DependencyGraph {
-    const renumbered = new Int32Array(this.vertexCount);
-    const txns = new Int32Array(this.txnCount);
-    const count = this.renumber(kept, renumbered, txns);
-    const txnCount = this.txnCount < this.vertexCount ? renumbered[this.txnCount]! : count;
-    const part = new DependencyGraph(txnCount, edges.length + count, txns);
-    part.vertexCount = count;
-    this.copyEdges(edges, renumbered, part);
+  selection(mask: number, split: boolean, toCommit = RW): Selection {
+    return { mask, twins: split ? this.txnCount : 0, leavingTwin: RW, skippingTwin: toCommit };
+  }
+
+  /** The part that `partWithin` keeps. */
+  part(workspace: Workspace, groupOf: Int32Array, selection: Selection): DependencyGraph {
+    const { vertices, eachSlice } = partWithin(workspace, groupOf, this, selection);
+    const txns = vertices.slice(
+      0,
+      countWhile(vertices, (vertex) => vertex < this.txnCount),
+    );
+    const capacity = USUAL_EDGES_PER_VERTEX * vertices.length;
+    const part = new DependencyGraph(
+      txns.length,
+      capacity,
+      this.txnOfVertex ? txns.map((txn) => this.txnOf(txn)) : txns,
+    );
+    part.vertexCount = vertices.length;
+    eachSlice((edges) => part.addAll(edges));
     return part;
-  }
-
-  /** The edges between kept vertices whose kinds are within `mask`. */
-  edgesAmong(kept: Uint8Array, mask: number): Int32Array {
-    const { from, to, kind } = this;
-    const edges = new IntList();
-    for (let edge = 0; edge < this.edgeCount; edge++)
-      if (kept[from[edge]!] && kept[to[edge]!] && !(kind[edge]! & ~mask)) edges.push(edge);
-    return edges.view();
   }
 
   /** The dependencies along a path that starts and ends at transactions. */
@@ -153,53 +146,11 @@ export class DependencyGraph {
     return dependencies;
   }
 
-  // V8 compiles a long loop while it runs, and then again for each loop that follows in its function. So each has its own.
-
-  /** Gives each vertex the number of kept ones before it, lists the kept transactions, and returns how many are kept. */
-  private renumber(kept: Uint8Array, renumbered: Int32Array, txns: Int32Array): number {
-    let count = 0;
-    for (let vertex = 0; vertex < this.vertexCount; vertex++) {
-      renumbered[vertex] = count;
-      if (vertex < this.txnCount) txns[count] = this.txnOf(vertex);
-      count += kept[vertex]!;
-    }
-    return count;
-  }
-
-  private copyEdges(edges: Int32Array, renumbered: Int32Array, part: DependencyGraph): void {
-    const { from, to, kind, cause } = this;
-    for (let i = 0; i < edges.length; i++) {
-      const edge = edges[i]!;
-      part.add(renumbered[from[edge]!]!, renumbered[to[edge]!]!, kind[edge]!, cause[edge]!);
-    }
-  }
-
-  private countEdges(starts: Int32Array, mask: number, begins: number): void {
-    const { from, kind, edgeCount, vertexCount } = this;
-    for (let edge = 0; edge < edgeCount; edge++) {
-      const leavesBegin = Number((kind[edge]! & RW) !== 0) & Number(from[edge]! < begins);
-      starts[from[edge]! + leavesBegin * vertexCount + 2]! += Number((kind[edge]! & ~mask) === 0);
-    }
-  }
-
-  private placeBegins({ starts, targets, labels }: Graph, begins: number): void {
-    for (let txn = 0; txn < begins; txn++) {
-      const slot = starts[this.vertexCount + txn + 1]!++;
-      targets[slot] = txn;
-      labels[slot] = WITHIN;
-    }
-  }
-
-  private placeEdges({ starts, targets, labels }: Graph, mask: number, begins: number, toCommit: number): void {
-    const { from, to, kind, edgeCount, vertexCount } = this;
-    for (let edge = 0; edge < edgeCount; edge++) {
-      if (kind[edge]! & ~mask) continue;
-      const leavesBegin = Number((kind[edge]! & RW) !== 0) & Number(from[edge]! < begins);
-      const entersBegin = Number((kind[edge]! & toCommit) === 0) & Number(to[edge]! < begins);
-      const slot = starts[from[edge]! + leavesBegin * vertexCount + 1]!++;
-      targets[slot] = to[edge]! + entersBegin * vertexCount;
-      labels[slot] = edge;
-    }
+  private addAll(edges: EdgeList): void {
+    while (this.edgeCount + edges.edgeCount > this.from.length) this.grow();
+    for (const column of ["from", "to", "kind", "cause"] as const)
+      this[column].set(edges[column].subarray(0, edges.edgeCount), this.edgeCount);
+    this.edgeCount += edges.edgeCount;
   }
 
   private grow(): void {

@@ -11,6 +11,7 @@ import { invariant } from "../../../../histories/errors.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { IntList } from "../../../graph/int-list.ts";
 import { type Solution, type Spans, solvePolygraph } from "../../../graph/polygraph.ts";
+import { openWorkspace } from "../../../graph/workspace.ts";
 import { type Order, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { crowdedGuess, isCrowded } from "./crowded-guess.ts";
 import { isExternalRead, isUnreadAppend } from "./dependencies.ts";
@@ -131,11 +132,12 @@ export class WriteOrders {
       distinct.set(pair.join(), pair);
     }
     const pairs = [...distinct.values()];
-    const kept = new Uint8Array(dependencies.vertexCount);
-    for (const vertex of solution.vertices) kept[vertex] = 1;
-    for (const write of pairs.flat()) kept[versions.txns.owner[write]!] = 1;
+    const workspace = openWorkspace(dependencies.vertexCount, 0);
+    const groupOf = workspace.ints(dependencies.vertexCount).fill(-1);
+    for (const vertex of solution.vertices) groupOf[vertex] = 0;
+    for (const write of pairs.flat()) groupOf[versions.txns.owner[write]!] = 0;
 
-    const core = dependencies.part(kept, dependencies.edgesAmong(kept, WW | WR | RW | orderMask(order)));
+    const core = dependencies.part(workspace, groupOf, dependencies.selection(WW | WR | RW | orderMask(order), false));
     const proof = refute(versions, core, pairs, snapshots);
     if (proof) return describeRefutation(versions, proof, snapshots);
     const txns = Array.from({ length: core.txnCount }, (_, vertex) => core.txnOf(vertex));
