@@ -1,4 +1,4 @@
-// Compiles the scanners and the graph kernels from AssemblyScript. Each lands beside its host, in the source for tests and
+// Compiles the scanners and the kernels from AssemblyScript. Each lands beside its host, in the source for tests and
 // in the build.
 
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
@@ -9,14 +9,20 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
  */
 const INITIAL_PAGES = 768;
 const SCANNER = { folder: "histories/formats", flags: `--initialMemory ${INITIAL_PAGES}` };
+const KERNEL_FLAGS = "--importMemory --uncheckedBehavior always";
 /** Each is compiled from the file of its name, in its folder's `assembly`. */
 const MODULES = {
   json: SCANNER,
   edn: SCANNER,
   msgpack: SCANNER,
-  kernels: { folder: "checkers/graph", flags: "--importMemory --uncheckedBehavior always" },
+  kernels: { folder: "checkers/graph", flags: KERNEL_FLAGS },
+  dash: { folder: "checkers/models/linearizable/check", flags: KERNEL_FLAGS },
 };
-const OTHER_SOURCES = ["rollup.assembly.js", "histories/field-codes.ts"];
+const OTHER_SOURCES = [
+  "rollup.assembly.js",
+  "histories/field-codes.ts",
+  "checkers/models/linearizable/check/dash-layout.ts",
+];
 const FLAGS = "-O3 --runtime stub --enable simd --noAssert --use abort=";
 const FEATURES = ["MutableGlobals", "SignExt", "NontrappingFPToInt", "BulkMemory", "BulkMemoryOpt", "SIMD128"];
 /** V8 inlines no WebAssembly, so the compiler must. This takes in the helpers of a token, and leaves the rare paths. */

@@ -58,6 +58,7 @@ const CORE = [
   "checkers/graph/int-list.ts",
   "checkers/graph/numbering.ts",
   "checkers/graph/sorted.ts",
+  "checkers/graph/workspace.ts",
   "histories/fingerprints.ts",
   "checkers/models/linearizable/spec/misfit.ts",
   "checkers/models/transactions/spec/predicates.ts",

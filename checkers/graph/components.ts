@@ -2,7 +2,7 @@
 
 import type { Graph } from "./graph.ts";
 import type { Groups } from "./groups.ts";
-import { openWorkspace, SLICE, type Workspace } from "./workspace.ts";
+import { type GraphWorkspace, openWorkspace, SLICE } from "./kernels.ts";
 
 export interface Components {
   /** By vertex, a number for its component. No edge leads to a component with a higher number. */
@@ -29,7 +29,7 @@ export function findComponents(graph: Graph, lastRoot: number): Components {
 }
 
 /** The same for a graph that is in the workspace. They are good until the next is opened. */
-export function componentsInWorkspace(workspace: Workspace, graph: Graph, lastRoot: number): Components {
+export function componentsInWorkspace(workspace: GraphWorkspace, graph: Graph, lastRoot: number): Components {
   const { vertexCount, starts, targets } = graph;
   const [of, sccOf] = [workspace.ints(vertexCount).fill(0), workspace.ints(vertexCount)];
   const sizes = workspace.ints(vertexCount >> 1);

@@ -1,7 +1,7 @@
 /** Cuts a list of edges down to those within some groups of vertices, such as those on cycles. */
 
+import type { GraphWorkspace } from "./kernels.ts";
 import { type EdgeList, type Selection, Slices } from "./select.ts";
-import type { Workspace } from "./workspace.ts";
 
 /** `vertices` are the kept ones, ascending. Edges name them by their places there. */
 export interface Part {
@@ -14,7 +14,12 @@ export interface Part {
  * `groupOf` is in the workspace, and has a group or -1 for each vertex of the selected graph. A vertex is kept if it or
  * its twin has a group, and a selected edge if both its ends have the same.
  */
-export function partWithin(workspace: Workspace, groupOf: Int32Array, edges: EdgeList, selection: Selection): Part {
+export function partWithin(
+  workspace: GraphWorkspace,
+  groupOf: Int32Array,
+  edges: EdgeList,
+  selection: Selection,
+): Part {
   const { vertexCount: firstTwin } = edges;
   const { mask, twins, leavingTwin, skippingTwin } = selection;
   const [renumbered, kept] = [workspace.ints(firstTwin), workspace.ints(firstTwin)];

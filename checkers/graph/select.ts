@@ -1,7 +1,7 @@
 /** Makes a graph of some kinds of edge, out of a list of them all. */
 
 import type { Graph } from "./graph.ts";
-import { openWorkspace, SLICE, type Workspace } from "./workspace.ts";
+import { type GraphWorkspace, openWorkspace, SLICE } from "./kernels.ts";
 
 export interface EdgeList {
   readonly vertexCount: number;
@@ -35,7 +35,7 @@ export function selectEdges(edges: EdgeList, selection: Selection): Graph {
 }
 
 /** It is good until the next workspace is opened. */
-export function selectInWorkspace(edges: EdgeList, selection: Selection): { graph: Graph; workspace: Workspace } {
+export function selectInWorkspace(edges: EdgeList, selection: Selection): { graph: Graph; workspace: GraphWorkspace } {
   const { vertexCount: firstTwin, edgeCount } = edges;
   const { mask, twins, leavingTwin, skippingTwin } = selection;
   const vertexCount = firstTwin + twins;
@@ -64,7 +64,7 @@ export class Slices {
   readonly cause: Int32Array;
   private readonly edges: EdgeList;
 
-  constructor(workspace: Workspace, edges: EdgeList) {
+  constructor(workspace: GraphWorkspace, edges: EdgeList) {
     this.edges = edges;
     this.from = workspace.ints(SLICE);
     this.to = workspace.ints(SLICE);

@@ -1,69 +1,59 @@
 /**
- * The memory in which the kernels of assembly/ work on one graph. They are WebAssembly because a check runs each of their
- * loops only a few times, and V8 takes longer to warm such a loop up than they take to finish it.
+ * Runs kernels: loops over integers, which the build compiles from an assembly/ folder to WebAssembly. They suit work that
+ * a check does only a few times, since V8 takes longer to warm such a loop up than a kernel takes to finish it.
+ *
+ * V8 optimizes a kernel while it runs, but only a later call gains by that. So long work is done in several calls.
  */
 
-// biome-ignore lint/correctness/noNodejsModules: it reads only its own code
+// biome-ignore lint/correctness/noNodejsModules: it reads only the kernels' code
 import { readFileSync } from "node:fs";
 
 /** The part of the standard that is used here. Node's types leave it out. */
 declare const WebAssembly: {
   Module: new (code: Uint8Array) => object;
   Memory: new (pages: { initial: number }) => { readonly buffer: ArrayBuffer };
-  Instance: new (module: object, imports: object) => { exports: Record<Kernel, (...numbers: number[]) => number> };
+  Instance: new (module: object, imports: object) => { exports: Record<string, (...numbers: number[]) => number> };
 };
 
-type Kernel =
-  | "countEdges"
-  | "accumulate"
-  | "placeTwins"
-  | "placeEdges"
-  | "beginComponents"
-  | "assignComponents"
-  | "renumberSccs"
-  | "keepVertices"
-  | "keepEdges";
+/** WebAssembly's addresses have 32 bits. */
+export const MAX_INTS = 2 ** 30;
+const INTS_PER_PAGE = 2 ** 14;
 
-/** V8 optimizes a kernel while it runs, but only a later call gains by that. So one call takes this many edges or roots. */
-export const SLICE = 1 << 14;
+/** One compiled file. */
+export class Kernels<Name extends string> {
+  private readonly file: URL;
+  private code: object | undefined;
+  /** Mapping fresh memory costs as much as a kernel does, so one serves job after job, until it is collected. */
+  private latest: WeakRef<Workspace<Name>> | undefined;
 
-const INTS_PER_PAGE = 1 << 14;
-const MAX_PAGES = 1 << 16;
-/** A target and a label. */
-const INTS_PER_EDGE = 2;
-/** A start, seven for the components, and two for the part on cycles. */
-const INTS_PER_VERTEX = 10;
-const SPARE_INTS = 8 * SLICE;
-
-let code: object | undefined;
-/** Mapping fresh memory costs as much as a kernel does, so one serves graph after graph, until it is collected. */
-let latest: WeakRef<Workspace> | undefined;
-
-/** With room for such a graph, its components and a part of it. It overwrites the arrays of any earlier workspace. */
-export function openWorkspace(vertexCount: number, edgeCount: number): Workspace {
-  const pages = Math.ceil((INTS_PER_VERTEX * vertexCount + INTS_PER_EDGE * edgeCount + SPARE_INTS) / INTS_PER_PAGE);
-  if (pages > MAX_PAGES) throw new RangeError(`a graph of ${edgeCount} edges is past the limit of 4 GiB`);
-  let workspace = latest?.deref();
-  if (!workspace || workspace.pages < pages) {
-    workspace = new Workspace(Math.min(2 * pages, MAX_PAGES));
-    latest = new WeakRef(workspace);
+  constructor(file: URL) {
+    this.file = file;
   }
-  workspace.used = 0;
-  return workspace;
+
+  /** With room for this many integers, up to `MAX_INTS`. The arrays of any earlier workspace may be overwritten. */
+  open(ints: number): Workspace<Name> {
+    let workspace = this.latest?.deref();
+    if (!workspace || workspace.room < ints) {
+      this.code ??= new WebAssembly.Module(readFileSync(this.file));
+      workspace = new Workspace(this.code, Math.min(2 * ints, MAX_INTS));
+      this.latest = new WeakRef(workspace);
+    }
+    workspace.used = 0;
+    return workspace;
+  }
 }
 
-export class Workspace {
-  readonly pages: number;
+export class Workspace<Name extends string> {
   /** In integers. */
+  readonly room: number;
   used = 0;
   private readonly buffer: ArrayBuffer;
-  private readonly kernels;
+  private readonly kernels: Record<string, (...numbers: number[]) => number>;
 
   /** Its memory never grows. That would detach the buffer, and V8 would then test for that at every use of a typed array. */
-  constructor(pages: number) {
-    const memory = new WebAssembly.Memory({ initial: pages });
-    code ??= new WebAssembly.Module(readFileSync(new URL("./kernels.wasm", import.meta.url)));
-    this.pages = pages;
+  constructor(code: object, room: number) {
+    const memory = new WebAssembly.Memory({ initial: Math.ceil(room / INTS_PER_PAGE) });
+    this.room = room;
     this.buffer = memory.buffer;
     this.kernels = new WebAssembly.Instance(code, { env: { memory } }).exports;
   }
@@ -79,8 +69,8 @@ export class Workspace {
     return new Uint8Array(this.buffer, this.ints(Math.ceil(length / Int32Array.BYTES_PER_ELEMENT)).byteOffset, length);
   }
 
-  /** The arrays must be of this workspace. */
-  run(kernel: Kernel, arrays: readonly (Int32Array | Uint8Array)[], ...numbers: number[]): number {
-    return this.kernels[kernel](...arrays.map(({ byteOffset }) => byteOffset), ...numbers);
+  /** The arrays must be of this workspace. A kernel gets their addresses, and checks no bounds. */
+  run(kernel: Name, arrays: readonly (Int32Array | Uint8Array)[], ...numbers: number[]): number {
+    return this.kernels[kernel]!(...arrays.map(({ byteOffset }) => byteOffset), ...numbers);
   }
 }

@@ -1,4 +1,4 @@
-/** What ../workspace.ts calls. An array is its address, and nothing checks its bounds. */
+/** The kernels that ../kernels.ts names. */
 
 export { assignComponents, beginComponents, renumberSccs } from "./components";
 export { keepEdges, keepVertices } from "./part";

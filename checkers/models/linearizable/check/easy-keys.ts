@@ -11,7 +11,8 @@ import type { Cell } from "../spec/cells.ts";
 import { CallReader } from "../spec/key-history.ts";
 import type { RegisterOp } from "../spec/register.ts";
 import type { Spec } from "../spec/spec.ts";
-import { ANY, Dash, END, LEAVES, MAX_OPEN, NEEDS, ROW, START } from "./dash.ts";
+import { Dash, MAX_ROWS } from "./dash.ts";
+import { ANY, END, LEAVES, MAX_OPEN, NEEDS, ROW, START } from "./dash-layout.ts";
 
 /** Values that are not small integers are numbered from here down, as far as a `Map` has room. */
 const FIRST_NUMBERED = ANY - 1;
@@ -24,16 +25,17 @@ export function easyKeys(
   input: CheckInput,
   { keyOf, keyAt }: KeyNumbers,
 ): Uint8Array | undefined {
-  if (openAtFirst(input.operations) > MAX_OPEN * keyAt.length) return undefined;
+  const { operations } = input;
+  if (operations.count > MAX_ROWS || openAtFirst(operations) > MAX_OPEN * keyAt.length) return undefined;
   const starts = startsOf(keyOf, keyAt.length);
-  const table = new Table(model, input, starts);
+  const dash = new Dash(operations.count);
+  const table = new Table(model, input, dash.rows, starts);
   try {
     if (!table.addAll(keyOf)) return undefined;
   } catch (error) {
     if (error instanceof AlibiError) return undefined;
     throw error;
   }
-  const dash = new Dash(table.rows);
   const initial = table.numberOf(model.initial);
   return new Uint8Array(keyAt.length).map((_, key) => Number(dash.explains(starts[key]!, table.ends[key]!, initial)));
 }
@@ -50,18 +52,18 @@ function openAtFirst({ count, call, completion }: Operations): number {
 
 /** The rows of all keys. It is filled in the history's own order, since one key's events lie far apart in memory. */
 class Table {
-  readonly rows: Int32Array;
   /** By key, the row after its last. */
   readonly ends: Int32Array;
+  private readonly rows: Int32Array;
   private readonly input: CheckInput;
   private readonly reader: CallReader<RegisterOp>;
   private readonly numbers = new Map<Cell, number>();
   private readonly activity = noActivity();
 
-  constructor(model: Spec<Cell, RegisterOp>, input: CheckInput, starts: Int32Array) {
+  constructor(model: Spec<Cell, RegisterOp>, input: CheckInput, rows: Int32Array, starts: Int32Array) {
     this.input = input;
     this.reader = new CallReader(model, input.values, input.operations, input.options.independent);
-    this.rows = new Int32Array(ROW * input.operations.count);
+    this.rows = rows;
     this.ends = starts.slice();
   }
 

@@ -7,10 +7,10 @@
 
 import type { Graph } from "../../../graph/graph.ts";
 import { grown } from "../../../graph/int-list.ts";
+import type { GraphWorkspace } from "../../../graph/kernels.ts";
 import { partWithin } from "../../../graph/part.ts";
 import { type EdgeList, type Selection, selectEdges, WITHIN } from "../../../graph/select.ts";
 import { countWhile } from "../../../graph/sorted.ts";
-import type { Workspace } from "../../../graph/workspace.ts";
 import { DATA_ORDER, type Order, SESSION_ORDER } from "../spec/anomaly-types.ts";
 import type { Scan } from "./transactions.ts";
 
@@ -114,7 +114,7 @@ export class DependencyGraph implements EdgeList {
   }
 
   /** The part that `partWithin` keeps. */
-  part(workspace: Workspace, groupOf: Int32Array, selection: Selection): DependencyGraph {
+  part(workspace: GraphWorkspace, groupOf: Int32Array, selection: Selection): DependencyGraph {
     const { vertices, eachSlice } = partWithin(workspace, groupOf, this, selection);
     const txns = vertices.slice(
       0,

@@ -10,8 +10,8 @@
 import { invariant } from "../../../../histories/errors.ts";
 import type { Anomaly } from "../../../engine/report.ts";
 import { IntList } from "../../../graph/int-list.ts";
+import { openWorkspace } from "../../../graph/kernels.ts";
 import { type Solution, type Spans, solvePolygraph } from "../../../graph/polygraph.ts";
-import { openWorkspace } from "../../../graph/workspace.ts";
 import { type Order, REAL_TIME_ORDER } from "../spec/anomaly-types.ts";
 import { crowdedGuess, isCrowded } from "./crowded-guess.ts";
 import { isExternalRead, isUnreadAppend } from "./dependencies.ts";
