@@ -16,6 +16,7 @@ const MODULES = {
   edn: SCANNER,
   msgpack: SCANNER,
   kernels: { folder: "checkers/graph", flags: KERNEL_FLAGS },
+  gates: { folder: "checkers/models/transactions/stream", flags: KERNEL_FLAGS },
   dash: { folder: "checkers/models/linearizable/check", flags: KERNEL_FLAGS },
 };
 const OTHER_SOURCES = [

@@ -20,9 +20,8 @@ export interface Components {
  */
 export function findComponents(graph: Graph, lastRoot: number): Components {
   const workspace = openWorkspace(graph.vertexCount, graph.targets.length);
-  const [starts, targets] = [workspace.ints(graph.vertexCount + 1), workspace.ints(graph.targets.length)];
-  starts.set(graph.starts.subarray(0, starts.length));
-  targets.set(graph.targets);
+  const starts = workspace.copyOf(graph.starts.subarray(0, graph.vertexCount + 1));
+  const targets = workspace.copyOf(graph.targets);
   const { of, sccOf, sccCount, sccs } = componentsInWorkspace(workspace, { ...graph, starts, targets }, lastRoot);
   const groups = { starts: sccs.starts.slice(), members: sccs.members.slice() };
   return { of: of.slice(), sccOf: sccOf.slice(), sccCount, sccs: groups };

@@ -1,7 +1,6 @@
 /** The workspace in which the kernels of assembly/ work on one graph. */
 
-import { AlibiError } from "../../histories/errors.ts";
-import { Kernels, MAX_INTS, type Workspace } from "./workspace.ts";
+import { Kernels, type Workspace } from "./workspace.ts";
 
 type Kernel =
   | "countEdges"
@@ -29,8 +28,5 @@ const kernels = new Kernels<Kernel>(new URL("./kernels.wasm", import.meta.url));
 
 /** With room for such a graph, its components and a part of it. The arrays of any earlier one may be overwritten. */
 export function openWorkspace(vertexCount: number, edgeCount: number): GraphWorkspace {
-  const ints = INTS_PER_VERTEX * vertexCount + INTS_PER_EDGE * edgeCount + SPARE_INTS;
-  if (ints <= MAX_INTS) return kernels.open(ints);
-  const size = `${vertexCount} vertices and ${edgeCount} edges`;
-  throw new AlibiError("limit", `the history's graph of ${size} is past the limit of 4 GiB; record it as several runs`);
+  return kernels.open(INTS_PER_VERTEX * vertexCount + INTS_PER_EDGE * edgeCount + SPARE_INTS);
 }

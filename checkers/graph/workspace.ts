@@ -7,6 +7,7 @@
 
 // biome-ignore lint/correctness/noNodejsModules: it reads only the kernels' code
 import { readFileSync } from "node:fs";
+import { AlibiError } from "../../histories/errors.ts";
 
 /** The part of the standard that is used here. Node's types leave it out. */
 declare const WebAssembly: {
@@ -18,6 +19,8 @@ declare const WebAssembly: {
 /** WebAssembly's addresses have 32 bits. */
 export const MAX_INTS = 2 ** 30;
 const INTS_PER_PAGE = 2 ** 14;
+const PAST_LIMIT =
+  "the dependencies that must be held at once are past the limit of 4 GiB; record the history as several runs";
 
 /** One compiled file. */
 export class Kernels<Name extends string> {
@@ -30,8 +33,9 @@ export class Kernels<Name extends string> {
     this.file = file;
   }
 
-  /** With room for this many integers, up to `MAX_INTS`. The arrays of any earlier workspace may be overwritten. */
+  /** With room for this many integers. The arrays of any earlier workspace may be overwritten. */
   open(ints: number): Workspace<Name> {
+    if (ints > MAX_INTS) throw new AlibiError("limit", PAST_LIMIT);
     let workspace = this.latest?.deref();
     if (!workspace || workspace.room < ints) {
       this.code ??= new WebAssembly.Module(readFileSync(this.file));
@@ -67,6 +71,12 @@ export class Workspace<Name extends string> {
 
   bytes(length: number): Uint8Array {
     return new Uint8Array(this.buffer, this.ints(Math.ceil(length / Int32Array.BYTES_PER_ELEMENT)).byteOffset, length);
+  }
+
+  copyOf<Column extends Int32Array | Uint8Array>(column: Column): Column {
+    const copy = column instanceof Int32Array ? this.ints(column.length) : this.bytes(column.length);
+    copy.set(column);
+    return copy as Column;
   }
 
   /** The arrays must be of this workspace. A kernel gets their addresses, and checks no bounds. */

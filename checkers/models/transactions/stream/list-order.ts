@@ -9,9 +9,10 @@
  * is no order.
  */
 
-import { FAIL, OK } from "../../../../histories/history.ts";
+import { FAIL } from "../../../../histories/history.ts";
 import { after } from "../../../../histories/tokens.ts";
 import { IntMap } from "../../../graph/int-map.ts";
+import { Kernels, type Workspace } from "../../../graph/workspace.ts";
 import { longestReadOf, prefixLength, spanOf } from "../check/list-reads.ts";
 import { ReadAhead } from "../check/read-ahead.ts";
 import { indexWrites, READ, type Transactions } from "../check/transactions.ts";
@@ -20,46 +21,40 @@ import { indexWrites, READ, type Transactions } from "../check/transactions.ts";
 const FIRST_GATE = 2;
 const NO_GATE = 0;
 
+type Kernel = "lineUp" | "openFirst" | "pass";
+const kernels = new Kernels<Kernel>(new URL("./gates.wasm", import.meta.url));
+
 /** The transactions that took effect, in such an order. One whose invocation was lost is taken to begin as it ends. */
 export function listOrder(txns: Transactions): Int32Array | undefined {
   const gates = new Gates(txns);
-  if (!gates.assign() || !gates.joinRevisits() || !gates.lineUp()) return undefined;
-  gates.openFirst();
-  return gates.run() ? gates.order.subarray(0, gates.placed) : undefined;
+  return gates.assign() && gates.joinRevisits() ? gates.pass() : undefined;
 }
 
 class Gates {
-  readonly order: Int32Array;
-  placed = 0;
+  private readonly workspace: Workspace<Kernel>;
   private readonly txns: Transactions;
   private readonly writers = new IntMap();
   /** By key. */
   private readonly firstGate: Int32Array;
   /** By step. Of a transaction's steps on one key, only the first keeps its gate. */
   private readonly gateOf: Int32Array;
-  /** By transaction: whether a read shows an append of it, and how many gates it waits for. */
+  /** By transaction, whether a read shows an append of it. */
   private readonly isSeen: Uint8Array;
-  private readonly waitsFor: Int32Array;
   /** By gate: how many have yet to pass it, and how many gates its transaction passes after it, with further appends. */
   private readonly left: Int32Array;
   private readonly skipped: Int32Array;
-  /** The steps at each gate, as a linked list. Each is kept plus one, so that 0 ends it. */
-  private readonly lastStep: Int32Array;
-  private readonly earlierStep: Int32Array;
 
   constructor(txns: Transactions) {
     const { count, key, keyAt, writes } = txns;
     const gateCount = FIRST_GATE + 2 * writes.length + 4 * keyAt.length;
+    const workspace = kernels.open(3 * gateCount + 3 * key.length + keyAt.length + 7 * (count + 1));
     this.txns = txns;
-    this.order = new Int32Array(count + 1);
-    this.firstGate = new Int32Array(keyAt.length);
-    this.gateOf = new Int32Array(key.length);
-    this.isSeen = new Uint8Array(count);
-    this.waitsFor = new Int32Array(count);
-    this.left = new Int32Array(gateCount);
-    this.skipped = new Int32Array(gateCount);
-    this.lastStep = new Int32Array(gateCount);
-    this.earlierStep = new Int32Array(key.length);
+    this.workspace = workspace;
+    this.firstGate = workspace.ints(keyAt.length);
+    this.gateOf = workspace.ints(key.length).fill(NO_GATE);
+    this.isSeen = workspace.bytes(count).fill(0);
+    this.left = workspace.ints(gateCount).fill(0);
+    this.skipped = workspace.ints(gateCount).fill(0);
   }
 
   /** Gives each step its gate, or returns false if some read fits none. It throws if a value is appended twice. */
@@ -104,65 +99,22 @@ class Gates {
     return true;
   }
 
-  /** Puts the steps that took effect at their gates, or returns false if two transactions append to the same list. */
-  lineUp(): boolean {
-    const { gateOf, isSeen, waitsFor, left, lastStep, earlierStep } = this;
-    const { owner, operations } = this.txns;
-    for (let step = 0; step < gateOf.length; step++) {
-      const gate = gateOf[step]!;
-      const txn = owner[step]!;
-      if (gate === NO_GATE || (operations.outcome[txn] !== OK && !isSeen[txn])) continue;
-      if (left[gate]!++ * (gate & 1) > 0) return false;
-      earlierStep[step] = lastStep[gate]!;
-      lastStep[gate] = step + 1;
-      waitsFor[txn]!++;
-    }
-    return true;
-  }
-
-  openFirst(): void {
-    const { firstGate, left, lastStep, earlierStep, waitsFor } = this;
-    for (let key = 0; key < firstGate.length; key++) {
-      let gate = firstGate[key]!;
-      while (left[gate] === 0) gate++;
-      for (let link = lastStep[gate]!; link > 0; link = earlierStep[link - 1]!) waitsFor[this.txns.owner[link - 1]!]!--;
-    }
-  }
-
-  /**
-   * Begins each transaction in turn. The end of `order` is the queue of those that can run. It is one function because
-   * V8 checks each array again after a call, which would be a third of the work.
-   */
-  run(): boolean {
-    const { order, isSeen, waitsFor, gateOf, left, skipped, lastStep, earlierStep } = this;
-    const { firstStep, owner } = this.txns;
-    const { count, call, completion, outcome } = this.txns.operations;
-    let expected = 0;
-    let placed = 0;
-    for (let turn = 0, ran = 0; turn < count; turn++) {
-      if (outcome[turn] !== OK && !isSeen[turn]) continue;
-      expected++;
-      if (waitsFor[turn] === 0) order[placed++] = turn;
-      for (; ran < placed; ran++) {
-        const txn = order[ran]!;
-        if (completion[txn]! < call[turn]! && outcome[txn] === OK) return false;
-        for (let step = firstStep[txn]!, end = firstStep[txn + 1]!; step < end; step++) {
-          const passed = gateOf[step]!;
-          if (--left[passed]! !== 0) continue;
-          // A gate that nobody needs to pass opens the next.
-          let gate = passed + 1 + skipped[passed]!;
-          gate += Number(left[gate] === 0);
-          while (left[gate] === 0) gate++;
-          for (let link = lastStep[gate]!; link > 0; link = earlierStep[link - 1]!) {
-            const waiter = owner[link - 1]!;
-            order[placed] = waiter;
-            placed += Number(--waitsFor[waiter]! === 0) & Number(waiter <= turn);
-          }
-        }
-      }
-    }
-    this.placed = placed;
-    return placed === expected;
+  pass(): Int32Array | undefined {
+    const { workspace, txns, firstGate, gateOf, isSeen, left, skipped } = this;
+    const { count, operations } = txns;
+    /** By transaction, how many gates it waits for. */
+    const waitsFor = workspace.ints(count).fill(0);
+    /** The steps at each gate, as a linked list. Each is kept plus one, so that 0 ends it. */
+    const [lastStep, earlierStep] = [workspace.ints(left.length).fill(0), workspace.ints(gateOf.length)];
+    const lines = [waitsFor, left, lastStep, earlierStep, workspace.copyOf(txns.owner)];
+    const steps = [gateOf, ...lines, workspace.copyOf(operations.outcome.subarray(0, count)), isSeen];
+    if (!workspace.run("lineUp", steps, gateOf.length)) return undefined;
+    workspace.run("openFirst", [firstGate, ...lines], firstGate.length);
+    const columns = [txns.firstStep, operations.call.subarray(0, count), operations.completion.subarray(0, count)];
+    const order = workspace.ints(count + 1);
+    const copies = columns.map((column) => workspace.copyOf(column));
+    const placed = workspace.run("pass", [...steps, skipped, ...copies, order], count);
+    return placed < 0 ? undefined : order.slice(0, placed);
   }
 
   /** Returns how many elements the read shows, or -1 unless each is a different append that may have taken effect. */
