@@ -70,8 +70,11 @@ export class RecentEvents {
     return countWhile(this.positions.subarray(0, this.values.history.length), (each) => each <= position) - 1;
   }
 
-  /** Takes the events of `chunk` from `from` up to `to`. With `ignoresLines`, each is on a line of its own in the run. */
-  add(chunk: History, from: number, to: number, weight: number, ignoresLines: boolean): void {
+  /**
+   * Takes the events of `chunk` from `from` up to `to`, and returns their weight. With `ignoresLines`, each is on a line of
+   * its own in the run.
+   */
+  add(chunk: History, from: number, to: number, ignoresLines: boolean): number {
     const { builder } = this;
     const first = builder.length;
     // With the chunk's own tokens for the commonest atoms, appending is a plain copy.
@@ -83,19 +86,23 @@ export class RecentEvents {
         new Int32Array(to - from).map((_, i) => from + i),
       );
     this.positions = withRoom(this.positions, first, builder.length);
-    const { index, line } = builder;
+    const history = builder.snapshot();
+    const { index, line } = history;
     const { positions } = this;
     let { lastName } = this;
+    let weight = 0;
     for (let event = first, position = this.added; event < builder.length; event++, position++) {
       positions[event] = position;
       if (ignoresLines) line[event] = position + 1;
       if (index[event]! < 0) index[event] = position;
       if (index[event]! <= lastName) this.areNamesAscending = false;
       lastName = index[event]!;
+      weight += weightOf(history, event);
     }
     this.lastName = lastName;
     this.added += to - from;
     this.weight += weight;
+    return weight;
   }
 
   /** Makes a batch of the events that were added since the last, or adds them to that one. */

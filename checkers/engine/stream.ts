@@ -22,7 +22,7 @@ import type { Report } from "./report.ts";
 import { SERVICE_LEVEL_OPTIONS } from "./service-level-options.ts";
 import { ShapeFinder, withShape } from "./shape.ts";
 import { Tally } from "./tally.ts";
-import { stretchOf, type WindowSizes } from "./window-sizes.ts";
+import { stretchOf, type WindowSizes, weightBoundOf } from "./window-sizes.ts";
 
 /** A model's part of a pass. */
 export interface Watcher {
@@ -119,10 +119,10 @@ export class Stream {
       const mayTrim = !hasGap && events.paired === events.added && this.tally.operations > SAMPLED_OPERATIONS;
       if (mayTrim) this.watcher?.trim(events);
       const batch = opening.isLive ? Infinity : opening.sizes.batch * (this.watcher?.batches ?? 1);
-      const stretch = stretchOf(chunk, from, batch - this.filled);
-      const { weight } = stretch;
-      to = stretch.end;
-      events.add(chunk, from, to, weight, opening.isLive);
+      const wanted = batch - this.filled;
+      // Another thread may have read the chunk, so its events are far cheaper to weigh once they have been copied.
+      to = weightBoundOf(chunk) < wanted ? chunk.length : stretchOf(chunk, from, wanted).end;
+      const weight = events.add(chunk, from, to, opening.isLive);
       this.filled += weight;
       this.weight += weight;
       if (this.filled < batch) continue;

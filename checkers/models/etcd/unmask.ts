@@ -67,7 +67,7 @@ function wrongReads({ history, operations, options }: CheckInput, isKnown: Recog
   const reads: number[] = [];
   for (let from = 0; from < history.length && !pass.isLost && pass.undecided === undefined; from += BATCH) {
     const to = Math.min(from + BATCH, history.length);
-    events.add(history, from, to, to - from, false);
+    events.add(history, from, to, false);
     events.pair(false);
     const batch = { ...inputOf(events.values, events.operations, options), isTrial: true };
     pass.advance(batch, events.firstEvent, events.positions);
