@@ -295,5 +295,9 @@ function rename(tokens: Int32Array, { from, tokens: renamed }: Renaming): void {
 /** Copies positions, moving each by `by`. A 0 means "none" and stays. */
 function copyShifted(from: Int32Array, start: number, end: number, to: Int32Array, shift: number, by: number) {
   if (by === 0) copyInto(to, start + shift, from.subarray(start, end));
-  else for (let at = start; at < end; at++) to[at + shift] = from[at] === 0 ? 0 : from[at]! + by;
+  else addEach(from.subarray(start, end), to.subarray(start + shift), by);
+}
+
+function addEach(from: Int32Array, to: Int32Array, by: number): void {
+  for (let at = 0; at < from.length; at++) to[at] = from[at]! + (by & -Number(from[at] !== 0));
 }

@@ -61,8 +61,10 @@ function* fileChunks(file: OpenFile, size: number, onEnd?: () => void): Generato
     for (;;) {
       const count = readSync(file.fd, buffer, 0, buffer.length, file.position);
       if (count === 0) return;
-      file.position += count;
-      yield buffer.subarray(0, count);
+      // A reader that is left with half an event must copy the whole of the next chunk.
+      const length = count < buffer.length ? count : buffer.lastIndexOf("\n") + 1 || count;
+      file.position += length;
+      yield buffer.subarray(0, length);
     }
   } finally {
     onEnd?.();

@@ -27,14 +27,16 @@ export function traceLists(txns: Transactions, anomalies: Anomalies): Versions {
   for (let key = 0; key < txns.keyAt.length; key++) {
     ahead.from(txns.keyAt[key]!);
     tracer.traceKey(key);
+    tracer.checkRevisits(key);
   }
-  tracer.checkRevisits();
-  tracer.findLostUpdates((read, other) => tracer.sameList(read, other));
+  for (const fault of tracer.futureReads) tracer.report(fault);
   const { source, committed, counts } = tracer;
   return { txns, isPlain: true, source, committed, counts, lists: tracer.orders(), overwriter: undefined };
 }
 
 class ListTracer extends ReadTracer {
+  /** Those within a key's order. A report shows one only if no stray read has the same fault. */
+  readonly futureReads: ReadFault[] = [];
   private readonly longestRead = new Int32Array(this.txns.keyAt.length).fill(-1);
   private readonly starts = new Int32Array(this.txns.keyAt.length + 1);
   private readonly agreed = new Uint8Array(this.txns.keyAt.length).fill(1);
@@ -49,6 +51,7 @@ class ListTracer extends ReadTracer {
   private readonly longest = new IntList();
   private readonly stray = new IntList();
   private readonly strays = new IntList();
+  private nextRevisit = 0;
 
   orders(): ListOrders {
     const { longestRead, starts, place, agreed } = this;
@@ -76,29 +79,37 @@ class ListTracer extends ReadTracer {
     }
   }
 
-  /** Each transaction's steps on a key must agree with one another. Every key has been traced. */
-  checkRevisits(): void {
+  /** The key has just been traced. */
+  checkRevisits(key: number): void {
+    const { revisits, stepsOfKey } = this.txns;
+    let i = this.nextRevisit;
+    for (; i < revisits.length && revisits[i]! < stepsOfKey.starts[key + 1]!; i += 2) {
+      this.checkRevisit(revisits[i]!, revisits[i + 1]!);
+      this.findLostUpdate(revisits[i]!, revisits[i + 1]!);
+    }
+    this.nextRevisit = i;
+  }
+
+  /** One transaction's steps on a key must agree with one another. */
+  private checkRevisit(start: number, end: number): void {
     const { place } = this;
-    const { revisits, role } = this.txns;
-    const { members } = this.txns.stepsOfKey;
-    for (let i = 0; i < revisits.length; i += 2) {
-      // `first` is where those steps start, or the last read among them.
-      for (let at = revisits[i]!, first = at, ownLongest = -1; at < revisits[i + 1]!; at++) {
-        const step = members[at]!;
-        if (role[step] !== READ) {
-          if (ownLongest >= 0 && place[step]! >= 0 && place[step]! < place[ownLongest]!) {
-            this.report({ type: "future-read", read: ownLongest, write: step });
-          }
-          continue;
+    const { role, stepsOfKey } = this.txns;
+    // `first` is where those steps start, or the last read among them.
+    for (let at = start, first = at, ownLongest = -1; at < end; at++) {
+      const step = stepsOfKey.members[at]!;
+      if (role[step] !== READ) {
+        if (ownLongest >= 0 && place[step]! >= 0 && place[step]! < place[ownLongest]!) {
+          this.futureReads.push({ type: "future-read", read: ownLongest, write: step });
         }
-        if (ownLongest < 0 || place[step]! > place[ownLongest]!) ownLongest = step;
-        if (at > first) this.checkInternal(step, first, at);
-        first = at;
+        continue;
       }
+      if (ownLongest < 0 || place[step]! > place[ownLongest]!) ownLongest = step;
+      if (at > first) this.checkInternal(step, first, at);
+      first = at;
     }
   }
 
-  sameList(read: number, other: number): boolean {
+  protected override sawSame(read: number, other: number): boolean {
     return (
       commonLength(this.txns, read, other) === elementsOf(this.txns, read).length &&
       spanOf(this.txns.token[read]!) === spanOf(this.txns.token[other]!)

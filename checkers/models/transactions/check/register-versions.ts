@@ -30,7 +30,8 @@ export function traceRegisters(txns: Transactions, anomalies: Anomalies): Versio
     tracer = new ReadTracer(txns, anomalies);
     traceRepeated(tracer);
   }
-  tracer.findLostUpdates(() => true);
+  const { revisits } = txns;
+  for (let i = 0; i < revisits.length; i += 2) tracer.findLostUpdate(revisits[i]!, revisits[i + 1]!);
   if (isPlain) postponed.addTo(anomalies);
   const { source, committed, counts } = tracer;
   return { txns, isPlain, source, committed, counts, lists: undefined, overwriter: findOverwriters(tracer) };

@@ -58,6 +58,10 @@ export class ReadTracer {
   readonly counts = { reads: 0, writesRead: 0 };
   private readonly isRead: Uint8Array;
   private readonly anomalies: Pick<Anomalies, "add">;
+  /** By version of `updatedKey`, the first read that an update was based on. */
+  private readonly updates = new IntMap();
+  private readonly updatesOfUnwritten = new IntMap();
+  private updatedKey = -1;
 
   constructor(txns: Transactions, anomalies: Pick<Anomalies, "add">) {
     this.txns = txns;
@@ -132,31 +136,35 @@ export class ReadTracer {
     }
   }
 
-  /** Finds transactions that each began with the same value of a key, then wrote the key. */
-  findLostUpdates(sameValue: (read: number, other: number) => boolean): void {
-    const { owner, key, role, stepsOfKey, revisits, values, valueAt } = this.txns;
+  /**
+   * Finds transactions that each began with the same value of a key, then wrote the key. It must be given each of
+   * `revisits` in turn: the key's steps from `first` up to `end`.
+   */
+  findLostUpdate(first: number, end: number): void {
+    const { owner, key, role, stepsOfKey, values, valueAt } = this.txns;
     const { members } = stepsOfKey;
-    /** By version, the first read of the key that an update was based on. */
-    const updates = new IntMap();
-    const updatesOfUnwritten = new IntMap();
-    for (let i = 0, lastKey = -1; i < revisits.length; i += 2) {
-      const read = members[revisits[i]!]!;
-      if (role[read] !== READ) continue;
-      const version = this.source[read]!;
-      if (version < UNWRITTEN || (version >= 0 && owner[version] === owner[read])) continue;
-      let at = revisits[i + 1]! - 1;
-      while (at > revisits[i]! && role[members[at]!] !== FINAL_WRITE) at--;
-      if (at === revisits[i]) continue;
-      if (key[read] !== lastKey) {
-        lastKey = key[read]!;
-        updates.clear(0);
-        if (updatesOfUnwritten.size > 0) updatesOfUnwritten.clear(0);
-      }
-      const other =
-        version === UNWRITTEN
-          ? updatesOfUnwritten.claim(values.identity(valueAt[read]!), read)
-          : updates.claim(version, read);
-      if (other !== read && sameValue(read, other)) this.report({ type: "lost-update", read, other });
+    const { updates, updatesOfUnwritten } = this;
+    const read = members[first]!;
+    if (role[read] !== READ) return;
+    const version = this.source[read]!;
+    if (version < UNWRITTEN || (version >= 0 && owner[version] === owner[read])) return;
+    let at = end - 1;
+    while (at > first && role[members[at]!] !== FINAL_WRITE) at--;
+    if (at === first) return;
+    if (key[read] !== this.updatedKey) {
+      this.updatedKey = key[read]!;
+      updates.clear(0);
+      if (updatesOfUnwritten.size > 0) updatesOfUnwritten.clear(0);
     }
+    const other =
+      version === UNWRITTEN
+        ? updatesOfUnwritten.claim(values.identity(valueAt[read]!), read)
+        : updates.claim(version, read);
+    if (other !== read && this.sawSame(read, other)) this.report({ type: "lost-update", read, other });
+  }
+
+  /** Whether two reads of one version saw the same value. */
+  protected sawSame(_read: number, _other: number): boolean {
+    return true;
   }
 }
