@@ -11,7 +11,7 @@ import { IntMap } from "../../../graph/int-map.ts";
 import type { ReadFault } from "./explain-reads.ts";
 import { commonLength, elementsOf, longestReadOf, prefixLength, spanOf } from "./list-reads.ts";
 import { ReadAhead } from "./read-ahead.ts";
-import { eachRewrite, indexWrites, READ, type Transactions } from "./transactions.ts";
+import { EARLIER_WRITE, indexWrites, READ, type Transactions } from "./transactions.ts";
 import { INITIAL, type ListOrders, ReadTracer, UNWRITTEN, type Versions } from "./versions.ts";
 
 /** The first fault of some kind in a list. Every read that is longer than `position` has it. */
@@ -43,7 +43,7 @@ class ListTracer extends ReadTracer {
   private readonly appends = new IntList(this.txns.key.length);
   private readonly place = new Int32Array(this.txns.key.length).fill(-1);
   /** By append, the same transaction's append to the key before it, or -1. */
-  private readonly earlierAppend = earlierAppendsOf(this.txns);
+  private readonly earlierAppend = new Int32Array(this.txns.key.length);
   /** By append, the last read that was found to hold it, plus one. */
   private readonly seenBy = new Int32Array(this.txns.key.length);
   private readonly writers = new IntMap();
@@ -62,6 +62,7 @@ class ListTracer extends ReadTracer {
     const { txns, longest, place } = this;
     const { starts, members } = txns.readsOfKey;
     indexWrites(txns, key, this.writers);
+    this.linkAppends(key);
     const longestRead = longestReadOf(txns, key);
     this.longestRead[key] = longestRead;
     longest.length = 0;
@@ -114,6 +115,16 @@ class ListTracer extends ReadTracer {
       commonLength(this.txns, read, other) === elementsOf(this.txns, read).length &&
       spanOf(this.txns.token[read]!) === spanOf(this.txns.token[other]!)
     );
+  }
+
+  private linkAppends(key: number): void {
+    const { earlierAppend } = this;
+    const { role, writesOfKey } = this.txns;
+    for (let at = writesOfKey.starts[key]!, earlier = -1; at < writesOfKey.starts[key + 1]!; at++) {
+      const append = writesOfKey.members[at]!;
+      earlierAppend[append] = earlier;
+      earlier = role[append] === EARLIER_WRITE ? append : -1;
+    }
   }
 
   private reportFlaws(flaws: readonly Flaw[], read: number, length: number): void {
@@ -224,12 +235,4 @@ class ListTracer extends ReadTracer {
     this.report({ type: "internal", read, since: [...members.subarray(first, end)] });
     this.requireOwnWrite(end, (own) => this.source[read] === own);
   }
-}
-
-function earlierAppendsOf(txns: Transactions): Int32Array {
-  const earlierAppend = new Int32Array(txns.key.length).fill(-1);
-  eachRewrite(txns, (earlier, append) => {
-    earlierAppend[append] = earlier;
-  });
-  return earlierAppend;
 }

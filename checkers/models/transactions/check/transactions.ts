@@ -106,9 +106,7 @@ export function readTransactions(values: Values, operations: Operations, dataTyp
   const keys = { keyAt: reader.keyAt.view(), objectAt: reader.objectAt.view() };
   const rows = { scans, hasRows, initial: new Map(), opening: -1 };
   const txns = transactionsWith({ dataType, history, values, operations, count, ...columns, ...keys, ...rows });
-  eachRewrite(txns, (earlier) => {
-    role[earlier] = EARLIER_WRITE;
-  });
+  markEarlierWrites(txns);
   if (hasRows) markUnsureDeletes(txns);
   return txns;
 }
@@ -201,15 +199,11 @@ function markUnsureDeletes({ stepsOfKey, key, owner, role, valueAt, operations }
   }
 }
 
-/** Visits each write that follows another of the same key in its transaction, with the nearest such one. */
-export function eachRewrite(
-  { revisits, stepsOfKey: { members }, role }: Transactions,
-  visit: (earlier: number, write: number) => void,
-): void {
+function markEarlierWrites({ revisits, stepsOfKey: { members }, role }: Transactions): void {
   for (let i = 0; i < revisits.length; i += 2) {
     for (let at = revisits[i]!, last = -1; at < revisits[i + 1]!; at++) {
       if (role[members[at]!] === READ) continue;
-      if (last >= 0) visit(last, members[at]!);
+      if (last >= 0) role[last] = EARLIER_WRITE;
       last = members[at]!;
     }
   }
