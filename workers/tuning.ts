@@ -21,14 +21,13 @@ const FLAGS = [
   // If what the first windows parse happens to survive, V8 allocates its like in the old generation from then on.
   // A stream then takes nearly twice as long.
   "--no-allocation-site-pretenuring",
+  // Peeling compiles each loop twice, and inlining `filter` and its like takes long too. Even a long check gains little.
+  "--no-turbo-loop-peeling",
+  "--no-turbo-inline-array-builtins",
 ];
 
 const BRIEF_FLAGS = [
   ...FLAGS,
-  // Peeling compiles each loop twice, and a short check runs most of its loops once.
-  "--no-turbo-loop-peeling",
-  // Inlining `filter`, `some` and their like takes longer than it saves.
-  "--no-turbo-inline-array-builtins",
   // Checking and compiling keep the cores busy, so a scavenge would only wait for its helpers.
   "--no-parallel-scavenge",
 ];
