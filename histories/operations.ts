@@ -98,9 +98,10 @@ export class Pairing {
     faults: this.faults,
   };
 
-  /** `hasRealTime` is for a part of a run that is known to have invocations. */
-  constructor(hasRealTime = false) {
-    this.operations = operationsWith(this.operations, { hasRealTime });
+  /** `hasRealTime` is for a part of a run that is known to have invocations. It takes over the memory of `spent`. */
+  constructor(hasRealTime = false, spent?: Operations) {
+    const { call, completion, outcome, session } = spent ?? this.operations;
+    this.operations = operationsWith(this.operations, { call, completion, outcome, session, hasRealTime });
   }
 
   /**

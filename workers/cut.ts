@@ -9,6 +9,8 @@ import type { Chunks } from "./chunks.ts";
 const HEAD_BYTES = 1 << 16;
 /** As a rule, an event ends within this many bytes of a chunk's end. */
 const PROBED_BYTES = 1 << 12;
+/** Handing a chunk over costs a tenth of scanning it. A stream has the memory to take this many as one. */
+const STREAM_CHUNKS = 2;
 
 /** The bytes that are likely to be found around the end of an event, and how many of them are before it. */
 interface Boundary {
@@ -48,7 +50,8 @@ export class Cutter {
 
   /** Takes all but the last chunk of a file. Only the bytes around the cuts pass through this thread. */
   async pushFile(file: OpenFile, size: number, onProgress: () => void): Promise<void> {
-    const { chunks, chunkBytes } = this;
+    const { chunks } = this;
+    const chunkBytes = this.chunkBytes * (chunks.reader.isStreaming ? STREAM_CHUNKS : 1);
     const range = (from: number, length: number) => ({ fd: file.fd, position: file.position + from, length });
     const probed = Math.min(PROBED_BYTES, chunkBytes);
     file.position += this.begin(bytesIn(range(0, chunkBytes)));

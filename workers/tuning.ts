@@ -24,10 +24,6 @@ const FLAGS = [
   // Peeling compiles each loop twice, and inlining `filter` and its like takes long too. Even a long check gains little.
   "--no-turbo-loop-peeling",
   "--no-turbo-inline-array-builtins",
-];
-
-const BRIEF_FLAGS = [
-  ...FLAGS,
   // Checking and compiling keep the cores busy, so a scavenge would only wait for its helpers.
   "--no-parallel-scavenge",
 ];
@@ -38,7 +34,7 @@ const onNode20 = (...flags: string[]): string[] => (process.versions.node.starts
 /** For a check of a second or two. */
 export const SHORT_CHECK: Tuning = {
   // A long loop is compiled early however large its function, and waits for that. Running on meanwhile gets little done.
-  flags: [...BRIEF_FLAGS, ...onNode20("--bytecode-size-allowance-per-tick=2000", "--no-concurrent-osr")],
+  flags: [...FLAGS, ...onNode20("--bytecode-size-allowance-per-tick=2000", "--no-concurrent-osr")],
   // Half the default. Where keys are searched one by one, a larger one is no faster.
   limits: { maxYoungGenerationSizeMb: 24 },
 };
@@ -46,7 +42,7 @@ export const SHORT_CHECK: Tuning = {
 /** For a file of up to `TINY_BYTES`. Most of its check is over before the code that V8 compiles for it arrives. */
 const TINY_CHECK: Tuning = {
   // Four times the default.
-  flags: [...BRIEF_FLAGS, ...onNode20("--interrupt-budget=270000")],
+  flags: [...FLAGS, ...onNode20("--interrupt-budget=270000")],
   limits: SHORT_CHECK.limits,
 };
 

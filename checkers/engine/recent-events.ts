@@ -33,8 +33,8 @@ export class RecentEvents {
   private pairedWeight = 0;
   private lastName = -1;
   private builder: HistoryBuilder;
-  /** Memory for the next builder. */
-  private spare: History | undefined;
+  /** Memory for the next builder, and for its operations. */
+  private spare: { readonly history: History; readonly operations: Operations } | undefined;
   private pairing = new Pairing();
   private weightWhenTrimmed = 0;
 
@@ -146,13 +146,14 @@ export class RecentEvents {
       this.positions[events.length] = this.positions[event]!;
       events.push(event);
     }
-    this.builder = this.builder.successor(this.spare);
-    this.spare = history;
+    const { spare } = this;
+    this.spare = { history, operations: this.operations };
+    this.builder = this.builder.successor(spare?.history);
     this.builder.appendOnly(history, events);
     this.weight = events.reduce((sum, event) => sum + weightOf(history, event), 0);
     this.weightWhenTrimmed = this.pairedWeight = this.weight;
     this.values = new Values(this.builder.snapshot());
-    this.pairing = new Pairing(hasRealTime);
+    this.pairing = new Pairing(hasRealTime, spare?.operations);
     this.operations = this.pairing.advance(this.values);
     return renumbered;
   }
