@@ -62,7 +62,8 @@ function* fileChunks(file: OpenFile, size: number, onEnd?: () => void): Generato
       const count = readSync(file.fd, buffer, 0, buffer.length, file.position);
       if (count === 0) return;
       // A reader that is left with half an event must copy the whole of the next chunk.
-      const length = count < buffer.length ? count : buffer.lastIndexOf("\n") + 1 || count;
+      const lineEnd = count < buffer.length ? count : buffer.lastIndexOf("\n") + 1;
+      const length = 2 * lineEnd > count ? lineEnd : count;
       file.position += length;
       yield buffer.subarray(0, length);
     }
