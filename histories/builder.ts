@@ -201,10 +201,10 @@ export class HistoryBuilder {
       rename(this.process.subarray(first, last), renamed);
       rename(this.f.subarray(first, last), renamed);
     }
-    copyShifted(other.line, from, to, this.line, first - from, firstLine - 1);
-    copyShifted(other.keyAt, from, to, this.keyAt, first - from, shift);
-    copyShifted(other.valueAt, from, to, this.valueAt, first - from, shift);
-    copyShifted(other.fieldsAt, from + 1, to + 1, this.fieldsAt, first - from, shift);
+    copyShifted(this.line, first, other.line.subarray(from, to), firstLine - 1);
+    copyShifted(this.keyAt, first, other.keyAt.subarray(from, to), shift);
+    copyShifted(this.valueAt, first, other.valueAt.subarray(from, to), shift);
+    copyShifted(this.fieldsAt, first + 1, other.fieldsAt.subarray(from + 1, to + 1), shift);
     this.length = last;
     this.tapeLength = end + shift;
   }
@@ -292,10 +292,10 @@ function rename(tokens: Int32Array, { from, tokens: renamed }: Renaming): void {
   }
 }
 
-/** Copies positions, moving each by `by`. A 0 means "none" and stays. */
-function copyShifted(from: Int32Array, start: number, end: number, to: Int32Array, shift: number, by: number) {
-  if (by === 0) copyInto(to, start + shift, from.subarray(start, end));
-  else addEach(from.subarray(start, end), to.subarray(start + shift), by);
+/** As `copyInto`, for positions, moving each by `by`. A 0 means "none" and stays. */
+function copyShifted(to: Int32Array, at: number, from: Int32Array, by: number): void {
+  if (by === 0) copyInto(to, at, from);
+  else addEach(from, to.subarray(at), by);
 }
 
 function addEach(from: Int32Array, to: Int32Array, by: number): void {

@@ -9,7 +9,7 @@ import type { Chunks } from "./chunks.ts";
 const HEAD_BYTES = 1 << 16;
 /** As a rule, an event ends within this many bytes of a chunk's end. */
 const PROBED_BYTES = 1 << 12;
-/** Handing a chunk over costs a tenth of scanning it. A stream has the memory to take this many as one. */
+/** Each chunk costs two messages between threads. A stream has the memory to take this many as one. */
 const STREAM_CHUNKS = 2;
 
 /** The bytes that are likely to be found around the end of an event, and how many of them are before it. */
